@@ -1,0 +1,1 @@
+//! The references that manifests and YAML Kinds share.

@@ -1,0 +1,1 @@
+//! The pipeline of delonix-host: manifests, Kinds, state and the executor.

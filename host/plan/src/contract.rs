@@ -1,0 +1,126 @@
+//! What passes between the host and a Kind, with its JSON parsed. `wit/` describes each part.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+
+use crate::{Code, Key};
+
+/// A spec, or outputs: a JSON object.
+pub type Fields = Map<String, Value>;
+pub type Labels = BTreeMap<String, String>;
+
+#[derive(Clone, Debug)]
+pub struct Document {
+    pub key: Key,
+    pub api_version: String,
+    pub metadata: Fields,
+    pub spec: Fields,
+    pub unknown: Vec<String>,
+    pub sensitive: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Lowered {
+    pub document: Document,
+    pub origins: Vec<Key>,
+    pub at: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Wanted {
+    pub fields: Fields,
+    pub id: Option<String>,
+    pub outputs: Fields,
+    pub after: Vec<Dependency>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Dependency {
+    OneOf(Vec<Key>),
+    Claimant(String),
+    Maker(String),
+    Selected { kinds: Vec<String>, namespace: Option<String>, labels: Labels },
+}
+
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub key: Key,
+    pub stack: String,
+    pub metadata: Fields,
+    pub fields: Fields,
+    pub applied: Option<Fields>,
+    pub id: Option<String>,
+    pub outputs: Fields,
+    pub inputs: Vec<Value>,
+    pub token: String,
+    pub interrupted: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Observed {
+    pub fields: Fields,
+    pub id: Option<String>,
+    pub outputs: Fields,
+    pub owner: Option<String>,
+    pub drift: Option<String>,
+    pub cold: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verb {
+    Create,
+    Adopt,
+    Update,
+}
+
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub verb: Verb,
+    pub target: Target,
+    pub current: Option<Fields>,
+    pub diffs: Vec<Value>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Status {
+    Ready(String),
+    Pending(String),
+    Absent,
+    Declarative,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FaultClass {
+    Invalid,
+    Denied,
+    Transient,
+    Conflict,
+    Failed,
+}
+
+/// Why a call to a Kind gave no answer: its own error, or the sandbox stopping it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fault {
+    pub class: FaultClass,
+    /// Set where the host knows the cause.
+    pub code: Option<Code>,
+    pub message: String,
+    pub field: Option<String>,
+    pub help: Option<String>,
+}
+
+impl Fault {
+    pub fn new(class: FaultClass, message: impl Into<String>) -> Self {
+        Self { class, code: None, message: message.into(), field: None, help: None }
+    }
+
+    /// A failure whose cause the host knows.
+    pub fn failed(code: Code, message: impl Into<String>) -> Self {
+        Self { code: Some(code), ..Self::new(FaultClass::Failed, message) }
+    }
+
+    pub fn with_help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+}

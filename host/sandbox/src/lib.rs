@@ -1,0 +1,1 @@
+//! The WebAssembly sandbox of delonix-host: limits, grants and capabilities.

@@ -1,0 +1,1 @@
+//! The stock Kinds of delonix-host, built and embedded.
