@@ -4,10 +4,30 @@
 
 mod code;
 mod contract;
+mod decide;
+mod diagnostic;
+mod diff;
 mod facts;
+mod fields;
 mod key;
+mod metadata;
+mod order;
+mod record;
+mod schema;
+#[cfg(test)]
+mod testing;
+mod verdict;
 
 pub use code::*;
 pub use contract::*;
+pub use decide::*;
+pub use diagnostic::*;
+pub use diff::*;
 pub use facts::*;
+pub use fields::*;
 pub use key::*;
+pub use metadata::*;
+pub use order::*;
+pub use record::*;
+pub use schema::*;
+pub use verdict::*;

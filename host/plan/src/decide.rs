@@ -1,0 +1,204 @@
+//! The planner: from what is wanted, observed and remembered of one resource, to a verdict.
+
+use crate::{
+    Action, Diff, Fields, Intent, Key, Marks, Observed, Reach, Record, Rules, Verdict, Wanted,
+};
+
+/// Who else the state says holds an id.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Holder {
+    Stack(String),
+    Resource(Key),
+}
+
+/// All that is known of one declared resource.
+pub struct Declaration<'a> {
+    pub stack: &'a str,
+    pub reach: &'a Reach,
+    pub rules: Rules<'a>,
+    pub wanted: &'a Wanted,
+    pub record: Option<&'a Record>,
+    /// The name that `record` was stored under, if that is another.
+    pub moved_from: Option<&'a Key>,
+    /// What stands where the record says; with no record, where the document says.
+    pub observed: Option<&'a Observed>,
+    /// What stands where the document says, if the resource [`relocates`].
+    pub successor: Option<&'a Observed>,
+    /// Its unknown values come from a resource that is being replaced.
+    pub source_replaced: bool,
+    pub holder: &'a dyn Fn(&str) -> Option<Holder>,
+}
+
+/// Whether the document now describes another resource than the one that we made.
+pub fn relocates(rules: &Rules, wanted: &Fields, record: &Record) -> bool {
+    if record.intent.is_none() && record.applied.as_ref() == Some(wanted) {
+        return false;
+    }
+    let written = record.written();
+    rules.diff(wanted, &written, Some(&written)).iter().any(|diff| !diff.hot && !diff.unknown)
+}
+
+impl Declaration<'_> {
+    pub fn decide(&self) -> Verdict {
+        let Some(record) = self.record else { return self.settle(self.observed) };
+        let relocates = relocates(&self.rules, &self.wanted.fields, record);
+        let Some(observed) = self.observed else {
+            return self.settle(self.successor.filter(|_| relocates));
+        };
+        match whose(self.stack, self.rules.marks, record, observed) {
+            Whose::Ours => self.mend(record, observed, relocates),
+            Whose::Strangers => self.settle(if relocates { self.successor } else { self.observed }),
+            Whose::Disputed(verdict) => verdict,
+        }
+    }
+
+    /// For a resource of ours that exists.
+    fn mend(&self, record: &Record, observed: &Observed, relocates: bool) -> Verdict {
+        let verdict = self.compare(observed, Some(record));
+        if verdict.action == Action::Replace {
+            let successor = self.successor.filter(|found| found.id != record.id || found.id.is_none());
+            // With no ids, a successor that equals the resource is the resource.
+            let next = self.settle(successor.filter(|found| relocates && *found != observed));
+            return match next.action {
+                Action::Conflict => next,
+                _ => Verdict { adopts: next.adopts, displaces: next.displaces, ..verdict },
+            };
+        }
+        if let (Some(wanted), Some(held)) = (&self.wanted.id, &record.id)
+            && wanted != held
+            && self.rules.ignore.is_empty()
+            && !relocates
+        {
+            return id_changed(held, wanted);
+        }
+        let on_paper = verdict.action != Action::Update && record.intent.is_none();
+        match self.moved_from {
+            Some(old) => {
+                let moved = Verdict::because(Action::Move, format!("it was {old}"));
+                Verdict { diffs: verdict.diffs, on_paper, ..moved }
+            }
+            None if verdict.action == Action::Noop && !on_paper => {
+                Verdict::because(Action::Update, "an earlier change was interrupted")
+            }
+            None => verdict,
+        }
+    }
+
+    /// For the place that the document describes, where nothing of ours stands.
+    fn settle(&self, found: Option<&Observed>) -> Verdict {
+        let id = self.wanted.id.as_ref().or(found.and_then(|found| found.id.as_ref()));
+        let stamp = found.and_then(|found| found.owner.as_ref()).filter(|&s| s != self.stack);
+        match (stamp.cloned().map(Holder::Stack).or_else(|| (self.holder)(id?)), found) {
+            (Some(Holder::Stack(stack)), _) => conflict(&stack),
+            (Some(Holder::Resource(key)), _) => Verdict { displaces: Some(key), ..self.create() },
+            (None, None) => self.create(),
+            (None, Some(found)) => {
+                let verdict = self.compare(found, None);
+                let action = match verdict.action {
+                    Action::Replace => Action::Replace,
+                    _ => Action::Adopt,
+                };
+                let on_paper = matches!(self.reach, Reach::EnsurePresent(_));
+                Verdict { action, adopts: true, on_paper, ..verdict }
+            }
+        }
+    }
+
+    fn create(&self) -> Verdict {
+        let rules = Rules { ignore: &[], ..self.rules };
+        let nothing = Fields::new();
+        let diffs = rules.diff(&self.wanted.fields, &nothing, Some(&nothing));
+        let reason = match self.record {
+            Some(Record { intent: Some(_), .. }) => Some("an earlier change was interrupted"),
+            Some(_) => Some("it has gone missing"),
+            None => None,
+        };
+        Verdict { diffs, reason: reason.map(Into::into), ..Verdict::new(Action::Create) }
+    }
+
+    fn compare(&self, observed: &Observed, record: Option<&Record>) -> Verdict {
+        let rules = Rules { cold: &observed.cold, ..self.rules };
+        let written = record.filter(|record| record.intent.is_some()).map(Record::written);
+        let applied = written.as_ref().or(record.and_then(|record| record.applied.as_ref()));
+        let diffs = rules.diff(&self.wanted.fields, &observed.fields, applied);
+
+        let certain = cold_fields(&diffs, |diff| !diff.unknown || self.source_replaced);
+        let possible = cold_fields(&diffs, |diff| diff.unknown);
+        let (action, reason) = match self.reach {
+            _ if diffs.is_empty() && observed.drift.is_none() => (Action::Noop, None),
+            Reach::EnsurePresent(reason) => (Action::Unconverged, Some(reason.clone())),
+            _ if !certain.is_empty() => {
+                (Action::Replace, Some(format!("{certain} cannot change in place")))
+            }
+            _ if !possible.is_empty() => {
+                (Action::Update, Some(format!("a replace, if {possible} turns out to differ")))
+            }
+            _ => (Action::Update, observed.drift.clone()),
+        };
+        Verdict { diffs, reason, ..Verdict::new(action) }
+    }
+}
+
+fn cold_fields(diffs: &[Diff], counts: impl Fn(&Diff) -> bool) -> String {
+    let cold = diffs.iter().filter(|diff| !diff.hot && counts(diff));
+    cold.map(|diff| format!("`{}`", diff.field)).collect::<Vec<_>>().join(", ")
+}
+
+/// The verdict on a resource that is no longer declared, where no look at the machine is needed.
+pub fn leave(record: &Record, reach: &Reach, prune: bool) -> Option<Verdict> {
+    if !prune {
+        Some(Verdict::because(Action::Orphan, "it is no longer declared"))
+    } else if record.metadata.lifecycle.keep {
+        Some(forget("it is only forgotten, because of `lifecycle.keep`"))
+    } else {
+        reach.limit().map(|reason| Verdict::because(Action::Orphan, reason))
+    }
+}
+
+/// The verdict on removing what we remember, given what stands there now.
+pub fn delete(stack: &str, marks: &Marks, record: &Record, found: Option<&Observed>) -> Verdict {
+    match found.map(|found| whose(stack, marks, record, found)) {
+        // The Kind is still asked, so that it can clear away what is left.
+        None => Verdict::because(Action::Delete, "it is gone already"),
+        Some(Whose::Ours) => Verdict::new(Action::Delete),
+        Some(Whose::Strangers) => forget("it is only forgotten: what is there is not what we made"),
+        Some(Whose::Disputed(verdict)) => verdict,
+    }
+}
+
+enum Whose {
+    Ours,
+    Strangers,
+    Disputed(Verdict),
+}
+
+fn whose(stack: &str, marks: &Marks, record: &Record, found: &Observed) -> Whose {
+    match (&found.owner, &record.id, &found.id, &record.intent) {
+        (Some(owner), ..) if owner != stack => Whose::Disputed(conflict(owner)),
+        (_, Some(held), Some(seen), _) if held != seen => Whose::Disputed(id_changed(held, seen)),
+        // A create may have been cut short, so only a field with another value speaks against it.
+        (None, _, _, Some(Intent::Create(fields))) => {
+            let diffs = Rules::plain(marks).diff(fields, &found.fields, Some(fields));
+            match diffs.iter().any(|diff| diff.from.is_some()) {
+                true => Whose::Strangers,
+                false => Whose::Ours,
+            }
+        }
+        _ => Whose::Ours,
+    }
+}
+
+fn conflict(stack: &str) -> Verdict {
+    Verdict::because(Action::Conflict, format!("the stack `{stack}` owns it"))
+}
+
+fn id_changed(held: &str, seen: &str) -> Verdict {
+    Verdict::because(Action::Unknown, format!("its id was {held}, and is now {seen}"))
+}
+
+fn forget(reason: &str) -> Verdict {
+    Verdict { on_paper: true, ..Verdict::because(Action::Delete, reason) }
+}
+
+#[cfg(test)]
+mod tests;

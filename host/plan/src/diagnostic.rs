@@ -1,0 +1,88 @@
+//! An error or a warning: what, where, and what to do.
+
+use std::fmt;
+
+use delonix_yaml::Place;
+
+use crate::{Code, Fault, FaultClass, Key};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Diagnostic {
+    pub code: Code,
+    pub message: String,
+    pub resource: Option<Box<Key>>,
+    pub place: Option<Box<Place>>,
+    pub help: Option<String>,
+}
+
+/// All the errors of a run, which are reported together.
+pub type Errors = Vec<Diagnostic>;
+
+impl Diagnostic {
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), resource: None, place: None, help: None }
+    }
+
+    /// `predicate` goes on from the resource's name: "may not write /etc".
+    pub fn about(key: &Key, code: Code, predicate: impl fmt::Display) -> Self {
+        Self::new(code, format!("{key} {predicate}")).of(key)
+    }
+
+    /// A Kind's failure. `code` and `doing` serve where the host does not know the cause.
+    pub fn from_fault(key: &Key, fault: Fault, code: Code, doing: &str) -> Self {
+        let denied = fault.class == FaultClass::Denied;
+        let code = fault.code.unwrap_or(if denied { Code::Denied } else { code });
+        let message = match denied && fault.message.starts_with("may not") {
+            true => format!("{key} {}", fault.message),
+            false => format!("{key} {doing}: {}", fault.message),
+        };
+        Self { help: fault.help, ..Self::new(code, message).of(key) }
+    }
+
+    pub fn of(self, key: &Key) -> Self {
+        Self { resource: Some(Box::new(key.clone())), ..self }
+    }
+
+    pub fn at(self, place: impl Into<Option<Place>>) -> Self {
+        Self { place: place.into().map(Box::new), ..self }
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    /// Adds a "did you mean" if one of the `known` words is near.
+    pub fn suggest<'a>(self, word: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        match delonix_expr::suggest(word, known) {
+            Some(near) => self.help(format!("did you mean `{near}`?")),
+            None => self,
+        }
+    }
+}
+
+impl From<Diagnostic> for Errors {
+    fn from(diagnostic: Diagnostic) -> Self {
+        vec![diagnostic]
+    }
+}
+
+impl From<delonix_yaml::Error> for Diagnostic {
+    fn from(error: delonix_yaml::Error) -> Self {
+        let (code, help) = match error.limit {
+            Some(limit) => (Code::InputTooLarge, Some(raise_limit(limit))),
+            None => (Code::BadYaml, error.help),
+        };
+        Self { help, ..Self::new(code, error.message).at(error.place) }
+    }
+}
+
+/// The help that goes with a refusal at a limit.
+pub fn raise_limit(limit: &str) -> String {
+    format!("to allow more, set `limits.{limit}` in delonix.yaml")
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.code, self.message)
+    }
+}

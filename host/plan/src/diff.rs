@@ -1,0 +1,180 @@
+//! The three-way comparison of manifest, machine and what was last applied.
+
+use delonix_expr::child_pointer;
+use serde_json::Value;
+
+use crate::{Fields, Marks, within};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Diff {
+    /// As a manifest names it: `mode`, `labels.team`.
+    pub field: String,
+    pub pointer: String,
+    pub from: Option<Value>,
+    /// `None` takes the value away.
+    pub to: Option<Value>,
+    pub hot: bool,
+    /// `to` is known only after apply.
+    pub unknown: bool,
+    /// The schema marks the field, or a part of it, as sensitive.
+    pub sensitive: bool,
+}
+
+/// How to compare one resource's fields.
+#[derive(Clone, Copy)]
+pub struct Rules<'a> {
+    pub marks: &'a Marks,
+    /// Fields that are never compared.
+    pub ignore: &'a [String],
+    /// Pointers to wanted values that are not known yet.
+    pub unknown: &'a [String],
+    /// Fields that are not hot on this one resource.
+    pub cold: &'a [String],
+}
+
+impl<'a> Rules<'a> {
+    pub fn plain(marks: &'a Marks) -> Self {
+        Self { marks, ignore: &[], unknown: &[], cold: &[] }
+    }
+
+    /// `applied` is `None` for a resource that we never wrote to.
+    pub fn diff(&self, wanted: &Fields, observed: &Fields, applied: Option<&Fields>) -> Vec<Diff> {
+        let mut walk = Walk { rules: self, first_time: applied.is_none(), diffs: Vec::new() };
+        walk.maps(("", ""), self.marks, Some(wanted), Some(observed), applied);
+        walk.diffs
+    }
+}
+
+struct Walk<'a> {
+    rules: &'a Rules<'a>,
+    first_time: bool,
+    diffs: Vec<Diff>,
+}
+
+impl Walk<'_> {
+    fn maps(
+        &mut self,
+        (parent, parent_pointer): (&str, &str),
+        marks: &Marks,
+        wanted: Option<&Fields>,
+        observed: Option<&Fields>,
+        applied: Option<&Fields>,
+    ) {
+        let taken_out = keys(applied).filter(|key| wanted.is_none_or(|w| !w.contains_key(*key)));
+        for key in keys(wanted).chain(taken_out) {
+            let marks = marks.child(key);
+            let (to, last) = (get(wanted, key), get(applied, key));
+            let from = if marks.write_only { last } else { get(observed, key) };
+            if self.rules.unknown.is_empty() && to == from {
+                continue;
+            }
+            let field = if parent.is_empty() { key.clone() } else { format!("{parent}.{key}") };
+            if self.rules.ignore.contains(&field) {
+                continue;
+            }
+            let pointer = child_pointer(parent_pointer, key);
+            if [to, from].iter().flatten().all(|value| value.is_object()) {
+                let [to, from, last] = [to, from, last].map(|v| v.and_then(Value::as_object));
+                self.maps((&field, &pointer), marks, to, from, last);
+                continue;
+            }
+            let hot = marks.hot && !self.rules.cold.iter().any(|cold| covers(cold, &field));
+            let unknown = to.is_some()
+                && self.rules.unknown.iter().any(|at| within(at, &pointer) || within(&pointer, at));
+            let differs = match (to, from) {
+                // It cannot be read back, so nothing says that it must be replaced.
+                _ if marks.write_only && self.first_time && !hot => false,
+                (Some(to), Some(from)) => unknown || !same(to, from, marks),
+                (Some(to), None) => !to.as_array().is_some_and(Vec::is_empty),
+                (None, from) => last.is_some() && from.is_some(),
+            };
+            if differs {
+                let (from, to, sensitive) = (from.cloned(), to.cloned(), marks.holds_sensitive());
+                self.diffs.push(Diff { field, pointer, from, to, hot, unknown, sensitive });
+            }
+        }
+    }
+}
+
+fn keys(fields: Option<&Fields>) -> impl Iterator<Item = &String> {
+    fields.into_iter().flat_map(Fields::keys)
+}
+
+/// A null field is an unset one.
+fn get<'a>(fields: Option<&'a Fields>, key: &str) -> Option<&'a Value> {
+    fields?.get(key).filter(|value| !value.is_null())
+}
+
+fn covers(outer: &str, field: &str) -> bool {
+    field.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+fn same(one: &Value, other: &Value, marks: &Marks) -> bool {
+    one == other || canonical(one, marks) == canonical(other, marks)
+}
+
+/// One spelling for values that mean the same: sets sorted, nulls dropped, `1.0` as `1`.
+fn canonical(value: &Value, marks: &Marks) -> Value {
+    match value {
+        Value::Array(items) => {
+            let mut items: Vec<_> = items.iter().map(|v| canonical(v, marks.child("0"))).collect();
+            if marks.set {
+                items.sort_by_cached_key(Value::to_string);
+                items.dedup();
+            }
+            Value::Array(items)
+        }
+        Value::Object(fields) => (fields.iter().filter(|(_, value)| !value.is_null()))
+            .map(|(key, value)| (key.clone(), canonical(value, marks.child(key))))
+            .collect(),
+        Value::Number(number) if number.is_f64() => match number.as_f64() {
+            Some(float) if float.fract() == 0.0 && float.abs() < 1e15 => (float as i64).into(),
+            _ => value.clone(),
+        },
+        _ => value.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::{fields, marks};
+
+    fn changes(wanted: Value, observed: Value, applied: Value) -> Vec<(String, Option<Value>)> {
+        let diffs =
+            Rules::plain(&marks()).diff(&fields(wanted), &fields(observed), Some(&fields(applied)));
+        diffs.into_iter().map(|diff| (diff.field, diff.to)).collect()
+    }
+
+    #[test]
+    fn what_the_server_adds_is_left_alone() {
+        let observed = json!({"text": "a", "created": 1, "env": {"theirs": "x"}});
+        assert_eq!(changes(json!({"text": "a"}), observed, json!({"text": "a"})), []);
+    }
+
+    #[test]
+    fn our_key_goes_and_theirs_stays() {
+        let observed = json!({"env": {"ours": "1", "theirs": "2"}});
+        let applied = json!({"env": {"ours": "1"}});
+        for wanted in [json!({}), json!({"env": {}}), json!({"env": null})] {
+            let found = changes(wanted, observed.clone(), applied.clone());
+            assert_eq!(found, [("env.ours".into(), None)]);
+        }
+    }
+
+    #[test]
+    fn order_matters_in_a_list_and_not_in_a_set() {
+        let (wanted, observed) =
+            (json!({"tags": [1, 2], "args": [1, 2]}), json!({"tags": [2.0, 1], "args": [2, 1]}));
+        assert_eq!(changes(wanted, observed, json!({})), [("args".into(), Some(json!([1, 2])))]);
+    }
+
+    #[test]
+    fn a_write_only_field_is_compared_with_the_last_applied_value() {
+        assert_eq!(changes(json!({"token": "a"}), json!({}), json!({"token": "a"})), []);
+        let found = changes(json!({"token": "b"}), json!({"token": "b"}), json!({"token": "a"}));
+        assert_eq!(found, [("token".into(), Some(json!("b")))]);
+    }
+}

@@ -1,0 +1,107 @@
+//! What the planner says of one resource, and what `apply` needs to carry that out.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Code, Diagnostic, Diff, Key, Lifecycle, ReplacePolicy};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Create,
+    Update,
+    Move,
+    Adopt,
+    Replace,
+    Delete,
+    Orphan,
+    Conflict,
+    Unknown,
+    Unconverged,
+    #[default]
+    Noop,
+}
+
+impl Action {
+    /// Whether `apply` would do something.
+    pub fn is_change(self) -> bool {
+        self <= Self::Delete
+    }
+
+    /// Whether the machine is known to differ from the manifests.
+    pub fn is_difference(self) -> bool {
+        self.is_change() || matches!(self, Self::Conflict | Self::Unconverged)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Verdict {
+    pub action: Action,
+    pub diffs: Vec<Diff>,
+    pub reason: Option<String>,
+    /// It takes over something that no stack owns.
+    pub adopts: bool,
+    /// The resource of this stack that must give up its id first.
+    pub displaces: Option<Key>,
+    /// Only the state changes: the Kind is not called.
+    pub on_paper: bool,
+}
+
+impl Verdict {
+    pub fn new(action: Action) -> Self {
+        Self { action, ..Self::default() }
+    }
+
+    pub fn because(action: Action, reason: impl Into<String>) -> Self {
+        Self { reason: Some(reason.into()), ..Self::new(action) }
+    }
+}
+
+/// What the operator has asked for.
+#[derive(Clone, Debug, Default)]
+pub struct Consent {
+    pub prune: bool,
+    pub adopt_all: bool,
+    pub adopt: BTreeSet<Key>,
+    pub replace: BTreeSet<Key>,
+}
+
+impl Consent {
+    /// Why the verdict may not be carried out. Nothing is destroyed or taken over unless this
+    /// finds nothing.
+    pub fn refusals(&self, key: &Key, verdict: &Verdict, lifecycle: &Lifecycle) -> Vec<Diagnostic> {
+        let reason = verdict.reason.as_deref().unwrap_or_default();
+        let refusal = match verdict.action {
+            Action::Replace | Action::Delete if lifecycle.protect => {
+                let verb = if verdict.action == Action::Delete { "deleted" } else { "replaced" };
+                let refusal = format!("is protected, and would be {verb}");
+                Some(Diagnostic::about(key, Code::Protected, refusal).help(
+                    "to allow it, apply its document with `lifecycle: { protect: false }` first",
+                ))
+            }
+            Action::Replace
+                if lifecycle.replace == ReplacePolicy::Refuse && !self.replace.contains(key) =>
+            {
+                let refusal = format!("must be replaced: {reason}");
+                Some(
+                    Diagnostic::about(key, Code::NeedsReplace, refusal)
+                        .help(format!("to remove it and make it again, add `--replace {key}`")),
+                )
+            }
+            Action::Conflict => {
+                Some(Diagnostic::about(key, Code::Conflict, format!("is not ours: {reason}")).help(
+                    "remove it from that stack first, or `forget` it there; if that stack is \
+                     meant, name it with `--stack`",
+                ))
+            }
+            _ => None,
+        };
+        let unasked = verdict.adopts && !self.adopt_all && !self.adopt.contains(key);
+        let adoption = unasked.then(|| {
+            Diagnostic::about(key, Code::NeedsAdopt, "exists already, and no stack owns it")
+                .help(format!("to take it over, add `--adopt={key}`, or `--adopt` for all such"))
+        });
+        refusal.into_iter().chain(adoption).collect()
+    }
+}
