@@ -1,0 +1,120 @@
+//! Text with references in it.
+
+use std::fmt;
+
+use crate::reference::{Reference, split_bare};
+
+const DOLLAR: &str = r#"${"$"}"#;
+const NOTHING: &str = r#"${""}"#;
+/// Each escape, with the text that it stands for.
+const ESCAPES: [(&str, &str); 3] = [("$${", "${"), (DOLLAR, "$"), (NOTHING, "")];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Part {
+    Text(String),
+    Reference(Reference),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Template {
+    pub parts: Vec<Part>,
+}
+
+impl Template {
+    /// Only `${ROOT.` and `${ROOT[`, with one of `roots`, start a reference.
+    pub fn parse(text: &str, roots: &[&str]) -> Result<Self, String> {
+        let mut template = Self::default();
+        let mut rest = text;
+        while !rest.is_empty() {
+            let escape = |&(escape, text)| Some((text, rest.strip_prefix::<&str>(escape)?));
+            rest = if let Some((text, after)) = ESCAPES.iter().find_map(escape) {
+                template.push_text(text);
+                after
+            } else if root_of(rest).is_some_and(|root| roots.contains(&root)) {
+                let (reference, after) = Reference::read(rest)?;
+                template.parts.push(Part::Reference(reference));
+                after
+            } else {
+                let next = rest.match_indices('$').map(|(at, _)| at).find(|&at| at > 0);
+                let (text, after) = rest.split_at(next.unwrap_or(rest.len()));
+                template.push_text(text);
+                after
+            };
+        }
+        Ok(template)
+    }
+
+    pub(crate) fn push_text(&mut self, text: &str) {
+        match self.parts.last_mut() {
+            Some(Part::Text(last)) => last.push_str(text),
+            _ => self.parts.push(Part::Text(text.into())),
+        }
+    }
+
+    /// The text that parses back to this, for a reader whose roots are those of `is_root`.
+    pub(crate) fn escaped(&self, is_root: &dyn Fn(&str) -> bool) -> String {
+        let mut out = String::new();
+        let mut text: Option<String> = None;
+        let mut flush = |text: Option<String>, next: Option<&Reference>| {
+            match text.as_deref() {
+                None => {}
+                Some("") => out.push_str(NOTHING),
+                Some(text) => {
+                    // Joined to the reference, a last `$` would read as its escape.
+                    let body = if next.is_some() { text.trim_end_matches('$') } else { text };
+                    out.push_str(&escape(body, is_root));
+                    out.push_str(&DOLLAR.repeat(text.len() - body.len()));
+                }
+            }
+            out.extend(next.map(Reference::to_string));
+        };
+        for part in &self.parts {
+            match part {
+                Part::Text(more) => text.get_or_insert_default().push_str(more),
+                Part::Reference(reference) => flush(text.take(), Some(reference)),
+            }
+        }
+        flush(text, None);
+        out
+    }
+
+    /// The text with no escapes, for a reader that expands nothing.
+    pub(crate) fn unescaped(self) -> String {
+        let text = |part| match part {
+            Part::Text(text) => text,
+            Part::Reference(reference) => reference.to_string(),
+        };
+        self.parts.into_iter().map(text).collect()
+    }
+}
+
+/// Parses back the same with any roots that include those of its references.
+impl fmt::Display for Template {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.escaped(&|_| true))
+    }
+}
+
+fn root_of(text: &str) -> Option<&str> {
+    let (root, rest) = split_bare(text.strip_prefix("${")?);
+    (!root.is_empty() && rest.starts_with(['.', '['])).then_some(root)
+}
+
+/// Escapes each `${` that would be misread, and no other.
+pub(crate) fn escape(text: &str, is_root: &dyn Fn(&str) -> bool) -> String {
+    let mut out = String::with_capacity(text.len());
+    let mut copied = 0;
+    for (at, _) in text.match_indices("${") {
+        let (before, rest) = text.split_at(at);
+        if before.ends_with('$')
+            || rest.starts_with(DOLLAR)
+            || rest.starts_with(NOTHING)
+            || root_of(rest).is_some_and(is_root)
+        {
+            out.push_str(&before[copied..]);
+            out.push('$');
+            copied = at;
+        }
+    }
+    out + &text[copied..]
+}

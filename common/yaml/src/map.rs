@@ -1,0 +1,103 @@
+//! Where each value of a document stood.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::{Place, Source};
+
+/// Takes 24 bytes a value: the hash of its path stands for the path.
+#[derive(Clone, Debug)]
+pub struct SourceMap {
+    source: Arc<Source>,
+    start: usize,
+    bytes: usize,
+    /// Sorted by path.
+    entries: Vec<Entry>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Entry {
+    path: Path,
+    key: Mark,
+    value: Mark,
+}
+
+/// Bytes, counted from the start of the document.
+#[derive(Clone, Copy, Debug, Default)]
+struct Mark {
+    start: u32,
+    length: u32,
+}
+
+/// The hash of a path. The default is the root's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Path(u64);
+
+impl Path {
+    pub fn child(self, key: &str) -> Self {
+        let mut hasher = DefaultHasher::new();
+        (self.0, key).hash(&mut hasher);
+        Self(hasher.finish())
+    }
+}
+
+impl SourceMap {
+    pub fn source(&self) -> &Arc<Source> {
+        &self.source
+    }
+
+    /// The size of the document with its aliases expanded, for a limit on a whole run.
+    pub fn expanded_bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// The place of the value at `pointer`, else of its nearest ancestor.
+    pub fn value(&self, pointer: &str) -> Place {
+        self.place(self.nearest(pointer).value)
+    }
+
+    /// The place of the key at `pointer`, else of its nearest ancestor's. An item is its own key.
+    pub fn key(&self, pointer: &str) -> Place {
+        self.place(self.nearest(pointer).key)
+    }
+
+    fn nearest(&self, pointer: &str) -> Entry {
+        let find = |path| {
+            let at = self.entries.binary_search_by_key(&path, |entry| entry.path).ok()?;
+            self.entries.get(at).copied()
+        };
+        let mut nearest = find(Path::default()).unwrap_or_default();
+        for key in pointer.split('/').skip(1) {
+            match find(nearest.path.child(&key.replace("~1", "/").replace("~0", "~"))) {
+                Some(entry) => nearest = entry,
+                None => break,
+            }
+        }
+        nearest
+    }
+
+    fn place(&self, mark: Mark) -> Place {
+        self.source.place(self.start + mark.start as usize, mark.length as usize)
+    }
+
+    pub(crate) fn new(source: Arc<Source>, start: usize, bytes: usize) -> Self {
+        Self { source, start, bytes, entries: Vec::new() }
+    }
+
+    pub(crate) fn insert(&mut self, path: Path, key: &Range<usize>, value: &Range<usize>) {
+        let mark =
+            |span: &Range<usize>| Mark { start: span.start as u32, length: span.len() as u32 };
+        self.entries.push(Entry { path, key: mark(key), value: mark(value) });
+    }
+
+    pub(crate) fn line(&self, span: &Range<usize>) -> usize {
+        self.source.place(self.start + span.start, 0).line
+    }
+
+    pub(crate) fn finish(mut self) -> Self {
+        self.entries.sort_unstable_by_key(|entry| entry.path);
+        self.entries.shrink_to_fit();
+        self
+    }
+}

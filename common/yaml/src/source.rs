@@ -1,0 +1,126 @@
+//! The text of one file, and places in it.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use crate::{Error, encoding};
+
+/// How much of a long line a place shows, in bytes before its mark and from it.
+const WINDOW: (usize, usize) = (100, 160);
+const BLOCK: usize = 1024;
+
+pub struct Source {
+    name: String,
+    text: String,
+    /// Made for the first place, since most runs ask for none.
+    index: OnceLock<Index>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub file: String,
+    /// From 1.
+    pub line: usize,
+    /// From 1, in characters.
+    pub column: usize,
+    /// How many characters to mark: at least one.
+    pub width: usize,
+    /// The line, or a window of it if it is very long.
+    pub text: String,
+    /// How many characters of `text` come before the mark.
+    pub offset: usize,
+}
+
+struct Index {
+    line_starts: Vec<usize>,
+    /// The characters before each block, so that a column in a file of one line is cheap.
+    chars_before: Vec<usize>,
+}
+
+impl Source {
+    /// Takes UTF-8, UTF-16 or UTF-32, with or without a byte order mark, and any line ends.
+    #[expect(clippy::result_large_err, reason = "called once for each file")]
+    pub fn decode(name: &str, bytes: Vec<u8>) -> Result<Arc<Self>, Error> {
+        let (text, cause) = encoding::decode(bytes);
+        let source = Self { name: name.into(), text: normalise(text), index: OnceLock::new() };
+        match cause {
+            None => Ok(Arc::new(source)),
+            Some(message) => Err(Error {
+                message,
+                help: Some("save the file as UTF-8".into()),
+                place: source.place(source.text.len(), 0),
+                limit: None,
+            }),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// With `\n` for each line end, and no byte order marks.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The place of `length` bytes from the byte `start` of [`text`](Self::text).
+    pub fn place(&self, start: usize, length: usize) -> Place {
+        let text = self.text.as_str();
+        let index = self.index.get_or_init(|| Index::new(text));
+        let start = text.floor_char_boundary(start);
+        let line = index.line_starts.partition_point(|&line| line <= start);
+        let line_start = index.line_starts[line - 1];
+        let line_end = index.line_starts.get(line).map_or(text.len(), |next| next - 1);
+        let from = text.floor_char_boundary(start.saturating_sub(WINDOW.0)).max(line_start);
+        let to = text.floor_char_boundary(start + WINDOW.1).min(line_end);
+        let end = text.floor_char_boundary(start.saturating_add(length)).min(to);
+        Place {
+            file: self.name.clone(),
+            line,
+            column: index.chars(text, start) - index.chars(text, line_start) + 1,
+            width: text[start..end].trim_end().chars().count().max(1),
+            text: text[from..to].into(),
+            offset: text[from..start].chars().count(),
+        }
+    }
+}
+
+/// Leaves out the text, which may hold secrets.
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Source").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+fn normalise(mut text: String) -> String {
+    if text.contains('\r') {
+        text = text.replace("\r\n", "\n").replace('\r', "\n");
+    }
+    if text.contains('\u{FEFF}') {
+        // Files joined by `cat` keep their marks, each at the start of a line.
+        text = text.split_inclusive('\n').map(|line| line.trim_start_matches('\u{FEFF}')).collect();
+    }
+    text
+}
+
+impl Index {
+    fn new(text: &str) -> Self {
+        let line_starts = text.match_indices('\n').map(|(at, _)| at + 1);
+        let chars_before = text.as_bytes().chunks(BLOCK).scan(0, |total, block| {
+            *total += count_chars(block);
+            Some(*total)
+        });
+        Self {
+            line_starts: [0].into_iter().chain(line_starts).collect(),
+            chars_before: [0].into_iter().chain(chars_before).collect(),
+        }
+    }
+
+    fn chars(&self, text: &str, end: usize) -> usize {
+        self.chars_before[end / BLOCK] + count_chars(&text.as_bytes()[end - end % BLOCK..end])
+    }
+}
+
+fn count_chars(utf8: &[u8]) -> usize {
+    utf8.iter().filter(|&&byte| byte & 0xC0 != 0x80).count()
+}
