@@ -1,0 +1,3 @@
+files:
+  write: [.]
+  dataOf: [Volume]

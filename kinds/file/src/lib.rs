@@ -1,0 +1,234 @@
+//! The Kind `File`.
+
+use delonix_sdk::files::{Access, Entry, EntryType, Permissions};
+use delonix_sdk::prelude::*;
+use sha2::{Digest, Sha256};
+
+const DEFAULT_MODE: u32 = 0o644;
+/// A larger file is described and not read, unless it is the size of the wanted text.
+const LARGEST_SHOWN: u64 = 1 << 20;
+
+/// A regular file, with its text given here or copied from another file.
+#[derive(Serialize, Deserialize, JsonSchema, Spec)]
+#[schemars(extend("examples" = [
+    { "path": "out/motd.txt", "content": "hello\n", "mode": "0644" },
+    { "path": "out/private/notes.txt", "content": "keep out\n", "mode": "0600" },
+    { "path": "out/empty" },
+]))]
+struct File {
+    /// Where it is. A relative path starts at the project. Missing parents are made.
+    #[schemars(length(min = 1))]
+    path: String,
+    /// Its text. Left alone if neither this nor `source` is set. Text from a secret makes `mode`
+    /// default to 0600.
+    #[spec(hot)]
+    content: Option<String>,
+    /// A file to copy, of any size, in place of `content`.
+    #[spec(hot, write_only)]
+    #[schemars(length(min = 1))]
+    source: Option<String>,
+    /// The digest of `source`. It is worked out for you; give it to pin the source.
+    #[spec(hot)]
+    #[schemars(pattern(r"^sha256:[0-9a-f]{64}$"))]
+    digest: Option<String>,
+    #[serde(flatten)]
+    permissions: Permissions,
+}
+
+impl Kind for File {
+    const FACTS: Facts = Facts::primary("File", "files", "storage.delonix.io/v1alpha1")
+        .also_accepts(&["delonix.io/v1"])
+        .domain("storage")
+        .outputs(&[
+            ("path", "Its absolute path."),
+            ("digest", "`sha256:` and the hex digest of its contents."),
+        ]);
+
+    fn desired(mut document: Document<Self>) -> Result<Wanted<Self>> {
+        document.spec.check()?;
+        document.spec.permissions = document.spec.permissions.normalised(&document)?;
+        if document.is_sensitive("content") {
+            document.spec.permissions.mode.get_or_insert_with(|| "0600".into());
+        }
+        let has_path = document.is_known("path");
+        let has_contents = ["content", "source", "digest"].iter().all(|f| document.is_known(f));
+        let mut file = document.spec;
+
+        let location = has_path.then(|| files::resolve(&file.path, Access::Write));
+        let location = location.transpose().map_err(|error| error.field("path"))?;
+        if let Some(location) = &location {
+            file.path.clone_from(&location.name);
+        }
+        let (mut source, mut digest) = (None, None);
+        if has_contents {
+            source = file.settle_source().map_err(|error| error.field("source"))?;
+            digest = file.content.as_ref().map(digest_of).or_else(|| file.digest.clone());
+        }
+
+        let wanted = Wanted::new(&file).output("digest", digest).after(source);
+        Ok(match location {
+            Some(location) => {
+                wanted.id(location.id()).after(location.parents()).output("path", location.absolute)
+            }
+            None => wanted,
+        })
+    }
+
+    fn actual(target: &Target<Self>) -> Result<Option<Observed<Self>>> {
+        let wanted = &target.spec;
+        let Some(entry) = wanted.entry()? else { return Ok(None) };
+        let mut found = Self {
+            path: wanted.path.clone(),
+            content: None,
+            source: None,
+            digest: None,
+            permissions: Permissions::default(),
+        };
+        if entry.entry_type == EntryType::Symlink {
+            return Ok(Some(Observed::new(found).drift("a symbolic link is in its place")));
+        }
+        found.permissions = wanted.permissions.observed(target, &entry);
+
+        let shows_content =
+            wanted.source.is_none() && (wanted.content.is_some() || target.was_applied("content"));
+        let wanted_size = wanted.content.as_ref().map(|text| text.len() as u64);
+        let digest =
+            if shows_content && (entry.size <= LARGEST_SHOWN || Some(entry.size) == wanted_size) {
+                let Some(bytes) = files::read(&wanted.path)? else { return Ok(None) };
+                let digest = digest_of(&bytes);
+                found.content = String::from_utf8(bytes).ok();
+                digest
+            } else {
+                let Some(digest) = files::digest(&wanted.path)? else { return Ok(None) };
+                digest
+            };
+        if shows_content && found.content.is_none() {
+            found.content = Some(wanted.stand_in(&entry));
+        }
+        if target.ignores("source") || target.ignores("content") {
+            // The digest stands for the contents, so ignoring those must ignore it too.
+            found.digest.clone_from(&wanted.digest);
+        } else if wanted.source.is_some() || target.was_applied("digest") {
+            found.digest = Some(digest.clone());
+        }
+        Ok(Some(with_outputs(Observed::new(found), &wanted.path, digest)?))
+    }
+
+    fn converge(change: &Change<Self>) -> Result<Observed<Self>> {
+        let file = change.spec();
+        if file.entry()?.is_none_or(|entry| entry.entry_type == EntryType::Symlink) {
+            file.write(file.permissions.attributes()?)?;
+        } else {
+            let attributes = file.permissions.changes(change, DEFAULT_MODE)?;
+            if must_rewrite(change) {
+                file.write(attributes)?;
+            } else {
+                files::set_attributes(&file.path, attributes)?;
+            }
+        }
+        let vanished = || Error::conflict(format!("{} was removed as it was written", file.path));
+        let digest = files::digest(&file.path)?.ok_or_else(vanished)?;
+        with_outputs(change.applied(), &file.path, digest)
+    }
+
+    fn remove(target: &Target<Self>) -> Result<()> {
+        files::remove(&target.spec.path)
+    }
+}
+
+impl File {
+    fn check(&self) -> Result<()> {
+        match (&self.content, &self.source, &self.digest) {
+            (Some(_), Some(_), _) => Err(Error::invalid("`content` and `source` are both set")
+                .field("source")
+                .help("keep one of them")),
+            (_, None, Some(_)) => {
+                Err(Error::invalid("`digest` pins a `source`, and there is none")
+                    .field("digest")
+                    .help("set `source`, or take `digest` out"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Normalises `source`, fills in `digest`, and says what the copy must wait for.
+    fn settle_source(&mut self) -> Result<Option<Dependency>> {
+        let Some(source) = &self.source else { return Ok(None) };
+        let source = files::resolve(source, Access::Read)?;
+        if source.name == self.path {
+            return Err(Error::invalid("a file cannot be its own source"));
+        }
+        self.source = Some(source.name.clone());
+        Ok(Some(match (files::digest(&source.name)?, &self.digest) {
+            (None, _) => Dependency::Maker(source.id()),
+            // Only a document that is about to rewrite the source can make such a pin hold.
+            (Some(found), Some(pinned)) if found != *pinned => {
+                context::warn(format!("{} has the digest {found}, not {pinned}", source.name));
+                Dependency::Maker(source.id())
+            }
+            (found, _) => {
+                self.digest = found;
+                Dependency::Claimant(source.id())
+            }
+        }))
+    }
+
+    /// The file or link at `path`. Anything else is not ours to replace.
+    fn entry(&self) -> Result<Option<Entry>> {
+        let entry = files::stat(&self.path)?;
+        let what = match entry.as_ref().map(|entry| entry.entry_type) {
+            Some(EntryType::Directory) => "a directory",
+            Some(EntryType::Other) => "a device, pipe or socket",
+            _ => return Ok(entry),
+        };
+        Err(Error::conflict(format!("{} is {what}, not a file", self.path))
+            .field("path")
+            .help("move it away, or pick another path"))
+    }
+
+    /// Describes contents that cannot be shown, in words that never equal the wanted text.
+    fn stand_in(&self, entry: &Entry) -> String {
+        let text = format!("({} bytes, too large to show or not text)", entry.size);
+        if self.content.as_ref() == Some(&text) { text + "\n" } else { text }
+    }
+
+    fn write(&self, attributes: files::Attributes) -> Result<()> {
+        let Some(source) = &self.source else {
+            let content = self.content.as_deref().unwrap_or_default();
+            return files::write_with(&self.path, content, attributes);
+        };
+        if let Some(expected) = &self.digest
+            && files::digest(source)?.as_ref() != Some(expected)
+        {
+            return Err(Error::conflict(format!("{source} does not have the digest {expected}"))
+                .field("source")
+                .help("apply again if it has just changed; else correct `digest`"));
+        }
+        files::copy(source, &self.path, attributes)
+    }
+}
+
+/// Contents that are ignored or not managed must survive a change of mode or owner.
+fn must_rewrite(change: &Change<File>) -> bool {
+    let (file, target) = (change.spec(), &change.target);
+    let ignored = ["content", "source", "digest"].iter().any(|field| target.ignores(field));
+    if file.content.is_none() && file.source.is_none() {
+        return !ignored && (change.removed("content") || change.removed("digest"));
+    }
+    let differs = match file.source {
+        Some(_) => file.digest.is_none() || change.changed("digest"),
+        None => change.changed("content"),
+    };
+    change.action == Action::Create || (!ignored && (differs || target.interrupted))
+}
+
+fn with_outputs(observed: Observed<File>, path: &str, digest: String) -> Result<Observed<File>> {
+    let location = files::resolve(path, Access::Read)?;
+    Ok(observed.output("path", location.absolute).output("digest", digest))
+}
+
+fn digest_of(bytes: impl AsRef<[u8]>) -> String {
+    format!("sha256:{}", hex::encode(Sha256::digest(bytes)))
+}
+
+export_kind!(File);

@@ -1,0 +1,148 @@
+//! The Kind `Volume`.
+//!
+//! A Volume is a directory and a record, keyed by the directory's name. The record is written first
+//! and deleted last, so that an interrupted change always leaves something for `actual` to find.
+
+mod place;
+mod spec;
+mod usage;
+
+use delonix_sdk::files::{Attributes, EntryType, Location};
+use delonix_sdk::prelude::*;
+use spec::Volume;
+
+/// What the directory cannot say of itself.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Record {
+    quota: Option<String>,
+    alert_pct: Option<u8>,
+}
+
+impl Kind for Volume {
+    const FACTS: Facts = Facts::primary("Volume", "volumes", "storage.delonix.io/v1alpha1")
+        .also_accepts(&["delonix.io/v1"])
+        .short(&["vol"])
+        .domain("storage")
+        .namespaced(Namespaced::PerDocument)
+        // A share's place depends on its parent's, which its own document does not give.
+        .identity(Identity::Assigned)
+        .outputs(&[("path", "The absolute path of its data.")]);
+
+    fn desired(document: Document<Self>) -> Result<Wanted<Self>> {
+        let mut volume = spec::normalise(&document)?;
+        if let Some(share) = &volume.share {
+            let is_known = document.is_known("share") && document.is_known("storageRef");
+            let parent = is_known.then(|| Dependency::OneOf(place::parents(&document.key, share)));
+            return Ok(Wanted::new(&volume).after(parent));
+        }
+        if !document.is_known("path") {
+            return Ok(Wanted::new(&volume));
+        }
+        let location = place::of_plain(&document.key, &volume)?;
+        volume.path = volume.path.map(|_| location.name.clone());
+        let wanted = Wanted::new(&volume).id(location.id()).after(location.parents());
+        Ok(wanted.output("path", location.absolute))
+    }
+
+    fn actual(target: &Target<Self>) -> Result<Option<Observed<Self>>> {
+        let Some(location) = place::current(target)? else { return Ok(None) };
+        let (record, has_directory) = (record(&location)?, has_directory(&location)?);
+        if record.is_none() && !has_directory {
+            return Ok(None);
+        }
+        let drift = match (&record, has_directory) {
+            (_, false) => Some("its directory is missing"),
+            (None, _) => Some("it has no record"),
+            _ => None,
+        };
+        let Record { quota, alert_pct } = record.unwrap_or_default();
+        let mut found = Self { quota, alert_pct, ..target.spec.clone() };
+        if let Some(share) = &mut found.share
+            && place::wanted(target)?.is_some_and(|wanted| wanted.name != location.name)
+        {
+            // Its parent has moved. Following it would lose the data, so it plans as a replace.
+            share.from = location.name.clone();
+        }
+        let observed = located(Observed::new(found), location);
+        Ok(Some(drift.into_iter().fold(observed, Observed::drift)))
+    }
+
+    fn converge(change: &Change<Self>) -> Result<Observed<Self>> {
+        let location = match change.action {
+            Action::Create => place::wanted(&change.target)?,
+            Action::Adopt | Action::Update => place::current(&change.target)?,
+        };
+        let location = location
+            .ok_or_else(|| Error::failed("its parent Volume has no path").field("share.from"))?;
+        let record: Record = serde_json::from_value(change.merged()?.into())?;
+        records::set(&location.name, &serde_json::to_string(&record)?)?;
+        files::make_directory(&location.name, Attributes::KEEP)?;
+        Ok(located(change.applied(), location))
+    }
+
+    fn presence(target: &Target<Self>) -> Result<Status> {
+        Ok(match place::current(target)? {
+            Some(location) if has_directory(&location)? => {
+                Status::Ready(usage::report(&target.spec, &location.name)?)
+            }
+            _ => Status::Absent,
+        })
+    }
+
+    fn remove(target: &Target<Self>) -> Result<()> {
+        let Some(Location { name, .. }) = place::current(target)? else { return Ok(()) };
+        if target.spec.path.is_some() {
+            if !files::remove_directory(&name)? {
+                context::warn(format!("{name} is not empty, so it is left in place"));
+            }
+        } else {
+            let shares = records::list(&format!("{name}/"))?;
+            let shares: Vec<_> = shares.iter().map(|(share, _)| share.as_str()).collect();
+            remove_all_but(&name, &shares)?;
+            for share in shares {
+                context::warn(format!("{share} is another Volume's, so it is left in place"));
+            }
+        }
+        records::remove(&name)
+    }
+}
+
+fn record(location: &Location) -> Result<Option<Record>> {
+    Ok(records::get(&location.name)?.map(|text| serde_json::from_str(&text)).transpose()?)
+}
+
+fn has_directory(location: &Location) -> Result<bool> {
+    match files::stat(&location.name)? {
+        Some(entry) if entry.entry_type != EntryType::Directory => {
+            Err(Error::conflict(format!("{} is not a directory", location.name))
+                .help("move it away, or pick another path"))
+        }
+        entry => Ok(entry.is_some()),
+    }
+}
+
+fn located(observed: Observed<Volume>, location: Location) -> Observed<Volume> {
+    observed.id(location.id()).output("path", location.absolute)
+}
+
+/// Deletes a tree, but for the paths in `kept` and the directories that lead to them.
+fn remove_all_but(path: &str, kept: &[&str]) -> Result<()> {
+    if kept.contains(&path) {
+        return Ok(());
+    }
+    let prefix = format!("{path}/");
+    let kept: Vec<_> = kept.iter().copied().filter(|kept| kept.starts_with(&prefix)).collect();
+    // `list` would follow a link, and so lead out of the Volume.
+    let is_directory = |entry: files::Entry| entry.entry_type == EntryType::Directory;
+    if kept.is_empty() || !files::stat(path)?.is_some_and(is_directory) {
+        return files::remove_tree(path);
+    }
+    for name in files::list(path)?.unwrap_or_default() {
+        remove_all_but(&format!("{prefix}{name}"), &kept)?;
+    }
+    // The host now takes this directory away with the last share in it.
+    files::remove_directory(path).map(drop)
+}
+
+export_kind!(Volume);

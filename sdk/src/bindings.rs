@@ -1,0 +1,50 @@
+//! The contract's generated bindings. Each export has a world to itself, so that a component can
+//! take `about` with either of the others.
+
+// The canonical ABI passes raw pointers.
+#![allow(unsafe_code, missing_docs)]
+
+mod capabilities {
+    wit_bindgen::generate!({ path: "wit", world: "capabilities", generate_unused_types: true });
+}
+
+pub mod describing {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package delonix:sdk; world describing { export delonix:kind/about@1.0.0; }",
+        world: "delonix:sdk/describing",
+        with: { "delonix:kind/types@1.0.0": crate::bindings::types },
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_about",
+    });
+}
+
+pub mod reconciling {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package delonix:sdk; world reconciling { export delonix:kind/reconcile@1.0.0; }",
+        world: "delonix:sdk/reconciling",
+        with: { "delonix:kind/types@1.0.0": crate::bindings::types },
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_reconcile",
+    });
+}
+
+pub mod lowering {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package delonix:sdk; world lowering { export delonix:kind/lower@1.0.0; }",
+        world: "delonix:sdk/lowering",
+        with: { "delonix:kind/types@1.0.0": crate::bindings::types },
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_lower",
+    });
+}
+
+pub use capabilities::delonix::kind::{context, files, records, types};
+pub use describing::exports::delonix::kind::about;
+pub use lowering::exports::delonix::kind::lower;
+pub use reconciling::exports::delonix::kind::reconcile;

@@ -1,0 +1,95 @@
+//! Write a Kind for `delonix-host`: a struct for its spec, the [`Kind`] trait, and
+//! [`export_kind!`].
+//!
+//! ```
+//! use delonix_sdk::prelude::*;
+//!
+//! /// A line of text shown at login.
+//! #[derive(Serialize, Deserialize, JsonSchema, Spec)]
+//! struct Banner {
+//!     /// Where the text is kept.
+//!     path: String,
+//!     #[spec(hot)]
+//!     text: String,
+//! }
+//!
+//! impl Kind for Banner {
+//!     const FACTS: Facts = Facts::primary("Banner", "banners", "example.org/v1");
+//!
+//!     fn actual(target: &Target<Self>) -> Result<Option<Observed<Self>>> {
+//!         let path = target.spec.path.clone();
+//!         Ok(files::read_text(&path)?.map(|text| Observed::new(Self { path, text })))
+//!     }
+//!
+//!     fn converge(change: &Change<Self>) -> Result<Observed<Self>> {
+//!         files::write(&change.spec().path, &change.spec().text)?;
+//!         Ok(change.applied())
+//!     }
+//!
+//!     fn remove(target: &Target<Self>) -> Result<()> {
+//!         files::remove(&target.spec.path)
+//!     }
+//! }
+//!
+//! export_kind!(Banner);
+//! ```
+//!
+//! The crate is a `cdylib` that depends on `delonix-sdk` and `serde`, built for
+//! `wasm32-unknown-unknown`. Its component imports only the capabilities that it calls.
+//! A Kind that is rewritten into others implements [`Lower`] instead.
+
+#![warn(missing_docs)]
+
+// Lets the derive's paths resolve inside this crate too.
+extern crate self as delonix_sdk;
+
+mod bindings;
+mod change;
+pub mod context;
+mod document;
+mod error;
+mod export;
+mod facts;
+pub mod files;
+mod identity;
+mod json;
+mod kind;
+mod lower;
+mod observed;
+pub mod records;
+mod spec;
+mod wanted;
+
+pub use change::{Action, Change, Diff, Input, Target};
+pub use delonix_sdk_macros::Spec;
+pub use document::{Document, Key};
+pub use error::{Error, ErrorClass, Result};
+pub use facts::{Facts, Namespaced, PresenceSource};
+pub use identity::Identity;
+pub use json::Fields;
+pub use kind::Kind;
+pub use lower::{Lower, Lowered, Lowering};
+pub use observed::{Observed, Status};
+pub use serde_json::{self, Value, json};
+pub use spec::{Spec, schema};
+pub use wanted::{Dependency, Wanted};
+
+/// All that a Kind usually needs.
+pub mod prelude {
+    pub use schemars::{self, JsonSchema};
+    pub use serde::{Deserialize, Serialize};
+
+    pub use crate::{
+        Action, Change, Dependency, Document, Error, Facts, Fields, Identity, Key, Kind, Lower,
+        Lowered, Lowering, Namespaced, Observed, PresenceSource, Result, Spec, Status, Target,
+        Value, Wanted, context, export_kind, files, json, records, serde_json,
+    };
+}
+
+/// What the macros expand to.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::bindings::{describing, lowering, reconciling};
+    pub use crate::export::{Lowers, Reconciles, describe};
+    pub use crate::spec::{Marked, Probe, Unmarked, property, set};
+}

@@ -1,0 +1,83 @@
+use std::marker::PhantomData;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::bindings::reconcile;
+pub use crate::bindings::reconcile::Status;
+use crate::{Fields, Result, json};
+
+/// A resource as it was found, or as it was left.
+#[derive(Debug)]
+pub struct Observed<S> {
+    fields: Result<Fields>,
+    id: Option<String>,
+    outputs: Fields,
+    owner: Option<String>,
+    pub(crate) drift: Option<String>,
+    cold: Vec<String>,
+    spec: PhantomData<S>,
+}
+
+impl<S: Serialize> Observed<S> {
+    /// A resource with these fields. A field that is `None` is not there.
+    pub fn new(spec: S) -> Self {
+        Self::of(&spec)
+    }
+
+    pub(crate) fn of(spec: &impl Serialize) -> Self {
+        Self {
+            fields: json::to_fields(spec),
+            id: None,
+            outputs: Fields::new(),
+            owner: None,
+            drift: None,
+            cold: Vec::new(),
+            spec: PhantomData,
+        }
+    }
+
+    /// A resource whose fields do not fit the spec's type, such as one that lacks a required field.
+    pub fn from_fields(fields: Fields) -> Self {
+        Self::of(&fields)
+    }
+
+    /// Sets the physical identity. It may be left out where `desired` gave it.
+    pub fn id(self, id: impl Into<String>) -> Self {
+        Self { id: Some(id.into()), ..self }
+    }
+
+    /// Adds a value that other documents may refer to. Those of `desired` need no repeating.
+    pub fn output(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.outputs.insert(name.into(), value.into());
+        self
+    }
+
+    /// Reports the stack that is stamped on the resource itself.
+    pub fn owner(self, stack: impl Into<String>) -> Self {
+        Self { owner: Some(stack.into()), ..self }
+    }
+
+    /// Says why it must converge although no field shows it.
+    pub fn drift(self, reason: impl Into<String>) -> Self {
+        Self { drift: Some(reason.into()), ..self }
+    }
+
+    /// Names a field that cannot change live on this one resource, although it is marked hot.
+    pub fn cold(mut self, field: impl Into<String>) -> Self {
+        self.cold.push(field.into());
+        self
+    }
+
+    pub(crate) fn into_wire(self) -> Result<reconcile::Observed> {
+        Ok(reconcile::Observed {
+            fields: json::text(self.fields?),
+            id: self.id,
+            outputs: json::text(self.outputs),
+            owner: self.owner,
+            drift: self.drift,
+            cold: self.cold,
+            extras: String::new(),
+        })
+    }
+}

@@ -1,0 +1,86 @@
+use std::marker::PhantomData;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::bindings::reconcile;
+use crate::{Fields, Key, Result, json};
+
+/// What a document asks for: the answer of [`Kind::desired`](crate::Kind::desired).
+#[derive(Debug)]
+pub struct Wanted<S> {
+    pub(crate) fields: Result<Fields>,
+    pub(crate) id: Option<String>,
+    outputs: Fields,
+    after: Vec<Dependency>,
+    spec: PhantomData<S>,
+}
+
+/// Something to converge first, and to remove last.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Dependency {
+    /// Exactly one of these must be declared, or be in the state.
+    OneOf(Vec<Key>),
+    /// The document that claims this id, if there is one.
+    Claimant(String),
+    /// The document that claims this id. It is an error if there is none.
+    Maker(String),
+    /// Every resource that matches, which may be none.
+    Selected {
+        /// The Kinds to look among.
+        kinds: Vec<String>,
+        /// The namespace to look in.
+        namespace: Option<String>,
+        /// Labels, all of which must match.
+        labels: Fields,
+    },
+}
+
+impl<S: Serialize> Wanted<S> {
+    /// A spec in its normal form, with defaults filled in.
+    pub fn new(spec: &S) -> Self {
+        let fields = json::to_fields(spec);
+        Self { fields, id: None, outputs: Fields::new(), after: Vec::new(), spec: PhantomData }
+    }
+
+    /// Sets the physical identity, which starts with its type: `file:/etc/motd`.
+    pub fn id(self, id: impl Into<String>) -> Self {
+        Self { id: Some(id.into()), ..self }
+    }
+
+    /// Adds an output that the document alone decides. A `None` adds nothing.
+    pub fn output(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.outputs.insert(name.into(), value.into());
+        self
+    }
+
+    /// Adds dependencies.
+    pub fn after(mut self, dependencies: impl IntoIterator<Item = Dependency>) -> Self {
+        self.after.extend(dependencies);
+        self
+    }
+
+    pub(crate) fn into_wire(self) -> Result<reconcile::Wanted> {
+        Ok(reconcile::Wanted {
+            fields: json::text(self.fields?),
+            id: self.id,
+            outputs: json::text(self.outputs),
+            after: self.after.into_iter().map(Dependency::into_wire).collect(),
+            extras: String::new(),
+        })
+    }
+}
+
+impl Dependency {
+    fn into_wire(self) -> reconcile::Dependency {
+        use reconcile::Dependency as Wire;
+        match self {
+            Self::OneOf(keys) => Wire::OneOf(keys.into_iter().map(Key::into_wire).collect()),
+            Self::Claimant(id) => Wire::Claimant(id),
+            Self::Maker(id) => Wire::Maker(id),
+            Self::Selected { kinds, namespace, labels } => {
+                Wire::Selected(reconcile::Selector { kinds, namespace, labels: json::text(labels) })
+            }
+        }
+    }
+}
