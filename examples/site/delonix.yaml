@@ -1,0 +1,4 @@
+manifests: [site.yaml]
+vars:
+  title: A small site
+  colour: teal
