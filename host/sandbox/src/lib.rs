@@ -1,1 +1,39 @@
 //! The WebAssembly sandbox of delonix-host: limits, grants and capabilities.
+//!
+//! A [`Runtime`] loads a [`Component`]; a [`Plugin`] is that component with a [`Grant`], in one
+//! stack. What a call may do is what the component imports, the grant allows and the phase
+//! permits. Guests run on tokio's blocking threads, in a fresh store for each call.
+
+mod answer;
+mod batch;
+mod cache;
+mod component;
+mod context;
+mod files;
+mod gate;
+mod grant;
+mod inspect;
+mod limits;
+mod log;
+mod plugin;
+mod question;
+mod records;
+mod runtime;
+mod store;
+mod ticker;
+mod wasi;
+mod wit;
+
+pub use component::Component;
+pub use context::Checkpoint;
+pub use files::{FilesGrant, HostFiles};
+pub use grant::{Grant, World};
+pub use limits::Limits;
+pub use plugin::{Attempt, Plugin};
+pub use records::Records;
+pub use runtime::Runtime;
+
+/// Every lock here guards a value that is whole between statements, so poison means nothing.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,224 @@
+//! What a Kind answers, checked and put in the host's types.
+
+use delonix_plan::{
+    Behaviour, Code, Dependency, Document, Extras, Facts, Fault, FaultClass, Fields, Form, Key,
+    Lowered, Namespaced, Observed, PresenceSource, Reach, StackGroup, Status, Wanted,
+};
+use serde_json::Value;
+
+use crate::inspect::bad_facts;
+use crate::log::clip;
+use crate::wit::types::ErrorClass;
+use crate::wit::{about, lower, reconcile, types};
+
+const LONGEST_ID: usize = 8192;
+
+pub fn bad(what: impl AsRef<str>) -> Fault {
+    Fault::failed(Code::BadAnswer, clip(&format!("answered with {}", what.as_ref())))
+        .with_help("this is a bug in the Kind")
+}
+
+pub fn fault(error: types::Error) -> Fault {
+    Fault {
+        class: match error.class {
+            ErrorClass::Invalid => FaultClass::Invalid,
+            ErrorClass::Denied => FaultClass::Denied,
+            ErrorClass::Transient => FaultClass::Transient,
+            ErrorClass::Conflict => FaultClass::Conflict,
+            ErrorClass::Failed => FaultClass::Failed,
+        },
+        code: passed_code(&error.extras),
+        message: clip(&error.message),
+        field: error.field.as_deref().map(clip),
+        help: error.help.as_deref().map(clip),
+    }
+}
+
+/// Only a limit or a denial: other codes would let a Kind choose the exit status.
+fn passed_code(extras: &str) -> Option<Code> {
+    let extras: Value = serde_json::from_str(extras).ok()?;
+    let number = extras.get("code")?.as_str()?.strip_prefix("DX-")?.parse().ok()?;
+    Code::from_number(number).filter(|_| (2000..4000).contains(&number))
+}
+
+pub fn wanted(wanted: reconcile::Wanted) -> Result<Wanted, Fault> {
+    Ok(Wanted {
+        fields: object("fields", &wanted.fields)?,
+        id: wanted.id.map(id).transpose()?,
+        outputs: object("outputs", &wanted.outputs)?,
+        after: wanted.after.into_iter().map(dependency).collect::<Result<_, _>>()?,
+    })
+}
+
+fn dependency(dependency: reconcile::Dependency) -> Result<Dependency, Fault> {
+    use reconcile::Dependency as Sent;
+    Ok(match dependency {
+        Sent::OneOf(keys) => Dependency::OneOf(keys.into_iter().map(key).collect()),
+        Sent::Claimant(claimed) => Dependency::Claimant(id(claimed)?),
+        Sent::Maker(made) => Dependency::Maker(id(made)?),
+        Sent::Selected(reconcile::Selector { kinds, namespace, labels }) => {
+            let labels = serde_json::from_str(&labels)
+                .map_err(|_| bad("`labels` that are not a JSON object of strings"))?;
+            Dependency::Selected { kinds, namespace, labels }
+        }
+    })
+}
+
+pub fn observed(observed: reconcile::Observed) -> Result<Observed, Fault> {
+    Ok(Observed {
+        fields: object("fields", &observed.fields)?,
+        id: observed.id.map(id).transpose()?,
+        outputs: object("outputs", &observed.outputs)?,
+        owner: observed.owner.as_deref().map(clip),
+        drift: observed.drift.as_deref().map(clip),
+        cold: observed.cold,
+    })
+}
+
+pub fn status(status: reconcile::Status) -> Status {
+    match status {
+        reconcile::Status::Ready(detail) => Status::Ready(clip(&detail)),
+        reconcile::Status::Pending(detail) => Status::Pending(clip(&detail)),
+        reconcile::Status::Absent => Status::Absent,
+        reconcile::Status::Declarative => Status::Declarative,
+    }
+}
+
+pub type Rejections = Vec<(Option<Key>, Fault)>;
+
+pub fn lowering(
+    answer: Result<Vec<lower::Lowered>, Vec<lower::Rejection>>,
+) -> Result<Vec<Lowered>, Rejections> {
+    match answer {
+        Ok(documents) => documents.into_iter().map(lowered).collect(),
+        Err(none) if none.is_empty() => Err(vec![(None, bad("a refusal that gives no reason"))]),
+        Err(rejections) => Err(rejections
+            .into_iter()
+            .map(|one| (Some(key(one.origin)), fault(one.error)))
+            .collect()),
+    }
+}
+
+fn lowered(
+    lower::Lowered { document, origins, at }: lower::Lowered,
+) -> Result<Lowered, Rejections> {
+    let origins: Vec<Key> = origins.into_iter().map(key).collect();
+    let blame = |fault| vec![(origins.first().cloned(), fault)];
+    let document = Document {
+        key: key(document.key),
+        api_version: document.api_version,
+        metadata: object("metadata", &document.metadata).map_err(blame)?,
+        spec: object("spec", &document.spec).map_err(blame)?,
+        unknown: document.unknown,
+        sensitive: document.sensitive,
+    };
+    Ok(Lowered { document, origins, at })
+}
+
+pub fn facts(facts: about::Facts) -> Result<Facts, Fault> {
+    let schema: Fields = serde_json::from_str(&facts.schema)
+        .map_err(|error| bad_facts(&format!("its schema is not a JSON object: {error}")))?;
+    let extras = match facts.extras.as_str() {
+        "" => Extras::default(),
+        extras => serde_json::from_str(extras)
+            .map_err(|error| bad_facts(&format!("its extras are malformed: {error}")))?,
+    };
+    Ok(Facts {
+        kind: facts.kind,
+        plural: facts.plural,
+        short: facts.short,
+        aliases: facts.aliases,
+        api_versions: facts.api_versions,
+        version: facts.version,
+        domain: facts.domain,
+        form: match facts.form {
+            about::Form::Primary(primary) => Form::Primary(behaviour(primary)),
+            about::Form::Sunset(sunset) => {
+                Form::Sunset { successor: sunset.successor, behaviour: behaviour(sunset.behaviour) }
+            }
+            about::Form::Sugar(kinds) => Form::Sugar(kinds),
+            about::Form::Compat(kinds) => Form::Compat(kinds),
+            about::Form::Aggregate => Form::Aggregate,
+        },
+        namespaced: match facts.namespaced {
+            about::Namespaced::Never => Namespaced::Never,
+            about::Namespaced::Always => Namespaced::Always,
+            about::Namespaced::PerDocument => Namespaced::PerDocument,
+        },
+        stack_group: match facts.stack_group {
+            about::StackGroup::Keys(keys) => StackGroup::Keys(keys),
+            about::StackGroup::Ungrouped(reason) => StackGroup::Ungrouped(clip(&reason)),
+        },
+        schema: schema.into(),
+        extras,
+    })
+}
+
+fn behaviour(behaviour: about::Behaviour) -> Behaviour {
+    Behaviour {
+        reach: match behaviour.lifecycle {
+            about::Lifecycle::Full => Reach::Full,
+            about::Lifecycle::NoTeardown(reason) => Reach::NoTeardown(clip(&reason)),
+            about::Lifecycle::EnsurePresent(reason) => Reach::EnsurePresent(clip(&reason)),
+        },
+        presence: match behaviour.presence {
+            about::PresenceSource::Registry => PresenceSource::Registry,
+            about::PresenceSource::Derived => PresenceSource::Derived,
+            about::PresenceSource::Declarative => PresenceSource::Declarative,
+        },
+    }
+}
+
+fn key(types::Key { kind, namespace, name }: types::Key) -> Key {
+    Key { kind, namespace, name }
+}
+
+/// The message never quotes the text, which may hold a secret.
+fn object(what: &str, json: &str) -> Result<Fields, Fault> {
+    match serde_json::from_str(json) {
+        Ok(Value::Object(fields)) => Ok(fields),
+        Ok(_) => Err(bad(format!("JSON in `{what}` that is not an object"))),
+        Err(error) => Err(bad(format!("broken JSON in `{what}`: {error}"))),
+    }
+}
+
+fn id(id: String) -> Result<String, Fault> {
+    check_id(&id).map(|()| id)
+}
+
+pub fn check_id(id: &str) -> Result<(), Fault> {
+    if id.len() > LONGEST_ID || id.contains('\0') {
+        return Err(bad(format!("an id that holds a NUL or is longer than {LONGEST_ID} bytes")));
+    }
+    match id.split_once(':') {
+        Some((of_type, rest)) if delonix_plan::check_name(of_type).is_ok() && !rest.is_empty() => {
+            Ok(())
+        }
+        _ => Err(bad(format!("the id {id:?}, which is not TYPE:NAME, such as `file:a.txt`"))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::question;
+
+    #[test]
+    fn a_guest_can_pass_on_only_limits_and_denials() {
+        let passed = |code| fault(question::error(Fault::failed(code, ""))).code;
+        for code in [Code::PathDenied, Code::HostFile, Code::AnswerTooLarge] {
+            assert_eq!(passed(code), Some(code));
+        }
+        for code in [Code::Usage, Code::Locked, Code::Trapped, Code::Interrupted] {
+            assert_eq!(passed(code), None);
+        }
+    }
+
+    #[test]
+    fn an_id_starts_with_its_type() {
+        assert!(check_id("file:/etc/a:b").is_ok());
+        for id in ["", "motd", ":motd", "file:", "/etc/a:b", "file:\0"] {
+            assert_eq!(check_id(id).unwrap_err().code, Some(Code::BadAnswer), "{id:?}");
+        }
+    }
+}

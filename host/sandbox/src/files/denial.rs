@@ -1,0 +1,89 @@
+//! How a refusal reads: what was tried, and the lines that would allow it.
+
+use std::path::Path;
+
+use delonix_plan::{Code, Fault, FaultClass};
+
+use super::{Files, FilesGrant};
+use crate::wit::files::Access;
+
+fn denied(code: Code, message: String, help: String) -> Fault {
+    Fault { class: FaultClass::Denied, ..Fault::failed(code, message).with_help(help) }
+}
+
+impl Files {
+    /// `asked` is the path as written, and `real` where it leads.
+    pub(super) fn not_granted(&self, asked: &Path, real: &Path, access: Access) -> Fault {
+        let mut grant = self.grant.clone();
+        let stack_data = self.policy().data_root.join(&self.world.stack);
+        let owner = real.strip_prefix(stack_data).ok().and_then(|rest| rest.iter().next());
+        match (owner, access) {
+            (Some(kind), _) => grant.data_of.push(kind.to_string_lossy().into_owned()),
+            (None, Access::Read) => grant.read.push(self.root_for(real)),
+            (None, Access::Write) => grant.write.push(self.root_for(real)),
+        }
+        denied(Code::PathDenied, self.attempt(asked, real, access), self.lines_for(&grant))
+    }
+
+    pub(super) fn host_file(&self, asked: &Path, real: &Path, access: Access, is: &str) -> Fault {
+        let message =
+            format!("{}: it {is} the host's own files", self.attempt(asked, real, access));
+        denied(Code::HostFile, message, "no grant reaches these; choose another path".into())
+    }
+
+    pub(super) fn not_privileged(&self, what: &str) -> Fault {
+        let grant = FilesGrant { privileged: true, ..self.grant.clone() };
+        denied(Code::NotPrivileged, format!("may not {what}"), self.lines_for(&grant))
+    }
+
+    fn attempt(&self, asked: &Path, real: &Path, access: Access) -> String {
+        let verb = if access == Access::Read { "read" } else { "write" };
+        let leads = (asked != real).then(|| format!(", which leads to {}", self.name(real)));
+        format!("may not {verb} {}{}", self.name(asked), leads.unwrap_or_default())
+    }
+
+    /// The directory to grant for a path, unless that would be the whole machine.
+    fn root_for(&self, path: &Path) -> String {
+        let parent = path.parent().filter(|parent| parent.parent().is_some());
+        let is_data = path == self.policy().data_root;
+        match self.name(parent.filter(|_| !is_data).unwrap_or(path)) {
+            name if name == "." || name.starts_with('/') => name,
+            name => format!("./{name}"),
+        }
+    }
+
+    /// The whole `files` grant, since an entry replaces a stock Kind's default.
+    fn lines_for(&self, grant: &FilesGrant) -> String {
+        let lists = [("write", &grant.write), ("read", &grant.read), ("dataOf", &grant.data_of)];
+        let mut parts: Vec<String> = (lists.into_iter().filter(|(_, list)| !list.is_empty()))
+            .map(|(key, list)| {
+                let items: Vec<_> = list.iter().map(|item| yaml_text(item)).collect();
+                format!("{key}: [{}]", items.join(", "))
+            })
+            .collect();
+        parts.extend(grant.privileged.then(|| "privileged: true".into()));
+        let (kind, parts) = (yaml_text(&self.kind), parts.join(", "));
+        format!("to allow it, add to delonix.yaml\ngrants:\n  {kind}:\n    files: {{ {parts} }}")
+    }
+}
+
+/// Text as YAML reads it back, inside `[…]` too.
+fn yaml_text(text: &str) -> String {
+    const KEYWORDS: [&str; 9] = ["null", "true", "false", "yes", "no", "on", "off", "y", "n"];
+    let starts_well = text == "."
+        || text.starts_with("./")
+        || text.starts_with(|c: char| c == '/' || c.is_ascii_alphabetic());
+    if starts_well
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c))
+        && !KEYWORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
+    {
+        return text.into();
+    }
+    let escape = |c: char| match c {
+        '"' | '\\' => format!("\\{c}"),
+        ' '..='~' => c.into(),
+        c if c.is_alphanumeric() => c.into(),
+        c => format!("\\U{:08x}", u32::from(c)),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>())
+}

@@ -1,0 +1,55 @@
+//! From a path as it was written to the one that it stands for.
+
+use std::path::{Component, Path, PathBuf};
+
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
+
+/// Makes a path absolute and resolves `.` and `..` as text. `base` is absolute and normal.
+pub fn normalise(base: &Path, path: &Path) -> PathBuf {
+    let mut normal = PathBuf::with_capacity(base.as_os_str().len() + path.as_os_str().len() + 1);
+    normal.push(base);
+    for part in path.components() {
+        step(&mut normal, part);
+    }
+    normal
+}
+
+fn step(path: &mut PathBuf, part: Component) {
+    match part {
+        Component::CurDir => {}
+        Component::ParentDir => drop(path.pop()),
+        part => path.push(part),
+    }
+}
+
+/// Follows every link in an absolute path, whose tail need not exist. Gives where it ends, which
+/// is `None` for a loop, and the links on the way.
+pub fn follow(path: &Path) -> (Option<PathBuf>, Vec<PathBuf>) {
+    let (mut real, mut rest, mut links) = (PathBuf::new(), path.to_owned(), Vec::new());
+    while links.len() <= MOST_LINKS {
+        let mut parts = rest.components();
+        let Some(part) = parts.next() else { return (Some(real), links) };
+        step(&mut real, part);
+        rest = match real.read_link() {
+            Ok(target) => {
+                links.push(real.clone());
+                real.pop();
+                target.join(parts)
+            }
+            Err(_) => parts.as_path().to_owned(),
+        };
+    }
+    (None, links)
+}
+
+/// Where a path ends. A loop, through which nothing can be opened, stays as it is.
+pub fn real(path: &Path) -> PathBuf {
+    follow(path).0.unwrap_or_else(|| path.to_owned())
+}
+
+/// `path.starts_with(root)` for normal paths, without parsing them.
+pub fn is_within(path: &Path, root: &Path) -> bool {
+    let (path, root) = (path.as_os_str().as_encoded_bytes(), root.as_os_str().as_encoded_bytes());
+    path.strip_prefix(root).is_some_and(|rest| matches!(rest, [] | [b'/', ..]) || root == b"/")
+}

@@ -1,0 +1,134 @@
+//! The calls that make or change something. Each is atomic, and durable when it returns.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Write};
+use std::os::fd::AsFd;
+use std::path::Path;
+
+use cap_std::fs::Dir;
+use delonix_plan::{Fault, FaultClass};
+use rustix::fs::{FileType, OFlags};
+use rustix::io::Errno;
+
+use super::place::{Place, leaf, open_leaf, sync, type_of};
+use super::temporary::{self, Claim};
+use super::{Files, attributes, parents};
+use crate::wit::files::{Access, Attributes};
+
+impl Files {
+    pub(super) fn write(&self, path: &str, contents: &[u8], set: Attributes) -> Result<(), Fault> {
+        self.replace(path, set, |file| file.write_all(contents))
+    }
+
+    pub(super) fn copy(&self, source: &str, path: &str, set: Attributes) -> Result<(), Fault> {
+        let source = self.place_to_read(source)?;
+        let mut contents = self.open_file(&source)?.ok_or_else(|| Fault {
+            class: FaultClass::Invalid,
+            ..self.failed("copy", &source.path, "it does not exist")
+        })?;
+        self.replace(path, set, |file| io::copy(&mut contents, file).map(drop))
+    }
+
+    pub(super) fn make_directory(&self, path: &str, set: Attributes) -> Result<(), Fault> {
+        self.check_attributes(set)?;
+        let layout = self.layout();
+        let place = self.place(path, Access::Write)?;
+        self.expect("make the directory", &place, &[FileType::Directory])?;
+        if place.found.is_some() {
+            layout.forget(&place.path)?;
+            drop(layout);
+            return self.change_attributes(&place, set);
+        }
+        let parent = layout.make_parents(&place.path)?;
+        layout.forget(&place.path)?;
+        let usual = if self.policy().is_data_folder(&place.path) { 0o700 } else { 0o755 };
+        let set = Attributes { mode: set.mode.or(Some(usual)), ..set };
+        parents::make_directory(&parent, &place.path, set).map(drop).map_err(|error| {
+            layout.prune(&place.path).ok();
+            self.failed("make", &place.path, error)
+        })
+    }
+
+    pub(super) fn set_attributes(&self, path: &str, mut set: Attributes) -> Result<(), Fault> {
+        self.check_attributes(set)?;
+        let place = self.place(path, Access::Write)?;
+        self.expect("change", &place, &[FileType::RegularFile, FileType::Directory])?;
+        if let Some(file) = regular_file(&place) {
+            set = self.keeping(set, file)?;
+        }
+        self.change_attributes(&place, set)
+    }
+
+    fn change_attributes(&self, place: &Place, set: Attributes) -> Result<(), Fault> {
+        let failed = |error: io::Error| self.failed("change", &place.path, error);
+        let opened = match self.open(place, OFlags::RDONLY) {
+            // Its owner may change the mode of what that mode lets nobody read.
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                self.open(place, OFlags::PATH)
+            }
+            other => other,
+        };
+        let (Some(handle), Some(parent)) = (opened.map_err(failed)?, &place.parent) else {
+            return Err(self.in_the_way("change", &place.path, "it does not exist"));
+        };
+        let durable = || match rustix::fs::fsync(&handle) {
+            Err(Errno::BADF) => sync(parent),
+            other => other,
+        };
+        let changed = attributes::apply(handle.as_fd(), set).and_then(|()| durable());
+        changed.map_err(|error| failed(error.into()))
+    }
+
+    fn replace(
+        &self,
+        path: &str,
+        set: Attributes,
+        fill: impl FnOnce(&mut File) -> io::Result<()>,
+    ) -> Result<(), Fault> {
+        self.check_attributes(set)?;
+        let place = self.place(path, Access::Write)?;
+        self.expect("write", &place, &[FileType::RegularFile, FileType::Symlink])?;
+        let set = match regular_file(&place) {
+            Some(file) => self.keeping(set, file)?,
+            None => Attributes { mode: set.mode.or(Some(0o644)), ..set },
+        };
+        let Place { path, parent, .. } = place;
+        let _claim = Claim::new(&path);
+        let (parent, mut file) = self.begin(&path, parent)?;
+        let finish = || {
+            fill(&mut file)?;
+            // After the contents, since writing clears setuid. Until now only we could open it.
+            attributes::apply(file.as_fd(), set)?;
+            file.sync_all()?;
+            parent.rename(temporary::name_for(&path), &parent, leaf(&path))?;
+            io::Result::Ok(sync(&parent)?)
+        };
+        finish().map_err(|error| {
+            temporary::clear(&parent, &path).ok();
+            self.layout().prune(&path).ok();
+            self.failed("write", &path, error)
+        })
+    }
+
+    /// Creates the temporary file, which from then on keeps its directory from being pruned.
+    fn begin(&self, path: &Path, parent: Option<Dir>) -> Result<(Dir, File), Fault> {
+        let create = |parent: Dir| {
+            temporary::clear(&parent, path)?;
+            let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
+            let file = open_leaf(&parent, &temporary::name_for(path), flags)?;
+            Ok((parent, file.into()))
+        };
+        let created = match parent.map(create) {
+            None | Some(Err(Errno::NOENT)) => {
+                let layout = self.layout();
+                create(layout.make_parents(path)?)
+            }
+            Some(other) => other,
+        };
+        created.map_err(|error| self.failed("write", path, error))
+    }
+}
+
+fn regular_file(place: &Place) -> Option<&rustix::fs::Stat> {
+    place.found.as_ref().filter(|found| type_of(found) == FileType::RegularFile)
+}

@@ -1,0 +1,272 @@
+//! The one door between a guest and the capabilities.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use delonix_plan::{Code, Fault, FaultClass};
+use rustix::time::{ClockId, clock_gettime};
+use tokio::sync::watch;
+
+use crate::log::clip;
+use crate::wit::Reply;
+use crate::{limits, lock, question};
+
+/// Each phase may do all that the ones before it may.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Phase {
+    Describe,
+    Load,
+    Observe,
+    Change,
+}
+
+/// The function that the host is calling.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Export {
+    Describe,
+    Desired,
+    Lower,
+    Actual,
+    Presence,
+    Converge,
+    Remove,
+}
+
+impl Export {
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    fn phase(self) -> Phase {
+        match self {
+            Self::Describe => Phase::Describe,
+            Self::Desired | Self::Lower => Phase::Load,
+            Self::Actual | Self::Presence => Phase::Observe,
+            Self::Converge | Self::Remove => Phase::Change,
+        }
+    }
+}
+
+/// One call from a guest to the host.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    /// Such as `files.write`.
+    pub name: &'static str,
+    /// Such as the path. May be empty.
+    pub subject: &'a str,
+    pub effect: Effect,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effect {
+    /// Changes nothing, and is allowed from this phase on.
+    Read(Phase),
+    Write,
+}
+
+impl<'a> Call<'a> {
+    pub fn read(name: &'static str, subject: &'a str, from: Phase) -> Self {
+        Self { name, subject, effect: Effect::Read(from) }
+    }
+
+    pub fn write(name: &'static str, subject: &'a str) -> Self {
+        Self { name, subject, effect: Effect::Write }
+    }
+}
+
+/// A trap whose cause the host knows.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", .0.message)]
+pub struct Stop(pub Fault);
+
+pub fn stop(fault: Fault) -> wasmtime::Error {
+    wasmtime::Error::new(Stop(fault))
+}
+
+/// The caller's end of a gate. Dropping it cancels the call.
+pub struct Leash {
+    held: watch::Sender<()>,
+    writes: Arc<Mutex<u64>>,
+}
+
+impl Leash {
+    /// Cancels the call, and says whether a write happened or may have. None begins after this.
+    pub fn release(self) -> bool {
+        drop(self.held);
+        *lock(&self.writes) > 0
+    }
+}
+
+/// Says whether the caller still waits.
+#[derive(Clone)]
+pub struct Cancel(watch::Receiver<()>);
+
+impl Cancel {
+    fn check(&self) -> wasmtime::Result<()> {
+        self.0.has_changed().map(drop).map_err(|_| stop(cancelled()))
+    }
+
+    /// Blocks on a future for as long as the caller waits.
+    pub fn block_on<T>(mut self, future: impl Future<Output = T>) -> Result<T, Fault> {
+        tokio::runtime::Handle::current().block_on(async {
+            tokio::select! {
+                biased;
+                _ = self.0.changed() => Err(cancelled()),
+                value = future => Ok(value),
+            }
+        })
+    }
+}
+
+fn cancelled() -> Fault {
+    Fault::failed(Code::Interrupted, "was cancelled")
+}
+
+pub struct Gate {
+    export: Export,
+    cancel: Cancel,
+    /// Those under way, and those that were not refused.
+    writes: Arc<Mutex<u64>>,
+    compute: Duration,
+    /// The reading of the thread's processor clock at which the guest has had its share.
+    compute_ends: Duration,
+}
+
+impl Gate {
+    pub fn new(export: Export, compute: Duration) -> (Self, Leash) {
+        let (held, cancel) = watch::channel(());
+        let writes = Arc::default();
+        let leash = Leash { held, writes: Arc::clone(&writes) };
+        (Self { export, cancel: Cancel(cancel), writes, compute, compute_ends: compute }, leash)
+    }
+
+    /// Starts the compute budget, on the thread that will run the guest.
+    pub fn open(&mut self) {
+        self.compute_ends = thread_time().saturating_add(self.compute);
+    }
+
+    pub fn export(&self) -> Export {
+        self.export
+    }
+
+    pub fn cancel(&self) -> Cancel {
+        self.cancel.clone()
+    }
+
+    /// Whether the guest may go on computing.
+    pub fn tick(&self) -> wasmtime::Result<()> {
+        self.cancel.check()?;
+        if thread_time() > self.compute_ends {
+            return Err(stop(limits::out_of_compute(self.compute)));
+        }
+        Ok(())
+    }
+
+    /// Makes a host call. A write that fails as invalid, denied or in conflict must have changed
+    /// nothing.
+    pub fn pass<T>(&mut self, call: Call, body: impl FnOnce() -> Result<T, Fault>) -> Reply<T> {
+        Ok(self.run(call, body)?.map_err(question::error))
+    }
+
+    /// Makes a host call that has no way to return an error.
+    pub fn pass_or_trap<T>(
+        &mut self,
+        call: Call,
+        body: impl FnOnce() -> Result<T, Fault>,
+    ) -> wasmtime::Result<T> {
+        self.run(call, body)?.map_err(stop)
+    }
+
+    fn run<T>(
+        &mut self,
+        call: Call,
+        body: impl FnOnce() -> Result<T, Fault>,
+    ) -> wasmtime::Result<Result<T, Fault>> {
+        let needs = match call.effect {
+            Effect::Read(from) => from,
+            Effect::Write => Phase::Change,
+        };
+        if self.export.phase() < needs {
+            return Err(self.wrong_phase(call));
+        }
+        let is_write = u64::from(call.effect == Effect::Write);
+        {
+            // Under the lock, so that `Leash::release` either counts this write or prevents it.
+            let mut writes = lock(&self.writes);
+            self.cancel.check()?;
+            *writes += is_write;
+        }
+        let began = thread_time();
+        let result = body();
+        self.compute_ends = self.compute_ends.saturating_add(thread_time().saturating_sub(began));
+
+        use FaultClass::{Conflict, Denied, Invalid};
+        if let Err(Fault { class: Invalid | Denied | Conflict, .. }) = result {
+            *lock(&self.writes) -= is_write;
+        }
+        Ok(result)
+    }
+
+    /// A trap and no error, so that the guest cannot swallow it.
+    pub fn wrong_phase(&self, call: Call) -> wasmtime::Error {
+        let (name, export) = (call.name, self.export.name());
+        let on = match call.subject {
+            "" => String::new(),
+            subject => format!(" on {}", clip(subject)),
+        };
+        let rule = match call.effect {
+            Effect::Write if self.export.phase() < Phase::Change => "which may not write",
+            _ => "where it is not offered",
+        };
+        let message = format!("tried `{name}`{on} in `{export}`, {rule}");
+        let fault = Fault { class: FaultClass::Denied, ..Fault::failed(Code::WrongPhase, message) };
+        stop(fault.with_help("this is a bug in the Kind, and no grant allows it"))
+    }
+}
+
+fn thread_time() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn spin(time: Duration) {
+        let until = thread_time() + time;
+        while thread_time() < until {}
+    }
+
+    #[test]
+    fn host_time_is_not_the_guests() {
+        let budget = Duration::from_millis(20);
+        let (mut gate, _leash) = Gate::new(Export::Actual, budget);
+        gate.open();
+        let slow = || {
+            spin(2 * budget);
+            Ok(())
+        };
+        gate.pass_or_trap(Call::read("files.digest", "big", Phase::Load), slow).unwrap();
+        assert!(gate.tick().is_ok());
+        spin(2 * budget);
+        assert!(gate.tick().is_err());
+    }
+
+    #[test]
+    fn only_a_refused_write_is_known_to_have_changed_nothing() {
+        for (class, wrote) in [(FaultClass::Denied, false), (FaultClass::Failed, true)] {
+            let (mut gate, leash) = Gate::new(Export::Converge, Duration::MAX);
+            let reply =
+                gate.pass::<()>(Call::write("files.write", "a"), || Err(Fault::new(class, "")));
+            assert!(reply.unwrap().is_err());
+            assert_eq!(leash.release(), wrote);
+        }
+    }
+
+    #[test]
+    fn no_call_begins_once_the_caller_has_gone() {
+        let (mut gate, leash) = Gate::new(Export::Converge, Duration::MAX);
+        assert!(!leash.release());
+        assert!(gate.pass::<()>(Call::write("files.write", "a"), || panic!("it ran")).is_err());
+    }
+}

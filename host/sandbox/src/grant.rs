@@ -1,0 +1,33 @@
+//! What the operator allows a Kind, and where it runs.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{FilesGrant, HostFiles, Records};
+
+/// What one Kind may do. Whatever is not written here is denied.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Grant {
+    /// The files and directories that it may reach.
+    pub files: FilesGrant,
+    /// The Kinds that it may rewrite its documents into.
+    pub lowers_to: Vec<String>,
+    /// Whether it may take the place of the stock Kind of the same name.
+    #[serde(rename = "override")]
+    pub overrides: bool,
+}
+
+/// What all the Kinds of one run share.
+pub struct World {
+    /// Canonical.
+    pub project: PathBuf,
+    /// A Kind's private directory is `data_root/stack/Kind`.
+    pub data_root: PathBuf,
+    pub stack: String,
+    pub host_files: Arc<HostFiles>,
+    pub records: Arc<dyn Records>,
+}

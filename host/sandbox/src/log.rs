@@ -1,0 +1,85 @@
+//! What a Kind says while it runs.
+
+use crate::wit::context::Level;
+
+const LINES_PER_CALL: usize = 1000;
+const LONGEST_MESSAGE: usize = 8192;
+/// The SDK logs a panic so, just before it traps.
+const PANIC_PREFIX: &str = "panicked: ";
+
+pub struct Log {
+    kind: String,
+    lines: usize,
+    panic: Option<String>,
+}
+
+impl Log {
+    pub fn new(kind: &str) -> Self {
+        Self { kind: kind.into(), lines: 0, panic: None }
+    }
+
+    pub fn write(&mut self, level: Level, message: &str) {
+        if level == Level::Warn && message.starts_with(PANIC_PREFIX) {
+            self.flush();
+            self.panic = Some(clip(message));
+        } else {
+            self.emit(level, message);
+        }
+    }
+
+    /// The message of the panic that explains a trap.
+    pub fn take_panic(&mut self) -> Option<String> {
+        self.panic.take()
+    }
+
+    /// Logs what read like a panic, if no trap has claimed it.
+    pub fn flush(&mut self) {
+        if let Some(message) = self.panic.take() {
+            self.emit(Level::Warn, &message);
+        }
+    }
+
+    fn emit(&mut self, level: Level, message: &str) {
+        let kind = self.kind.as_str();
+        self.lines = self.lines.saturating_add(1);
+        if self.lines == LINES_PER_CALL + 1 {
+            tracing::info!(
+                kind,
+                "logged over {LINES_PER_CALL} lines in one call; dropping the rest"
+            );
+        } else if self.lines <= LINES_PER_CALL {
+            match level {
+                Level::Debug => tracing::debug!(kind, "{}", clip(message)),
+                Level::Info => tracing::info!(kind, "{}", clip(message)),
+                Level::Warn => tracing::warn!(kind, "{}", clip(message)),
+            }
+        }
+    }
+}
+
+/// A Kind's text, made fit to show: bounded, and with nothing that steers a terminal.
+pub fn clip(text: &str) -> String {
+    let mut shown = String::new();
+    for c in text.chars() {
+        if shown.len() >= LONGEST_MESSAGE {
+            shown.push('…');
+            break;
+        } else if c.is_control() && c != '\n' && c != '\t' {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shown_text_is_bounded_and_inert() {
+        assert_eq!(clip("a\x1b[2J\nb"), "a\\u{1b}[2J\nb");
+        assert_eq!(clip(&"é".repeat(LONGEST_MESSAGE)), "é".repeat(LONGEST_MESSAGE / 2) + "…");
+    }
+}

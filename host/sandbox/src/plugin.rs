@@ -1,0 +1,137 @@
+//! A Kind with its grant, ready to be called.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use delonix_plan::{Change, Document, Fault, Key, Lowered, Observed, Status, Target, Wanted};
+use wasmtime::Store;
+
+use crate::batch::Batch;
+use crate::component::{lowerer, reconciler};
+use crate::files::Files;
+use crate::gate::Export;
+use crate::question::{self, Question};
+use crate::records::Registry;
+use crate::store::{Job, Powers, State};
+use crate::wit::{Reply, reconcile::Guest};
+use crate::{Checkpoint, Component, Grant, World, answer};
+
+/// A component with its grant, in one stack. Clones share everything.
+///
+/// A call that takes a list gives exactly one answer for each item, in order. Dropping a call's
+/// future cancels it.
+#[derive(Clone)]
+pub struct Plugin {
+    component: Component,
+    powers: Arc<Powers>,
+}
+
+/// The outcome of a change.
+#[derive(Debug)]
+pub struct Attempt<T> {
+    pub result: Result<T, Fault>,
+    /// Some write happened, or may have.
+    pub wrote: bool,
+}
+
+impl Plugin {
+    pub fn new(component: Component, grant: &Grant, world: Arc<World>) -> Self {
+        let kind = component.facts().kind.clone();
+        let registry = Registry::new(&kind, Arc::clone(&world.records));
+        let files = Files::new(&kind, &grant.files, world);
+        Self { component, powers: Arc::new(Powers { kind, files, registry }) }
+    }
+
+    pub fn component(&self) -> &Component {
+        &self.component
+    }
+
+    pub async fn desired(&self, documents: Vec<Document>) -> Vec<Result<Wanted, Fault>> {
+        let batch = Batch::<Document, _, _> {
+            plugin: self,
+            export: Export::Desired,
+            call: |guest, store, documents| guest.call_desired(store, documents),
+            check: answer::wanted,
+        };
+        batch.ask(documents).await
+    }
+
+    pub async fn actual(&self, targets: Vec<Target>) -> Vec<Result<Option<Observed>, Fault>> {
+        let batch = Batch::<Target, _, _> {
+            plugin: self,
+            export: Export::Actual,
+            call: |guest, store, targets| guest.call_actual(store, targets),
+            check: |found| found.map(answer::observed).transpose(),
+        };
+        batch.ask(targets).await
+    }
+
+    pub async fn presence(&self, targets: Vec<Target>) -> Vec<Result<Status, Fault>> {
+        let batch = Batch::<Target, _, _> {
+            plugin: self,
+            export: Export::Presence,
+            call: |guest, store, targets| guest.call_presence(store, targets),
+            check: |status| Ok(answer::status(status)),
+        };
+        batch.ask(targets).await
+    }
+
+    /// Each fault comes with the document at fault, where that is known.
+    pub async fn lower(
+        &self,
+        documents: Vec<Document>,
+        catalogue: String,
+    ) -> Result<Vec<Lowered>, Vec<(Option<Key>, Fault)>> {
+        let blame_all = |fault| vec![(None, fault)];
+        let sent: Vec<_> = documents.into_iter().map(Document::send).collect();
+        let mut job = self.job(Export::Lower).await.map_err(blame_all)?;
+        job.budget = job.budget.grown_for(sent.iter().map(Document::weight).sum::<usize>() as u64);
+        job.context.catalogue = Some(catalogue);
+        let attempt =
+            job.run(move |store, instance| lowerer(store, instance)?.call_lower(store, &sent));
+        answer::lowering(attempt.await.result.map_err(blame_all)?)
+    }
+
+    /// `timeout` takes the place of [`crate::Limits::change`].
+    pub async fn converge(
+        &self,
+        change: Change,
+        timeout: Option<Duration>,
+        checkpoint: Checkpoint,
+    ) -> Attempt<Observed> {
+        let change = question::change(change);
+        let call =
+            move |guest: &Guest, store: &mut Store<State>| guest.call_converge(store, &change);
+        let attempt = self.change(Export::Converge, timeout, Some(checkpoint), call).await;
+        Attempt { result: attempt.result.and_then(answer::observed), wrote: attempt.wrote }
+    }
+
+    /// `timeout` takes the place of [`crate::Limits::change`].
+    pub async fn remove(&self, target: Target, timeout: Option<Duration>) -> Attempt<()> {
+        let target = target.send();
+        let call = move |guest: &Guest, store: &mut Store<State>| guest.call_remove(store, &target);
+        self.change(Export::Remove, timeout, None, call).await
+    }
+
+    async fn change<T: Send + 'static>(
+        &self,
+        export: Export,
+        timeout: Option<Duration>,
+        checkpoint: Option<Checkpoint>,
+        call: impl FnOnce(&Guest, &mut Store<State>) -> Reply<T> + Send + 'static,
+    ) -> Attempt<T> {
+        let mut job = match self.job(export).await {
+            Ok(job) => job,
+            Err(fault) => return Attempt { result: Err(fault), wrote: false },
+        };
+        job.budget.time = timeout.unwrap_or(job.budget.time);
+        job.context.checkpoint = checkpoint;
+        let Attempt { result, wrote } =
+            job.run(move |store, instance| call(&reconciler(store, instance)?, store)).await;
+        Attempt { result: result.and_then(|reply| reply.map_err(answer::fault)), wrote }
+    }
+
+    pub(crate) async fn job(&self, export: Export) -> Result<Job, Fault> {
+        Ok(Job { powers: Some(Arc::clone(&self.powers)), ..self.component.job(export).await? })
+    }
+}

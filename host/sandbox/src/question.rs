@@ -1,0 +1,104 @@
+//! What the host sends to a Kind, put in the contract's types.
+
+use delonix_plan::{Change, Document, Fault, FaultClass, Key, Target, Verb};
+use serde::Serialize;
+
+use crate::wit::types::ErrorClass;
+use crate::wit::{reconcile, types};
+
+/// One input of a call that takes many.
+pub trait Question: Send + 'static {
+    type Sent: Send + Sync + 'static;
+
+    fn send(self) -> Self::Sent;
+    /// About how many bytes it takes in the guest.
+    fn weight(sent: &Self::Sent) -> usize;
+}
+
+/// Stands for the key and the other short parts.
+const OVERHEAD: usize = 256;
+
+impl Question for Document {
+    type Sent = types::Document;
+
+    fn send(self) -> Self::Sent {
+        types::Document {
+            key: key(self.key),
+            api_version: self.api_version,
+            metadata: json(&self.metadata),
+            spec: json(&self.spec),
+            unknown: self.unknown,
+            sensitive: self.sensitive,
+            extras: String::new(),
+        }
+    }
+
+    fn weight(sent: &Self::Sent) -> usize {
+        OVERHEAD + sent.metadata.len() + sent.spec.len()
+    }
+}
+
+impl Question for Target {
+    type Sent = reconcile::Target;
+
+    fn send(self) -> Self::Sent {
+        reconcile::Target {
+            key: key(self.key),
+            stack: self.stack,
+            metadata: json(&self.metadata),
+            fields: json(&self.fields),
+            applied: self.applied.as_ref().map(json),
+            id: self.id,
+            outputs: json(&self.outputs),
+            inputs: json(&self.inputs),
+            token: self.token,
+            interrupted: self.interrupted,
+            extras: String::new(),
+        }
+    }
+
+    fn weight(sent: &Self::Sent) -> usize {
+        let parts = [&sent.metadata, &sent.fields, &sent.outputs, &sent.inputs];
+        OVERHEAD + parts.into_iter().chain(&sent.applied).map(String::len).sum::<usize>()
+    }
+}
+
+pub fn change(change: Change) -> reconcile::Change {
+    reconcile::Change {
+        action: match change.verb {
+            Verb::Create => reconcile::Action::Create,
+            Verb::Adopt => reconcile::Action::Adopt,
+            Verb::Update => reconcile::Action::Update,
+        },
+        target: change.target.send(),
+        current: change.current.as_ref().map(json),
+        diffs: json(&change.diffs),
+    }
+}
+
+/// A host call's failure, as the guest sees it.
+pub fn error(fault: Fault) -> types::Error {
+    let extras = fault.code.map(|code| serde_json::json!({ "code": code.to_string() }).to_string());
+    types::Error {
+        class: match fault.class {
+            FaultClass::Invalid => ErrorClass::Invalid,
+            FaultClass::Denied => ErrorClass::Denied,
+            FaultClass::Transient => ErrorClass::Transient,
+            FaultClass::Conflict => ErrorClass::Conflict,
+            FaultClass::Failed => ErrorClass::Failed,
+        },
+        message: fault.message,
+        field: fault.field,
+        help: fault.help,
+        extras: extras.unwrap_or_default(),
+    }
+}
+
+fn key(Key { kind, namespace, name }: Key) -> types::Key {
+    types::Key { kind, namespace, name }
+}
+
+/// Only given JSON values, which always serialise.
+fn json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_default()
+}

@@ -1,0 +1,19 @@
+//! The contract's generated types.
+
+wasmtime::component::bindgen!({
+    path: "wit",
+    inline: "
+        package delonix:host;
+        world any-kind {
+            include delonix:kind/kind@1.0.0;
+            export delonix:kind/lower@1.0.0;
+        }",
+    world: "delonix:host/any-kind",
+    imports: { default: trappable },
+});
+
+pub use self::delonix::kind::{context, files, records, types};
+pub use self::exports::delonix::kind::{about, lower, reconcile};
+
+/// What a fallible host call gives: a trap, or else a result that the guest sees.
+pub type Reply<T> = wasmtime::Result<Result<T, types::Error>>;
