@@ -1,1 +1,108 @@
-fn main(){}
+//! Builds every folder of `kinds/` into a component, and lists them for `src/lib.rs`.
+//! A packaged crate has no `kinds/`: it carries them ready built, in `prebuilt/`.
+
+use std::error::Error;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::{env, fs};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+const TARGET: &str = "wasm32-unknown-unknown";
+
+struct Kind {
+    folder: String,
+    component: PathBuf,
+    grant: PathBuf,
+}
+
+fn main() -> ExitCode {
+    if let Err(error) = run() {
+        eprintln!("error: could not build the stock Kinds: {error}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}
+
+fn run() -> Result<()> {
+    let package = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    // Cargo puts this file in every package that it makes.
+    let kinds = if package.join("Cargo.toml.orig").exists() {
+        prebuilt(&package.join("prebuilt"))?
+    } else {
+        build(package.ancestors().nth(2).ok_or("this crate is outside its workspace")?, &out)?
+    };
+
+    let mut list = String::from("&[\n");
+    for Kind { folder, component, grant } in kinds {
+        writeln!(
+            list,
+            "StockKind {{ folder: {folder:?}, component: include_bytes!({component:?}), \
+             grant: include_str!({grant:?}) }},"
+        )?;
+    }
+    Ok(fs::write(out.join("kinds.rs"), list + "]")?)
+}
+
+fn prebuilt(directory: &Path) -> Result<Vec<Kind>> {
+    println!("cargo::rerun-if-changed=prebuilt");
+    let folders = folders(directory, "grant.yaml")
+        .map_err(|error| format!("{error}; make the package with `./dev package`"))?;
+    let kind = |folder: String| Kind {
+        component: directory.join(&folder).join("component.wasm"),
+        grant: directory.join(&folder).join("grant.yaml"),
+        folder,
+    };
+    Ok(folders.into_iter().map(kind).collect())
+}
+
+fn build(root: &Path, out: &Path) -> Result<Vec<Kind>> {
+    for sources in ["common", "kinds", "sdk", "wit"] {
+        println!("cargo::rerun-if-changed={}", root.join(sources).display());
+    }
+    let folders = folders(&root.join("kinds"), "Cargo.toml")?;
+
+    // OUT_DIR is TARGET/PROFILE/build/PACKAGE/out. The outer cargo locks only TARGET/PROFILE, and
+    // beside that every profile shares one build of the guests.
+    let target = out.ancestors().nth(4).unwrap_or(out).join("guest");
+    let status = Command::new(root.join("scripts/guest-cargo"))
+        .current_dir(root)
+        .env("GUEST_TARGET_DIR", &target)
+        .args(["build", "--locked", "--profile", "guest", "--target", TARGET])
+        .args(folders.iter().map(|folder| format!("--package=delonix-kind-{folder}")))
+        .status()?;
+    if !status.success() {
+        return Err(format!("scripts/guest-cargo ended with {status}").into());
+    }
+
+    let componentise = |folder: String| {
+        let name = format!("delonix_kind_{}.wasm", folder.replace('-', "_"));
+        let module = fs::read(target.join(TARGET).join("guest").join(name))?;
+        let bytes = wit_component::ComponentEncoder::default()
+            .validate(true)
+            .module(&module)
+            .and_then(|mut encoder| encoder.encode())
+            .map_err(|error| format!("kinds/{folder}: {error:#}"))?;
+        let component = out.join(format!("{folder}.wasm"));
+        fs::write(&component, bytes)?;
+        Ok(Kind { grant: root.join("kinds").join(&folder).join("grant.yaml"), component, folder })
+    };
+    folders.into_iter().map(componentise).collect()
+}
+
+/// The names of the folders in `directory` that hold `file`, sorted.
+fn folders(directory: &Path, file: &str) -> Result<Vec<String>> {
+    let entries =
+        fs::read_dir(directory).map_err(|error| format!("{}: {error}", directory.display()))?;
+    let mut folders = Vec::new();
+    for entry in entries {
+        let entry = entry?;
+        if entry.path().join(file).exists() {
+            folders.push(entry.file_name().to_string_lossy().into_owned());
+        }
+    }
+    folders.sort();
+    Ok(folders)
+}
