@@ -65,6 +65,16 @@ pub(crate) fn explain(text: &str, at: usize, complaint: &str, limits: &Limits) -
     })
 }
 
+/// The parser lets a tab through before the first key of a block, and counts it as one space.
+pub(crate) fn check_indentation(text: &str, collection: usize) -> Result<(), Fault> {
+    let (before, rest) = text.split_at(collection);
+    let above = before.trim_end_matches([' ', '\t']);
+    if rest.starts_with(['{', '[']) || !(above.is_empty() || above.ends_with('\n')) {
+        return Ok(());
+    }
+    tab(above.len(), &before[above.len()..]).map_or(Ok(()), Err)
+}
+
 fn tab(start: usize, line: &str) -> Option<Fault> {
     let at = start + line[..line.len() - line.trim_ascii_start().len()].find('\t')?;
     Some(Fault::new(at..at, "a tab is used for indentation").help("indent with spaces"))

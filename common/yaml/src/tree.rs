@@ -119,6 +119,7 @@ impl<'a> Reader<'a, '_> {
         if depth >= self.limits.nesting {
             return Err(Fault::too_deep(start, self.limits));
         }
+        syntax::check_indentation(self.cursor.text, start.start)?;
         let mut children = Vec::new();
         let end = loop {
             match self.next()? {

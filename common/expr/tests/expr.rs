@@ -1,0 +1,157 @@
+#![cfg(test)]
+
+use delonix_expr::Segment::{Field, Index};
+use delonix_expr::{
+    Output, Part, Problem, Reference, Resolved, Template, expand, follow, references, suggest,
+};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+
+const ROOTS: &[&str] = &["var", "ref", "template"];
+
+/// Resolves the roots that `known` has, and leaves the others for later.
+fn stage(mut value: Value, known: &Value, output: Output) -> Result<Value, Vec<Problem>> {
+    let problems = expand(&mut value, ROOTS, output, 10_000, &mut |reference, _| {
+        let Some(root) = known.get(&reference.root) else { return Ok(Resolved::Later) };
+        Ok(match (reference.root.as_str(), follow(root, &reference.path)?) {
+            ("template", Value::String(text)) => Resolved::Template(Template::parse(text, ROOTS)?),
+            (_, value) => Resolved::Value(value.clone()),
+        })
+    });
+    if problems.is_empty() { Ok(value) } else { Err(problems) }
+}
+
+fn known() -> Value {
+    json!({
+        "var": {"port": 80, "list": [1], "none": null, "sly": "${var.port}", "a.b": "x"},
+        "template": {"t": "p=${var.port}", "loop": "${template.loop}"},
+    })
+}
+
+#[test]
+fn references_are_filled_in_and_other_text_stays() {
+    for (text, expected) in [
+        ("${var.port}", json!(80)),
+        ("${var.list}", json!([1])),
+        (":${var.port}/${var.list[0]}", json!(":80/1")),
+        ("${var['a.b']}${var[\"a.b\"]}", json!("xx")),
+        ("${HOME} ${var} ${vars.x} $$ ${", json!("${HOME} ${var} ${vars.x} $$ ${")),
+        ("$${var.port} $${HOME}", json!("${var.port} ${HOME}")),
+        ("${\"$\"}${var.port}", json!("$80")),
+        ("${var.port}${\"\"}", json!("80")),
+        ("${var.sly}", json!("${var.port}")),
+        ("<${template.t}>", json!("<p=80>")),
+        ("at ${ref.File/a.path}", json!("at ${ref.File/a.path}")),
+    ] {
+        assert_eq!(stage(json!({text: text}), &known(), Output::Text), Ok(json!({text: expected})));
+    }
+}
+
+#[test]
+fn a_problem_has_its_pointer_and_cause() {
+    for (text, cause) in [
+        ("${var.prot}", "did you mean `port`?"),
+        ("${var.list[1]}", "no item [1] in a list of 1"),
+        ("${var.port.x}", "no `x` in a number"),
+        ("a${var.list}", "`${var.list}` is a list"),
+        ("a${var.none}", "is null"),
+        ("${var.port", "closing `}`"),
+        ("${var.}", "a name must follow"),
+        ("${var[port]}", "takes a number"),
+        ("${var[\"port]}", "quote is not closed"),
+        ("${template.loop}", "includes itself"),
+    ] {
+        let problems = stage(json!({"a/b": [text]}), &known(), Output::Text).unwrap_err();
+        assert_eq!((problems.len(), problems[0].pointer.as_str()), (1, "/a~1b/0"));
+        assert!(problems[0].message.contains(cause), "{problems:?}");
+    }
+}
+
+#[test]
+fn expansion_stops_at_its_limit_even_if_it_comes_to_nothing() {
+    let levels = (1..12).map(|n| (format!("t{n}"), format!("${{template.t{}}}", n - 1).repeat(9)));
+    let templates = Value::from_iter(levels.chain([("t0".into(), String::new())]));
+    let known = json!({"template": templates, "var": {"big": "x".repeat(6000)}});
+    for text in ["${template.t11}", "${var.big}"] {
+        let problems = stage(json!([text, text, text]), &known, Output::Text).unwrap_err();
+        assert!(matches!(problems[..], [Problem { too_large: true, .. }]), "{problems:?}");
+    }
+}
+
+#[test]
+fn a_template_stage_escapes_only_what_would_be_misread() {
+    let value = json!(["${HOME} $${HOME} ${var.sly}", "${ref.a}"]);
+    let expected = json!(["${HOME} ${HOME} $${var.port}", "${ref.a}"]);
+    assert_eq!(stage(value, &known(), Output::Template), Ok(expected));
+}
+
+#[test]
+fn references_are_listed_with_their_pointers() {
+    let mut found = Vec::new();
+    let value = json!({"a": ["${ref.File/index.html[0]} $${var.no}", "${var.broken"]});
+    references(&value, ROOTS, &mut |reference, at| found.push((reference.clone(), at.to_owned())));
+    let path = vec![Field("File/index".into()), Field("html".into()), Index(0)];
+    assert_eq!(found, [(Reference { root: "ref".into(), path }, "/a/0".into())]);
+}
+
+#[test]
+fn only_a_near_word_is_suggested() {
+    let known = ["path", "content", "dependsOn", "x"];
+    assert_eq!(suggest("contnet", known), Some("content"));
+    assert_eq!(suggest("DEPENDS_ON", known), Some("dependsOn"));
+    assert_eq!(suggest("owner", known), None);
+    assert_eq!(suggest("y", known), None);
+}
+
+fn text_of(pieces: &'static str) -> impl Strategy<Value = String> {
+    let piece = prop::sample::select(pieces.split(' ').collect::<Vec<_>>());
+    prop::collection::vec(piece, 0..5).prop_map(|pieces| pieces.concat())
+}
+
+fn hostile() -> impl Strategy<Value = String> {
+    text_of(r#"$ $ { ${ $${ } " \ é ref .a} ref.a} ${ref.a} ${var.a} ${"$"} ${""} "$"}"#)
+}
+
+fn hostile_value() -> impl Strategy<Value = Value> {
+    prop_oneof![
+        6 => hostile().prop_map(Value::from),
+        1 => hostile().prop_map(|text| json!({&text: [text]})),
+        1 => Just(json!(7)),
+    ]
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 5000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn several_stages_equal_one(
+        text in text_of(r#"$ { ${ $${ ref.a} ${"$"} ${""} ${var.a} ${var.b} ${ref.a} ${template.t}"#),
+        template in text_of("$ { ${var.a} ${ref.a}"),
+        (a, b, output) in (hostile_value(), hostile_value(), hostile_value()),
+    ) {
+        let early = json!({"var": {"a": a, "b": b}, "template": {"t": template}});
+        let mut all = early.clone();
+        all["ref"] = json!({"a": output});
+        let staged = stage(json!(text), &early, Output::Template)
+            .and_then(|value| stage(value, &early, Output::Template))
+            .and_then(|value| stage(value, &all, Output::Template))
+            .and_then(|value| stage(value, &all, Output::Text));
+        prop_assert_eq!(staged.ok(), stage(json!(text), &all, Output::Text).ok());
+    }
+
+    #[test]
+    fn a_template_prints_as_text_that_parses_back(
+        (before, key, after) in (hostile(), hostile(), hostile()),
+    ) {
+        let reference = Reference { root: "var".into(), path: vec![Field(key), Index(3)] };
+        let parts = vec![Part::Text(before), Part::Reference(reference), Part::Text(after)];
+        let template = Template { parts };
+        prop_assert_eq!(Template::parse(&template.to_string(), ROOTS), Ok(template));
+    }
+}
