@@ -36,7 +36,7 @@ fn expand(input: &DeriveInput) -> Result<TokenStream> {
     Ok(quote! {
         impl #parameters ::delonix_sdk::Spec for #name #arguments #bounds {
             fn mark(schema: &mut ::delonix_sdk::Value) {
-                use ::delonix_sdk::__private::{Marked as _, Probe, Unmarked as _};
+                use ::delonix_sdk::__private::{Marked as _, Unmarked as _};
                 #(#fields)*
             }
         }
@@ -46,7 +46,7 @@ fn expand(input: &DeriveInput) -> Result<TokenStream> {
 fn mark_field(field: &Field) -> Result<TokenStream> {
     let marks = marks(field.original)?;
     let ty = field.ty;
-    let nested = quote!((&Probe::<#ty>::NEW).mark(schema););
+    let nested = quote!((&::delonix_sdk::__private::Probe::<#ty>::NEW).mark(schema););
     if field.attrs.flatten() {
         if !marks.is_empty() {
             return Err(Error::new_spanned(field.original, "mark a flattened struct's own fields"));
