@@ -6,6 +6,8 @@ mod explain;
 mod graph;
 mod marks;
 mod pointers;
+#[cfg(test)]
+mod tests;
 mod tidy;
 mod vet;
 mod wording;

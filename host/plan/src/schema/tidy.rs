@@ -1,5 +1,7 @@
 //! Changes a value as written into the form that its schema wants.
 
+use std::collections::BTreeSet;
+
 use delonix_expr::{child_pointer, push_key, suggest};
 use serde_json::Value;
 
@@ -87,10 +89,13 @@ impl Walk<'_, '_> {
         self.rename(shape, fields);
         if is_closed {
             let unknown: Vec<_> = fields.keys().filter(|key| !shape.lists(key)).cloned().collect();
-            let every_branch = self.graph.with_alternatives(ids.iter().copied());
+            let graph = self.graph;
+            let every_branch = graph.with_alternatives(ids.iter().copied()).into_iter();
+            let known =
+                every_branch.flat_map(|id| graph[id].listed()).map(|(name, _)| name).collect();
             for key in &unknown {
                 fields.remove(key);
-                self.unknown(key, &every_branch, fields);
+                self.unknown(key, &known, fields);
             }
         }
     }
@@ -117,13 +122,9 @@ impl Walk<'_, '_> {
         }
     }
 
-    fn unknown(&mut self, key: &str, every_branch: &[Id], fields: &Fields) {
+    fn unknown(&mut self, key: &str, known: &BTreeSet<&str>, fields: &Fields) {
         let pointer = child_pointer(&self.pointer, key);
-        let listed = every_branch.iter().flat_map(|&id| self.graph[id].listed());
-        let mut known: Vec<_> = listed.map(|(name, _)| name).collect();
-        known.sort_unstable();
-        known.dedup();
-        if known.contains(&key) {
+        if known.contains(key) {
             let message = format!("{} does not go with the fields beside it", name(&pointer));
             return self.on_key(Code::UnknownField, pointer, message, None);
         }
