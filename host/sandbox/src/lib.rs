@@ -20,6 +20,8 @@ mod question;
 mod records;
 mod runtime;
 mod store;
+#[cfg(test)]
+mod tests;
 mod ticker;
 mod wasi;
 mod wit;
