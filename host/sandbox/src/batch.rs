@@ -23,14 +23,15 @@ const PATIENCE: usize = 3;
 static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
-type Replies<R> = wasmtime::Result<Vec<Result<R, types::Error>>>;
+type Ask<S, R> =
+    fn(&Guest, &mut Store<State>, &[S]) -> wasmtime::Result<Vec<Result<R, types::Error>>>;
 type Answers<A> = Vec<Result<A, Fault>>;
 
 /// An export that takes a list of `Q` and gives an `R` for each, which is checked into an `A`.
 pub struct Batch<'a, Q: Question, R, A> {
     pub plugin: &'a Plugin,
     pub export: Export,
-    pub call: fn(&Guest, &mut Store<State>, &[Q::Sent]) -> Replies<R>,
+    pub call: Ask<Q::Sent, R>,
     pub check: fn(R) -> Result<A, Fault>,
 }
 
