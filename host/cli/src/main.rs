@@ -1,1 +1,51 @@
-fn main(){}
+//! The `delonix-host` binary: arguments and rendering.
+
+mod args;
+mod commands;
+mod log;
+mod render;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use delonix_engine::Report;
+use delonix_plan::{Code, Diagnostic};
+
+use self::args::Cli;
+use self::commands::Exit;
+
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return usage(&error).into(),
+    };
+    log::install(cli.global.verbose);
+    let runtime = match tokio::runtime::Builder::new_multi_thread().enable_all().build() {
+        Ok(runtime) => runtime,
+        Err(error) => {
+            render::say(&format!("error: cannot start: {error}\n"));
+            return Exit::Error.into();
+        }
+    };
+    let exit = runtime.block_on(commands::run(cli));
+    // A host call that hangs has been given up on, and must not hold the process.
+    runtime.shutdown_background();
+    exit.into()
+}
+
+/// clap would exit with 2, which here means "differences found".
+fn usage(error: &clap::Error) -> Exit {
+    _ = error.print();
+    if !error.use_stderr() {
+        return Exit::Done;
+    }
+    let words: Vec<_> = std::env::args_os().collect();
+    let line = words.join(" ".as_ref()).to_string_lossy().replace("--output", "-o");
+    if ["-o json", "-o=json", "-ojson"].iter().any(|asked| line.contains(asked)) {
+        let message = error.render().to_string();
+        let message = message.lines().next().unwrap_or_default().trim_start_matches("error: ");
+        let errors = Diagnostic::new(Code::Usage, message).into();
+        render::print_json(&render::json::report(&Report::failure(None, errors)));
+    }
+    Exit::Error
+}

@@ -1,1 +1,34 @@
 //! The pipeline of delonix-host: manifests, Kinds, state and the executor.
+//!
+//! ```text
+//! read ─► lower ─► desired ─► actual ─► plan ─► execute ─► record
+//! └ manifests ┘    └──────── survey ────────┘   execute    state
+//! ```
+//!
+//! A [`Session`] drives it. The engine names no Kind.
+
+mod catalogue;
+mod execute;
+mod kinds;
+mod manifests;
+mod project;
+mod report;
+mod session;
+mod state;
+mod survey;
+
+use delonix_plan::{Code, Diagnostic};
+
+pub use self::catalogue::{Catalogue, Entry};
+pub use self::manifests::Inputs;
+pub use self::project::{Options, Project};
+pub use self::report::{Event, Outcome, Report, Row, Shown, ShownDiff};
+pub use self::session::{Goal, Plan, Request, Session};
+
+/// Runs a call to the state off the async threads.
+async fn blocking<T: Send + 'static>(
+    call: impl FnOnce() -> Result<T, Diagnostic> + Send + 'static,
+) -> Result<T, Diagnostic> {
+    let joined = tokio::task::spawn_blocking(call).await;
+    joined.map_err(|error| Diagnostic::new(Code::StateUnusable, error.to_string()))?
+}

@@ -56,7 +56,8 @@ impl Declaration<'_> {
     fn mend(&self, record: &Record, observed: &Observed, relocates: bool) -> Verdict {
         let verdict = self.compare(observed, Some(record));
         if verdict.action == Action::Replace {
-            let successor = self.successor.filter(|found| found.id != record.id || found.id.is_none());
+            let successor =
+                self.successor.filter(|found| found.id != record.id || found.id.is_none());
             // With no ids, a successor that equals the resource is the resource.
             let next = self.settle(successor.filter(|found| relocates && *found != observed));
             return match next.action {

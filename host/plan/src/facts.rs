@@ -128,7 +128,8 @@ impl Facts {
     /// How the facts are malformed or contradict each other.
     pub fn problems(&self) -> Vec<String> {
         let mut problems = Vec::new();
-        let mut require = |holds: bool, problem: String| problems.extend((!holds).then_some(problem));
+        let mut require =
+            |holds: bool, problem: String| problems.extend((!holds).then_some(problem));
 
         let successor = match &self.form {
             Form::Sunset { successor, .. } => Some(successor),
@@ -137,7 +138,9 @@ impl Facts {
         for kind in [&self.kind].into_iter().chain(successor) {
             require(
                 is_word(kind, char::is_ascii_uppercase),
-                format!("the Kind name {kind:?} is not letters and digits, starting with a capital"),
+                format!(
+                    "the Kind name {kind:?} is not letters and digits, starting with a capital"
+                ),
             );
         }
         for name in [&self.plural].into_iter().chain(&self.short).chain(self.groups()) {
@@ -166,7 +169,9 @@ impl Facts {
             "its lifecycle is limited, and gives no reason".into(),
         );
         match &self.stack_group {
-            StackGroup::Keys(keys) => require(!keys.is_empty(), "its Stack group has no key".into()),
+            StackGroup::Keys(keys) => {
+                require(!keys.is_empty(), "its Stack group has no key".into())
+            }
             StackGroup::Ungrouped(reason) => require(
                 !reason.trim().is_empty(),
                 "it has no Stack group, and gives no reason".into(),

@@ -19,11 +19,7 @@ impl Key {
     pub const DEFAULT_NAMESPACE: &str = "default";
 
     pub fn new(kind: &str, namespace: Option<&str>, name: &str) -> Self {
-        Self {
-            kind: kind.into(),
-            namespace: namespace.map(Into::into),
-            name: name.into(),
-        }
+        Self { kind: kind.into(), namespace: namespace.map(Into::into), name: name.into() }
     }
 }
 

@@ -105,7 +105,13 @@ mod tests {
     use super::*;
 
     fn node(declared: bool, removed: bool, after: &[usize], was_after: &[usize]) -> Node {
-        Node { declared, removed, after: after.into(), was_after: was_after.into(), displaces: None }
+        Node {
+            declared,
+            removed,
+            after: after.into(),
+            was_after: was_after.into(),
+            displaces: None,
+        }
     }
 
     /// The steps as `+node` and `-node`, lowest first among those that are ready.
@@ -124,8 +130,11 @@ mod tests {
 
     #[test]
     fn removal_runs_in_reverse() {
-        let chain =
-            [node(false, true, &[], &[]), node(false, true, &[], &[0]), node(false, true, &[], &[1])];
+        let chain = [
+            node(false, true, &[], &[]),
+            node(false, true, &[], &[0]),
+            node(false, true, &[], &[1]),
+        ];
         assert_eq!(script(&chain), "-2 -1 -0");
     }
 
@@ -136,8 +145,11 @@ mod tests {
 
     #[test]
     fn a_user_switches_over_before_the_old_dependency_goes() {
-        let nodes =
-            [node(false, true, &[], &[]), node(true, false, &[2], &[0]), node(true, false, &[], &[])];
+        let nodes = [
+            node(false, true, &[], &[]),
+            node(true, false, &[2], &[0]),
+            node(true, false, &[], &[]),
+        ];
         assert_eq!(script(&nodes), "+2 +1 -0");
     }
 

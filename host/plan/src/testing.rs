@@ -23,5 +23,10 @@ pub fn marks() -> Marks {
 }
 
 pub fn seeded() -> Config {
-    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 1000, ..Config::default() }
+    Config {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        cases: 1000,
+        ..Config::default()
+    }
 }

@@ -61,7 +61,6 @@ impl Verdict {
 /// What the operator has asked for.
 #[derive(Clone, Debug, Default)]
 pub struct Consent {
-    pub prune: bool,
     pub adopt_all: bool,
     pub adopt: BTreeSet<Key>,
     pub replace: BTreeSet<Key>,

@@ -44,7 +44,8 @@ fn applied(wanted: Fields) -> Scene {
 impl Scene {
     fn plan(&self) -> Verdict {
         let id = id_of(&self.wanted).filter(|_| self.unknown.is_empty());
-        let reach = if self.only_ensures { Reach::EnsurePresent("why".into()) } else { Reach::Full };
+        let reach =
+            if self.only_ensures { Reach::EnsurePresent("why".into()) } else { Reach::Full };
         Declaration {
             stack: "ours",
             reach: &reach,

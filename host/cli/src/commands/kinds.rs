@@ -1,0 +1,67 @@
+//! Commands that tell of the Kinds.
+
+use std::sync::Arc;
+
+use delonix_engine::{Catalogue, Entry, Project};
+use delonix_plan::{Errors, Form, Namespaced};
+use serde_json::{Value, json};
+
+use super::{Context, Exit};
+use crate::render;
+
+pub async fn api_resources(context: &mut Context) -> Result<Exit, Errors> {
+    let mut catalogue = Catalogue::open(Arc::new(Project::open(context.global.options())?)).await?;
+    let entries = catalogue.all().await?.iter().map(|entry| &**entry);
+    if context.wants_json() {
+        render::print_json(&json!({ "items": entries.map(item).collect::<Value>() }));
+    } else {
+        let heading =
+            ["NAME", "SHORT", "APIVERSION", "NAMESPACED", "KIND", "DOMAIN", "FORM", "SOURCE"];
+        render::print(&render::table(&heading, entries.map(row).collect()));
+    }
+    Ok(Exit::Done)
+}
+
+fn item(entry: &Entry) -> Value {
+    let facts = entry.facts();
+    let (successor, lowers_to) = match &facts.form {
+        Form::Sunset { successor, .. } => (Some(successor), None),
+        Form::Sugar(kinds) | Form::Compat(kinds) => (None, Some(kinds)),
+        Form::Primary(_) | Form::Aggregate => (None, None),
+    };
+    json!({
+        "kind": facts.kind, "plural": facts.plural, "short": facts.short, "aliases": facts.aliases,
+        "apiVersions": facts.api_versions, "version": facts.version, "domain": facts.domain,
+        "namespaced": facts.namespaced, "form": facts.form.name(), "successor": successor,
+        "lowersTo": lowers_to, "stackGroups": facts.groups(), "source": entry.source,
+        "capabilities": entry.component.capabilities(), "digest": entry.component.digest(),
+    })
+}
+
+fn row(entry: &Entry) -> Vec<String> {
+    let facts = entry.facts();
+    let namespaced = match facts.namespaced {
+        Namespaced::Never => "false",
+        Namespaced::Always => "true",
+        Namespaced::PerDocument => "optional",
+    };
+    let form = match &facts.form {
+        Form::Sunset { successor, .. } => format!("sunset → {successor}"),
+        Form::Sugar(kinds) | Form::Compat(kinds) => {
+            format!("{} → {}", facts.form.name(), kinds.join(","))
+        }
+        form => form.name().into(),
+    };
+    let version = facts.api_versions.first().cloned().unwrap_or_default();
+    let (plural, kind, domain) = (facts.plural.clone(), facts.kind.clone(), facts.domain.clone());
+    vec![
+        plural,
+        facts.short.join(","),
+        version,
+        namespaced.into(),
+        kind,
+        domain,
+        form,
+        entry.source.clone(),
+    ]
+}

@@ -1,0 +1,54 @@
+//! Prints what the host and the Kinds log.
+
+use std::fmt::{self, Write};
+
+use tracing::field::{Field, Visit};
+use tracing::level_filters::LevelFilter;
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
+
+use crate::render::{self, clean, style};
+
+pub fn install(verbosity: u8) {
+    let level = match verbosity {
+        0 => LevelFilter::WARN,
+        _ => LevelFilter::DEBUG,
+    };
+    // Libraries stay silent: they log what they are given, credentials included.
+    let printer = Printer.with_filter(Targets::new().with_target("delonix", level));
+    _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(printer));
+}
+
+struct Printer;
+
+impl<S: Subscriber> Layer<S> for Printer {
+    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+        let mut line = Line::default();
+        event.record(&mut line);
+        let label = match *event.metadata().level() {
+            Level::ERROR | Level::WARN => style::paint(style::WARNING, "warning"),
+            _ => style::paint(style::FAINT, "log"),
+        };
+        render::say(&format!("{label}: {}{}\n", clean(&line.source), clean(&line.message)));
+    }
+}
+
+#[derive(Default)]
+struct Line {
+    source: String,
+    message: String,
+}
+
+impl Visit for Line {
+    fn record_str(&mut self, field: &Field, value: &str) {
+        self.record_debug(field, &format_args!("{value}"));
+    }
+
+    fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
+        _ = match field.name() {
+            "message" => write!(self.message, "{value:?}"),
+            _ => write!(self.source, "{value:?}: "),
+        };
+    }
+}

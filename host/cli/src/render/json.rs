@@ -1,0 +1,99 @@
+//! The JSON of `plan`, `apply` and `destroy`. Keys may be added; none may change.
+
+use delonix_engine::{Outcome, Report, Row, Shown, ShownDiff};
+use delonix_plan::{Action, Diagnostic, Key};
+use serde::Serialize;
+use serde_json::Value;
+
+#[derive(Serialize)]
+struct Whole<'a> {
+    version: u32,
+    stack: Option<&'a str>,
+    changes: Vec<Change<'a>>,
+    errors: Vec<Problem<'a>>,
+    warnings: Vec<Problem<'a>>,
+}
+
+#[derive(Serialize)]
+struct Change<'a> {
+    #[serde(flatten)]
+    key: &'a Key,
+    action: Action,
+    diffs: Vec<Difference<'a>>,
+    reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    result: Option<Outcome>,
+}
+
+#[derive(Serialize)]
+struct Difference<'a> {
+    field: &'a str,
+    from: Value,
+    to: Value,
+    hot: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    sensitive: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    unknown: bool,
+}
+
+#[derive(Serialize)]
+struct Problem<'a> {
+    code: String,
+    message: &'a str,
+    resource: Option<String>,
+    file: Option<&'a str>,
+    line: Option<usize>,
+    column: Option<usize>,
+    help: Option<&'a str>,
+}
+
+pub fn report(report: &Report) -> impl Serialize {
+    Whole {
+        version: 1,
+        stack: report.stack.as_deref(),
+        changes: report.rows.iter().map(change).collect(),
+        errors: report.errors.iter().map(problem).collect(),
+        warnings: report.warnings.iter().map(problem).collect(),
+    }
+}
+
+fn change(row: &Row) -> Change<'_> {
+    Change {
+        key: &row.key,
+        action: row.action,
+        diffs: row.diffs.iter().map(difference).collect(),
+        reason: row.reason.as_deref(),
+        result: row.outcome,
+    }
+}
+
+fn difference(diff: &ShownDiff) -> Difference<'_> {
+    let value = |shown: &Shown| match shown {
+        Shown::Unset => Value::Null,
+        Shown::Value(value) => value.clone(),
+        Shown::Sensitive => "(sensitive)".into(),
+        Shown::Unknown => "(known after apply)".into(),
+    };
+    Difference {
+        field: &diff.field,
+        from: value(&diff.from),
+        to: value(&diff.to),
+        hot: diff.hot,
+        sensitive: diff.from == Shown::Sensitive || diff.to == Shown::Sensitive,
+        unknown: diff.to == Shown::Unknown,
+    }
+}
+
+fn problem(diagnostic: &Diagnostic) -> Problem<'_> {
+    let place = diagnostic.place.as_deref();
+    Problem {
+        code: diagnostic.code.to_string(),
+        message: &diagnostic.message,
+        resource: diagnostic.resource.as_deref().map(Key::to_string),
+        file: place.map(|place| place.file.as_str()),
+        line: place.map(|place| place.line),
+        column: place.map(|place| place.column),
+        help: diagnostic.help.as_deref(),
+    }
+}

@@ -1,0 +1,244 @@
+//! Which Kinds there are: the stock ones and the project's, with their facts and grants.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use delonix_plan::{Code, Diagnostic, Errors, Facts, Fault, Schema, raise_limit};
+use delonix_sandbox::{Component, Grant, Runtime};
+use delonix_stock::StockKind;
+use futures::future::join_all;
+use serde_json::{Value, json};
+
+use crate::project::{Project, unreadable};
+
+pub struct Entry {
+    pub component: Component,
+    pub grant: Grant,
+    /// `None` for a stock Kind.
+    pub file: Option<PathBuf>,
+    /// The file's name in messages, or "stock".
+    pub source: String,
+}
+
+impl Entry {
+    pub fn facts(&self) -> &Facts {
+        self.component.facts()
+    }
+
+    pub fn schema(&self) -> Result<Schema, Diagnostic> {
+        Schema::new(self.facts().schema.clone()).map_err(|problem| {
+            let message =
+                format!("{} has a schema that cannot be used: {problem}", self.describe());
+            Diagnostic::new(Code::BadFacts, message)
+        })
+    }
+
+    fn describe(&self) -> String {
+        match self.file {
+            Some(_) => format!("{} ({})", self.source, self.facts().kind),
+            None => format!("the stock Kind {}", self.facts().kind),
+        }
+    }
+}
+
+/// Stock Kinds load when first asked for, so that a run compiles only what it uses.
+pub struct Catalogue {
+    project: Arc<Project>,
+    runtime: Runtime,
+    entries: Vec<Arc<Entry>>,
+    unloaded: Vec<&'static StockKind>,
+}
+
+impl Catalogue {
+    pub async fn open(project: Arc<Project>) -> Result<Self, Errors> {
+        let runtime = Runtime::new(project.cache_dir.clone(), project.config.limits.sandbox())
+            .map_err(|fault| refusal("the sandbox", fault))?;
+        let unloaded = delonix_stock::kinds().iter().collect();
+        let mut catalogue = Self { project, runtime, entries: Vec::new(), unloaded };
+
+        let files = catalogue.project_files()?;
+        if !files.is_empty() {
+            // A clash can be with any of them.
+            catalogue.load_stock(|_| true).await?;
+            let loaded = join_all(files.iter().map(|file| catalogue.load_file(file))).await;
+            for entry in all(loaded)? {
+                let replaced = |other: &Arc<Entry>| {
+                    other.file.is_none() && other.facts().kind == entry.facts().kind
+                };
+                catalogue.entries.retain(|other| !(entry.grant.overrides && replaced(other)));
+                catalogue.entries.push(Arc::new(entry));
+            }
+            catalogue.check_clashes()?;
+        }
+        Ok(catalogue)
+    }
+
+    /// The Kind that a name, plural, short name or alias picks, in any letter case.
+    pub async fn find(&mut self, name: &str) -> Result<Option<Arc<Entry>>, Errors> {
+        let named =
+            |entry: &&Arc<Entry>| entry.facts().names().any(|n| n.eq_ignore_ascii_case(name));
+        if !self.entries.iter().any(|entry| named(&entry)) {
+            self.load_stock(|stock| is_folder_of(stock, name)).await?;
+        }
+        if !self.entries.iter().any(|entry| named(&entry)) {
+            self.load_stock(|_| true).await?;
+        }
+        Ok(self.entries.iter().find(named).cloned())
+    }
+
+    /// Every Kind, sorted by name.
+    pub async fn all(&mut self) -> Result<&[Arc<Entry>], Errors> {
+        self.load_stock(|_| true).await?;
+        self.entries.sort_by(|a, b| a.facts().kind.cmp(&b.facts().kind));
+        Ok(&self.entries)
+    }
+
+    /// The error for a name that [`Self::find`] did not find.
+    pub fn unknown(&self, name: &str) -> Diagnostic {
+        Diagnostic::new(Code::UnknownKind, format!("there is no Kind `{name}`"))
+            .help("`api-resources` lists the Kinds; a third party's goes into kinds/")
+            .suggest(name, self.entries.iter().map(|entry| entry.facts().kind.as_str()))
+    }
+
+    /// What an aggregate Kind is told of the others.
+    pub async fn summary(&mut self) -> Result<String, Errors> {
+        let summarise = |entry: &Arc<Entry>| {
+            let facts = entry.facts();
+            json!({
+                "kind": facts.kind, "plural": facts.plural, "short": facts.short,
+                "aliases": facts.aliases, "apiVersions": facts.api_versions,
+                "namespaced": facts.namespaced, "stackGroup": facts.stack_group,
+            })
+        };
+        Ok(self.all().await?.iter().map(summarise).collect::<Value>().to_string())
+    }
+
+    /// Warnings for the grants in `delonix.yaml` that name no Kind.
+    pub async fn idle_grants(&mut self) -> Result<Errors, Errors> {
+        let (project, mut warnings) = (self.project.clone(), Vec::new());
+        for name in project.config.grants.keys() {
+            if self.find(name).await?.is_none_or(|entry| entry.facts().kind != *name) {
+                let message =
+                    format!("the grant for `{name}` has no effect: no Kind has that name");
+                let place = project.config_place(&delonix_expr::child_pointer("/grants", name));
+                warnings.push(Diagnostic { message, ..self.unknown(name) }.at(place));
+            }
+        }
+        Ok(warnings)
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.entries.iter().filter_map(|entry| entry.file.as_deref())
+    }
+
+    async fn load_stock(&mut self, wanted: impl Fn(&StockKind) -> bool) -> Result<(), Errors> {
+        let due: Vec<_> = self.unloaded.extract_if(.., |stock| wanted(stock)).collect();
+        let loaded = join_all(due.into_iter().map(|stock| self.load_one_stock(stock))).await;
+        self.entries.extend(all(loaded)?.into_iter().map(Arc::new));
+        Ok(())
+    }
+
+    async fn load_one_stock(&self, stock: &StockKind) -> Result<Entry, Diagnostic> {
+        let name = format!("the stock Kind {}", stock.folder);
+        let loaded = self.runtime.load(Cow::Borrowed(stock.component)).await;
+        let component = loaded.map_err(|fault| refusal(&name, fault))?;
+        let grant = match self.project.config.grants.get(&component.facts().kind) {
+            Some(grant) => grant.clone(),
+            None => default_grant(&name, stock.grant)?,
+        };
+        Ok(Entry { component, grant, file: None, source: "stock".into() })
+    }
+
+    fn project_files(&self) -> Result<Vec<PathBuf>, Diagnostic> {
+        let dir = &self.project.kinds_dir;
+        let paths = match fs::read_dir(dir) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Vec::new()),
+            listing => listing.and_then(|all| all.map(|entry| Ok(entry?.path())).collect()),
+        };
+        let mut paths: Vec<PathBuf> = paths.map_err(|error| unreadable(dir, &error))?;
+        paths.retain(|path| crate::manifests::has_extension(path, &["wasm"]));
+        paths.sort();
+        Ok(paths)
+    }
+
+    async fn load_file(&self, path: &Path) -> Result<Entry, Diagnostic> {
+        let source = self.project.name_of(path);
+        let limit = self.project.config.limits.sandbox().component_bytes;
+        let bytes = read_component(path, &source, limit)?;
+        let loaded = self.runtime.load(bytes.into()).await;
+        let component = loaded.map_err(|fault| refusal(&source, fault))?;
+        let grant = self.project.config.grants.get(&component.facts().kind).cloned();
+        let entry =
+            Entry { component, grant: grant.unwrap_or_default(), file: Some(path.into()), source };
+        entry.schema()?;
+        Ok(entry)
+    }
+
+    fn check_clashes(&self) -> Result<(), Errors> {
+        let mut claimed: HashMap<_, &Arc<Entry>> = HashMap::new();
+        let mut errors = Vec::new();
+        for entry in &self.entries {
+            let names = entry.facts().names().map(|name| ("name", name));
+            let groups = entry.facts().groups().iter().map(|key| ("Stack group", key.as_str()));
+            let mut rivals = names.chain(groups).filter_map(|(what, word)| {
+                let first = *claimed.entry((what, word.to_lowercase())).or_insert(entry);
+                (!Arc::ptr_eq(first, entry)).then_some((first, what, word))
+            });
+            let Some((first, what, word)) = rivals.next() else { continue };
+            let (one, other, kind) = (first.describe(), entry.describe(), &entry.facts().kind);
+            let message = format!("{one} and {other} both claim the {what} `{word}`");
+            errors.push(Diagnostic::new(Code::NameClash, message).help(
+                match first.file.is_none() && first.facts().kind == *kind {
+                    true => format!(
+                        "to replace the stock Kind, add to delonix.yaml\n\
+                         grants:\n  {kind}:\n    override: true"
+                    ),
+                    false => format!("take {} out of kinds/, or rebuild it", entry.source),
+                },
+            ));
+        }
+        if errors.is_empty() { Ok(()) } else { Err(errors) }
+    }
+}
+
+fn is_folder_of(stock: &StockKind, kind: &str) -> bool {
+    stock.folder.replace('-', "").eq_ignore_ascii_case(kind)
+}
+
+fn read_component(path: &Path, name: &str, limit: u64) -> Result<Vec<u8>, Diagnostic> {
+    let metadata = fs::metadata(path).map_err(|error| unreadable(name.as_ref(), &error))?;
+    if !metadata.is_file() {
+        Err(Diagnostic::new(Code::BadComponent, format!("cannot load {name}: it is not a file")))
+    } else if metadata.len() > limit {
+        let message = format!("{name} is larger than the limit of {}", bytesize::ByteSize(limit));
+        Err(Diagnostic::new(Code::ComponentTooLarge, message).help(raise_limit("component")))
+    } else {
+        fs::read(path).map_err(|error| unreadable(name.as_ref(), &error))
+    }
+}
+
+fn default_grant(name: &str, text: &str) -> Result<Grant, Diagnostic> {
+    let source = delonix_yaml::Source::decode(name, text.into())?;
+    match delonix_yaml::parse(&source, &Default::default()).next().transpose()? {
+        Some(document) => serde_json::from_value(document.value)
+            .map_err(|error| Diagnostic::new(Code::BadFacts, format!("{name}'s grant: {error}"))),
+        None => Ok(Grant::default()),
+    }
+}
+
+fn refusal(name: &str, fault: Fault) -> Diagnostic {
+    let message = format!("cannot load {name}: {}", fault.message);
+    let code = fault.code.unwrap_or(Code::BadComponent);
+    Diagnostic { help: fault.help, ..Diagnostic::new(code, message) }
+}
+
+/// Every value, or every error.
+fn all<T>(results: Vec<Result<T, Diagnostic>>) -> Result<Vec<T>, Errors> {
+    let mut errors = Vec::new();
+    let values =
+        results.into_iter().filter_map(|one| one.map_err(|e| errors.push(e)).ok()).collect();
+    if errors.is_empty() { Ok(values) } else { Err(errors) }
+}

@@ -1,0 +1,217 @@
+//! One change to one resource: its intent, the call to its Kind, and its outcome.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use delonix_plan::{
+    Action, Change, Code, Diagnostic, Fault, FaultClass, Holder, Intent, Key, Observed, Reach,
+    Record, Rules, Target, Verb, delete,
+};
+use delonix_sandbox::Attempt;
+
+use crate::kinds::Kind;
+use crate::state::Store;
+use crate::survey::{Item, Survey};
+
+/// Runs by itself, beside the others.
+pub(super) struct Job {
+    kind: Arc<Kind>,
+    /// With its intent.
+    record: Record,
+    task: Task,
+}
+
+enum Task {
+    Converge(Box<Change>),
+    Remove(Box<Target>),
+}
+
+pub(super) enum Ending {
+    Converged(Attempt<Observed>, Option<Record>),
+    Removed(Attempt<()>),
+}
+
+impl Job {
+    pub fn intent(&self) -> Record {
+        self.record.clone()
+    }
+
+    pub fn converge(survey: &Survey, index: usize) -> Option<Self> {
+        let (item, change) = (&survey.items[index], survey.change(index));
+        let (fields, target) = (item.fields_to_record(), &change.target);
+        let mut record = match (&item.record, change.verb) {
+            (Some(record), Verb::Update) => {
+                Record { applied: Some(record.written()), ..record.clone() }
+            }
+            _ => Record { token: target.token.clone(), ..Record::default() },
+        };
+        record.intent = Some(match change.verb {
+            Verb::Create => Intent::Create(fields),
+            Verb::Adopt | Verb::Update => Intent::Change(fields),
+        });
+        let earlier = std::mem::take(&mut record.sensitive);
+        let mut record = survey.describe(index, target.id.clone(), record);
+        record.sensitive.extend(earlier.into_iter().filter(|at| !item.sensitive.contains(at)));
+        Some(Self { kind: item.kind.clone()?, record, task: Task::Converge(Box::new(change)) })
+    }
+
+    /// `None` if the resource is only to be forgotten.
+    pub fn remove(survey: &Survey, index: usize) -> Option<Self> {
+        let item = &survey.items[index];
+        let kind = item.kind.clone().filter(|kind| *kind.facts().reach() == Reach::Full)?;
+        let mut record =
+            item.record.clone().filter(|_| item.declared.is_some() || !item.verdict.on_paper)?;
+        // An earlier intent says more: what may have been written, and whether it is ours.
+        record.intent.get_or_insert(Intent::Remove);
+        Some(Self { kind, record, task: Task::Remove(Box::new(survey.target(index))) })
+    }
+
+    pub async fn run(self, store: Arc<dyn Store>) -> Ending {
+        let Self { kind, record, task } = self;
+        let timeout = record.metadata.lifecycle.timeout.map(|period| period.0);
+        match task {
+            Task::Converge(change) => {
+                let saved = Arc::new(Mutex::new(None));
+                let (stack, key) = (change.target.stack.clone(), change.target.key.clone());
+                let checkpoint = checkpoint(store, stack, key, kind.clone(), record, saved.clone());
+                let attempt = kind.plugin.converge(*change, timeout, checkpoint).await;
+                let saved = saved.lock().unwrap_or_else(PoisonError::into_inner).take();
+                Ending::Converged(attempt, saved)
+            }
+            Task::Remove(target) => {
+                Ending::Removed(match still_ours(&kind, &record, &target).await {
+                    Ok(true) => kind.plugin.remove(*target, timeout).await,
+                    looked => Attempt { result: looked.map(drop), wrote: false },
+                })
+            }
+        }
+    }
+}
+
+/// A last look at the id and the stamp, since time has passed since the plan.
+async fn still_ours(kind: &Kind, record: &Record, target: &Target) -> Result<bool, Fault> {
+    let found = kind.plugin.actual(vec![target.clone()]).await.pop().transpose()?.flatten();
+    let verdict = delete(&target.stack, kind.schema.marks(), record, found.as_ref());
+    match verdict.action {
+        Action::Delete => Ok(!verdict.on_paper),
+        _ => Err(Fault::new(FaultClass::Conflict, verdict.reason.unwrap_or_default())),
+    }
+}
+
+fn checkpoint(
+    store: Arc<dyn Store>,
+    stack: String,
+    key: Key,
+    kind: Arc<Kind>,
+    record: Record,
+    saved: Arc<Mutex<Option<Record>>>,
+) -> delonix_sandbox::Checkpoint {
+    Box::new(move |id| {
+        if let Some(held) = record.id.as_ref().filter(|held| *held != id) {
+            return Err(format!("the id is {held}, and cannot become {id}"));
+        }
+        let record = identified(&kind, record.clone(), Some(id.into()));
+        store
+            .write(&stack, &[(key.clone(), Some(record.clone()))])
+            .map_err(|error| error.message)?;
+        *saved.lock().unwrap_or_else(PoisonError::into_inner) = Some(record);
+        Ok(())
+    })
+}
+
+/// The record of a resource that is now known to be ours, though its change has not finished.
+fn identified(kind: &Kind, record: Record, id: Option<String>) -> Record {
+    let intent = record.intent.map(|intent| match intent {
+        Intent::Create(fields) => Intent::Change(fields),
+        other => other,
+    });
+    Record { scope: kind.scope(id.as_deref()).into(), id, intent, ..record }
+}
+
+impl Survey {
+    /// `record`, with what the document says now.
+    fn describe(&self, index: usize, id: Option<String>, record: Record) -> Record {
+        let item = &self.items[index];
+        let Some(declared) = &item.declared else { return record };
+        let mut edges: Vec<_> =
+            item.after.iter().map(|&source| self.items[source].key.clone()).collect();
+        edges.sort();
+        Record {
+            scope: declared.kind.scope(id.as_deref()).into(),
+            id,
+            sensitive: item.sensitive.clone(),
+            edges,
+            metadata: declared.metadata.clone(),
+            kind_version: declared.kind.facts().version.clone(),
+            file: declared.origin.file.as_deref().map(Into::into),
+            ..record
+        }
+    }
+
+    /// Makes ours, as it stands, something that is adopted only to be replaced.
+    pub(super) fn take_over(&mut self, index: usize) {
+        let Some(found) = self.items[index].observed.clone() else { return };
+        let record =
+            Record { applied: Some(found.fields), outputs: found.outputs, ..Record::default() };
+        self.remember(index, Some(self.describe(index, found.id, record)));
+    }
+
+    /// The record of a declared resource that stands as it was observed.
+    pub(super) fn settled_record(&self, index: usize) -> Option<Record> {
+        let item = &self.items[index];
+        let observed = item.observed.as_ref()?;
+        let applied = match (&item.record, item.verdict.action) {
+            (Some(record), Action::Unconverged) => record.written(),
+            _ => item.fields_to_record(),
+        };
+        let token = item.record.as_ref().map(|record| record.token.clone()).unwrap_or_default();
+        let record = Record {
+            applied: Some(applied),
+            outputs: observed.outputs.clone(),
+            token,
+            ..Record::default()
+        };
+        Some(self.describe(index, observed.id.clone(), record))
+    }
+
+    /// Takes in what `converge` answered, trusting none of it.
+    pub(super) fn converged(&mut self, index: usize, answer: Observed) -> Result<(), Diagnostic> {
+        let item = &self.items[index];
+        let (Some(kind), Some(record)) = (item.kind.clone(), item.record.clone()) else {
+            return Ok(());
+        };
+        let answer = item.complete(answer, false);
+        if let Some(id) = &answer.id {
+            let problem =
+                match (record.id.as_ref().filter(|held| *held != id), self.holder(index, id)) {
+                    (Some(held), _) => Some(format!("changed its id from {held} to {id}")),
+                    (_, Some(Holder::Resource(other))) => {
+                        Some(format!("came back as {id}, which is {other}"))
+                    }
+                    (_, Some(Holder::Stack(other))) => {
+                        Some(format!("came back as {id}, of the stack `{other}`"))
+                    }
+                    (None, None) => None,
+                };
+            problem.map_or(Ok(()), |problem| Err(item.error(Code::IdChanged, problem)))?;
+        }
+        let left = difference_left(item, &kind, &answer);
+        self.remember(index, Some(identified(&kind, record, answer.id.clone())));
+        left?;
+        self.items[index].observed = Some(answer);
+        let record = self.settled_record(index);
+        self.remember(index, record);
+        Ok(())
+    }
+}
+
+fn difference_left(item: &Item, kind: &Kind, answer: &Observed) -> Result<(), Diagnostic> {
+    let (rules, wanted) = (Rules { unknown: &[], ..item.rules(kind) }, &item.wanted.fields);
+    let diffs = rules.diff(wanted, &answer.fields, Some(wanted));
+    let fields: Vec<_> = diffs.iter().map(|diff| format!("`{}`", diff.field)).collect();
+    let left = answer.drift.clone().or((!fields.is_empty()).then(|| fields.join(", ")));
+    left.map_or(Ok(()), |left| {
+        Err(item.error(Code::NotConverged, format!("still differs after its change: {left}")).help(
+            "the server may store the value in another form; write it as a new plan shows it",
+        ))
+    })
+}

@@ -1,0 +1,302 @@
+//! Carrying out a plan: in dependency order, in parallel, and with an intent before each change.
+
+mod job;
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use delonix_plan::{Code, Consent, Diagnostic, Errors, Node, Record, Step, schedule};
+use tokio::task::JoinSet;
+
+use self::job::{Ending, Job};
+use crate::report::{Event, Outcome};
+use crate::state::Store;
+use crate::survey::{Stage, Survey};
+
+pub(crate) struct Executor<'a> {
+    survey: &'a mut Survey,
+    store: Arc<dyn Store>,
+    consent: &'a Consent,
+    notify: &'a (dyn Fn(Event) + Sync),
+
+    steps: Vec<Step>,
+    followers: Vec<Vec<usize>>,
+    /// For each step: how many it still waits for, and whether one of those failed.
+    waiting: Vec<usize>,
+    blocked: Vec<bool>,
+    /// For each item: whether this run has changed it, or what it tells its dependents.
+    changed: Vec<bool>,
+
+    /// Steps whose turn has come, and those of them that need a call to their Kind.
+    ready: Vec<usize>,
+    queue: VecDeque<usize>,
+    /// Each with its step, and the record from before its intent.
+    running: JoinSet<(usize, Option<Record>, Ending)>,
+    /// Items whose record is not stored yet.
+    unsaved: BTreeSet<usize>,
+}
+
+impl<'a> Executor<'a> {
+    pub fn new(
+        survey: &'a mut Survey,
+        store: Arc<dyn Store>,
+        consent: &'a Consent,
+        notify: &'a (dyn Fn(Event) + Sync),
+    ) -> Self {
+        let node = |index: usize| {
+            let item = &survey.items[index];
+            let edges = item.record.iter().flat_map(|record| &record.edges);
+            Node {
+                declared: item.declared.is_some(),
+                removed: item.must_remove(),
+                after: item.after.clone(),
+                was_after: edges.filter_map(|key| survey.index_of(key)).collect(),
+                displaces: survey.displaced(index),
+            }
+        };
+        let steps = schedule(&(0..survey.items.len()).map(node).collect::<Vec<_>>());
+        let mut followers = vec![Vec::new(); steps.len()];
+        for (index, step) in steps.iter().enumerate() {
+            step.waits_for.iter().for_each(|&leader| followers[leader].push(index));
+        }
+        Self {
+            waiting: steps.iter().map(|step| step.waits_for.len()).collect(),
+            blocked: vec![false; steps.len()],
+            changed: vec![false; survey.items.len()],
+            ready: (0..steps.len()).filter(|&step| steps[step].waits_for.is_empty()).collect(),
+            queue: VecDeque::new(),
+            running: JoinSet::new(),
+            unsaved: BTreeSet::new(),
+            survey,
+            store,
+            consent,
+            notify,
+            steps,
+            followers,
+        }
+    }
+
+    /// Fails only if the state does. A resource's failure is left with its item.
+    pub async fn run(mut self, parallel: usize, unsaved: Vec<usize>) -> Errors {
+        self.unsaved.extend(unsaved);
+        let mut errors = Errors::new();
+        loop {
+            while !self.ready.is_empty() {
+                self.take_up_ready().await;
+            }
+            let mut starting = Vec::new();
+            while errors.is_empty() && self.running.len() + starting.len() < parallel.max(1) {
+                let Some(step) = self.queue.pop_front() else { break };
+                starting.extend(self.begin(step));
+            }
+            // One commit holds the new intents and the outcomes that allowed them.
+            match self.commit().await {
+                Ok(()) => starting.into_iter().for_each(|start| self.spawn(start)),
+                Err(error) if errors.is_empty() => errors.push(error),
+                Err(_) => {}
+            }
+            if !self.ready.is_empty() {
+                continue;
+            }
+            let Some(first) = self.running.join_next().await else { break };
+            let mut next = Some(first);
+            while let Some(joined) = next {
+                match joined {
+                    Ok((step, before, ending)) => self.conclude(step, before, ending),
+                    Err(error) => {
+                        errors.push(Diagnostic::new(Code::ChangeFailed, error.to_string()))
+                    }
+                }
+                next = self.running.try_join_next();
+            }
+        }
+        for item in self.survey.items.iter_mut().filter(|item| item.verdict.action.is_change()) {
+            item.outcome.get_or_insert(Outcome::Skipped);
+        }
+        errors
+    }
+
+    async fn take_up_ready(&mut self) {
+        let ready = std::mem::take(&mut self.ready);
+        let stale = ready.iter().filter(|&&step| self.is_stale(step));
+        let stale: Vec<_> = stale.map(|&step| self.steps[step].node).collect();
+        for &index in &stale {
+            // Once a change was due it has a result, even if nothing turns out to be needed.
+            let item = &mut self.survey.items[index];
+            item.surprised = false;
+            item.was_due |= item.verdict.action.is_change();
+        }
+        self.survey.replan(&stale).await;
+        ready.into_iter().for_each(|step| self.take_up(step));
+    }
+
+    fn is_stale(&self, step: usize) -> bool {
+        let Step { node, removal, .. } = self.steps[step];
+        let item = &self.survey.items[node];
+        !removal
+            && !self.blocked[step]
+            && item.problem.is_none()
+            && (!item.unknown.is_empty()
+                || item.verdict.displaces.is_some()
+                || item.vacated.as_ref().is_some_and(|verdict| verdict.adopts)
+                || item.after.iter().any(|&source| self.changed[source]))
+    }
+
+    fn take_up(&mut self, step: usize) {
+        let Step { node: index, removal, .. } = self.steps[step];
+        let item = &self.survey.items[index];
+        if self.blocked[step] {
+            return self.finish(step, Outcome::Skipped);
+        } else if item.problem.is_some() {
+            return self.finish(step, Outcome::Failed);
+        } else if let Some(error) = self.objection(step) {
+            return self.fail(step, error);
+        }
+        let needs_kind = match removal {
+            true => item.must_remove(),
+            false => {
+                item.must_remove() || item.verdict.action.is_change() && !item.verdict.on_paper
+            }
+        };
+        if needs_kind {
+            return self.queue.push_back(step);
+        }
+        if !removal {
+            self.changed[index] |= item.surprised;
+            let record = self.survey.settled_record(index);
+            if record != item.record || item.moved_from.is_some() {
+                self.store_record(index, record);
+            }
+        }
+        self.finish(step, Outcome::Done);
+    }
+
+    /// Planning again may not make a change more destructive than what was allowed.
+    fn objection(&self, step: usize) -> Option<Diagnostic> {
+        let Step { node: index, removal, .. } = self.steps[step];
+        let item = &self.survey.items[index];
+        if let Some(holder) = item.verdict.displaces.as_ref().filter(|_| !removal) {
+            return Some(
+                item.error(Code::DuplicateId, format!("claims the id that {holder} holds")),
+            );
+        } else if !removal && !item.unknown.is_empty() {
+            return Some(item.error(Code::BadReference, "uses an output that never became known"));
+        }
+        let refusal =
+            self.consent.refusals(&item.key, &item.verdict, &item.metadata().lifecycle).pop()?;
+        Some(item.locate(Diagnostic { code: Code::Escalated, ..refusal }))
+    }
+
+    /// Notes the intent of a step's next call, unless only the state has to change.
+    fn begin(&mut self, step: usize) -> Option<(usize, Option<Record>, Job)> {
+        let index = self.steps[step].node;
+        let item = &self.survey.items[index];
+        (self.notify)(Event::Started(&item.key, item.verdict.action));
+        let before = item.record.clone();
+        let job = if item.must_remove() {
+            if item.record.is_none() {
+                self.survey.take_over(index);
+            }
+            Job::remove(self.survey, index)
+        } else {
+            Job::converge(self.survey, index)
+        };
+        match &job {
+            Some(job) => self.store_record(index, Some(job.intent())),
+            None => self.removed(step),
+        }
+        Some((step, before, job?))
+    }
+
+    fn spawn(&mut self, (step, before, job): (usize, Option<Record>, Job)) {
+        let store = self.store.clone();
+        self.running.spawn(async move { (step, before, job.run(store).await) });
+    }
+
+    fn conclude(&mut self, step: usize, before: Option<Record>, ending: Ending) {
+        let index = self.steps[step].node;
+        self.unsaved.insert(index);
+        let (fault, wrote, doing) = match ending {
+            Ending::Removed(attempt) => match attempt.result {
+                Ok(()) => return self.removed(step),
+                Err(fault) => (fault, attempt.wrote, "could not be removed"),
+            },
+            Ending::Converged(attempt, checkpointed) => {
+                let wrote = attempt.wrote || checkpointed.is_some();
+                if checkpointed.is_some() {
+                    self.survey.remember(index, checkpointed);
+                }
+                match attempt.result.map(|answer| self.survey.converged(index, answer)) {
+                    Ok(Ok(())) => {
+                        self.changed[index] = true;
+                        return self.finish(step, Outcome::Done);
+                    }
+                    Ok(Err(error)) => return self.fail(step, error),
+                    Err(fault) => (fault, wrote, "could not be applied"),
+                }
+            }
+        };
+        // After a write the intent stays, so that the next run looks before it acts.
+        if !wrote {
+            self.survey.remember(index, before);
+        }
+        self.fail(step, self.survey.items[index].fault(fault, Code::ChangeFailed, doing));
+    }
+
+    fn removed(&mut self, step: usize) {
+        let Step { node: index, removal, .. } = self.steps[step];
+        self.store_record(index, None);
+        let item = &mut self.survey.items[index];
+        if item.declared.is_none() {
+            return self.finish(step, Outcome::Done);
+        }
+        let verdict = item.verdict.clone();
+        (item.observed, item.moved_from) = (item.successor.take().map(|found| *found), None);
+        item.observed.take_if(|_| !verdict.adopts);
+        item.vacated.get_or_insert(Box::new(verdict));
+        self.survey.decide(index);
+        if removal { self.finish(step, Outcome::Done) } else { self.ready.push(step) }
+    }
+
+    fn fail(&mut self, step: usize, error: Diagnostic) {
+        self.survey.items[self.steps[step].node].problem = Some(Box::new(error));
+        self.finish(step, Outcome::Failed);
+    }
+
+    fn finish(&mut self, step: usize, outcome: Outcome) {
+        let Step { node, removal, .. } = self.steps[step];
+        let item = &mut self.survey.items[node];
+        let goes_on = removal && item.declared.is_some() && outcome == Outcome::Done;
+        if !goes_on && item.stage != Stage::Settled {
+            item.stage = Stage::Settled;
+            if item.was_due || item.vacated.is_some() || item.verdict.action.is_change() {
+                item.outcome = Some(outcome);
+                (self.notify)(Event::Finished(&item.key, item.shown().action, outcome));
+            }
+        }
+        for &follower in &self.followers[step] {
+            self.blocked[follower] |= outcome != Outcome::Done;
+            self.waiting[follower] -= 1;
+            if self.waiting[follower] == 0 {
+                self.ready.push(follower);
+            }
+        }
+    }
+
+    /// A move's old name goes in the same commit as the new one.
+    fn store_record(&mut self, index: usize, record: Option<Record>) {
+        self.survey.remember(index, record);
+        self.unsaved.extend([index].into_iter().chain(self.survey.items[index].moved_from));
+    }
+
+    async fn commit(&mut self) -> Result<(), Diagnostic> {
+        if self.unsaved.is_empty() {
+            return Ok(());
+        }
+        let items =
+            std::mem::take(&mut self.unsaved).into_iter().map(|index| &self.survey.items[index]);
+        let records: Vec<_> = items.map(|item| (item.key.clone(), item.record.clone())).collect();
+        let (store, stack) = (self.store.clone(), self.survey.stack.clone());
+        crate::blocking(move || store.write(&stack, &records)).await
+    }
+}

@@ -1,0 +1,166 @@
+//! A document that has been checked against its Kind.
+
+use std::sync::Arc;
+
+use delonix_expr::{Output, Reference, Resolved};
+use delonix_plan::{
+    Code, Diagnostic, Document, Errors, Fault, FaultClass, Key, Metadata, field_pointer,
+};
+use serde_json::Value;
+
+use super::envelope::{self, Envelope, into_fields};
+use super::expand::{Expander, no_each};
+use super::{Origin, ROOTS, Raw};
+use crate::kinds::Kind;
+
+#[derive(Clone)]
+pub struct Declared {
+    pub key: Key,
+    pub kind: Arc<Kind>,
+    pub api_version: String,
+    pub metadata: Metadata,
+    /// In template form if it has `references`, or is yet to be lowered; else final.
+    pub spec: Value,
+    /// What is still to be filled in, each with the pointer to its string.
+    pub references: Vec<(Reference, String)>,
+    pub origin: Origin,
+    pub(super) depth: usize,
+}
+
+impl Declared {
+    /// Gives the document with the warnings about it.
+    pub(super) fn new(
+        raw: &Raw,
+        mut envelope: Envelope,
+        kind: Arc<Kind>,
+        expander: &Expander,
+        each: Option<&Value>,
+    ) -> Result<(Self, Errors), Errors> {
+        let (facts, origin) = (kind.facts(), raw.origin.clone());
+        let api_version = envelope::api_version(envelope.api_version, facts, raw);
+        let heading = expander
+            .fill(&mut envelope.metadata, each, raw, "/metadata", Output::Text)
+            .and_then(|()| envelope::heading(envelope.metadata, facts, &origin));
+        let filled = expander.fill(&mut envelope.spec, each, raw, "/spec", Output::Template);
+
+        // A bad heading does not hide what is wrong with the spec.
+        let mut errors = Errors::new();
+        let api_version = api_version.map_err(|error| errors.push(error)).unwrap_or_default();
+        let (key, metadata) = heading.unwrap_or_else(|found| {
+            errors.extend(found);
+            (Key::new(&facts.kind, None, "?"), Metadata::default())
+        });
+        let (spec, references, depth) = (envelope.spec, Vec::new(), raw.depth);
+        let mut declared =
+            Self { key, kind, api_version, metadata, spec, references, origin, depth };
+        match filled.and_then(|()| declared.check()) {
+            Ok(warnings) if errors.is_empty() => return Ok((declared, warnings)),
+            Ok(_) => {}
+            Err(found) => errors.extend(found.into_iter().map(|error| error.of(&declared.key))),
+        }
+        Err(errors)
+    }
+
+    pub fn lowers(&self) -> bool {
+        self.kind.facts().form.behaviour().is_none()
+    }
+
+    fn check(&mut self) -> Result<Errors, Errors> {
+        self.find_references();
+        let loose = self.references.iter().find(|(reference, _)| reference.root == "each");
+        // What a document lowers to may have a `forEach` of its own.
+        if let Some((reference, pointer)) = loose.filter(|_| !self.lowers()) {
+            return Err(self.error_at(pointer, Code::BadReference, no_each(reference)).into());
+        }
+        let mut spec = self.spec.take();
+        if self.references.is_empty() && !self.lowers() {
+            delonix_expr::expand(&mut spec, ROOTS, Output::Text, usize::MAX, &mut |_, _| {
+                Ok(Resolved::Later)
+            });
+        }
+        let warnings = self.conform(&mut spec, &self.unknown(), &[])?;
+        self.spec = spec;
+        if !warnings.is_empty() && !self.references.is_empty() {
+            // A field was renamed, and the pointers with it.
+            self.find_references();
+        }
+        self.check_ignored()?;
+        Ok(warnings)
+    }
+
+    fn find_references(&mut self) {
+        self.references.clear();
+        delonix_expr::references(&self.spec, ROOTS, &mut |reference, pointer| {
+            self.references.push((reference.clone(), pointer.into()));
+        });
+    }
+
+    fn check_ignored(&self) -> Result<(), Diagnostic> {
+        let known = self.kind.schema.json()["properties"].as_object().filter(|_| !self.lowers());
+        for (index, field) in self.metadata.lifecycle.ignore.iter().enumerate() {
+            let first = field.split('.').next().unwrap_or_default();
+            if let Some(known) = known.filter(|known| !known.contains_key(first)) {
+                let problem = format!("ignores `{field}`, which is not one of its fields");
+                return Err(Diagnostic::about(&self.key, Code::UnknownField, problem)
+                    .at(self.origin.value(&format!("/metadata/lifecycle/ignore/{index}")))
+                    .suggest(first, known.keys().map(String::as_str)));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn unknown(&self) -> Vec<String> {
+        self.references.iter().map(|(_, pointer)| pointer.clone()).collect()
+    }
+
+    /// Checks a spec of this document against the schema, and gives the warnings.
+    pub fn conform(
+        &self,
+        spec: &mut Value,
+        unknown: &[String],
+        sensitive: &[String],
+    ) -> Result<Errors, Errors> {
+        let findings = self.kind.schema.conform(spec, unknown, sensitive).into_iter();
+        let report = |finding| {
+            let found = envelope::located(finding, &self.origin, "/spec").of(&self.key);
+            Diagnostic { message: format!("{}: {}", self.key, found.message), ..found }
+        };
+        let (warnings, errors): (Errors, Errors) =
+            findings.map(report).partition(|found| found.code == Code::RenamedField);
+        if errors.is_empty() { Ok(warnings) } else { Err(errors) }
+    }
+
+    /// As its Kind is given it.
+    pub fn document(&self, spec: Value, unknown: Vec<String>, sensitive: Vec<String>) -> Document {
+        Document {
+            key: self.key.clone(),
+            api_version: self.api_version.clone(),
+            metadata: self.metadata.to_fields(),
+            spec: into_fields(spec),
+            unknown,
+            sensitive,
+        }
+    }
+
+    /// An error about the value at `pointer` in the spec.
+    pub fn error_at(&self, pointer: &str, code: Code, message: String) -> Diagnostic {
+        Diagnostic::new(code, message)
+            .of(&self.key)
+            .at(self.origin.value(&format!("/spec{pointer}")))
+    }
+
+    /// A Kind's failure, pointing at the field that it names.
+    pub fn fault(&self, fault: Fault, code: Code, doing: &str) -> Diagnostic {
+        let place = match &fault.field {
+            Some(field) => self.origin.value(&format!("/spec{}", field_pointer(field))),
+            None => self.origin.name(),
+        };
+        match fault.class {
+            FaultClass::Invalid => {
+                Diagnostic::from_fault(&self.key, fault, Code::Rejected, "is not valid")
+            }
+            _ => Diagnostic::from_fault(&self.key, fault, code, doing),
+        }
+        .at(place)
+    }
+}

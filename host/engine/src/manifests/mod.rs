@@ -1,0 +1,184 @@
+//! From files to checked documents: read, fill in, check, lower.
+
+mod declared;
+mod envelope;
+mod expand;
+mod lower;
+mod origin;
+mod sources;
+
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
+
+use delonix_expr::Output;
+use delonix_plan::{Code, Diagnostic, Errors, Key, check_name, raise_limit};
+use delonix_sandbox::HostFiles;
+use serde_json::Value;
+
+pub use self::declared::Declared;
+use self::envelope::Envelope;
+use self::expand::Expander;
+pub(crate) use self::expand::{ROOTS, variable};
+pub use self::origin::Origin;
+pub use self::sources::Inputs;
+pub(crate) use self::sources::{Sources, has_extension};
+use crate::catalogue::Catalogue;
+use crate::kinds::Kinds;
+use crate::project::{Limits, Project};
+
+/// A document as it was written, or as a Kind lowered it.
+#[derive(Clone)]
+pub struct Raw {
+    body: Value,
+    origin: Origin,
+    /// How many lowerings led to it.
+    depth: usize,
+}
+
+/// The documents that are left after lowering. Those with errors are missing.
+#[derive(Default)]
+pub struct Manifests {
+    pub documents: Vec<Declared>,
+    pub files: BTreeSet<String>,
+    /// Whether the files held any document at all.
+    pub any_given: bool,
+    pub errors: Errors,
+    pub warnings: Errors,
+}
+
+impl Manifests {
+    /// Fails only if a Kind cannot be loaded.
+    pub(crate) async fn load(
+        project: &Project,
+        kinds: &mut Kinds,
+        sources: Sources,
+    ) -> Result<Self, Errors> {
+        let Sources { documents: mut pending, files, errors } = sources;
+        let manifests = Self { files, errors, any_given: !pending.is_empty(), ..Self::default() };
+        let mut loader = Loader { project, manifests, waiting: Vec::new(), seen: HashMap::new() };
+        loop {
+            for raw in pending {
+                loader.add(raw, kinds).await?;
+            }
+            let batch = lower::next_batch(&mut loader.waiting);
+            if batch.is_empty() {
+                return Ok(loader.manifests);
+            }
+            let lowered = lower::lower(batch, kinds, project.config.limits.lowering()).await;
+            pending = lowered
+                .map_err(|errors| loader.manifests.errors.extend(errors))
+                .unwrap_or_default();
+        }
+    }
+}
+
+struct Loader<'a> {
+    project: &'a Project,
+    manifests: Manifests,
+    /// Documents that are yet to be lowered.
+    waiting: Vec<Declared>,
+    seen: HashMap<Key, Origin>,
+}
+
+impl Loader<'_> {
+    async fn add(&mut self, mut raw: Raw, kinds: &mut Kinds) -> Result<(), Errors> {
+        let world = kinds.world.clone();
+        let expander = Expander::new(self.project, &world.host_files);
+        let opened =
+            expander.copies(&mut raw).and_then(|each| Ok((each, Envelope::open(&mut raw)?)));
+        let (copies, envelope) = match opened {
+            Ok(opened) => opened,
+            Err(errors) => {
+                self.manifests.errors.extend(errors);
+                return Ok(());
+            }
+        };
+        let Some(kind) = kinds.find(&envelope.kind).await? else {
+            let error = kinds.catalogue.unknown(&envelope.kind);
+            self.manifests.errors.push(error.at(raw.origin.value("/kind")));
+            return Ok(());
+        };
+        let limits = &self.project.config.limits;
+        if self.seen.len() + copies.as_ref().map_or(1, Vec::len) > limits.documents() {
+            return Err(too_many(limits).at(raw.origin.name()).into());
+        }
+        match copies {
+            None => _ = self.keep(Declared::new(&raw, envelope, kind, &expander, None)),
+            // One faulty copy is reported: the others would say the same.
+            Some(copies) => {
+                _ = copies.iter().all(|each| {
+                    let copy =
+                        Declared::new(&raw, envelope.clone(), kind.clone(), &expander, Some(each));
+                    self.keep(copy)
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn keep(&mut self, outcome: Result<(Declared, Errors), Errors>) -> bool {
+        let unique = outcome.and_then(|(declared, warnings)| {
+            match self.seen.entry(declared.key.clone()) {
+                Entry::Vacant(free) => _ = free.insert(declared.origin.clone()),
+                Entry::Occupied(first) => return Err(repeated(&declared, first.get()).into()),
+            }
+            self.manifests.warnings.extend(warnings);
+            Ok(declared)
+        });
+        match unique {
+            Ok(declared) if declared.lowers() => self.waiting.push(declared),
+            Ok(declared) => self.manifests.documents.push(declared),
+            Err(errors) => {
+                self.manifests.errors.extend(errors);
+                return false;
+            }
+        }
+        true
+    }
+}
+
+fn repeated(second: &Declared, first: &Origin) -> Diagnostic {
+    let (first, here) = (first.name(), second.origin.name());
+    let help = match first == here {
+        true => "give each copy a name of its own, with ${each.key} or ${each.value}".into(),
+        false => format!("the other is at {}:{}", first.file, first.line),
+    };
+    Diagnostic::about(&second.key, Code::DuplicateDocument, "is declared twice").at(here).help(help)
+}
+
+fn too_many(limits: &Limits) -> Diagnostic {
+    let message = format!("there are more than {} documents", limits.documents());
+    Diagnostic::new(Code::InputTooLarge, message).help(raise_limit("documents"))
+}
+
+impl Sources {
+    /// The name of the only document whose Kind gives a stack its name.
+    pub(crate) async fn stack_name(
+        &self,
+        project: &Project,
+        host_files: &HostFiles,
+        catalogue: &mut Catalogue,
+    ) -> Result<Option<String>, Errors> {
+        let mut naming = Vec::new();
+        let written: BTreeSet<_> = self.documents.iter().filter_map(Raw::kind).collect();
+        for kind in written {
+            if catalogue.find(kind).await?.is_some_and(|entry| entry.facts().extras.names_stack) {
+                naming.extend(self.documents.iter().filter(|raw| raw.kind() == Some(kind)));
+            }
+        }
+        let [only] = naming[..] else { return Ok(None) };
+        // What is wrong with the name is reported when the document is checked.
+        let mut name = only.body["metadata"]["name"].clone();
+        let filled =
+            Expander::new(project, host_files).fill(&mut name, None, only, "", Output::Text);
+        let name = name.as_str().map_or_else(|| name.to_string(), Into::into);
+        let is_good = filled.is_ok() && check_name(&name).is_ok();
+        Ok(is_good.then(|| crate::session::with_environment(name, project)))
+    }
+}
+
+impl Raw {
+    fn kind(&self) -> Option<&str> {
+        self.body["kind"].as_str()
+    }
+}

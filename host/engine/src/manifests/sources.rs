@@ -1,0 +1,196 @@
+//! Finding the manifest files, and reading them into raw documents.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
+
+use delonix_plan::{Code, Diagnostic, Errors, raise_limit};
+use delonix_sandbox::HostFiles;
+use delonix_yaml::Source;
+use serde_json::Value;
+
+use super::{Origin, Raw};
+use crate::project::{CONFIG_FILE, Project, read_source, under_limit, unreadable};
+
+const YAML: &[&str] = &["yaml", "yml"];
+const YAML_AND_JSON: &[&str] = &["yaml", "yml", "json"];
+
+/// The `-f` and `-R` of a command.
+#[derive(Clone, Debug, Default)]
+pub struct Inputs {
+    pub paths: Vec<PathBuf>,
+    pub recursive: bool,
+}
+
+/// What was read, before any Kind has seen it.
+#[derive(Default)]
+pub struct Sources {
+    pub documents: Vec<Raw>,
+    /// The files, named as the state names them.
+    pub files: BTreeSet<String>,
+    pub errors: Errors,
+}
+
+struct Root {
+    path: PathBuf,
+    extensions: &'static [&'static str],
+}
+
+impl Inputs {
+    fn roots(&self, project: &Project) -> Vec<Root> {
+        let root = |path| Root { path, extensions: YAML_AND_JSON };
+        let argument = |path: &PathBuf| match path.as_os_str() == "-" {
+            true => root(path.clone()),
+            false => root(project.argument_path(path)),
+        };
+        match (&self.paths[..], &project.config.manifests) {
+            ([], Some(paths)) => paths.iter().map(|path| root(project.dir.join(path))).collect(),
+            // JSON in a project's top folder mostly belongs to other programs.
+            ([], None) => vec![Root { path: project.dir.clone(), extensions: YAML }],
+            (paths, _) => paths.iter().map(argument).collect(),
+        }
+    }
+
+    /// Keeps Kinds from whatever the next run would read as a manifest.
+    pub(crate) fn protect(&self, project: &Project, files: &mut HostFiles) {
+        let configured = project.config.manifests.as_ref().map(|_| Self::default().roots(project));
+        for root in self.roots(project).into_iter().chain(configured.into_iter().flatten()) {
+            if root.path.is_dir() {
+                files.protect_manifests(&root.path, self.recursive, root.extensions);
+            } else if root.path.is_absolute() {
+                files.protect(&root.path);
+            }
+        }
+    }
+
+    pub(crate) fn read(&self, project: &Project, files: &mut HostFiles) -> Sources {
+        let (mut sources, mut paths) = (Sources::default(), Vec::new());
+        for root in self.roots(project) {
+            if root.path.is_absolute() && root.path.is_dir() {
+                let listed = self.list(project, &root.path, root.extensions, &mut paths);
+                sources.errors.extend(listed.err());
+            } else {
+                paths.push(root.path);
+            }
+        }
+        let mut room = project.config.limits.manifests();
+        for path in paths {
+            let file = path.is_absolute().then(|| path.canonicalize().unwrap_or(path.clone()));
+            let name = file.as_ref().map(|file| project.name_of(file));
+            if !sources.files.insert(name.clone().unwrap_or_default()) {
+                continue;
+            }
+            if file.as_ref().is_some_and(|file| *file != path) {
+                files.protect(&path);
+            }
+            let source = match file {
+                Some(_) => project.read(&path, room),
+                None => read_source("(standard input)", io::stdin(), 0, room),
+            };
+            match source.map_err(under_limit("manifests")) {
+                Ok(source) => {
+                    if let Err(error) =
+                        sources.parse(project, &source, name.map(Arc::from), &mut room)
+                    {
+                        sources.errors.push(error);
+                        sources.documents.clear();
+                        break;
+                    }
+                }
+                Err(error) => sources.errors.push(error),
+            }
+        }
+        sources
+    }
+
+    fn list(
+        &self,
+        project: &Project,
+        dir: &Path,
+        extensions: &[&str],
+        found: &mut Vec<PathBuf>,
+    ) -> Result<(), Diagnostic> {
+        let entries = fs::read_dir(dir).and_then(Iterator::collect);
+        let mut entries: Vec<fs::DirEntry> = entries.map_err(|error| unreadable(dir, &error))?;
+        entries.sort_by_key(fs::DirEntry::file_name);
+        let is_var_file = |path: &Path| {
+            project.options.var_files.iter().any(|file| project.argument_path(file) == path)
+        };
+        for entry in entries {
+            let (path, name) = (entry.path(), entry.file_name());
+            if is_hidden(&path) || name == CONFIG_FILE || is_var_file(&path) {
+                continue;
+            }
+            if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                found.extend(has_extension(&path, extensions).then_some(path));
+            } else if self.recursive && path != project.kinds_dir {
+                self.list(project, &path, extensions, found)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Sources {
+    /// Takes the file's size, with aliases expanded, out of `room`. Fails only at a limit.
+    fn parse(
+        &mut self,
+        project: &Project,
+        source: &Arc<Source>,
+        file: Option<Arc<str>>,
+        room: &mut usize,
+    ) -> Result<(), Diagnostic> {
+        let (limits, mut expanded) = (&project.config.limits, 0);
+        for document in delonix_yaml::parse(source, &limits.yaml()) {
+            match document {
+                Ok(document) => {
+                    expanded += document.map.expanded_bytes();
+                    self.add(document.value, Origin::new(document.map, file.clone()));
+                }
+                Err(error) => self.errors.push(error.into()),
+            }
+            if self.documents.len() > limits.documents() {
+                return Err(super::too_many(limits));
+            } else if expanded > *room {
+                let message =
+                    format!("{} is too large once its aliases are expanded", source.name());
+                return Err(
+                    Diagnostic::new(Code::InputTooLarge, message).help(raise_limit("manifests"))
+                );
+            }
+        }
+        *room = room.saturating_sub(expanded.max(source.text().len()));
+        Ok(())
+    }
+
+    /// Opens up a `List`, as kubectl prints one, and a bare list, as JSON files have.
+    fn add(&mut self, mut body: Value, origin: Origin) {
+        let is_list = body["kind"].as_str().is_some_and(|kind| kind.eq_ignore_ascii_case("list"));
+        let (items, at) = match &mut body {
+            Value::Array(items) => (std::mem::take(items), ""),
+            Value::Object(list) if is_list => match list.remove("items") {
+                Some(Value::Array(items)) => (items, "/items"),
+                _ => {
+                    let error =
+                        Diagnostic::new(Code::BadDocument, "a List needs a list of `items`");
+                    return self.errors.push(error.at(origin.value("")));
+                }
+            },
+            _ => return self.documents.push(Raw { body, origin, depth: 0 }),
+        };
+        for (index, item) in items.into_iter().enumerate() {
+            self.add(item, origin.item(&format!("{at}/{index}")));
+        }
+    }
+}
+
+/// Editors and file managers leave hidden files beside the real ones.
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
+pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    let found = path.extension().unwrap_or_default();
+    !is_hidden(path) && extensions.iter().any(|wanted| found.eq_ignore_ascii_case(wanted))
+}

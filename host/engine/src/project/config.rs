@@ -1,0 +1,121 @@
+//! The shape of `delonix.yaml`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use delonix_plan::Period;
+use delonix_sandbox::Grant;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+/// A project's settings. This file alone gives a Kind its authority.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
+pub struct Config {
+    /// The name under which the resources are owned.
+    pub stack: Option<String>,
+    /// The files and directories to read when there is no `-f`.
+    pub manifests: Option<Vec<PathBuf>>,
+    /// Where the state is kept; `.delonix/state.db` by default.
+    pub state: Option<Setting>,
+    /// Values for `${var.NAME}`: any value, or `{env, file or value; default; sensitive}`.
+    pub vars: BTreeMap<String, Value>,
+    /// What each Kind may do. An entry replaces a stock Kind's default.
+    pub grants: BTreeMap<String, Grant>,
+    /// Past a limit, the answer is a refusal that names it.
+    pub limits: Limits,
+    /// Settings that `--env NAME` lays over the rest, with a stack of its own.
+    pub environments: BTreeMap<String, Config>,
+}
+
+/// Text that is given in place, or kept elsewhere.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum Setting {
+    Text(String),
+    Env {
+        /// The environment variable that holds it.
+        env: String,
+    },
+    File {
+        /// The file that holds it.
+        file: PathBuf,
+    },
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    /// All the manifests of one run; 256MiB by default.
+    manifests: Option<Size>,
+    /// One document, with aliases and references expanded; 16MiB by default.
+    document: Option<Size>,
+    /// The number of documents after lowering; 1000000 by default.
+    documents: Option<usize>,
+    /// The depth of YAML nesting; 64 by default.
+    #[schemars(range(max = 100))]
+    nesting: Option<usize>,
+    /// How often a document may be lowered in turn; 8 by default.
+    lowering: Option<usize>,
+    /// A component's file; 64MiB by default.
+    component: Option<Size>,
+    /// A component's memory; 256MiB by default.
+    memory: Option<Size>,
+    /// A component's computing in one call; 10s by default.
+    compute: Option<Period>,
+    /// One resource's change; 5m by default.
+    change: Option<Period>,
+}
+
+impl Limits {
+    pub fn manifests(&self) -> usize {
+        self.manifests.map_or(256 << 20, Size::bytes)
+    }
+
+    pub fn documents(&self) -> usize {
+        self.documents.unwrap_or(1_000_000)
+    }
+
+    pub fn lowering(&self) -> usize {
+        self.lowering.unwrap_or(8)
+    }
+
+    pub fn yaml(&self) -> delonix_yaml::Limits {
+        let default = delonix_yaml::Limits::default();
+        delonix_yaml::Limits {
+            document_bytes: self.document.map_or(default.document_bytes, Size::bytes),
+            nesting: self.nesting.unwrap_or(default.nesting),
+        }
+    }
+
+    pub fn sandbox(&self) -> delonix_sandbox::Limits {
+        let default = delonix_sandbox::Limits::default();
+        delonix_sandbox::Limits {
+            component_bytes: self.component.map_or(default.component_bytes, |size| size.0),
+            memory_bytes: self.memory.map_or(default.memory_bytes, |size| size.0),
+            compute: self.compute.map_or(default.compute, |period| period.0),
+            change: self.change.map_or(default.change, |period| period.0),
+        }
+    }
+}
+
+/// A number of bytes, such as `16MiB`.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+struct Size(u64);
+
+impl Size {
+    fn bytes(self) -> usize {
+        self.0.try_into().unwrap_or(usize::MAX)
+    }
+}
+
+impl TryFrom<String> for Size {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let size = text.parse::<bytesize::ByteSize>().map(|size| Self(size.0));
+        size.map_err(|_| format!("{text:?} is not a size, such as 16MiB"))
+    }
+}

@@ -1,0 +1,114 @@
+//! The values of `${var.NAME}`.
+
+use std::collections::BTreeMap;
+
+use delonix_plan::{Code, Diagnostic, Errors};
+use serde_json::Value;
+
+use super::{Project, Setting};
+
+#[derive(Clone)]
+pub struct Var {
+    /// The error says why there is none, which matters only if the variable is used.
+    pub value: Result<Value, String>,
+    pub sensitive: bool,
+    setting: Option<Setting>,
+}
+
+#[derive(Clone, Default)]
+pub struct Vars(BTreeMap<String, Var>);
+
+impl Vars {
+    /// `delonix.yaml`, then each `--var-file`, then each `--var`.
+    pub(super) fn gather(project: &Project) -> Result<Self, Errors> {
+        let mut vars = Self::default();
+        for (name, value) in &project.config.vars {
+            let var = Var::read(project, value).map_err(|problem| {
+                Diagnostic::new(Code::BadConfig, format!("the variable `{name}` {problem}"))
+                    .at(project.config_place(&delonix_expr::child_pointer("/vars", name)))
+            })?;
+            vars.0.insert(name.clone(), var);
+        }
+        for file in &project.options.var_files {
+            let Some(document) = project.read_single(&project.argument_path(file))? else {
+                continue;
+            };
+            let Value::Object(values) = document.value else {
+                let message = "a --var-file must be a YAML map, with lines such as `name: value`";
+                let place = document.map.value("");
+                // The line may well hold a secret.
+                let place = delonix_yaml::Place { text: String::new(), ..place };
+                return Err(Diagnostic::new(Code::BadConfig, message).at(place).into());
+            };
+            values.into_iter().for_each(|(name, value)| vars.set(name, value));
+        }
+        for (name, text) in &project.options.vars {
+            // `--var name=` and `--var name=null` mean that text, not an unset variable.
+            let value = Some(delonix_yaml::scalar(text)).filter(|value| !value.is_null());
+            vars.set(name.clone(), value.unwrap_or_else(|| text.as_str().into()));
+        }
+        Ok(vars)
+    }
+
+    /// A variable stays sensitive, wherever its value comes from.
+    fn set(&mut self, name: String, value: Value) {
+        self.0.entry(name).or_insert(Var::plain(Value::Null)).value = Ok(value);
+    }
+
+    pub fn get(&self, name: &str) -> Result<&Var, String> {
+        self.0.get(name).ok_or_else(|| {
+            match delonix_expr::suggest(name, self.0.keys().map(String::as_str)) {
+                Some(near) => format!("there is no variable `{name}`; did you mean `{near}`?"),
+                None => format!(
+                    "there is no variable `{name}`; set it under `vars` in delonix.yaml, or with \
+                     `--var {name}=VALUE`"
+                ),
+            }
+        })
+    }
+
+    pub(super) fn settings(&self) -> impl Iterator<Item = &Setting> {
+        self.0.values().filter_map(|var| var.setting.as_ref())
+    }
+}
+
+impl Var {
+    const KEYS: [&str; 5] = ["env", "file", "value", "default", "sensitive"];
+
+    fn plain(value: Value) -> Self {
+        Self { value: Ok(value), sensitive: false, setting: None }
+    }
+
+    fn read(project: &Project, written: &Value) -> Result<Self, String> {
+        // A misspelt `sensitive` must not turn a secret into a plain map.
+        let meant = |key: &String| delonix_expr::suggest(key, Self::KEYS);
+        let describes = |map: &&serde_json::Map<_, _>| {
+            map.keys().any(|key| matches!(key.as_str(), "env" | "file" | "sensitive" | "value"))
+                && map.keys().all(|key| Self::KEYS.contains(&key.as_str()) || meant(key).is_some())
+        };
+        let Some(map) = written.as_object().filter(describes) else {
+            return Ok(Self::plain(written.clone()));
+        };
+        if let Some(key) = map.keys().find(|key| !Self::KEYS.contains(&key.as_str())) {
+            let near = meant(key).unwrap_or_default();
+            return Err(format!("has the unknown key `{key}`; did you mean `{near}`?"));
+        }
+        let sensitive = match map.get("sensitive") {
+            None | Some(Value::Null) => false,
+            Some(Value::Bool(sensitive)) => *sensitive,
+            Some(_) => return Err("must have `sensitive: true` or `sensitive: false`".into()),
+        };
+        let setting = match (map.get("env"), map.get("file"), map.get("value")) {
+            (Some(Value::String(env)), None, None) => Some(Setting::Env { env: env.clone() }),
+            (None, Some(Value::String(file)), None) => Some(Setting::File { file: file.into() }),
+            (None, None, _) => None,
+            _ => return Err("takes one of `env: NAME`, `file: PATH` and `value`".into()),
+        };
+        let value = match &setting {
+            Some(setting) => project.setting(setting).map(Value::from),
+            None => map.get("value").cloned().ok_or_else(|| "give one with --var".into()),
+        };
+        let value = value.or_else(|problem| map.get("default").cloned().ok_or(problem));
+        Ok(Self { value, sensitive, setting })
+    }
+}

@@ -1,0 +1,104 @@
+//! What a run tells its caller. No sensitive value gets in here.
+
+use delonix_plan::{Action, Diagnostic, Diff, Errors, Key, within};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::survey::{Item, Survey};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Done,
+    Failed,
+    /// Something that it depends on failed, or could not be read.
+    Skipped,
+}
+
+/// Progress, as it happens.
+#[derive(Clone, Copy)]
+pub enum Event<'a> {
+    Started(&'a Key, Action),
+    Finished(&'a Key, Action, Outcome),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// `None` if the run failed before the name was known.
+    pub stack: Option<String>,
+    pub rows: Vec<Row>,
+    pub errors: Errors,
+    pub warnings: Errors,
+}
+
+#[derive(Clone, Debug)]
+pub struct Row {
+    pub key: Key,
+    pub action: Action,
+    pub diffs: Vec<ShownDiff>,
+    pub reason: Option<String>,
+    pub outcome: Option<Outcome>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ShownDiff {
+    pub field: String,
+    pub from: Shown,
+    pub to: Shown,
+    pub hot: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Shown {
+    Unset,
+    Value(Value),
+    Sensitive,
+    /// Known only after apply.
+    Unknown,
+}
+
+impl Report {
+    pub fn failure(stack: Option<String>, errors: Errors) -> Self {
+        Self { stack, errors, ..Self::default() }
+    }
+
+    pub fn has_differences(&self) -> bool {
+        self.rows.iter().any(|row| row.action.is_difference())
+    }
+
+    pub(crate) fn of(survey: &Survey) -> Self {
+        let items = survey.items.iter().filter(|item| item.moved_to.is_none());
+        let problem = |item: &Item| item.problem.as_deref().map(Diagnostic::clone);
+        Self {
+            stack: Some(survey.stack.clone()),
+            rows: items.clone().map(Row::of).collect(),
+            errors: items.filter_map(problem).collect(),
+            warnings: Errors::new(),
+        }
+    }
+}
+
+impl Row {
+    fn of(item: &Item) -> Self {
+        let verdict = item.shown();
+        let secrets: Vec<_> = item.sensitive.iter().chain(&item.was_sensitive).collect();
+        let show = |diff: &Diff| {
+            let overlaps = |at: &&String| within(at, &diff.pointer) || within(&diff.pointer, at);
+            let sensitive = diff.sensitive || secrets.iter().any(overlaps);
+            let shown = |value: &Option<Value>| match value {
+                None => Shown::Unset,
+                Some(_) if sensitive => Shown::Sensitive,
+                Some(value) => Shown::Value(value.clone()),
+            };
+            let to = if diff.unknown { Shown::Unknown } else { shown(&diff.to) };
+            ShownDiff { field: diff.field.clone(), from: shown(&diff.from), to, hot: diff.hot }
+        };
+        Self {
+            key: item.key.clone(),
+            action: verdict.action,
+            diffs: verdict.diffs.iter().map(show).collect(),
+            reason: verdict.reason.clone(),
+            outcome: item.outcome,
+        }
+    }
+}

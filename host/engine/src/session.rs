@@ -1,0 +1,229 @@
+//! The pipeline, from a project to a plan that can be applied.
+
+use std::sync::Arc;
+
+use delonix_plan::{Code, Consent, Diagnostic, Errors, Key};
+use delonix_sandbox::World;
+
+use crate::blocking;
+use crate::catalogue::Catalogue;
+use crate::execute::Executor;
+use crate::kinds::Kinds;
+use crate::manifests::{Inputs, Manifests, Sources};
+use crate::project::{Options, Project};
+use crate::report::{Event, Report};
+use crate::state::{HOST, Sqlite, StackRecords, Store};
+use crate::survey::{Depth, Survey};
+
+/// The stack that the last apply took from a Stack document, for commands that read no manifest.
+const UNNAMED_STACK: &str = "unnamed-stack";
+
+/// What the operator asks of a run.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub goal: Goal,
+    pub prune: bool,
+    pub adopt_all: bool,
+    pub adopt: Vec<Key>,
+    pub replace: Vec<Key>,
+    /// Accept that a machine or an endpoint has another identity than the state remembers.
+    pub rehome: bool,
+    /// Take the lock, so that the plan can be applied.
+    pub write: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Goal {
+    /// What the manifests declare.
+    #[default]
+    Manifests,
+    /// Nothing: all that the stack owns goes.
+    Nothing,
+}
+
+/// One stack of one project, with its Kinds and its state.
+pub struct Session {
+    pub project: Arc<Project>,
+    pub(crate) kinds: Kinds,
+    pub(crate) store: Arc<dyn Store>,
+    sources: Sources,
+    is_named: bool,
+}
+
+impl Session {
+    /// Manifests are read for `Goal::Manifests`, and wherever `-f` names some.
+    pub async fn open(options: Options, inputs: &Inputs, goal: Goal) -> Result<Self, Errors> {
+        let project = Arc::new(Project::open(options)?);
+        let mut catalogue = Catalogue::open(project.clone()).await?;
+        let store: Arc<dyn Store> = Arc::new(Sqlite::new(project.state_path()?));
+
+        let mut host_files = project.host_files()?;
+        catalogue.files().for_each(|file| host_files.protect(file));
+        inputs.protect(&project, &mut host_files);
+        let reads = goal == Goal::Manifests || !inputs.paths.is_empty();
+        let sources =
+            if reads { inputs.read(&project, &mut host_files) } else { Sources::default() };
+
+        let named = project.named_stack()?;
+        let is_named = named.is_some();
+        let stack = match named {
+            Some(name) => name,
+            None => {
+                let implied =
+                    match reads && sources.errors.is_empty() && !sources.documents.is_empty() {
+                        true => sources.stack_name(&project, &host_files, &mut catalogue).await?,
+                        false => store.get(HOST, &unnamed_key(&project))?,
+                    };
+                implied.unwrap_or_else(|| with_environment("default".into(), &project))
+            }
+        };
+        let world = World {
+            project: project.dir.clone(),
+            data_root: project.data_dir.clone(),
+            host_files: Arc::new(host_files),
+            records: Arc::new(StackRecords { store: store.clone(), stack: stack.clone() }),
+            stack,
+        };
+        Ok(Self { kinds: Kinds::new(catalogue, world), project, store, sources, is_named })
+    }
+
+    pub fn stack(&self) -> &str {
+        &self.kinds.world.stack
+    }
+
+    /// Fails on bad input, and where no plan could be trusted.
+    pub async fn plan(&mut self, request: &Request) -> Result<Plan, Errors> {
+        let mut manifests = self.manifests(request).await?;
+        let mut warnings = std::mem::take(&mut manifests.warnings);
+        warnings.extend(self.kinds.catalogue.idle_grants().await?);
+
+        let prune = request.prune || request.goal == Goal::Nothing;
+        let mut survey = self.survey(manifests, request.write, prune).await?;
+        let rehomed = if request.rehome { survey.rehome() } else { Vec::new() };
+        if survey.errors.is_empty() {
+            refuse_any(survey.strayed())?;
+            if request.prune {
+                refuse_any(survey.unsafe_prune())?;
+            }
+        }
+        survey.run(Depth::Machine).await;
+        refuse_any(std::mem::take(&mut survey.errors))?;
+
+        let keys = |written: &[Key]| {
+            let key = |written| Ok(survey.items[survey.lookup(written)?].key.clone());
+            written.iter().map(key).collect::<Result<_, Diagnostic>>()
+        };
+        let (adopt, replace) = (keys(&request.adopt)?, keys(&request.replace)?);
+        let consent = Consent { adopt_all: request.adopt_all, adopt, replace };
+        let unnamed = (!self.is_named).then(|| unnamed_key(&self.project));
+        Ok(Plan { survey, consent, warnings, rehomed, unnamed, store: self.store.clone() })
+    }
+
+    /// Drops resources from the state, and gives their full names.
+    pub async fn forget(&mut self, written: &[Key]) -> Result<Vec<Key>, Errors> {
+        let survey = self.survey(Manifests::default(), true, false).await?;
+        let key = |written| Ok(survey.items[survey.lookup(written)?].key.clone());
+        let keys: Vec<Key> = written.iter().map(key).collect::<Result<_, Diagnostic>>()?;
+        let removals: Vec<_> = keys.iter().map(|key| (key.clone(), None)).collect();
+        let store = self.store.clone();
+        blocking(move || store.write(&survey.stack, &removals)).await?;
+        Ok(keys)
+    }
+
+    /// Sets the manifests beside the state.
+    async fn survey(
+        &mut self,
+        manifests: Manifests,
+        write: bool,
+        prune: bool,
+    ) -> Result<Survey, Errors> {
+        let (store, stack) = (self.store.clone(), self.stack().to_owned());
+        let locks = write && manifests.errors.is_empty();
+        let read = move || {
+            if locks {
+                store.lock(&stack)?;
+            }
+            store.read(&stack)
+        };
+        let snapshot = blocking(read).await?;
+        Survey::new(self.project.clone(), &mut self.kinds, manifests, snapshot, prune).await
+    }
+
+    async fn manifests(&mut self, request: &Request) -> Result<Manifests, Errors> {
+        let sources = std::mem::take(&mut self.sources);
+        if request.goal == Goal::Nothing {
+            refuse_any(sources.errors)?;
+            return Ok(Manifests::default());
+        }
+        if sources.files.is_empty() && sources.errors.is_empty() && !request.prune {
+            return Err(Diagnostic::new(Code::NoManifests, "found no manifests")
+                .help("name them with -f, or under `manifests` in delonix.yaml; -R looks into subfolders")
+                .into());
+        }
+        Manifests::load(&self.project, &mut self.kinds, sources).await
+    }
+}
+
+fn unnamed_key(project: &Project) -> String {
+    with_environment(UNNAMED_STACK.into(), project)
+}
+
+/// An environment has a stack of its own.
+pub(crate) fn with_environment(stack: String, project: &Project) -> String {
+    match &project.options.env {
+        Some(environment) => format!("{stack}-{environment}"),
+        None => stack,
+    }
+}
+
+fn refuse_any(errors: Errors) -> Result<(), Errors> {
+    if errors.is_empty() { Ok(()) } else { Err(errors) }
+}
+
+/// The verdict on every resource. It holds the lock, if that was asked for.
+pub struct Plan {
+    pub(crate) survey: Survey,
+    consent: Consent,
+    warnings: Errors,
+    rehomed: Vec<usize>,
+    /// Where to note the stack's name, if only the manifests gave it.
+    unnamed: Option<String>,
+    store: Arc<dyn Store>,
+}
+
+impl Plan {
+    pub fn report(&self) -> Report {
+        Report { warnings: self.warnings.clone(), ..Report::of(&self.survey) }
+    }
+
+    /// Why `apply` would not start.
+    pub fn refusals(&self) -> Errors {
+        let all = 0..self.survey.items.len();
+        all.flat_map(|index| self.survey.refusals(index, &self.consent)).collect()
+    }
+
+    pub async fn apply(&mut self, parallel: usize, notify: &(dyn Fn(Event) + Sync)) -> Report {
+        let mut errors = self.refusals();
+        if errors.is_empty() {
+            errors.extend(self.note_stack().await.err());
+        }
+        if errors.is_empty() {
+            let executor =
+                Executor::new(&mut self.survey, self.store.clone(), &self.consent, notify);
+            errors = executor.run(parallel, std::mem::take(&mut self.rehomed)).await;
+        }
+        let mut report = self.report();
+        report.errors.extend(errors);
+        report
+    }
+
+    async fn note_stack(&self) -> Result<(), Diagnostic> {
+        let Some(key) = self.unnamed.clone() else { return Ok(()) };
+        let (store, stack) = (self.store.clone(), self.survey.stack.clone());
+        blocking(move || match store.get(HOST, &key)? {
+            Some(noted) if noted == stack => Ok(()),
+            noted => store.swap(HOST, &key, noted.as_deref(), Some(&stack)).map(drop),
+        })
+        .await
+    }
+}

@@ -1,0 +1,100 @@
+//! What the host remembers between runs.
+
+mod lock;
+mod sqlite;
+
+use std::sync::Arc;
+
+use delonix_plan::{Diagnostic, Key, Record};
+
+pub use self::sqlite::Sqlite;
+
+pub type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// A place for the state of any number of stacks. Its calls block.
+pub trait Store: Send + Sync {
+    /// Takes the right to write until the store is dropped, or its process dies. Nothing is
+    /// created before this call.
+    fn lock(&self, stack: &str) -> Result<()>;
+
+    fn read(&self, stack: &str) -> Result<Snapshot>;
+
+    /// Stores each record, or deletes it for `None`: all or nothing, and durably.
+    fn write(&self, stack: &str, records: &[(Key, Option<Record>)]) -> Result<()>;
+
+    fn get(&self, space: Space, key: &str) -> Result<Option<String>>;
+
+    /// Sorted by key.
+    fn list(&self, space: Space, prefix: &str) -> Result<Vec<(String, String)>>;
+
+    /// Stores `value`, or deletes for `None`, if the entry is now `expected`.
+    fn swap(
+        &self,
+        space: Space,
+        key: &str,
+        expected: Option<&str>,
+        value: Option<&str>,
+    ) -> Result<bool>;
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Snapshot {
+    /// Sorted by key.
+    pub records: Vec<(Key, Record)>,
+    /// The ids that other stacks hold.
+    pub claims: Vec<Claim>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Claim {
+    pub stack: String,
+    pub scope: String,
+    pub id: String,
+}
+
+/// One key-value registry: a Kind's own, or with a leading `/`, the host's.
+#[derive(Clone, Copy)]
+pub struct Space<'a> {
+    pub stack: &'a str,
+    pub name: &'a str,
+}
+
+/// What the host notes for all stacks.
+pub const HOST: Space = Space { stack: "", name: "/host" };
+
+/// The `records` capability of one stack.
+pub struct StackRecords {
+    pub store: Arc<dyn Store>,
+    pub stack: String,
+}
+
+impl StackRecords {
+    fn space<'a>(&'a self, name: &'a str) -> Space<'a> {
+        Space { stack: &self.stack, name }
+    }
+}
+
+type Answer<T> = std::result::Result<T, String>;
+
+impl delonix_sandbox::Records for StackRecords {
+    fn get(&self, space: &str, key: &str) -> Answer<Option<String>> {
+        self.store.get(self.space(space), key).map_err(|error| error.message)
+    }
+
+    fn list(&self, space: &str, prefix: &str) -> Answer<Vec<(String, String)>> {
+        self.store.list(self.space(space), prefix).map_err(|error| error.message)
+    }
+
+    fn swap(
+        &self,
+        space: &str,
+        key: &str,
+        expected: Option<&str>,
+        value: Option<&str>,
+    ) -> Answer<bool> {
+        self.store.swap(self.space(space), key, expected, value).map_err(|error| error.message)
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,207 @@
+//! The second stage of filling in references, and asking each Kind what is wanted.
+
+use delonix_expr::{Output, Reference, Resolved, Segment, follow};
+use delonix_plan::{
+    Action, Code, Document, Errors, Fault, FaultClass, Fields, Reach, Wanted, field_pointer, within,
+};
+use serde_json::Value;
+
+use super::{Depth, Item, Stage, Survey};
+use crate::manifests::{Declared, ROOTS, variable};
+
+/// What a reference stands for, so far.
+enum Lookup {
+    Known {
+        value: Value,
+        sensitive: bool,
+    },
+    /// Known only after apply.
+    Later {
+        source_replaced: bool,
+    },
+    /// The survey has not got to that item yet.
+    Pending(usize),
+}
+
+enum Filled {
+    Ready { document: Document, source_replaced: bool },
+    Waiting(Vec<usize>),
+}
+
+impl Survey {
+    /// Gives the items that were desired, and those that wait, each with what it waits for.
+    pub(super) async fn desire(
+        &mut self,
+        batch: &[usize],
+    ) -> (Vec<usize>, Vec<(usize, Vec<usize>)>) {
+        let (mut advanced, mut postponed, mut questions) = (Vec::new(), Vec::new(), Vec::new());
+        for &index in batch {
+            let Some(declared) = &self.items[index].declared else { continue };
+            match self.fill(declared) {
+                Ok(Filled::Waiting(sources)) => {
+                    postponed.push((index, sources));
+                    continue;
+                }
+                Ok(Filled::Ready { document, source_replaced }) => {
+                    let item = &mut self.items[index];
+                    item.unknown.clone_from(&document.unknown);
+                    item.sensitive.clone_from(&document.sensitive);
+                    item.source_replaced = source_replaced;
+                    // Stands in, should the Kind be unable to read a spec with gaps.
+                    let fields =
+                        if item.unknown.is_empty() { Fields::new() } else { document.spec.clone() };
+                    item.wanted = Wanted { fields, ..Wanted::default() };
+                    questions.push((index, document));
+                }
+                Err(errors) => self.reject(index, errors),
+            }
+            advanced.push(index);
+        }
+        let answers = self.ask(questions, async |kind, batch| kind.plugin.desired(batch).await);
+        for (index, answer) in answers.await {
+            self.take_answer(index, answer);
+        }
+        (advanced, postponed)
+    }
+
+    fn take_answer(&mut self, index: usize, answer: Result<Wanted, Fault>) {
+        let item = &mut self.items[index];
+        match answer {
+            Ok(wanted) => item.wanted = wanted,
+            Err(fault) if is_due_to_a_gap(&fault, &item.unknown) => {}
+            Err(fault) => {
+                let is_bad_input = matches!(fault.class, FaultClass::Invalid | FaultClass::Denied)
+                    && fault.code != Some(Code::WrongPhase);
+                let error = item.fault(fault, Code::Unobservable, "could not be planned");
+                return if is_bad_input {
+                    self.reject(index, error.into())
+                } else {
+                    item.give_up(error)
+                };
+            }
+        }
+        item.stage = Stage::Desired;
+        let Some(kind) = item.kind.clone() else { return };
+        let may_stay_different = !item.metadata().lifecycle.ignore.is_empty()
+            || matches!(kind.facts().reach(), Reach::EnsurePresent(_));
+        if may_stay_different || !item.unknown.is_empty() {
+            item.wanted.outputs.clear();
+        }
+        if item.has_unknown_identity() {
+            item.wanted.id = None;
+        }
+        let Some(id) = item.wanted.id.clone() else { return };
+        let rival = self.claimants.insert(kind.scope(Some(&id)), &id, index);
+        let rival = rival.filter(|&rival| rival != index).map(|rival| &self.items[rival]);
+        if let Some(rival) = rival.filter(|rival| rival.wanted.id.as_ref() == Some(&id)) {
+            let error = self.items[index]
+                .error(Code::DuplicateId, format!("and {} both claim {id}", rival.key));
+            self.errors.push(error);
+        }
+    }
+
+    pub(super) fn reject(&mut self, index: usize, errors: Errors) {
+        if let Some(first) = errors.first() {
+            self.items[index].give_up(first.clone());
+        }
+        self.errors.extend(errors);
+    }
+
+    fn fill(&self, declared: &Declared) -> Result<Filled, Errors> {
+        let mut spec = declared.spec.clone();
+        let (mut unknown, mut secret, mut waiting) = (Vec::new(), Vec::new(), Vec::new());
+        let mut replaced = false;
+        if !declared.references.is_empty() {
+            let mut resolve = |reference: &Reference, pointer: &str| {
+                match self.look_up(reference, declared)? {
+                    Lookup::Known { value, sensitive } => {
+                        secret.extend(sensitive.then(|| pointer.to_owned()));
+                        return Ok(Resolved::Value(value));
+                    }
+                    Lookup::Later { source_replaced } => replaced |= source_replaced,
+                    Lookup::Pending(source) => waiting.push(source),
+                }
+                unknown.push(pointer.to_owned());
+                Ok(Resolved::Later)
+            };
+            let limit = self.project.config.limits.yaml().document_bytes;
+            let problems =
+                delonix_expr::expand(&mut spec, ROOTS, Output::Text, limit, &mut resolve);
+            let report = |it: delonix_expr::Problem| {
+                declared.error_at(&it.pointer, Code::BadReference, it.message)
+            };
+            if !problems.is_empty() {
+                return Err(problems.into_iter().map(report).collect());
+            } else if !waiting.is_empty() {
+                return Ok(Filled::Waiting(waiting));
+            }
+            unknown.dedup();
+            secret.dedup();
+            declared.conform(&mut spec, &unknown, &secret)?;
+        }
+        Ok(Filled::Ready {
+            document: declared.document(spec, unknown, secret),
+            source_replaced: replaced,
+        })
+    }
+
+    fn look_up(&self, reference: &Reference, user: &Declared) -> Result<Lookup, String> {
+        match reference.root.as_str() {
+            "var" => {
+                let (var, value) = variable(&self.project, reference)?;
+                Ok(Lookup::Known { value: value.clone(), sensitive: var.sensitive })
+            }
+            "ref" => match self.source_of(reference, &user.key) {
+                Ok((source, path)) => self.output(source, path),
+                // Reported when the items were linked.
+                Err(_) => Ok(Lookup::Later { source_replaced: false }),
+            },
+            _ => Err(format!("{reference} cannot be used yet")),
+        }
+    }
+
+    fn output(&self, index: usize, path: &[Segment]) -> Result<Lookup, String> {
+        let source = &self.items[index];
+        let Some((Segment::Field(name), rest)) = path.split_first() else {
+            return Err(format!("name one of the outputs of {}{}", source.key, listed(source)));
+        };
+        let has = |outputs: &&Fields| outputs.contains_key(name);
+        let remembered = source.record.as_ref().filter(|_| source.declared.is_none());
+        let certain = source.lasting().map(|it| &it.outputs).or(remembered.map(|it| &it.outputs));
+        let declared = source.kind.as_ref().map(|kind| &kind.facts().extras.outputs);
+        let undeclared = declared.is_some_and(|all| !all.is_empty() && !all.contains_key(name));
+        if let Some(value) =
+            certain.or(Some(&source.wanted.outputs)).filter(has).and_then(|it| it.get(name))
+        {
+            let pointer = delonix_expr::child_pointer("", name);
+            let sensitive = source.sensitive.iter().any(|at| within(at, &pointer));
+            Ok(Lookup::Known { value: follow(value, rest)?.clone(), sensitive })
+        } else if certain.is_some() || undeclared {
+            Err(format!("{} has no output `{name}`{}", source.key, listed(source)))
+        } else if source.stage == Stage::Listed
+            || source.stage == Stage::Desired && self.depth == Depth::Machine
+        {
+            Ok(Lookup::Pending(index))
+        } else {
+            Ok(Lookup::Later { source_replaced: source.verdict.action == Action::Replace })
+        }
+    }
+}
+
+/// "; it has …", where the outputs are known.
+fn listed(source: &Item) -> String {
+    let declared = source.kind.iter().flat_map(|kind| kind.facts().extras.outputs.keys().cloned());
+    let names: std::collections::BTreeSet<_> =
+        declared.chain(source.outputs().keys().cloned()).collect();
+    match names.is_empty() {
+        true => String::new(),
+        false => format!("; it has `{}`", Vec::from_iter(names).join("`, `")),
+    }
+}
+
+/// Whether a Kind may be objecting to the reference text that stands in for an unknown value.
+fn is_due_to_a_gap(fault: &Fault, unknown: &[String]) -> bool {
+    let field = fault.field.as_deref().map(field_pointer).unwrap_or_default();
+    matches!(fault.class, FaultClass::Invalid | FaultClass::Denied)
+        && unknown.iter().any(|at| within(at, &field) || within(&field, at))
+}

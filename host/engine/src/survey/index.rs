@@ -1,0 +1,67 @@
+//! Finding a resource by its name or by its id.
+
+use std::collections::HashMap;
+
+use delonix_plan::Key;
+
+use super::Item;
+
+#[derive(Default)]
+pub(crate) struct Names {
+    by_key: HashMap<Key, usize>,
+    /// Each spelling of a Kind, in small letters, to its name.
+    kinds: HashMap<String, String>,
+}
+
+impl Names {
+    pub fn add(&mut self, item: &Item, index: usize) {
+        self.by_key.insert(item.key.clone(), index);
+        let kind = &item.key.kind;
+        if !self.kinds.contains_key(&kind.to_lowercase()) {
+            let spellings = item.kind.iter().flat_map(|kind| kind.facts().names());
+            let spellings = spellings.chain([kind.as_str()]);
+            self.kinds.extend(spellings.map(|name| (name.to_lowercase(), kind.clone())));
+        }
+    }
+
+    pub fn exact(&self, key: &Key) -> Option<usize> {
+        self.by_key.get(key).copied()
+    }
+
+    /// A name as people write it. With no namespace, that of the document it stands in is tried first.
+    pub fn find(&self, written: &Key, home: Option<&str>) -> Option<usize> {
+        let kind = self.kinds.get(&written.kind.to_lowercase())?;
+        let in_namespace = |namespace| self.exact(&Key::new(kind, namespace, &written.name));
+        let namespace = written.namespace.as_deref().or(home).unwrap_or(Key::DEFAULT_NAMESPACE);
+        let may_be_global = written.namespace.is_none() || namespace == Key::DEFAULT_NAMESPACE;
+        in_namespace(Some(namespace)).or_else(|| in_namespace(None).filter(|_| may_be_global))
+    }
+}
+
+/// Values by scope and id.
+pub(crate) struct ById<T>(HashMap<String, HashMap<String, T>>);
+
+impl<T> Default for ById<T> {
+    fn default() -> Self {
+        Self(HashMap::new())
+    }
+}
+
+impl<T> ById<T> {
+    pub fn get(&self, scope: &str, id: &str) -> Option<&T> {
+        self.0.get(scope)?.get(id)
+    }
+
+    /// For a Kind that names an id of another Kind, whose scope it cannot know.
+    pub fn in_any_scope(&self, id: &str) -> impl Iterator<Item = &T> {
+        self.0.values().filter_map(move |ids| ids.get(id))
+    }
+
+    pub fn insert(&mut self, scope: &str, id: &str, value: T) -> Option<T> {
+        self.0.entry(scope.into()).or_default().insert(id.into(), value)
+    }
+
+    pub fn remove(&mut self, scope: &str, id: &str) {
+        self.0.get_mut(scope).map(|ids| ids.remove(id));
+    }
+}

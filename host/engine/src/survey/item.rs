@@ -1,0 +1,195 @@
+//! One resource on its way through a run.
+
+use std::sync::Arc;
+
+use delonix_plan::{
+    Action, Code, Diagnostic, Fault, Fields, Key, Metadata, Observed, Record, Rules, Verdict,
+    Wanted, carry_over, overlay, relocates,
+};
+
+use crate::kinds::Kind;
+use crate::manifests::Declared;
+use crate::report::Outcome;
+
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub(crate) enum Stage {
+    Listed,
+    /// Its Kind has said what is wanted.
+    Desired,
+    Decided,
+    /// The executor is done with it.
+    Settled,
+}
+
+pub(crate) struct Item {
+    pub key: Key,
+    /// `None` for an orphan whose Kind is no longer loaded.
+    pub kind: Option<Arc<Kind>>,
+    pub declared: Option<Declared>,
+    pub record: Option<Record>,
+    /// The two ends of a move.
+    pub moved_from: Option<usize>,
+    pub moved_to: Option<usize>,
+
+    pub stage: Stage,
+    /// What the manifest makes it depend on, and that with what its Kind adds.
+    pub named: Vec<usize>,
+    pub after: Vec<usize>,
+    pub wanted: Wanted,
+    /// Pointers into the spec.
+    pub unknown: Vec<String>,
+    pub sensitive: Vec<String>,
+    /// Those of every record that it has had in this run, whose values a diff may show.
+    pub was_sensitive: Vec<String>,
+    pub source_replaced: bool,
+
+    /// What stands where the record says; with no record, where the document says.
+    pub observed: Option<Observed>,
+    /// What stands where the document says, if the record says another place.
+    pub successor: Option<Box<Observed>>,
+    pub verdict: Verdict,
+    pub problem: Option<Box<Diagnostic>>,
+    /// Its outputs turned out other than its dependents were told.
+    pub surprised: bool,
+
+    /// The verdict that made it give up its old place, once that is done.
+    pub vacated: Option<Box<Verdict>>,
+    /// An earlier verdict in this run was a change.
+    pub was_due: bool,
+    pub outcome: Option<Outcome>,
+}
+
+impl Item {
+    pub fn new(key: Key, kind: Option<Arc<Kind>>, declared: Option<Declared>) -> Self {
+        Self {
+            key,
+            kind,
+            declared,
+            record: None,
+            moved_from: None,
+            moved_to: None,
+            stage: Stage::Listed,
+            named: Vec::new(),
+            after: Vec::new(),
+            wanted: Wanted::default(),
+            unknown: Vec::new(),
+            sensitive: Vec::new(),
+            was_sensitive: Vec::new(),
+            source_replaced: false,
+            observed: None,
+            successor: None,
+            verdict: Verdict::default(),
+            problem: None,
+            surprised: false,
+            vacated: None,
+            was_due: false,
+            outcome: None,
+        }
+    }
+
+    /// The verdict to report: a replace stays one while its second half is a create.
+    pub fn shown(&self) -> &Verdict {
+        let replace = self.vacated.as_deref().filter(|it| it.action == Action::Replace);
+        replace.unwrap_or(&self.verdict)
+    }
+
+    pub fn is_orphan(&self) -> bool {
+        self.declared.is_none() && self.moved_to.is_none()
+    }
+
+    pub fn metadata(&self) -> &Metadata {
+        static NONE: std::sync::LazyLock<Metadata> = std::sync::LazyLock::new(Metadata::default);
+        let declared = self.declared.as_ref().map(|declared| &declared.metadata);
+        declared.or(self.record.as_ref().map(|record| &record.metadata)).unwrap_or(&NONE)
+    }
+
+    pub fn rules<'a>(&'a self, kind: &'a Kind) -> Rules<'a> {
+        let ignore = &self.metadata().lifecycle.ignore;
+        Rules { ignore, unknown: &self.unknown, ..Rules::plain(kind.schema.marks()) }
+    }
+
+    /// Whether the document now describes another place than the record does.
+    pub fn relocates(&self) -> bool {
+        match (&self.declared, &self.record) {
+            (Some(declared), Some(record)) => {
+                relocates(&self.rules(&declared.kind), &self.wanted.fields, record)
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether something has to be removed: the resource itself, or what is left of it.
+    pub fn must_remove(&self) -> bool {
+        match self.verdict.action {
+            Action::Delete | Action::Replace => true,
+            Action::Create | Action::Adopt => self.relocates(),
+            _ => false,
+        }
+    }
+
+    /// Whether a field that may name the resource is not known yet.
+    pub fn has_unknown_identity(&self) -> bool {
+        let Some(kind) = &self.kind else { return false };
+        let marks = kind.schema.marks();
+        self.unknown.iter().any(|at| !at.split('/').skip(1).fold(marks, |m, key| m.child(key)).hot)
+    }
+
+    /// The wanted fields, with those that are ignored as they were first applied.
+    pub fn fields_to_record(&self) -> Fields {
+        let mut fields = self.wanted.fields.clone();
+        if let Some(applied) = self.record.as_ref().and_then(|record| record.applied.as_ref()) {
+            let ignored = &self.metadata().lifecycle.ignore;
+            ignored.iter().for_each(|field| carry_over(&mut fields, applied, field));
+        }
+        fields
+    }
+
+    /// What was observed, if it is going to stay so.
+    pub fn lasting(&self) -> Option<&Observed> {
+        let stays = match self.verdict.action {
+            Action::Noop | Action::Unconverged => true,
+            _ => self.verdict.on_paper || self.outcome == Some(Outcome::Done),
+        };
+        self.observed.as_ref().filter(|_| stays && self.stage >= Stage::Decided)
+    }
+
+    /// Its outputs, as far as they can be told now.
+    pub fn outputs(&self) -> Fields {
+        if let Some(observed) = self.lasting() {
+            return observed.outputs.clone();
+        }
+        let mut outputs = self.record.as_ref().map(|it| it.outputs.clone()).unwrap_or_default();
+        overlay(&mut outputs, self.wanted.outputs.clone());
+        outputs
+    }
+
+    /// An error that points at the document, if there is one.
+    pub fn error(&self, code: Code, predicate: impl std::fmt::Display) -> Diagnostic {
+        self.locate(Diagnostic::about(&self.key, code, predicate))
+    }
+
+    pub fn locate(&self, error: Diagnostic) -> Diagnostic {
+        error.at(self.declared.as_ref().map(|declared| declared.origin.name()))
+    }
+
+    pub fn fault(&self, fault: Fault, code: Code, doing: &str) -> Diagnostic {
+        match &self.declared {
+            Some(declared) => declared.fault(fault, code, doing),
+            None => Diagnostic::from_fault(&self.key, fault, code, doing),
+        }
+    }
+
+    /// Leaves the resource alone, as `unknown`.
+    pub fn give_up(&mut self, mut problem: Diagnostic) {
+        if problem.help.is_none() && self.record.is_some() {
+            let key = &self.key;
+            problem.help =
+                Some(format!("if it is gone for good, `forget {key}` drops it from the state"));
+        }
+        let name = format!("{} ", self.key);
+        let reason = problem.message.strip_prefix(&name).map(|rest| format!("it {rest}"));
+        self.verdict = Verdict::because(Action::Unknown, reason.unwrap_or(problem.message.clone()));
+        self.problem = Some(Box::new(problem));
+        self.stage = Stage::Decided;
+    }
+}

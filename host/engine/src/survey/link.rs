@@ -1,0 +1,189 @@
+//! The dependency graph: references, `dependsOn`, and what each Kind asks for.
+
+use std::collections::HashMap;
+
+use delonix_expr::{Reference, Segment};
+use delonix_plan::{Code, Dependency, Diagnostic, Key, Labels, leave};
+
+use super::{Item, Survey};
+use crate::manifests::Declared;
+
+type Selections = HashMap<(Vec<String>, Option<String>, Labels), Vec<usize>>;
+
+impl Survey {
+    /// Adds the edges that the manifests name.
+    pub(super) fn link_named(&mut self) {
+        for index in 0..self.items.len() {
+            let Some(declared) = &self.items[index].declared else { continue };
+            let (mut named, mut errors) = (Vec::new(), Vec::new());
+            for edge in self.named_edges(declared) {
+                match edge {
+                    Ok(source) => named.push(source),
+                    Err(error) => errors.push(error.of(&declared.key)),
+                }
+            }
+            self.report_missing(errors);
+            named.sort_unstable();
+            named.dedup();
+            self.items[index].after.clone_from(&named);
+            self.items[index].named = named;
+        }
+    }
+
+    fn named_edges<'a>(
+        &'a self,
+        user: &'a Declared,
+    ) -> impl Iterator<Item = Result<usize, Diagnostic>> {
+        let references = user.references.iter().filter(|(reference, _)| reference.root == "ref");
+        let references = references.map(|(reference, pointer)| {
+            let source = self.source_of(reference, &user.key).map(|(source, _)| source);
+            source.map_err(|error| error.at(user.origin.value(&format!("/spec{pointer}"))))
+        });
+        let listed = user.metadata.depends_on.iter().enumerate().map(|(position, written)| {
+            let key =
+                written.parse().map_err(|problem: String| Diagnostic::new(Code::BadValue, problem));
+            let source = key.and_then(|key| self.dependency(&key, &user.key));
+            source.map_err(|error| {
+                error.at(user.origin.value(&format!("/metadata/dependsOn/{position}")))
+            })
+        });
+        references.chain(listed)
+    }
+
+    /// Splits `${ref.Kind/name.OUTPUT}`. A name may hold dots, so the longest that exists is meant.
+    pub(super) fn source_of<'a>(
+        &self,
+        reference: &'a Reference,
+        user: &Key,
+    ) -> Result<(usize, &'a [Segment]), Diagnostic> {
+        let field = |segment: &'a Segment| match segment {
+            Segment::Field(field) => Some(field.as_str()),
+            Segment::Index(_) => None,
+        };
+        let fields: Vec<&str> = reference.path.iter().map_while(field).take(128).collect();
+        let key = |length: usize| fields[..length].join(".").parse::<Key>().ok();
+        let exists = |key: &Key| self.names.find(key, user.namespace.as_deref()).is_some();
+        let likeliest = fields.len().saturating_sub(1).max(fields.len().min(1));
+        let lengths = (1..=likeliest).rev().chain([fields.len()]);
+        let length = { lengths }
+            .find(|&length| key(length).as_ref().is_some_and(exists))
+            .unwrap_or(likeliest);
+        let key = key(length).ok_or_else(|| {
+            Diagnostic::new(
+                Code::BadReference,
+                format!("{reference} is not ${{ref.Kind/name.OUTPUT}}"),
+            )
+        })?;
+        Ok((self.dependency(&key, user)?, &reference.path[length..]))
+    }
+
+    fn dependency(&self, written: &Key, user: &Key) -> Result<usize, Diagnostic> {
+        let missing = |why| {
+            Diagnostic::about(
+                user,
+                Code::MissingDependency,
+                format!("needs {written}, which {why}"),
+            )
+        };
+        match self.names.find(written, user.namespace.as_deref()) {
+            Some(index) if self.stays(&self.items[index]) => Ok(index),
+            Some(_) => Err(missing("is no longer declared, and would be pruned")),
+            None => Err(self.suggest(written, missing("is not declared"))),
+        }
+    }
+
+    fn stays(&self, item: &Item) -> bool {
+        match (&item.declared, &item.record, &item.kind) {
+            (Some(_), ..) => true,
+            (None, Some(record), Some(kind)) => leave(record, kind.facts().reach(), self.prune)
+                .is_some_and(|it| !it.action.is_change()),
+            (None, record, _) => record.is_some() && !self.prune,
+        }
+    }
+
+    fn report_missing(&mut self, mut errors: Vec<Diagnostic>) {
+        errors.retain(|error| !(self.incomplete && error.code == Code::MissingDependency));
+        self.errors.extend(errors);
+    }
+
+    /// Adds the edges that the Kinds ask for, and gives the items whose edges changed.
+    pub(super) fn link(&mut self, batch: &[usize]) -> Vec<usize> {
+        let (mut selections, mut changed) = (Selections::new(), Vec::new());
+        for &index in batch {
+            let item = &self.items[index];
+            let mut after = Vec::new();
+            for dependency in &item.wanted.after {
+                after.extend(self.matches(item, dependency, &mut selections));
+            }
+            after.retain(|&source| source != index);
+            after.extend(&item.named);
+            after.sort_unstable();
+            after.dedup();
+            if after != item.after {
+                self.items[index].after = after;
+                changed.push(index);
+            }
+        }
+        changed
+    }
+
+    fn matches(
+        &self,
+        item: &Item,
+        dependency: &Dependency,
+        selections: &mut Selections,
+    ) -> Vec<usize> {
+        match dependency {
+            Dependency::Claimant(id) | Dependency::Maker(id) => {
+                self.claimants.in_any_scope(id).copied().collect()
+            }
+            Dependency::OneOf(keys) => {
+                keys.iter().filter_map(|key| self.dependency(key, &item.key).ok()).collect()
+            }
+            Dependency::Selected { kinds, namespace, labels } => {
+                let selected = |other: &Item| {
+                    let has = |(name, value)| other.metadata().labels.get(name) == Some(value);
+                    (kinds.is_empty() || kinds.contains(&other.key.kind))
+                        && (namespace.is_none() || *namespace == other.key.namespace)
+                        && labels.iter().all(has)
+                        && self.stays(other)
+                };
+                let selector = (kinds.clone(), namespace.clone(), labels.clone());
+                selections.entry(selector).or_insert_with(|| self.indices(selected)).clone()
+            }
+        }
+    }
+
+    /// Reports what a Kind needs and no document gives. Runs once all documents are known.
+    pub(super) fn check_needs(&mut self) {
+        let ids_unknown = self.items.iter().any(Item::has_unknown_identity);
+        for index in self.indices(|item| item.unknown.is_empty()) {
+            let item = &self.items[index];
+            let unmet = |dependency: &Dependency| {
+                let found = || self.matches(item, dependency, &mut Selections::new()).len();
+                let problem = match dependency {
+                    Dependency::Maker(id) if !ids_unknown && found() == 0 => {
+                        format!("needs {id}, which does not exist, and which no document makes")
+                    }
+                    Dependency::OneOf(keys) => match (&keys[..], found()) {
+                        (_, 1) => return None,
+                        ([only], _) => {
+                            return self.dependency(only, &item.key).err().map(|e| item.locate(e));
+                        }
+                        (_, count) => {
+                            let keys: Vec<_> = keys.iter().map(Key::to_string).collect();
+                            format!(
+                                "needs exactly one of {}, and {count} are declared",
+                                keys.join(", ")
+                            )
+                        }
+                    },
+                    _ => return None,
+                };
+                Some(item.error(Code::MissingDependency, problem))
+            };
+            let errors = item.wanted.after.iter().filter_map(unmet).collect();
+            self.report_missing(errors);
+        }
+    }
+}

@@ -1,0 +1,237 @@
+//! Asking the Kinds what is wanted and what is there, and the planner what to do about it.
+
+mod desire;
+mod index;
+mod item;
+mod link;
+mod observe;
+mod review;
+mod target;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use delonix_plan::{Code, Diagnostic, Errors, Key, Record};
+
+use self::index::{ById, Names};
+pub(crate) use self::item::{Item, Stage};
+use crate::kinds::{Kind, Kinds};
+use crate::manifests::Manifests;
+use crate::project::Project;
+use crate::state::Snapshot;
+
+/// How far a survey goes.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Depth {
+    /// The documents are checked, and no machine is read.
+    Documents,
+    Machine,
+}
+
+/// Every resource that is declared or remembered. They refer to each other by index.
+pub(crate) struct Survey {
+    pub project: Arc<Project>,
+    pub stack: String,
+    pub items: Vec<Item>,
+    /// Bad input: with any, nothing is changed.
+    pub errors: Errors,
+    prune: bool,
+    depth: Depth,
+    /// Some documents did not load, so a name that is missing may be one of theirs.
+    incomplete: bool,
+    files_read: BTreeSet<String>,
+    any_given: bool,
+    names: Names,
+    /// Who holds an id by the state: in this stack, and in others.
+    holders: ById<usize>,
+    other_stacks: ById<String>,
+    /// Whose document asks for an id.
+    claimants: ById<usize>,
+    /// With an item's index, makes the token of its create.
+    nonce: String,
+}
+
+impl Survey {
+    pub async fn new(
+        project: Arc<Project>,
+        kinds: &mut Kinds,
+        manifests: Manifests,
+        snapshot: Snapshot,
+        prune: bool,
+    ) -> Result<Self, Errors> {
+        let mut nonce = [0; 12];
+        getrandom::fill(&mut nonce).map_err(|error| {
+            Diagnostic::new(Code::Unreadable, format!("no randomness: {error}"))
+        })?;
+        let mut survey = Self {
+            project,
+            stack: kinds.world.stack.clone(),
+            items: Vec::with_capacity(manifests.documents.len()),
+            incomplete: !manifests.errors.is_empty(),
+            errors: manifests.errors,
+            prune,
+            depth: Depth::Documents,
+            files_read: manifests.files,
+            any_given: manifests.any_given,
+            names: Names::default(),
+            holders: ById::default(),
+            other_stacks: ById::default(),
+            claimants: ById::default(),
+            nonce: hex::encode(nonce),
+        };
+        for declared in manifests.documents {
+            survey.add(Item::new(
+                declared.key.clone(),
+                Some(declared.kind.clone()),
+                Some(declared),
+            ));
+        }
+        for (key, mut record) in snapshot.records {
+            let index = match survey.names.exact(&key) {
+                Some(index) => index,
+                None => {
+                    let kind = kinds.find(&key.kind).await?;
+                    survey.add(Item::new(key, kind, None))
+                }
+            };
+            if let (Some(kind), Some(applied)) = (&survey.items[index].kind, &mut record.applied) {
+                kind.schema.marks().rename(applied);
+            }
+            survey.remember(index, Some(record));
+        }
+        for claim in snapshot.claims {
+            survey.other_stacks.insert(&claim.scope, &claim.id, claim.stack);
+        }
+        Ok(survey)
+    }
+
+    fn add(&mut self, item: Item) -> usize {
+        self.names.add(&item, self.items.len());
+        self.items.push(item);
+        self.items.len() - 1
+    }
+
+    /// Sets an item's record, and gives the one before.
+    pub fn remember(&mut self, index: usize, record: Option<Record>) -> Option<Record> {
+        let item = &mut self.items[index];
+        item.was_sensitive.extend(record.iter().flat_map(|record| record.sensitive.clone()));
+        let old = std::mem::replace(&mut item.record, record);
+        if let Some(Record { id: Some(id), scope, .. }) = &old
+            && self.holders.get(scope, id) == Some(&index)
+        {
+            self.holders.remove(scope, id);
+        }
+        if let Some(Record { id: Some(id), scope, .. }) = &self.items[index].record {
+            self.holders.insert(scope, id, index);
+        }
+        old
+    }
+
+    /// Gives every item its verdict.
+    pub async fn run(&mut self, depth: Depth) {
+        self.link_named();
+        self.depth = if self.errors.is_empty() { depth } else { Depth::Documents };
+        let declared = self.indices(|item| item.declared.is_some());
+
+        // A document waits for the outputs that it uses. Most are known from other documents, so
+        // all that can be desired is, and the machine is then read in few and large batches.
+        let mut waiters = vec![Vec::new(); self.items.len()];
+        let mut awaited = vec![0; self.items.len()];
+        let (mut ready, mut unobserved, mut rounds) = (declared.clone(), Vec::new(), 0);
+        while !(ready.is_empty() && unobserved.is_empty()) {
+            let advanced = if ready.is_empty() {
+                let batch = std::mem::take(&mut unobserved);
+                self.link(&batch);
+                self.observe(&batch).await;
+                rounds += 1;
+                batch
+            } else {
+                let (desired, postponed) = self.desire(&ready).await;
+                for (index, sources) in postponed {
+                    awaited[index] = sources.len();
+                    sources.into_iter().for_each(|source| waiters[source].push(index));
+                }
+                unobserved.extend(&desired);
+                desired
+            };
+            ready = advanced
+                .into_iter()
+                .flat_map(|index| std::mem::take(&mut waiters[index]))
+                .collect();
+            ready.retain(|&index| {
+                awaited[index] -= 1;
+                awaited[index] == 0
+            });
+        }
+        // A Kind may have been told of its dependencies before all about them was known.
+        let relinked = if rounds > 1 { self.link(&declared) } else { Vec::new() };
+        let misinformed = |index: &usize| {
+            let item = &self.items[*index];
+            relinked.binary_search(index).is_ok()
+                || item.after.iter().any(|&source| self.items[source].surprised)
+        };
+        let again: Vec<_> = declared.iter().copied().filter(misinformed).collect();
+        self.observe(&again).await;
+
+        self.observe_orphans().await;
+        self.review();
+    }
+
+    /// Plans items again, now that what they depend on has changed.
+    pub async fn replan(&mut self, batch: &[usize]) {
+        let (desired, _) = self.desire(batch).await;
+        self.link(&desired);
+        self.observe(&desired).await;
+        // What would have stopped the run beforehand now stops one resource.
+        for error in std::mem::take(&mut self.errors) {
+            if let Some(index) = error.resource.as_ref().and_then(|key| self.names.exact(key)) {
+                self.items[index].give_up(error);
+            }
+        }
+    }
+
+    pub fn indices(&self, wanted: impl Fn(&Item) -> bool) -> Vec<usize> {
+        (0..self.items.len()).filter(|&index| wanted(&self.items[index])).collect()
+    }
+
+    /// The item that now goes by a remembered name.
+    pub fn index_of(&self, key: &Key) -> Option<usize> {
+        self.names.exact(key).map(|index| self.items[index].moved_to.unwrap_or(index))
+    }
+
+    /// The item that a name on the command line means.
+    pub fn lookup(&self, written: &Key) -> Result<usize, Diagnostic> {
+        self.names.find(written, None).ok_or_else(|| {
+            self.suggest(
+                written,
+                Diagnostic::new(Code::Usage, format!("there is no resource {written}")),
+            )
+        })
+    }
+
+    fn suggest(&self, written: &Key, error: Diagnostic) -> Diagnostic {
+        // Bounded, or many mistakes among many resources would take quadratic time.
+        let sample = self.items.iter().take(if self.errors.len() < 20 { 20_000 } else { 0 });
+        let known: Vec<_> = sample.map(|item| item.key.to_string()).collect();
+        error.suggest(&written.to_string(), known.iter().map(String::as_str))
+    }
+
+    /// Calls each Kind once, all at the same time, with the questions that are for it.
+    pub async fn ask<Q, A>(
+        &self,
+        questions: Vec<(usize, Q)>,
+        call: impl AsyncFn(&Kind, Vec<Q>) -> Vec<A>,
+    ) -> Vec<(usize, A)> {
+        let mut by_kind: BTreeMap<&str, (&Kind, Vec<usize>, Vec<Q>)> = BTreeMap::new();
+        for (index, question) in questions {
+            let Item { key, kind: Some(kind), .. } = &self.items[index] else { continue };
+            let group = by_kind.entry(&key.kind).or_insert_with(|| (kind, Vec::new(), Vec::new()));
+            group.1.push(index);
+            group.2.push(question);
+        }
+        let calls = by_kind.into_values().map(async |(kind, indices, questions)| {
+            indices.into_iter().zip(call(kind, questions).await)
+        });
+        futures::future::join_all(calls).await.into_iter().flatten().collect()
+    }
+}

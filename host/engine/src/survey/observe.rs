@@ -1,0 +1,178 @@
+//! Reading the machine, and having the planner decide.
+
+use delonix_plan::{
+    Action, Code, Declaration, Fault, FaultClass, Holder, Observed, Reach, Target, Verdict, delete,
+    leave,
+};
+
+use super::{Depth, Item, Stage, Survey};
+
+type Sighting = Result<Option<Observed>, Fault>;
+
+impl Survey {
+    /// Decides the declared items of `batch`.
+    pub(super) async fn observe(&mut self, batch: &[usize]) {
+        if self.depth == Depth::Documents {
+            return;
+        }
+        let mut batch: Vec<usize> = batch.into();
+        batch.retain(|&index| self.items[index].problem.is_none());
+
+        batch.iter().for_each(|&index| _ = self.follow_move(index));
+        self.look(&batch).await;
+        // An id that the server assigns shows a move only now.
+        let moved: Vec<_> =
+            batch.iter().copied().filter(|&index| self.follow_move(index)).collect();
+        self.look(&moved).await;
+
+        batch.retain(|&index| self.items[index].problem.is_none());
+        let relocating = batch.iter().copied().filter(|&index| {
+            self.items[index].relocates() && !self.items[index].has_unknown_identity()
+        });
+        let targets = relocating.map(|index| (index, self.fresh_target(index))).collect();
+        for (index, sighting) in self.actual(targets).await {
+            self.items[index].successor = self.accept(index, sighting, true).map(Box::new);
+        }
+        batch.into_iter().for_each(|index| self.decide(index));
+    }
+
+    async fn actual(&self, targets: Vec<(usize, Target)>) -> Vec<(usize, Sighting)> {
+        self.ask(targets, async |kind, targets| kind.plugin.actual(targets).await).await
+    }
+
+    async fn look(&mut self, batch: &[usize]) {
+        let findable = |item: &Item| item.record.is_some() || !item.has_unknown_identity();
+        let batch = batch.iter().copied().filter(|&index| findable(&self.items[index]));
+        for (index, sighting) in
+            self.actual(batch.map(|index| (index, self.target(index))).collect()).await
+        {
+            let is_new = self.items[index].record.is_none();
+            self.items[index].observed = self.accept(index, sighting, is_new);
+        }
+    }
+
+    /// `is_new`: the Kind was asked about a place where we have made nothing yet.
+    fn accept(&mut self, index: usize, sighting: Sighting, is_new: bool) -> Option<Observed> {
+        let item = &self.items[index];
+        let lacks_inputs = || {
+            let unmade = |&source: &usize| self.items[source].record.is_none();
+            !item.unknown.is_empty() || item.after.iter().any(unmade)
+        };
+        match sighting {
+            Ok(found) => found.map(|found| item.complete(found, is_new)),
+            // It is looked for again once its inputs exist, before anything is made.
+            Err(fault) if is_new && fault.class == FaultClass::Invalid && lacks_inputs() => None,
+            Err(fault) => {
+                let error = item.fault(fault, Code::Unobservable, "could not be read");
+                self.items[index].give_up(error);
+                None
+            }
+        }
+    }
+
+    /// Hands a record to the new name that claims its id, if the old name is no longer declared.
+    fn follow_move(&mut self, index: usize) -> bool {
+        let item = &self.items[index];
+        let id = item.wanted.id.as_ref().or(item.observed.as_ref().and_then(|it| it.id.as_ref()));
+        let (Some(id), Some(kind), None) = (id, &item.kind, &item.record) else { return false };
+        let Some(&old) = self.holders.get(kind.scope(Some(id)), id) else { return false };
+        let former = &self.items[old];
+        if !former.is_orphan()
+            || former.key.kind != item.key.kind
+            || former.verdict.action == Action::Delete
+            || self.unread_file(former).is_some()
+        {
+            return false;
+        }
+        let record = self.remember(old, None);
+        self.remember(index, record);
+        (self.items[index].moved_from, self.items[old].moved_to) = (Some(old), Some(index));
+        true
+    }
+
+    /// Who holds an id, other than the item itself.
+    pub fn holder(&self, index: usize, id: &str) -> Option<Holder> {
+        let scope = self.items[index].kind.as_ref()?.scope(Some(id));
+        match self.holders.get(scope, id) {
+            Some(&holder) if holder == index => None,
+            Some(&holder) => Some(Holder::Resource(self.items[holder].key.clone())),
+            None => self.other_stacks.get(scope, id).cloned().map(Holder::Stack),
+        }
+    }
+
+    pub fn decide(&mut self, index: usize) {
+        let item = &self.items[index];
+        let (Some(kind), None) = (&item.kind, &item.problem) else { return };
+        let verdict = Declaration {
+            stack: &self.stack,
+            reach: kind.facts().reach(),
+            rules: item.rules(kind),
+            wanted: &item.wanted,
+            record: item.record.as_ref(),
+            moved_from: item.moved_from.map(|old| &self.items[old].key),
+            observed: item.observed.as_ref(),
+            successor: item.successor.as_deref(),
+            source_replaced: item.source_replaced,
+            holder: &|id| self.holder(index, id),
+        }
+        .decide();
+        let item = &mut self.items[index];
+        let expected = item.outputs();
+        item.pronounce(verdict);
+        item.surprised |= item.lasting().is_some_and(|observed| observed.outputs != expected);
+    }
+
+    pub(super) async fn observe_orphans(&mut self) {
+        let mut doomed = Vec::new();
+        for index in self.indices(Item::is_orphan) {
+            let item = &mut self.items[index];
+            let Some(record) = &item.record else { continue };
+            let reach = item.kind.as_ref().map_or(&Reach::Full, |kind| kind.facts().reach());
+            match (leave(record, reach, self.prune), &item.kind) {
+                (Some(verdict), _) => item.pronounce(verdict),
+                (None, Some(_)) => doomed.push(index),
+                (None, None) => {
+                    let problem = "cannot be removed: its Kind is no longer in kinds/";
+                    item.give_up(item.error(Code::UnknownKind, problem));
+                }
+            }
+        }
+        if self.depth == Depth::Machine {
+            self.look(&doomed).await;
+        }
+        for index in doomed {
+            let item = &mut self.items[index];
+            if let (Some(kind), Some(record), None) = (&item.kind, &item.record, &item.problem) {
+                item.pronounce(delete(
+                    &self.stack,
+                    kind.schema.marks(),
+                    record,
+                    item.observed.as_ref(),
+                ));
+            }
+        }
+    }
+}
+
+impl Item {
+    /// Fills in what a Kind may leave out because `desired` has said it.
+    pub fn complete(&self, mut found: Observed, is_new: bool) -> Observed {
+        let remembered = self.record.as_ref().filter(|_| !is_new).and_then(|it| it.id.as_ref());
+        found.id = found.id.or_else(|| remembered.or(self.wanted.id.as_ref()).cloned());
+        for (name, value) in &self.wanted.outputs {
+            if !found.outputs.contains_key(name) {
+                found.outputs.insert(name.clone(), value.clone());
+            }
+        }
+        found
+    }
+
+    fn pronounce(&mut self, verdict: Verdict) {
+        if verdict.action == Action::Unknown {
+            let reason = verdict.reason.unwrap_or_default();
+            return self
+                .give_up(self.error(Code::IdChanged, format!("is not what we made: {reason}")));
+        }
+        (self.verdict, self.stage) = (verdict, Stage::Decided);
+    }
+}

@@ -1,0 +1,157 @@
+//! Checks that need all the verdicts, made before the first change.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use delonix_plan::{Action, Code, Consent, Diagnostic, Errors, cycles};
+
+use super::index::ById;
+use super::{Item, Survey};
+
+impl Survey {
+    pub(super) fn review(&mut self) {
+        self.check_needs();
+        self.check_cycles();
+        self.check_displaced();
+        self.check_observed_ids();
+    }
+
+    fn check_cycles(&mut self) {
+        let items = self.items.iter().enumerate();
+        let edges = items.flat_map(|(index, item)| item.after.iter().map(move |&to| (index, to)));
+        for mut circle in cycles(self.items.len(), edges) {
+            circle.sort_unstable();
+            let Some((&first, others)) = circle.split_first() else { continue };
+            let names: Vec<_> =
+                others.iter().take(10).map(|&it| self.items[it].key.to_string()).collect();
+            let problem = match others.len() {
+                0 => "depends on itself".into(),
+                1..=10 => format!("depends on itself, through {}", names.join(", ")),
+                all => {
+                    format!("depends on itself, through {} and {} more", names.join(", "), all - 10)
+                }
+            };
+            self.errors.push(self.items[first].error(Code::Cycle, problem));
+        }
+    }
+
+    /// An id can be taken only from a resource that gives it up.
+    fn check_displaced(&mut self) {
+        for index in self.indices(|item| item.verdict.displaces.is_some()) {
+            let Some(holder) = self.displaced(index).map(|holder| &self.items[holder]) else {
+                continue;
+            };
+            let item = &self.items[index];
+            let problem = format!("claims the id that {} holds", holder.key);
+            if let Some(file) = self.unread_file(holder) {
+                let error = item.error(Code::DuplicateId, problem);
+                self.errors
+                    .push(error.help(format!("that was declared in {file}, which was not read")));
+            } else if !holder.must_remove() && holder.verdict.action != Action::Orphan {
+                let error = item.error(Code::DuplicateId, problem);
+                self.items[index].give_up(error);
+            }
+        }
+    }
+
+    fn check_observed_ids(&mut self) {
+        let mut seen = ById::default();
+        for index in self.indices(|item| item.verdict.adopts && item.wanted.id.is_none()) {
+            let item = &self.items[index];
+            let found = item.successor.as_deref().or(item.observed.as_ref());
+            let (Some(kind), Some(id)) = (&item.kind, found.and_then(|it| it.id.as_ref())) else {
+                continue;
+            };
+            if let Some(rival) = seen.insert(kind.scope(Some(id)), id, index) {
+                let error = item.error(
+                    Code::DuplicateId,
+                    format!("and {} are both {id}", self.items[rival].key),
+                );
+                self.items[index].give_up(error);
+            }
+        }
+    }
+
+    pub fn displaced(&self, index: usize) -> Option<usize> {
+        self.index_of(self.items[index].verdict.displaces.as_ref()?)
+    }
+
+    /// The manifest that may still declare an orphan.
+    pub(super) fn unread_file<'a>(&self, item: &'a Item) -> Option<&'a str> {
+        let file = item.record.as_ref().filter(|_| item.is_orphan())?.file.as_deref()?;
+        let is_gone = || matches!(self.project.dir.join(file).try_exists(), Ok(false));
+        (!self.files_read.contains(file) && !is_gone()).then_some(file)
+    }
+
+    /// Why `--prune` cannot be trusted: an orphan may only look like one.
+    pub fn unsafe_prune(&self) -> Errors {
+        if !self.any_given {
+            let error = Diagnostic::new(Code::UnsafePrune, "--prune was given no documents");
+            return error.help("to remove everything that the stack owns, use `destroy`").into();
+        }
+        let mut unread = BTreeMap::new();
+        for item in &self.items {
+            unread.extend(self.unread_file(item).map(|file| (file, &item.key)));
+        }
+        let refuse = |(file, key)| {
+            Diagnostic::about(
+                key,
+                Code::UnsafePrune,
+                format!("cannot be pruned: it came from {file}, which was not read"),
+            )
+            .help(format!("add `-f {file}`, or delete that file"))
+        };
+        unread.into_iter().map(refuse).collect()
+    }
+
+    /// Refusals for ids that were recorded on another machine, or for another endpoint.
+    pub fn strayed(&self) -> Errors {
+        let mut told = BTreeSet::new();
+        let refuse = |item: &Item| {
+            let record = item.record.as_ref()?;
+            let here = item.kind.as_ref()?.scope(record.id.as_deref());
+            let is_news =
+                here != record.scope && told.insert((record.scope.clone(), here.to_owned()));
+            let problem = || format!("was made on {}, and this run is on {here}", record.scope);
+            is_news.then(|| {
+                Diagnostic::about(&item.key, Code::ScopeChanged, problem()).help(
+                    "if these are one and the same, apply with `--rehome`; if not, use another \
+                     stack or state, or `forget` the resource",
+                )
+            })
+        };
+        self.items.iter().filter_map(refuse).collect()
+    }
+
+    /// Takes it that every remembered id means the same here as where it was recorded.
+    pub fn rehome(&mut self) -> Vec<usize> {
+        let mut changed = Vec::new();
+        for index in 0..self.items.len() {
+            let Item { kind: Some(kind), record: Some(record), .. } = &self.items[index] else {
+                continue;
+            };
+            let scope = kind.scope(record.id.as_deref()).to_owned();
+            if scope != record.scope {
+                self.remember(index, Some(delonix_plan::Record { scope, ..record.clone() }));
+                changed.push(index);
+            }
+        }
+        changed
+    }
+
+    /// What `apply` would refuse of one item.
+    pub fn refusals(&self, index: usize, consent: &Consent) -> Errors {
+        let item = &self.items[index];
+        let mut refusals = consent.refusals(&item.key, &item.verdict, &item.metadata().lifecycle);
+        let holder = self.displaced(index).map(|holder| &self.items[holder]);
+        if let Some(holder) = holder.filter(|holder| holder.verdict.action == Action::Orphan) {
+            let problem = format!("needs the place of {}, which is no longer declared", holder.key);
+            let help = if self.prune {
+                "its Kind cannot remove it; `forget` it"
+            } else {
+                "to remove it, add `--prune`"
+            };
+            refusals.push(Diagnostic::about(&item.key, Code::NeedsPrune, problem).help(help));
+        }
+        refusals.into_iter().map(|refusal| item.locate(refusal)).collect()
+    }
+}

@@ -1,0 +1,94 @@
+//! What a Kind is told about a resource.
+
+use delonix_plan::{
+    Action, Change, Diff, Fields, Intent, Record, Target, Verb, carry_over, locating,
+};
+use serde_json::{Value, json};
+
+use super::Survey;
+
+impl Survey {
+    /// The resource where the document puts it, as if nothing were remembered.
+    pub(super) fn fresh_target(&self, index: usize) -> Target {
+        let item = &self.items[index];
+        Target {
+            key: item.key.clone(),
+            stack: self.stack.clone(),
+            metadata: item.metadata().to_fields(),
+            fields: item.wanted.fields.clone(),
+            applied: None,
+            id: item.wanted.id.clone(),
+            outputs: Fields::new(),
+            inputs: item.after.iter().map(|&source| self.input(source)).collect(),
+            token: format!("{}{index:08x}", self.nonce),
+            interrupted: false,
+        }
+    }
+
+    /// The resource where it was made, for `actual`, `presence` and `remove`.
+    pub fn target(&self, index: usize) -> Target {
+        let (item, mut fresh) = (&self.items[index], self.fresh_target(index));
+        let (Some(record), Some(kind)) = (&item.record, &item.kind) else { return fresh };
+        let written = record.written();
+        let fields = if item.declared.is_some() {
+            // The last value stands in for one that is not known yet.
+            let gaps = item.unknown.iter().filter_map(|pointer| pointer.split('/').nth(1));
+            gaps.for_each(|field| carry_over(&mut fresh.fields, &written, field));
+            locating(&fresh.fields, &written, kind.schema.marks())
+        } else {
+            let sources = record.edges.iter().filter_map(|key| self.index_of(key));
+            fresh.inputs = sources.map(|source| self.input(source)).collect();
+            written.clone()
+        };
+        Target { fields, ..remembered(fresh, record, written) }
+    }
+
+    /// What `converge` is given.
+    pub fn change(&self, index: usize) -> Change {
+        let (item, mut target) = (&self.items[index], self.fresh_target(index));
+        let verb = match item.verdict.action {
+            Action::Create => Verb::Create,
+            Action::Adopt => Verb::Adopt,
+            _ => Verb::Update,
+        };
+        let observed = item.observed.as_ref().filter(|_| verb != Verb::Create);
+        match (&item.record, verb) {
+            (Some(record), Verb::Update) => target = remembered(target, record, record.written()),
+            (Some(Record { intent: Some(Intent::Create(_)), token, .. }), Verb::Create) => {
+                (target.token, target.interrupted) = (token.clone(), true);
+            }
+            _ => {}
+        }
+        if let Some(observed) = observed {
+            (target.fields, target.outputs) = (item.fields_to_record(), observed.outputs.clone());
+            target.id = observed.id.clone().or(target.id);
+            let ignored = &item.metadata().lifecycle.ignore;
+            ignored
+                .iter()
+                .for_each(|field| carry_over(&mut target.fields, &observed.fields, field));
+        }
+        let describe = |it: &Diff| json!({"field": it.field, "pointer": it.pointer, "from": it.from, "to": it.to});
+        let diffs =
+            item.verdict.diffs.iter().filter(|_| verb != Verb::Create).map(describe).collect();
+        Change { verb, target, current: observed.map(|it| it.fields.clone()), diffs }
+    }
+
+    fn input(&self, index: usize) -> Value {
+        let item = &self.items[index];
+        json!({
+            "kind": item.key.kind, "namespace": item.key.namespace, "name": item.key.name,
+            "labels": item.metadata().labels, "outputs": item.outputs(),
+        })
+    }
+}
+
+fn remembered(target: Target, record: &Record, written: Fields) -> Target {
+    Target {
+        applied: Some(written),
+        id: record.id.clone(),
+        outputs: record.outputs.clone(),
+        token: record.token.clone(),
+        interrupted: record.intent.is_some(),
+        ..target
+    }
+}
