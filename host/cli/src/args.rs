@@ -93,7 +93,7 @@ pub struct Wishes {
     /// Delete what the stack owns and no manifest declares
     #[arg(long)]
     prune: bool,
-    /// Take over what exists and no stack owns: one resource, or all
+    /// Take over what exists and no stack owns: `--adopt=Kind/name`, or all
     #[arg(long, value_name = "Kind/name", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "*", value_parser = key_or_all)]
     adopt: Vec<Option<Key>>,

@@ -36,8 +36,10 @@ pub async fn destroy(context: &mut Context, args: DestroyArgs) -> Result<Exit, E
     show_plan(context, &report);
     let count = due(&report);
     if !args.yes && count > 0 && plan.refusals().is_empty() && !confirm(session.stack(), count) {
-        let refusal =
-            Diagnostic::new(Code::NeedsConfirmation, "nothing was removed, for want of a yes");
+        let refusal = Diagnostic::new(
+            Code::NeedsConfirmation,
+            "nothing was removed: `destroy` was not confirmed",
+        );
         report.errors.push(refusal.help("to go ahead without being asked, add `--yes`"));
         return Ok(conclude(context, &report));
     }

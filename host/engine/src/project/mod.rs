@@ -58,7 +58,7 @@ impl Project {
         let own = |base: Option<PathBuf>| base.map(|base| base.join("delonix-host"));
         let mut project = Self {
             kinds_dir: dir.join("kinds"),
-            cache_dir: kept("DELONIX_CACHE", own(dirs::cache_dir()).map(|d| d.join("compiled"))),
+            cache_dir: kept("DELONIX_CACHE", own(dirs::cache_dir())),
             data_dir: kept("DELONIX_DATA", own(dirs::data_dir())).ok_or_else(|| {
                 Diagnostic::new(Code::BadConfig, "this user has no home directory")
                     .help("set DELONIX_DATA to the directory where Kinds may keep their data")

@@ -1,6 +1,6 @@
 //! The dependency graph: references, `dependsOn`, and what each Kind asks for.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use delonix_expr::{Reference, Segment};
 use delonix_plan::{Code, Dependency, Diagnostic, Key, Labels, leave};
@@ -138,7 +138,8 @@ impl Survey {
                 self.claimants.in_any_scope(id).copied().collect()
             }
             Dependency::OneOf(keys) => {
-                keys.iter().filter_map(|key| self.dependency(key, &item.key).ok()).collect()
+                let found = keys.iter().filter_map(|key| self.dependency(key, &item.key).ok());
+                found.collect::<BTreeSet<_>>().into_iter().collect()
             }
             Dependency::Selected { kinds, namespace, labels } => {
                 let selected = |other: &Item| {

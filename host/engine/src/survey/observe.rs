@@ -26,9 +26,10 @@ impl Survey {
         self.look(&moved).await;
 
         batch.retain(|&index| self.items[index].problem.is_none());
-        let relocating = batch.iter().copied().filter(|&index| {
-            self.items[index].relocates() && !self.items[index].has_unknown_identity()
-        });
+        let relocating = batch
+            .iter()
+            .copied()
+            .filter(|&index| self.items[index].relocates() && self.can_look_ahead(index));
         let targets = relocating.map(|index| (index, self.fresh_target(index))).collect();
         for (index, sighting) in self.actual(targets).await {
             self.items[index].successor = self.accept(index, sighting, true).map(Box::new);
@@ -36,13 +37,21 @@ impl Survey {
         batch.into_iter().for_each(|index| self.decide(index));
     }
 
+    /// Whether the place that a document describes is known, and not one that we must first clear.
+    fn can_look_ahead(&self, index: usize) -> bool {
+        let item = &self.items[index];
+        let holder = item.wanted.id.as_ref().and_then(|id| self.holder(index, id));
+        !item.has_unknown_identity() && !matches!(holder, Some(Holder::Resource(_)))
+    }
+
     async fn actual(&self, targets: Vec<(usize, Target)>) -> Vec<(usize, Sighting)> {
         self.ask(targets, async |kind, targets| kind.plugin.actual(targets).await).await
     }
 
     async fn look(&mut self, batch: &[usize]) {
-        let findable = |item: &Item| item.record.is_some() || !item.has_unknown_identity();
-        let batch = batch.iter().copied().filter(|&index| findable(&self.items[index]));
+        let findable =
+            |&index: &usize| self.items[index].record.is_some() || self.can_look_ahead(index);
+        let batch = batch.iter().copied().filter(findable);
         for (index, sighting) in
             self.actual(batch.map(|index| (index, self.target(index))).collect()).await
         {

@@ -1,0 +1,147 @@
+use std::fs;
+
+use serde_json::json;
+
+use crate::support::{Project, document, file};
+
+#[test]
+fn a_hot_change_is_reported_field_by_field() {
+    let motd = |mode| document("File", "motd", &format!("path: motd, content: hi, mode: {mode}"));
+    let project = Project::with(&[motd("'0600'")]);
+    project.converge("");
+    project.declare(&[motd("0644")]);
+    let expected = json!({
+        "kind": "File", "namespace": null, "name": "motd", "action": "update", "reason": null,
+        "diffs": [{"field": "mode", "from": "0600", "to": "0644", "hot": true}], "result": "done",
+    });
+    assert_eq!(project.converge("").change("motd"), expected);
+    assert_eq!(project.mode("motd"), 0o644);
+}
+
+#[test]
+fn a_replace_needs_asking_for_and_a_refusal_changes_nothing() {
+    let project = Project::with(&[file("a", "old/a", "1")]);
+    project.converge("");
+    project.declare(&[file("a", "new/a", "1"), file("b", "b", "2")]);
+    project.json("apply").exits(3).says("--replace File/a").changes(&["replace a", "create b"]);
+    assert!(project.has("old/a") && !project.has("b"));
+
+    project.converge("--replace file/a").changes(&["replace a done", "create b done"]);
+    assert!(project.has("new/a") && !project.has("old"));
+}
+
+#[test]
+fn two_files_swap_paths() {
+    let swap = |a, b| {
+        [
+            file("a, lifecycle: {replace: allow}", a, "a"),
+            file("b, lifecycle: {replace: allow}", b, "b"),
+        ]
+    };
+    let project = Project::with(&swap("one", "two"));
+    project.converge("");
+    project.declare(&swap("two", "one"));
+    project.converge("").changes(&["replace a done", "replace b done"]);
+    assert_eq!([project.read("one"), project.read("two")], ["b", "a"]);
+}
+
+#[test]
+fn a_directory_is_replaced_with_the_files_in_it() {
+    let site = |path| {
+        [
+            document("Directory", "d", &format!("path: {path}")),
+            file("a", "${ref.Directory/d.path}/a", "1"),
+        ]
+    };
+    let project = Project::with(&site("old"));
+    project.converge("");
+    project.declare(&site("new"));
+    project.json("apply --replace Directory/d").exits(3).says("--replace File/a");
+    project.converge("--replace Directory/d --replace File/a");
+    assert!(project.has("new/a") && !project.has("old"));
+}
+
+#[test]
+fn a_file_gives_way_to_a_directory_of_the_same_path() {
+    let project = Project::with(&[document("Directory", "d", "path: out/x")]);
+    project.converge("");
+    project.declare(&[file("a", "out/x", "1")]);
+    project.run("apply").exits(3).says("--prune");
+    project.converge("--prune").changes(&["delete d done", "create a done"]);
+    project.declare(&[document("Directory", "d", "path: out/x")]);
+    project.converge("--prune").changes(&["delete a done", "create d done"]);
+}
+
+#[test]
+fn protect_holds_after_the_document_is_gone() {
+    let guarded = |path| file("a, lifecycle: {protect: true}", path, "1");
+    let project = Project::with(&[guarded("a"), file("b", "b", "2")]);
+    project.converge("");
+    project.declare(&[guarded("moved"), file("b", "b", "2")]);
+    project.run("apply --replace File/a").exits(3).says("DX-4203");
+    project.declare(&[file("b", "b", "2")]);
+    project.run("apply --prune").exits(3).says("DX-4203");
+    project.run("destroy --yes").exits(3).says("DX-4203");
+    assert!(project.has("a") && project.has("b"));
+}
+
+#[test]
+fn a_lifecycle_added_later_is_remembered_although_nothing_changes() {
+    let project = Project::with(&[file("a", "a", "1")]);
+    project.converge("");
+    project.declare(&[file("a, lifecycle: {keep: true}", "a", "1")]);
+    project.converge("").changes(&[]);
+    project.json("destroy --yes").exits(0).changes(&["delete a done"]);
+    assert!(project.has("a"));
+    project.json("plan").changes(&["adopt a"]);
+}
+
+#[test]
+fn an_ignored_field_is_set_once_and_survives_other_changes() {
+    let seeded = |mode| {
+        document(
+            "File",
+            "a, lifecycle: {ignore: [content]}",
+            &format!("path: a, content: seed, mode: '{mode}'"),
+        )
+    };
+    let project = Project::with(&[seeded("0644")]);
+    project.converge("");
+    assert_eq!(project.read("a"), "seed");
+    project.write("a", "edited");
+    project.declare(&[seeded("0600")]);
+    project.converge("").changes(&["update a done"]);
+    assert_eq!((project.read("a").as_str(), project.mode("a")), ("edited", 0o600));
+}
+
+#[test]
+fn a_field_taken_out_of_the_manifest_is_taken_away() {
+    let project = Project::with(&[document("File", "a", "path: a, content: x, mode: '0600'")]);
+    project.converge("");
+    project.declare(&[file("a", "a", "x")]);
+    assert_eq!(project.converge("").change("a")["diffs"][0]["to"], json!(null));
+    assert_eq!(project.mode("a"), 0o644);
+}
+
+#[test]
+fn a_copy_follows_its_source_and_may_be_made_in_the_same_run() {
+    let copy = document("File", "copy", "path: copy, source: original");
+    let project = Project::with(&[copy.clone()]);
+    project.run("apply").exits(1).says("no document makes");
+    for text in ["one", "two"] {
+        project.declare(&[copy.clone(), file("original", "original", text)]);
+        project.converge("");
+        assert_eq!(project.read("copy"), text);
+    }
+}
+
+#[test]
+fn the_project_can_be_moved() {
+    let project = Project::with(&[file("a", "out/a", "1")]);
+    project.converge("");
+    fs::rename(&project.dir, project.root.join("moved")).unwrap();
+    fs::create_dir(&project.dir).unwrap();
+    project.json("-C ../moved plan").exits(0).changes(&[]);
+    project.run("-C ../moved destroy --yes").exits(0);
+    assert!(!project.has("../moved/out"));
+}

@@ -1,0 +1,165 @@
+//! A scratch project, and the binary run in it.
+
+pub mod guests;
+mod run;
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use tempfile::TempDir;
+
+pub use self::run::Run;
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// Kept between runs, under the target directory.
+pub fn shared(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join(name)
+}
+
+/// `./dev test` builds it first.
+pub fn binary() -> PathBuf {
+    std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("delonix-host")
+}
+
+/// One document. `metadata` is the inside of a flow map, starting with the name.
+pub fn document(kind: &str, metadata: &str, spec: &str) -> String {
+    let version = match kind {
+        "File" | "Directory" | "Volume" | "ShareVolume" | "Storage" | "Stack" | "Secret" => {
+            "delonix.io/v1"
+        }
+        _ => "example.org/v1",
+    };
+    format!(
+        "---\napiVersion: {version}\nkind: {kind}\nmetadata: {{ name: {metadata} }}\nspec: {{ {spec} }}\n"
+    )
+}
+
+pub fn file(metadata: &str, path: &str, content: &str) -> String {
+    document("File", metadata, &format!("path: {path:?}, content: {content:?}"))
+}
+
+/// `project/` and `data/` in a temporary directory.
+pub struct Project {
+    pub dir: PathBuf,
+    pub root: PathBuf,
+    environment: Vec<(String, String)>,
+    _temporary: TempDir,
+}
+
+impl Project {
+    pub fn new() -> Self {
+        let temporary = TempDir::new().unwrap();
+        let root = temporary.path().canonicalize().unwrap();
+        fs::create_dir(root.join("project")).unwrap();
+        Self { dir: root.join("project"), root, environment: Vec::new(), _temporary: temporary }
+    }
+
+    /// With the documents in `site.yaml`.
+    pub fn with(documents: &[String]) -> Self {
+        let project = Self::new();
+        project.declare(documents);
+        project
+    }
+
+    /// A copy of the committed files of `examples/NAME`.
+    pub fn example(name: &str) -> Self {
+        let (project, source) = (Self::new(), repository().join("examples").join(name));
+        let left_by_a_run = ["out/", ".delonix/", "target/"];
+        for file in
+            tree(&source).iter().filter(|it| !left_by_a_run.iter().any(|dir| it.contains(dir)))
+        {
+            if source.join(file).is_file() {
+                project.write(file, fs::read(source.join(file)).unwrap());
+            }
+        }
+        project
+    }
+
+    pub fn with_variable(mut self, name: &str, value: &str) -> Self {
+        self.environment.push((name.into(), value.into()));
+        self
+    }
+
+    pub fn declare(&self, documents: &[String]) {
+        self.write("site.yaml", documents.concat());
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.dir.join(path)
+    }
+
+    pub fn write(&self, path: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
+        fs::write(self.path(path), contents).unwrap();
+    }
+
+    #[track_caller]
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.path(path)).unwrap()
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.path(path).symlink_metadata().is_ok()
+    }
+
+    pub fn mode(&self, path: &str) -> u32 {
+        self.path(path).metadata().unwrap().permissions().mode() & 0o7777
+    }
+
+    /// Everything below a directory of the project, sorted.
+    pub fn tree(&self, path: &str) -> Vec<String> {
+        tree(&self.path(path))
+    }
+
+    /// The arguments are split at spaces.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(binary());
+        command.args(arguments.split_whitespace()).current_dir(&self.dir).stdin(Stdio::null());
+        command.env("DELONIX_CACHE", shared("cache")).env("DELONIX_DATA", self.root.join("data"));
+        command.envs(self.environment.clone());
+        command
+    }
+
+    pub fn run(&self, arguments: &str) -> Run {
+        Run::of(&mut self.command(arguments))
+    }
+
+    pub fn json(&self, arguments: &str) -> Run {
+        self.run(&format!("{arguments} -o json"))
+    }
+
+    /// Applies, which must succeed and leave nothing for the next plan.
+    #[track_caller]
+    pub fn converge(&self, flags: &str) -> Run {
+        let run = self.json(&format!("apply {flags}")).exits(0);
+        self.run(&format!("plan --detailed-exitcode {flags}")).exits(0);
+        run
+    }
+}
+
+fn tree(top: &Path) -> Vec<String> {
+    let (mut found, mut unread) = (Vec::new(), vec![top.to_owned()]);
+    while let Some(dir) = unread.pop() {
+        for entry in fs::read_dir(dir).into_iter().flatten().map(Result::unwrap) {
+            found.push(entry.path().strip_prefix(top).unwrap().to_str().unwrap().to_owned());
+            unread.extend(entry.file_type().unwrap().is_dir().then(|| entry.path()));
+        }
+    }
+    found.sort();
+    found
+}
+
+/// Polls until something has happened.
+#[track_caller]
+pub fn eventually(what: &str, mut happened: impl FnMut() -> bool) {
+    let began = std::time::Instant::now();
+    while !happened() {
+        assert!(began.elapsed().as_secs() < 120, "waited in vain for {what}");
+        std::thread::sleep(std::time::Duration::from_millis(2));
+    }
+}
