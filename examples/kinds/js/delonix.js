@@ -1,0 +1,1 @@
+../../../host/author/templates/js/delonix.js.tmpl

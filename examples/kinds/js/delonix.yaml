@@ -1,0 +1,3 @@
+grants:
+  TextBlock:
+    files: { write: [out] }

@@ -1,0 +1,1 @@
+../../../host/author/templates/js/eslint.config.js.tmpl

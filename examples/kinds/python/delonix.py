@@ -1,0 +1,1 @@
+../../../host/author/templates/python/delonix.py.tmpl

@@ -1,0 +1,3 @@
+grants:
+  JsonSettings:
+    files: { write: [out] }
