@@ -1,5 +1,5 @@
 //! The contract's generated bindings. Each export has a world to itself, so that a component can
-//! take `about` with either of the others.
+//! take `about` with any of the others.
 
 // The canonical ABI passes raw pointers.
 #![allow(unsafe_code, missing_docs)]
@@ -44,7 +44,20 @@ pub mod lowering {
     });
 }
 
+pub mod upgrading {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package delonix:sdk; world upgrading { export delonix:kind/upgrade@1.0.0; }",
+        world: "delonix:sdk/upgrading",
+        with: { "delonix:kind/types@1.0.0": crate::bindings::types },
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_upgrade",
+    });
+}
+
 pub use capabilities::delonix::kind::{context, files, records, types};
 pub use describing::exports::delonix::kind::about;
 pub use lowering::exports::delonix::kind::lower;
 pub use reconciling::exports::delonix::kind::reconcile;
+pub use upgrading::exports::delonix::kind::upgrade;

@@ -38,6 +38,45 @@ pub fn random(length: u32) -> Vec<u8> {
 }
 
 /// Makes a newly learnt id durable before returning. Only inside `converge`.
+///
+/// A run can stop between a create and its checkpoint. So send [`Target::token`](crate::Target::token)
+/// with the create, and look for it while there is no id: then nothing is made twice.
+///
+/// ```
+/// # use delonix_sdk::prelude::*;
+/// # mod server {
+/// #     use delonix_sdk::Result;
+/// #     pub fn get(_: &str) -> Result<Option<(String, String)>> { todo!() }
+/// #     pub fn find_by_token(_: &str) -> Result<Option<(String, String)>> { todo!() }
+/// #     pub fn create(_: &str) -> Result<u64> { todo!() }
+/// #     pub fn set_title(_: &str, _: &str) -> Result<()> { todo!() }
+/// # }
+/// # #[derive(Serialize, Deserialize, JsonSchema, Spec)]
+/// # struct Ticket { title: String }
+/// # impl Kind for Ticket {
+/// const FACTS: Facts = Facts::primary("Ticket", "tickets", "example.org/v1")
+///     .identity(Identity::Assigned);
+///
+/// fn actual(target: &Target<Self>) -> Result<Option<Observed<Self>>> {
+///     let found = match &target.id {
+///         Some(id) => server::get(id)?,
+///         None => server::find_by_token(&target.token)?,
+///     };
+///     Ok(found.map(|(id, title)| Observed::new(Self { title }).id(id)))
+/// }
+///
+/// fn converge(change: &Change<Self>) -> Result<Observed<Self>> {
+///     let id = match &change.target.id {
+///         Some(id) => id.clone(),
+///         None => format!("ticket:{}", server::create(&change.target.token)?),
+///     };
+///     context::checkpoint(&id)?;
+///     server::set_title(&id, &change.spec().title)?;
+///     Ok(change.applied().id(id))
+/// }
+/// # fn remove(_: &Target<Self>) -> Result<()> { todo!() }
+/// # }
+/// ```
 pub fn checkpoint(id: &str) -> Result<()> {
     host::checkpoint(id).map_err(Error)
 }

@@ -6,11 +6,11 @@ use std::sync::Once;
 
 use schemars::JsonSchema;
 
-use crate::bindings::{about, lower, reconcile, types};
+use crate::bindings::{about, lower, reconcile, types, upgrade};
 use crate::identity::Origin;
 use crate::{
     Change, Document, Error, Facts, Identity, Key, Kind, Lower, Lowering, Observed, Result, Spec,
-    Status, Target, context, schema,
+    Status, Stored, Target, context, schema,
 };
 
 /// Makes the crate a component of one Kind: `export_kind!(Banner)` for a [`Kind`], and
@@ -18,9 +18,9 @@ use crate::{
 #[macro_export]
 macro_rules! export_kind {
     (lower $kind:ty) => {
-        $crate::export_kind!(@ $kind, Lower, Lowers, lowering, export_lower);
+        $crate::export_kind!(@ $kind, Lower, Lowers, lowering::export_lower);
     };
-    (@ $kind:ty, $trait:ident, $adapter:ident, $world:ident, $export:ident) => {
+    (@ $kind:ty, $trait:ident, $adapter:ident, $($world:ident::$export:ident),*) => {
         // The canonical ABI passes raw pointers.
         #[allow(unsafe_code, dead_code)]
         const _: () = {
@@ -40,18 +40,24 @@ macro_rules! export_kind {
             $crate::__private::describing::export_about!(
                 __About with_types_in $crate::__private::describing
             );
-            #[cfg(target_arch = "wasm32")]
-            $crate::__private::$world::$export!(__Adapter with_types_in $crate::__private::$world);
+            $(
+                #[cfg(target_arch = "wasm32")]
+                $crate::__private::$world::$export!(
+                    __Adapter with_types_in $crate::__private::$world
+                );
+            )*
         };
     };
     ($kind:ty) => {
-        $crate::export_kind!(@ $kind, Kind, Reconciles, reconciling, export_reconcile);
+        $crate::export_kind!(
+            @ $kind, Kind, Reconciles, reconciling::export_reconcile, upgrading::export_upgrade
+        );
     };
 }
 
 type Answer<T> = Result<T, types::Error>;
 
-/// Exports `reconcile` for a [`Kind`].
+/// Exports `reconcile` and `upgrade` for a [`Kind`].
 pub struct Reconciles<K>(PhantomData<K>);
 /// Exports `lower` for a [`Lower`].
 pub struct Lowers<K>(PhantomData<K>);
@@ -115,6 +121,18 @@ impl<K: Kind> reconcile::Guest for Reconciles<K> {
 
     fn remove(target: reconcile::Target) -> Answer<()> {
         answer(|| K::remove(&Target::from_wire(target)?))
+    }
+}
+
+impl<K: Kind> upgrade::Guest for Reconciles<K> {
+    fn upgrade(from_version: u32, stored: String) -> Answer<String> {
+        answer(|| {
+            let mut stored = Stored::from_wire(&stored)?;
+            for from in from_version..K::FACTS.stored_version {
+                K::upgrade(from, &mut stored)?;
+            }
+            Ok(stored.into_wire())
+        })
     }
 }
 

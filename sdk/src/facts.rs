@@ -11,6 +11,15 @@ type Names = &'static [&'static str];
 ///
 /// By default its version is its crate's, its domain is its API group, its Stack group is its
 /// plural in lowerCamelCase, and it is never namespaced.
+///
+/// ```
+/// # use delonix_sdk::prelude::*;
+/// const FACTS: Facts = Facts::primary("Ledger", "ledgers", "example.org/v1")
+///     .short(&["led"])
+///     .namespaced(Namespaced::Always)
+///     .no_teardown("a ledger must be kept for ten years")
+///     .outputs(&[("path", "Where its entries are written.")]);
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Facts {
     pub(crate) kind: &'static str,
@@ -29,6 +38,7 @@ pub struct Facts {
     group: Group,
     outputs: &'static [(&'static str, &'static str)],
     names_stack: bool,
+    pub(crate) stored_version: u32,
 }
 
 /// Whether a Kind's resources live in namespaces.
@@ -86,6 +96,7 @@ impl Facts {
             group: Group::Plural,
             outputs: &[],
             names_stack: false,
+            stored_version: 1,
         }
     }
 
@@ -137,6 +148,12 @@ impl Facts {
     /// The component's semantic version.
     pub const fn version(self, version: &'static str) -> Self {
         Self { version: Some(version), ..self }
+    }
+
+    /// The version of its ids, applied fields and outputs, from 1. Raise it when their shape
+    /// changes, and write the step in [`Kind::upgrade`](crate::Kind::upgrade).
+    pub const fn stored_version(self, stored_version: u32) -> Self {
+        Self { stored_version, ..self }
     }
 
     /// The area that it belongs to, such as `storage`.
@@ -200,6 +217,11 @@ impl Facts {
         let mut outputs = Fields::new();
         outputs.extend(self.outputs.iter().map(|&(name, line)| (name.into(), line.into())));
         let api_group = self.api_version.split('/').next().unwrap_or_default();
+        let extras = json!({
+            "outputs": outputs,
+            "namesStack": self.names_stack,
+            "storedVersion": self.stored_version,
+        });
         about::Facts {
             kind: self.kind.into(),
             plural: self.plural.into(),
@@ -228,7 +250,7 @@ impl Facts {
                 Group::Ungrouped(reason) => about::StackGroup::Ungrouped(reason.into()),
             },
             schema: schema.to_string(),
-            extras: json!({ "outputs": outputs, "namesStack": self.names_stack }).to_string(),
+            extras: extras.to_string(),
         }
     }
 }

@@ -34,9 +34,23 @@
 //! export_kind!(Banner);
 //! ```
 //!
-//! The crate is a `cdylib` that depends on `delonix-sdk` and `serde`, built for
-//! `wasm32-unknown-unknown`. Its component imports only the capabilities that it calls.
-//! A Kind that is rewritten into others implements [`Lower`] instead.
+//! The crate is a `cdylib` that depends on `delonix-sdk` and `serde`. `delonix-host kind new`
+//! starts one, and `kind build` makes its component, which imports only the capabilities that it
+//! calls.
+//!
+//! | To | See |
+//! |---|---|
+//! | mark a field as hot, sensitive or renamed, and give examples | [`Spec`](trait@Spec) |
+//! | name the Kind and state its limits | [`Facts`] |
+//! | validate a document, normalise it and give it an id | [`Kind::desired`] |
+//! | come after other resources | [`Dependency`] |
+//! | give values to other documents | [`Wanted::output`] |
+//! | remember something of your own | [`records`] |
+//! | take an id that a server assigns | [`context::checkpoint`] |
+//! | look many resources up with one call | [`Kind::actual_batch`] |
+//! | rewrite a document into other Kinds | [`Lower`] |
+//! | change what is stored, in a later version | [`Kind::upgrade`] |
+//! | run the laws from `cargo test` | [`testing`] |
 
 #![warn(missing_docs)]
 
@@ -58,6 +72,9 @@ mod lower;
 mod observed;
 pub mod records;
 mod spec;
+mod stored;
+#[cfg(not(target_family = "wasm"))]
+pub mod testing;
 mod wanted;
 
 pub use change::{Action, Change, Diff, Input, Target};
@@ -72,6 +89,7 @@ pub use lower::{Lower, Lowered, Lowering};
 pub use observed::{Observed, Status};
 pub use serde_json::{self, Value, json};
 pub use spec::{Spec, schema};
+pub use stored::Stored;
 pub use wanted::{Dependency, Wanted};
 
 /// All that a Kind usually needs.
@@ -81,15 +99,15 @@ pub mod prelude {
 
     pub use crate::{
         Action, Change, Dependency, Document, Error, Facts, Fields, Identity, Key, Kind, Lower,
-        Lowered, Lowering, Namespaced, Observed, PresenceSource, Result, Spec, Status, Target,
-        Value, Wanted, context, export_kind, files, json, records, serde_json,
+        Lowered, Lowering, Namespaced, Observed, PresenceSource, Result, Spec, Status, Stored,
+        Target, Value, Wanted, context, export_kind, files, json, records, serde_json,
     };
 }
 
 /// What the macros expand to.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::bindings::{describing, lowering, reconciling};
+    pub use crate::bindings::{describing, lowering, reconciling, upgrading};
     pub use crate::export::{Lowers, Reconciles, describe};
     pub use crate::spec::{Marked, Probe, Unmarked, property, set};
 }

@@ -1,5 +1,27 @@
 //! A key-value registry in the state, the Kind's own in each stack. It needs no grant, and cannot
 //! be reached from `desired` or `lower`. A write is durable when it returns.
+//!
+//! ```
+//! # use delonix_sdk::prelude::*;
+//! # #[derive(Serialize, Deserialize, JsonSchema, Spec)]
+//! # struct Alias { name: String, #[spec(hot)] to: String }
+//! # impl Kind for Alias {
+//! # const FACTS: Facts = Facts::primary("Alias", "aliass", "example.org/v1");
+//! fn actual(target: &Target<Self>) -> Result<Option<Observed<Self>>> {
+//!     let name = target.spec.name.clone();
+//!     Ok(records::get(&name)?.map(|to| Observed::new(Self { name, to })))
+//! }
+//!
+//! fn converge(change: &Change<Self>) -> Result<Observed<Self>> {
+//!     records::set(&change.spec().name, &change.spec().to)?;
+//!     Ok(change.applied())
+//! }
+//!
+//! fn remove(target: &Target<Self>) -> Result<()> {
+//!     records::remove(&target.spec.name)
+//! }
+//! # }
+//! ```
 
 use crate::bindings::records as host;
 use crate::{Error, Result};

@@ -19,6 +19,30 @@ use serde_json::Value;
 ///
 /// A mark covers everything below its field. A nested struct needs `Spec` only if it has marks of
 /// its own; they are found through `Option`, `Box`, lists and maps.
+///
+/// `kind test` runs the laws on the schema's `examples`. Two that differ let it change each field.
+///
+/// ```
+/// # use delonix_sdk::prelude::*;
+/// /// An account on the mail server.
+/// #[derive(Serialize, Deserialize, JsonSchema, Spec)]
+/// #[schemars(extend("examples" = [
+///     { "user": "info", "aliases": ["hello"], "password": "first-secret" },
+///     { "user": "sales", "aliases": [], "password": "second-secret" },
+/// ]))]
+/// struct Mailbox {
+///     #[spec(renamed_from = "login")]
+///     user: String,
+///     #[spec(hot, set)]
+///     aliases: Vec<String>,
+///     #[spec(hot, sensitive, write_only)]
+///     password: Option<String>,
+/// }
+///
+/// let fields = &delonix_sdk::schema::<Mailbox>()["properties"];
+/// assert_eq!(fields["user"]["x-delonix-renamed-from"], "login");
+/// assert_eq!(fields["password"]["writeOnly"], true);
+/// ```
 pub trait Spec {
     /// Writes the marks into this type's schema.
     fn mark(_schema: &mut Value) {}

@@ -16,7 +16,30 @@ pub struct Wanted<S> {
     spec: PhantomData<S>,
 }
 
-/// Something to converge first, and to remove last.
+/// Something to converge first, and to remove last. Its outputs arrive in
+/// [`Target::inputs`](crate::Target::inputs).
+///
+/// ```
+/// # use delonix_sdk::prelude::*;
+/// # #[derive(Serialize, Deserialize, JsonSchema, Spec)]
+/// # struct Backup { volume: String }
+/// # impl Kind for Backup {
+/// # const FACTS: Facts = Facts::primary("Backup", "backups", "example.org/v1");
+/// fn desired(document: Document<Self>) -> Result<Wanted<Self>> {
+///     let volume = Key::new("Volume", &document.spec.volume);
+///     Ok(Wanted::new(&document.spec).after([Dependency::OneOf(vec![volume])]))
+/// }
+///
+/// fn converge(change: &Change<Self>) -> Result<Observed<Self>> {
+///     for input in &change.target.inputs {
+///         context::info(format!("{} gives {:?}", input.key.name, input.outputs));
+///     }
+///     Ok(change.applied())
+/// }
+/// # fn actual(_: &Target<Self>) -> Result<Option<Observed<Self>>> { todo!() }
+/// # fn remove(_: &Target<Self>) -> Result<()> { todo!() }
+/// # }
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub enum Dependency {
     /// Exactly one of these must be declared, or be in the state.
@@ -48,7 +71,27 @@ impl<S: Serialize> Wanted<S> {
         Self { id: Some(id.into()), ..self }
     }
 
-    /// Adds an output that the document alone decides. A `None` adds nothing.
+    /// Adds an output that the document alone decides, so that a plan can show its uses. A `None`
+    /// adds nothing. One that only the resource can tell goes in
+    /// [`Observed::output`](crate::Observed::output).
+    ///
+    /// ```
+    /// # use delonix_sdk::prelude::*;
+    /// # #[derive(Serialize, Deserialize, JsonSchema, Spec)]
+    /// # struct Site { host: String }
+    /// # impl Kind for Site {
+    /// const FACTS: Facts = Facts::primary("Site", "sites", "example.org/v1")
+    ///     .outputs(&[("url", "Its address, for `${ref.Site/NAME.url}`.")]);
+    ///
+    /// fn desired(document: Document<Self>) -> Result<Wanted<Self>> {
+    ///     let url = format!("https://{}/", document.spec.host);
+    ///     Ok(Wanted::new(&document.spec).output("url", url))
+    /// }
+    /// # fn actual(_: &Target<Self>) -> Result<Option<Observed<Self>>> { todo!() }
+    /// # fn converge(_: &Change<Self>) -> Result<Observed<Self>> { todo!() }
+    /// # fn remove(_: &Target<Self>) -> Result<()> { todo!() }
+    /// # }
+    /// ```
     pub fn output(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.outputs.insert(name.into(), value.into());
         self
