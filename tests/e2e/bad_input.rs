@@ -69,6 +69,7 @@ fn each_mistake_has_its_code_and_its_cause() {
             file("a, dependsOn: [File/b]", "a", "") + &file("b", "b", "${ref.File/a.path}"),
             "through File/b",
         ),
+        (file("a", "~/a", ""), "only a shell expands"),
         (document("File", "a", "content: x"), "`path` is required"),
         (document("File", "a", "path: a, content: x, source: y"), "both set"),
         (document("Stack", "s", "fils: []"), "did you mean `files`"),

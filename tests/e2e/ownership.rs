@@ -97,3 +97,13 @@ fn a_forgotten_resource_is_left_as_it_is() {
     project.json("destroy --yes").exits(0).changes(&[]);
     assert!(project.has("a"));
 }
+
+#[test]
+fn destroy_given_some_of_the_files_does_not_take_the_others() {
+    let project = Project::with(&[file("a", "a", "1")]);
+    project.write("more.yaml", file("b", "b", "1"));
+    project.converge("");
+    project.run("destroy --yes -f more.yaml").exits(3).says("site.yaml, which was not read");
+    project.run("destroy --yes --stack typo").exits(0).says("--stack picks one of: default");
+    assert!(project.has("a") && project.has("b"));
+}

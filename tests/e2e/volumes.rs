@@ -38,3 +38,14 @@ fn a_share_needs_its_parent() {
     project.write("parent.yaml", document("Volume", "nas", ""));
     project.converge("").changes(&["create nas done", "create app done"]);
 }
+
+#[test]
+fn two_projects_with_one_stack_name_cannot_take_each_others_data() {
+    let project = Project::with(&[document("Volume", "db", "")]);
+    project.converge("");
+    project.write("../other/site.yaml", document("Volume", "db", ""));
+    project.run("-C ../other apply --adopt").exits(3).says("a `stack` name of its own");
+    // As after `git clean`: with its state gone, the data is there to be adopted.
+    std::fs::remove_dir_all(project.path(".delonix")).unwrap();
+    project.converge("--adopt").changes(&["adopt db done"]);
+}

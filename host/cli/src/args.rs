@@ -6,6 +6,8 @@ use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 use delonix_engine::{Inputs, Options, Request};
 use delonix_plan::Key;
 
+use crate::commands::kind::KindCommand;
+
 /// Makes a Linux node and any REST API match YAML manifests.
 #[derive(Parser)]
 #[command(name = "delonix-host", version, max_term_width = 100)]
@@ -61,6 +63,9 @@ pub enum Command {
     Verb(Verb),
     /// List the Kinds
     ApiResources,
+    /// Write, test, ship and install Kinds
+    #[command(subcommand)]
+    Kind(KindCommand),
     /// The same as the plain verbs
     #[command(subcommand, hide = true)]
     Stack(Verb),

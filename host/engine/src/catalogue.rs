@@ -1,7 +1,8 @@
 //! Which Kinds there are: the stock ones and the project's, with their facts and grants.
 
+mod clash;
+
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,8 +13,11 @@ use delonix_stock::StockKind;
 use futures::future::join_all;
 use serde_json::{Value, json};
 
-use crate::project::{Project, unreadable};
+use self::clash::clashes;
+use crate::Lockfile;
+use crate::project::{LOCK_FILE, Project, unreadable};
 
+#[derive(Clone)]
 pub struct Entry {
     pub component: Component,
     pub grant: Grant,
@@ -36,6 +40,10 @@ impl Entry {
         })
     }
 
+    fn overrides(&self, other: &Self) -> bool {
+        self.grant.overrides && other.file.is_none() && other.facts().kind == self.facts().kind
+    }
+
     fn describe(&self) -> String {
         match self.file {
             Some(_) => format!("{} ({})", self.source, self.facts().kind),
@@ -45,6 +53,7 @@ impl Entry {
 }
 
 /// Stock Kinds load when first asked for, so that a run compiles only what it uses.
+#[derive(Clone)]
 pub struct Catalogue {
     project: Arc<Project>,
     runtime: Runtime,
@@ -54,26 +63,48 @@ pub struct Catalogue {
 
 impl Catalogue {
     pub async fn open(project: Arc<Project>) -> Result<Self, Errors> {
+        let lock = Lockfile::read(&project)?;
+        let (catalogue, mut errors) = Self::salvage(project, &lock).await?;
+        errors.extend(clashes(&catalogue.entries));
+        if errors.is_empty() { Ok(catalogue) } else { Err(errors) }
+    }
+
+    /// The stock Kinds alone, whatever is in `kinds/`.
+    pub fn stock(project: Arc<Project>) -> Result<Self, Diagnostic> {
         let runtime = Runtime::new(project.cache_dir.clone(), project.config.limits.sandbox())
             .map_err(|fault| refusal("the sandbox", fault))?;
         let unloaded = delonix_stock::kinds().iter().collect();
-        let mut catalogue = Self { project, runtime, entries: Vec::new(), unloaded };
+        Ok(Self { project, runtime, entries: Vec::new(), unloaded })
+    }
 
+    /// The Kinds that load, and why the others do not. Their names may clash.
+    pub async fn salvage(project: Arc<Project>, lock: &Lockfile) -> Result<(Self, Errors), Errors> {
+        let mut catalogue = Self::stock(project)?;
         let files = catalogue.project_files()?;
+        let mut errors = catalogue.missing(lock, &files);
         if !files.is_empty() {
             // A clash can be with any of them.
             catalogue.load_stock(|_| true).await?;
-            let loaded = join_all(files.iter().map(|file| catalogue.load_file(file))).await;
-            for entry in all(loaded)? {
-                let replaced = |other: &Arc<Entry>| {
-                    other.file.is_none() && other.facts().kind == entry.facts().kind
-                };
-                catalogue.entries.retain(|other| !(entry.grant.overrides && replaced(other)));
-                catalogue.entries.push(Arc::new(entry));
-            }
-            catalogue.check_clashes()?;
         }
-        Ok(catalogue)
+        for loaded in join_all(files.iter().map(|file| catalogue.load_pinned(file, lock))).await {
+            match loaded {
+                Ok(entry) => {
+                    catalogue.entries.retain(|other| !entry.overrides(other));
+                    catalogue.entries.push(Arc::new(entry));
+                }
+                Err(error) => errors.push(error),
+            }
+        }
+        Ok((catalogue, errors))
+    }
+
+    /// Fails if a Kind would clash with another, once it had taken the place of its file.
+    pub async fn check_newcomer(&mut self, entry: &Arc<Entry>) -> Result<(), Errors> {
+        let stays = |other: &&Arc<Entry>| other.file != entry.file && !entry.overrides(other);
+        let others = self.all().await?.iter().filter(stays);
+        let errors: Errors =
+            others.flat_map(|other| clashes(&[other.clone(), entry.clone()])).collect();
+        if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
 
     /// The Kind that a name, plural, short name or alias picks, in any letter case.
@@ -130,6 +161,25 @@ impl Catalogue {
         Ok(warnings)
     }
 
+    /// Puts `entry` in the place of any Kind of its name, and gives every Kind another grant.
+    pub async fn regrant(
+        &mut self,
+        entry: Arc<Entry>,
+        grant: impl Fn(&Entry) -> Grant,
+    ) -> Result<Arc<Entry>, Errors> {
+        if entry.facts().form.behaviour().is_none()
+            || entry.facts().schema.get("x-delonix-needs").is_some()
+        {
+            self.all().await?;
+        }
+        let regranted = |it: &Entry| Arc::new(Entry { grant: grant(it), ..it.clone() });
+        let others = self.entries.iter().filter(|other| other.facts().kind != entry.facts().kind);
+        let entry = regranted(&entry);
+        self.entries = [entry.clone()].into_iter().chain(others.map(|it| regranted(it))).collect();
+        self.unloaded.clear();
+        Ok(entry)
+    }
+
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         self.entries.iter().filter_map(|entry| entry.file.as_deref())
     }
@@ -164,43 +214,45 @@ impl Catalogue {
         Ok(paths)
     }
 
-    async fn load_file(&self, path: &Path) -> Result<Entry, Diagnostic> {
-        let source = self.project.name_of(path);
-        let limit = self.project.config.limits.sandbox().component_bytes;
-        let bytes = read_component(path, &source, limit)?;
-        let loaded = self.runtime.load(bytes.into()).await;
-        let component = loaded.map_err(|fault| refusal(&source, fault))?;
-        let grant = self.project.config.grants.get(&component.facts().kind).cloned();
-        let entry =
-            Entry { component, grant: grant.unwrap_or_default(), file: Some(path.into()), source };
-        entry.schema()?;
-        Ok(entry)
+    fn missing(&self, lock: &Lockfile, files: &[PathBuf]) -> Errors {
+        let pinned = lock.kinds.values().map(|pin| self.project.kinds_dir.join(&pin.file));
+        let report = |path: PathBuf| {
+            let message =
+                format!("{} is missing, and {LOCK_FILE} names it", self.project.name_of(&path));
+            Diagnostic::new(Code::LockMismatch, message).help(format!(
+                "`kind add` restores it; to drop the Kind, take it out of {LOCK_FILE}"
+            ))
+        };
+        pinned.filter(|path| !files.contains(path)).map(report).collect()
     }
 
-    fn check_clashes(&self) -> Result<(), Errors> {
-        let mut claimed: HashMap<_, &Arc<Entry>> = HashMap::new();
-        let mut errors = Vec::new();
-        for entry in &self.entries {
-            let names = entry.facts().names().map(|name| ("name", name));
-            let groups = entry.facts().groups().iter().map(|key| ("Stack group", key.as_str()));
-            let mut rivals = names.chain(groups).filter_map(|(what, word)| {
-                let first = *claimed.entry((what, word.to_lowercase())).or_insert(entry);
-                (!Arc::ptr_eq(first, entry)).then_some((first, what, word))
-            });
-            let Some((first, what, word)) = rivals.next() else { continue };
-            let (one, other, kind) = (first.describe(), entry.describe(), &entry.facts().kind);
-            let message = format!("{one} and {other} both claim the {what} `{word}`");
-            errors.push(Diagnostic::new(Code::NameClash, message).help(
-                match first.file.is_none() && first.facts().kind == *kind {
-                    true => format!(
-                        "to replace the stock Kind, add to delonix.yaml\n\
-                         grants:\n  {kind}:\n    override: true"
-                    ),
-                    false => format!("take {} out of kinds/, or rebuild it", entry.source),
-                },
-            ));
+    /// Bytes that differ from the lock are neither compiled nor run.
+    async fn load_pinned(&self, path: &Path, lock: &Lockfile) -> Result<Entry, Diagnostic> {
+        let source = self.project.name_of(path);
+        let bytes =
+            read_component(path, &source, self.project.config.limits.sandbox().component_bytes)?;
+        if let Some((_, pin)) = path.file_name().and_then(|name| lock.pin_of(name.to_str()?)) {
+            let help =
+                format!("`kind add` restores the pinned one; `kind add {source}` pins this one");
+            pin.check(&source, &bytes).map_err(|error| error.help(help))?;
         }
-        if errors.is_empty() { Ok(()) } else { Err(errors) }
+        Ok(Entry { file: Some(path.into()), ..self.load_bytes(&source, bytes).await? })
+    }
+
+    /// Loads a file that need not be the project's, so the lock has no say.
+    pub async fn load_file(&self, path: &Path) -> Result<Entry, Diagnostic> {
+        self.load_pinned(path, &Lockfile::default()).await
+    }
+
+    /// Checks a third party's component, and keeps it out of the catalogue. `source` names it.
+    pub async fn load_bytes(&self, source: &str, bytes: Vec<u8>) -> Result<Entry, Diagnostic> {
+        let loaded = self.runtime.load(bytes.into()).await;
+        let component = loaded.map_err(|fault| refusal(source, fault))?;
+        let grant = self.project.config.grants.get(&component.facts().kind).cloned();
+        let (file, source) = (Some(source.into()), source.into());
+        let entry = Entry { component, grant: grant.unwrap_or_default(), file, source };
+        entry.schema()?;
+        Ok(entry)
     }
 }
 
@@ -208,16 +260,20 @@ fn is_folder_of(stock: &StockKind, kind: &str) -> bool {
     stock.folder.replace('-', "").eq_ignore_ascii_case(kind)
 }
 
-fn read_component(path: &Path, name: &str, limit: u64) -> Result<Vec<u8>, Diagnostic> {
+pub fn read_component(path: &Path, name: &str, limit: u64) -> Result<Vec<u8>, Diagnostic> {
     let metadata = fs::metadata(path).map_err(|error| unreadable(name.as_ref(), &error))?;
     if !metadata.is_file() {
         Err(Diagnostic::new(Code::BadComponent, format!("cannot load {name}: it is not a file")))
     } else if metadata.len() > limit {
-        let message = format!("{name} is larger than the limit of {}", bytesize::ByteSize(limit));
-        Err(Diagnostic::new(Code::ComponentTooLarge, message).help(raise_limit("component")))
+        Err(too_large(name, limit))
     } else {
         fs::read(path).map_err(|error| unreadable(name.as_ref(), &error))
     }
+}
+
+pub fn too_large(name: &str, limit: u64) -> Diagnostic {
+    let message = format!("{name} is larger than the limit of {}", bytesize::ByteSize(limit));
+    Diagnostic::new(Code::ComponentTooLarge, message).help(raise_limit("component"))
 }
 
 fn default_grant(name: &str, text: &str) -> Result<Grant, Diagnostic> {

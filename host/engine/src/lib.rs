@@ -8,22 +8,27 @@
 //! A [`Session`] drives it. The engine names no Kind.
 
 mod catalogue;
+mod data;
 mod execute;
 mod kinds;
+mod lockfile;
 mod manifests;
+mod plan;
 mod project;
 mod report;
 mod session;
-mod state;
+pub mod state;
 mod survey;
 
 use delonix_plan::{Code, Diagnostic};
 
-pub use self::catalogue::{Catalogue, Entry};
-pub use self::manifests::Inputs;
-pub use self::project::{Options, Project};
+pub use self::catalogue::{Catalogue, Entry, read_component, too_large};
+pub use self::lockfile::{Lockfile, Pin, digest_of, is_digest};
+pub use self::manifests::{Inputs, is_yaml};
+pub use self::plan::{Plan, Resource};
+pub use self::project::{Options, Project, unreadable};
 pub use self::report::{Event, Outcome, Report, Row, Shown, ShownDiff};
-pub use self::session::{Goal, Plan, Request, Session};
+pub use self::session::{Goal, Request, Rig, Session};
 
 /// Runs a call to the state off the async threads.
 async fn blocking<T: Send + 'static>(

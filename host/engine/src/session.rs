@@ -1,17 +1,18 @@
 //! The pipeline, from a project to a plan that can be applied.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use delonix_plan::{Code, Consent, Diagnostic, Errors, Key};
-use delonix_sandbox::World;
+use delonix_sandbox::{Probe, World};
 
 use crate::blocking;
 use crate::catalogue::Catalogue;
-use crate::execute::Executor;
+use crate::data::DataFolder;
 use crate::kinds::Kinds;
 use crate::manifests::{Inputs, Manifests, Sources};
+use crate::plan::Plan;
 use crate::project::{Options, Project};
-use crate::report::{Event, Report};
 use crate::state::{HOST, Sqlite, StackRecords, Store};
 use crate::survey::{Depth, Survey};
 
@@ -41,6 +42,15 @@ pub enum Goal {
     Nothing,
 }
 
+/// What a session runs on. `kind test` brings its own.
+pub struct Rig {
+    pub catalogue: Catalogue,
+    pub store: Arc<dyn Store>,
+    pub probe: Option<Arc<dyn Probe>>,
+    /// See [`World::root`].
+    pub root: Option<PathBuf>,
+}
+
 /// One stack of one project, with its Kinds and its state.
 pub struct Session {
     pub project: Arc<Project>,
@@ -54,9 +64,19 @@ impl Session {
     /// Manifests are read for `Goal::Manifests`, and wherever `-f` names some.
     pub async fn open(options: Options, inputs: &Inputs, goal: Goal) -> Result<Self, Errors> {
         let project = Arc::new(Project::open(options)?);
-        let mut catalogue = Catalogue::open(project.clone()).await?;
-        let store: Arc<dyn Store> = Arc::new(Sqlite::new(project.state_path()?));
+        let catalogue = Catalogue::open(project.clone()).await?;
+        let store = Arc::new(Sqlite::new(project.state_path()?));
+        Self::assemble(project, Rig { catalogue, store, probe: None, root: None }, inputs, goal)
+            .await
+    }
 
+    pub async fn assemble(
+        project: Arc<Project>,
+        rig: Rig,
+        inputs: &Inputs,
+        goal: Goal,
+    ) -> Result<Self, Errors> {
+        let Rig { mut catalogue, store, probe, root } = rig;
         let mut host_files = project.host_files()?;
         catalogue.files().for_each(|file| host_files.protect(file));
         inputs.protect(&project, &mut host_files);
@@ -83,6 +103,8 @@ impl Session {
             host_files: Arc::new(host_files),
             records: Arc::new(StackRecords { store: store.clone(), stack: stack.clone() }),
             stack,
+            root,
+            probe,
         };
         Ok(Self { kinds: Kinds::new(catalogue, world), project, store, sources, is_named })
     }
@@ -96,7 +118,9 @@ impl Session {
         let mut manifests = self.manifests(request).await?;
         let mut warnings = std::mem::take(&mut manifests.warnings);
         warnings.extend(self.kinds.catalogue.idle_grants().await?);
+        warnings.extend(self.project.misspelt_vars());
 
+        let has_files = !manifests.files.is_empty();
         let prune = request.prune || request.goal == Goal::Nothing;
         let mut survey = self.survey(manifests, request.write, prune).await?;
         let rehomed = if request.rehome { survey.rehome() } else { Vec::new() };
@@ -104,6 +128,8 @@ impl Session {
             refuse_any(survey.strayed())?;
             if request.prune {
                 refuse_any(survey.unsafe_prune())?;
+            } else if prune && has_files {
+                refuse_any(survey.beyond_the_files())?;
             }
         }
         survey.run(Depth::Machine).await;
@@ -115,8 +141,13 @@ impl Session {
         };
         let (adopt, replace) = (keys(&request.adopt)?, keys(&request.replace)?);
         let consent = Consent { adopt_all: request.adopt_all, adopt, replace };
-        let unnamed = (!self.is_named).then(|| unnamed_key(&self.project));
-        Ok(Plan { survey, consent, warnings, rehomed, unnamed, store: self.store.clone() })
+        let names_itself = !self.is_named && request.goal == Goal::Manifests;
+        let unnamed = names_itself.then(|| unnamed_key(&self.project));
+        let data = DataFolder::of(&self.project, self.stack())?;
+        if request.goal == Goal::Nothing && survey.items.is_empty() {
+            warnings.push(survey.owns_nothing());
+        }
+        Ok(Plan { survey, consent, warnings, rehomed, unnamed, data, store: self.store.clone() })
     }
 
     /// Drops resources from the state, and gives their full names.
@@ -139,8 +170,10 @@ impl Session {
     ) -> Result<Survey, Errors> {
         let (store, stack) = (self.store.clone(), self.stack().to_owned());
         let locks = write && manifests.errors.is_empty();
+        let declares = manifests.any_given;
         let read = move || {
-            if locks {
+            // With nothing declared and nothing owned, there is no call to create a state.
+            if locks && (declares || !store.read(&stack)?.records.is_empty()) {
                 store.lock(&stack)?;
             }
             store.read(&stack)
@@ -153,7 +186,7 @@ impl Session {
         let sources = std::mem::take(&mut self.sources);
         if request.goal == Goal::Nothing {
             refuse_any(sources.errors)?;
-            return Ok(Manifests::default());
+            return Ok(Manifests { files: sources.files, ..Manifests::default() });
         }
         if sources.files.is_empty() && sources.errors.is_empty() && !request.prune {
             return Err(Diagnostic::new(Code::NoManifests, "found no manifests")
@@ -178,52 +211,4 @@ pub(crate) fn with_environment(stack: String, project: &Project) -> String {
 
 fn refuse_any(errors: Errors) -> Result<(), Errors> {
     if errors.is_empty() { Ok(()) } else { Err(errors) }
-}
-
-/// The verdict on every resource. It holds the lock, if that was asked for.
-pub struct Plan {
-    pub(crate) survey: Survey,
-    consent: Consent,
-    warnings: Errors,
-    rehomed: Vec<usize>,
-    /// Where to note the stack's name, if only the manifests gave it.
-    unnamed: Option<String>,
-    store: Arc<dyn Store>,
-}
-
-impl Plan {
-    pub fn report(&self) -> Report {
-        Report { warnings: self.warnings.clone(), ..Report::of(&self.survey) }
-    }
-
-    /// Why `apply` would not start.
-    pub fn refusals(&self) -> Errors {
-        let all = 0..self.survey.items.len();
-        all.flat_map(|index| self.survey.refusals(index, &self.consent)).collect()
-    }
-
-    pub async fn apply(&mut self, parallel: usize, notify: &(dyn Fn(Event) + Sync)) -> Report {
-        let mut errors = self.refusals();
-        if errors.is_empty() {
-            errors.extend(self.note_stack().await.err());
-        }
-        if errors.is_empty() {
-            let executor =
-                Executor::new(&mut self.survey, self.store.clone(), &self.consent, notify);
-            errors = executor.run(parallel, std::mem::take(&mut self.rehomed)).await;
-        }
-        let mut report = self.report();
-        report.errors.extend(errors);
-        report
-    }
-
-    async fn note_stack(&self) -> Result<(), Diagnostic> {
-        let Some(key) = self.unnamed.clone() else { return Ok(()) };
-        let (store, stack) = (self.store.clone(), self.survey.stack.clone());
-        blocking(move || match store.get(HOST, &key)? {
-            Some(noted) if noted == stack => Ok(()),
-            noted => store.swap(HOST, &key, noted.as_deref(), Some(&stack)).map(drop),
-        })
-        .await
-    }
 }

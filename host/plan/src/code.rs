@@ -22,6 +22,9 @@ codes! {
     BadConfig = 1002,
     Unreadable = 1003,
     NoManifests = 1004,
+    EmptyStack = 1005,
+    MisspeltVariable = 1006,
+    BadLock = 1007,
     BadYaml = 1201,
     BadDocument = 1202,
     UnknownField = 1203,
@@ -37,6 +40,7 @@ codes! {
     BadComponent = 1301,
     BadFacts = 1302,
     NameClash = 1303,
+    LockMismatch = 1304,
 
     InputTooLarge = 2201,
     ComponentTooLarge = 2301,
@@ -61,6 +65,7 @@ codes! {
     NeedsConfirmation = 4207,
     Locked = 4401,
     ScopeChanged = 4402,
+    KindTooOld = 4403,
 
     Trapped = 5301,
     BadAnswer = 5302,
@@ -68,9 +73,13 @@ codes! {
     IdChanged = 5304,
 
     Interrupted = 6001,
+    Unwritable = 6002,
     Unobservable = 6201,
     ChangeFailed = 6202,
     Escalated = 6203,
+    NotUpgraded = 6204,
+    BuildFailed = 6301,
+    TransferFailed = 6302,
     StateUnusable = 6401,
     StateTooNew = 6402,
 }
@@ -78,6 +87,11 @@ codes! {
 impl Code {
     pub fn from_number(number: u16) -> Option<Self> {
         Self::ALL.iter().copied().find(|&code| code as u16 == number)
+    }
+
+    /// Whether the cause lies in what the user wrote or granted.
+    pub fn blames_the_input(self) -> bool {
+        matches!(self as u16 / 1000, 1 | 3) && self != Self::WrongPhase
     }
 
     /// Whether the run was refused before any change, which has an exit status of its own.

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use delonix_yaml::Place;
+use delonix_yaml::{Place, SourceMap};
 
-use crate::{Code, Fault, FaultClass, Key};
+use crate::{Code, Fault, FaultClass, Finding, Key};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diagnostic {
@@ -73,6 +73,14 @@ impl From<delonix_yaml::Error> for Diagnostic {
             None => (Code::BadYaml, error.help),
         };
         Self { help, ..Self::new(code, error.message).at(error.place) }
+    }
+}
+
+impl Finding {
+    /// For a finding about a whole YAML document.
+    pub fn locate(self, map: &SourceMap) -> Diagnostic {
+        let place = if self.on_key { map.key(&self.pointer) } else { map.value(&self.pointer) };
+        Diagnostic { help: self.help, ..Diagnostic::new(self.code, self.message).at(place) }
     }
 }
 

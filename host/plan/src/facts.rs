@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::StoredVersion;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Facts {
@@ -27,6 +29,7 @@ pub struct Facts {
 pub struct Extras {
     pub outputs: BTreeMap<String, String>,
     pub names_stack: bool,
+    pub stored_version: StoredVersion,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,9 +1,13 @@
 //! What the state remembers of one resource.
 
+use std::fmt;
+use std::num::NonZeroU32;
+
+use delonix_expr::child_pointer;
 use serde::{Deserialize, Serialize};
 
 use crate::metadata::is_default;
-use crate::{Fields, Key, Metadata};
+use crate::{Fields, Key, Marks, Metadata};
 
 /// Stored as JSON. A field may be added, with a default; none may change its meaning.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -27,6 +31,8 @@ pub struct Record {
     #[serde(skip_serializing_if = "is_default")]
     pub metadata: Metadata,
     pub kind_version: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub stored_version: StoredVersion,
     /// The manifest that declared it; `None` for standard input.
     #[serde(skip_serializing_if = "is_default")]
     pub file: Option<String>,
@@ -47,6 +53,31 @@ pub enum Intent {
     Remove,
 }
 
+/// The version of the shape in which a Kind stores its ids, fields and outputs.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
+pub struct StoredVersion(pub NonZeroU32);
+
+impl Default for StoredVersion {
+    fn default() -> Self {
+        Self(NonZeroU32::MIN)
+    }
+}
+
+impl fmt::Display for StoredVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// The part of a record whose shape is the Kind's, as `upgrade` takes and gives it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stored {
+    pub id: Option<String>,
+    pub applied: Fields,
+    #[serde(default)]
+    pub outputs: Fields,
+}
+
 impl Record {
     /// Every field that we have set, or may have.
     pub fn written(&self) -> Fields {
@@ -56,5 +87,90 @@ impl Record {
         };
         crate::overlay(&mut fields, self.applied.clone().unwrap_or_default());
         fields
+    }
+
+    /// What a Kind has to upgrade: one part for the applied fields and one for an intent's, and
+    /// never none.
+    pub fn stored(&self) -> Vec<Stored> {
+        let mut all: Vec<_> = self.clone().fields_mut().map(std::mem::take).collect();
+        all.resize(all.len().max(1), Fields::new());
+        let part = |applied| Stored { id: self.id.clone(), applied, outputs: self.outputs.clone() };
+        all.into_iter().map(part).collect()
+    }
+
+    /// With the Kind's answers to [`Self::stored`] in place.
+    pub fn upgraded(&self, parts: Vec<Stored>) -> Self {
+        let mut record = self.clone();
+        if let Some(first) = parts.first() {
+            (record.id, record.outputs) = (first.id.clone(), first.outputs.clone());
+        }
+        let mut changed = Vec::new();
+        for (fields, part) in record.fields_mut().zip(parts) {
+            let differing = part.applied.iter().filter(|&(key, new)| fields.get(key) != Some(new));
+            changed.extend(differing.map(|(key, _)| child_pointer("", key)));
+            *fields = part.applied;
+        }
+        // A secret may have gone into any field that changed.
+        if !record.sensitive.is_empty() {
+            record.sensitive.extend(changed);
+            record.sensitive.sort();
+            record.sensitive.dedup();
+        }
+        record
+    }
+
+    /// Gives renamed fields their new names, wherever the record names them.
+    pub fn rename(&mut self, marks: &Marks) {
+        self.fields_mut().for_each(|fields| marks.rename(fields));
+        self.sensitive.iter_mut().for_each(|at| *at = marks.renamed_pointer(at));
+        let ignored = self.metadata.lifecycle.ignore.iter_mut();
+        ignored.for_each(|field| *field = marks.renamed_field(field));
+    }
+
+    fn fields_mut(&mut self) -> impl Iterator<Item = &mut Fields> {
+        let intended = match &mut self.intent {
+            Some(Intent::Create(fields) | Intent::Change(fields)) => Some(fields),
+            Some(Intent::Remove) | None => None,
+        };
+        self.applied.iter_mut().chain(intended)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::Schema;
+    use crate::testing::fields;
+
+    fn record(json: Value) -> Record {
+        serde_json::from_value(json).unwrap()
+    }
+
+    #[test]
+    fn a_rename_reaches_every_place_that_names_the_field() {
+        let login = json!({"properties": {"password": {"x-delonix-renamed-from": "a/b"}}});
+        let logins = json!({"additionalProperties": login, "x-delonix-renamed-from": "users"});
+        let schema = Schema::new(json!({"properties": {"logins": logins}})).unwrap();
+        let named = |outer: &str, inner: &str| {
+            record(json!({
+                "applied": {outer: {"users": {inner: 1}}},
+                "intent": {"change": {outer: {"users": {inner: 2}}}},
+                "sensitive": [child_pointer(&format!("/{outer}/users"), inner)],
+                "metadata": {"lifecycle": {"ignore": [format!("{outer}.users.{inner}")]}},
+            }))
+        };
+        let mut old = named("users", "a/b");
+        old.rename(schema.marks());
+        assert_eq!(old, named("logins", "password"));
+    }
+
+    #[test]
+    fn a_secret_that_an_upgrade_moves_stays_sensitive() {
+        let old = record(json!({"applied": {"pin": "1", "size": 2}, "sensitive": ["/pin"]}));
+        let applied = fields(json!({"login": {"pin": "1"}, "size": 2}));
+        let new = old.upgraded(vec![Stored { id: None, applied, outputs: Fields::new() }]);
+        assert_eq!(new.sensitive, ["/login", "/pin"]);
     }
 }

@@ -2,7 +2,7 @@
 
 use delonix_plan::{
     Behaviour, Code, Dependency, Document, Extras, Facts, Fault, FaultClass, Fields, Form, Key,
-    Lowered, Namespaced, Observed, PresenceSource, Reach, StackGroup, Status, Wanted,
+    Lowered, Namespaced, Observed, PresenceSource, Reach, StackGroup, Status, Stored, Wanted,
 };
 use serde_json::Value;
 
@@ -82,6 +82,13 @@ pub fn status(status: reconcile::Status) -> Status {
         reconcile::Status::Absent => Status::Absent,
         reconcile::Status::Declarative => Status::Declarative,
     }
+}
+
+pub fn stored(json: String) -> Result<Stored, Fault> {
+    let stored: Stored = serde_json::from_value(object("upgrade", &json)?.into())
+        .map_err(|_| bad("JSON in `upgrade` that is not `{id, applied, outputs}`"))?;
+    stored.id.as_deref().map_or(Ok(()), check_id)?;
+    Ok(stored)
 }
 
 pub type Rejections = Vec<(Option<Key>, Fault)>;
@@ -211,6 +218,14 @@ mod tests {
         }
         for code in [Code::Usage, Code::Locked, Code::Trapped, Code::Interrupted] {
             assert_eq!(passed(code), None);
+        }
+    }
+
+    #[test]
+    fn an_upgrade_must_give_back_the_applied_fields_and_a_sound_id() {
+        assert!(stored(r#"{"applied": {}, "id": null, "later": 1}"#.into()).is_ok());
+        for wrong in ["", "[]", "{}", r#"{"applied": 1}"#, r#"{"applied": {}, "id": "bare"}"#] {
+            assert_eq!(stored(wrong.into()).unwrap_err().code, Some(Code::BadAnswer), "{wrong}");
         }
     }
 

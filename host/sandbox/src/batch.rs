@@ -7,12 +7,12 @@ use delonix_plan::{Code, Fault};
 use futures::future::join_all;
 use tokio::sync::Semaphore;
 use wasmtime::Store;
+use wasmtime::component::Instance;
 
-use crate::component::reconciler;
 use crate::gate::Export;
 use crate::question::Question;
 use crate::store::{State, blocking};
-use crate::wit::{reconcile::Guest, types};
+use crate::wit::types;
 use crate::{Plugin, answer};
 
 const CHUNK_COUNT: usize = 500;
@@ -24,7 +24,7 @@ static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
 type Ask<S, R> =
-    fn(&Guest, &mut Store<State>, &[S]) -> wasmtime::Result<Vec<Result<R, types::Error>>>;
+    fn(&mut Store<State>, &Instance, &[S]) -> wasmtime::Result<Vec<Result<R, types::Error>>>;
 type Answers<A> = Vec<Result<A, Fault>>;
 
 /// An export that takes a list of `Q` and gives an `R` for each, which is checked into an `A`.
@@ -97,8 +97,7 @@ impl<Q: Question, R: 'static, A: Send + 'static> Batch<'_, Q, R, A> {
         let (sent, export, call, check) = (Arc::clone(sent), self.export, self.call, self.check);
         let attempt = self.plugin.job(export).await?.run(move |store, instance| {
             let asked = chunk.len();
-            let replies =
-                call(&reconciler(store, instance)?, store, sent.get(chunk).unwrap_or(&[]))?;
+            let replies = call(store, instance, sent.get(chunk).unwrap_or(&[]))?;
             if replies.len() != asked {
                 let (given, export) = (replies.len(), export.name());
                 let wrong = format!("a list of length {given} in `{export}`, for one of {asked}");
@@ -106,7 +105,7 @@ impl<Q: Question, R: 'static, A: Send + 'static> Batch<'_, Q, R, A> {
             }
             Ok(replies
                 .into_iter()
-                .map(|reply| reply.map_err(answer::fault).and_then(check))
+                .map(|reply| store.data().log.reply(reply).and_then(check))
                 .collect())
         });
         attempt.await.result

@@ -14,7 +14,7 @@ use crate::context::Context;
 use crate::gate::{Export, stop};
 use crate::limits::{self, Budget};
 use crate::store::{Job, State, blocking};
-use crate::wit::{about, lower, reconcile};
+use crate::wit::{about, lower, reconcile, upgrade};
 use crate::{Runtime, answer, inspect};
 
 /// A Kind's code and facts, with no authority yet. Clones share everything.
@@ -112,7 +112,7 @@ fn job(runtime: &Runtime, code: &InstancePre<State>, export: Export) -> Job {
 
 async fn summarise(runtime: &Runtime, code: &InstancePre<State>) -> Result<Summary, Fault> {
     let surface = inspect::surface(code.component())?;
-    let (reconciles, lowers) = (surface.reconciles, surface.lowers);
+    let inspect::Surface { reconciles, lowers, upgrades, .. } = surface;
     let describe = move |store: &mut Store<State>, instance: &Instance| {
         // Finding the exports checks their types.
         if reconciles {
@@ -120,6 +120,9 @@ async fn summarise(runtime: &Runtime, code: &InstancePre<State>) -> Result<Summa
         }
         if lowers {
             lowerer(store, instance)?;
+        }
+        if upgrades {
+            upgrader(store, instance)?;
         }
         describer(store, instance)?.call_describe(store)
     };
@@ -150,3 +153,4 @@ macro_rules! finder {
 finder!(describer, about);
 finder!(reconciler, reconcile);
 finder!(lowerer, lower);
+finder!(upgrader, upgrade);

@@ -9,7 +9,7 @@ use tokio::sync::watch;
 
 use crate::log::clip;
 use crate::wit::Reply;
-use crate::{limits, lock, question};
+use crate::{Meddling, Probe, limits, lock, question};
 
 /// Each phase may do all that the ones before it may.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -26,6 +26,7 @@ pub enum Export {
     Describe,
     Desired,
     Lower,
+    Upgrade,
     Actual,
     Presence,
     Converge,
@@ -40,7 +41,7 @@ impl Export {
     fn phase(self) -> Phase {
         match self {
             Self::Describe => Phase::Describe,
-            Self::Desired | Self::Lower => Phase::Load,
+            Self::Desired | Self::Lower | Self::Upgrade => Phase::Load,
             Self::Actual | Self::Presence => Phase::Observe,
             Self::Converge | Self::Remove => Phase::Change,
         }
@@ -130,6 +131,7 @@ pub struct Gate {
     compute: Duration,
     /// The reading of the thread's processor clock at which the guest has had its share.
     compute_ends: Duration,
+    probe: Option<Arc<dyn Probe>>,
 }
 
 impl Gate {
@@ -137,11 +139,22 @@ impl Gate {
         let (held, cancel) = watch::channel(());
         let writes = Arc::default();
         let leash = Leash { held, writes: Arc::clone(&writes) };
-        (Self { export, cancel: Cancel(cancel), writes, compute, compute_ends: compute }, leash)
+        (
+            Self {
+                export,
+                cancel: Cancel(cancel),
+                writes,
+                compute,
+                compute_ends: compute,
+                probe: None,
+            },
+            leash,
+        )
     }
 
     /// Starts the compute budget, on the thread that will run the guest.
-    pub fn open(&mut self) {
+    pub fn open(&mut self, probe: Option<Arc<dyn Probe>>) {
+        self.probe = probe;
         self.compute_ends = thread_time().saturating_add(self.compute);
     }
 
@@ -165,7 +178,26 @@ impl Gate {
     /// Makes a host call. A write that fails as invalid, denied or in conflict must have changed
     /// nothing.
     pub fn pass<T>(&mut self, call: Call, body: impl FnOnce() -> Result<T, Fault>) -> Reply<T> {
-        Ok(self.run(call, body)?.map_err(question::error))
+        Ok(self.attempt(call, body)?.map_err(question::error))
+    }
+
+    /// As [`Self::pass`], for a call that is one of several in one reply.
+    pub fn attempt<T>(
+        &mut self,
+        call: Call,
+        body: impl FnOnce() -> Result<T, Fault>,
+    ) -> wasmtime::Result<Result<T, Fault>> {
+        let Some(probe) = self.probe.clone() else { return self.run(call, body) };
+        let meddling = probe.before(self.export, call);
+        let result = match meddling {
+            Meddling::Stop => return Err(stop(cancelled())),
+            Meddling::Fail => {
+                self.run(call, || Err(Fault::new(FaultClass::Failed, "met an injected fault")))?
+            }
+            Meddling::None | Meddling::StopAfter => self.run(call, body)?,
+        };
+        probe.after(result.as_ref().err());
+        if meddling == Meddling::StopAfter { Err(stop(cancelled())) } else { Ok(result) }
     }
 
     /// Makes a host call that has no way to return an error.
@@ -241,7 +273,7 @@ mod tests {
     fn host_time_is_not_the_guests() {
         let budget = Duration::from_millis(20);
         let (mut gate, _leash) = Gate::new(Export::Actual, budget);
-        gate.open();
+        gate.open(None);
         let slow = || {
             spin(2 * budget);
             Ok(())

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{FilesGrant, HostFiles, Records};
+use crate::{FilesGrant, HostFiles, Probe, Records};
 
 /// What one Kind may do. Whatever is not written here is denied.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -30,4 +30,7 @@ pub struct World {
     pub stack: String,
     pub host_files: Arc<HostFiles>,
     pub records: Arc<dyn Records>,
+    /// For a throwaway world: it stands for `/` in any path outside its own parent directory.
+    pub root: Option<PathBuf>,
+    pub probe: Option<Arc<dyn Probe>>,
 }

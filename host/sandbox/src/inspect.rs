@@ -17,6 +17,7 @@ pub struct Surface {
     pub wasi: bool,
     pub reconciles: bool,
     pub lowers: bool,
+    pub upgrades: bool,
 }
 
 fn refuse(message: impl AsRef<str>) -> Fault {
@@ -58,6 +59,7 @@ pub fn surface(component: &Component) -> Result<Surface, Fault> {
     let mut surface = Surface {
         reconciles: exports.contains(&"reconcile"),
         lowers: exports.contains(&"lower"),
+        upgrades: exports.contains(&"upgrade"),
         ..Surface::default()
     };
     for (name, _) in shape.imports(engine) {
@@ -105,6 +107,10 @@ pub fn check_facts(facts: &Facts, surface: &Surface) -> Result<(), Fault> {
             let does = if present { "exports" } else { "does not export" };
             problems.push(format!("its form is {form}, and it {does} `{export}`"));
         }
+    }
+    let stored = facts.extras.stored_version;
+    if stored != Default::default() && !surface.upgrades {
+        problems.push(format!("its storedVersion is {stored}, and it does not export `upgrade`"));
     }
     if problems.is_empty() { Ok(()) } else { Err(bad_facts(&problems.join("; "))) }
 }

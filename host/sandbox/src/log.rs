@@ -1,6 +1,11 @@
 //! What a Kind says while it runs.
 
-use crate::wit::context::Level;
+use std::sync::Arc;
+
+use delonix_plan::Fault;
+
+use crate::wit::{context::Level, types};
+use crate::{Probe, answer};
 
 const LINES_PER_CALL: usize = 1000;
 const LONGEST_MESSAGE: usize = 8192;
@@ -11,11 +16,24 @@ pub struct Log {
     kind: String,
     lines: usize,
     panic: Option<String>,
+    probe: Option<Arc<dyn Probe>>,
 }
 
 impl Log {
-    pub fn new(kind: &str) -> Self {
-        Self { kind: kind.into(), lines: 0, panic: None }
+    pub fn new(kind: &str, probe: Option<Arc<dyn Probe>>) -> Self {
+        Self { kind: kind.into(), lines: 0, panic: None, probe }
+    }
+
+    /// Lets a probe hear something that the Kind said.
+    pub fn overhear(&self, text: &str) {
+        self.probe.iter().for_each(|probe| probe.heard(text));
+    }
+
+    /// Passes on a Kind's reply, letting a probe hear its error.
+    pub fn reply<T>(&self, reply: Result<T, types::Error>) -> Result<T, Fault> {
+        reply.map_err(answer::fault).inspect_err(|fault| {
+            [&fault.message].into_iter().chain(&fault.help).for_each(|text| self.overhear(text));
+        })
     }
 
     pub fn write(&mut self, level: Level, message: &str) {
@@ -40,6 +58,7 @@ impl Log {
     }
 
     fn emit(&mut self, level: Level, message: &str) {
+        self.overhear(message);
         let kind = self.kind.as_str();
         self.lines = self.lines.saturating_add(1);
         if self.lines == LINES_PER_CALL + 1 {

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use delonix_plan::{Change, Document, Fault, Key, Lowered, Observed, Status, Target, Wanted};
+use delonix_plan::{
+    Change, Document, Fault, Key, Lowered, Observed, Status, Stored, StoredVersion, Target, Wanted,
+};
 use wasmtime::Store;
 
 use crate::batch::Batch;
-use crate::component::{lowerer, reconciler};
+use crate::component::{lowerer, reconciler, upgrader};
 use crate::files::Files;
 use crate::gate::Export;
 use crate::question::{self, Question};
@@ -50,7 +52,9 @@ impl Plugin {
         let batch = Batch::<Document, _, _> {
             plugin: self,
             export: Export::Desired,
-            call: |guest, store, documents| guest.call_desired(store, documents),
+            call: |store, instance, documents| {
+                reconciler(store, instance)?.call_desired(store, documents)
+            },
             check: answer::wanted,
         };
         batch.ask(documents).await
@@ -60,7 +64,9 @@ impl Plugin {
         let batch = Batch::<Target, _, _> {
             plugin: self,
             export: Export::Actual,
-            call: |guest, store, targets| guest.call_actual(store, targets),
+            call: |store, instance, targets| {
+                reconciler(store, instance)?.call_actual(store, targets)
+            },
             check: |found| found.map(answer::observed).transpose(),
         };
         batch.ask(targets).await
@@ -70,10 +76,25 @@ impl Plugin {
         let batch = Batch::<Target, _, _> {
             plugin: self,
             export: Export::Presence,
-            call: |guest, store, targets| guest.call_presence(store, targets),
+            call: |store, instance, targets| {
+                reconciler(store, instance)?.call_presence(store, targets)
+            },
             check: |status| Ok(answer::status(status)),
         };
         batch.ask(targets).await
+    }
+
+    pub async fn upgrade(&self, old: Vec<(StoredVersion, Stored)>) -> Vec<Result<Stored, Fault>> {
+        let batch = Batch::<(StoredVersion, Stored), _, _> {
+            plugin: self,
+            export: Export::Upgrade,
+            call: |store, instance, old| {
+                let guest = upgrader(store, instance)?;
+                old.iter().map(|(from, it)| guest.call_upgrade(&mut *store, *from, it)).collect()
+            },
+            check: answer::stored,
+        };
+        batch.ask(old).await
     }
 
     /// Each fault comes with the document at fault, where that is known.
@@ -126,9 +147,12 @@ impl Plugin {
         };
         job.budget.time = timeout.unwrap_or(job.budget.time);
         job.context.checkpoint = checkpoint;
-        let Attempt { result, wrote } =
-            job.run(move |store, instance| call(&reconciler(store, instance)?, store)).await;
-        Attempt { result: result.and_then(|reply| reply.map_err(answer::fault)), wrote }
+        let attempt = job.run(move |store, instance| {
+            let reply = call(&reconciler(store, instance)?, store)?;
+            Ok(store.data().log.reply(reply))
+        });
+        let Attempt { result, wrote } = attempt.await;
+        Attempt { result: result.flatten(), wrote }
     }
 
     pub(crate) async fn job(&self, export: Export) -> Result<Job, Fault> {

@@ -1,6 +1,6 @@
 //! What the host sends to a Kind, put in the contract's types.
 
-use delonix_plan::{Change, Document, Fault, FaultClass, Key, Target, Verb};
+use delonix_plan::{Change, Document, Fault, FaultClass, Key, Stored, StoredVersion, Target, Verb};
 use serde::Serialize;
 
 use crate::wit::types::ErrorClass;
@@ -60,6 +60,19 @@ impl Question for Target {
     fn weight(sent: &Self::Sent) -> usize {
         let parts = [&sent.metadata, &sent.fields, &sent.outputs, &sent.inputs];
         OVERHEAD + parts.into_iter().chain(&sent.applied).map(String::len).sum::<usize>()
+    }
+}
+
+impl Question for (StoredVersion, Stored) {
+    type Sent = (u32, String);
+
+    fn send(self) -> Self::Sent {
+        let (StoredVersion(from), stored) = self;
+        (from.get(), json(&stored))
+    }
+
+    fn weight((_, stored): &Self::Sent) -> usize {
+        stored.len()
     }
 }
 

@@ -104,8 +104,9 @@ impl Job {
     ) -> Result<T, Fault> {
         let Self { runtime, code, budget, powers, context, .. } = self;
         let _ticking = runtime.tick()?;
-        gate.open();
-        let log = Log::new(powers.as_ref().map_or("a new Kind", |powers| &powers.kind));
+        let probe = powers.as_ref().and_then(|powers| powers.files.world().probe.clone());
+        gate.open(probe.clone());
+        let log = Log::new(powers.as_ref().map_or("a new Kind", |powers| &powers.kind), probe);
         let meter = Meter::new(budget.memory);
         let mut store =
             Store::new(code.engine(), State { gate, powers, context, log, wasi: None, meter });
@@ -120,7 +121,7 @@ impl Job {
         let state = store.data_mut();
         let result = result.map_err(|error| state.explain(&error, budget));
         state.flush_log();
-        result
+        result.inspect_err(|fault| state.log.overhear(&fault.message))
     }
 }
 

@@ -7,13 +7,14 @@ wasmtime::component::bindgen!({
         world any-kind {
             include delonix:kind/kind@1.0.0;
             export delonix:kind/lower@1.0.0;
+            export delonix:kind/upgrade@1.0.0;
         }",
     world: "delonix:host/any-kind",
     imports: { default: trappable },
 });
 
 pub use self::delonix::kind::{context, files, records, types};
-pub use self::exports::delonix::kind::{about, lower, reconcile};
+pub use self::exports::delonix::kind::{about, lower, reconcile, upgrade};
 
 /// What a fallible host call gives: a trap, or else a result that the guest sees.
 pub type Reply<T> = wasmtime::Result<Result<T, types::Error>>;

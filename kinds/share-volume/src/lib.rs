@@ -9,6 +9,10 @@ use delonix_sdk::prelude::*;
     { "storageRef": "data", "quota": "5G", "alertPct": 80 },
     { "storageRef": "archive" },
 ]))]
+#[schemars(extend("x-delonix-needs" = [
+    { "apiVersion": "delonix.io/v1", "kind": "Volume", "metadata": { "name": "data" } },
+    { "apiVersion": "delonix.io/v1", "kind": "Volume", "metadata": { "name": "archive" } },
+]))]
 struct ShareVolume {
     /// The name of the Volume to carve it out of.
     storage_ref: String,

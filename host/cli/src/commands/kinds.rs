@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use delonix_engine::{Catalogue, Entry, Project};
-use delonix_plan::{Errors, Form, Namespaced};
+use delonix_plan::{Errors, Facts, Form, Namespaced};
 use serde_json::{Value, json};
 
 use super::{Context, Exit};
@@ -22,7 +22,7 @@ pub async fn api_resources(context: &mut Context) -> Result<Exit, Errors> {
     Ok(Exit::Done)
 }
 
-fn item(entry: &Entry) -> Value {
+pub fn item(entry: &Entry) -> Value {
     let facts = entry.facts();
     let (successor, lowers_to) = match &facts.form {
         Form::Sunset { successor, .. } => (Some(successor), None),
@@ -45,13 +45,6 @@ fn row(entry: &Entry) -> Vec<String> {
         Namespaced::Always => "true",
         Namespaced::PerDocument => "optional",
     };
-    let form = match &facts.form {
-        Form::Sunset { successor, .. } => format!("sunset → {successor}"),
-        Form::Sugar(kinds) | Form::Compat(kinds) => {
-            format!("{} → {}", facts.form.name(), kinds.join(","))
-        }
-        form => form.name().into(),
-    };
     let version = facts.api_versions.first().cloned().unwrap_or_default();
     let (plural, kind, domain) = (facts.plural.clone(), facts.kind.clone(), facts.domain.clone());
     vec![
@@ -61,7 +54,17 @@ fn row(entry: &Entry) -> Vec<String> {
         namespaced.into(),
         kind,
         domain,
-        form,
+        form(facts),
         entry.source.clone(),
     ]
+}
+
+pub fn form(facts: &Facts) -> String {
+    match &facts.form {
+        Form::Sunset { successor, .. } => format!("sunset → {successor}"),
+        Form::Sugar(kinds) | Form::Compat(kinds) => {
+            format!("{} → {}", facts.form.name(), kinds.join(","))
+        }
+        form => form.name().into(),
+    }
 }

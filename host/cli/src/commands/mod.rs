@@ -1,5 +1,6 @@
 //! One module for each group of commands.
 
+pub mod kind;
 mod kinds;
 mod reconcile;
 
@@ -64,6 +65,7 @@ pub async fn run(Cli { command, global }: Cli) -> Exit {
             Verb::Destroy(args) => reconcile::destroy(context, args).await,
             Verb::Forget(args) => reconcile::forget(context, args).await,
         },
+        Command::Kind(command) => kind::run(context, command).await,
         Command::ApiResources => kinds::api_resources(context).await,
     };
     ended.unwrap_or_else(|errors| {

@@ -1,6 +1,7 @@
 //! Everything that the binary prints. Results go to standard output, the rest to standard error.
 
 mod diagnostic;
+pub mod findings;
 pub mod json;
 pub mod plan;
 pub mod progress;

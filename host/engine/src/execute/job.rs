@@ -142,6 +142,7 @@ impl Survey {
             edges,
             metadata: declared.metadata.clone(),
             kind_version: declared.kind.facts().version.clone(),
+            stored_version: declared.kind.facts().extras.stored_version,
             file: declared.origin.file.as_deref().map(Into::into),
             ..record
         }
@@ -156,21 +157,20 @@ impl Survey {
     }
 
     /// The record of a declared resource that stands as it was observed.
-    pub(super) fn settled_record(&self, index: usize) -> Option<Record> {
+    pub(crate) fn settled_record(&self, index: usize) -> Record {
         let item = &self.items[index];
-        let observed = item.observed.as_ref()?;
+        let (id, outputs) = match &item.observed {
+            Some(observed) => (&observed.id, &observed.outputs),
+            None => (&item.wanted.id, &item.wanted.outputs),
+        };
         let applied = match (&item.record, item.verdict.action) {
             (Some(record), Action::Unconverged) => record.written(),
             _ => item.fields_to_record(),
         };
         let token = item.record.as_ref().map(|record| record.token.clone()).unwrap_or_default();
-        let record = Record {
-            applied: Some(applied),
-            outputs: observed.outputs.clone(),
-            token,
-            ..Record::default()
-        };
-        Some(self.describe(index, observed.id.clone(), record))
+        let record =
+            Record { applied: Some(applied), outputs: outputs.clone(), token, ..Record::default() };
+        self.describe(index, id.clone(), record)
     }
 
     /// Takes in what `converge` answered, trusting none of it.
@@ -198,8 +198,7 @@ impl Survey {
         self.remember(index, Some(identified(&kind, record, answer.id.clone())));
         left?;
         self.items[index].observed = Some(answer);
-        let record = self.settled_record(index);
-        self.remember(index, record);
+        self.remember(index, Some(self.settled_record(index)));
         Ok(())
     }
 }

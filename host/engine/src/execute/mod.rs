@@ -78,7 +78,10 @@ impl<'a> Executor<'a> {
 
     /// Fails only if the state does. A resource's failure is left with its item.
     pub async fn run(mut self, parallel: usize, unsaved: Vec<usize>) -> Errors {
-        self.unsaved.extend(unsaved);
+        for index in unsaved.into_iter().chain(std::mem::take(&mut self.survey.upgraded)) {
+            // A record that has moved since must not leave its old name before it has the new.
+            self.unsaved.extend([index].into_iter().chain(self.survey.items[index].moved_to));
+        }
         let mut errors = Errors::new();
         loop {
             while !self.ready.is_empty() {
@@ -163,7 +166,7 @@ impl<'a> Executor<'a> {
         }
         if !removal {
             self.changed[index] |= item.surprised;
-            let record = self.survey.settled_record(index);
+            let record = Some(self.survey.settled_record(index));
             if record != item.record || item.moved_from.is_some() {
                 self.store_record(index, record);
             }

@@ -78,12 +78,13 @@ impl Declared {
                 Ok(Resolved::Later)
             });
         }
-        let warnings = self.conform(&mut spec, &self.unknown(), &[])?;
+        let mut warnings = self.conform(&mut spec, &self.unknown(), &[])?;
         self.spec = spec;
         if !warnings.is_empty() && !self.references.is_empty() {
             // A field was renamed, and the pointers with it.
             self.find_references();
         }
+        warnings.extend(self.rename_ignored());
         self.check_ignored()?;
         Ok(warnings)
     }
@@ -93,6 +94,22 @@ impl Declared {
         delonix_expr::references(&self.spec, ROOTS, &mut |reference, pointer| {
             self.references.push((reference.clone(), pointer.into()));
         });
+    }
+
+    /// Gives the warnings.
+    fn rename_ignored(&mut self) -> Errors {
+        let mut warnings = Errors::new();
+        for (index, field) in self.metadata.lifecycle.ignore.iter_mut().enumerate() {
+            let new = self.kind.schema.marks().renamed_field(field);
+            if new != *field {
+                let problem = format!("ignores `{field}`, which is now `{new}`");
+                let warning = Diagnostic::about(&self.key, Code::RenamedField, problem)
+                    .at(self.origin.value(&format!("/metadata/lifecycle/ignore/{index}")));
+                warnings.push(warning.help(format!("write `{new}`")));
+                *field = new;
+            }
+        }
+        warnings
     }
 
     fn check_ignored(&self) -> Result<(), Diagnostic> {

@@ -20,7 +20,7 @@ use self::envelope::Envelope;
 use self::expand::Expander;
 pub(crate) use self::expand::{ROOTS, variable};
 pub use self::origin::Origin;
-pub use self::sources::Inputs;
+pub use self::sources::{Inputs, is_yaml};
 pub(crate) use self::sources::{Sources, has_extension};
 use crate::catalogue::Catalogue;
 use crate::kinds::Kinds;

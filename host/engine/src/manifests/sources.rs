@@ -190,6 +190,10 @@ fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
+pub fn is_yaml(path: &Path) -> bool {
+    has_extension(path, YAML)
+}
+
 pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     let found = path.extension().unwrap_or_default();
     !is_hidden(path) && extensions.iter().any(|wanted| found.eq_ignore_ascii_case(wanted))

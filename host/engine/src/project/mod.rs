@@ -98,16 +98,8 @@ impl Project {
             .map_err(|problem| Diagnostic::new(Code::BadConfig, problem))?;
         let read = |value| {
             read_typed::<Config>(&schema, value).map_err(|findings| {
-                let place = |pointer: &str, on_key| {
-                    let map = self.config_map.as_ref()?;
-                    Some(if on_key { map.key(pointer) } else { map.value(pointer) })
-                };
-                let report = |finding: delonix_plan::Finding| Diagnostic {
-                    help: finding.help,
-                    ..Diagnostic::new(finding.code, finding.message)
-                        .at(place(&finding.pointer, finding.on_key))
-                };
-                findings.into_iter().map(report).collect::<Errors>()
+                let map = self.config_map.as_ref();
+                findings.into_iter().filter_map(|it| Some(it.locate(map?))).collect::<Errors>()
             })
         };
         let mut config = read(value.clone())?;

@@ -72,6 +72,20 @@ impl Vars {
     }
 }
 
+impl Project {
+    /// Warnings for each `--var` whose name is close to a declared one, and is not one.
+    pub(crate) fn misspelt_vars(&self) -> impl Iterator<Item = Diagnostic> {
+        let declared = &self.config.vars;
+        self.options.vars.iter().filter(|(name, _)| !declared.contains_key(name)).filter_map(
+            |(name, _)| {
+                let near = delonix_expr::suggest(name, declared.keys().map(String::as_str))?;
+                let message = format!("--var sets `{name}`, which delonix.yaml does not declare");
+                Some(Diagnostic::new(Code::MisspeltVariable, message).suggest(name, [near]))
+            },
+        )
+    }
+}
+
 impl Var {
     const KEYS: [&str; 5] = ["env", "file", "value", "default", "sensitive"];
 

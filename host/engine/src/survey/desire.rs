@@ -80,6 +80,9 @@ impl Survey {
                 };
             }
         }
+        if item.problem.is_some() {
+            return;
+        }
         item.stage = Stage::Desired;
         let Some(kind) = item.kind.clone() else { return };
         let may_stay_different = !item.metadata().lifecycle.ignore.is_empty()
@@ -167,6 +170,7 @@ impl Survey {
         };
         let has = |outputs: &&Fields| outputs.contains_key(name);
         let remembered = source.record.as_ref().filter(|_| source.declared.is_none());
+        let remembered = remembered.filter(|_| !source.is_outdated());
         let certain = source.lasting().map(|it| &it.outputs).or(remembered.map(|it| &it.outputs));
         let declared = source.kind.as_ref().map(|kind| &kind.facts().extras.outputs);
         let undeclared = declared.is_some_and(|all| !all.is_empty() && !all.contains_key(name));

@@ -57,6 +57,10 @@ impl<T> ById<T> {
         self.0.values().filter_map(move |ids| ids.get(id))
     }
 
+    pub fn values(&self) -> impl Iterator<Item = &T> {
+        self.0.values().flat_map(HashMap::values)
+    }
+
     pub fn insert(&mut self, scope: &str, id: &str, value: T) -> Option<T> {
         self.0.entry(scope.into()).or_default().insert(id.into(), value)
     }

@@ -168,8 +168,8 @@ impl Survey {
                     }
                     Dependency::OneOf(keys) => match (&keys[..], found()) {
                         (_, 1) => return None,
-                        ([only], _) => {
-                            return self.dependency(only, &item.key).err().map(|e| item.locate(e));
+                        ([first, rest @ ..], 0) if rest.iter().all(|it| it.kind == first.kind) => {
+                            return self.dependency(first, &item.key).err().map(|e| item.locate(e));
                         }
                         (_, count) => {
                             let keys: Vec<_> = keys.iter().map(Key::to_string).collect();

@@ -7,6 +7,7 @@ mod link;
 mod observe;
 mod review;
 mod target;
+mod upgrade;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -35,6 +36,8 @@ pub(crate) struct Survey {
     pub items: Vec<Item>,
     /// Bad input: with any, nothing is changed.
     pub errors: Errors,
+    /// Items whose record is newer in memory than in the state.
+    pub upgraded: Vec<usize>,
     prune: bool,
     depth: Depth,
     /// Some documents did not load, so a name that is missing may be one of theirs.
@@ -69,6 +72,7 @@ impl Survey {
             items: Vec::with_capacity(manifests.documents.len()),
             incomplete: !manifests.errors.is_empty(),
             errors: manifests.errors,
+            upgraded: Vec::new(),
             prune,
             depth: Depth::Documents,
             files_read: manifests.files,
@@ -86,7 +90,7 @@ impl Survey {
                 Some(declared),
             ));
         }
-        for (key, mut record) in snapshot.records {
+        for (key, record) in snapshot.records {
             let index = match survey.names.exact(&key) {
                 Some(index) => index,
                 None => {
@@ -94,9 +98,6 @@ impl Survey {
                     survey.add(Item::new(key, kind, None))
                 }
             };
-            if let (Some(kind), Some(applied)) = (&survey.items[index].kind, &mut record.applied) {
-                kind.schema.marks().rename(applied);
-            }
             survey.remember(index, Some(record));
         }
         for claim in snapshot.claims {
@@ -129,6 +130,7 @@ impl Survey {
 
     /// Gives every item its verdict.
     pub async fn run(&mut self, depth: Depth) {
+        self.upgrade().await;
         self.link_named();
         self.depth = if self.errors.is_empty() { depth } else { Depth::Documents };
         let declared = self.indices(|item| item.declared.is_some());

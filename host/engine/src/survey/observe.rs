@@ -87,6 +87,7 @@ impl Survey {
         let Some(&old) = self.holders.get(kind.scope(Some(id)), id) else { return false };
         let former = &self.items[old];
         if !former.is_orphan()
+            || former.is_outdated()
             || former.key.kind != item.key.kind
             || former.verdict.action == Action::Delete
             || self.unread_file(former).is_some()
@@ -133,7 +134,7 @@ impl Survey {
 
     pub(super) async fn observe_orphans(&mut self) {
         let mut doomed = Vec::new();
-        for index in self.indices(Item::is_orphan) {
+        for index in self.indices(|item| item.is_orphan() && !item.is_outdated()) {
             let item = &mut self.items[index];
             let Some(record) = &item.record else { continue };
             let reach = item.kind.as_ref().map_or(&Reach::Full, |kind| kind.facts().reach());

@@ -88,19 +88,36 @@ impl Survey {
             let error = Diagnostic::new(Code::UnsafePrune, "--prune was given no documents");
             return error.help("to remove everything that the stack owns, use `destroy`").into();
         }
+        self.unread_files(|file| format!("add `-f {file}`, or delete that file"))
+    }
+
+    /// Why `destroy -f` is refused: it would remove more than those files declare.
+    pub fn beyond_the_files(&self) -> Errors {
+        self.unread_files(|_| "`destroy` takes the whole stack; to do that, leave `-f` out".into())
+    }
+
+    fn unread_files(&self, help: impl Fn(&str) -> String) -> Errors {
         let mut unread = BTreeMap::new();
         for item in &self.items {
             unread.extend(self.unread_file(item).map(|file| (file, &item.key)));
         }
         let refuse = |(file, key)| {
-            Diagnostic::about(
-                key,
-                Code::UnsafePrune,
-                format!("cannot be pruned: it came from {file}, which was not read"),
-            )
-            .help(format!("add `-f {file}`, or delete that file"))
+            let problem = format!("would be removed, but it came from {file}, which was not read");
+            Diagnostic::about(key, Code::UnsafePrune, problem).help(help(file))
         };
         unread.into_iter().map(refuse).collect()
+    }
+
+    pub fn owns_nothing(&self) -> Diagnostic {
+        let warning =
+            Diagnostic::new(Code::EmptyStack, format!("the stack `{}` owns nothing", self.stack));
+        let others: BTreeSet<_> = self.other_stacks.values().map(String::as_str).collect();
+        match others.is_empty() {
+            true => warning.help("is this the project's directory? -C names another"),
+            false => {
+                warning.help(format!("--stack picks one of: {}", Vec::from_iter(others).join(", ")))
+            }
+        }
     }
 
     /// Refusals for ids that were recorded on another machine, or for another endpoint.

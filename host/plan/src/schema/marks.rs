@@ -61,6 +61,30 @@ impl Marks {
         }
     }
 
+    /// A JSON Pointer, with the new name of each field on its way.
+    pub fn renamed_pointer(&self, pointer: &str) -> String {
+        let keys = self.renamed_keys(super::wording::keys(pointer));
+        keys.iter().fold(String::new(), |pointer, key| delonix_expr::child_pointer(&pointer, key))
+    }
+
+    /// The same for a field written with dots, such as `limits.cpu`.
+    pub fn renamed_field(&self, field: &str) -> String {
+        self.renamed_keys(field.split('.')).join(".")
+    }
+
+    fn renamed_keys(&self, keys: impl Iterator<Item = impl AsRef<str>>) -> Vec<String> {
+        let (mut marks, mut renamed) = (self, Vec::new());
+        for key in keys {
+            let old = key.as_ref();
+            let heir = marks.fields.iter().find(|(_, it)| it.renamed_from.as_deref() == Some(old));
+            let heir = heir.filter(|_| !marks.fields.contains_key(old));
+            let new = heir.map_or(old, |(name, _)| name);
+            marks = marks.child(new);
+            renamed.push(new.to_owned());
+        }
+        renamed
+    }
+
     fn rename_within(&self, value: &mut Value) {
         match (value, &self.others) {
             (Value::Object(fields), _) => self.rename(fields),

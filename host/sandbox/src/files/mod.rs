@@ -56,6 +56,10 @@ impl Files {
         Self { kind: kind.into(), grant: grant.clone(), world, policy: OnceLock::new() }
     }
 
+    pub fn world(&self) -> &World {
+        &self.world
+    }
+
     fn policy(&self) -> &Policy {
         self.policy.get_or_init(|| {
             let World { project, data_root, stack, .. } = &*self.world;

@@ -50,14 +50,23 @@ impl Files {
             "is empty".into()
         } else if path.contains('\0') {
             "holds a NUL".into()
+        } else if path == "~" || path.starts_with("~/") {
+            "starts with `~`, which only a shell expands; write the directory out".into()
         } else if path.len() > LONGEST_PATH {
             format!("is longer than {LONGEST_PATH} bytes")
         } else if path.split('/').any(|name| name.len() > LONGEST_NAME) {
             format!("has a part longer than {LONGEST_NAME} bytes")
         } else {
-            return Ok(normalise(&self.world.project, path.as_ref()));
+            return Ok(self.rooted(normalise(&self.world.project, path.as_ref())));
         };
         Err(Fault::new(FaultClass::Invalid, format!("uses a path that {problem}")))
+    }
+
+    fn rooted(&self, path: PathBuf) -> PathBuf {
+        match (&self.world.root, path.strip_prefix("/")) {
+            (Some(root), Ok(below)) if !path.starts_with(parent_of(root)) => root.join(below),
+            _ => path,
+        }
     }
 
     fn reach(&self, asked: &Path, mut path: PathBuf, access: Access) -> Result<Place, Fault> {

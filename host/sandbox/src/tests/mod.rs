@@ -72,6 +72,8 @@ impl Site {
             stack: "blog".into(),
             host_files: Arc::new(host_files),
             records: Arc::new(Memory::default()),
+            root: None,
+            probe: None,
         });
         Self { root, world, _directory: directory }
     }

@@ -1,0 +1,45 @@
+//! `kind new`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use delonix_author::{Language, Name, scaffold};
+use delonix_engine::Catalogue;
+use delonix_plan::Errors;
+use serde_json::json;
+
+use super::{Context, Exit, answer, project};
+
+#[derive(Args)]
+pub struct NewArgs {
+    /// Such as banner, status-check or StatusCheck
+    name: String,
+    /// The language to write it in
+    #[arg(long, default_value = "rust", value_parser = language())]
+    lang: Language,
+    /// An empty or missing directory [default: the name, in kebab-case]
+    #[arg(long = "dir", value_name = "DIR")]
+    into: Option<PathBuf>,
+}
+
+fn language() -> impl TypedValueParser<Value = Language> {
+    let named =
+        |name: String| Language::ALL.into_iter().find(|it| it.name() == name).ok_or("unknown");
+    PossibleValuesParser::new(Language::ALL.map(Language::name)).try_map(named)
+}
+
+pub async fn run(context: &Context, args: NewArgs) -> Result<Exit, Errors> {
+    let (project, name) = (project(context)?, Name::new(&args.name)?);
+    let dir = args.into.unwrap_or_else(|| name.kebab.clone().into());
+    scaffold(&mut Catalogue::stock(project.clone())?, &name, args.lang, &project.dir.join(&dir))
+        .await?;
+
+    let (Name { kind, kebab, .. }, dir) = (name, dir.to_string_lossy());
+    let text = format!(
+        "Made the Kind {kind} in {dir}. Next, in that directory:\n\n    \
+         delonix-host kind build\n    delonix-host kind test {kebab}.wasm\n\n\
+         Its README.md goes on from there."
+    );
+    Ok(answer(context, &json!({ "kind": kind, "dir": dir, "lang": args.lang.name() }), &text))
+}

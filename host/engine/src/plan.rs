@@ -1,0 +1,111 @@
+//! A finished survey, which can be shown, asked about and applied.
+
+use std::sync::Arc;
+
+use delonix_plan::{Code, Consent, Diagnostic, Errors, Fields, Key, Record, Status, Wanted};
+
+use crate::blocking;
+use crate::data::DataFolder;
+use crate::execute::Executor;
+use crate::report::{Event, Report};
+use crate::state::{HOST, Store};
+use crate::survey::Survey;
+
+/// One resource as the engine knows it. Unlike a [`Report`], it may hold sensitive values.
+pub struct Resource<'a> {
+    pub key: &'a Key,
+    pub id: Option<&'a str>,
+    pub wanted: &'a Wanted,
+    pub applied: Option<&'a Fields>,
+    pub outputs: Fields,
+}
+
+/// The verdict on every resource. It holds the lock, if that was asked for.
+pub struct Plan {
+    pub(crate) survey: Survey,
+    pub(crate) consent: Consent,
+    pub(crate) warnings: Errors,
+    pub(crate) rehomed: Vec<usize>,
+    /// Where to note the stack's name, if only the manifests gave it.
+    pub(crate) unnamed: Option<String>,
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) data: DataFolder,
+}
+
+impl Plan {
+    pub fn report(&self) -> Report {
+        Report { warnings: self.warnings.clone(), ..Report::of(&self.survey) }
+    }
+
+    pub fn resources(&self) -> impl Iterator<Item = Resource<'_>> {
+        self.survey.items.iter().filter(|item| item.moved_to.is_none()).map(|item| {
+            let record = item.record.as_ref();
+            let seen = item.observed.as_ref().and_then(|observed| observed.id.as_deref());
+            Resource {
+                key: &item.key,
+                id: record.and_then(|it| it.id.as_deref()).or(seen).or(item.wanted.id.as_deref()),
+                wanted: &item.wanted,
+                applied: record.and_then(|record| record.applied.as_ref()),
+                outputs: item.outputs(),
+            }
+        })
+    }
+
+    /// Asks how each declared resource stands now.
+    pub async fn presence(&self) -> Vec<(Key, Result<Status, Diagnostic>)> {
+        let survey = &self.survey;
+        let declared = survey.indices(|item| item.declared.is_some());
+        let targets = declared.into_iter().map(|index| (index, survey.target(index))).collect();
+        let answers = survey.ask(targets, async |kind, batch| kind.plugin.presence(batch).await);
+        let named = |(index, status): (usize, Result<_, _>)| {
+            let item = &survey.items[index];
+            let unread = |fault| item.fault(fault, Code::Unobservable, "could not be read");
+            (item.key.clone(), status.map_err(unread))
+        };
+        answers.await.into_iter().map(named).collect()
+    }
+
+    /// The records that the declared resources would have, had we made them as they stand.
+    pub fn as_if_applied(&self) -> Vec<(Key, Record)> {
+        let declared = self.survey.indices(|item| item.declared.is_some()).into_iter();
+        declared
+            .map(|at| (self.survey.items[at].key.clone(), self.survey.settled_record(at)))
+            .collect()
+    }
+
+    /// Why `apply` would not start.
+    pub fn refusals(&self) -> Errors {
+        let all = 0..self.survey.items.len();
+        let refusals = |index| match self.data.refusal(&self.survey.items[index]) {
+            Some(refusal) => vec![refusal],
+            None => self.survey.refusals(index, &self.consent),
+        };
+        all.flat_map(refusals).collect()
+    }
+
+    pub async fn apply(&mut self, parallel: usize, notify: &(dyn Fn(Event) + Sync)) -> Report {
+        let mut errors = self.refusals();
+        if errors.is_empty() {
+            errors.extend(self.note_stack().await.err());
+        }
+        if errors.is_empty() {
+            let executor =
+                Executor::new(&mut self.survey, self.store.clone(), &self.consent, notify);
+            errors = executor.run(parallel, std::mem::take(&mut self.rehomed)).await;
+            self.data.claim();
+        }
+        let mut report = self.report();
+        report.errors.extend(errors);
+        report
+    }
+
+    async fn note_stack(&self) -> Result<(), Diagnostic> {
+        let Some(key) = self.unnamed.clone() else { return Ok(()) };
+        let (store, stack) = (self.store.clone(), self.survey.stack.clone());
+        blocking(move || match store.get(HOST, &key)? {
+            Some(noted) if noted == stack => Ok(()),
+            noted => store.swap(HOST, &key, noted.as_deref(), Some(&stack)).map(drop),
+        })
+        .await
+    }
+}

@@ -1,0 +1,101 @@
+//! Bringing what an older version of a Kind stored up to date, before anything uses it.
+
+use std::collections::BTreeSet;
+
+use delonix_plan::{Code, Diagnostic, Errors, Fault, Holder, Record, Stored};
+
+use super::{Item, Survey};
+
+impl Survey {
+    /// Changes the records in memory only. One that cannot be upgraded stays as it was stored,
+    /// and its resource is `unknown`.
+    pub(super) async fn upgrade(&mut self) {
+        self.errors.extend(self.too_new());
+        let mut questions = Vec::new();
+        for index in self.indices(Item::is_outdated) {
+            let Some(record) = &self.items[index].record else { continue };
+            let parts = record.stored().into_iter();
+            questions.extend(parts.map(|stored| (index, (record.stored_version, stored))));
+        }
+        let answers = self.ask(questions, async |kind, batch| kind.plugin.upgrade(batch).await);
+        let answers = answers.await;
+        for group in answers.chunk_by(|one, other| one.0 == other.0) {
+            let Some(&(index, _)) = group.first() else { continue };
+            let parts = group.iter().map(|(_, answer)| answer.clone()).collect();
+            if let Err(error) = self.take_upgrade(index, parts) {
+                self.items[index].give_up(error);
+            }
+        }
+        for item in self.items.iter_mut().filter(|item| item.problem.is_none()) {
+            if let (Some(kind), Some(record)) = (&item.kind, &mut item.record) {
+                record.rename(kind.schema.marks());
+                item.was_sensitive.clone_from(&record.sensitive);
+            }
+        }
+    }
+
+    fn take_upgrade(
+        &mut self,
+        index: usize,
+        parts: Result<Vec<Stored>, Fault>,
+    ) -> Result<(), Diagnostic> {
+        let item = &self.items[index];
+        let (Some(kind), Some(old)) = (&item.kind, &item.record) else { return Ok(()) };
+        let doing = format!("could not be upgraded from stored version {}", old.stored_version);
+        let way_out = format!(
+            "go back to {} {}, or `forget {}` and adopt it again",
+            item.key.kind, old.kind_version, item.key
+        );
+        let parts = parts.map_err(|fault| {
+            let help = fault.help.clone().unwrap_or_else(|| way_out.clone());
+            Diagnostic::from_fault(&item.key, fault, Code::NotUpgraded, &doing).help(help)
+        });
+        let record = old.upgraded(parts.map_err(|error| item.locate(error))?);
+
+        let new_id = record.id.as_ref().filter(|_| record.id != old.id);
+        if let Some((id, holder)) = new_id.and_then(|id| Some((id, self.holder(index, id)?))) {
+            let holder = match holder {
+                Holder::Resource(key) => key.to_string(),
+                Holder::Stack(stack) => format!("the stack `{stack}`"),
+            };
+            let problem = format!("{doing}: its new id is {id}, which {holder} holds");
+            return Err(item.error(Code::NotUpgraded, problem).help(way_out));
+        }
+        let record = Record {
+            scope: kind.scope(record.id.as_deref()).into(),
+            kind_version: kind.facts().version.clone(),
+            stored_version: kind.facts().extras.stored_version,
+            ..record
+        };
+        self.remember(index, Some(record));
+        self.upgraded.push(index);
+        Ok(())
+    }
+
+    /// One refusal for each Kind that is older than what it would have to read.
+    fn too_new(&self) -> Errors {
+        let mut told = BTreeSet::new();
+        let refuse = |item: &Item| {
+            let (facts, record) = (item.kind.as_ref()?.facts(), item.record.as_ref()?);
+            let (kind, known) = (&facts.kind, facts.extras.stored_version);
+            (record.stored_version > known && told.insert(kind.clone())).then(|| {
+                let (newer, stored) = (&record.kind_version, record.stored_version);
+                let problem = format!(
+                    "was stored by {kind} {newer} (stored version {stored}), and {kind} {} knows \
+                     only stored version {known}",
+                    facts.version
+                );
+                Diagnostic::about(&item.key, Code::KindTooOld, problem)
+                    .help(format!("go back to {kind} {newer} or later. Nothing was changed"))
+            })
+        };
+        self.items.iter().filter_map(refuse).collect()
+    }
+}
+
+impl Item {
+    pub(super) fn is_outdated(&self) -> bool {
+        let both = self.kind.as_ref().zip(self.record.as_ref());
+        both.is_some_and(|(kind, it)| it.stored_version < kind.facts().extras.stored_version)
+    }
+}

@@ -1,0 +1,123 @@
+//! The author's cases, and the files that hold them.
+
+mod run;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use delonix_engine::Project;
+use delonix_plan::{Action, Code, Diagnostic, Errors, Fields, Schema, read_typed};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct CaseFile {
+    /// The Kind that the cases are for. They are left out of any other Kind's test.
+    plugin: Option<String>,
+    tests: Vec<Case>,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Case {
+    pub name: String,
+    #[serde(default)]
+    spec: Fields,
+    /// What the world holds first.
+    #[serde(default)]
+    given: Given,
+    action: Deed,
+    assert: Assertion,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct Given {
+    /// Other documents, declared beside the one under test.
+    documents: Vec<Value>,
+    /// A spec that has been applied already.
+    applied: Option<Fields>,
+    /// Files by path, written after that.
+    files: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Deed {
+    Provision,
+    Deprovision,
+    ActualState,
+    Validate,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+#[schemars(extend("minProperties" = 1))]
+struct Assertion {
+    provision: Option<Ending>,
+    deprovision: Option<Ending>,
+    validate: Option<Ending>,
+    /// How the resource stands after the action.
+    actual_state: Option<Standing>,
+    /// What a plan says after the action.
+    plan: Option<Planned>,
+    /// A regular expression, or text, that an error must hold.
+    error_matches: Option<String>,
+    /// The text of files after the action; null for one that must not exist.
+    #[serde(default)]
+    files: BTreeMap<String, Option<String>>,
+    #[serde(default)]
+    outputs: Fields,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Ending {
+    Success,
+    Failed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+enum Standing {
+    Present,
+    Absent,
+    Drifted,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+struct Planned(#[schemars(with = "String")] Action);
+
+/// The cases for a Kind, from a file or from the YAML files of a directory.
+pub fn read_cases(
+    project: &Project,
+    path: &Path,
+    is_for: impl Fn(&str) -> bool,
+) -> Result<Vec<Case>, Errors> {
+    let mut files: Vec<PathBuf> = match std::fs::read_dir(path) {
+        Ok(entries) => entries
+            .flatten()
+            .map(|entry| entry.path())
+            .filter(|it| delonix_engine::is_yaml(it))
+            .collect(),
+        Err(_) => vec![path.into()],
+    };
+    files.sort();
+    let schema = Schema::new(schemars::schema_for!(CaseFile).to_value())
+        .map_err(|problem| Diagnostic::new(Code::BadValue, problem))?;
+    let mut cases = Vec::new();
+    for file in files {
+        let Some(document) = project.read_single(&file)? else { continue };
+        let read = read_typed::<CaseFile>(&schema, document.value);
+        let file = read.map_err(|findings| {
+            findings.into_iter().map(|it| it.locate(&document.map)).collect::<Errors>()
+        })?;
+        if file.plugin.as_deref().is_none_or(&is_for) {
+            cases.extend(file.tests);
+        }
+    }
+    Ok(cases)
+}

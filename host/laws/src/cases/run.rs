@@ -1,0 +1,175 @@
+//! Carrying out one case.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use delonix_plan::{Action, Errors};
+
+use super::{Case, Deed, Ending, Standing};
+use crate::laws::is_own;
+use crate::subject::Subject;
+use crate::world::{World, word};
+use crate::{Finding, Trial, describe};
+
+impl Case {
+    pub async fn run(&self, subject: &Subject) -> Finding {
+        self.trial(subject).await.map_or_else(|ended| ended, |()| Finding::passed(""))
+    }
+
+    async fn trial(&self, subject: &Subject) -> Trial {
+        let mut world = World::new(subject)?;
+        world.declare_too(&self.given.documents);
+        self.prepare(&world).await.map_err(|it| it.during("while making what is given"))?;
+        let errors = self.act(&world).await?;
+        self.check_ending(&world, &errors)?;
+        self.check_files(&world)?;
+        self.check_resource(&world).await
+    }
+
+    async fn prepare(&self, world: &World<'_>) -> Trial {
+        world.sound(&world.try_apply(self.given.applied.as_ref(), false).await)?;
+        for (name, text) in &self.given.files {
+            let path = inside(world, name)?;
+            let written = path
+                .parent()
+                .map_or(Ok(()), fs::create_dir_all)
+                .and_then(|()| fs::write(&path, text));
+            written.map_err(|error| Finding::failed(format!("cannot write {name}: {error}")))?;
+        }
+        Ok(())
+    }
+
+    /// What is given counts as the resource, so it is taken over with no question.
+    async fn act(&self, world: &World<'_>) -> Trial<Errors> {
+        let spec = Some(&self.spec);
+        Ok(match self.action {
+            Deed::Provision => world.try_apply(spec, true).await.errors,
+            Deed::Validate => world.try_plan(spec, true).await.err().unwrap_or_default(),
+            Deed::ActualState => {
+                world.try_plan(spec, true).await.map_or_else(|e| e, |plan| plan.report().errors)
+            }
+            Deed::Deprovision => {
+                let plan = world
+                    .try_plan(spec, true)
+                    .await
+                    .map_err(|errors| world.broken(describe(&errors)))?;
+                world.recall(plan.as_if_applied())?;
+                world.try_apply(None, false).await.errors
+            }
+        })
+    }
+
+    fn check_ending(&self, world: &World, errors: &Errors) -> Trial {
+        let assert = &self.assert;
+        let endings = [
+            (Deed::Provision, assert.provision),
+            (Deed::Deprovision, assert.deprovision),
+            (Deed::Validate, assert.validate),
+        ];
+        if endings.iter().any(|(deed, ending)| ending.is_some() && *deed != self.action) {
+            return Err(Finding::failed("it asserts the ending of another action than its own"));
+        }
+        let may_fail =
+            assert.error_matches.is_some() || assert.actual_state == Some(Standing::Unknown);
+        let expected = endings
+            .iter()
+            .find_map(|(_, ending)| *ending)
+            .or((!may_fail).then_some(Ending::Success));
+        let said = describe(errors);
+        match (expected, errors.is_empty()) {
+            (Some(Ending::Success), false) => {
+                return Err(world.broken(format!("it failed: {said}")));
+            }
+            (Some(Ending::Failed), true) => {
+                return Err(world.broken("it succeeded, and should have failed"));
+            }
+            _ => {}
+        }
+        let matches = |pattern: &&String| {
+            said.contains(*pattern)
+                || regex::Regex::new(pattern).is_ok_and(|regex| regex.is_match(&said))
+        };
+        match assert.error_matches.as_ref().filter(|pattern| errors.is_empty() || !matches(pattern))
+        {
+            Some(pattern) if errors.is_empty() => {
+                Err(world.broken(format!("there was no error to match {pattern:?}")))
+            }
+            Some(pattern) => {
+                Err(world.broken(format!("the error does not match {pattern:?}: {said}")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn check_files(&self, world: &World) -> Trial {
+        for (name, expected) in &self.assert.files {
+            let path = inside(world, name)?;
+            let found = path.exists().then(|| {
+                String::from_utf8_lossy(&fs::read(&path).unwrap_or_default()).into_owned()
+            });
+            if found != *expected {
+                let shown = |text: &Option<String>| {
+                    text.as_ref().map_or("absent".into(), |text| format!("{text:?}"))
+                };
+                return Err(world.broken(format!(
+                    "{name} is {}, not {}",
+                    shown(&found),
+                    shown(expected)
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    async fn check_resource(&self, world: &World<'_>) -> Trial {
+        let assert = &self.assert;
+        if assert.actual_state.is_none() && assert.plan.is_none() && assert.outputs.is_empty() {
+            return Ok(());
+        }
+        world.recorder.note("plan");
+        let plan = world
+            .try_plan(Some(&self.spec), true)
+            .await
+            .map_err(|errors| world.broken(describe(&errors)))?;
+        let (subject, mut rows) = (world.subject, plan.report().rows);
+        // For a Kind that lowers, the first resource that is out of line speaks for all.
+        rows.sort_by_key(|row| (!is_own(subject, &row.key), row.action));
+        let row = rows.first().ok_or_else(|| world.broken("it makes no resource"))?;
+        let standing = match row.action {
+            Action::Create => Standing::Absent,
+            Action::Noop => Standing::Present,
+            Action::Adopt if row.diffs.is_empty() && row.reason.is_none() => Standing::Present,
+            Action::Unknown | Action::Conflict => Standing::Unknown,
+            _ => Standing::Drifted,
+        };
+        if let Some(expected) = assert.actual_state.filter(|expected| *expected != standing) {
+            let [found, expected] = [standing, expected].map(|it| format!("{it:?}").to_uppercase());
+            let why = row.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
+            return Err(world.broken(format!("it is {found}{why}, not {expected}")));
+        }
+        if let Some(expected) = assert.plan.filter(|expected| expected.0 != row.action) {
+            return Err(world.broken(format!(
+                "it plans as {}, not {}",
+                word(row.action),
+                word(expected.0)
+            )));
+        }
+        let outputs =
+            plan.resources().find(|it| *it.key == row.key).map(|it| it.outputs).unwrap_or_default();
+        match assert.outputs.iter().find(|(name, value)| outputs.get(*name) != Some(value)) {
+            Some((name, value)) => {
+                let found = outputs.get(name).cloned().unwrap_or_default();
+                Err(world.broken(format!("the output `{name}` is {found}, not {value}")))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+/// A case file may come from a stranger too.
+fn inside(world: &World, name: &str) -> Trial<PathBuf> {
+    match Path::new(name).components().any(|part| part == Component::ParentDir) {
+        true => Err(Finding::failed(format!("the path {name} of a case may not hold `..`"))),
+        false => Ok(world.path(name)),
+    }
+}

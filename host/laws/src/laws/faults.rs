@@ -1,0 +1,139 @@
+//! Laws 7 and 8: a fault at every host call.
+
+use delonix_plan::{Action, Fields, Status};
+use delonix_sandbox::{Export, Meddling};
+use futures::future::try_join_all;
+
+use super::count;
+use super::fields::{is_marked_hot, working_variation};
+use crate::recorder::Trap;
+use crate::samples::properties;
+use crate::subject::Subject;
+use crate::world::World;
+use crate::{Finding, Trial};
+
+/// A Kind that polls has no last call.
+const MOST_CALLS: usize = 200;
+
+/// A step from one spec to another; `None` is no resource.
+struct Step {
+    name: String,
+    from: Option<Fields>,
+    to: Option<Fields>,
+}
+
+pub async fn recover(subject: &Subject) -> Trial<String> {
+    let mut steps = Vec::new();
+    for spec in &subject.samples.specs {
+        steps.push(Step { name: "a create".into(), from: None, to: Some(spec.clone()) });
+        if subject.tears_down() {
+            steps.push(Step { name: "a remove".into(), from: Some(spec.clone()), to: None });
+        }
+    }
+    let can_update = !subject.lowers()
+        && !matches!(subject.facts().reach(), delonix_plan::Reach::EnsurePresent(_));
+    for (field, _) in
+        properties(subject.schema.json()).filter(|(it, _)| can_update && is_marked_hot(subject, it))
+    {
+        // One that fails with no fault injected is law 4's to report.
+        if let Ok(Some(it)) = working_variation(subject, field).await {
+            steps.push(Step {
+                name: format!("an update of `{field}`"),
+                from: Some(it.from),
+                to: Some(it.to),
+            });
+        }
+    }
+    let mut faults = 0;
+    for step in &steps {
+        let undisturbed = step.start(subject).await?;
+        undisturbed
+            .converge(step.to.as_ref())
+            .await
+            .map_err(|it| it.during(format!("in {}", step.name)))?;
+        let expected = undisturbed.inventory().await?;
+        let series = [Meddling::Fail, Meddling::StopAfter]
+            .map(|how| step.disturb_each_call(subject, how, &expected));
+        faults += try_join_all(series).await?.iter().sum::<usize>();
+    }
+    match faults {
+        0 => Err(Finding::skipped("its changes make no host call")),
+        _ => Ok(format!("{} in {}", count(faults, "fault"), count(steps.len(), "change"))),
+    }
+}
+
+impl Step {
+    async fn start<'a>(&self, subject: &'a Subject) -> Trial<World<'a>> {
+        let world = World::holding_nothing(subject).await?;
+        if self.from.is_some() {
+            world.sound(&world.try_apply(self.from.as_ref(), false).await)?;
+        }
+        Ok(world)
+    }
+
+    /// Gives the number of calls.
+    async fn disturb_each_call(
+        &self,
+        subject: &Subject,
+        meddling: Meddling,
+        expected: &[String],
+    ) -> Trial<usize> {
+        for number in 0..MOST_CALLS {
+            let world = self.start(subject).await?;
+            world.recorder.arm(Trap {
+                exports: &[Export::Converge, Export::Remove],
+                number,
+                meddling,
+            });
+            world.try_apply(self.to.as_ref(), false).await;
+            let Some(call) = world.recorder.disarm() else { return Ok(number) };
+            let recovered = async {
+                world.converge(self.to.as_ref()).await?;
+                world.holds_as_much_as(expected).await
+            };
+            let fault = if meddling == Meddling::Fail { "a failure of" } else { "a stop after" };
+            recovered
+                .await
+                .map_err(|it| it.during(format!("after {fault} `{call}` in {}", self.name)))?;
+        }
+        Ok(MOST_CALLS)
+    }
+}
+
+pub async fn never_absent(subject: &Subject) -> Trial<String> {
+    let mut reads = 0;
+    for spec in &subject.samples.specs {
+        let world = World::holding(subject, spec).await?;
+        let settled = world.plan(Some(spec)).await?;
+        for exports in [&[Export::Actual], &[Export::Presence]] {
+            for number in 0..MOST_CALLS {
+                world.recorder.note("plan");
+                world.recorder.arm(Trap { exports, number, meddling: Meddling::Fail });
+                let says_absent = match exports {
+                    [Export::Actual] => {
+                        (world.try_plan(Some(spec), false).await).is_ok_and(|plan| {
+                            plan.report().rows.iter().any(|row| row.action == Action::Create)
+                        })
+                    }
+                    _ => settled
+                        .presence()
+                        .await
+                        .iter()
+                        .any(|(_, status)| *status == Ok(Status::Absent)),
+                };
+                let Some(call) = world.recorder.disarm() else { break };
+                if says_absent {
+                    let export = exports.map(Export::name).concat();
+                    return Err(world.broken(format!(
+                        "when `{call}` failed, `{export}` said that the resource is absent"
+                    )));
+                }
+                reads += 1;
+            }
+        }
+    }
+    match reads {
+        0 => Err(Finding::skipped("it reads nothing")),
+        _ => Ok(count(reads, "failed read")),
+    }
+}

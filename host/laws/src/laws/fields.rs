@@ -1,0 +1,125 @@
+//! Law 4: what a change of each field does.
+
+use delonix_engine::{Plan, Row};
+use delonix_plan::{Action, Reach};
+
+use super::life::is_own;
+use crate::samples::{Variation, properties};
+use crate::subject::Subject;
+use crate::world::{World, word};
+use crate::{Finding, Trial};
+
+/// The most values that are tried for one field.
+const ATTEMPTS: usize = 8;
+
+pub async fn change(subject: &Subject) -> Trial<String> {
+    if subject.lowers() {
+        return Err(Finding::skipped("its fields are those of the Kinds that it lowers to"));
+    }
+    let (mut changed, mut untried) = (Vec::new(), Vec::new());
+    for (field, _) in properties(subject.schema.json()) {
+        match working_variation(subject, field).await? {
+            Some(_) => changed.push(field.as_str()),
+            None => untried.push(field.as_str()),
+        }
+    }
+    let lacking = format!("no example has a second value that works for {}", untried.join(", "));
+    match (changed.is_empty(), untried.is_empty()) {
+        (true, true) => Err(Finding::skipped("it has no fields")),
+        (true, false) => Err(Finding::skipped(lacking)),
+        (false, true) => Ok(format!("changed {}", changed.join(", "))),
+        (false, false) => Ok(format!("changed {}; {lacking}", changed.join(", "))),
+    }
+}
+
+/// The first change of the field that the Kind accepts, having held it to the law.
+pub async fn working_variation(subject: &Subject, field: &str) -> Trial<Option<Variation>> {
+    for variation in subject.samples.variations(&subject.schema, field).into_iter().take(ATTEMPTS) {
+        let doing = format!(
+            "changing `{field}` to {}",
+            variation.to.get(field).cloned().unwrap_or_default()
+        );
+        if holds(subject, field, &variation).await.map_err(|it| it.during(doing))? {
+            return Ok(Some(variation));
+        }
+    }
+    Ok(None)
+}
+
+/// False if the variation is no valid change.
+async fn holds(
+    subject: &Subject,
+    field: &str,
+    Variation { from, to, is_guess }: &Variation,
+) -> Trial<bool> {
+    let world = World::new(subject)?;
+    if world.try_plan(Some(to), false).await.is_err() {
+        return Ok(false);
+    }
+    let id_before = own_id(subject, &world.converge(Some(from)).await?);
+    let plan = world.plan(Some(to)).await?;
+    let Some(row) = plan.report().rows.into_iter().find(|row| is_own(subject, &row.key)) else {
+        return Ok(false);
+    };
+    let is_hot = row.diffs.iter().all(|diff| is_marked_hot(subject, &diff.field));
+    let expected = match subject.facts().reach() {
+        _ if row.action == Action::Noop => return unnoticed(&world, field, &plan).await,
+        Reach::EnsurePresent(_) => Action::Unconverged,
+        _ if is_hot => Action::Update,
+        _ => Action::Replace,
+    };
+    if row.action != expected {
+        return Err(world.broken(format!(
+            "it plans as {}, not {}{}",
+            word(row.action),
+            word(expected),
+            reason(&row)
+        )));
+    } else if expected == Action::Unconverged {
+        return Ok(true);
+    }
+    let applied = world.try_apply(Some(to), false).await;
+    if *is_guess && applied.errors.iter().any(|error| error.code.blames_the_input()) {
+        return Ok(false);
+    }
+    world.sound(&applied)?;
+    let after = world.plan(Some(to)).await?;
+    world.empty(&after.report())?;
+    let id_after = own_id(subject, &after);
+    if is_hot && id_after != id_before {
+        return Err(world.broken(format!("the id went from {id_before:?} to {id_after:?}")));
+    }
+    if is_hot || subject.tears_down() {
+        world.converge(Some(from)).await.map_err(|it| it.during("and back again"))?;
+    }
+    Ok(true)
+}
+
+/// A change that plans as none is fine only if `desired` sees it as the same value.
+async fn unnoticed(world: &World<'_>, field: &str, plan: &Plan) -> Trial<bool> {
+    let own = plan.resources().find(|it| is_own(world.subject, it.key));
+    let values = own.and_then(|it| Some((it.wanted.fields.get(field)?, it.applied?.get(field)?)));
+    let is_set = world.subject.schema.marks().child(field).set;
+    match values.is_some_and(|(wanted, applied)| wanted != applied && !is_set) {
+        true => Err(world.broken(
+            "it plans as no change: `actual` echoes the spec, and does not read the field",
+        )),
+        false => Ok(false),
+    }
+}
+
+pub fn is_marked_hot(subject: &Subject, field: &str) -> bool {
+    field.split('.').fold(subject.schema.marks(), |marks, key| marks.child(key)).hot
+}
+
+fn own_id(subject: &Subject, plan: &Plan) -> String {
+    plan.resources()
+        .find(|it| is_own(subject, it.key))
+        .and_then(|it| it.id)
+        .unwrap_or_default()
+        .into()
+}
+
+fn reason(row: &Row) -> String {
+    row.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default()
+}

@@ -1,0 +1,96 @@
+//! The ten laws.
+
+mod facts;
+mod faults;
+mod fields;
+mod life;
+
+pub use self::life::is_own;
+use crate::recorder::locked;
+use crate::subject::Subject;
+use crate::{Finding, Ruling, Trial};
+
+/// In the order of their numbers, from 1.
+pub const TITLES: [&str; 10] = [
+    "the facts agree with the exports and with each other",
+    "`desired` is deterministic, and its output is a fixed point",
+    "absent before a create; after it the plan is empty and it is ready",
+    "hot fields change live, and the others plan as a replace",
+    "`actual` and `presence` attempt no write",
+    "`remove` leaves nothing, and succeeds a second time",
+    "after a fault or a stop at any host call, the next apply converges",
+    "a failed read is never reported as absent",
+    "no sensitive value reaches an id, a log line or an error",
+    "what the old version made plans as no change",
+];
+
+/// Runs the laws with these numbers, or all for none. `old` is an earlier version of the Kind.
+pub async fn check_laws(
+    subject: &Subject,
+    old: Option<&Subject>,
+    only: &[usize],
+) -> Vec<(usize, Finding)> {
+    let wanted = |law: usize| only.is_empty() || only.contains(&law);
+    // Laws 5 and 9 judge what the Kind did under the others.
+    let needed = |law| wanted(law) || (3..=8).contains(&law) && (wanted(5) || wanted(9));
+    let mut findings = Vec::new();
+    let basis = life::create(subject).await;
+    let has_basis = basis.is_ok();
+    for law in [1, 2, 3, 4, 6, 7, 8, 10, 5, 9].into_iter().filter(|&law| needed(law)) {
+        let trial = match law {
+            1 => facts::agree(subject).await,
+            2 => life::deterministic(subject).await,
+            3 => basis.clone(),
+            5 => no_stray_write(subject, has_basis),
+            9 => no_leak(subject, has_basis),
+            _ if !has_basis => Err(no_basis()),
+            4 => fields::change(subject).await,
+            6 => life::remove(subject).await,
+            7 => faults::recover(subject).await,
+            8 => faults::never_absent(subject).await,
+            _ => life::upgrade(subject, old).await,
+        };
+        findings.push((law, trial.map_or_else(|ended| ended, Finding::passed)));
+    }
+    // Asked for alone, a law that law 3 kept from running must not look like success.
+    let is_cause = |law, finding: &Finding| law == 3 && finding.result == Ruling::Failed;
+    findings.retain(|(law, finding)| wanted(*law) || is_cause(*law, finding));
+    if let (Err(failure), false) = (basis, needed(3)) {
+        findings.push((3, failure));
+    }
+    findings.sort_by_key(|(law, _)| *law);
+    findings
+}
+
+fn no_basis() -> Finding {
+    Finding::skipped("it needs law 3 to hold")
+}
+
+fn no_stray_write(subject: &Subject, has_basis: bool) -> Trial<String> {
+    match locked(&subject.evidence).stray_write.clone() {
+        Some(calls) => {
+            let message =
+                format!("a write was tried in {}", calls.last().map_or("", String::as_str));
+            Err(Finding { calls, ..Finding::failed(message) })
+        }
+        None if has_basis => Ok("watched in every trial".into()),
+        None => Err(no_basis()),
+    }
+}
+
+fn no_leak(subject: &Subject, has_basis: bool) -> Trial<String> {
+    match locked(&subject.evidence).leak.clone() {
+        Some((text, calls)) => {
+            Err(Finding { calls, ..Finding::failed(format!("a sensitive value is in: {text}")) })
+        }
+        None if subject.samples.secrets.is_empty() => {
+            Err(Finding::skipped("no text field is marked sensitive"))
+        }
+        None if has_basis => Ok("watched in every trial".into()),
+        None => Err(no_basis()),
+    }
+}
+
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

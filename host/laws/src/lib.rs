@@ -1,0 +1,62 @@
+//! Tests a Kind against the ten laws and its author's cases.
+//!
+//! Each trial drives the engine's own pipeline in a throwaway world, and watches and disturbs it
+//! from the sandbox's gate.
+
+mod cases;
+mod laws;
+mod recorder;
+mod samples;
+mod subject;
+mod world;
+
+use serde::Serialize;
+
+pub use self::cases::{Case, read_cases};
+pub use self::laws::{TITLES, check_laws};
+pub use self::subject::Subject;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Ruling {
+    Passed,
+    Failed,
+    /// It could not run, and so proves nothing.
+    Skipped,
+}
+
+/// What came of a law or a case.
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    pub result: Ruling,
+    /// What was tried, what went wrong, or why nothing could be tried.
+    pub message: String,
+    /// The host calls that led to a failure.
+    pub calls: Vec<String>,
+}
+
+impl Finding {
+    fn passed(message: impl Into<String>) -> Self {
+        Self { result: Ruling::Passed, message: message.into(), calls: Vec::new() }
+    }
+
+    pub fn failed(message: impl Into<String>) -> Self {
+        Self { result: Ruling::Failed, ..Self::passed(message) }
+    }
+
+    pub fn skipped(message: impl Into<String>) -> Self {
+        Self { result: Ruling::Skipped, ..Self::passed(message) }
+    }
+
+    /// Says what was being done when it failed.
+    fn during(self, what: impl std::fmt::Display) -> Self {
+        Self { message: format!("{what}: {}", self.message), ..self }
+    }
+}
+
+/// A trial ends early with a failure, or with the reason why it cannot run.
+type Trial<T = ()> = Result<T, Finding>;
+
+fn describe(errors: &delonix_plan::Errors) -> String {
+    errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
+}

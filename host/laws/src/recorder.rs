@@ -1,0 +1,133 @@
+//! Traces one world's host calls, and springs the fault that a trial has armed.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use delonix_plan::Fault;
+use delonix_sandbox::{Call, Effect, Export, Meddling, Probe};
+
+/// The most calls that a failure shows.
+const TRACE: usize = 60;
+
+/// What laws 5 and 9 judge, gathered over all trials.
+#[derive(Default)]
+pub struct Evidence {
+    /// The calls that led to the first write in `actual` or `presence`.
+    pub stray_write: Option<Vec<String>>,
+    /// A text that held a sensitive value, with the calls that led to it.
+    pub leak: Option<(String, Vec<String>)>,
+}
+
+/// A fault at the call with this number, counted from 0 over some exports.
+#[derive(Clone, Copy)]
+pub struct Trap {
+    pub exports: &'static [Export],
+    pub number: usize,
+    pub meddling: Meddling,
+}
+
+pub struct Recorder {
+    log: Mutex<Log>,
+    secrets: Vec<String>,
+    evidence: Arc<Mutex<Evidence>>,
+}
+
+#[derive(Default)]
+struct Log {
+    lines: Vec<String>,
+    trap: Option<Trap>,
+    counted: usize,
+    /// The call at which the trap went off.
+    sprung: Option<String>,
+    /// The run has been stopped, as if its process had died.
+    stopped: bool,
+    dies_after_this_call: bool,
+}
+
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Recorder {
+    pub fn new(secrets: Vec<String>, evidence: Arc<Mutex<Evidence>>) -> Self {
+        Self { log: Mutex::default(), secrets, evidence }
+    }
+
+    /// Marks the start of a run in the trace.
+    pub fn note(&self, run: &str) {
+        locked(&self.log).lines.push(format!("# {run}"));
+    }
+
+    pub fn arm(&self, trap: Trap) {
+        let mut log = locked(&self.log);
+        (log.trap, log.counted, log.sprung) = (Some(trap), 0, None);
+    }
+
+    /// Gives the call that the trap hit, if the run got that far.
+    pub fn disarm(&self) -> Option<String> {
+        let mut log = locked(&self.log);
+        (log.trap, log.stopped, log.dies_after_this_call) = (None, false, false);
+        log.sprung.take()
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        locked(&self.log).stopped
+    }
+
+    /// The latest calls. Of the reads that runs make while they plan, the older ones are left out.
+    pub fn trace(&self) -> Vec<String> {
+        let log = locked(&self.log);
+        let recent = log.lines.len().saturating_sub(TRACE / 3);
+        let matters = |(at, line): &(usize, &String)| {
+            *at >= recent
+                || line.contains("injected")
+                || !(line.starts_with("desired") || line.starts_with("actual"))
+        };
+        let lines: Vec<_> = log.lines.iter().enumerate().filter(matters).collect();
+        let masked = |line: &String| {
+            self.secrets.iter().fold(line.clone(), |l, s| l.replace(s, "(sensitive)"))
+        };
+        lines.iter().skip(lines.len().saturating_sub(TRACE)).map(|(_, line)| masked(line)).collect()
+    }
+}
+
+impl Probe for Recorder {
+    fn before(&self, export: Export, call: Call) -> Meddling {
+        let mut log = locked(&self.log);
+        if log.stopped {
+            return Meddling::Stop;
+        }
+        let what = format!("{} {}", call.name, call.subject).trim_end().to_owned();
+        let trap = log.trap.filter(|trap| trap.exports.contains(&export));
+        let meddling =
+            trap.filter(|trap| trap.number == log.counted).map_or(Meddling::None, |it| it.meddling);
+        log.counted += usize::from(trap.is_some());
+        let injected = match meddling {
+            Meddling::None => "",
+            Meddling::Fail => "  <- injected: it fails",
+            Meddling::Stop | Meddling::StopAfter => "  <- injected: the run stops after it",
+        };
+        log.lines.push(format!("{}: {what}{injected}", export.name()));
+        if meddling != Meddling::None {
+            (log.sprung, log.dies_after_this_call) = (Some(what), meddling == Meddling::StopAfter);
+        }
+        drop(log);
+        if call.effect == Effect::Write && matches!(export, Export::Actual | Export::Presence) {
+            locked(&self.evidence).stray_write.get_or_insert_with(|| self.trace());
+        }
+        meddling
+    }
+
+    fn after(&self, fault: Option<&Fault>) {
+        let mut log = locked(&self.log);
+        log.stopped |= log.dies_after_this_call;
+        if let (Some(fault), Some(line)) = (fault, log.lines.last_mut()) {
+            line.push_str(&format!("  -> {}", fault.message));
+        }
+    }
+
+    fn heard(&self, text: &str) {
+        if self.secrets.iter().any(|secret| text.contains(secret)) {
+            locked(&self.evidence).leak.get_or_insert_with(|| (text.into(), self.trace()));
+        }
+    }
+}

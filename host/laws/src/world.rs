@@ -1,0 +1,278 @@
+//! A throwaway world: a scratch project with a fresh state, in which the real pipeline runs.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use delonix_engine::state::{self, Snapshot, Space, Sqlite, Store};
+use delonix_engine::{Goal, Options, Plan, Project, Report, Request, Rig, Session};
+use delonix_plan::{Action, Code, Diagnostic, Errors, Fields, Key, Record};
+use delonix_sandbox::Probe;
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::recorder::Recorder;
+use crate::subject::Subject;
+use crate::{Finding, Trial, describe};
+
+const STACK: &str = "test";
+const MANIFEST: &str = ".delonix/manifest.json";
+
+pub struct World<'a> {
+    pub subject: &'a Subject,
+    pub recorder: Arc<Recorder>,
+    pub store: Arc<dyn Store>,
+    project: Arc<Project>,
+    /// Declared in every run, beside the document under test.
+    companions: Vec<Value>,
+    scratch: PathBuf,
+    _directory: TempDir,
+}
+
+impl<'a> World<'a> {
+    pub fn new(subject: &'a Subject) -> Trial<Self> {
+        let unusable =
+            |error: std::io::Error| Finding::failed(format!("no scratch directory: {error}"));
+        // Nothing here outlives the test, so syncing to a disk would only cost time.
+        let directory =
+            TempDir::new_in("/dev/shm").or_else(|_| TempDir::new()).map_err(unusable)?;
+        let scratch = directory.path().canonicalize().map_err(unusable)?;
+        for folder in ["project/.delonix", "root"] {
+            fs::create_dir_all(scratch.join(folder)).map_err(unusable)?;
+        }
+        let options = Options {
+            dir: scratch.join("project"),
+            stack: Some(STACK.into()),
+            ..Options::default()
+        };
+        let mut project =
+            Project::open(options).map_err(|errors| Finding::failed(describe(&errors)))?;
+        project.data_dir = scratch.join("data");
+        project.config.manifests = Some(vec![MANIFEST.into()]);
+
+        let recorder =
+            Arc::new(Recorder::new(subject.samples.secrets.clone(), subject.evidence.clone()));
+        let state = Sqlite::new(scratch.join("project/.delonix/state.db"));
+        state.lock(STACK).map_err(|error| Finding::failed(error.to_string()))?;
+        let store = Arc::new(Mortal { state, recorder: recorder.clone() });
+        let (project, companions) = (Arc::new(project), subject.companions());
+        Ok(Self { subject, recorder, store, project, companions, scratch, _directory: directory })
+    }
+
+    /// A world in which `spec` has been applied.
+    pub async fn holding(subject: &'a Subject, spec: &Fields) -> Trial<Self> {
+        let world = Self::new(subject)?;
+        world.converge(Some(spec)).await?;
+        Ok(world)
+    }
+
+    /// A world that holds only what the examples need beside them.
+    pub async fn holding_nothing(subject: &'a Subject) -> Trial<Self> {
+        let world = Self::new(subject)?;
+        if !world.companions.is_empty() {
+            world.sound(&world.try_apply(None, false).await)?;
+        }
+        Ok(world)
+    }
+
+    pub fn declare_too(&mut self, documents: &[Value]) {
+        self.companions.extend_from_slice(documents);
+    }
+
+    /// Where a path of the Kind's really lies.
+    pub fn path(&self, path: &str) -> PathBuf {
+        match path.strip_prefix('/') {
+            Some(absolute) => self.scratch.join("root").join(absolute.trim_start_matches('/')),
+            None => self.project.dir.join(path),
+        }
+    }
+
+    /// A failure, with the calls that led to it.
+    pub fn broken(&self, message: impl Into<String>) -> Finding {
+        let message = message.into().replace(&*self.scratch.to_string_lossy(), "SCRATCH");
+        Finding { calls: self.recorder.trace(), ..Finding::failed(message) }
+    }
+
+    /// Plans with the document under test having `spec`; with none, plans its removal.
+    pub async fn try_plan(&self, spec: Option<&Fields>, adopt_all: bool) -> Result<Plan, Errors> {
+        let own = spec.map(|spec| self.subject.document(spec));
+        let documents: Vec<_> = self.companions.iter().chain(&own).collect();
+        fs::write(self.project.dir.join(MANIFEST), serde_json::json!(documents).to_string())
+            .map_err(|error| Diagnostic::new(Code::Unreadable, error.to_string()))?;
+        let goal = if documents.is_empty() { Goal::Nothing } else { Goal::Manifests };
+        let rig = Rig {
+            catalogue: self.subject.catalogue.clone(),
+            store: self.store.clone(),
+            probe: Some(self.recorder.clone()),
+            root: Some(self.scratch.join("root")),
+        };
+        let mut session =
+            Session::assemble(self.project.clone(), rig, &Default::default(), goal).await?;
+        let prune = goal == Goal::Manifests;
+        let plan = session
+            .plan(&Request { goal, prune, adopt_all, write: true, ..Request::default() })
+            .await?;
+        for resource in plan.resources() {
+            resource.id.into_iter().for_each(|id| self.recorder.heard(&format!("the id {id}")));
+        }
+        Ok(plan)
+    }
+
+    /// A plan in which everything could be read.
+    pub async fn plan(&self, spec: Option<&Fields>) -> Trial<Plan> {
+        self.recorder.note("plan");
+        let plan =
+            self.try_plan(spec, false).await.map_err(|errors| self.broken(describe(&errors)))?;
+        self.sound(&plan.report())?;
+        Ok(plan)
+    }
+
+    pub async fn try_apply(&self, spec: Option<&Fields>, adopt_all: bool) -> Report {
+        self.recorder.note(if spec.is_some() { "apply" } else { "destroy" });
+        match self.try_plan(spec, adopt_all).await {
+            // One at a time, so that the calls have the same numbers in every trial.
+            Ok(mut plan) => plan.apply(1, &|_| {}).await,
+            Err(errors) => Report::failure(None, errors),
+        }
+    }
+
+    /// Applies, which must succeed and leave the next plan empty. Gives that plan.
+    pub async fn converge(&self, spec: Option<&Fields>) -> Trial<Plan> {
+        self.sound(&self.try_apply(spec, false).await)?;
+        let plan = self.plan(spec).await?;
+        self.empty(&plan.report()).map_err(|failure| failure.during("after an apply"))?;
+        Ok(plan)
+    }
+
+    pub fn sound(&self, report: &Report) -> Trial {
+        if report.errors.is_empty() { Ok(()) } else { Err(self.broken(describe(&report.errors))) }
+    }
+
+    pub fn empty(&self, report: &Report) -> Trial {
+        let Some(row) = report.rows.iter().find(|row| row.action.is_difference()) else {
+            return Ok(());
+        };
+        let fields = row.diffs.iter().map(|diff| format!("`{}`", diff.field));
+        let why: Vec<_> = row.reason.clone().into_iter().chain(fields).collect();
+        Err(self.broken(format!(
+            "the plan is not empty: {} {} ({})",
+            word(row.action),
+            row.key,
+            why.join(", ")
+        )))
+    }
+
+    pub fn records(&self) -> Trial<Vec<(Key, Record)>> {
+        Ok(self.store.read(STACK).map_err(|error| self.broken(error.to_string()))?.records)
+    }
+
+    /// Has the state remember these resources again.
+    pub fn recall(&self, records: Vec<(Key, Record)>) -> Trial {
+        let records: Vec<_> =
+            records.into_iter().map(|(key, record)| (key, Some(record))).collect();
+        self.store.write(STACK, &records).map_err(|error| self.broken(error.to_string()))
+    }
+
+    /// The names of all that Kinds have made, sorted.
+    pub async fn inventory(&self) -> Trial<Vec<String>> {
+        let mut found = Vec::new();
+        list(&self.project.dir, "", &mut found);
+        list(&self.scratch.join("root"), "/", &mut found);
+        found.retain(|name| !name.starts_with(".delonix"));
+        let mut catalogue = self.subject.catalogue.clone();
+        for entry in catalogue.all().await.map_err(|errors| self.broken(describe(&errors)))? {
+            let kind = &entry.facts().kind;
+            list(&self.project.data_dir.join(STACK).join(kind), "(private)/", &mut found);
+            let records = self.store.list(Space { stack: STACK, name: kind }, "");
+            let records = records.map_err(|error| self.broken(error.to_string()))?;
+            found.extend(records.into_iter().map(|(key, _)| format!("the record `{key}`")));
+        }
+        found.sort();
+        Ok(found)
+    }
+
+    /// Compares by number, since a name may hold a token that differs between worlds.
+    pub async fn holds_as_much_as(&self, expected: &[String]) -> Trial {
+        let found = self.inventory().await?;
+        let only_in = |one: &[String], other: &[String]| {
+            one.iter().filter(|name| !other.contains(name)).cloned().collect::<Vec<_>>().join(", ")
+        };
+        match found.len().cmp(&expected.len()) {
+            std::cmp::Ordering::Equal => Ok(()),
+            std::cmp::Ordering::Less => {
+                Err(self.broken(format!("missing: {}", only_in(expected, &found))))
+            }
+            std::cmp::Ordering::Greater => {
+                Err(self.broken(format!("left over or made twice: {}", only_in(&found, expected))))
+            }
+        }
+    }
+
+    /// The same world, run by another version of the Kind.
+    pub fn handed_to<'b>(self, subject: &'b Subject) -> World<'b> {
+        let Self { recorder, store, project, companions, scratch, _directory, .. } = self;
+        World { subject, recorder, store, project, companions, scratch, _directory }
+    }
+}
+
+pub fn word(action: Action) -> String {
+    format!("{action:?}").to_lowercase()
+}
+
+fn list(dir: &Path, prefix: &str, found: &mut Vec<String>) {
+    for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
+        let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            list(&entry.path(), &format!("{name}/"), found);
+        }
+        found.push(name);
+    }
+}
+
+/// The state as a killed process leaves it: after a stop, nothing more is stored.
+struct Mortal {
+    state: Sqlite,
+    recorder: Arc<Recorder>,
+}
+
+impl Mortal {
+    fn alive(&self) -> state::Result<&Sqlite> {
+        match self.recorder.is_stopped() {
+            true => Err(Diagnostic::new(Code::Interrupted, "the run was stopped")),
+            false => Ok(&self.state),
+        }
+    }
+}
+
+impl Store for Mortal {
+    /// The world holds the lock for all its runs.
+    fn lock(&self, _: &str) -> state::Result<()> {
+        Ok(())
+    }
+
+    fn read(&self, stack: &str) -> state::Result<Snapshot> {
+        self.state.read(stack)
+    }
+
+    fn write(&self, stack: &str, records: &[(Key, Option<Record>)]) -> state::Result<()> {
+        self.alive()?.write(stack, records)
+    }
+
+    fn get(&self, space: Space, key: &str) -> state::Result<Option<String>> {
+        self.state.get(space, key)
+    }
+
+    fn list(&self, space: Space, prefix: &str) -> state::Result<Vec<(String, String)>> {
+        self.state.list(space, prefix)
+    }
+
+    fn swap(
+        &self,
+        space: Space,
+        key: &str,
+        expected: Option<&str>,
+        value: Option<&str>,
+    ) -> state::Result<bool> {
+        self.alive()?.swap(space, key, expected, value)
+    }
+}
