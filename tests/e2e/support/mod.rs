@@ -2,6 +2,8 @@
 
 pub mod guests;
 mod run;
+pub mod servers;
+pub mod variants;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
