@@ -1,0 +1,46 @@
+//! A registry's credentials, from where Docker keeps them.
+
+use std::path::PathBuf;
+use std::{env, fs, io};
+
+use delonix_engine::unreadable;
+use delonix_plan::{Code, Diagnostic};
+use docker_credential::{CredentialRetrievalError as Failure, DockerCredential};
+use oci_client::secrets::RegistryAuth;
+
+/// What a credential helper prints when it has nothing for a server.
+const NOT_FOUND: &str = "credentials not found";
+
+pub fn of(registry: &str) -> Result<RegistryAuth, Diagnostic> {
+    let named = env::var_os("DOCKER_CONFIG").filter(|dir| !dir.is_empty()).map(PathBuf::from);
+    let Some(dir) = named.or_else(|| Some(dirs::home_dir()?.join(".docker"))) else {
+        return Ok(RegistryAuth::Anonymous);
+    };
+    let path = dir.join("config.json");
+    let config = match fs::read(&path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            return Ok(RegistryAuth::Anonymous);
+        }
+        read => read.map_err(|error| unreadable(&path, &error))?,
+    };
+    // Docker files its own registry under an older name.
+    let server = if registry == "docker.io" { "https://index.docker.io/v1/" } else { registry };
+    let why = match docker_credential::get_credential_from_reader(&config[..], server) {
+        Ok(DockerCredential::UsernamePassword(user, password)) => {
+            return Ok(RegistryAuth::Basic(user, password));
+        }
+        Err(Failure::NoCredentialConfigured) => return Ok(RegistryAuth::Anonymous),
+        Err(Failure::HelperFailure { stdout, .. }) if stdout.contains(NOT_FOUND) => {
+            return Ok(RegistryAuth::Anonymous);
+        }
+        Ok(DockerCredential::IdentityToken(_)) => {
+            "it is an identity token, and only a user with a password or an access token will do"
+                .into()
+        }
+        // Its output may hold the secret.
+        Err(Failure::HelperFailure { helper, .. }) => format!("{helper} failed"),
+        Err(other) => other.to_string().to_lowercase(),
+    };
+    let message = format!("cannot use the login for {registry} in {}: {why}", path.display());
+    Err(Diagnostic::new(Code::BadConfig, message))
+}

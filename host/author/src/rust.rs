@@ -1,0 +1,61 @@
+//! Builds a Kind written in Rust.
+
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::{env, fs};
+
+use delonix_engine::unreadable;
+use delonix_plan::{Code, Diagnostic};
+use serde::Deserialize;
+
+use crate::cargo::{self, TARGET};
+
+/// The cargo profile `kind`, which the author need not write.
+const PROFILE: [&str; 6] = [
+    "inherits='release'",
+    "opt-level='s'",
+    "lto=true",
+    "codegen-units=1",
+    "panic='abort'",
+    "strip=true",
+];
+
+/// Of cargo's messages, only `compiler-artifact` has both fields.
+#[derive(Deserialize)]
+struct Artifact {
+    manifest_path: PathBuf,
+    filenames: Vec<PathBuf>,
+}
+
+/// `dir` is canonical.
+pub fn build(dir: &Path) -> Result<Vec<u8>, Diagnostic> {
+    let failed = |why: String| {
+        Diagnostic::new(Code::BuildFailed, format!("cannot build {}: {why}", dir.display()))
+    };
+    let mut cargo = cargo::command(dir)?;
+    cargo.args(["build", "--lib", "--profile=kind", "--target", TARGET]);
+    cargo.arg("--message-format=json-render-diagnostics");
+    cargo.args(PROFILE.map(|setting| format!("--config=profile.kind.{setting}")));
+    // A relative one starts where the user stands, and cargo runs elsewhere.
+    if let Some(Ok(target)) = env::var_os("CARGO_TARGET_DIR").map(std::path::absolute) {
+        cargo.env("CARGO_TARGET_DIR", target);
+    }
+    let output = cargo.current_dir(dir).stderr(Stdio::inherit()).output();
+    let output = output.map_err(|error| failed(format!("cargo does not start: {error}")))?;
+    if !output.status.success() {
+        return Err(failed(format!("cargo ended with {}", output.status)));
+    }
+
+    let module = (output.stdout.split(|&byte| byte == b'\n'))
+        .filter_map(|line| serde_json::from_slice::<Artifact>(line).ok())
+        .filter(|artifact| artifact.manifest_path.parent() == Some(dir))
+        .flat_map(|artifact| artifact.filenames)
+        .find(|file| file.extension().is_some_and(|it| it == "wasm"))
+        .ok_or_else(|| {
+            failed("cargo made no WebAssembly module".into())
+                .help("a Kind is a package with `crate-type = [\"cdylib\"]` under [lib]")
+        })?;
+    let module = fs::read(&module).map_err(|error| unreadable(&module, &error))?;
+    let encoder = wit_component::ComponentEncoder::default().validate(true).module(&module);
+    encoder.and_then(|mut encoder| encoder.encode()).map_err(|error| failed(format!("{error:#}")))
+}

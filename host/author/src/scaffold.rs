@@ -1,0 +1,110 @@
+//! A new Kind's directory.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use delonix_engine::Catalogue;
+use delonix_plan::{Code, Diagnostic, Errors};
+
+use crate::disk::unwritable;
+use crate::{Language, Name, embedded};
+
+/// Writes a working Kind into `dir`, which must be empty or missing.
+pub async fn scaffold(
+    stock: &mut Catalogue,
+    name: &Name,
+    language: Language,
+    dir: &Path,
+) -> Result<(), Errors> {
+    check_free(stock, name).await?;
+    match fs::read_dir(dir).map(|mut entries| entries.next().is_none()) {
+        Ok(true) => {}
+        Ok(false) => {
+            let error = Diagnostic::new(Code::Usage, format!("{} is not empty", dir.display()));
+            return Err(error.help("name another directory with --dir").into());
+        }
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+        Err(error) => return Err(unwritable(dir, &error).into()),
+    }
+    for (path, text) in files(name, language) {
+        let path = dir.join(path);
+        let parents = fs::create_dir_all(path.parent().unwrap_or(dir));
+        parents.and_then(|()| fs::write(&path, text)).map_err(|error| unwritable(&path, &error))?;
+    }
+    Ok(())
+}
+
+async fn check_free(stock: &mut Catalogue, name: &Name) -> Result<(), Errors> {
+    for entry in stock.all().await? {
+        let facts = entry.facts();
+        let is_taken = |word: &&String| facts.names().any(|it| it.eq_ignore_ascii_case(word));
+        let in_stack = facts.groups().iter().find(|key| key.eq_ignore_ascii_case(&name.plural));
+        if let Some(word) = [&name.kind, &name.plural].into_iter().find(is_taken).or(in_stack) {
+            let message = format!("the stock Kind {} already claims `{word}`", facts.kind);
+            return Err(Diagnostic::new(Code::NameClash, message).help("pick another name").into());
+        }
+    }
+    Ok(())
+}
+
+fn files(name: &Name, language: Language) -> Vec<(PathBuf, String)> {
+    let fill = |text: &str| {
+        text.replace("{{Kind}}", &name.kind)
+            .replace("{{plural}}", &name.plural)
+            .replace("{{name}}", &name.kebab)
+            .replace("{{hostVersion}}", env!("CARGO_PKG_VERSION"))
+            .replace("{{rustVersion}}", env!("CARGO_PKG_RUST_VERSION"))
+    };
+    let mut files: Vec<_> = embedded::below(&format!("templates/{}", language.name()))
+        .map(|(path, text)| (fill(path.trim_end_matches(".tmpl")).into(), fill(text)))
+        .collect();
+    let carried: &[_] = match language {
+        Language::Rust => &[
+            ("carried/sdk", ".sdk/src"),
+            ("carried/macros", ".sdk/macros/src"),
+            ("carried/wit", ".sdk/wit"),
+        ],
+        Language::Python | Language::Js => &[("carried/wit", "wit")],
+    };
+    for (from, to) in carried {
+        files.extend(
+            embedded::below(from).map(|(path, text)| (Path::new(to).join(path), text.into())),
+        );
+    }
+    files
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn dependencies(manifest: &str) -> Vec<&str> {
+        let lines = manifest.lines().skip_while(|line| *line != "[dependencies]").skip(1);
+        lines
+            .take_while(|line| !line.is_empty())
+            .filter(|line| !line.starts_with("delonix"))
+            .collect()
+    }
+
+    #[test]
+    fn the_carried_sdk_has_the_dependencies_of_the_real_one() {
+        let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+        let workspace = fs::read_to_string(root.join("Cargo.toml")).unwrap();
+        let written_out = |line: &str| match line.strip_suffix(".workspace = true") {
+            Some(name) => workspace
+                .lines()
+                .find(|it| it.starts_with(&format!("{name} =")))
+                .unwrap()
+                .to_owned(),
+            None => line.to_owned(),
+        };
+        let files = files(&Name::new("banner").unwrap(), Language::Rust);
+        for path in ["sdk/Cargo.toml", "sdk/macros/Cargo.toml"] {
+            let real = fs::read_to_string(root.join(path)).unwrap();
+            let real: Vec<_> = dependencies(&real).into_iter().map(written_out).collect();
+            let carried = files.iter().find(|file| file.0 == Path::new(&format!(".{path}")));
+            assert!(!real.is_empty());
+            assert_eq!(dependencies(&carried.unwrap().1), real);
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Where a component comes from.
+
+use std::path::PathBuf;
+
+use delonix_engine::{Project, read_component};
+use delonix_plan::{Code, Diagnostic};
+use oci_client::Reference;
+use reqwest::Url;
+
+use crate::{Transport, download, oci};
+
+pub struct Source {
+    /// As messages and the lock spell it.
+    pub name: String,
+    place: Place,
+}
+
+enum Place {
+    File(PathBuf),
+    Web(Url),
+    Registry(Reference),
+}
+
+pub struct Fetched {
+    pub bytes: Vec<u8>,
+    /// The digest of its manifest, if it came from a registry.
+    pub manifest: Option<String>,
+}
+
+impl Source {
+    pub fn parse(project: &Project, text: &str) -> Result<Self, Diagnostic> {
+        let place = match text.split_once("://").map(|(scheme, _)| scheme) {
+            None => {
+                let path = project.argument_path(text.as_ref());
+                return Ok(Self { name: project.name_of(&path), place: Place::File(path) });
+            }
+            Some("http" | "https") => Place::Web(download::url(text)?),
+            Some("oci") => Place::Registry(oci::reference(text)?),
+            Some(scheme) => {
+                let message = format!("a Kind cannot be fetched from `{scheme}://`");
+                let help = "name a file, an https:// URL or oci://HOST/NAME:TAG";
+                return Err(Diagnostic::new(Code::Usage, message).help(help));
+            }
+        };
+        Ok(Self { name: text.into(), place })
+    }
+
+    /// Asks a registry for this manifest, wherever the tag has moved.
+    pub(crate) fn at(mut self, manifest: Option<&String>) -> Self {
+        if let (Place::Registry(reference), Some(digest)) = (&mut self.place, manifest) {
+            *reference = reference.clone_with_digest(digest.clone());
+        }
+        self
+    }
+
+    pub(crate) fn file(&self) -> Option<&PathBuf> {
+        match &self.place {
+            Place::File(path) => Some(path),
+            Place::Web(_) | Place::Registry(_) => None,
+        }
+    }
+
+    /// At most the project's limit for a component is read.
+    pub async fn fetch(
+        &self,
+        project: &Project,
+        transport: Transport,
+    ) -> Result<Fetched, Diagnostic> {
+        let limit = project.config.limits.sandbox().component_bytes;
+        let bytes = match &self.place {
+            Place::File(path) => read_component(path, &self.name, limit)?,
+            Place::Web(url) => download::get(url, transport, limit).await?,
+            Place::Registry(reference) => return oci::pull(reference, transport, limit).await,
+        };
+        Ok(Fetched { bytes, manifest: None })
+    }
+}
