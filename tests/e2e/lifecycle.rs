@@ -126,7 +126,7 @@ fn a_field_taken_out_of_the_manifest_is_taken_away() {
 #[test]
 fn a_copy_follows_its_source_and_may_be_made_in_the_same_run() {
     let copy = document("File", "copy", "path: copy, source: original");
-    let project = Project::with(&[copy.clone()]);
+    let project = Project::with(std::slice::from_ref(&copy));
     project.run("apply").exits(1).says("no document makes");
     for text in ["one", "two"] {
         project.declare(&[copy.clone(), file("original", "original", text)]);

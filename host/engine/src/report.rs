@@ -1,6 +1,6 @@
 //! What a run tells its caller. No sensitive value gets in here.
 
-use delonix_plan::{Action, Diagnostic, Diff, Errors, Key, within};
+use delonix_plan::{Action, Diff, Errors, Key, within};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -68,7 +68,7 @@ impl Report {
 
     pub(crate) fn of(survey: &Survey) -> Self {
         let items = survey.items.iter().filter(|item| item.moved_to.is_none());
-        let problem = |item: &Item| item.problem.as_deref().map(Diagnostic::clone);
+        let problem = |item: &Item| item.problem.as_deref().cloned();
         Self {
             stack: Some(survey.stack.clone()),
             rows: items.clone().map(Row::of).collect(),

@@ -26,7 +26,8 @@ enum Task {
 }
 
 pub(super) enum Ending {
-    Converged(Attempt<Observed>, Option<Record>),
+    /// With the record that a checkpoint stored.
+    Converged(Attempt<Observed>, Option<Box<Record>>),
     Removed(Attempt<()>),
 }
 
@@ -75,7 +76,7 @@ impl Job {
                 let checkpoint = checkpoint(store, stack, key, kind.clone(), record, saved.clone());
                 let attempt = kind.plugin.converge(*change, timeout, checkpoint).await;
                 let saved = saved.lock().unwrap_or_else(PoisonError::into_inner).take();
-                Ending::Converged(attempt, saved)
+                Ending::Converged(attempt, saved.map(Box::new))
             }
             Task::Remove(target) => {
                 Ending::Removed(match still_ours(&kind, &record, &target).await {

@@ -227,7 +227,7 @@ impl<'a> Executor<'a> {
             Ending::Converged(attempt, checkpointed) => {
                 let wrote = attempt.wrote || checkpointed.is_some();
                 if checkpointed.is_some() {
-                    self.survey.remember(index, checkpointed);
+                    self.survey.remember(index, checkpointed.map(|record| *record));
                 }
                 match attempt.result.map(|answer| self.survey.converged(index, answer)) {
                     Ok(Ok(())) => {
