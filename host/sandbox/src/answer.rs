@@ -34,11 +34,13 @@ pub fn fault(error: types::Error) -> Fault {
     }
 }
 
-/// Only a limit or a denial: other codes would let a Kind choose the exit status.
+/// Only a limit, a denial or an endpoint's failure: other codes would let a Kind choose the exit status.
 fn passed_code(extras: &str) -> Option<Code> {
     let extras: Value = serde_json::from_str(extras).ok()?;
     let number = extras.get("code")?.as_str()?.strip_prefix("DX-")?.parse().ok()?;
-    Code::from_number(number).filter(|_| (2000..4000).contains(&number))
+    let of_http = [Code::BadEndpoint, Code::NoResponse, Code::BadResponse];
+    Code::from_number(number)
+        .filter(|code| (2000..4000).contains(&number) || of_http.contains(code))
 }
 
 pub fn wanted(wanted: reconcile::Wanted) -> Result<Wanted, Fault> {

@@ -187,17 +187,37 @@ impl Gate {
         call: Call,
         body: impl FnOnce() -> Result<T, Fault>,
     ) -> wasmtime::Result<Result<T, Fault>> {
+        self.attempt_telling(call, || by_class(body()))
+    }
+
+    /// As [`Self::attempt`], for a call that knows whether it changed anything.
+    pub fn attempt_telling<T>(
+        &mut self,
+        call: Call,
+        body: impl FnOnce() -> Told<T>,
+    ) -> wasmtime::Result<Result<T, Fault>> {
         let Some(probe) = self.probe.clone() else { return self.run(call, body) };
         let meddling = probe.before(self.export, call);
         let result = match meddling {
             Meddling::Stop => return Err(stop(cancelled())),
-            Meddling::Fail => {
-                self.run(call, || Err(Fault::new(FaultClass::Failed, "met an injected fault")))?
-            }
+            Meddling::Fail => self.run(call, || {
+                by_class(Err(Fault::new(FaultClass::Failed, "met an injected fault")))
+            })?,
             Meddling::None | Meddling::StopAfter => self.run(call, body)?,
         };
         probe.after(result.as_ref().err());
         if meddling == Meddling::StopAfter { Err(stop(cancelled())) } else { Ok(result) }
+    }
+
+    /// Makes several calls at once, unseen by any probe. None is made unless all may be.
+    pub fn attempt_together<T>(
+        &mut self,
+        calls: &[Call],
+        body: impl FnOnce() -> Result<Vec<Told<T>>, Fault>,
+    ) -> wasmtime::Result<Vec<Result<T, Fault>>> {
+        self.enter(calls)?;
+        let told = self.in_host_time(body).map_err(stop)?;
+        Ok(calls.iter().zip(told).map(|(call, told)| self.leave(*call, told)).collect())
     }
 
     /// Makes a host call that has no way to return an error.
@@ -206,37 +226,46 @@ impl Gate {
         call: Call,
         body: impl FnOnce() -> Result<T, Fault>,
     ) -> wasmtime::Result<T> {
-        self.run(call, body)?.map_err(stop)
+        self.run(call, || by_class(body()))?.map_err(stop)
     }
 
     fn run<T>(
         &mut self,
         call: Call,
-        body: impl FnOnce() -> Result<T, Fault>,
+        body: impl FnOnce() -> Told<T>,
     ) -> wasmtime::Result<Result<T, Fault>> {
-        let needs = match call.effect {
-            Effect::Read(from) => from,
-            Effect::Write => Phase::Change,
-        };
-        if self.export.phase() < needs {
-            return Err(self.wrong_phase(call));
-        }
-        let is_write = u64::from(call.effect == Effect::Write);
-        {
-            // Under the lock, so that `Leash::release` either counts this write or prevents it.
-            let mut writes = lock(&self.writes);
-            self.cancel.check()?;
-            *writes += is_write;
-        }
-        let began = thread_time();
-        let result = body();
-        self.compute_ends = self.compute_ends.saturating_add(thread_time().saturating_sub(began));
+        self.enter(&[call])?;
+        let told = self.in_host_time(body);
+        Ok(self.leave(call, told))
+    }
 
-        use FaultClass::{Conflict, Denied, Invalid};
-        if let Err(Fault { class: Invalid | Denied | Conflict, .. }) = result {
-            *lock(&self.writes) -= is_write;
+    fn enter(&self, calls: &[Call]) -> wasmtime::Result<()> {
+        let is_early = |call: &&Call| match call.effect {
+            Effect::Read(from) => self.export.phase() < from,
+            Effect::Write => self.export.phase() < Phase::Change,
+        };
+        if let Some(call) = calls.iter().find(is_early) {
+            return Err(self.wrong_phase(*call));
         }
-        Ok(result)
+        // Under the lock, so that `Leash::release` either counts a write or prevents it.
+        let mut writes = lock(&self.writes);
+        self.cancel.check()?;
+        *writes += calls.iter().filter(|call| call.effect == Effect::Write).count() as u64;
+        Ok(())
+    }
+
+    fn in_host_time<T>(&mut self, body: impl FnOnce() -> T) -> T {
+        let began = thread_time();
+        let value = body();
+        self.compute_ends = self.compute_ends.saturating_add(thread_time().saturating_sub(began));
+        value
+    }
+
+    fn leave<T>(&self, call: Call, (result, changed): Told<T>) -> Result<T, Fault> {
+        if call.effect == Effect::Write && !changed {
+            *lock(&self.writes) -= 1;
+        }
+        result
     }
 
     /// A trap and no error, so that the guest cannot swallow it.
@@ -254,6 +283,15 @@ impl Gate {
         let fault = Fault { class: FaultClass::Denied, ..Fault::failed(Code::WrongPhase, message) };
         stop(fault.with_help("this is a bug in the Kind, and no grant allows it"))
     }
+}
+
+/// A call's result, and whether it changed something or may have.
+pub type Told<T> = (Result<T, Fault>, bool);
+
+fn by_class<T>(result: Result<T, Fault>) -> Told<T> {
+    use FaultClass::{Conflict, Denied, Invalid};
+    let is_refused = matches!(result, Err(Fault { class: Invalid | Denied | Conflict, .. }));
+    (result, !is_refused)
 }
 
 fn thread_time() -> Duration {

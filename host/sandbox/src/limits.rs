@@ -97,7 +97,7 @@ fn past(code: Code, message: String, key: &str) -> Fault {
         .with_help(format!("to allow more, raise `limits.{key}` in delonix.yaml"))
 }
 
-fn size(bytes: u64) -> String {
+pub fn size(bytes: u64) -> String {
     match bytes {
         MIB.. if bytes.is_multiple_of(MIB) => format!("{} MiB", bytes / MIB),
         1024.. if bytes.is_multiple_of(1024) => format!("{} KiB", bytes / 1024),

@@ -1,0 +1,60 @@
+//! The `http` grant, and how its denial reads.
+
+use std::collections::BTreeMap;
+
+use delonix_plan::{Code, Fault, FaultClass};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Endpoints;
+use crate::files::yaml_text;
+use crate::log::clip;
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum HttpGrant {
+    /// Endpoints that the Kind calls by their own names.
+    Names(Vec<String>),
+    /// Endpoints by the Kind's names for them.
+    Renamed(BTreeMap<String, String>),
+}
+
+impl Default for HttpGrant {
+    fn default() -> Self {
+        Self::Names(Vec::new())
+    }
+}
+
+impl HttpGrant {
+    /// The Kind's name for each endpoint, and its name in `delonix.yaml`.
+    pub fn pairs(&self) -> BTreeMap<&str, &str> {
+        match self {
+            Self::Names(names) => names.iter().map(|name| (&**name, &**name)).collect(),
+            Self::Renamed(names) => names.iter().map(|(own, name)| (&**own, &**name)).collect(),
+        }
+    }
+
+    pub(super) fn denial(&self, kind: &str, asked: &str, endpoints: &Endpoints) -> Fault {
+        let asked = clip(asked);
+        let mut pairs = self.pairs();
+        pairs.insert(&asked, &asked);
+        let is_list = pairs.iter().all(|(own, name)| own == name);
+        let item = |(own, name): (&&str, &&str)| match is_list {
+            true => yaml_text(name),
+            false => format!("{}: {}", yaml_text(own), yaml_text(name)),
+        };
+        let items = pairs.iter().map(item).collect::<Vec<_>>().join(", ");
+        let grant = if is_list { format!("[{items}]") } else { format!("{{ {items} }}") };
+        let (kind, name) = (yaml_text(kind), yaml_text(&asked));
+        let mut help =
+            format!("to allow it, add to delonix.yaml\ngrants:\n  {kind}:\n    http: {grant}");
+        if !endpoints.declared.contains(&asked) {
+            if let Some(other) = endpoints.declared.first() {
+                help += &format!(" # or {{ {name}: {} }}, for one that is there", yaml_text(other));
+            }
+            help += &format!("\nendpoints:\n  {name}:\n    url: https://example.org/api # its URL");
+        }
+        let fault = Fault::failed(Code::EndpointDenied, format!("may not use the endpoint {name}"));
+        Fault { class: FaultClass::Denied, ..fault.with_help(help) }
+    }
+}

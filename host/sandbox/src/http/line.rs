@@ -1,0 +1,207 @@
+//! Carrying a request to its server and back: turns, retries and redirects.
+
+use std::error::Error;
+use std::sync::Arc;
+use std::time::{Instant, SystemTime};
+
+use delonix_plan::{Code, Fault, FaultClass};
+use reqwest::header::{ACCEPT_ENCODING, CONTENT_TYPE};
+use reqwest::{Client, Method};
+
+use super::body::{self, Room, Unread};
+use super::credential::Credential;
+use super::pace::retry_after;
+use super::{Endpoint, Outcome, Request, Response};
+use crate::lock;
+use crate::log::clip;
+
+const MOST_REDIRECTS: usize = 10;
+/// A session is a credential, and the others describe the body as it travelled.
+const DROPPED_HEADERS: [&str; 3] = ["set-cookie", "content-encoding", "transfer-encoding"];
+
+/// An endpoint with its credential at hand.
+#[derive(Clone)]
+pub struct Line {
+    pub endpoint: Arc<Endpoint>,
+    pub client: Client,
+    pub credential: Arc<Credential>,
+}
+
+/// Why one try gave no response.
+struct Failure {
+    fault: Fault,
+    /// The server may have received the request.
+    left: bool,
+    may_pass: bool,
+}
+
+impl Line {
+    pub async fn send(&self, mut request: Request, room: &Room) -> Outcome {
+        let _slot = self.endpoint.slots.acquire().await;
+        let mut changed = false;
+        for _ in 0..=MOST_REDIRECTS {
+            let outcome = self.persist(&request, room).await;
+            changed |= outcome.changed;
+            match outcome.result.as_ref().ok().and_then(|it| self.redirect(&request, it)) {
+                Some(Ok(next)) => request = next,
+                Some(Err(fault)) => return Outcome { result: Err(fault), changed },
+                None => return Outcome { result: outcome.result, changed },
+            }
+        }
+        let message =
+            format!("{} was redirected more than {MOST_REDIRECTS} times", request.label());
+        Outcome { result: Err(Fault::failed(Code::BadResponse, message)), changed }
+    }
+
+    /// A write is never sent again, nor turned into a GET, on the word of a 301 or a 302.
+    fn redirect(&self, request: &Request, response: &Response) -> Option<Result<Request, Fault>> {
+        let keeps_method = match response.status {
+            301 | 302 if request.is_read => true,
+            303 => request.method == Method::HEAD,
+            307 | 308 => true,
+            _ => return None,
+        };
+        let location = response.header("location")?;
+        let refuse = |why: &str| {
+            let place = clip(location.split('?').next().unwrap_or_default());
+            let message = format!("{} was redirected to {place}: {why}", request.label());
+            Fault::failed(Code::RedirectRefused, message)
+                .with_help("if the server has moved, change the endpoint's `url` in delonix.yaml")
+        };
+        let follow = || {
+            let mut url =
+                request.url.join(location).map_err(|_| refuse("it is not a valid URL"))?;
+            url.set_fragment(None);
+            let policy = &self.endpoint.policy;
+            policy.base.resolve(url.as_str()).map_err(refuse)?;
+            let mut headers = request.headers.clone();
+            let (method, body) = if keeps_method {
+                (request.method.as_str(), request.body.to_vec())
+            } else {
+                headers.remove(CONTENT_TYPE);
+                ("GET", Vec::new())
+            };
+            let next = policy.admit(method, url.as_str(), &[], body);
+            match next.map_err(|fault| refuse(&format!("the Kind {}", fault.message)))? {
+                next if request.is_read && !next.is_read => {
+                    Err(refuse("there it would be a write"))
+                }
+                next => Ok(Request { headers, ..next }),
+            }
+        };
+        Some(follow())
+    }
+
+    /// Tries for as long as that is safe, and worth it.
+    async fn persist(&self, request: &Request, room: &Room) -> Outcome {
+        let (pace, timeout) = (&self.endpoint.pace, self.endpoint.route.timeout);
+        let (began, mut retries) = (Instant::now(), 0);
+        loop {
+            let wait = lock(pace).wait(began, Instant::now(), timeout);
+            match wait {
+                Ok(wait) if wait.is_zero() => {}
+                Ok(wait) => {
+                    // The pause may have grown by then.
+                    tokio::time::sleep(wait).await;
+                    continue;
+                }
+                Err(why) => {
+                    let fault = transient(format!("{} was not sent: {why}", request.label()));
+                    return Outcome { result: Err(fault), changed: false };
+                }
+            }
+            let (outcome, may_pass, pause) = match self.try_once(request, room).await {
+                Ok(response) => {
+                    let pause = (response.header("retry-after"))
+                        .filter(|_| matches!(response.status, 429 | 503))
+                        .and_then(|text| retry_after(text, SystemTime::now()));
+                    let may_pass = matches!(response.status, 429 | 502..=504);
+                    if !may_pass {
+                        lock(pace).answered();
+                    }
+                    (Outcome::answered(request, response), may_pass, pause)
+                }
+                Err(Failure { fault, left, may_pass }) => {
+                    let changed = left && !request.is_read;
+                    (Outcome { result: Err(fault), changed }, may_pass, None)
+                }
+            };
+            let times = (began, Instant::now());
+            let wait = may_pass.then(|| lock(pace).failed(pause, retries, times, timeout));
+            match wait.flatten() {
+                Some(wait) if !outcome.changed => tokio::time::sleep(wait).await,
+                _ => return outcome,
+            }
+            retries += 1;
+        }
+    }
+
+    async fn try_once(&self, request: &Request, room: &Room) -> Result<Response, Failure> {
+        let route = &self.endpoint.route;
+        let mut sending = (self.client.request(request.method.clone(), request.url.clone()))
+            .headers(request.headers.clone())
+            .headers(self.credential.headers.clone())
+            .header(ACCEPT_ENCODING, "gzip")
+            .timeout(route.timeout);
+        if !request.body.is_empty() {
+            sending = sending.body(request.body.clone());
+        } else if matches!(request.method, Method::POST | Method::PUT | Method::PATCH) {
+            // Some servers answer 411 without it.
+            sending = sending.header("content-length", "0");
+        }
+        let response = sending.send().await.map_err(|error| self.failure(request, error))?;
+        let status = response.status().as_u16();
+        tracing::debug!("{} answered {status}", request.label());
+
+        let hide = |bytes: &[u8]| String::from_utf8_lossy(&self.credential.hide(bytes)).into();
+        let headers = (response.headers().iter())
+            .filter(|(name, _)| !DROPPED_HEADERS.contains(&name.as_str()))
+            .map(|(name, value)| (hide(name.as_ref()), hide(value.as_bytes())))
+            .collect();
+        match body::read(response, route.response_bytes, room).await {
+            Ok(body) => Ok(Response { status, headers, body: self.credential.hide(&body) }),
+            Err(Unread::Broken(error)) => Err(self.failure(request, error)),
+            Err(Unread::Refused(fault)) => {
+                let message = format!("the answer to {} {}", request.label(), fault.message);
+                Err(Failure { fault: Fault { message, ..fault }, left: true, may_pass: false })
+            }
+        }
+    }
+
+    fn failure(&self, request: &Request, error: reqwest::Error) -> Failure {
+        let (label, timeout) = (request.label(), self.endpoint.route.timeout);
+        let left = !error.is_connect() && !error.is_builder();
+        if error.is_timeout() {
+            lock(&self.endpoint.pace).timed_out(Instant::now(), timeout);
+            let what = if left {
+                format!("no answer within {timeout:?}")
+            } else {
+                "no connection in time".into()
+            };
+            let fault = transient(format!("{label} timed out: {what}")).with_help(
+                "to allow more, raise the endpoint's `timeout` or `limits.request` in delonix.yaml",
+            );
+            return Failure { fault, left, may_pass: false };
+        }
+        let why = causes(&error.without_url());
+        let fault = transient(format!("{label} failed: {why}"));
+        if why.to_lowercase().contains("certificate") {
+            let help = "see the endpoint's `ca` and `auth.clientCert` in delonix.yaml";
+            let fault = Fault { class: FaultClass::Failed, ..fault.with_help(help) };
+            return Failure { fault, left, may_pass: false };
+        }
+        Failure { fault, left, may_pass: true }
+    }
+}
+
+fn transient(message: String) -> Fault {
+    Fault { class: FaultClass::Transient, ..Fault::failed(Code::NoResponse, message) }
+}
+
+/// The libraries keep the telling part of an error in its last causes.
+pub fn causes(error: &dyn Error) -> String {
+    let causes = std::iter::successors(Some(error), |&error| error.source());
+    let causes: Vec<_> = causes.map(ToString::to_string).collect();
+    let telling = causes.get(causes.len().saturating_sub(2)..).unwrap_or_default();
+    clip(&telling.join(": "))
+}

@@ -1,0 +1,138 @@
+//! The `http` capability: requests to named endpoints, with a credential that the Kind never sees.
+
+mod address;
+mod body;
+mod calls;
+mod credential;
+mod endpoint;
+mod grant;
+mod line;
+mod pace;
+mod policy;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use bytes::Bytes;
+use delonix_plan::Fault;
+pub use reqwest::header::{HeaderMap, HeaderName};
+pub use reqwest::{Method, Url};
+
+pub use self::address::BaseUrl;
+pub use self::credential::{Auth, Source};
+pub use self::endpoint::{Endpoint, Route};
+pub use self::grant::HttpGrant;
+pub use self::policy::{METHODS, Policy};
+use crate::World;
+
+/// The endpoints of one run.
+#[derive(Clone, Default)]
+pub struct Endpoints {
+    /// The names of all in `delonix.yaml`.
+    pub declared: BTreeSet<String>,
+    /// Those that a grant names.
+    pub granted: BTreeMap<String, Arc<Endpoint>>,
+    pub stand_in: Option<Arc<dyn StandIn>>,
+}
+
+/// Takes the place of the grants and of the network, in a throwaway world.
+pub trait StandIn: Send + Sync {
+    /// By a Kind's name for it.
+    fn endpoint(&self, name: &str) -> Result<Arc<Endpoint>, Fault>;
+
+    /// Nothing leaves the process, unless it is given to `network`.
+    fn exchange(
+        &self,
+        world: &World,
+        policy: &Policy,
+        request: &Request,
+        network: Network,
+    ) -> Outcome;
+}
+
+pub type Network<'a> = &'a dyn Fn(&Request) -> Outcome;
+
+/// A request that a [`Policy`] has admitted.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Request {
+    pub method: Method,
+    pub url: Url,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+    pub is_read: bool,
+}
+
+impl Request {
+    /// The query is left out, since it may hold a secret.
+    pub fn label(&self) -> String {
+        format!("{} {}", self.method, self.url.as_str().split('?').next().unwrap_or_default())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Response {
+    pub status: u16,
+    /// With names in lower case.
+    pub headers: Vec<(String, String)>,
+    pub body: Vec<u8>,
+}
+
+impl Response {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.iter().find(|(it, _)| it == name).map(|(_, value)| value.as_str())
+    }
+
+    pub fn is_success(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+}
+
+pub struct Outcome {
+    pub result: Result<Response, Fault>,
+    /// The server changed something, or may have.
+    pub changed: bool,
+}
+
+impl Outcome {
+    pub fn answered(request: &Request, response: Response) -> Self {
+        let is_declined = matches!(response.status, 307 | 308 | 400..500);
+        Self { changed: !request.is_read && !is_declined, result: Ok(response) }
+    }
+
+    pub fn unsent(fault: Fault) -> Self {
+        Self { result: Err(fault), changed: false }
+    }
+}
+
+/// One Kind's endpoints.
+pub(crate) struct Http {
+    kind: String,
+    grant: HttpGrant,
+    /// By the Kind's names for them.
+    granted: BTreeMap<String, Arc<Endpoint>>,
+    world: Arc<World>,
+}
+
+impl Http {
+    pub fn new(kind: &str, grant: &HttpGrant, world: Arc<World>) -> Self {
+        let find = |(own, name): (&str, &str)| {
+            Some((own.into(), world.endpoints.granted.get(name)?.clone()))
+        };
+        let granted = grant.pairs().into_iter().filter_map(find).collect();
+        Self { kind: kind.into(), grant: grant.clone(), granted, world }
+    }
+
+    pub fn granted(&self) -> impl Iterator<Item = &Endpoint> {
+        self.granted.values().map(Arc::as_ref)
+    }
+
+    fn endpoint(&self, name: &str) -> Result<Arc<Endpoint>, Fault> {
+        let endpoints = &self.world.endpoints;
+        match (&endpoints.stand_in, self.granted.get(name)) {
+            (Some(stand_in), _) => stand_in.endpoint(name),
+            (None, Some(endpoint)) => Ok(endpoint.clone()),
+            (None, None) => Err(self.grant.denial(&self.kind, name, endpoints)),
+        }
+    }
+}

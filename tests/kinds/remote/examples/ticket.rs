@@ -1,0 +1,3 @@
+//! Finds by its token what an interrupted create has made.
+
+remote::ticket!(careful: true);

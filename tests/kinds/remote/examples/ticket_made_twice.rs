@@ -1,0 +1,3 @@
+//! Makes a second ticket after an interrupted create.
+
+remote::ticket!(careful: false);
