@@ -4,6 +4,7 @@
 //! from the sandbox's gate.
 
 mod cases;
+mod http;
 mod laws;
 mod recorder;
 mod samples;
@@ -13,6 +14,7 @@ mod world;
 use serde::Serialize;
 
 pub use self::cases::{Case, read_cases};
+pub use self::http::{Backend, Servers};
 pub use self::laws::{TITLES, check_laws};
 pub use self::subject::Subject;
 

@@ -54,7 +54,10 @@ impl Recorder {
 
     /// Marks the start of a run in the trace.
     pub fn note(&self, run: &str) {
-        locked(&self.log).lines.push(format!("# {run}"));
+        let lines = &mut locked(&self.log).lines;
+        // A run that made no call is not worth a line.
+        lines.pop_if(|last| last.starts_with('#'));
+        lines.push(format!("# {run}"));
     }
 
     pub fn arm(&self, trap: Trap) {

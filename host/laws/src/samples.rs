@@ -85,7 +85,7 @@ pub fn fits(schema: &Schema, spec: &Value) -> bool {
     schema.conform(&mut spec.clone(), &[], &[]).iter().all(delonix_plan::Finding::is_warning)
 }
 
-fn gather_secrets(value: &Value, marks: &Marks, secrets: &mut Vec<String>) {
+pub fn gather_secrets(value: &Value, marks: &Marks, secrets: &mut Vec<String>) {
     match value {
         // A shorter one would turn up in other words by chance.
         Value::String(text) if marks.sensitive && text.len() >= 6 => secrets.push(text.clone()),

@@ -4,9 +4,10 @@ use std::sync::{Arc, Mutex};
 
 use delonix_engine::{Catalogue, Entry};
 use delonix_plan::{Errors, Facts, Fields, Reach, Schema};
-use delonix_sandbox::{FilesGrant, Grant};
+use delonix_sandbox::{FilesGrant, Grant, SecretsGrant};
 use serde_json::{Value, json};
 
+use crate::http::Servers;
 use crate::recorder::Evidence;
 use crate::samples::Samples;
 
@@ -21,6 +22,8 @@ pub struct Subject {
     pub(crate) samples: Samples,
     /// What all its trials have shown.
     pub(crate) evidence: Arc<Mutex<Evidence>>,
+    /// What answers its requests. An old version shares the new one's.
+    pub servers: Arc<Servers>,
 }
 
 impl Subject {
@@ -31,12 +34,20 @@ impl Subject {
         let grant = |entry: &Entry| Grant {
             files: FilesGrant { data_of: entry.grant.files.data_of.clone(), ..files.clone() },
             lowers_to: vec!["*".into()],
+            secrets: SecretsGrant::Both { read: Vec::new(), write: vec!["*".into()] },
             ..Grant::default()
         };
         let entry = catalogue.regrant(entry, grant).await?;
         let schema = entry.schema()?;
         let samples = Samples::of(&schema);
-        Ok(Self { catalogue, entry, schema, samples, evidence: Arc::default() })
+        Ok(Self {
+            catalogue,
+            entry,
+            schema,
+            samples,
+            evidence: Arc::default(),
+            servers: Arc::default(),
+        })
     }
 
     pub fn facts(&self) -> &Facts {

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use delonix_engine::state::{self, Snapshot, Space, Sqlite, Store};
-use delonix_engine::{Goal, Options, Plan, Project, Report, Request, Rig, Session};
+use delonix_engine::{Goal, Options, Plan, Project, Report, Request, Rig, Session, Shown};
 use delonix_plan::{Action, Code, Diagnostic, Errors, Fields, Key, Record};
 use delonix_sandbox::Probe;
 use serde_json::Value;
 use tempfile::TempDir;
 
+use crate::http::{Site, Tenant};
 use crate::recorder::Recorder;
 use crate::subject::Subject;
 use crate::{Finding, Trial, describe};
@@ -22,11 +23,12 @@ pub struct World<'a> {
     pub subject: &'a Subject,
     pub recorder: Arc<Recorder>,
     pub store: Arc<dyn Store>,
+    pub site: Arc<Site>,
     project: Arc<Project>,
     /// Declared in every run, beside the document under test.
     companions: Vec<Value>,
     scratch: PathBuf,
-    _directory: TempDir,
+    directory: Arc<TempDir>,
 }
 
 impl<'a> World<'a> {
@@ -56,7 +58,8 @@ impl<'a> World<'a> {
         state.lock(STACK).map_err(|error| Finding::failed(error.to_string()))?;
         let store = Arc::new(Mortal { state, recorder: recorder.clone() });
         let (project, companions) = (Arc::new(project), subject.companions());
-        Ok(Self { subject, recorder, store, project, companions, scratch, _directory: directory })
+        let (site, directory) = (subject.servers.new_site(), Arc::new(directory));
+        Ok(Self { subject, recorder, store, site, project, companions, scratch, directory })
     }
 
     /// A world in which `spec` has been applied.
@@ -100,12 +103,9 @@ impl<'a> World<'a> {
         fs::write(self.project.dir.join(MANIFEST), serde_json::json!(documents).to_string())
             .map_err(|error| Diagnostic::new(Code::Unreadable, error.to_string()))?;
         let goal = if documents.is_empty() { Goal::Nothing } else { Goal::Manifests };
-        let rig = Rig {
-            catalogue: self.subject.catalogue.clone(),
-            store: self.store.clone(),
-            probe: Some(self.recorder.clone()),
-            root: Some(self.scratch.join("root")),
-        };
+        own.iter().for_each(|own| self.site.learn(&own["spec"], self.subject.schema.marks()));
+        self.subject.servers.admit(&self.site, || self.tenant()).await;
+        let rig = Rig { nonce: self.site.next_nonce(), ..self.rig() };
         let mut session =
             Session::assemble(self.project.clone(), rig, &Default::default(), goal).await?;
         let prune = goal == Goal::Manifests;
@@ -116,6 +116,25 @@ impl<'a> World<'a> {
             resource.id.into_iter().for_each(|id| self.recorder.heard(&format!("the id {id}")));
         }
         Ok(plan)
+    }
+
+    fn rig(&self) -> Rig {
+        Rig {
+            catalogue: self.subject.catalogue.clone(),
+            store: self.store.clone(),
+            probe: Some(self.recorder.clone()),
+            root: Some(self.scratch.join("root")),
+            stand_in: Some(self.site.clone()),
+            nonce: None,
+        }
+    }
+
+    fn tenant(&self) -> Tenant {
+        Tenant {
+            project: self.project.clone(),
+            rig: self.rig(),
+            _directory: self.directory.clone(),
+        }
     }
 
     /// A plan in which everything could be read.
@@ -152,7 +171,14 @@ impl<'a> World<'a> {
         let Some(row) = report.rows.iter().find(|row| row.action.is_difference()) else {
             return Ok(());
         };
-        let fields = row.diffs.iter().map(|diff| format!("`{}`", diff.field));
+        let shown = |value: &Shown| match value {
+            Shown::Value(value) => value.to_string(),
+            other => format!("({other:?})").to_lowercase(),
+        };
+        let fields = row
+            .diffs
+            .iter()
+            .map(|it| format!("`{}` is {}, not {}", it.field, shown(&it.from), shown(&it.to)));
         let why: Vec<_> = row.reason.clone().into_iter().chain(fields).collect();
         Err(self.broken(format!(
             "the plan is not empty: {} {} ({})",
@@ -187,6 +213,7 @@ impl<'a> World<'a> {
             let records = records.map_err(|error| self.broken(error.to_string()))?;
             found.extend(records.into_iter().map(|(key, _)| format!("the record `{key}`")));
         }
+        found.extend(self.site.inventory());
         found.sort();
         Ok(found)
     }
@@ -210,8 +237,8 @@ impl<'a> World<'a> {
 
     /// The same world, run by another version of the Kind.
     pub fn handed_to<'b>(self, subject: &'b Subject) -> World<'b> {
-        let Self { recorder, store, project, companions, scratch, _directory, .. } = self;
-        World { subject, recorder, store, project, companions, scratch, _directory }
+        let Self { recorder, store, site, project, companions, scratch, directory, .. } = self;
+        World { subject, recorder, store, site, project, companions, scratch, directory }
     }
 }
 

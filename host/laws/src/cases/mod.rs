@@ -11,12 +11,47 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::http::{Injection, Stub};
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct CaseFile {
     /// The Kind that the cases are for. They are left out of any other Kind's test.
     plugin: Option<String>,
+    /// CaseHub's name for what its tests run on. A throwaway world has both files and HTTP.
+    #[serde(rename = "infrastructure")]
+    _infrastructure: Option<String>,
+    #[serde(default)]
+    setup: Setup,
     tests: Vec<Case>,
+}
+
+/// What all the cases of a file share.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct Setup {
+    /// Answers that come after a case's own.
+    stubs: Vec<Stub>,
+    variables: Variables,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct Variables {
+    /// Values for the fields that a case's spec leaves out.
+    spec: Fields,
+    /// Unused, since a Kind sees no credential.
+    #[serde(rename = "auth")]
+    _auth: Fields,
+}
+
+impl Setup {
+    fn serve(&self, mut case: Case) -> Case {
+        case.given.http.extend_from_slice(&self.stubs);
+        let own = std::mem::replace(&mut case.spec, self.variables.spec.clone());
+        case.spec.extend(own);
+        case
+    }
 }
 
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -28,6 +63,11 @@ pub struct Case {
     /// What the world holds first.
     #[serde(default)]
     given: Given,
+    /// Scripted answers. If a write is among them, the action makes one whatever it finds.
+    #[serde(default)]
+    expectations: Vec<Stub>,
+    #[serde(rename = "fault-injection")]
+    fault_injection: Option<Injection>,
     action: Deed,
     assert: Assertion,
 }
@@ -41,6 +81,8 @@ struct Given {
     applied: Option<Fields>,
     /// Files by path, written after that.
     files: BTreeMap<String, String>,
+    /// Scripted answers to requests.
+    http: Vec<Stub>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
@@ -62,7 +104,7 @@ struct Assertion {
     /// How the resource stands after the action.
     actual_state: Option<Standing>,
     /// What a plan says after the action.
-    plan: Option<Planned>,
+    plan: Option<Action>,
     /// A regular expression, or text, that an error must hold.
     error_matches: Option<String>,
     /// The text of files after the action; null for one that must not exist.
@@ -87,9 +129,6 @@ enum Standing {
     Drifted,
     Unknown,
 }
-
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-struct Planned(#[schemars(with = "String")] Action);
 
 /// The cases for a Kind, from a file or from the YAML files of a directory.
 pub fn read_cases(
@@ -116,7 +155,7 @@ pub fn read_cases(
             findings.into_iter().map(|it| it.locate(&document.map)).collect::<Errors>()
         })?;
         if file.plugin.as_deref().is_none_or(&is_for) {
-            cases.extend(file.tests);
+            cases.extend(file.tests.into_iter().map(|case| file.setup.serve(case)));
         }
     }
     Ok(cases)

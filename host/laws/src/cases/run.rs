@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use delonix_plan::{Action, Errors};
 
 use super::{Case, Deed, Ending, Standing};
+use crate::http::{Script, Stub};
 use crate::laws::is_own;
 use crate::subject::Subject;
 use crate::world::{World, word};
@@ -13,17 +14,75 @@ use crate::{Finding, Trial, describe};
 
 impl Case {
     pub async fn run(&self, subject: &Subject) -> Finding {
-        self.trial(subject).await.map_or_else(|ended| ended, |()| Finding::passed(""))
+        let trial = async { self.trial(subject).await.map(|()| String::new()) };
+        subject
+            .servers
+            .hold_case(&self.name, trial)
+            .await
+            .map_or_else(|ended| ended, Finding::passed)
     }
 
     async fn trial(&self, subject: &Subject) -> Trial {
         let mut world = World::new(subject)?;
         world.declare_too(&self.given.documents);
+        let stubs = [self.expectations.as_slice(), &self.given.http].concat();
+        if !stubs.is_empty() || self.fault_injection.is_some() {
+            let removes = self.action == Deed::Deprovision && self.given.applied.is_none();
+            world.site.follow(match Script::new(stubs) {
+                script if removes && self.expects_write() => script.presuming(self.spec.clone()),
+                script => script,
+            });
+        } else if subject.servers.are_shared() {
+            self.spare_what_exists(&world).await?;
+        }
         self.prepare(&world).await.map_err(|it| it.during("while making what is given"))?;
-        let errors = self.act(&world).await?;
+        world.site.begin_action(self.fault_injection.clone());
+        let errors = match self.force(&world).await {
+            Some(errors) => errors,
+            None => self.act(&world).await?,
+        };
+        let expects_write = self.expects_write() && errors.is_empty();
+        world.site.check_script(expects_write).map_err(|problem| world.broken(problem))?;
         self.check_ending(&world, &errors)?;
         self.check_files(&world)?;
         self.check_resource(&world).await
+    }
+
+    /// A case adopts what it finds, and on a real server that would be someone's own.
+    async fn spare_what_exists(&self, world: &World<'_>) -> Trial {
+        let plan = world.try_plan(Some(&self.spec), false).await;
+        let rows = plan.map(|plan| plan.report().rows).unwrap_or_default();
+        match rows.iter().find(|row| !matches!(row.action, Action::Create | Action::Noop)) {
+            Some(row) => Err(world.broken(format!(
+                "{} must be absent from the server, and it plans as {}",
+                row.key,
+                word(row.action)
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    fn expects_write(&self) -> bool {
+        matches!(self.action, Deed::Provision | Deed::Deprovision)
+            && self.expectations.iter().any(Stub::is_write)
+    }
+
+    /// CaseHub's cases script only the write. Where the reads would have the pipeline leave it
+    /// out, the Kind is asked for it directly.
+    async fn force(&self, world: &World<'_>) -> Option<Errors> {
+        if !self.expects_write() || self.given.applied.is_some() {
+            return None;
+        }
+        let plan = world.try_plan(Some(&self.spec), true).await.ok()?;
+        world.site.begin_action(self.fault_injection.clone());
+        let row = plan.report().rows.into_iter().find(|row| is_own(world.subject, &row.key))?;
+        let removes = self.action == Deed::Deprovision;
+        let is_due = match row.action {
+            Action::Create => !removes,
+            Action::Adopt => removes || !row.diffs.is_empty(),
+            _ => false,
+        };
+        if is_due { None } else { Some(Vec::from_iter(plan.force(&row.key, removes).await.err())) }
     }
 
     async fn prepare(&self, world: &World<'_>) -> Trial {
@@ -67,7 +126,9 @@ impl Case {
             (Deed::Validate, assert.validate),
         ];
         if endings.iter().any(|(deed, ending)| ending.is_some() && *deed != self.action) {
-            return Err(Finding::failed("it asserts the ending of another action than its own"));
+            return Err(Finding::failed(
+                "`assert` may name `provision`, `deprovision` or `validate` only if that is the `action`",
+            ));
         }
         let may_fail =
             assert.error_matches.is_some() || assert.actual_state == Some(Standing::Unknown);
@@ -147,11 +208,11 @@ impl Case {
             let why = row.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
             return Err(world.broken(format!("it is {found}{why}, not {expected}")));
         }
-        if let Some(expected) = assert.plan.filter(|expected| expected.0 != row.action) {
+        if let Some(expected) = assert.plan.filter(|expected| *expected != row.action) {
             return Err(world.broken(format!(
                 "it plans as {}, not {}",
                 word(row.action),
-                word(expected.0)
+                word(expected)
             )));
         }
         let outputs =

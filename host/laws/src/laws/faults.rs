@@ -54,7 +54,13 @@ pub async fn recover(subject: &Subject) -> Trial<String> {
         let expected = undisturbed.inventory().await?;
         let series = [Meddling::Fail, Meddling::StopAfter]
             .map(|how| step.disturb_each_call(subject, how, &expected));
-        faults += try_join_all(series).await?.iter().sum::<usize>();
+        if subject.servers.are_shared() {
+            for one in series {
+                faults += one.await?;
+            }
+        } else {
+            faults += try_join_all(series).await?.iter().sum::<usize>();
+        }
     }
     match faults {
         0 => Err(Finding::skipped("its changes make no host call")),

@@ -34,22 +34,35 @@ pub async fn check_laws(
     // Laws 5 and 9 judge what the Kind did under the others.
     let needed = |law| wanted(law) || (3..=8).contains(&law) && (wanted(5) || wanted(9));
     let mut findings = Vec::new();
-    let basis = life::create(subject).await;
+    let servers = &subject.servers;
+    let basis = servers.hold_law(3, life::create(subject)).await;
     let has_basis = basis.is_ok();
     for law in [1, 2, 3, 4, 6, 7, 8, 10, 5, 9].into_iter().filter(|&law| needed(law)) {
         let trial = match law {
-            1 => facts::agree(subject).await,
-            2 => life::deterministic(subject).await,
+            1 => servers.hold_law(law, facts::agree(subject)).await,
+            2 => servers.hold_law(law, life::deterministic(subject)).await,
             3 => basis.clone(),
             5 => no_stray_write(subject, has_basis),
             9 => no_leak(subject, has_basis),
             _ if !has_basis => Err(no_basis()),
-            4 => fields::change(subject).await,
-            6 => life::remove(subject).await,
-            7 => faults::recover(subject).await,
-            8 => faults::never_absent(subject).await,
-            _ => life::upgrade(subject, old).await,
+            _ if servers.are_shared() && !subject.lowers() && !subject.tears_down() => {
+                Err(Finding::skipped("it needs a clean server, and the Kind removes nothing"))
+            }
+            4 => servers.hold_law(law, fields::change(subject)).await,
+            6 => servers.hold_law(law, life::remove(subject)).await,
+            7 => servers.hold_law(law, faults::recover(subject)).await,
+            8 => servers.hold_law(law, faults::never_absent(subject)).await,
+            _ => servers.hold_law(law, life::upgrade(subject, old)).await,
         };
+        // What kept law 3 from running keeps those that need it.
+        let trial = trial.map_err(|ended| match &basis {
+            Err(cause)
+                if cause.result == Ruling::Skipped && ended.message == no_basis().message =>
+            {
+                Finding::skipped(crate::http::NEEDS_A_SERVER)
+            }
+            _ => ended,
+        });
         findings.push((law, trial.map_or_else(|ended| ended, Finding::passed)));
     }
     // Asked for alone, a law that law 3 kept from running must not look like success.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use delonix_engine::{Catalogue, Project};
-use delonix_laws::{Finding, Ruling, Subject, TITLES, check_laws, read_cases};
+use delonix_laws::{Backend, Finding, Ruling, Servers, Subject, TITLES, check_laws, read_cases};
 use delonix_plan::{Code, Diagnostic, Errors};
 
 use crate::commands::{Context, Exit};
@@ -29,15 +29,45 @@ pub struct TestArgs {
     /// An earlier version of the Kind, for law 10
     #[arg(long, value_name = "OLD")]
     upgrade_from: Option<String>,
+    /// Use the real server at URL for the endpoint NAME. It is changed, and cleaned up after
+    #[arg(long = "endpoint", value_name = "NAME=URL", value_parser = named_url)]
+    endpoints: Vec<(String, String)>,
+    /// Keep the exchanges with those servers, less credentials and secrets
+    #[arg(long, value_name = "DIR", requires = "endpoints")]
+    record: Option<PathBuf>,
+    /// Answer requests from what --record has kept
+    #[arg(long, value_name = "DIR", conflicts_with = "endpoints")]
+    replay: Option<PathBuf>,
     /// Also write the results as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
 }
 
+fn named_url(text: &str) -> Result<(String, String), &'static str> {
+    let (name, url) = text.split_once('=').ok_or("write it as NAME=URL")?;
+    Ok((name.into(), url.into()))
+}
+
+impl TestArgs {
+    fn backend(&self, project: &Project) -> Backend {
+        let record = self.record.as_ref().map(|dir| project.argument_path(dir));
+        match &self.replay {
+            Some(dir) => Backend::Replay(project.argument_path(dir)),
+            None if self.endpoints.is_empty() => Backend::BuiltIn,
+            None => Backend::Live { urls: self.endpoints.clone(), record },
+        }
+    }
+}
+
 pub async fn run(context: &mut Context, args: TestArgs) -> Result<Exit, Errors> {
     let project = super::project(context)?;
     let results = match load(&project, &args.subject).await {
-        Ok(subject) => examine(&project, &subject, &args).await?,
+        Ok(mut subject) => {
+            let servers =
+                Servers::new(project.clone(), &subject.facts().kind, args.backend(&project));
+            subject.servers = Arc::new(servers?);
+            examine(&project, &subject, &args).await?
+        }
         Err(errors) if errors.iter().any(|error| error.code == Code::BadFacts) => {
             unloadable(&args, &errors)
         }
@@ -77,7 +107,11 @@ async fn examine(
     args: &TestArgs,
 ) -> Result<Results, Errors> {
     let old = match &args.upgrade_from {
-        Some(old) => Some(load(project, old).await?),
+        Some(old) => {
+            let mut old = load(project, old).await?;
+            old.servers = subject.servers.clone();
+            Some(old)
+        }
         None => None,
     };
     let file = Some(project.argument_path(args.subject.as_ref())).filter(|file| file.is_file());
@@ -98,6 +132,9 @@ async fn examine(
         return Err(error.suggest(name, cases.iter().map(|case| case.name.as_str())).into());
     }
     let runs_all = args.laws.is_empty() && args.only_cases.is_empty();
+    if runs_all && cases.is_empty() && file.is_some() {
+        render::say("note: found no cases; --cases DIR says where they are\n");
+    }
     cases.retain(|case| runs_all || args.only_cases.contains(&case.name));
 
     let mut results = Results { kind: subject.facts().kind.clone(), ..Results::default() };

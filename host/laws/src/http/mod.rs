@@ -1,0 +1,237 @@
+//! What answers a Kind's requests in a throwaway world. By default nothing leaves the process.
+
+mod ledger;
+mod memory;
+mod script;
+mod site;
+mod tape;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use delonix_engine::{Goal, Project, Request, Rig, Session};
+use delonix_plan::{Code, Diagnostic, Fault, FaultClass};
+use delonix_sandbox::http::{BaseUrl, Endpoint, Policy, Route};
+use tempfile::TempDir;
+
+pub use self::script::{Injection, Script, Stub};
+pub use self::site::Site;
+use self::tape::{Address, Recording};
+use crate::recorder::locked;
+use crate::{Finding, Ruling, Trial, describe};
+
+pub const NEEDS_A_SERVER: &str =
+    "the Kind does not fit the built-in server, so it needs --endpoint NAME=URL or --replay DIR";
+
+#[derive(Default)]
+pub enum Backend {
+    /// A REST collection in memory, fresh for each world.
+    #[default]
+    BuiltIn,
+    /// Real servers, by the names of their endpoints.
+    Live {
+        urls: Vec<(String, String)>,
+        record: Option<PathBuf>,
+    },
+    Replay(PathBuf),
+}
+
+/// The servers of one `kind test`.
+#[derive(Default)]
+pub struct Servers {
+    backend: Backend,
+    /// Its endpoints lend their credentials and their policies.
+    project: Option<Arc<Project>>,
+    /// The project's name for each endpoint that a Kind calls otherwise.
+    aliases: BTreeMap<String, String>,
+    live: BTreeMap<String, Arc<Endpoint>>,
+    sitting: Mutex<Sitting>,
+}
+
+/// One law, or one case.
+#[derive(Default)]
+struct Sitting {
+    recording: Recording,
+    sites: Vec<Arc<Site>>,
+    /// The one world that may have something on the real servers.
+    tenant: Option<(Arc<Site>, Tenant)>,
+    left_behind: Vec<String>,
+}
+
+/// What it takes to destroy what a world has made, once its trial has let go of it.
+pub struct Tenant {
+    pub project: Arc<Project>,
+    pub rig: Rig,
+    pub _directory: Arc<TempDir>,
+}
+
+impl Servers {
+    pub fn new(project: Arc<Project>, kind: &str, backend: Backend) -> Result<Self, Diagnostic> {
+        let usage = |message| Diagnostic::new(Code::Usage, message);
+        let grants = project.config.grants.values().chain(project.config.grants.get(kind));
+        let pairs = grants.flat_map(|grant| grant.http.pairs());
+        let aliases = pairs.map(|(own, name)| (own.to_owned(), name.to_owned())).collect();
+        let mut servers = Self { project: Some(project.clone()), aliases, ..Self::default() };
+        match &backend {
+            Backend::BuiltIn => {}
+            Backend::Live { urls, .. } => {
+                for (name, url) in urls {
+                    let url = BaseUrl::parse(url)
+                        .map_err(|why| usage(format!("the URL of --endpoint {name} {why}")))?;
+                    let name = servers.alias(name).to_owned();
+                    let endpoint = project.endpoint(&name, Some(url))?;
+                    servers.live.insert(name, endpoint.into());
+                }
+            }
+            Backend::Replay(dir) => {
+                dir.read_dir().map_err(|error| delonix_engine::unreadable(dir, &error))?;
+            }
+        }
+        Ok(Self { backend, ..servers })
+    }
+
+    /// Whether the worlds take turns on the same servers.
+    pub(crate) fn are_shared(&self) -> bool {
+        !matches!(self.backend, Backend::BuiltIn)
+    }
+
+    fn alias<'a>(&'a self, name: &'a str) -> &'a str {
+        self.aliases.get(name).map_or(name, String::as_str)
+    }
+
+    /// An endpoint with the project's policy, at an address that leads nowhere.
+    fn pretend(&self, own: &str) -> Result<Arc<Endpoint>, Fault> {
+        let name = self.alias(own);
+        let plain = |c: char| if c.is_ascii_alphanumeric() { c } else { '-' };
+        let host: String = name.chars().take(60).map(plain).collect();
+        let base = BaseUrl::parse(&format!("https://{host}.invalid")).map_err(invalid)?;
+        Ok(Arc::new(match &self.project {
+            Some(project) => {
+                project.endpoint(name, Some(base)).map_err(|it| invalid(it.message))?
+            }
+            None => Endpoint::new(Policy::open(name, base), Route::default()),
+        }))
+    }
+
+    fn endpoint(&self, own: &str) -> Result<Arc<Endpoint>, Fault> {
+        let addresses = &mut locked(&self.sitting).recording.endpoints;
+        match &self.backend {
+            Backend::BuiltIn => self.pretend(own),
+            Backend::Live { .. } => {
+                let missing =
+                    || invalid(format!("uses the endpoint `{own}`: give --endpoint {own}=URL"));
+                let endpoint = self.live.get(self.alias(own)).ok_or_else(missing)?;
+                addresses.insert(own.into(), Address::of(&endpoint.policy));
+                Ok(endpoint.clone())
+            }
+            Backend::Replay(_) => match addresses.get(own) {
+                Some(it) => {
+                    Ok(Endpoint::new(it.policy(own).map_err(invalid)?, Route::default()).into())
+                }
+                None => self.pretend(own),
+            },
+        }
+    }
+
+    pub(crate) fn new_site(self: &Arc<Self>) -> Arc<Site> {
+        let mut sitting = locked(&self.sitting);
+        let number = sitting.sites.len();
+        let tape = sitting.recording.worlds.get(number).cloned().unwrap_or_default();
+        let site = Arc::new(Site::new(self.clone(), sitting.recording.seed, number, tape));
+        sitting.sites.push(site.clone());
+        site
+    }
+
+    /// Clears the real servers of the world before, if `site` is of another.
+    pub(crate) async fn admit(&self, site: &Arc<Site>, tenant: impl FnOnce() -> Tenant) {
+        if matches!(self.backend, Backend::Live { .. }) && !site.is_scripted() {
+            let before = locked(&self.sitting).tenant.replace((site.clone(), tenant()));
+            self.evict(before.filter(|(old, _)| !Arc::ptr_eq(old, site))).await;
+        }
+    }
+
+    async fn evict(&self, tenant: Option<(Arc<Site>, Tenant)>) {
+        let Some((site, Tenant { project, rig, _directory })) = tenant else { return };
+        site.stop_recording();
+        let destroy = async {
+            let mut session =
+                Session::assemble(project, rig, &Default::default(), Goal::Nothing).await?;
+            let request = Request { goal: Goal::Nothing, write: true, ..Request::default() };
+            Ok(session.plan(&request).await?.apply(1, &|_| {}).await.errors)
+        };
+        let errors = destroy.await.unwrap_or_else(|errors| errors);
+        let failure = (!errors.is_empty()).then(|| describe(&errors));
+        locked(&self.sitting).left_behind.extend(site.inventory().into_iter().chain(failure));
+    }
+
+    pub(crate) async fn hold_law(
+        &self,
+        law: usize,
+        trial: impl Future<Output = Trial<String>>,
+    ) -> Trial<String> {
+        let (trial, sites) = self.hold(&format!("law-{law}"), trial).await;
+        let failure = match trial {
+            Err(it) if it.result == Ruling::Failed && law >= 3 && !self.are_shared() => it,
+            trial => return trial,
+        };
+        // Law 3 is the test of whether the Kind speaks the built-in server's API at all.
+        let was_called = sites.iter().any(|site| site.was_called());
+        let misfit = sites.iter().find_map(|site| site.misfit());
+        Err(match misfit.or((law == 3 && was_called).then(|| failure.message.clone())) {
+            Some(why) => Finding::skipped(format!("{NEEDS_A_SERVER} ({why})")),
+            None if was_called => failure.during("on the built-in server"),
+            None => failure,
+        })
+    }
+
+    pub(crate) async fn hold_case(
+        &self,
+        name: &str,
+        trial: impl Future<Output = Trial<String>>,
+    ) -> Trial<String> {
+        self.hold(&format!("case-{name}"), trial).await.0
+    }
+
+    /// Runs one law or case with its own recording, and clears the servers after it.
+    async fn hold(
+        &self,
+        name: &str,
+        trial: impl Future<Output = Trial<String>>,
+    ) -> (Trial<String>, Vec<Arc<Site>>) {
+        let recording = match &self.backend {
+            Backend::Replay(dir) => Recording::load(dir, name),
+            _ => Recording::fresh(),
+        };
+        match recording {
+            Ok(recording) => *locked(&self.sitting) = Sitting { recording, ..Sitting::default() },
+            Err(problem) => return (Err(Finding::failed(problem)), Vec::new()),
+        }
+        let mut trial = Box::pin(trial).await;
+        let last = locked(&self.sitting).tenant.take();
+        self.evict(last).await;
+        let Sitting { mut recording, sites, mut left_behind, .. } =
+            std::mem::take(&mut *locked(&self.sitting));
+
+        // A trial expects some runs to fail, and so may take a gap in the recording for a fault.
+        if let Some(missed) = sites.iter().find_map(|site| site.missed()) {
+            let calls = trial.err().map(|it| it.calls).unwrap_or_default();
+            let message = format!("the recording has no answer to {missed}: record it again");
+            trial = Err(Finding { calls, ..Finding::failed(message) });
+        }
+        if let Backend::Live { record: Some(dir), .. } = &self.backend {
+            recording.worlds = sites.iter().map(|site| site.recorded()).collect();
+            trial = recording.save(dir, name).map_err(Finding::failed).and(trial);
+        }
+        left_behind.dedup();
+        if !left_behind.is_empty() {
+            let (Ok(message) | Err(Finding { message, .. })) = &mut trial;
+            *message += &format!(" (left on the server: {})", left_behind.join(", "));
+        }
+        (trial, sites)
+    }
+}
+
+fn invalid(message: String) -> Fault {
+    Fault::new(FaultClass::Invalid, message)
+}

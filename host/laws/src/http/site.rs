@@ -1,0 +1,140 @@
+//! The servers as one world sees them.
+
+use std::sync::{Arc, Mutex};
+
+use delonix_plan::{Fault, FaultClass, Marks};
+use delonix_sandbox::World;
+use delonix_sandbox::http::{Endpoint, Network, Outcome, Policy, Request, StandIn};
+use serde_json::Value;
+
+use super::ledger::Ledger;
+use super::memory::Memory;
+use super::tape::{Exchange, Tape};
+use super::{Backend, Injection, Script, Servers};
+use crate::recorder::locked;
+use crate::samples::gather_secrets;
+
+pub struct Site {
+    servers: Arc<Servers>,
+    seed: u64,
+    /// Among the worlds of its law.
+    number: usize,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    runs: u16,
+    was_called: bool,
+    script: Option<Script>,
+    memory: Memory,
+    ledger: Ledger,
+    tape: Tape,
+    is_over: bool,
+}
+
+impl Site {
+    pub(super) fn new(
+        servers: Arc<Servers>,
+        seed: u64,
+        number: usize,
+        tape: Vec<Exchange>,
+    ) -> Self {
+        let state = Mutex::new(State { tape: Tape::holding(tape), ..State::default() });
+        Self { servers, seed, number, state }
+    }
+
+    /// Has a script answer, whatever the other worlds talk to.
+    pub fn follow(&self, script: Script) {
+        locked(&self.state).script = Some(script);
+    }
+
+    pub fn begin_action(&self, injection: Option<Injection>) {
+        locked(&self.state).script.iter_mut().for_each(|it| it.begin_action(injection.clone()));
+    }
+
+    pub fn check_script(&self, expects_write: bool) -> Result<(), String> {
+        locked(&self.state).script.as_ref().map_or(Ok(()), |script| script.check(expects_write))
+    }
+
+    /// Told of each spec before it is planned.
+    pub fn learn(&self, spec: &Value, marks: &Marks) {
+        let (mut state, mut secrets) = (locked(&self.state), Vec::new());
+        gather_secrets(spec, marks, &mut secrets);
+        secrets.iter().for_each(|secret| state.tape.conceal(secret));
+        state.memory.learn(spec);
+    }
+
+    /// Unique to each run of a recording, and the same when that is replayed.
+    pub fn next_nonce(&self) -> Option<[u8; 12]> {
+        let mut state = locked(&self.state);
+        state.runs = state.runs.wrapping_add(1);
+        let number = (self.number as u16).to_be_bytes();
+        let parts = [&self.seed.to_be_bytes()[..], &number, &state.runs.to_be_bytes()];
+        parts.concat().try_into().ok()
+    }
+
+    /// What this world has on the servers, as far as that can be seen.
+    pub fn inventory(&self) -> Vec<String> {
+        let state = locked(&self.state);
+        state.memory.urls().chain(state.ledger.urls()).collect()
+    }
+
+    pub(super) fn is_scripted(&self) -> bool {
+        locked(&self.state).script.is_some()
+    }
+
+    pub(super) fn was_called(&self) -> bool {
+        locked(&self.state).was_called
+    }
+
+    pub(super) fn misfit(&self) -> Option<String> {
+        locked(&self.state).memory.misfit.clone()
+    }
+
+    pub(super) fn missed(&self) -> Option<String> {
+        locked(&self.state).tape.missed.clone()
+    }
+
+    pub(super) fn stop_recording(&self) {
+        locked(&self.state).is_over = true;
+    }
+
+    pub(super) fn recorded(&self) -> Vec<Exchange> {
+        locked(&self.state).tape.scrubbed()
+    }
+}
+
+impl StandIn for Site {
+    fn endpoint(&self, name: &str) -> Result<Arc<Endpoint>, Fault> {
+        if self.is_scripted() { self.servers.pretend(name) } else { self.servers.endpoint(name) }
+    }
+
+    fn exchange(
+        &self,
+        world: &World,
+        policy: &Policy,
+        request: &Request,
+        network: Network,
+    ) -> Outcome {
+        let State { was_called, script, memory, ledger, tape, is_over, .. } =
+            &mut *locked(&self.state);
+        *was_called = true;
+        tape.scrub_with(&world.scrubber);
+        match (script, &self.servers.backend) {
+            (Some(script), _) => match script.answer(request, memory) {
+                Ok(response) => Outcome::answered(request, response),
+                Err(problem) => Outcome::unsent(Fault::new(FaultClass::Failed, problem)),
+            },
+            (None, Backend::BuiltIn) => Outcome::answered(request, memory.answer(request)),
+            (None, Backend::Replay(_)) => ledger.watch(policy, request, |it| tape.play(it)),
+            (None, Backend::Live { record, .. }) => ledger.watch(policy, request, |request| {
+                let outcome = network(request);
+                if record.is_some() && !*is_over {
+                    tape.record(request, &outcome);
+                }
+                outcome
+            }),
+        }
+    }
+}
