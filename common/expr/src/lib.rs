@@ -4,14 +4,16 @@
 //! `${""}` for nothing, which makes text of a reference that would otherwise stand alone. Any
 //! other text, such as `${HOME}`, is left as it is.
 
+mod condition;
 mod expand;
 mod pointer;
 mod reference;
 mod suggest;
 mod template;
 
+pub use condition::{Condition, Resolver};
 pub use expand::{Output, Problem, Resolved, expand, references};
 pub use pointer::{child_pointer, push_key};
-pub use reference::{Reference, Segment, follow};
+pub use reference::{Reference, Segment, describe, follow};
 pub use suggest::suggest;
 pub use template::{Part, Template};

@@ -59,7 +59,7 @@ fn read_segment(text: &str) -> Result<(Segment, &str), &'static str> {
 }
 
 /// A backslash escapes only the quote and itself, so that a Windows path reads as typed.
-fn read_quoted(text: &str) -> Option<(String, &str)> {
+pub(crate) fn read_quoted(text: &str) -> Option<(String, &str)> {
     let mut chars = text.chars();
     let quote = chars.next()?;
     let mut field = String::new();
@@ -119,7 +119,8 @@ pub fn follow<'a>(value: &'a Value, path: &[Segment]) -> Result<&'a Value, Strin
     })
 }
 
-pub(crate) fn describe(value: &Value) -> &'static str {
+/// What sort of value this is, for a message.
+pub fn describe(value: &Value) -> &'static str {
     match value {
         Value::Null => "null",
         Value::Bool(_) => "a boolean",

@@ -8,6 +8,8 @@ const DOLLAR: &str = r#"${"$"}"#;
 const NOTHING: &str = r#"${""}"#;
 /// Each escape, with the text that it stands for.
 const ESCAPES: [(&str, &str); 3] = [("$${", "${"), (DOLLAR, "$"), (NOTHING, "")];
+/// The one root that needs no path.
+const WHOLE_ROOT: &str = "item";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Part {
@@ -21,7 +23,7 @@ pub struct Template {
 }
 
 impl Template {
-    /// Only `${ROOT.` and `${ROOT[`, with one of `roots`, start a reference.
+    /// Only `${ROOT.`, `${ROOT[` and `${item}`, with one of `roots`, start a reference.
     pub fn parse(text: &str, roots: &[&str]) -> Result<Self, String> {
         let mut template = Self::default();
         let mut rest = text;
@@ -97,7 +99,8 @@ impl fmt::Display for Template {
 
 fn root_of(text: &str) -> Option<&str> {
     let (root, rest) = split_bare(text.strip_prefix("${")?);
-    (!root.is_empty() && rest.starts_with(['.', '['])).then_some(root)
+    let is_whole = root == WHOLE_ROOT && rest.starts_with('}');
+    (is_whole || !root.is_empty() && rest.starts_with(['.', '['])).then_some(root)
 }
 
 /// Escapes each `${` that would be misread, and no other.

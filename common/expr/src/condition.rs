@@ -1,0 +1,225 @@
+//! Conditions: `${result.found.status} in [200, 201] and not ${spec.paused}`.
+//!
+//! The text is parsed before any reference is resolved, so a value is only ever one operand.
+
+mod parse;
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+
+use serde_json::{Number, Value};
+
+use crate::reference::{Reference, describe};
+use crate::template::{Part, Template};
+
+/// Gives a reference's value: null if it is unset.
+pub type Resolver<'r, 'v> = dyn FnMut(&Reference) -> Result<Cow<'v, Value>, String> + 'r;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Condition(Node);
+
+#[derive(Clone, Debug, PartialEq)]
+enum Node {
+    Any(Vec<Node>),
+    All(Vec<Node>),
+    Not(Box<Node>),
+    Compare(Operand, Operator, Operand),
+    Holds(Operand),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Operand {
+    Literal(Value),
+    Reference(Reference),
+    Text(Template),
+    List(Vec<Operand>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Operator {
+    Equal,
+    Unequal,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+    In,
+    Contains,
+}
+
+impl Condition {
+    /// A reference must start with one of `roots`.
+    pub fn parse(text: &str, roots: &[&str]) -> Result<Self, String> {
+        parse::condition(text, roots).map(Self)
+    }
+
+    /// In the order in which they are written.
+    pub fn references(&self) -> Vec<&Reference> {
+        let mut found = Vec::new();
+        self.0.references(&mut found);
+        found
+    }
+
+    /// `and` and `or` stop at the first part that decides. An error never quotes a value.
+    pub fn evaluate(&self, resolve: &mut Resolver) -> Result<bool, String> {
+        self.0.evaluate(resolve)
+    }
+}
+
+impl Node {
+    fn references<'a>(&'a self, found: &mut Vec<&'a Reference>) {
+        match self {
+            Self::Any(parts) | Self::All(parts) => parts.iter().for_each(|it| it.references(found)),
+            Self::Not(inner) => inner.references(found),
+            Self::Compare(left, _, right) => {
+                left.references(found);
+                right.references(found);
+            }
+            Self::Holds(operand) => operand.references(found),
+        }
+    }
+
+    fn evaluate(&self, resolve: &mut Resolver) -> Result<bool, String> {
+        match self {
+            Self::Any(parts) | Self::All(parts) => {
+                let decisive = matches!(self, Self::Any(_));
+                for part in parts {
+                    if part.evaluate(resolve)? == decisive {
+                        return Ok(decisive);
+                    }
+                }
+                Ok(!decisive)
+            }
+            Self::Not(inner) => Ok(!inner.evaluate(resolve)?),
+            Self::Compare(set, Operator::Unequal, Operand::Literal(Value::Null))
+            | Self::Compare(Operand::Literal(Value::Null), Operator::Unequal, set) => {
+                Ok(!set.value(resolve)?.is_null())
+            }
+            Self::Compare(left, operator, right) => {
+                operator.apply(&*left.value(resolve)?, &*right.value(resolve)?)
+            }
+            Self::Holds(operand) => match &*operand.value(resolve)? {
+                Value::Null => Ok(false),
+                Value::Bool(holds) => Ok(*holds),
+                Value::String(text) if text == "true" || text == "false" => Ok(text == "true"),
+                other => Err(format!("{} is neither true nor false", describe(other))),
+            },
+        }
+    }
+}
+
+impl Operand {
+    fn references<'a>(&'a self, found: &mut Vec<&'a Reference>) {
+        match self {
+            Self::Literal(_) => {}
+            Self::Reference(reference) => found.push(reference),
+            Self::Text(text) => found.extend(text.parts.iter().filter_map(|part| match part {
+                Part::Reference(reference) => Some(reference),
+                Part::Text(_) => None,
+            })),
+            Self::List(items) => items.iter().for_each(|item| item.references(found)),
+        }
+    }
+
+    fn value<'a, 'v: 'a>(
+        &'a self,
+        resolve: &mut Resolver<'_, 'v>,
+    ) -> Result<Cow<'a, Value>, String> {
+        Ok(match self {
+            Self::Literal(value) => Cow::Borrowed(value),
+            Self::Reference(reference) => resolve(reference)?,
+            Self::Text(template) => Cow::Owned(fill(template, resolve)?),
+            Self::List(items) => {
+                let items = items.iter().map(|item| item.value(resolve).map(Cow::into_owned));
+                Cow::Owned(items.collect::<Result<_, _>>()?)
+            }
+        })
+    }
+}
+
+/// Null if any of its references is.
+fn fill(template: &Template, resolve: &mut Resolver) -> Result<Value, String> {
+    let mut text = String::new();
+    for part in &template.parts {
+        match part {
+            Part::Text(written) => text += written,
+            Part::Reference(reference) => match &*resolve(reference)? {
+                Value::Null => return Ok(Value::Null),
+                Value::String(value) => text += value,
+                value @ (Value::Bool(_) | Value::Number(_)) => text += &value.to_string(),
+                other => {
+                    let what = describe(other);
+                    return Err(format!("`{reference}` is {what}, which cannot be part of a text"));
+                }
+            },
+        }
+    }
+    Ok(text.into())
+}
+
+impl Operator {
+    fn apply(self, left: &Value, right: &Value) -> Result<bool, String> {
+        if left.is_null() || right.is_null() {
+            return Ok(self == Self::Equal && left == right);
+        }
+        Ok(match self {
+            Self::Equal => equal(left, right),
+            Self::Unequal => !equal(left, right),
+            Self::Less => order(left, right)?.is_lt(),
+            Self::AtMost => order(left, right)?.is_le(),
+            Self::Greater => order(left, right)?.is_gt(),
+            Self::AtLeast => order(left, right)?.is_ge(),
+            Self::In => contains(right, left)?,
+            Self::Contains => contains(left, right)?,
+        })
+    }
+}
+
+fn equal(left: &Value, right: &Value) -> bool {
+    match (left, right) {
+        (Value::Array(left), Value::Array(right)) => {
+            left.len() == right.len() && left.iter().zip(right).all(|(a, b)| equal(a, b))
+        }
+        (Value::Object(left), Value::Object(right)) => {
+            left.len() == right.len()
+                && left.iter().all(|(key, a)| right.get(key).is_some_and(|b| equal(a, b)))
+        }
+        (Value::Number(_), _) | (_, Value::Number(_)) => {
+            by_number(left, right).is_some_and(Ordering::is_eq)
+        }
+        _ => left == right,
+    }
+}
+
+fn order(left: &Value, right: &Value) -> Result<Ordering, String> {
+    let by_text = || Some(left.as_str()?.cmp(right.as_str()?));
+    by_number(left, right)
+        .or_else(by_text)
+        .ok_or_else(|| format!("{} and {} have no order", describe(left), describe(right)))
+}
+
+/// Headers and ids hold their numbers as text.
+fn by_number(left: &Value, right: &Value) -> Option<Ordering> {
+    let number = |value: &Value| match value {
+        Value::Number(number) => Some(number.clone()),
+        other => other.as_str()?.parse::<Number>().ok(),
+    };
+    let (left, right) = (number(left)?, number(right)?);
+    match (left.as_i128(), right.as_i128()) {
+        (Some(left), Some(right)) => Some(left.cmp(&right)),
+        _ => left.as_f64()?.partial_cmp(&right.as_f64()?),
+    }
+}
+
+fn contains(whole: &Value, part: &Value) -> Result<bool, String> {
+    match (whole, part) {
+        (Value::Array(items), _) => Ok(items.iter().any(|item| equal(item, part))),
+        (Value::Object(map), Value::String(key)) => Ok(map.contains_key(key)),
+        (Value::String(text), Value::String(part)) => Ok(text.contains(part)),
+        (Value::String(text), Value::Number(part)) => Ok(text.contains(&part.to_string())),
+        _ => Err(format!("{} cannot be looked for in {}", describe(part), describe(whole))),
+    }
+}
+
+#[cfg(test)]
+mod tests;
