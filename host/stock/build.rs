@@ -1,4 +1,4 @@
-//! Builds every folder of `kinds/` into a component, and lists them for `src/lib.rs`.
+//! Builds every folder of `kinds/`, and `interpreter/`, into components, for `src/lib.rs`.
 //! A packaged crate has no `kinds/`: it carries them ready built, in `prebuilt/`.
 
 use std::error::Error;
@@ -10,6 +10,7 @@ use std::{env, fs};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const TARGET: &str = "wasm32-unknown-unknown";
+const INTERPRETER: &str = "interpreter.wasm";
 
 struct Kind {
     folder: String,
@@ -30,7 +31,9 @@ fn run() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     // Cargo puts this file in every package that it makes.
     let kinds = if package.join("Cargo.toml.orig").exists() {
-        prebuilt(&package.join("prebuilt"))?
+        let kinds = prebuilt(&package.join("prebuilt"))?;
+        fs::copy(package.join("prebuilt").join(INTERPRETER), out.join(INTERPRETER))?;
+        kinds
     } else {
         build(package.ancestors().nth(2).ok_or("this crate is outside its workspace")?, &out)?
     };
@@ -59,7 +62,7 @@ fn prebuilt(directory: &Path) -> Result<Vec<Kind>> {
 }
 
 fn build(root: &Path, out: &Path) -> Result<Vec<Kind>> {
-    for sources in ["common", "kinds", "sdk", "wit"] {
+    for sources in ["common", "interpreter", "kinds", "sdk", "wit"] {
         println!("cargo::rerun-if-changed={}", root.join(sources).display());
     }
     let folders = folders(&root.join("kinds"), "Cargo.toml")?;
@@ -72,24 +75,29 @@ fn build(root: &Path, out: &Path) -> Result<Vec<Kind>> {
         .env("GUEST_TARGET_DIR", &target)
         .args(["build", "--locked", "--profile", "guest", "--target", TARGET])
         .args(folders.iter().map(|folder| format!("--package=delonix-kind-{folder}")))
+        .arg("--package=delonix-interpreter")
         .status()?;
     if !status.success() {
         return Err(format!("scripts/guest-cargo ended with {status}").into());
     }
 
-    let componentise = |folder: String| {
-        let name = format!("delonix_kind_{}.wasm", folder.replace('-', "_"));
+    let componentise = |package: &str, component: &Path| -> Result<()> {
+        let name = format!("delonix_{}.wasm", package.replace('-', "_"));
         let module = fs::read(target.join(TARGET).join("guest").join(name))?;
         let bytes = wit_component::ComponentEncoder::default()
             .validate(true)
             .module(&module)
             .and_then(|mut encoder| encoder.encode())
-            .map_err(|error| format!("kinds/{folder}: {error:#}"))?;
+            .map_err(|error| format!("delonix-{package}: {error:#}"))?;
+        Ok(fs::write(component, bytes)?)
+    };
+    componentise("interpreter", &out.join(INTERPRETER))?;
+    let kind = |folder: String| {
         let component = out.join(format!("{folder}.wasm"));
-        fs::write(&component, bytes)?;
+        componentise(&format!("kind-{folder}"), &component)?;
         Ok(Kind { grant: root.join("kinds").join(&folder).join("grant.yaml"), component, folder })
     };
-    folders.into_iter().map(componentise).collect()
+    folders.into_iter().map(kind).collect()
 }
 
 /// The names of the folders in `directory` that hold `file`, sorted.

@@ -87,6 +87,11 @@ pub fn catalogue() -> Result<Vec<Listing>> {
     listings.into_iter().map(|listing| Ok(Listing::deserialize(listing)?)).collect()
 }
 
+/// The documents that define a Kind written in YAML, for their interpreter. Empty for any other.
+pub fn definitions() -> Result<Vec<crate::Value>> {
+    host::definitions().iter().map(|document| json::parse(document)).collect()
+}
+
 /// A Kind in the [`catalogue`].
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -155,9 +155,14 @@ impl<K: Lower> lower::Guest for Lowers<K> {
     }
 }
 
+/// An error as the contract has it.
+pub fn into_wire(error: Error) -> types::Error {
+    error.0
+}
+
 fn answer<T>(call: impl FnOnce() -> Result<T>) -> Answer<T> {
     log_panics();
-    call().map_err(|error| error.0)
+    call().map_err(into_wire)
 }
 
 /// A panic reaches the host as a bare trap, so its message is sent ahead.

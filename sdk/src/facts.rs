@@ -37,6 +37,7 @@ pub struct Facts {
     namespaced: Namespaced,
     group: Group,
     outputs: &'static [(&'static str, &'static str)],
+    sensitive_outputs: Names,
     names_stack: bool,
     pub(crate) stored_version: u32,
 }
@@ -95,6 +96,7 @@ impl Facts {
             namespaced: Namespaced::Never,
             group: Group::Plural,
             outputs: &[],
+            sensitive_outputs: &[],
             names_stack: false,
             stored_version: 1,
         }
@@ -196,6 +198,12 @@ impl Facts {
         Self { outputs, ..self }
     }
 
+    /// The outputs that are secrets, such as a token that the server issued. The host seals them,
+    /// and never shows them.
+    pub const fn sensitive_outputs(self, sensitive_outputs: Names) -> Self {
+        Self { sensitive_outputs, ..self }
+    }
+
     /// Where an id comes from when `desired` gives none.
     pub const fn identity(self, identity: Identity) -> Self {
         Self { identity, ..self }
@@ -219,6 +227,7 @@ impl Facts {
         let api_group = self.api_version.split('/').next().unwrap_or_default();
         let extras = json!({
             "outputs": outputs,
+            "sensitiveOutputs": self.sensitive_outputs,
             "namesStack": self.names_stack,
             "storedVersion": self.stored_version,
         });
@@ -256,7 +265,7 @@ impl Facts {
 }
 
 /// The plural in lowerCamelCase, with the word breaks of the Kind's name.
-fn camel_case(kind: &str, plural: &str) -> String {
+pub fn camel_case(kind: &str, plural: &str) -> String {
     let kind = kind.as_bytes();
     let capitals = kind.iter().take_while(|letter| letter.is_ascii_uppercase()).count();
     // The last capital of `HTTPRoute` starts the second word.

@@ -22,6 +22,7 @@ pub enum Identity {
 }
 
 /// The parts of a document, other than its spec, that bear on its id.
+#[allow(missing_docs, reason = "hidden, and as in `Document`")]
 pub struct Origin {
     pub key: Key,
     pub unknown: Vec<String>,
@@ -29,6 +30,7 @@ pub struct Origin {
 }
 
 impl Origin {
+    /// From the namespace and name.
     pub fn id_by_key(&self, kind: &str) -> String {
         self.id(kind, &self.key.name)
     }

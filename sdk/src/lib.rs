@@ -46,6 +46,7 @@
 //! | come after other resources | [`Dependency`] |
 //! | give values to other documents | [`Wanted::output`] |
 //! | remember something of your own | [`records`] |
+//! | call an HTTP API | [`http`] |
 //! | take an id that a server assigns | [`context::checkpoint`] |
 //! | look many resources up with one call | [`Kind::actual_batch`] |
 //! | rewrite a document into other Kinds | [`Lower`] |
@@ -65,12 +66,14 @@ mod error;
 mod export;
 mod facts;
 pub mod files;
+pub mod http;
 mod identity;
 mod json;
 mod kind;
 mod lower;
 mod observed;
 pub mod records;
+pub mod secrets;
 mod spec;
 mod stored;
 #[cfg(not(target_family = "wasm"))]
@@ -100,14 +103,17 @@ pub mod prelude {
     pub use crate::{
         Action, Change, Dependency, Document, Error, Facts, Fields, Identity, Key, Kind, Lower,
         Lowered, Lowering, Namespaced, Observed, PresenceSource, Result, Spec, Status, Stored,
-        Target, Value, Wanted, context, export_kind, files, json, records, serde_json,
+        Target, Value, Wanted, context, export_kind, files, http, json, records, secrets,
+        serde_json,
     };
 }
 
-/// What the macros expand to.
+/// What the macros expand to, and what the interpreter of YAML Kinds shares with them.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::bindings::{describing, lowering, reconciling, upgrading};
-    pub use crate::export::{Lowers, Reconciles, describe};
+    pub use crate::export::{Lowers, Reconciles, describe, into_wire};
+    pub use crate::facts::camel_case;
+    pub use crate::identity::Origin;
     pub use crate::spec::{Marked, Probe, Unmarked, property, set};
 }

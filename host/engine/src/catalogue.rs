@@ -1,6 +1,7 @@
 //! Which Kinds there are: the stock ones and the project's, with their facts and grants.
 
 mod clash;
+mod yaml;
 
 use std::borrow::Cow;
 use std::fs;
@@ -8,14 +9,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use delonix_plan::{Code, Diagnostic, Errors, Facts, Fault, Schema, raise_limit};
-use delonix_sandbox::{Component, Grant, Runtime};
+use delonix_sandbox::{Component, Grant, Interpreter, Runtime};
 use delonix_stock::StockKind;
 use futures::future::join_all;
 use serde_json::{Value, json};
 
 use self::clash::clashes;
+pub use self::yaml::is_definition;
 use crate::Lockfile;
 use crate::project::{LOCK_FILE, Project, unreadable};
+
+/// The files of `kinds/` that are Kinds.
+pub(crate) const EXTENSIONS: [&str; 3] = ["wasm", "yaml", "yml"];
 
 #[derive(Clone)]
 pub struct Entry {
@@ -40,6 +45,10 @@ impl Entry {
         })
     }
 
+    pub fn is_yaml(&self) -> bool {
+        !self.component.definitions().is_empty()
+    }
+
     fn overrides(&self, other: &Self) -> bool {
         self.grant.overrides && other.file.is_none() && other.facts().kind == self.facts().kind
     }
@@ -57,6 +66,7 @@ impl Entry {
 pub struct Catalogue {
     project: Arc<Project>,
     runtime: Runtime,
+    interpreter: Interpreter,
     entries: Vec<Arc<Entry>>,
     unloaded: Vec<&'static StockKind>,
 }
@@ -74,13 +84,14 @@ impl Catalogue {
         let runtime = Runtime::new(project.cache_dir.clone(), project.config.limits.sandbox())
             .map_err(|fault| refusal("the sandbox", fault))?;
         let unloaded = delonix_stock::kinds().iter().collect();
-        Ok(Self { project, runtime, entries: Vec::new(), unloaded })
+        let interpreter = Interpreter::new(&runtime, delonix_stock::interpreter());
+        Ok(Self { project, runtime, interpreter, entries: Vec::new(), unloaded })
     }
 
     /// The Kinds that load, and why the others do not. Their names may clash.
     pub async fn salvage(project: Arc<Project>, lock: &Lockfile) -> Result<(Self, Errors), Errors> {
         let mut catalogue = Self::stock(project)?;
-        let files = catalogue.project_files()?;
+        let files = list(&catalogue.project.kinds_dir, &EXTENSIONS)?;
         let mut errors = catalogue.missing(lock, &files);
         if !files.is_empty() {
             // A clash can be with any of them.
@@ -92,7 +103,11 @@ impl Catalogue {
                     catalogue.entries.retain(|other| !entry.overrides(other));
                     catalogue.entries.push(Arc::new(entry));
                 }
-                Err(error) => errors.push(error),
+                Err(mut found) => {
+                    // Each Kind that calls a shared primitive meets its mistakes.
+                    found.retain(|error| !errors.contains(error));
+                    errors.extend(found);
+                }
             }
         }
         Ok((catalogue, errors))
@@ -202,18 +217,6 @@ impl Catalogue {
         Ok(Entry { component, grant, file: None, source: "stock".into() })
     }
 
-    fn project_files(&self) -> Result<Vec<PathBuf>, Diagnostic> {
-        let dir = &self.project.kinds_dir;
-        let paths = match fs::read_dir(dir) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Vec::new()),
-            listing => listing.and_then(|all| all.map(|entry| Ok(entry?.path())).collect()),
-        };
-        let mut paths: Vec<PathBuf> = paths.map_err(|error| unreadable(dir, &error))?;
-        paths.retain(|path| crate::manifests::has_extension(path, &["wasm"]));
-        paths.sort();
-        Ok(paths)
-    }
-
     fn missing(&self, lock: &Lockfile, files: &[PathBuf]) -> Errors {
         let pinned = lock.kinds.values().map(|pin| self.project.kinds_dir.join(&pin.file));
         let report = |path: PathBuf| {
@@ -227,7 +230,7 @@ impl Catalogue {
     }
 
     /// Bytes that differ from the lock are neither compiled nor run.
-    async fn load_pinned(&self, path: &Path, lock: &Lockfile) -> Result<Entry, Diagnostic> {
+    async fn load_pinned(&self, path: &Path, lock: &Lockfile) -> Result<Entry, Errors> {
         let source = self.project.name_of(path);
         let bytes =
             read_component(path, &source, self.project.config.limits.sandbox().component_bytes)?;
@@ -236,24 +239,51 @@ impl Catalogue {
                 format!("`kind add` restores the pinned one; `kind add {source}` pins this one");
             pin.check(&source, &bytes).map_err(|error| error.help(help))?;
         }
-        Ok(Entry { file: Some(path.into()), ..self.load_bytes(&source, bytes).await? })
+        Ok(Entry {
+            file: Some(path.into()),
+            ..self.load_near(&source, bytes, path.parent()).await?
+        })
     }
 
     /// Loads a file that need not be the project's, so the lock has no say.
-    pub async fn load_file(&self, path: &Path) -> Result<Entry, Diagnostic> {
+    pub async fn load_file(&self, path: &Path) -> Result<Entry, Errors> {
         self.load_pinned(path, &Lockfile::default()).await
     }
 
-    /// Checks a third party's component, and keeps it out of the catalogue. `source` names it.
-    pub async fn load_bytes(&self, source: &str, bytes: Vec<u8>) -> Result<Entry, Diagnostic> {
-        let loaded = self.runtime.load(bytes.into()).await;
-        let component = loaded.map_err(|fault| refusal(source, fault))?;
+    /// Checks a third party's Kind, and keeps it out of the catalogue. `source` names it.
+    pub async fn load_bytes(&self, source: &str, bytes: Vec<u8>) -> Result<Entry, Errors> {
+        self.load_near(source, bytes, None).await
+    }
+
+    /// The same for a file in the directory `near`, where a definition may have its primitives.
+    pub async fn load_near(
+        &self,
+        source: &str,
+        bytes: Vec<u8>,
+        near: Option<&Path>,
+    ) -> Result<Entry, Errors> {
+        let component = match is_definition(source, &bytes) {
+            true => self.load_definition(source, &bytes, near).await?,
+            false => self.runtime.load(bytes.into()).await.map_err(|it| refusal(source, it))?,
+        };
         let grant = self.project.config.grants.get(&component.facts().kind).cloned();
         let (file, source) = (Some(source.into()), source.into());
         let entry = Entry { component, grant: grant.unwrap_or_default(), file, source };
         entry.schema()?;
         Ok(entry)
     }
+}
+
+/// The files in `dir` that have one of the extensions, sorted.
+fn list(dir: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>, Diagnostic> {
+    let paths = match fs::read_dir(dir) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Vec::new()),
+        listing => listing.and_then(|all| all.map(|entry| Ok(entry?.path())).collect()),
+    };
+    let mut paths: Vec<PathBuf> = paths.map_err(|error| unreadable(dir, &error))?;
+    paths.retain(|path| crate::manifests::has_extension(path, extensions));
+    paths.sort();
+    Ok(paths)
 }
 
 fn is_folder_of(stock: &StockKind, kind: &str) -> bool {

@@ -9,6 +9,7 @@
 
 mod catalogue;
 mod data;
+mod discretion;
 mod execute;
 mod kinds;
 mod lockfile;
@@ -22,7 +23,7 @@ mod survey;
 
 use delonix_plan::{Code, Diagnostic};
 
-pub use self::catalogue::{Catalogue, Entry, read_component, too_large};
+pub use self::catalogue::{Catalogue, Entry, is_definition, read_component, too_large};
 pub use self::lockfile::{Lockfile, Pin, digest_of, is_digest};
 pub use self::manifests::{Inputs, is_yaml};
 pub use self::plan::{Plan, Resource};

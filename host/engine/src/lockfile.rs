@@ -66,7 +66,7 @@ impl Lockfile {
         let mut files = BTreeSet::new();
         for (kind, pin) in &lock.kinds {
             let why = if !Pin::is_file_name(&pin.file) {
-                "is not a .wasm file directly in kinds/"
+                "is not a .wasm or .yaml file directly in kinds/"
             } else if !files.insert(&pin.file) {
                 "is pinned twice"
             } else if !pin.manifest.iter().chain([&pin.digest]).all(|it| is_digest(it)) {
@@ -93,7 +93,8 @@ impl Lockfile {
 
 impl Pin {
     pub fn is_file_name(name: &str) -> bool {
-        !name.contains('/') && crate::manifests::has_extension(name.as_ref(), &["wasm"])
+        !name.contains('/')
+            && crate::manifests::has_extension(name.as_ref(), &crate::catalogue::EXTENSIONS)
     }
 
     /// `name` says where the bytes came from.

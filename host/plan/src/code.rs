@@ -41,6 +41,10 @@ codes! {
     BadFacts = 1302,
     NameClash = 1303,
     LockMismatch = 1304,
+    BadDefinition = 1305,
+
+    BadEndpoint = 1501,
+    SecretInId = 1601,
 
     InputTooLarge = 2201,
     ComponentTooLarge = 2301,
@@ -48,6 +52,7 @@ codes! {
     OutOfCompute = 2303,
     TimedOut = 2304,
     AnswerTooLarge = 2305,
+    ResponseTooLarge = 2501,
 
     Denied = 3001,
     WrongPhase = 3002,
@@ -55,6 +60,12 @@ codes! {
     HostFile = 3102,
     NotPrivileged = 3103,
     LoweringDenied = 3301,
+    EndpointDenied = 3501,
+    RequestDenied = 3502,
+    RedirectRefused = 3503,
+
+    SecretDenied = 3601,
+    NoKey = 3602,
 
     NeedsAdopt = 4201,
     NeedsReplace = 4202,
@@ -66,6 +77,8 @@ codes! {
     Locked = 4401,
     ScopeChanged = 4402,
     KindTooOld = 4403,
+
+    WrongKey = 4601,
 
     Trapped = 5301,
     BadAnswer = 5302,
@@ -82,6 +95,8 @@ codes! {
     TransferFailed = 6302,
     StateUnusable = 6401,
     StateTooNew = 6402,
+    NoResponse = 6501,
+    BadResponse = 6502,
 }
 
 impl Code {

@@ -28,8 +28,14 @@ pub struct Facts {
 #[serde(rename_all = "camelCase", default)]
 pub struct Extras {
     pub outputs: BTreeMap<String, String>,
+    pub sensitive_outputs: Vec<String>,
     pub names_stack: bool,
     pub stored_version: StoredVersion,
+    pub endpoints: Vec<String>,
+    pub resync_interval: Option<String>,
+    pub fault_policy: Value,
+    pub ras: Value,
+    pub cbr: Value,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,14 +5,13 @@ use std::sync::Arc;
 
 use delonix_plan::{Code, Facts, Fault};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
-use tokio::sync::OnceCell;
 use wasmtime::Store;
-use wasmtime::component::{Instance, InstancePre};
+use wasmtime::component::Instance;
 
 use crate::context::Context;
 use crate::gate::{Export, stop};
 use crate::limits::{self, Budget};
+use crate::program::Program;
 use crate::store::{Job, State, blocking};
 use crate::wit::{about, lower, reconcile, upgrade};
 use crate::{Runtime, answer, inspect};
@@ -22,12 +21,25 @@ use crate::{Runtime, answer, inspect};
 pub struct Component(Arc<Loaded>);
 
 struct Loaded {
-    runtime: Runtime,
-    bytes: Cow<'static, [u8]>,
+    program: Arc<Program>,
+    definitions: Arc<[String]>,
     digest: String,
     summary: Summary,
-    /// Most runs call few of the Kinds that they load.
-    code: OnceCell<InstancePre<State>>,
+}
+
+/// Runs the Kinds that are written in YAML, which share its compiled code. Clones share everything.
+#[derive(Clone)]
+pub struct Interpreter(Arc<Program>);
+
+impl Interpreter {
+    pub fn new(runtime: &Runtime, bytes: &'static [u8]) -> Self {
+        Self(Program::new(runtime.clone(), bytes.into()))
+    }
+
+    /// The Kind that `definitions` describe. `digest` is its file's.
+    pub async fn load(&self, digest: String, definitions: Vec<String>) -> Result<Component, Fault> {
+        Component::assemble(Arc::clone(&self.0), definitions.into(), Some(digest)).await
+    }
 }
 
 /// What is known of a component without its code.
@@ -42,9 +54,14 @@ impl Component {
         &self.0.summary.facts
     }
 
-    /// `sha256:` and the hex digest of its bytes.
+    /// `sha256:` and the hex digest of its file.
     pub fn digest(&self) -> &str {
         &self.0.digest
+    }
+
+    /// For a Kind that is written in YAML: its file, then those whose primitives it calls.
+    pub fn definitions(&self) -> &[String] {
+        &self.0.definitions
     }
 
     /// The capabilities that it imports, such as `files`, sorted.
@@ -58,60 +75,62 @@ impl Component {
             return Err(limits::component_too_large(limit));
         }
         inspect::check_header(&bytes)?;
+        Self::assemble(Program::new(runtime, bytes), Arc::default(), None).await
+    }
 
-        let (runtime, bytes, digest, found) = blocking(move || {
-            let digest = format!("sha256:{}", hex::encode(Sha256::digest(&bytes)));
-            let cached = runtime.cache().and_then(|cache| cache.get(&digest, "facts"));
-            let found = match cached.and_then(|json| serde_json::from_slice(&json).ok()) {
-                Some(summary) => Found::Summary(Box::new(summary)),
-                None => Found::Code(runtime.prepare(&digest, &bytes)?),
-            };
-            Ok((runtime, bytes, digest, found))
+    async fn assemble(
+        program: Arc<Program>,
+        definitions: Arc<[String]>,
+        digest: Option<String>,
+    ) -> Result<Self, Fault> {
+        let (shared, defined) = (Arc::clone(&program), Arc::clone(&definitions));
+        let (key, cached) = blocking(move || {
+            let key = shared.digest_with(&defined);
+            let cached = shared.runtime.cache().and_then(|cache| cache.get(&key, "facts"));
+            Ok((key, cached.and_then(|json| serde_json::from_slice(&json).ok())))
         })
         .await?;
 
-        let (summary, code) = match found {
-            Found::Summary(summary) => (*summary, None),
-            Found::Code(code) => {
-                let summary = summarise(&runtime, &code).await?;
-                if let (Some(cache), Ok(json)) = (runtime.cache(), serde_json::to_vec(&summary)) {
-                    cache.put(&digest, "facts", &json);
+        let summary = match cached {
+            Some(summary) => summary,
+            None => {
+                let summary =
+                    summarise(job(&program, &definitions, Export::Describe).await?).await?;
+                if let (Some(cache), Ok(json)) =
+                    (program.runtime.cache(), serde_json::to_vec(&summary))
+                {
+                    cache.put(&key, "facts", &json);
                 }
-                (summary, Some(code))
+                summary
             }
         };
-        let code = OnceCell::new_with(code);
-        Ok(Self(Arc::new(Loaded { runtime, bytes, digest, summary, code })))
+        let digest = digest.unwrap_or(key);
+        Ok(Self(Arc::new(Loaded { program, definitions, digest, summary })))
     }
 
     /// A call with the usual limits and no powers.
     pub(crate) async fn job(&self, export: Export) -> Result<Job, Fault> {
-        let prepare = || {
-            let loaded = Arc::clone(&self.0);
-            blocking(move || loaded.runtime.prepare(&loaded.digest, &loaded.bytes))
-        };
-        Ok(job(&self.0.runtime, self.0.code.get_or_try_init(prepare).await?, export))
+        job(&self.0.program, &self.0.definitions, export).await
     }
 }
 
-enum Found {
-    Summary(Box<Summary>),
-    Code(InstancePre<State>),
-}
-
-fn job(runtime: &Runtime, code: &InstancePre<State>, export: Export) -> Job {
-    Job {
-        runtime: runtime.clone(),
-        code: code.clone(),
+async fn job(
+    program: &Arc<Program>,
+    definitions: &Arc<[String]>,
+    export: Export,
+) -> Result<Job, Fault> {
+    Ok(Job {
+        runtime: program.runtime.clone(),
+        code: program.code().await?.clone(),
         export,
-        budget: Budget::new(runtime.limits()),
+        budget: Budget::new(program.runtime.limits()),
         powers: None,
-        context: Context::default(),
-    }
+        context: Context { definitions: Arc::clone(definitions), ..Context::default() },
+    })
 }
 
-async fn summarise(runtime: &Runtime, code: &InstancePre<State>) -> Result<Summary, Fault> {
-    let surface = inspect::surface(code.component())?;
+async fn summarise(job: Job) -> Result<Summary, Fault> {
+    let surface = inspect::surface(job.code.component())?;
     let inspect::Surface { reconciles, lowers, upgrades, .. } = surface;
     let describe = move |store: &mut Store<State>, instance: &Instance| {
         // Finding the exports checks their types.
@@ -126,7 +145,7 @@ async fn summarise(runtime: &Runtime, code: &InstancePre<State>) -> Result<Summa
         }
         describer(store, instance)?.call_describe(store)
     };
-    let described = job(runtime, code, Export::Describe).run(describe).await.result?;
+    let described = job.run(describe).await.result?;
     let facts = answer::facts(described.map_err(|error| {
         let fault = answer::fault(error);
         let message = format!("could not describe itself: {}", fault.message);

@@ -1,5 +1,7 @@
-//! The `context` capability: log, clock, chance, checkpoint and catalogue. It needs no grant.
+//! The `context` capability: log, clock, chance, checkpoint, catalogue and definitions. It needs
+//! no grant.
 
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use delonix_plan::{Code, Fault, FaultClass};
@@ -21,6 +23,7 @@ pub type Checkpoint = Box<dyn Fn(&str) -> Result<(), String> + Send>;
 pub struct Context {
     pub checkpoint: Option<Checkpoint>,
     pub catalogue: Option<String>,
+    pub definitions: Arc<[String]>,
 }
 
 fn always(name: &'static str) -> Call<'static> {
@@ -73,6 +76,11 @@ impl Host for State {
                 Fault::failed(Code::StateUnusable, format!("could not record its id: {cause}"))
             })
         })
+    }
+
+    fn definitions(&mut self) -> wasmtime::Result<Vec<String>> {
+        let definitions = &self.context.definitions;
+        self.gate.pass_or_trap(always("context.definitions"), || Ok(definitions.to_vec()))
     }
 
     fn catalogue(&mut self) -> wasmtime::Result<String> {

@@ -12,14 +12,18 @@ mod context;
 mod files;
 mod gate;
 mod grant;
+pub mod http;
 mod inspect;
 mod limits;
 mod log;
 mod plugin;
 mod probe;
+mod program;
 mod question;
 mod records;
 mod runtime;
+mod scrubber;
+mod secrets;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -27,7 +31,7 @@ mod ticker;
 mod wasi;
 mod wit;
 
-pub use component::Component;
+pub use component::{Component, Interpreter};
 pub use context::Checkpoint;
 pub use files::{FilesGrant, HostFiles};
 pub use gate::{Call, Effect, Export, Phase};
@@ -37,6 +41,8 @@ pub use plugin::{Attempt, Plugin};
 pub use probe::{Meddling, Probe};
 pub use records::Records;
 pub use runtime::Runtime;
+pub use scrubber::{HIDDEN, Scrubber};
+pub use secrets::{SecretValues, Secrets, SecretsGrant, no_key};
 
 /// Every lock here guards a value that is whole between statements, so poison means nothing.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

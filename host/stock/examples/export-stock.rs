@@ -12,5 +12,5 @@ fn main() -> io::Result<()> {
         fs::write(folder.join("component.wasm"), kind.component)?;
         fs::write(folder.join("grant.yaml"), kind.grant)?;
     }
-    Ok(())
+    fs::write(directory.join("interpreter.wasm"), delonix_stock::interpreter())
 }

@@ -16,16 +16,23 @@ pub fn kinds() -> &'static [StockKind] {
     KINDS
 }
 
+/// The component that runs the Kinds that are written in YAML. It is no Kind itself.
+pub fn interpreter() -> &'static [u8] {
+    static INTERPRETER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/interpreter.wasm"));
+    INTERPRETER
+}
+
 #[cfg(test)]
 mod tests {
     #[test]
     fn stock_components_are_small_and_hold_no_path_of_the_building_machine() {
         assert!(!super::kinds().is_empty());
-        for kind in super::kinds() {
-            assert!(kind.component.len() < 300_000, "{} is too large", kind.folder);
-            let text = String::from_utf8_lossy(kind.component);
+        let kinds = super::kinds().iter().map(|kind| (kind.folder, kind.component, 300_000));
+        for (name, bytes, most) in kinds.chain([("interpreter", super::interpreter(), 2_000_000)]) {
+            assert!(bytes.len() < most, "{name} is too large");
+            let text = String::from_utf8_lossy(bytes);
             for path in ["/.cargo/", "/.rustup/", "/delonix-tools/", env!("CARGO_MANIFEST_DIR")] {
-                assert!(!text.contains(path), "{} names {path}", kind.folder);
+                assert!(!text.contains(path), "{name} names {path}");
             }
         }
     }

@@ -1,0 +1,227 @@
+//! A whole file.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Map, Value, json};
+
+use crate::compiler::{Compiler, Section};
+use crate::expr::Expr;
+use crate::field::{self, Field, Fields, Shape};
+use crate::header::{Header, kind_name};
+use crate::node::{Log, Node, Problem, Scope};
+use crate::observed::keys;
+use crate::schema;
+use crate::step::{Observe, Step};
+
+/// The field that `suspend` and `resume` add.
+pub const SUSPENDED: &str = "suspended";
+const SECTIONS: [&str; 8] =
+    ["plugin", "spec", "actual-state", "provisioner", "primitives", "fault-policy", "cbr", "ras"];
+const CHANGES: [&str; 5] = ["provision", "update", "suspend", "resume", "deprovision"];
+
+#[derive(Debug)]
+pub struct Definition {
+    pub header: Header,
+    /// An object of all the fields.
+    pub spec: Field,
+    pub id: Id,
+    pub after: Vec<After>,
+    /// The entries of `plugin.auth` that the steps use.
+    pub endpoints: BTreeMap<String, String>,
+    pub actual: Pipeline,
+    pub provision: Pipeline,
+    pub update: Option<Pipeline>,
+    pub deprovision: Pipeline,
+    /// `suspend` and `resume`.
+    pub suspension: Option<[Pipeline; 2]>,
+    pub outputs: BTreeSet<String>,
+    /// The outputs that hold a sensitive field.
+    pub sensitive_outputs: BTreeSet<String>,
+    pub policies: Map<String, Value>,
+    /// How many results and items a run can hold.
+    pub slots: usize,
+    /// The other documents whose primitives it calls.
+    pub borrows: BTreeSet<usize>,
+}
+
+#[derive(Debug, Default)]
+pub struct Pipeline {
+    pub steps: Vec<Step>,
+    /// Every `observe` among them.
+    pub observes: Vec<Observe>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Id {
+    /// No `observe` gives one.
+    Derived,
+    /// The document decides it.
+    Declared(Expr),
+    /// The server does.
+    Assigned,
+}
+
+#[derive(Debug)]
+pub enum After {
+    Every(String),
+    Id(String, Expr),
+    Name(String, Expr),
+}
+
+impl Pipeline {
+    pub fn fields(&self) -> BTreeSet<&str> {
+        self.observes.iter().flat_map(|it| keys(&it.fields)).collect()
+    }
+
+    pub fn outputs(&self) -> BTreeSet<&str> {
+        self.observes.iter().flat_map(|it| keys(&it.outputs)).collect()
+    }
+}
+
+impl Definition {
+    /// `shared` are the files of compound primitives, which count from 1 in a [`Problem`].
+    pub fn read(own: &Value, shared: &[Value]) -> Result<Self, Vec<Problem>> {
+        let (definition, problems) = Self::salvage(own, shared);
+        if problems.is_empty() { Ok(definition) } else { Err(problems) }
+    }
+
+    /// As much as could be read, and what is wrong with the rest.
+    pub(crate) fn salvage(own: &Value, shared: &[Value]) -> (Self, Vec<Problem>) {
+        let log = Log::default();
+        let root = Node::root(own, 0, &log);
+        let plugin = root.only("section", &SECTIONS).need("plugin");
+        let header = plugin.as_ref().map(Header::read).unwrap_or_default();
+        let provisioner = root.need("provisioner");
+        let fields = fields(&root, provisioner.as_ref());
+
+        let mut compiler = Compiler::new(&fields, &header.endpoints);
+        for (index, file) in shared.iter().enumerate() {
+            let file = Node::root(file, index + 1, &log);
+            let primitive = file.only("section", &["primitive"]).need("primitive");
+            primitive.into_iter().for_each(|node| compiler.define_named(node));
+        }
+        root.get("primitives").inspect(|all| compiler.define_own(all));
+        let after = plugin.and_then(|it| it.get("after")).map(|it| it.items()).unwrap_or_default();
+        let after = after.iter().filter_map(|entry| compiler.after(entry)).collect();
+
+        let mut results = Scope::default();
+        let actual = root.need("actual-state");
+        let actual = actual.map(|it| compiler.pipeline(&it, Section::Read, &mut results));
+        let [provision, update, suspend, resume, deprovision] = CHANGES.map(|key| {
+            let all = provisioner.as_ref()?;
+            let node = if key.ends_with("provision") { all.need(key) } else { all.get(key) }?;
+            let section = if key == "deprovision" { Section::Remove } else { Section::Change };
+            Some(compiler.pipeline(&node, section, &mut results))
+        });
+        let actual = actual.unwrap_or_default();
+        let (id, mut outputs) = (compiler.id(), compiler.outputs());
+        if suspend.is_some() && !actual.fields().contains(SUSPENDED) {
+            outputs.insert(SUSPENDED.into());
+        }
+        let sensitive_outputs = compiler.sensitive_outputs();
+        let mut endpoints = header.endpoints.clone();
+        endpoints.retain(|name, _| compiler.used_endpoints.contains(name));
+        let called = compiler.called.iter().filter_map(|name| compiler.primitives.get(name));
+        let borrows = called.map(|it| it.node.file).filter(|&file| file > 0).collect();
+        let (slots, policies) = (compiler.slots.len(), compiler.policies(&root, results));
+        compiler.check_uncalled();
+
+        let definition = Self {
+            header: header.clone(),
+            spec: Field { shape: Shape::Object(fields.clone()), ..Field::default() },
+            provision: provision.unwrap_or_default(),
+            deprovision: deprovision.unwrap_or_default(),
+            suspension: suspend.zip(resume).map(Into::into),
+            id,
+            after,
+            endpoints,
+            actual,
+            update,
+            outputs,
+            sensitive_outputs,
+            policies,
+            slots,
+            borrows,
+        };
+        (definition, log.problems())
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = (&String, &Field)> {
+        let fields = match &self.spec.shape {
+            Shape::Object(fields) => Some(fields),
+            _ => None,
+        };
+        fields.into_iter().flatten()
+    }
+
+    pub fn schema(&self) -> Value {
+        let read: Vec<_> = self.actual.observes.iter().map(|it| &it.fields).collect();
+        let mut schema = schema::spec(&self.spec, &read);
+        schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
+        schema["title"] = self.header.kind.as_str().into();
+        if let Some(description) = &self.header.description {
+            schema["description"] = description.as_str().into();
+        }
+        schema
+    }
+
+    /// The `extras` of its facts.
+    pub fn extras(&self) -> Value {
+        let outputs: Map<_, _> = self.outputs.iter().map(|it| (it.clone(), "".into())).collect();
+        let mut extras = Value::from(self.policies.clone());
+        extras["outputs"] = outputs.into();
+        extras["sensitiveOutputs"] = json!(self.sensitive_outputs);
+        extras["endpoints"] = json!(self.endpoints.values().collect::<BTreeSet<_>>());
+        extras["resyncInterval"] = json!(self.header.resync_interval);
+        extras
+    }
+}
+
+fn fields(root: &Node, provisioner: Option<&Node>) -> Fields {
+    let written =
+        root.need("spec").and_then(|it| it.only("key of `spec`", &["fields"]).get("fields"));
+    let mut fields = written.as_ref().map(field::fields).unwrap_or_default();
+    let Some(provisioner) = provisioner else { return fields };
+    provisioner.only("key of `provisioner`", &CHANGES);
+    if provisioner.get("suspend").or(provisioner.get("resume")).is_some() {
+        provisioner.need("suspend").and(provisioner.need("resume"));
+        let keywords =
+            [("description".into(), "Whether it is paused.".into())].into_iter().collect();
+        let (shape, default) = (Shape::Scalar("boolean"), Some(false.into()));
+        let field = Field { shape, default, keywords, ..Field::default() };
+        if let (Some(_), Some(written)) = (fields.insert(SUSPENDED.into(), field), written) {
+            written.key_error(SUSPENDED, "`suspend` and `resume` add this field themselves", None);
+        }
+    }
+    fields
+}
+
+impl<'a> Compiler<'a> {
+    fn pipeline(&mut self, node: &Node<'a>, section: Section, results: &mut Scope<'a>) -> Pipeline {
+        self.section = section;
+        let (mut scope, earlier) = (Scope::default(), self.observes.len());
+        let list = node.only("key", &["steps"]).need("steps");
+        let steps = list.as_ref().map(|it| self.steps(it, &mut scope)).unwrap_or_default();
+        let is_whole =
+            list.is_some_and(|it| it.value.as_array().map(Vec::len) == Some(steps.len()));
+        if section == Section::Read && !self.compares && is_whole {
+            node.key_error("steps", "`actual-state` needs a `compare-state` step", None);
+        }
+        results.results.extend(scope.results);
+        let observes = self.observes.iter().skip(earlier).map(|(it, _)| it.clone()).collect();
+        Pipeline { steps, observes }
+    }
+
+    fn after(&mut self, node: &Node<'a>) -> Option<After> {
+        if node.value.is_string() {
+            return kind_name(node).map(After::Every);
+        }
+        let kind = kind_name(&node.only("key", &["kind", "id", "name"]).need("kind")?)?;
+        match (node.get("id"), node.get("name")) {
+            (None, None) => Some(After::Every(kind)),
+            (Some(id), None) => Some(After::Id(kind, self.expr(&id))),
+            (None, Some(name)) => Some(After::Name(kind, self.expr(&name))),
+            (Some(_), Some(name)) => name.refuse("give an `id` or a `name`, not both", None),
+        }
+    }
+}

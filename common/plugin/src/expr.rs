@@ -1,0 +1,153 @@
+//! Values and conditions whose references have been checked, and how they are worked out.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use delonix_expr::{Condition, Reference, Segment, describe};
+use serde_json::{Map, Value};
+
+/// Where a reference starts.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Root {
+    Spec,
+    /// `self`
+    Own,
+    Diff,
+    Auth,
+    /// A result, or the item of a `for-each`.
+    Slot(usize),
+}
+
+pub trait Values {
+    fn root(&self, root: Root) -> Option<&Value>;
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Expr {
+    #[default]
+    Unset,
+    Literal(Value),
+    Lookup(Root, Vec<Segment>),
+    Text(Vec<Piece>),
+    List(Vec<Expr>),
+    Map(Vec<(String, Expr)>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Piece {
+    /// The author's own text.
+    Written(String),
+    /// Data, with its reference as it was written.
+    Value(Expr, String),
+}
+
+impl Expr {
+    /// `None` is unset.
+    pub fn evaluate<'a>(
+        &'a self,
+        values: &'a dyn Values,
+    ) -> Result<Option<Cow<'a, Value>>, String> {
+        Ok(match self {
+            Self::Unset => None,
+            Self::Literal(value) => Some(Cow::Borrowed(value)),
+            Self::Lookup(root, path) => {
+                let step = |value: &'a Value, segment: &Segment| match segment {
+                    Segment::Field(field) => value.get(field),
+                    Segment::Index(index) => value.get(index),
+                };
+                values.root(*root).and_then(|it| path.iter().try_fold(it, step)).map(Cow::Borrowed)
+            }
+            Self::Text(pieces) => {
+                let text = pieces.iter().map(|piece| piece.text(values));
+                text.collect::<Result<Option<String>, _>>()?.map(|text| Cow::Owned(text.into()))
+            }
+            Self::List(items) => {
+                let items = items.iter().filter_map(|item| item.owned(values).transpose());
+                Some(Cow::Owned(items.collect::<Result<_, _>>()?))
+            }
+            Self::Map(entries) => {
+                let mut map = Map::new();
+                for (key, item) in entries {
+                    map.extend(item.owned(values)?.map(|value| (key.clone(), value)));
+                }
+                Some(Cow::Owned(map.into()))
+            }
+        })
+    }
+
+    pub fn owned(&self, values: &dyn Values) -> Result<Option<Value>, String> {
+        Ok(self.evaluate(values)?.map(Cow::into_owned))
+    }
+
+    /// `None` if it is unset or null. `name` says what it is, in an error.
+    pub fn text(&self, name: &str, values: &dyn Values) -> Result<Option<String>, String> {
+        self.evaluate(values)?.map_or(Ok(None), |value| as_text(name, &value))
+    }
+
+    /// Each reference in it.
+    pub fn lookups(&self) -> Vec<(Root, &[Segment])> {
+        match self {
+            Self::Unset | Self::Literal(_) => Vec::new(),
+            Self::Lookup(root, path) => vec![(*root, path)],
+            Self::Text(pieces) => pieces.iter().flat_map(Piece::lookups).collect(),
+            Self::List(items) => items.iter().flat_map(Self::lookups).collect(),
+            Self::Map(entries) => entries.iter().flat_map(|(_, item)| item.lookups()).collect(),
+        }
+    }
+
+    pub(crate) fn into_pieces(self, shown: &str) -> Vec<Piece> {
+        match self {
+            Self::Text(pieces) => pieces,
+            Self::Literal(Value::String(text)) => vec![Piece::Written(text)],
+            other => vec![Piece::Value(other, shown.into())],
+        }
+    }
+}
+
+impl Piece {
+    pub fn text(&self, values: &dyn Values) -> Result<Option<String>, String> {
+        match self {
+            Self::Written(text) => Ok(Some(text.clone())),
+            Self::Value(value, shown) => value.text(shown, values),
+        }
+    }
+
+    pub(crate) fn lookups(&self) -> Vec<(Root, &[Segment])> {
+        match self {
+            Self::Written(_) => Vec::new(),
+            Self::Value(value, _) => value.lookups(),
+        }
+    }
+}
+
+/// `None` for null. `name` says what the value is, in an error.
+pub fn as_text(name: &str, value: &Value) -> Result<Option<String>, String> {
+    match value {
+        Value::Null => Ok(None),
+        Value::String(text) => Ok(Some(text.clone())),
+        Value::Bool(_) | Value::Number(_) => Ok(Some(value.to_string())),
+        _ => Err(format!("`{name}` is {}, where text is needed", describe(value))),
+    }
+}
+
+/// Whether a lookup is `${self.id}`.
+pub(crate) fn is_id(&(root, path): &(Root, &[Segment])) -> bool {
+    root == Root::Own && matches!(path, [Segment::Field(field)] if field == "id")
+}
+
+#[derive(Clone, Debug)]
+pub struct Test {
+    pub written: String,
+    pub(crate) condition: Condition,
+    pub(crate) operands: BTreeMap<Reference, Expr>,
+}
+
+impl Test {
+    pub fn holds(&self, values: &dyn Values) -> Result<bool, String> {
+        let holds = self.condition.evaluate(&mut |reference| {
+            let value = self.operands.get(reference).map(|it| it.evaluate(values)).transpose()?;
+            Ok(value.flatten().unwrap_or(Cow::Owned(Value::Null)))
+        });
+        holds.map_err(|why| format!("`{}` cannot be decided: {why}", self.written))
+    }
+}

@@ -1,0 +1,97 @@
+//! From the bytes of files to a definition, or to every mistake with its line.
+
+use delonix_yaml::{Document, Error, Limits, Source};
+use serde_json::Value;
+
+use crate::definition::Definition;
+use crate::field::{Field, Shape};
+use crate::node::Problem;
+
+pub const LARGEST_FILE: usize = 1 << 20;
+
+pub struct Loaded {
+    pub definition: Definition,
+    /// What [`Definition::read`] needs: the Kind's own document, then those that it borrows from.
+    pub documents: Vec<Value>,
+}
+
+/// A file is its name and its bytes. `shared` are the files of compound primitives.
+pub fn load(own: (&str, &[u8]), shared: &[(String, Vec<u8>)]) -> Result<Loaded, Vec<Error>> {
+    let files = shared.iter().map(|(name, bytes)| (name.as_str(), &bytes[..]));
+    let (mut values, mut maps, mut errors) = (Vec::new(), Vec::new(), Vec::new());
+    for (name, bytes) in [own].into_iter().chain(files) {
+        match document(name, bytes) {
+            Ok(Document { value, map }) => {
+                values.push(value);
+                maps.push(map);
+            }
+            Err(error) => errors.push(*error),
+        }
+    }
+    let ([own, shared @ ..], []) = (&values[..], &errors[..]) else { return Err(errors) };
+    let (definition, mut problems) = Definition::salvage(own, shared);
+    check_values(&definition.spec, &mut problems);
+    if problems.is_empty() {
+        let files = [&0].into_iter().chain(&definition.borrows);
+        let documents = files.filter_map(|&file| values.get(file).cloned()).collect();
+        return Ok(Loaded { definition, documents });
+    }
+    let locate = |Problem { file, pointer, on_key, message, help }| {
+        let map = maps.get(file)?;
+        let place = if on_key { map.key(&pointer) } else { map.value(&pointer) };
+        Some((file, Error { message, help, place, limit: None }))
+    };
+    let mut errors: Vec<_> = problems.into_iter().filter_map(locate).collect();
+    errors.sort_by_key(|(file, error)| (*file, error.place.line, error.place.column));
+    Err(errors.into_iter().map(|(_, error)| error).collect())
+}
+
+fn document(name: &str, bytes: &[u8]) -> Result<Document, Box<Error>> {
+    let source = Source::decode(name, bytes.into())?;
+    let limits = Limits { document_bytes: LARGEST_FILE, ..Limits::default() };
+    // These limits are not those of `delonix.yaml`, which an error would point to.
+    let mut all = delonix_yaml::parse(&source, &limits)
+        .map(|document| document.map_err(|error| Box::new(Error { limit: None, ..error })));
+    let refuse = |message: &str, place| {
+        Err(Box::new(Error { message: message.into(), help: None, place, limit: None }))
+    };
+    match (all.next().transpose()?, all.next().transpose()?) {
+        (None, _) => refuse("the file is empty", source.place(0, 0)),
+        (_, Some(second)) => refuse("a file defines one Kind or primitive", second.map.value("")),
+        (Some(only), None) if only.value.get("apiVersion").is_some() => {
+            let message = "this is a manifest: kinds/ is for the definitions of Kinds";
+            refuse(message, only.map.key("/apiVersion"))
+        }
+        (Some(only), None) => Ok(only),
+    }
+}
+
+/// Checks patterns, defaults and examples, with the validator that will check manifests.
+fn check_values(field: &Field, problems: &mut Vec<Problem>) {
+    let earlier = problems.len();
+    match &field.shape {
+        Shape::List(inner) | Shape::Map(inner) => check_values(inner, problems),
+        Shape::Object(fields) => fields.values().for_each(|inner| check_values(inner, problems)),
+        Shape::Any | Shape::Scalar(_) => {}
+    }
+    let examples = field.examples.iter().map(|example| ("example", example));
+    let values: Vec<_> = field.default.iter().map(|it| ("default", it)).chain(examples).collect();
+    let has_pattern = field.keywords.contains_key("pattern");
+    if problems.len() > earlier || values.is_empty() && !has_pattern {
+        return;
+    }
+    let mut report = |key: &str, message| {
+        let pointer = format!("{}/{key}", field.pointer);
+        problems.push(Problem { file: 0, pointer, on_key: false, message, help: None });
+    };
+    match jsonschema::validator_for(&field.schema()) {
+        Err(why) if has_pattern => report("pattern", format!("this is not a pattern: {why}")),
+        Err(why) => report("type", format!("this field cannot be used: {why}")),
+        Ok(validator) => {
+            let misfit = |(key, value)| Some((key, validator.validate(value).err()?));
+            if let Some((key, why)) = values.into_iter().find_map(misfit) {
+                report(key, format!("the {key} does not fit its field: {why}"));
+            }
+        }
+    }
+}

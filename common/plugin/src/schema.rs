@@ -1,0 +1,111 @@
+//! The JSON Schema of a Kind's `spec`, with its marks.
+
+use serde_json::{Map, Value, json};
+
+use crate::expr::Expr;
+use crate::field::{Field, Fields, Shape};
+
+/// The most specs that a schema gives as examples.
+const MOST_EXAMPLES: usize = 8;
+
+/// `read` holds the `fields` of each `observe` of `actual-state`.
+pub(crate) fn spec(spec: &Field, read: &[&Expr]) -> Value {
+    let mut schema = spec.schema();
+    if let Shape::Object(fields) = &spec.shape {
+        mark(&mut schema, fields, read, false);
+        schema["additionalProperties"] = false.into();
+        let count = example_count(spec).clamp(1, MOST_EXAMPLES);
+        if let Some(examples) = (0..count).map(|index| example(fields, index)).collect() {
+            schema["examples"] = examples;
+        }
+    }
+    schema
+}
+
+impl Field {
+    /// Without the marks that depend on the steps.
+    pub(crate) fn schema(&self) -> Value {
+        let mut schema = match &self.shape {
+            Shape::Any => json!({}),
+            Shape::Scalar(name) => json!({ "type": name }),
+            Shape::List(item) => json!({ "type": "array", "items": item.schema() }),
+            Shape::Map(item) => json!({ "type": "object", "additionalProperties": item.schema() }),
+            Shape::Object(fields) if fields.is_empty() => json!({ "type": "object" }),
+            Shape::Object(fields) => {
+                let all: Map<_, _> =
+                    fields.iter().map(|it| (it.0.clone(), it.1.schema())).collect();
+                let required = fields.iter().filter(|(_, it)| it.required && it.default.is_none());
+                json!({
+                    "type": "object", "properties": all, "additionalProperties": false,
+                    "required": required.map(|(name, _)| name).collect::<Vec<_>>(),
+                })
+            }
+        };
+        for (keyword, value) in &self.keywords {
+            schema[keyword] = value.clone();
+        }
+        if let Some(default) = &self.default {
+            schema["default"] = default.clone();
+        }
+        if self.sensitive {
+            schema["x-delonix-sensitive"] = true.into();
+        }
+        schema
+    }
+}
+
+/// A mark covers all that is below it, so an object that is mixed leaves the marks to its fields.
+fn mark(schema: &mut Value, fields: &Fields, read: &[&Expr], is_frozen: bool) {
+    for (name, field) in fields {
+        let schema = &mut schema["properties"][name];
+        let read: Vec<_> = read.iter().filter_map(|whole| part(whole, name)).collect();
+        if !is_frozen && !field.holds_immutable() {
+            schema["x-delonix-hot"] = true.into();
+        }
+        if read.is_empty() {
+            schema["writeOnly"] = true.into();
+        }
+        if let Shape::Object(inner) = &field.shape {
+            mark(schema, inner, &read, is_frozen || field.immutable);
+        }
+    }
+}
+
+/// What an observed value gives for one of its keys. Only a written map can leave one out.
+fn part<'a>(whole: &'a Expr, name: &str) -> Option<&'a Expr> {
+    match whole {
+        Expr::Unset => None,
+        Expr::Map(entries) => {
+            let at = entries.binary_search_by(|(key, _)| key.as_str().cmp(name)).ok()?;
+            entries.get(at).map(|(_, part)| part)
+        }
+        _ => Some(whole),
+    }
+}
+
+fn example_count(field: &Field) -> usize {
+    let below = match &field.shape {
+        Shape::Object(fields) => fields.values().map(example_count).max(),
+        _ => None,
+    };
+    field.examples.len().max(below.unwrap_or_default())
+}
+
+/// `None` if a required field has no example.
+fn example(fields: &Fields, index: usize) -> Option<Value> {
+    let mut spec = Map::new();
+    for (name, field) in fields {
+        let own = field.examples.get(index).or(field.examples.last()).cloned();
+        let value = own.or_else(|| match &field.shape {
+            Shape::Object(inner) if field.required || example_count(field) > 0 => {
+                example(inner, index)
+            }
+            _ => None,
+        });
+        if value.is_none() && field.required && field.default.is_none() {
+            return None;
+        }
+        spec.extend(value.map(|value| (name.clone(), value)));
+    }
+    Some(spec.into())
+}

@@ -1,0 +1,72 @@
+//! What a response comes to.
+
+use std::rc::Rc;
+
+use delonix_plugin::Call;
+use delonix_sdk::http::Response;
+use delonix_sdk::prelude::*;
+
+use crate::execute::Mode;
+
+#[derive(Clone)]
+pub struct Answer {
+    /// `None` if no response came.
+    pub status: Option<u16>,
+    /// The step's result.
+    pub result: Result<Rc<Value>>,
+    /// The response as an error, unless it was a success.
+    pub refusal: Option<Error>,
+    /// A read succeeded, and had no body.
+    pub is_hollow: bool,
+}
+
+impl Answer {
+    pub fn failed(error: Error) -> Self {
+        Self { status: None, result: Err(error), refusal: None, is_hollow: false }
+    }
+
+    pub fn of(response: &Response, call: &Call, mode: Mode) -> Self {
+        let answer = Self::with_body(response, body(response, call, mode));
+        let expects_body = call.method != "HEAD" && response.status != 204 && !call.answers_text;
+        let is_hollow = expects_body && response.is_success() && response.body.is_empty();
+        Self { is_hollow, ..answer }
+    }
+
+    pub fn with_body(response: &Response, body: Result<Value>) -> Self {
+        let mut headers = Fields::new();
+        for (name, value) in &response.headers {
+            let earlier = headers.get(name).and_then(Value::as_str);
+            let joined = earlier.map_or(value.clone(), |earlier| format!("{earlier}, {value}"));
+            headers.insert(name.clone(), joined.into());
+        }
+        let result = body.map(|body| {
+            let mut result = json!({ "status": response.status, "headers": headers });
+            result["body"] = body;
+            Rc::new(result)
+        });
+        let refusal = (!response.is_success()).then(|| response.error());
+        Self { status: Some(response.status), result, refusal, is_hollow: false }
+    }
+}
+
+pub fn is_not_found(status: u16) -> bool {
+    matches!(status, 404 | 410)
+}
+
+fn body(response: &Response, call: &Call, mode: Mode) -> Result<Value> {
+    let status = response.status;
+    let says_nothing = status >= 500 || matches!(status, 401 | 403 | 408 | 429);
+    let is_gone_anyway = is_not_found(status) && (mode == Mode::Remove || call.method == "DELETE");
+    if says_nothing || !response.is_success() && !call.is_judged && !is_gone_anyway {
+        return Err(response.error());
+    }
+    if call.answers_text {
+        return Ok(response.text().into());
+    }
+    if response.body.is_empty() {
+        return Ok(Value::Null);
+    }
+    // A write has been done, and a refusal has its status, whatever their bodies say.
+    let is_needed = response.is_success() && (mode == Mode::Read || call.method == "GET");
+    response.json().or_else(|error| if is_needed { Err(error) } else { Ok(response.text().into()) })
+}

@@ -1,0 +1,189 @@
+//! Creating, updating, suspending and removing.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use delonix_plugin::{Definition, Field, Id, Pipeline, SUSPENDED, Shape};
+use delonix_sdk::prelude::*;
+
+use crate::execute::{self, Mode, entry};
+use crate::run::{Run, Verdict, endpoints};
+use crate::{AnySpec, read};
+
+/// The waits, in milliseconds, for a server that is slow to show what it has just made.
+const PATIENCE: [u64; 6] = [100, 200, 400, 800, 1500, 2000];
+
+pub fn converge(definition: &Definition, change: &Change<AnySpec>) -> Result<Observed<AnySpec>> {
+    let mut run = Run::new(definition, &change.target, endpoints(definition)?);
+    let applied = Value::from(change.target.applied.clone());
+    prepare(&definition.spec, &mut run.spec, &applied, &change.merged()?.into());
+    run.diff = definition.fields().map(|(name, _)| (name.clone(), diff(change, name))).collect();
+
+    let is_suspended = change.spec().0[SUSPENDED] == true;
+    let flips = is_suspended != was_suspended(definition, change);
+    let suspension = definition.suspension.as_ref().filter(|_| flips);
+    let main = main_steps(change, &run, suspension.is_some())?;
+    let due = [
+        suspension.filter(|_| !is_suspended).map(|[_, resume]| resume),
+        main,
+        suspension.filter(|_| is_suspended).map(|[suspend, _]| suspend),
+    ];
+    for pipeline in due.into_iter().flatten() {
+        perform(pipeline, &mut run, Mode::Change)?;
+        if run.id().is_none() && suspension.is_some() {
+            let spec = run.spec.clone();
+            run = find(&run)?;
+            run.spec = spec;
+        }
+    }
+    if definition.outputs.contains(SUSPENDED) && definition.suspension.is_some() {
+        run.add_outputs([(SUSPENDED.into(), is_suspended.into())].into_iter().collect());
+    }
+    if suspension.is_none() && has_seen_all(&run) { run.observed() } else { find(&run)?.observed() }
+}
+
+pub fn remove(definition: &Definition, target: &Target<AnySpec>) -> Result<()> {
+    let mut run = Run::new(definition, target, endpoints(definition)?);
+    if run.id().is_none() && definition.id == Id::Assigned {
+        let Some(found) = read::again(&run)? else { return Ok(()) };
+        run = found;
+    }
+    perform(&definition.deprovision, &mut run, Mode::Remove)
+}
+
+fn perform(pipeline: &Pipeline, run: &mut Run, mode: Mode) -> Result<()> {
+    execute::steps(&pipeline.steps, vec![run], mode);
+    run.error.take().map_or(Ok(()), Err)
+}
+
+/// `None` if nothing but `suspended` is to change.
+fn main_steps<'a>(
+    change: &Change<AnySpec>,
+    run: &Run<'a>,
+    flips: bool,
+) -> Result<Option<&'a Pipeline>> {
+    let Definition { provision, update, suspension, .. } = run.definition;
+    if change.action == Action::Create {
+        return Ok(Some(provision));
+    }
+    let is_ordinary = |field: &str| suspension.is_none() || field != SUSPENDED;
+    // The host passes on the differing fields, but not what `drifted-when` said.
+    let has_drifted = || {
+        let found = read::again(run)?;
+        Ok::<_, Error>(found.is_none_or(|found| found.verdict != Some(Verdict::Present)))
+    };
+    let is_due = change.diffs.iter().any(|diff| is_ordinary(&diff.field))
+        || change.target.interrupted
+        || !flips && has_drifted()?;
+    Ok(is_due.then(|| update.as_ref().unwrap_or(provision)))
+}
+
+/// Where the server does not tell, an output remembers it: that is stored only after a success.
+fn was_suspended(definition: &Definition, change: &Change<AnySpec>) -> bool {
+    let known = match definition.actual.fields().contains(SUSPENDED) {
+        true => change.current.as_ref(),
+        false => Some(&change.target.outputs),
+    };
+    known.and_then(|known| known.get(SUSPENDED)).is_some_and(|value| *value == true)
+}
+
+fn has_seen_all(run: &Run) -> bool {
+    let actual = &run.definition.actual;
+    let fields = actual.fields();
+    !fields.is_empty()
+        && run.id().is_some()
+        && fields.iter().all(|name| run.fields.contains_key(*name))
+        && actual.outputs().iter().all(|name| run.outputs.contains_key(*name))
+}
+
+fn find<'a>(run: &Run<'a>) -> Result<Run<'a>> {
+    let mut waits = PATIENCE.into_iter();
+    loop {
+        if let Some(found) = read::again(run)? {
+            return Ok(found);
+        }
+        let Some(wait) = waits.next().filter(|_| may_appear(run)) else {
+            // The server took the write, so the host must not believe that nothing was made.
+            if let Some(id) = run.id().filter(|_| run.heard.refusal.is_none()) {
+                context::checkpoint(&crate::run::full_id(&run.definition.header.kind, id))?;
+            }
+            return Err(run.failure("`actual-state` does not find it after its change"));
+        };
+        context::sleep(Duration::from_millis(wait));
+    }
+}
+
+/// After a refusal there is nothing to wait for.
+fn may_appear(run: &Run) -> bool {
+    run.heard.refusal.is_none() || run.heard.odd.is_empty()
+}
+
+/// Makes of a wanted value the one to send: a field that was taken out becomes its `clearWith`,
+/// and a map keeps the keys that are not ours, which `merged` holds.
+fn prepare(field: &Field, wanted: &mut Value, applied: &Value, merged: &Value) {
+    let (Shape::Object(fields), Value::Object(wanted)) = (&field.shape, wanted) else { return };
+    for (name, field) in fields {
+        let (applied, merged) = (&applied[name], &merged[name]);
+        let is_taken_out = !wanted.contains_key(name) && !applied.is_null();
+        match (&field.clear_with, &field.shape, merged) {
+            (Some(clear), ..) if is_taken_out => drop(wanted.insert(name.clone(), clear.clone())),
+            (_, Shape::Map(_), Value::Object(merged))
+                if is_taken_out || wanted.contains_key(name) =>
+            {
+                let mut whole = merged.clone();
+                whole.extend(
+                    wanted.get(name).and_then(Value::as_object).cloned().unwrap_or_default(),
+                );
+                wanted.insert(name.clone(), whole.into());
+            }
+            (_, Shape::Object(_), _) if is_taken_out => {
+                let mut cleared = json!({});
+                prepare(field, &mut cleared, applied, merged);
+                wanted.extend((cleared != json!({})).then(|| (name.clone(), cleared)));
+            }
+            _ => {
+                wanted.get_mut(name).into_iter().for_each(|it| prepare(field, it, applied, merged))
+            }
+        }
+    }
+}
+
+/// What `${diff.FIELD…}` reads.
+fn diff(change: &Change<AnySpec>, name: &str) -> Value {
+    let pointer = format!("/{}", name.replace('~', "~0").replace('/', "~1"));
+    let (mut added, mut removed) = (Vec::new(), Vec::new());
+    if change.action == Action::Create {
+        added = members(&change.spec().0[name]);
+    }
+    for diff in &change.diffs {
+        if diff.pointer == pointer {
+            let (from, to) = (members(&diff.from), members(&diff.to));
+            added.extend(without(&to, &from));
+            removed.extend(without(&from, &to));
+        } else if let Some(rest) = diff.pointer.strip_prefix(&format!("{pointer}/")) {
+            let key =
+                rest.split('/').next().unwrap_or_default().replace("~1", "/").replace("~0", "~");
+            let (list, entry) = match &change.spec().0[name][&key] {
+                Value::Null => (&mut removed, entry(&key, &diff.from)),
+                value => (&mut added, entry(&key, value)),
+            };
+            if list.last().is_none_or(|last| last["key"] != key) {
+                list.push(entry);
+            }
+        }
+    }
+    json!({ "added": added, "removed": removed, "changed": change.changed(&pointer[1..]) })
+}
+
+fn members(value: &Value) -> Vec<Value> {
+    match value {
+        Value::Array(items) => items.clone(),
+        Value::Object(map) => map.iter().map(|(key, value)| entry(key, value)).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn without(all: &[Value], others: &[Value]) -> Vec<Value> {
+    let mut seen: BTreeSet<_> = others.iter().map(Value::to_string).collect();
+    all.iter().filter(|item| seen.insert(item.to_string())).cloned().collect()
+}

@@ -1,0 +1,62 @@
+//! `actual-state`.
+
+use delonix_plugin::{Definition, Id};
+use delonix_sdk::prelude::*;
+
+use crate::AnySpec;
+use crate::execute::{self, Mode};
+use crate::run::{Heard, Run, Verdict, endpoints};
+
+pub fn all(
+    definition: &Definition,
+    targets: &[Target<AnySpec>],
+) -> Result<Vec<Result<Option<Observed<AnySpec>>>>> {
+    let auth = endpoints(definition)?;
+    let mut runs: Vec<_> =
+        targets.iter().map(|it| Run::new(definition, it, auth.clone())).collect();
+    execute::steps(&definition.actual.steps, runs.iter_mut().collect(), Mode::Read);
+    Ok(runs.into_iter().map(|run| conclude(run)?.map(report).transpose()).collect())
+}
+
+/// A create of several requests may have stopped half way. What it has not set yet must not make
+/// the resource look like a stranger's.
+fn report(mut run: Run) -> Result<Observed<AnySpec>> {
+    let (definition, target) = (run.definition, run.target);
+    if !target.interrupted {
+        return run.observed();
+    }
+    if definition.id == Id::Assigned && target.id.is_some() {
+        // Only we can have stored this id.
+        return Ok(run.observed()?.owner(&target.stack));
+    }
+    for (name, field) in definition.fields() {
+        if field.clear_with.as_ref() == run.fields.get(name) {
+            run.fields.remove(name);
+        }
+    }
+    run.observed()
+}
+
+/// Reads the resource that an earlier run is about, by what that run has learnt.
+pub fn again<'a>(earlier: &Run<'a>) -> Result<Option<Run<'a>>> {
+    let mut run = earlier.clone();
+    run.spec = run.target.spec.0.clone();
+    run.slots.fill(None);
+    (run.verdict, run.fields, run.heard) = (None, Fields::new(), Heard::default());
+    execute::steps(&earlier.definition.actual.steps, vec![&mut run], Mode::Read);
+    conclude(run)
+}
+
+/// `None` if the resource is absent.
+fn conclude(run: Run) -> Result<Option<Run>> {
+    let reads_fields = !run.definition.actual.fields().is_empty();
+    match (&run.error, &run.verdict, &run.heard.hollow) {
+        (Some(error), ..) => Err(error.clone()),
+        (_, Some(Verdict::Absent), _) => Ok(None),
+        (_, _, Some(error)) if reads_fields => Err(error.clone()),
+        (_, Some(_), _) => Ok(Some(run)),
+        (_, None, _) => {
+            Err(run.heard.skipped.clone().unwrap_or(run.failure("no `compare-state` ran")))
+        }
+    }
+}

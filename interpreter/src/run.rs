@@ -1,0 +1,215 @@
+//! One resource's way through some steps.
+
+use std::rc::Rc;
+
+use delonix_plugin::{Definition, Id, Observe, Root, Test, Values};
+use delonix_sdk::prelude::*;
+
+use crate::AnySpec;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    Absent,
+    Drifted(String),
+    Present,
+}
+
+#[derive(Clone)]
+pub struct Run<'a> {
+    pub definition: &'a Definition,
+    pub target: &'a Target<AnySpec>,
+    pub spec: Value,
+    pub diff: Value,
+    own: Value,
+    auth: Value,
+    pub slots: Vec<Option<Rc<Value>>>,
+    /// What the latest step gave.
+    pub latest: Option<Rc<Value>>,
+    /// Ends the steps, unless one of them handles it.
+    pub error: Option<Error>,
+    pub verdict: Option<Verdict>,
+    pub fields: Fields,
+    pub outputs: Fields,
+    pub heard: Heard,
+}
+
+/// What the server's answers say of how far to trust the steps.
+#[derive(Clone, Default)]
+pub struct Heard {
+    pub requests: usize,
+    /// Requests that may have been carried out, and are not safe to repeat.
+    pub unrepeatable: usize,
+    /// The latest answer, if it was no success.
+    pub refusal: Option<Error>,
+    /// Refusals that do not mean "not found", with their statuses.
+    pub odd: Vec<(u16, Error)>,
+    pub skipped: Option<Error>,
+    /// A read succeeded, and had no body.
+    pub hollow: Option<Error>,
+}
+
+impl Values for Run<'_> {
+    fn root(&self, root: Root) -> Option<&Value> {
+        match root {
+            Root::Spec => Some(&self.spec),
+            Root::Own => Some(&self.own),
+            Root::Diff => Some(&self.diff),
+            Root::Auth => Some(&self.auth),
+            Root::Slot(slot) => self.slots.get(slot)?.as_deref(),
+        }
+    }
+}
+
+/// What `${auth…}` reads.
+pub fn endpoints(definition: &Definition) -> Result<Value> {
+    let entry = |(name, endpoint): (&String, &String)| {
+        Ok((name.clone(), json!({ "endpoint": http::base_url(endpoint)? })))
+    };
+    definition.endpoints.iter().map(entry).collect()
+}
+
+pub fn full_id(kind: &str, id: &str) -> String {
+    format!("{}:{id}", kind.to_ascii_lowercase())
+}
+
+impl<'a> Run<'a> {
+    pub fn new(definition: &'a Definition, target: &'a Target<AnySpec>, auth: Value) -> Self {
+        let mut own = json!({
+            "name": target.key.name, "stack": target.stack, "token": target.token,
+            "outputs": target.outputs,
+        });
+        if let Some(id) = &target.id {
+            own["id"] = id.strip_prefix(&full_id(&definition.header.kind, "")).unwrap_or(id).into();
+        }
+        Self {
+            definition,
+            target,
+            spec: target.spec.0.clone(),
+            diff: Value::Null,
+            own,
+            auth,
+            slots: vec![None; definition.slots],
+            latest: None,
+            error: None,
+            verdict: None,
+            fields: Fields::new(),
+            outputs: Fields::new(),
+            heard: Heard::default(),
+        }
+    }
+
+    pub fn id(&self) -> Option<&str> {
+        self.own["id"].as_str()
+    }
+
+    pub fn is_going(&self) -> bool {
+        self.error.is_none() && self.verdict != Some(Verdict::Absent)
+    }
+
+    pub fn set(&mut self, slot: usize, value: Option<Rc<Value>>) {
+        if let Some(slot) = self.slots.get_mut(slot) {
+            *slot = value;
+        }
+    }
+
+    pub fn holds(&self, test: &Test) -> Result<bool> {
+        test.holds(self).map_err(Error::failed)
+    }
+
+    /// A failure, with the server's refusal if that came just before.
+    pub fn failure(&self, message: &str) -> Error {
+        match &self.heard.refusal {
+            Some(refusal) => Error::failed(format!("{message} ({refusal})")),
+            None => Error::failed(message),
+        }
+    }
+
+    /// Takes the resource for absent, unless something speaks against that. `because` is the
+    /// condition that says so.
+    pub fn conclude_absent(&mut self, because: Option<&Test>) -> Result<()> {
+        let Heard { requests, odd, skipped, hollow, .. } = &self.heard;
+        let is_named =
+            |status: u16| because.is_some_and(|it| it.written.contains(&status.to_string()));
+        let odd = odd.iter().find(|(status, _)| !is_named(*status)).map(|(_, error)| error);
+        if let Some(doubt) = skipped.as_ref().or(hollow.as_ref()).or(odd) {
+            return Err(doubt.clone());
+        }
+        let was_looked_for = because.is_some() && *requests > 0;
+        if self.target.interrupted && self.id().is_none() && !was_looked_for {
+            let Key { kind, name, .. } = &self.target.key;
+            let id = full_id(kind, "ID");
+            let message = "its create was interrupted before its id was known, so it may exist";
+            return Err(Error::failed(message).help(format!(
+                "look on the server: if it is there, run `import {kind}/{name} {id}`; \
+                 if not, `forget {kind}/{name}`"
+            )));
+        }
+        self.verdict = Some(Verdict::Absent);
+        Ok(())
+    }
+
+    pub fn observe(&mut self, observe: &Observe, is_changing: bool) -> Result<()> {
+        let id = observe.id.text("id", self).map_err(Error::failed)?.filter(|id| !id.is_empty());
+        let fields = observe.fields.owned(self).map_err(Error::failed)?;
+        let outputs = observe.outputs.owned(self).map_err(Error::failed)?;
+        if let Some(id) = id {
+            if is_changing && self.definition.id == Id::Assigned {
+                context::checkpoint(&full_id(&self.definition.header.kind, &id))?;
+            }
+            self.own["id"] = id.into();
+        }
+        if let Some(Value::Object(fields)) = fields {
+            merge(&mut self.fields, fields);
+        }
+        if let Some(Value::Object(outputs)) = outputs {
+            self.add_outputs(outputs);
+        }
+        Ok(())
+    }
+
+    pub fn add_outputs(&mut self, outputs: Fields) {
+        for (name, value) in outputs {
+            self.own["outputs"][&name] = value.clone();
+            self.outputs.insert(name, value);
+        }
+    }
+
+    /// What the steps found.
+    pub fn observed(self) -> Result<Observed<AnySpec>> {
+        let id = self.id().map(|id| full_id(&self.definition.header.kind, id));
+        if id.is_none() && self.definition.id == Id::Assigned {
+            return Err(self.failure("no `observe` gave its id"));
+        }
+        let (mut fields, read) = (self.fields, self.definition.actual.fields());
+        // Whoever adopts it in order to replace it must find it again by these.
+        for (name, field) in self.definition.fields() {
+            if field.immutable && !field.sensitive && !read.contains(name.as_str()) {
+                fields.insert(name.clone(), self.spec[name].clone());
+            }
+        }
+        let mut observed = Observed::from_fields(fields);
+        let read = self.definition.actual.outputs();
+        let kept = self.target.outputs.iter().filter(|(name, _)| {
+            self.definition.outputs.contains(*name) && !read.contains(name.as_str())
+        });
+        for (name, value) in kept.chain(&self.outputs) {
+            observed = observed.output(name, value.clone());
+        }
+        if let Some(Verdict::Drifted(reason)) = self.verdict {
+            observed = observed.drift(reason);
+        }
+        Ok(match id.filter(|_| self.definition.id != Id::Derived) {
+            Some(id) => observed.id(id),
+            None => observed,
+        })
+    }
+}
+
+fn merge(base: &mut Fields, top: Fields) {
+    for (key, value) in top {
+        match (base.get_mut(&key), value) {
+            (Some(Value::Object(below)), Value::Object(above)) => merge(below, above),
+            (_, value) => drop(base.insert(key, value)),
+        }
+    }
+}
