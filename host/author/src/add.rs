@@ -3,7 +3,9 @@
 use std::fs::{self, File};
 use std::sync::Arc;
 
-use delonix_engine::{Catalogue, Entry, Lockfile, Pin, Project, digest_of, read_component};
+use delonix_engine::{
+    Catalogue, Entry, Lockfile, Pin, Project, digest_of, is_definition, read_component,
+};
 use delonix_plan::{Code, Diagnostic, Errors};
 
 use crate::name::file_name;
@@ -43,7 +45,13 @@ pub async fn add(
     let previous = lock.kinds.remove(&kind);
     let file =
         previous.as_ref().map(|pin| pin.file.clone()).or_else(|| name_in_kinds(project, source));
-    let file = file.unwrap_or_else(|| file_name(&kind));
+    let file = file.unwrap_or_else(|| file_name(&entry));
+    if is_definition(&file, &fetched.bytes) != entry.is_yaml() {
+        let message =
+            format!("{kind} is pinned as {file}, and {} is in another format", source.name);
+        let help = "first delete that file, and take the Kind out of delonix.lock";
+        return Err(Diagnostic::new(Code::LockMismatch, message).help(help).into());
+    }
     let path = project.kinds_dir.join(&file);
     let occupant =
         catalogue.all().await?.iter().find(|it| it.file.as_ref() == Some(&path)).cloned();

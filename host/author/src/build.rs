@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use delonix_engine::{Catalogue, Entry};
-use delonix_plan::{Code, Diagnostic};
+use delonix_plan::{Code, Diagnostic, Errors};
 
 use crate::name::file_name;
 use crate::{disk, js, python, rust};
@@ -13,10 +13,11 @@ pub enum Language {
     Rust,
     Python,
     Js,
+    Yaml,
 }
 
 impl Language {
-    pub const ALL: [Self; 3] = [Self::Rust, Self::Python, Self::Js];
+    pub const ALL: [Self; 4] = [Self::Rust, Self::Python, Self::Js, Self::Yaml];
 
     /// Its word on the command line, and its folder of `templates/`.
     pub fn name(self) -> &'static str {
@@ -24,28 +25,25 @@ impl Language {
             Self::Rust => "rust",
             Self::Python => "python",
             Self::Js => "js",
+            Self::Yaml => "yaml",
         }
     }
+}
 
-    /// The file that shows a directory to be in this language.
-    fn sign(self) -> &'static str {
-        match self {
-            Self::Rust => "Cargo.toml",
-            Self::Python => "pyproject.toml",
-            Self::Js => "package.json",
-        }
-    }
+type Builder = fn(&Path) -> Result<Vec<u8>, Diagnostic>;
 
-    fn of(dir: &Path) -> Result<Self, Diagnostic> {
-        Self::ALL.into_iter().find(|language| dir.join(language.sign()).is_file()).ok_or_else(
-            || {
-                let signs = Self::ALL.map(Self::sign).join(", ");
-                let message =
-                    format!("{} holds no Kind to build: it has none of {signs}", dir.display());
-                Diagnostic::new(Code::Usage, message).help("`kind new NAME` starts one")
-            },
-        )
-    }
+/// Each with the file that shows a directory to be in its language.
+const BUILDERS: [(&str, Builder); 3] =
+    [("Cargo.toml", rust::build), ("pyproject.toml", python::build), ("package.json", js::build)];
+
+fn builder(dir: &Path) -> Result<Builder, Diagnostic> {
+    let found = BUILDERS.into_iter().find(|(sign, _)| dir.join(sign).is_file());
+    found.map(|(_, builder)| builder).ok_or_else(|| {
+        let signs = BUILDERS.map(|(sign, _)| sign).join(", ");
+        let message = format!("{} holds no Kind to build: it has none of {signs}", dir.display());
+        Diagnostic::new(Code::Usage, message)
+            .help("`kind new NAME` starts one; a Kind in YAML needs no build")
+    })
 }
 
 pub struct Built {
@@ -55,19 +53,11 @@ pub struct Built {
 }
 
 /// Writes the component only if it loads.
-pub async fn build(
-    stock: &Catalogue,
-    dir: &Path,
-    out: Option<PathBuf>,
-) -> Result<Built, Diagnostic> {
+pub async fn build(stock: &Catalogue, dir: &Path, out: Option<PathBuf>) -> Result<Built, Errors> {
     let dir = dir.canonicalize().map_err(|error| delonix_engine::unreadable(dir, &error))?;
-    let bytes = match Language::of(&dir)? {
-        Language::Rust => rust::build(&dir),
-        Language::Python => python::build(&dir),
-        Language::Js => js::build(&dir),
-    }?;
+    let bytes = builder(&dir)?(&dir)?;
     let entry = stock.load_bytes(&format!("the build of {}", dir.display()), bytes.clone()).await?;
-    let path = out.unwrap_or_else(|| dir.join(file_name(&entry.facts().kind)));
+    let path = out.unwrap_or_else(|| dir.join(file_name(&entry)));
     disk::replace(&path, &bytes)?;
     Ok(Built { entry, path, size: bytes.len() })
 }

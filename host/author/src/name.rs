@@ -1,6 +1,8 @@
 //! The spellings of a new Kind's name.
 
+use delonix_engine::Entry;
 use delonix_plan::{Code, Diagnostic};
+use delonix_plugin::plural;
 use heck::ToKebabCase;
 
 /// Leaves room for the plural's ending in the contract's 63.
@@ -32,23 +34,14 @@ impl Name {
     }
 }
 
-/// What a Kind's component is called, by `kind build` and in `kinds/`.
-pub fn file_name(kind: &str) -> String {
-    format!("{}.wasm", kind.to_kebab_case())
+/// What a Kind's file is called, by `kind build` and in `kinds/`.
+pub fn file_name(entry: &Entry) -> String {
+    let extension = if entry.is_yaml() { "yaml" } else { "wasm" };
+    format!("{}.{extension}", entry.facts().kind.to_kebab_case())
 }
 
 fn capitalised(word: &str) -> impl Iterator<Item = char> {
     word.char_indices().map(|(at, c)| if at == 0 { c.to_ascii_uppercase() } else { c })
-}
-
-fn plural(word: &str) -> String {
-    match word.strip_suffix('y') {
-        Some(stem) if !stem.ends_with(['a', 'e', 'i', 'o', 'u']) => format!("{stem}ies"),
-        _ if ["s", "x", "z", "ch", "sh"].iter().any(|end| word.ends_with(end)) => {
-            format!("{word}es")
-        }
-        _ => format!("{word}s"),
-    }
 }
 
 #[cfg(test)]

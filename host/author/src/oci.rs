@@ -1,10 +1,10 @@
-//! Components in an OCI registry, in the CNCF's layout for WebAssembly.
+//! Kinds in an OCI registry. A component is in the CNCF's layout for WebAssembly.
 
 use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use delonix_engine::{Catalogue, Entry, Project, digest_of, is_digest};
-use delonix_plan::{Code, Diagnostic};
+use delonix_plan::{Code, Diagnostic, Errors};
 use oci_client::client::{ClientConfig, ClientProtocol, Config, ImageLayer};
 use oci_client::errors::OciDistributionError as Failure;
 use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciImageManifest, OciManifest};
@@ -21,6 +21,8 @@ use crate::{Fetched, Source, Transport, credentials};
 
 const CONFIG_TYPE: &str = "application/vnd.wasm.config.v0+json";
 const LAYER_TYPE: &str = "application/wasm";
+const YAML_CONFIG_TYPE: &str = "application/vnd.delonix.kind.config.v1+json";
+const YAML_LAYER_TYPE: &str = "application/vnd.delonix.kind.v1+yaml";
 
 pub struct Pushed {
     pub entry: Entry,
@@ -47,24 +49,31 @@ pub async fn push(
     source: &Source,
     target: &str,
     transport: Transport,
-) -> Result<Pushed, Diagnostic> {
+) -> Result<Pushed, Errors> {
     let reference = reference(target)?;
     if reference.digest().is_some() {
-        return Err(
-            Diagnostic::new(Code::Usage, format!("{target} names a digest")).help("push to a tag")
-        );
+        let error = Diagnostic::new(Code::Usage, format!("{target} names a digest"));
+        return Err(error.help("push to a tag").into());
     }
-    let bytes = source.fetch(project, transport).await?.bytes;
-    let entry = stock.load_bytes(&source.name, bytes.clone()).await?;
+    let (entry, bytes) = source.load(project, stock, transport).await?;
+    if entry.component.definitions().len() > 1 {
+        let message = format!("{} calls primitives that are in other files", source.name);
+        let help = "move them under `primitives` in its own file";
+        return Err(Diagnostic::new(Code::Usage, message).help(help).into());
+    }
     let registry = Registry::new("push to", &reference, transport)?;
 
-    let config = config(&bytes).map_err(|error| download::failed("push", &source.name, &error))?;
-    let config = Config::new(config.to_string(), CONFIG_TYPE.into(), None);
+    let (config, config_type, layer_type) = match entry.is_yaml() {
+        true => (Ok(json!({ "kind": entry.facts().kind })), YAML_CONFIG_TYPE, YAML_LAYER_TYPE),
+        false => (config(&bytes), CONFIG_TYPE, LAYER_TYPE),
+    };
+    let config = config.map_err(|error| download::failed("push", &source.name, &error))?;
+    let config = Config::new(config.to_string(), config_type.into(), None);
     let note = |key: &str, value| Some(BTreeMap::from([(key.into(), value)]));
-    let title = note(annotations::ORG_OPENCONTAINERS_IMAGE_TITLE, file_name(&entry.facts().kind));
+    let title = note(annotations::ORG_OPENCONTAINERS_IMAGE_TITLE, file_name(&entry));
     let version =
         note(annotations::ORG_OPENCONTAINERS_IMAGE_VERSION, entry.facts().version.clone());
-    let layer = ImageLayer::new(bytes, LAYER_TYPE.into(), title);
+    let layer = ImageLayer::new(bytes, layer_type.into(), title);
     let mut manifest = OciImageManifest::build(std::slice::from_ref(&layer), &config, version);
     manifest.media_type = Some(OCI_IMAGE_MEDIA_TYPE.into());
 
@@ -98,7 +107,12 @@ pub async fn pull(
         OciManifest::ImageIndex(_) => &[],
     };
     let layer = match layers {
-        [layer] if layer.media_type == LAYER_TYPE && is_digest(&layer.digest) => layer,
+        [layer]
+            if [LAYER_TYPE, YAML_LAYER_TYPE].contains(&&*layer.media_type)
+                && is_digest(&layer.digest) =>
+        {
+            layer
+        }
         _ => {
             let message = format!("{name} is not a Kind: it is not one layer of {LAYER_TYPE}");
             return Err(Diagnostic::new(Code::BadComponent, message));

@@ -65,6 +65,7 @@ fn files(name: &Name, language: Language) -> Vec<(PathBuf, String)> {
             ("carried/wit", ".sdk/wit"),
         ],
         Language::Python | Language::Js => &[("carried/wit", "wit")],
+        Language::Yaml => &[],
     };
     for (from, to) in carried {
         files.extend(

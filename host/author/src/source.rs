@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use delonix_engine::{Project, read_component};
-use delonix_plan::{Code, Diagnostic};
+use delonix_engine::{Catalogue, Entry, Project, read_component};
+use delonix_plan::{Code, Diagnostic, Errors};
 use oci_client::Reference;
 use reqwest::Url;
 
@@ -58,6 +58,18 @@ impl Source {
             Place::File(path) => Some(path),
             Place::Web(_) | Place::Registry(_) => None,
         }
+    }
+
+    /// Fetches and checks the Kind, where it lies.
+    pub async fn load(
+        &self,
+        project: &Project,
+        stock: &Catalogue,
+        transport: Transport,
+    ) -> Result<(Entry, Vec<u8>), Errors> {
+        let bytes = self.fetch(project, transport).await?.bytes;
+        let near = self.file().and_then(|file| file.parent());
+        Ok((stock.load_near(&self.name, bytes.clone(), near).await?, bytes))
     }
 
     /// At most the project's limit for a component is read.

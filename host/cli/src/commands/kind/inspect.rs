@@ -37,8 +37,8 @@ pub async fn run(
     let entry = if subject.contains(['/', '.']) || project.argument_path(subject.as_ref()).is_file()
     {
         let source = Source::parse(&project, &subject)?;
-        let bytes = source.fetch(&project, network.transport()).await?.bytes;
-        Arc::new(Catalogue::stock(project)?.load_bytes(&source.name, bytes).await?)
+        let stock = Catalogue::stock(project.clone())?;
+        Arc::new(source.load(&project, &stock, network.transport()).await?.0)
     } else {
         let mut catalogue = Catalogue::open(project).await?;
         catalogue.find(&subject).await?.ok_or_else(|| catalogue.unknown(&subject))?
@@ -51,6 +51,7 @@ pub async fn run(
     json["lifecycle"] = json!(facts.form.behaviour().map(|it| &it.reach));
     json["presence"] = json!(facts.form.behaviour().map(|it| it.presence));
     json["outputs"] = json!(facts.extras.outputs);
+    json["extras"] = json!(facts.extras);
     json["fields"] = json!(fields);
     json["grant"] = json!(needed_grant(&entry));
     json["schema"] = schema.json().clone();

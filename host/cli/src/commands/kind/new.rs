@@ -36,9 +36,12 @@ pub async fn run(context: &Context, args: NewArgs) -> Result<Exit, Errors> {
         .await?;
 
     let (Name { kind, kebab, .. }, dir) = (name, dir.to_string_lossy());
+    let next = match args.lang {
+        Language::Yaml => format!("delonix-host kind test {kebab}.yaml"),
+        _ => format!("delonix-host kind build\n    delonix-host kind test {kebab}.wasm"),
+    };
     let text = format!(
-        "Made the Kind {kind} in {dir}. Next, in that directory:\n\n    \
-         delonix-host kind build\n    delonix-host kind test {kebab}.wasm\n\n\
+        "Made the Kind {kind} in {dir}. Next, in that directory:\n\n    {next}\n\n\
          Its README.md goes on from there."
     );
     Ok(answer(context, &json!({ "kind": kind, "dir": dir, "lang": args.lang.name() }), &text))
