@@ -1,3 +1,4 @@
 files:
   write: [.]
   dataOf: [Volume]
+secrets: ["*"]

@@ -56,7 +56,7 @@ pub mod upgrading {
     });
 }
 
-pub use capabilities::delonix::kind::{context, files, records, types};
+pub use capabilities::delonix::kind::{context, files, http, records, secrets, types};
 pub use describing::exports::delonix::kind::about;
 pub use lowering::exports::delonix::kind::lower;
 pub use reconciling::exports::delonix::kind::reconcile;

@@ -107,3 +107,15 @@ fn destroy_given_some_of_the_files_does_not_take_the_others() {
     project.run("destroy --yes --stack typo").exits(0).says("--stack picks one of: default");
     assert!(project.has("a") && project.has("b"));
 }
+
+#[test]
+fn import_ties_a_document_to_what_exists_and_changes_only_the_state() {
+    let project = Project::with(&[file("a", "a", "ours")]);
+    project.run("import File/a a").exits(1).says("does not exist");
+    project.write("a", "theirs");
+    project.run("import File/a other").exits(1).says("describes file:a, not file:other");
+    project.json("import File/a file:a").exits(0).changes(&["update a"]);
+    assert_eq!(project.read("a"), "theirs");
+    project.run("import File/a a").exits(3).says("already");
+    project.converge("").changes(&["update a done"]);
+}

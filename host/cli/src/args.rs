@@ -48,6 +48,9 @@ pub struct Global {
     /// Set variables from a YAML map
     #[arg(long = "var-file", global = true, value_name = "FILE")]
     pub var_files: Vec<PathBuf>,
+    /// Set by the commands that do without the state's key.
+    #[arg(skip)]
+    pub no_secrets: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
@@ -79,6 +82,8 @@ pub enum Verb {
     Apply(ApplyArgs),
     /// Remove all that the stack owns
     Destroy(DestroyArgs),
+    /// Tie a document to a resource that exists, by its id
+    Import(ImportArgs),
     /// Drop a resource from the state, and leave it be
     Forget(ForgetArgs),
 }
@@ -119,6 +124,9 @@ pub struct PlanArgs {
     /// Exit with 2 if there are differences
     #[arg(long)]
     pub detailed_exitcode: bool,
+    /// Do without the state's key, and compare no sensitive value
+    #[arg(long)]
+    pub no_secrets: bool,
 }
 
 #[derive(Args)]
@@ -143,9 +151,22 @@ pub struct DestroyArgs {
 }
 
 #[derive(Args)]
+pub struct ImportArgs {
+    #[arg(value_name = "Kind/name")]
+    pub resource: Key,
+    /// Its id, with or without the type that starts it
+    pub id: String,
+    #[command(flatten)]
+    pub files: Files,
+}
+
+#[derive(Args)]
 pub struct ForgetArgs {
-    #[arg(value_name = "Kind/name", required = true)]
+    #[arg(value_name = "Kind/name", required_unless_present = "lost_key")]
     pub resources: Vec<Key>,
+    /// Drop every sealed value instead, because the state's key is lost for good
+    #[arg(long, conflicts_with = "resources")]
+    pub lost_key: bool,
     #[command(flatten)]
     pub files: Files,
 }
@@ -167,6 +188,7 @@ impl Global {
             kinds: self.kinds.clone(),
             vars: self.vars.clone(),
             var_files: self.var_files.clone(),
+            no_secrets: self.no_secrets,
         }
     }
 }

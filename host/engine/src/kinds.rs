@@ -1,6 +1,6 @@
 //! Kinds made ready to call, in one stack.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, LazyLock};
 
 use delonix_plan::{Errors, Facts, Schema};
@@ -13,15 +13,40 @@ pub struct Kind {
     pub entry: Arc<Entry>,
     pub schema: Schema,
     pub plugin: Plugin,
+    /// The URLs of its endpoints, sorted. Empty if it has none.
+    servers: String,
 }
 
 impl Kind {
+    fn new(entry: Arc<Entry>, plugin: Plugin) -> Result<Self, Errors> {
+        let urls: BTreeSet<_> = plugin.endpoints().map(|it| it.policy.base.to_string()).collect();
+        Ok(Self {
+            schema: entry.schema()?,
+            servers: Vec::from_iter(urls).join(", "),
+            plugin,
+            entry,
+        })
+    }
+
+    /// The names of the secrets that its endpoints take values from.
+    pub fn credential_secrets(&self) -> Vec<String> {
+        let names: BTreeSet<_> = self.plugin.endpoints().flat_map(|it| it.secrets()).collect();
+        names.into_iter().map(Into::into).collect()
+    }
+
     pub fn facts(&self) -> &Facts {
         self.entry.facts()
     }
 
+    pub fn imports(&self, capability: &str) -> bool {
+        self.entry.component.capabilities().iter().any(|name| name == capability)
+    }
+
     /// Where an id of this Kind means something. What lies inside the project moves with it.
     pub fn scope(&self, id: Option<&str>) -> &str {
+        if !self.servers.is_empty() {
+            return &self.servers;
+        }
         let outside = |id: &str| id.split_once(':').is_some_and(|(_, rest)| rest.starts_with('/'));
         if id.is_some_and(outside) { &MACHINE } else { "the project" }
     }
@@ -38,13 +63,15 @@ static MACHINE: LazyLock<String> = LazyLock::new(|| {
 pub struct Kinds {
     pub catalogue: Catalogue,
     pub world: Arc<World>,
+    /// See [`crate::Rig::nonce`].
+    pub nonce: Option<[u8; 12]>,
     /// By each spelling that was asked for.
     ready: HashMap<String, Arc<Kind>>,
 }
 
 impl Kinds {
-    pub fn new(catalogue: Catalogue, world: World) -> Self {
-        Self { catalogue, world: Arc::new(world), ready: HashMap::new() }
+    pub fn new(catalogue: Catalogue, world: World, nonce: Option<[u8; 12]>) -> Self {
+        Self { catalogue, world: Arc::new(world), nonce, ready: HashMap::new() }
     }
 
     pub async fn find(&mut self, name: &str) -> Result<Option<Arc<Kind>>, Errors> {
@@ -56,7 +83,7 @@ impl Kinds {
             Some(kind) => kind.clone(),
             None => {
                 let plugin = Plugin::new(entry.component.clone(), &entry.grant, self.world.clone());
-                Arc::new(Kind { schema: entry.schema()?, plugin, entry })
+                Arc::new(Kind::new(entry, plugin)?)
             }
         };
         self.ready.extend([name, &kind.facts().kind].map(|name| (name.to_owned(), kind.clone())));

@@ -6,9 +6,10 @@ use delonix_plan::{Code, Consent, Diagnostic, Errors, Fields, Key, Record, Statu
 
 use crate::blocking;
 use crate::data::DataFolder;
+use crate::discretion::scrub;
 use crate::execute::Executor;
 use crate::report::{Event, Report};
-use crate::state::{HOST, Store};
+use crate::state::{HOST, Sealed, Store};
 use crate::survey::Survey;
 
 /// One resource as the engine knows it. Unlike a [`Report`], it may hold sensitive values.
@@ -28,13 +29,16 @@ pub struct Plan {
     pub(crate) rehomed: Vec<usize>,
     /// Where to note the stack's name, if only the manifests gave it.
     pub(crate) unnamed: Option<String>,
-    pub(crate) store: Arc<dyn Store>,
+    pub(crate) store: Arc<Sealed>,
     pub(crate) data: DataFolder,
 }
 
 impl Plan {
     pub fn report(&self) -> Report {
-        Report { warnings: self.warnings.clone(), ..Report::of(&self.survey) }
+        Report {
+            warnings: scrub(self.warnings.clone(), &self.survey.world.scrubber),
+            ..Report::of(&self.survey)
+        }
     }
 
     pub fn resources(&self) -> impl Iterator<Item = Resource<'_>> {
@@ -73,6 +77,38 @@ impl Plan {
             .collect()
     }
 
+    /// Ties the resource that the request named to its id, and gives its row. Changes only the state.
+    pub async fn import(&mut self) -> Result<Report, Errors> {
+        let imported = self.survey.imported_record().await;
+        let imported =
+            imported.map_err(|error| scrub(error.into(), &self.survey.world.scrubber))?;
+        let records: Vec<_> =
+            imported.into_iter().map(|(key, record)| (key, Some(record))).collect();
+        let mut report = self.report();
+        report.rows.retain(|row| records.iter().any(|(key, _)| *key == row.key));
+        report.errors.clear();
+        self.note_stack().await?;
+        let (store, stack) = (self.store.clone(), self.survey.stack.clone());
+        blocking(move || store.write(&stack, &records)).await?;
+        Ok(report)
+    }
+
+    /// Has a Kind create a resource, or remove it, whatever it has observed. Records nothing.
+    pub async fn force(&self, key: &Key, removes: bool) -> Result<(), Diagnostic> {
+        let index = self.survey.lookup(key)?;
+        let (item, mut target) = (&self.survey.items[index], self.survey.target(index));
+        let Some(kind) = &item.kind else { return Ok(()) };
+        let result = if removes {
+            target.applied = Some(target.fields.clone());
+            kind.plugin.remove(target, None).await.result
+        } else {
+            let verb = delonix_plan::Verb::Create;
+            let change = delonix_plan::Change { verb, target, current: None, diffs: Vec::new() };
+            kind.plugin.converge(change, None, Box::new(|_| Ok(()))).await.result.map(drop)
+        };
+        result.map_err(|fault| item.fault(fault, Code::ChangeFailed, "could not be changed"))
+    }
+
     /// Why `apply` would not start.
     pub fn refusals(&self) -> Errors {
         let all = 0..self.survey.items.len();
@@ -80,13 +116,13 @@ impl Plan {
             Some(refusal) => vec![refusal],
             None => self.survey.refusals(index, &self.consent),
         };
-        all.flat_map(refusals).collect()
+        scrub(all.flat_map(refusals).collect(), &self.survey.world.scrubber)
     }
 
     pub async fn apply(&mut self, parallel: usize, notify: &(dyn Fn(Event) + Sync)) -> Report {
         let mut errors = self.refusals();
         if errors.is_empty() {
-            errors.extend(self.note_stack().await.err());
+            errors.extend(self.prepare_key().await.and(self.note_stack().await).err());
         }
         if errors.is_empty() {
             let executor =
@@ -97,6 +133,12 @@ impl Plan {
         let mut report = self.report();
         report.errors.extend(errors);
         report
+    }
+
+    async fn prepare_key(&self) -> Result<(), Diagnostic> {
+        let store = self.store.clone();
+        let seals = self.survey.items.iter().any(|item| !item.sensitive.is_empty());
+        blocking(move || if seals { store.prepare() } else { Ok(()) }).await
     }
 
     async fn note_stack(&self) -> Result<(), Diagnostic> {

@@ -1,9 +1,11 @@
 //! What a run tells its caller. No sensitive value gets in here.
 
 use delonix_plan::{Action, Diff, Errors, Key, within};
+use delonix_sandbox::Scrubber;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::discretion::scrub;
 use crate::survey::{Item, Survey};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -71,15 +73,15 @@ impl Report {
         let problem = |item: &Item| item.problem.as_deref().cloned();
         Self {
             stack: Some(survey.stack.clone()),
-            rows: items.clone().map(Row::of).collect(),
-            errors: items.filter_map(problem).collect(),
+            rows: items.clone().map(|item| Row::of(item, &survey.world.scrubber)).collect(),
+            errors: scrub(items.filter_map(problem).collect(), &survey.world.scrubber),
             warnings: Errors::new(),
         }
     }
 }
 
 impl Row {
-    fn of(item: &Item) -> Self {
+    fn of(item: &Item, scrubber: &Scrubber) -> Self {
         let verdict = item.shown();
         let secrets: Vec<_> = item.sensitive.iter().chain(&item.was_sensitive).collect();
         let show = |diff: &Diff| {
@@ -87,17 +89,17 @@ impl Row {
             let sensitive = diff.sensitive || secrets.iter().any(overlaps);
             let shown = |value: &Option<Value>| match value {
                 None => Shown::Unset,
-                Some(_) if sensitive => Shown::Sensitive,
+                Some(value) if sensitive || scrubber.finds_in(value) => Shown::Sensitive,
                 Some(value) => Shown::Value(value.clone()),
             };
-            let to = if diff.unknown { Shown::Unknown } else { shown(&diff.to) };
+            let to = if diff.unknown && !sensitive { Shown::Unknown } else { shown(&diff.to) };
             ShownDiff { field: diff.field.clone(), from: shown(&diff.from), to, hot: diff.hot }
         };
         Self {
             key: item.key.clone(),
             action: verdict.action,
             diffs: verdict.diffs.iter().map(show).collect(),
-            reason: verdict.reason.clone(),
+            reason: verdict.reason.as_ref().map(|reason| scrubber.scrub(reason).into()),
             outcome: item.outcome,
         }
     }

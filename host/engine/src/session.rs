@@ -4,16 +4,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use delonix_plan::{Code, Consent, Diagnostic, Errors, Key};
+use delonix_sandbox::http::{Endpoints, StandIn};
 use delonix_sandbox::{Probe, World};
 
 use crate::blocking;
 use crate::catalogue::Catalogue;
 use crate::data::DataFolder;
+use crate::discretion::scrub;
 use crate::kinds::Kinds;
 use crate::manifests::{Inputs, Manifests, Sources};
 use crate::plan::Plan;
 use crate::project::{Options, Project};
-use crate::state::{HOST, Sqlite, StackRecords, Store};
+use crate::state::{HOST, Sealed, Sqlite, StackRecords, Store};
 use crate::survey::{Depth, Survey};
 
 /// The stack that the last apply took from a Stack document, for commands that read no manifest.
@@ -29,6 +31,8 @@ pub struct Request {
     pub replace: Vec<Key>,
     /// Accept that a machine or an endpoint has another identity than the state remembers.
     pub rehome: bool,
+    /// For [`Plan::import`]: a resource, and the id to look for it under.
+    pub import: Option<(Key, String)>,
     /// Take the lock, so that the plan can be applied.
     pub write: bool,
 }
@@ -49,13 +53,16 @@ pub struct Rig {
     pub probe: Option<Arc<dyn Probe>>,
     /// See [`World::root`].
     pub root: Option<PathBuf>,
+    pub stand_in: Option<Arc<dyn StandIn>>,
+    /// Takes the place of chance in the tokens of creates, so that a recording can be replayed.
+    pub nonce: Option<[u8; 12]>,
 }
 
 /// One stack of one project, with its Kinds and its state.
 pub struct Session {
     pub project: Arc<Project>,
     pub(crate) kinds: Kinds,
-    pub(crate) store: Arc<dyn Store>,
+    pub(crate) store: Arc<Sealed>,
     sources: Sources,
     is_named: bool,
 }
@@ -66,8 +73,13 @@ impl Session {
         let project = Arc::new(Project::open(options)?);
         let catalogue = Catalogue::open(project.clone()).await?;
         let store = Arc::new(Sqlite::new(project.state_path()?));
-        Self::assemble(project, Rig { catalogue, store, probe: None, root: None }, inputs, goal)
-            .await
+        Self::assemble(
+            project,
+            Rig { catalogue, store, probe: None, root: None, stand_in: None, nonce: None },
+            inputs,
+            goal,
+        )
+        .await
     }
 
     pub async fn assemble(
@@ -76,7 +88,8 @@ impl Session {
         inputs: &Inputs,
         goal: Goal,
     ) -> Result<Self, Errors> {
-        let Rig { mut catalogue, store, probe, root } = rig;
+        let Rig { mut catalogue, store, probe, root, stand_in, nonce } = rig;
+        let endpoints = Endpoints { stand_in, ..project.endpoints()? };
         let mut host_files = project.host_files()?;
         catalogue.files().for_each(|file| host_files.protect(file));
         inputs.protect(&project, &mut host_files);
@@ -97,7 +110,13 @@ impl Session {
                 implied.unwrap_or_else(|| with_environment("default".into(), &project))
             }
         };
+        let scrubber = Arc::new(delonix_sandbox::Scrubber::default());
+        project.vars.sensitive_values().for_each(|value| scrubber.add_all(value));
+        let key = (!project.options.no_secrets).then(|| project.key_source());
+        let store = Arc::new(Sealed::new(store, &stack, key, scrubber.clone()));
         let world = World {
+            secrets: store.clone(),
+            scrubber,
             project: project.dir.clone(),
             data_root: project.data_dir.clone(),
             host_files: Arc::new(host_files),
@@ -105,8 +124,9 @@ impl Session {
             stack,
             root,
             probe,
+            endpoints,
         };
-        Ok(Self { kinds: Kinds::new(catalogue, world), project, store, sources, is_named })
+        Ok(Self { kinds: Kinds::new(catalogue, world, nonce), project, store, sources, is_named })
     }
 
     pub fn stack(&self) -> &str {
@@ -115,6 +135,10 @@ impl Session {
 
     /// Fails on bad input, and where no plan could be trusted.
     pub async fn plan(&mut self, request: &Request) -> Result<Plan, Errors> {
+        self.make_plan(request).await.map_err(|errors| scrub(errors, &self.kinds.world.scrubber))
+    }
+
+    async fn make_plan(&mut self, request: &Request) -> Result<Plan, Errors> {
         let mut manifests = self.manifests(request).await?;
         let mut warnings = std::mem::take(&mut manifests.warnings);
         warnings.extend(self.kinds.catalogue.idle_grants().await?);
@@ -131,6 +155,10 @@ impl Session {
             } else if prune && has_files {
                 refuse_any(survey.beyond_the_files())?;
             }
+        }
+        if let Some((written, id)) = &request.import {
+            refuse_any(std::mem::take(&mut survey.errors))?;
+            survey.suppose(survey.lookup(written)?, id)?;
         }
         survey.run(Depth::Machine).await;
         refuse_any(std::mem::take(&mut survey.errors))?;
@@ -159,6 +187,15 @@ impl Session {
         let store = self.store.clone();
         blocking(move || store.write(&survey.stack, &removals)).await?;
         Ok(keys)
+    }
+
+    /// Drops every sealed value of the stack, so that a new key can be taken up.
+    pub async fn abandon_key(&mut self) -> Result<(), Errors> {
+        let entries = self.kinds.catalogue.all().await?.iter();
+        let kinds: Vec<_> = entries.map(|entry| entry.facts().kind.clone()).collect();
+        let (store, stack) = (self.store.clone(), self.stack().to_owned());
+        Ok(blocking(move || store.lock(&stack).and_then(|()| store.abandon_key(kinds.into_iter())))
+            .await?)
     }
 
     /// Sets the manifests beside the state.

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use delonix_engine::state::{self, Snapshot, Space, Sqlite, Store};
+use delonix_engine::state::{self, SECRETS, Snapshot, Space, Sqlite, Store};
 use delonix_engine::{Goal, Options, Plan, Project, Report, Request, Rig, Session, Shown};
 use delonix_plan::{Action, Code, Diagnostic, Errors, Fields, Key, Record};
 use delonix_sandbox::Probe;
@@ -213,6 +213,9 @@ impl<'a> World<'a> {
             let records = records.map_err(|error| self.broken(error.to_string()))?;
             found.extend(records.into_iter().map(|(key, _)| format!("the record `{key}`")));
         }
+        let secrets = self.store.list(Space { stack: STACK, name: SECRETS }, "");
+        let secrets = secrets.map_err(|error| self.broken(error.to_string()))?;
+        found.extend(secrets.into_iter().map(|(name, _)| format!("the secret `{name}`")));
         found.extend(self.site.inventory());
         found.sort();
         Ok(found)

@@ -25,6 +25,14 @@ pub struct Record {
     /// Pointers to the fields that came from a secret.
     #[serde(skip_serializing_if = "is_default")]
     pub sensitive: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub sensitive_outputs: Vec<String>,
+    /// In the state, the sensitive fields and outputs are here and not in their places.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sealed: Option<String>,
+    /// When it was made, in Unix seconds, if its server has not shown it since.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unseen_since: Option<u64>,
     /// What it depends on.
     #[serde(skip_serializing_if = "is_default")]
     pub edges: Vec<Key>,
@@ -125,6 +133,26 @@ impl Record {
         self.sensitive.iter_mut().for_each(|at| *at = marks.renamed_pointer(at));
         let ignored = self.metadata.lifecycle.ignore.iter_mut();
         ignored.for_each(|field| *field = marks.renamed_field(field));
+    }
+
+    /// Takes out what must be sealed: a part for the outputs, and one for each set of fields.
+    pub fn take_sensitive(&mut self) -> Vec<Fields> {
+        let take = |fields: &mut Fields, is_sensitive: &dyn Fn(&String) -> bool| {
+            let names: Vec<_> = fields.keys().filter(|name| is_sensitive(name)).cloned().collect();
+            names.iter().filter_map(|name| fields.remove_entry(name)).collect::<Fields>()
+        };
+        let pointers = self.sensitive.clone();
+        let holds_one =
+            |name: &String| pointers.iter().any(|at| crate::within(at, &child_pointer("", name)));
+        let outputs = take(&mut self.outputs, &|name| self.sensitive_outputs.contains(name));
+        [outputs].into_iter().chain(self.fields_mut().map(|it| take(it, &holds_one))).collect()
+    }
+
+    /// Puts back what [`Self::take_sensitive`] took.
+    pub fn restore(&mut self, parts: Vec<Fields>) {
+        let mut parts = parts.into_iter();
+        self.outputs.extend(parts.next().unwrap_or_default());
+        self.fields_mut().zip(parts).for_each(|(fields, part)| fields.extend(part));
     }
 
     fn fields_mut(&mut self) -> impl Iterator<Item = &mut Fields> {

@@ -8,7 +8,7 @@ use crate::log::clip;
 
 const PACKAGE: &str = "delonix:kind/";
 const CONTRACT: Version = Version::new(1, 0, 0);
-const CAPABILITIES: [&str; 3] = ["context", "files", "records"];
+const CAPABILITIES: [&str; 5] = ["context", "files", "http", "records", "secrets"];
 
 /// What a component imports and exports.
 #[derive(Default)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use delonix_plan::Fault;
 
 use crate::wit::{context::Level, types};
-use crate::{Probe, answer};
+use crate::{Probe, Scrubber, answer};
 
 const LINES_PER_CALL: usize = 1000;
 const LONGEST_MESSAGE: usize = 8192;
@@ -17,11 +17,12 @@ pub struct Log {
     lines: usize,
     panic: Option<String>,
     probe: Option<Arc<dyn Probe>>,
+    scrubber: Arc<Scrubber>,
 }
 
 impl Log {
-    pub fn new(kind: &str, probe: Option<Arc<dyn Probe>>) -> Self {
-        Self { kind: kind.into(), lines: 0, panic: None, probe }
+    pub fn new(kind: &str, probe: Option<Arc<dyn Probe>>, scrubber: Arc<Scrubber>) -> Self {
+        Self { kind: kind.into(), lines: 0, panic: None, probe, scrubber }
     }
 
     /// Lets a probe hear something that the Kind said.
@@ -29,10 +30,15 @@ impl Log {
         self.probe.iter().for_each(|probe| probe.heard(text));
     }
 
-    /// Passes on a Kind's reply, letting a probe hear its error.
+    /// Passes on a Kind's reply. Its error is scrubbed before it is cut short, which could leave
+    /// half a secret.
     pub fn reply<T>(&self, reply: Result<T, types::Error>) -> Result<T, Fault> {
-        reply.map_err(answer::fault).inspect_err(|fault| {
-            [&fault.message].into_iter().chain(&fault.help).for_each(|text| self.overhear(text));
+        reply.map_err(|mut error| {
+            for text in [&mut error.message].into_iter().chain(&mut error.help) {
+                self.overhear(text);
+                *text = self.scrubber.scrub(text).into();
+            }
+            answer::fault(error)
         })
     }
 
@@ -59,7 +65,7 @@ impl Log {
 
     fn emit(&mut self, level: Level, message: &str) {
         self.overhear(message);
-        let kind = self.kind.as_str();
+        let (kind, message) = (self.kind.as_str(), &*self.scrubber.scrub(message));
         self.lines = self.lines.saturating_add(1);
         if self.lines == LINES_PER_CALL + 1 {
             tracing::info!(

@@ -12,8 +12,10 @@ use crate::batch::Batch;
 use crate::component::{lowerer, reconciler, upgrader};
 use crate::files::Files;
 use crate::gate::Export;
+use crate::http::{Endpoint, Http};
 use crate::question::{self, Question};
 use crate::records::Registry;
+use crate::secrets::Safe;
 use crate::store::{Job, Powers, State};
 use crate::wit::{Reply, reconcile::Guest};
 use crate::{Checkpoint, Component, Grant, World, answer};
@@ -39,13 +41,25 @@ pub struct Attempt<T> {
 impl Plugin {
     pub fn new(component: Component, grant: &Grant, world: Arc<World>) -> Self {
         let kind = component.facts().kind.clone();
+        let safe = Safe {
+            kind: kind.clone(),
+            grant: grant.secrets.clone(),
+            secrets: world.secrets.clone(),
+        };
         let registry = Registry::new(&kind, Arc::clone(&world.records));
+        let http = Http::new(&kind, &grant.http, Arc::clone(&world));
         let files = Files::new(&kind, &grant.files, world);
-        Self { component, powers: Arc::new(Powers { kind, files, registry }) }
+        Self { component, powers: Arc::new(Powers { kind, safe, files, http, registry }) }
     }
 
     pub fn component(&self) -> &Component {
         &self.component
+    }
+
+    /// The endpoints that it is granted, if it imports `http`.
+    pub fn endpoints(&self) -> impl Iterator<Item = &Endpoint> {
+        let imports = self.component.capabilities().iter().any(|name| name == "http");
+        self.powers.http.granted().filter(move |_| imports)
     }
 
     pub async fn desired(&self, documents: Vec<Document>) -> Vec<Result<Wanted, Fault>> {

@@ -19,9 +19,9 @@ const TOTAL_BYTES: u64 = 256 * MIB;
 /// Where the records of one stack are kept. A space is a Kind's name, or starts with `/` if it is
 /// the host's own. The calls may block.
 pub trait Records: Send + Sync {
-    fn get(&self, space: &str, key: &str) -> Result<Option<String>, String>;
+    fn get(&self, space: &str, key: &str) -> Result<Option<String>, Fault>;
     /// Sorted by key.
-    fn list(&self, space: &str, prefix: &str) -> Result<Vec<(String, String)>, String>;
+    fn list(&self, space: &str, prefix: &str) -> Result<Vec<(String, String)>, Fault>;
     /// Stores `value`, durably, if the record is now `expected`, and says whether it was.
     fn swap(
         &self,
@@ -29,11 +29,7 @@ pub trait Records: Send + Sync {
         key: &str,
         expected: Option<&str>,
         value: Option<&str>,
-    ) -> Result<bool, String>;
-}
-
-pub fn unusable(cause: String) -> Fault {
-    Fault::failed(Code::StateUnusable, format!("could not reach the records: {cause}"))
+    ) -> Result<bool, Fault>;
 }
 
 /// How much some records take up.
@@ -90,12 +86,12 @@ impl Registry {
 
     fn get(&self, key: &str) -> Result<Option<String>, Fault> {
         check_text("key", key, KEY_BYTES)?;
-        self.records.get(&self.space, key).map_err(unusable)
+        self.records.get(&self.space, key)
     }
 
     fn list(&self, prefix: &str) -> Result<Vec<(String, String)>, Fault> {
         check_text("key", prefix, KEY_BYTES)?;
-        let records = self.records.list(&self.space, prefix).map_err(unusable)?;
+        let records = self.records.list(&self.space, prefix)?;
         if Usage::of_list(&records).bytes > TRANSFER_BYTES {
             return Err(too_large("asked for a list of records", TRANSFER_BYTES));
         }
@@ -113,13 +109,13 @@ impl Registry {
             let mut usage = lock(&self.usage);
             let before = match *usage {
                 Some(usage) => usage,
-                None => Usage::of_list(&self.records.list(&self.space, "").map_err(unusable)?),
+                None => Usage::of_list(&self.records.list(&self.space, "")?),
             };
             *usage = Some(before);
             before.replacing(old, new).check_growth(before).map_err(refusal)?;
         }
         // Not under the lock, so that the store can commit parallel swaps together.
-        let swapped = self.records.swap(&self.space, key, expected, value).map_err(unusable)?;
+        let swapped = self.records.swap(&self.space, key, expected, value)?;
         if swapped && let Some(usage) = lock(&self.usage).as_mut() {
             *usage = usage.replacing(old, new);
         }

@@ -9,9 +9,11 @@ use wasmtime::{Store, Trap, UpdateDeadline};
 use crate::context::Context;
 use crate::files::Files;
 use crate::gate::{Call, Export, Gate, Stop};
+use crate::http::Http;
 use crate::limits::{self, Budget, Meter};
 use crate::log::{Log, clip};
 use crate::records::Registry;
+use crate::secrets::Safe;
 use crate::wasi::Wasi;
 use crate::wit::{self, Reply, context::Level};
 use crate::{Attempt, Runtime};
@@ -20,7 +22,9 @@ use crate::{Attempt, Runtime};
 pub struct Powers {
     pub kind: String,
     pub files: Files,
+    pub http: Http,
     pub registry: Registry,
+    pub safe: Safe,
 }
 
 pub struct State {
@@ -106,7 +110,10 @@ impl Job {
         let _ticking = runtime.tick()?;
         let probe = powers.as_ref().and_then(|powers| powers.files.world().probe.clone());
         gate.open(probe.clone());
-        let log = Log::new(powers.as_ref().map_or("a new Kind", |powers| &powers.kind), probe);
+        let scrubber =
+            powers.as_ref().map(|it| it.files.world().scrubber.clone()).unwrap_or_default();
+        let log =
+            Log::new(powers.as_ref().map_or("a new Kind", |powers| &powers.kind), probe, scrubber);
         let meter = Meter::new(budget.memory);
         let mut store =
             Store::new(code.engine(), State { gate, powers, context, log, wasi: None, meter });

@@ -13,7 +13,7 @@ wasmtime::component::bindgen!({
     imports: { default: trappable },
 });
 
-pub use self::delonix::kind::{context, files, records, types};
+pub use self::delonix::kind::{context, files, http, records, secrets, types};
 pub use self::exports::delonix::kind::{about, lower, reconcile, upgrade};
 
 /// What a fallible host call gives: a trap, or else a result that the guest sees.

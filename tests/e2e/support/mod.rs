@@ -1,7 +1,11 @@
 //! A scratch project, and the binary run in it.
 
+pub mod api;
+pub mod gitea;
 pub mod guests;
+pub mod powerdns;
 mod run;
+pub mod scripted;
 pub mod servers;
 pub mod variants;
 

@@ -63,6 +63,7 @@ pub async fn run(Cli { command, global }: Cli) -> Exit {
             Verb::Plan(args) => reconcile::plan(context, args).await,
             Verb::Apply(args) => reconcile::apply(context, args).await,
             Verb::Destroy(args) => reconcile::destroy(context, args).await,
+            Verb::Import(args) => reconcile::import(context, args).await,
             Verb::Forget(args) => reconcile::forget(context, args).await,
         },
         Command::Kind(command) => kind::run(context, command).await,

@@ -1,4 +1,4 @@
-//! `plan`, `apply`, `destroy` and `forget`.
+//! `plan`, `apply`, `destroy`, `import` and `forget`.
 
 use std::io::{self, IsTerminal};
 
@@ -6,10 +6,11 @@ use delonix_engine::{Goal, Plan, Report, Request};
 use delonix_plan::{Code, Diagnostic, Errors};
 
 use super::{Context, Exit};
-use crate::args::{ApplyArgs, DestroyArgs, ForgetArgs, Pace, PlanArgs};
+use crate::args::{ApplyArgs, DestroyArgs, ForgetArgs, ImportArgs, Pace, PlanArgs};
 use crate::render::{self, progress::Progress};
 
 pub async fn plan(context: &mut Context, args: PlanArgs) -> Result<Exit, Errors> {
+    context.global.no_secrets = args.no_secrets;
     let mut session = context.open(&args.files, Goal::Manifests).await?;
     let plan = session.plan(&args.wishes.request()).await?;
     let mut report = plan.report();
@@ -46,8 +47,26 @@ pub async fn destroy(context: &mut Context, args: DestroyArgs) -> Result<Exit, E
     Ok(carry_out(context, plan, &args.pace).await)
 }
 
+pub async fn import(context: &mut Context, args: ImportArgs) -> Result<Exit, Errors> {
+    let mut session = context.open(&args.files, Goal::Manifests).await?;
+    let request =
+        Request { import: Some((args.resource, args.id)), write: true, ..Request::default() };
+    let report = session.plan(&request).await?.import().await?;
+    if !context.wants_json() {
+        report.rows.iter().for_each(|row| render::print(&format!("{} is imported.\n\n", row.key)));
+    }
+    show_plan(context, &report);
+    Ok(conclude(context, &report))
+}
+
 pub async fn forget(context: &mut Context, args: ForgetArgs) -> Result<Exit, Errors> {
+    context.global.no_secrets = true;
     let mut session = context.open(&args.files, Goal::Nothing).await?;
+    if args.lost_key {
+        session.abandon_key().await?;
+        render::say("The sealed values are dropped. The next apply makes new ones.\n");
+        return Ok(Exit::Done);
+    }
     let forgotten = session.forget(&args.resources).await?;
     if context.wants_json() {
         render::print_json(&serde_json::json!({ "items": forgotten }));

@@ -10,7 +10,7 @@ use delonix_sandbox::Attempt;
 
 use crate::kinds::Kind;
 use crate::state::Store;
-use crate::survey::{Item, Survey};
+use crate::survey::{Item, Survey, now};
 
 /// Runs by itself, beside the others.
 pub(super) struct Job {
@@ -121,11 +121,13 @@ fn checkpoint(
 
 /// The record of a resource that is now known to be ours, though its change has not finished.
 fn identified(kind: &Kind, record: Record, id: Option<String>) -> Record {
-    let intent = record.intent.map(|intent| match intent {
-        Intent::Create(fields) => Intent::Change(fields),
-        other => other,
-    });
-    Record { scope: kind.scope(id.as_deref()).into(), id, intent, ..record }
+    let (intent, unseen_since) = match record.intent {
+        Some(Intent::Create(fields)) => {
+            (Some(Intent::Change(fields)), kind.imports("http").then(now))
+        }
+        other => (other, record.unseen_since),
+    };
+    Record { scope: kind.scope(id.as_deref()).into(), id, intent, unseen_since, ..record }
 }
 
 impl Survey {
@@ -136,10 +138,15 @@ impl Survey {
         let mut edges: Vec<_> =
             item.after.iter().map(|&source| self.items[source].key.clone()).collect();
         edges.sort();
+        let outputs = record.outputs.iter();
+        let outputs =
+            outputs.filter(|(name, it)| item.is_sensitive_output(name, it, &self.world.scrubber));
+        let sensitive_outputs = outputs.map(|(name, _)| name.clone()).collect();
         Record {
             scope: declared.kind.scope(id.as_deref()).into(),
             id,
             sensitive: item.sensitive.clone(),
+            sensitive_outputs,
             edges,
             metadata: declared.metadata.clone(),
             kind_version: declared.kind.facts().version.clone(),
@@ -181,6 +188,8 @@ impl Survey {
             return Ok(());
         };
         let answer = item.complete(answer, false);
+        self.learn_outputs(index, &answer.outputs);
+        let is_new = item.verdict.action == Action::Create;
         if let Some(id) = &answer.id {
             let problem =
                 match (record.id.as_ref().filter(|held| *held != id), self.holder(index, id)) {
@@ -199,7 +208,9 @@ impl Survey {
         self.remember(index, Some(identified(&kind, record, answer.id.clone())));
         left?;
         self.items[index].observed = Some(answer);
-        self.remember(index, Some(self.settled_record(index)));
+        let mut record = self.settled_record(index);
+        record.unseen_since = (is_new && kind.imports("http")).then(now);
+        self.remember(index, Some(record));
         Ok(())
     }
 }

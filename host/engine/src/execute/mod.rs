@@ -113,6 +113,10 @@ impl<'a> Executor<'a> {
                 next = self.running.try_join_next();
             }
         }
+        if errors.is_empty() {
+            self.unsaved.extend(self.survey.confirm_new().await);
+            errors.extend(self.commit().await.err());
+        }
         for item in self.survey.items.iter_mut().filter(|item| item.verdict.action.is_change()) {
             item.outcome.get_or_insert(Outcome::Skipped);
         }

@@ -173,7 +173,7 @@ impl Declared {
             None => self.origin.name(),
         };
         match fault.class {
-            FaultClass::Invalid => {
+            FaultClass::Invalid if fault.code != Some(Code::BadEndpoint) => {
                 Diagnostic::from_fault(&self.key, fault, Code::Rejected, "is not valid")
             }
             _ => Diagnostic::from_fault(&self.key, fault, code, doing),

@@ -86,10 +86,10 @@ impl<'a> Expander<'a> {
         raw: &Raw,
     ) -> Result<Resolved, String> {
         match (reference.root.as_str(), &reference.path[..], each) {
-            ("var", ..) => {
-                let (var, value) = variable(self.project, reference)?;
-                Ok(if var.sensitive { Resolved::Later } else { Resolved::Value(value.clone()) })
+            ("var", [Segment::Field(name), ..], _) if self.project.vars.get(name)?.sensitive => {
+                Ok(Resolved::Later)
             }
+            ("var", ..) => Ok(Resolved::Value(variable(self.project, reference)?.1.clone())),
             ("each", path, Some(each)) => Ok(Resolved::Value(follow(each, path)?.clone())),
             // Those of the document that it came from are filled in already.
             ("template", ..) if raw.depth > 0 => Err(format!("a Kind may not ask for {reference}")),

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use delonix_expr::Segment;
 use delonix_plan::{Code, Diagnostic, Errors, Form, Key, Lowered, raise_limit};
 use serde_json::{Value, json};
 
@@ -65,7 +66,7 @@ pub(super) async fn lower(
         check_target(&origin.kind, &origin.key, &lowered.document.key.kind).map_err(refuse)?;
         let at = origin.origin.lowered(lowered.at.as_deref());
         let raw = Raw { body: body(lowered), origin: at, depth: origin.depth + 1 };
-        check_variables(&origin.key, &raw.body, &given).map_err(refuse)?;
+        check_references(origin, &raw.body, &given).map_err(refuse)?;
         Ok(raw)
     };
     Ok(lowered.into_iter().map(admit).collect::<Result<_, _>>()?)
@@ -93,15 +94,24 @@ fn check_target(kind: &Kind, origin: &Key, target: &str) -> Result<(), Diagnosti
     .help(format!("to allow it, add to delonix.yaml\ngrants:\n  {kind}:\n    lowersTo: {wider}")))
 }
 
-/// A Kind may pass on a variable that it was given, and may not fish for others.
-fn check_variables(origin: &Key, body: &Value, given: &HashSet<String>) -> Result<(), Diagnostic> {
+/// A Kind may pass on the variables and secrets that it was given, and may not fish for others.
+fn check_references(
+    origin: &Declared,
+    body: &Value,
+    given: &HashSet<String>,
+) -> Result<(), Diagnostic> {
+    let (key, grant) = (&origin.key, &origin.kind.entry.grant.secrets);
     let mut fished = None;
     delonix_expr::references(body, ROOTS, &mut |reference, _| {
-        if reference.root == "var" && !given.contains(&reference.to_string()) {
+        let is_free = match (reference.root.as_str(), reference.path.first()) {
+            ("secret", Some(Segment::Field(name))) => grant.check(&key.kind, name, false).is_ok(),
+            (root, _) => root == "ref" || root == "each",
+        };
+        if !is_free && !given.contains(&reference.to_string()) {
             fished = Some(format!("may not ask for {reference}, which its document does not use"));
         }
     });
-    fished.map_or(Ok(()), |problem| Err(Diagnostic::about(origin, Code::LoweringDenied, problem)))
+    fished.map_or(Ok(()), |problem| Err(Diagnostic::about(key, Code::LoweringDenied, problem)))
 }
 
 fn body(Lowered { document, .. }: Lowered) -> Value {

@@ -98,6 +98,13 @@ impl Loader<'_> {
             self.manifests.errors.push(error.at(raw.origin.value("/kind")));
             return Ok(());
         };
+        let marks = kind.schema.marks();
+        if kind.facts().form.behaviour().is_some() {
+            raw.origin.discreet = marks.holds_sensitive();
+        }
+        if let Some(spec) = envelope.spec.as_object() {
+            crate::survey::learn_marked(spec, marks, &world.scrubber);
+        }
         let limits = &self.project.config.limits;
         if self.seen.len() + copies.as_ref().map_or(1, Vec::len) > limits.documents() {
             return Err(too_many(limits).at(raw.origin.name()).into());

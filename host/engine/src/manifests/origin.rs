@@ -12,6 +12,8 @@ pub struct Origin {
     /// The pointer to the document, within the YAML document.
     at: Box<str>,
     layout: Layout,
+    /// Its lines may hold secrets, so their values are not quoted.
+    pub(super) discreet: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -26,8 +28,8 @@ enum Layout {
 }
 
 impl Origin {
-    pub(super) fn new(map: SourceMap, file: Option<Arc<str>>) -> Self {
-        Self { map: Arc::new(map), file, at: "".into(), layout: Layout::Whole }
+    pub(super) fn new(map: SourceMap, file: Option<Arc<str>>, discreet: bool) -> Self {
+        Self { map: Arc::new(map), file, at: "".into(), layout: Layout::Whole, discreet }
     }
 
     pub(super) fn item(&self, pointer: &str) -> Self {
@@ -52,15 +54,28 @@ impl Origin {
 
     /// `pointer` leads into a document of the usual shape, such as `/spec/path`.
     pub fn value(&self, pointer: &str) -> Place {
-        self.map.value(&self.translate(pointer))
+        self.shown(self.map.value(&self.translate(pointer)))
     }
 
     pub fn key(&self, pointer: &str) -> Place {
-        self.map.key(&self.translate(pointer))
+        self.shown(self.map.key(&self.translate(pointer)))
     }
 
+    /// A name is never secret, whatever else its line holds.
     pub fn name(&self) -> Place {
-        self.value("/metadata/name")
+        let plain = self.map.value(&self.translate("/metadata/name"));
+        let (shown, name) = (self.shown(plain.clone()), plain.offset..plain.offset + plain.width);
+        let marked: String = plain.text.chars().skip(name.start).take(name.len()).collect();
+        let is_name = delonix_plan::check_name(&marked).is_ok();
+        let pick = |(at, (plain, shown))| if is_name && name.contains(&at) { plain } else { shown };
+        Place {
+            text: plain.text.chars().zip(shown.text.chars()).enumerate().map(pick).collect(),
+            ..shown
+        }
+    }
+
+    fn shown(&self, place: Place) -> Place {
+        if self.discreet { crate::discretion::masked(place) } else { place }
     }
 
     fn translate(&self, pointer: &str) -> String {

@@ -11,6 +11,7 @@ use delonix_yaml::Source;
 use serde_json::Value;
 
 use super::{Origin, Raw};
+use crate::discretion::{mask, speaks_of_secrets};
 use crate::project::{CONFIG_FILE, Project, read_source, under_limit, unreadable};
 
 const YAML: &[&str] = &["yaml", "yml"];
@@ -98,7 +99,7 @@ impl Inputs {
                         break;
                     }
                 }
-                Err(error) => sources.errors.push(error),
+                Err(error) => sources.errors.push(mask(error)),
             }
         }
         sources
@@ -142,12 +143,14 @@ impl Sources {
         room: &mut usize,
     ) -> Result<(), Diagnostic> {
         let (limits, mut expanded) = (&project.config.limits, 0);
+        let discreet = speaks_of_secrets(source.text());
         for document in delonix_yaml::parse(source, &limits.yaml()) {
             match document {
                 Ok(document) => {
                     expanded += document.map.expanded_bytes();
-                    self.add(document.value, Origin::new(document.map, file.clone()));
+                    self.add(document.value, Origin::new(document.map, file.clone(), discreet));
                 }
+                Err(error) if discreet => self.errors.push(mask(error.into())),
                 Err(error) => self.errors.push(error.into()),
             }
             if self.documents.len() > limits.documents() {

@@ -5,9 +5,12 @@ use std::path::PathBuf;
 
 use delonix_plan::Period;
 use delonix_sandbox::Grant;
+use delonix_sandbox::http::Route;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
+
+use super::endpoints::EndpointConfig;
 
 /// A project's settings. This file alone gives a Kind its authority.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -19,8 +22,12 @@ pub struct Config {
     pub manifests: Option<Vec<PathBuf>>,
     /// Where the state is kept; `.delonix/state.db` by default.
     pub state: Option<Setting>,
+    /// The key that seals sensitive values; by default a file made in `.delonix/`.
+    pub state_key: Option<Setting>,
     /// Values for `${var.NAME}`: any value, or `{env, file or value; default; sensitive}`.
     pub vars: BTreeMap<String, Value>,
+    /// The HTTP APIs that a grant may open to a Kind.
+    pub endpoints: BTreeMap<String, EndpointConfig>,
     /// What each Kind may do. An entry replaces a stock Kind's default.
     pub grants: BTreeMap<String, Grant>,
     /// Past a limit, the answer is a refusal that names it.
@@ -41,6 +48,10 @@ pub enum Setting {
     File {
         /// The file that holds it.
         file: PathBuf,
+    },
+    Secret {
+        /// The secret that holds it, as NAME.KEY. Only for an endpoint's credential, CA or proxy.
+        secret: String,
     },
 }
 
@@ -66,6 +77,10 @@ pub struct Limits {
     compute: Option<Period>,
     /// One resource's change; 5m by default.
     change: Option<Period>,
+    /// One HTTP request; 30s by default.
+    request: Option<Period>,
+    /// One HTTP response, also after decompression; 32MiB by default.
+    response: Option<Size>,
 }
 
 impl Limits {
@@ -86,6 +101,15 @@ impl Limits {
         delonix_yaml::Limits {
             document_bytes: self.document.map_or(default.document_bytes, Size::bytes),
             nesting: self.nesting.unwrap_or(default.nesting),
+        }
+    }
+
+    pub fn route(&self) -> Route {
+        let default = Route::default();
+        Route {
+            timeout: self.request.map_or(default.timeout, |period| period.0),
+            response_bytes: self.response.map_or(default.response_bytes, |size| size.0),
+            ..default
         }
     }
 

@@ -1,6 +1,7 @@
 //! A project: its directory, its settings, and where its things are kept.
 
 mod config;
+mod endpoints;
 mod vars;
 
 use std::io::Read;
@@ -18,6 +19,9 @@ use serde_json::{Value, json};
 pub use self::config::{Config, Limits, Setting};
 pub use self::vars::{Var, Vars};
 
+use crate::discretion::{mask, speaks_of_secrets};
+use crate::state::KeySource;
+
 pub const CONFIG_FILE: &str = "delonix.yaml";
 pub const LOCK_FILE: &str = "delonix.lock";
 pub const HIDDEN_DIR: &str = ".delonix";
@@ -32,6 +36,8 @@ pub struct Options {
     pub kinds: Option<PathBuf>,
     pub vars: Vec<(String, String)>,
     pub var_files: Vec<PathBuf>,
+    /// Do without the state's key, and compare no sensitive value.
+    pub no_secrets: bool,
 }
 
 pub struct Project {
@@ -73,8 +79,13 @@ impl Project {
             project.kinds_dir = project.argument_path(kinds);
             fs::read_dir(&project.kinds_dir).map_err(|error| unreadable(kinds, &error))?;
         }
-        project.read_config()?;
-        project.vars = Vars::gather(&project)?;
+        let read = project.read_config().and_then(|()| Vars::gather(&project));
+        let text = || fs::read(project.dir.join(CONFIG_FILE)).unwrap_or_default();
+        project.vars =
+            read.map_err(|errors| match speaks_of_secrets(&String::from_utf8_lossy(&text())) {
+                true => errors.into_iter().map(mask).collect(),
+                false => errors,
+            })?;
         Ok(project)
     }
 
@@ -150,11 +161,19 @@ impl Project {
         }
     }
 
+    pub(crate) fn key_source(&self) -> KeySource {
+        match &self.config.state_key {
+            Some(setting) => KeySource::Given(self.setting(setting)),
+            None => KeySource::Kept(self.dir.join(HIDDEN_DIR).join("state.key")),
+        }
+    }
+
     pub fn setting(&self, setting: &Setting) -> Result<String, String> {
         match setting {
             Setting::Text(text) => Ok(text.clone()),
             Setting::Env { env } => env::var(env)
                 .map_err(|_| format!("the environment variable {env} is not set, or is not text")),
+            Setting::Secret { .. } => Err("it cannot come from a secret".into()),
             Setting::File { file } => {
                 let source = self.read(&self.dir.join(file), 1 << 20).map_err(|e| e.message)?;
                 Ok(source.text().trim_end_matches('\n').into())
@@ -214,12 +233,16 @@ impl Project {
             PathBuf::from(name)
         });
         let own = [CONFIG_FILE, LOCK_FILE, HIDDEN_DIR, "kinds"].map(|name| self.dir.join(name));
-        let settings = self.config.state.iter().chain(self.vars.settings());
+        let settings =
+            self.config.state.iter().chain(&self.config.state_key).chain(self.vars.settings());
         let kept_in_files = settings.filter_map(|setting| match setting {
             Setting::File { file } => Some(self.dir.join(file)),
             _ => None,
         });
+        let configs = self.config.environments.values().chain([&self.config]);
+        let endpoints = configs.flat_map(|config| config.endpoints.values());
         (own.into_iter().chain(beside_state).chain(kept_in_files))
+            .chain(endpoints.flat_map(|it| it.files()).map(|file| self.dir.join(file)))
             .chain(self.options.var_files.iter().map(|file| self.argument_path(file)))
             .chain([self.kinds_dir.clone()])
             .chain(self.cache_dir.clone())

@@ -35,9 +35,7 @@ impl Vars {
             };
             let Value::Object(values) = document.value else {
                 let message = "a --var-file must be a YAML map, with lines such as `name: value`";
-                let place = document.map.value("");
-                // The line may well hold a secret.
-                let place = delonix_yaml::Place { text: String::new(), ..place };
+                let place = crate::discretion::masked(document.map.value(""));
                 return Err(Diagnostic::new(Code::BadConfig, message).at(place).into());
             };
             values.into_iter().for_each(|(name, value)| vars.set(name, value));
@@ -65,6 +63,10 @@ impl Vars {
                 ),
             }
         })
+    }
+
+    pub(crate) fn sensitive_values(&self) -> impl Iterator<Item = &Value> {
+        self.0.values().filter(|var| var.sensitive).filter_map(|var| var.value.as_ref().ok())
     }
 
     pub(super) fn settings(&self) -> impl Iterator<Item = &Setting> {

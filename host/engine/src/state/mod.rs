@@ -1,12 +1,19 @@
 //! What the host remembers between runs.
 
+mod key;
 mod lock;
+mod sealed;
 mod sqlite;
 
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
 use std::sync::Arc;
+use std::{fs, io};
 
-use delonix_plan::{Diagnostic, Key, Record};
+use delonix_plan::{Diagnostic, Fault, Key, Record};
 
+pub(crate) use self::key::KeySource;
+pub(crate) use self::sealed::Sealed;
 pub use self::sqlite::Sqlite;
 
 pub type Result<T> = std::result::Result<T, Diagnostic>;
@@ -59,6 +66,9 @@ pub struct Space<'a> {
     pub name: &'a str,
 }
 
+/// The space of a stack's secrets, by name.
+pub const SECRETS: &str = "/secrets";
+
 /// What the host notes for all stacks.
 pub const HOST: Space = Space { stack: "", name: "/host" };
 
@@ -74,15 +84,20 @@ impl StackRecords {
     }
 }
 
-type Answer<T> = std::result::Result<T, String>;
+type Answer<T> = std::result::Result<T, Fault>;
+
+/// A failure of the state, as a Kind is told of it.
+fn fault(error: Diagnostic) -> Fault {
+    Fault { help: error.help, ..Fault::failed(error.code, error.message) }
+}
 
 impl delonix_sandbox::Records for StackRecords {
     fn get(&self, space: &str, key: &str) -> Answer<Option<String>> {
-        self.store.get(self.space(space), key).map_err(|error| error.message)
+        self.store.get(self.space(space), key).map_err(fault)
     }
 
     fn list(&self, space: &str, prefix: &str) -> Answer<Vec<(String, String)>> {
-        self.store.list(self.space(space), prefix).map_err(|error| error.message)
+        self.store.list(self.space(space), prefix).map_err(fault)
     }
 
     fn swap(
@@ -92,8 +107,19 @@ impl delonix_sandbox::Records for StackRecords {
         expected: Option<&str>,
         value: Option<&str>,
     ) -> Answer<bool> {
-        self.store.swap(self.space(space), key, expected, value).map_err(|error| error.message)
+        self.store.swap(self.space(space), key, expected, value).map_err(fault)
     }
+}
+
+/// Makes a private folder for the state or its key. The project's own ignores itself in git.
+fn make_folder(folder: &Path) -> io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let ignore = folder.join(".gitignore");
+    let is_own = folder.ends_with(crate::project::HIDDEN_DIR);
+    if is_own && fs::metadata(&ignore).map_or(true, |it| it.len() == 0) {
+        fs::write(ignore, "*\n")?;
+    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::error::Error;
 use std::fs::{self, File};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -11,7 +11,6 @@ use delonix_plan::{Code, Diagnostic, Key, Record};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, params};
 
 use super::{Claim, Result, Snapshot, Space, Store, lock};
-use crate::project::HIDDEN_DIR;
 
 const FORMAT: i32 = 1;
 /// "DLNX": tells our files from other programs' databases.
@@ -96,16 +95,6 @@ impl Sqlite {
         }
     }
 
-    fn make_folder(&self) -> Attempt<()> {
-        let Some(folder) = self.path.parent() else { return Ok(()) };
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-        let ignore = folder.join(".gitignore");
-        if folder.ends_with(HIDDEN_DIR) && fs::metadata(&ignore).map_or(true, |it| it.len() == 0) {
-            fs::write(ignore, "*\n")?;
-        }
-        Ok(())
-    }
-
     fn connect_to_write(&self) -> Attempt<Connection> {
         // SQLite gives its other files the mode of this one.
         fs::OpenOptions::new().append(true).create(true).mode(0o600).open(&self.path)?;
@@ -149,7 +138,7 @@ impl Store for Sqlite {
     /// The lock covers the file, and so every stack in it.
     fn lock(&self, stack: &str) -> Result<()> {
         let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
-        self.make_folder().map_err(|error| self.unusable(&*error))?;
+        self.path.parent().map_or(Ok(()), super::make_folder).map_err(|e| self.unusable(&e))?;
         let lock = lock::acquire(&self.beside(".lock"), stack).map_err(|e| self.unusable(&e))?;
         let lock = lock.map_err(|holder| {
             Diagnostic::new(Code::Locked, format!("the state is locked by {holder}"))

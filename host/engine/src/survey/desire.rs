@@ -10,13 +10,14 @@ use super::{Depth, Item, Stage, Survey};
 use crate::manifests::{Declared, ROOTS, variable};
 
 /// What a reference stands for, so far.
-enum Lookup {
+pub(super) enum Lookup {
     Known {
         value: Value,
         sensitive: bool,
     },
     /// Known only after apply.
     Later {
+        sensitive: bool,
         source_replaced: bool,
     },
     /// The survey has not got to that item yet.
@@ -84,6 +85,11 @@ impl Survey {
             return;
         }
         item.stage = Stage::Desired;
+        let from_secrets = item.sensitive.clone();
+        item.follow_sensitivity(&self.world.scrubber);
+        if self.keyless {
+            item.skip_sensitive_fields();
+        }
         let Some(kind) = item.kind.clone() else { return };
         let may_stay_different = !item.metadata().lifecycle.ignore.is_empty()
             || matches!(kind.facts().reach(), Reach::EnsurePresent(_));
@@ -94,6 +100,13 @@ impl Survey {
             item.wanted.id = None;
         }
         let Some(id) = item.wanted.id.clone() else { return };
+        if !from_secrets.is_empty()
+            && item.names_itself_by(&from_secrets)
+            && self.world.scrubber.finds(&id)
+        {
+            let error = item.error(Code::SecretInId, "would have a sensitive value in its id");
+            return self.reject(index, error.help("an id is stored and shown in the clear").into());
+        }
         let rival = self.claimants.insert(kind.scope(Some(&id)), &id, index);
         let rival = rival.filter(|&rival| rival != index).map(|rival| &self.items[rival]);
         if let Some(rival) = rival.filter(|rival| rival.wanted.id.as_ref() == Some(&id)) {
@@ -121,7 +134,10 @@ impl Survey {
                         secret.extend(sensitive.then(|| pointer.to_owned()));
                         return Ok(Resolved::Value(value));
                     }
-                    Lookup::Later { source_replaced } => replaced |= source_replaced,
+                    Lookup::Later { sensitive, source_replaced } => {
+                        secret.extend(sensitive.then(|| pointer.to_owned()));
+                        replaced |= source_replaced;
+                    }
                     Lookup::Pending(source) => waiting.push(source),
                 }
                 unknown.push(pointer.to_owned());
@@ -150,6 +166,8 @@ impl Survey {
 
     fn look_up(&self, reference: &Reference, user: &Declared) -> Result<Lookup, String> {
         match reference.root.as_str() {
+            // Only sensitive variables are left by now.
+            "var" if self.keyless => Ok(Lookup::Later { sensitive: true, source_replaced: false }),
             "var" => {
                 let (var, value) = variable(&self.project, reference)?;
                 Ok(Lookup::Known { value: value.clone(), sensitive: var.sensitive })
@@ -157,9 +175,9 @@ impl Survey {
             "ref" => match self.source_of(reference, &user.key) {
                 Ok((source, path)) => self.output(source, path),
                 // Reported when the items were linked.
-                Err(_) => Ok(Lookup::Later { source_replaced: false }),
+                Err(_) => Ok(Lookup::Later { sensitive: false, source_replaced: false }),
             },
-            _ => Err(format!("{reference} cannot be used yet")),
+            _ => self.secret(reference),
         }
     }
 
@@ -168,6 +186,15 @@ impl Survey {
         let Some((Segment::Field(name), rest)) = path.split_first() else {
             return Err(format!("name one of the outputs of {}{}", source.key, listed(source)));
         };
+        let is_secret = |names: &Vec<String>| names.contains(name);
+        let sensitive = source.record.as_ref().is_some_and(|it| is_secret(&it.sensitive_outputs))
+            || source
+                .kind
+                .as_ref()
+                .is_some_and(|it| is_secret(&it.facts().extras.sensitive_outputs));
+        if sensitive && self.keyless {
+            return Ok(Lookup::Later { sensitive, source_replaced: false });
+        }
         let has = |outputs: &&Fields| outputs.contains_key(name);
         let remembered = source.record.as_ref().filter(|_| source.declared.is_none());
         let remembered = remembered.filter(|_| !source.is_outdated());
@@ -177,8 +204,10 @@ impl Survey {
         if let Some(value) =
             certain.or(Some(&source.wanted.outputs)).filter(has).and_then(|it| it.get(name))
         {
-            let pointer = delonix_expr::child_pointer("", name);
-            let sensitive = source.sensitive.iter().any(|at| within(at, &pointer));
+            let sensitive = source.is_sensitive_output(name, value, &self.world.scrubber);
+            if sensitive {
+                self.world.scrubber.add_all(value);
+            }
             Ok(Lookup::Known { value: follow(value, rest)?.clone(), sensitive })
         } else if certain.is_some() || undeclared {
             Err(format!("{} has no output `{name}`{}", source.key, listed(source)))
@@ -187,7 +216,10 @@ impl Survey {
         {
             Ok(Lookup::Pending(index))
         } else {
-            Ok(Lookup::Later { source_replaced: source.verdict.action == Action::Replace })
+            Ok(Lookup::Later {
+                sensitive,
+                source_replaced: source.verdict.action == Action::Replace,
+            })
         }
     }
 }

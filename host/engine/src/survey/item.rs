@@ -41,6 +41,8 @@ pub(crate) struct Item {
     pub sensitive: Vec<String>,
     /// Those of every record that it has had in this run, whose values a diff may show.
     pub was_sensitive: Vec<String>,
+    /// What a run without the key ignores, if that is more than the document says.
+    pub uncompared: Vec<String>,
     pub source_replaced: bool,
 
     /// What stands where the record says; with no record, where the document says.
@@ -75,6 +77,7 @@ impl Item {
             unknown: Vec::new(),
             sensitive: Vec::new(),
             was_sensitive: Vec::new(),
+            uncompared: Vec::new(),
             source_replaced: false,
             observed: None,
             successor: None,
@@ -104,7 +107,8 @@ impl Item {
     }
 
     pub fn rules<'a>(&'a self, kind: &'a Kind) -> Rules<'a> {
-        let ignore = &self.metadata().lifecycle.ignore;
+        let own = &self.metadata().lifecycle.ignore;
+        let ignore = if self.uncompared.is_empty() { own } else { &self.uncompared };
         Rules { ignore, unknown: &self.unknown, ..Rules::plain(kind.schema.marks()) }
     }
 
@@ -129,9 +133,14 @@ impl Item {
 
     /// Whether a field that may name the resource is not known yet.
     pub fn has_unknown_identity(&self) -> bool {
+        self.names_itself_by(&self.unknown)
+    }
+
+    /// Whether one of the pointers leads to a field that is not hot.
+    pub fn names_itself_by(&self, pointers: &[String]) -> bool {
         let Some(kind) = &self.kind else { return false };
         let marks = kind.schema.marks();
-        self.unknown.iter().any(|at| !at.split('/').skip(1).fold(marks, |m, key| m.child(key)).hot)
+        pointers.iter().any(|at| !at.split('/').skip(1).fold(marks, |m, key| m.child(key)).hot)
     }
 
     /// The wanted fields, with those that are ignored as they were first applied.

@@ -47,7 +47,7 @@ impl Survey {
                 error.at(user.origin.value(&format!("/metadata/dependsOn/{position}")))
             })
         });
-        references.chain(listed)
+        references.chain(listed).chain(self.secret_edges(user))
     }
 
     /// Splits `${ref.Kind/name.OUTPUT}`. A name may hold dots, so the longest that exists is meant.
@@ -77,7 +77,7 @@ impl Survey {
         Ok((self.dependency(&key, user)?, &reference.path[length..]))
     }
 
-    fn dependency(&self, written: &Key, user: &Key) -> Result<usize, Diagnostic> {
+    pub(super) fn dependency(&self, written: &Key, user: &Key) -> Result<usize, Diagnostic> {
         let missing = |why| {
             Diagnostic::about(
                 user,

@@ -1,21 +1,27 @@
 //! Asking the Kinds what is wanted and what is there, and the planner what to do about it.
 
 mod desire;
+mod import;
 mod index;
 mod item;
 mod link;
 mod observe;
 mod review;
+mod secrets;
 mod target;
 mod upgrade;
+mod visibility;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use delonix_plan::{Code, Diagnostic, Errors, Key, Record};
+use delonix_sandbox::World;
 
 use self::index::{ById, Names};
 pub(crate) use self::item::{Item, Stage};
+pub(crate) use self::secrets::learn_marked;
+pub(crate) use self::visibility::now;
 use crate::kinds::{Kind, Kinds};
 use crate::manifests::Manifests;
 use crate::project::Project;
@@ -38,6 +44,13 @@ pub(crate) struct Survey {
     pub errors: Errors,
     /// Items whose record is newer in memory than in the state.
     pub upgraded: Vec<usize>,
+    pub world: Arc<World>,
+    /// The run does without the state's key.
+    keyless: bool,
+    /// By the name of a secret, the items that may store it.
+    keepers: HashMap<String, Vec<usize>>,
+    /// The item that `import` is about, with the id as it was written.
+    imported: Option<(usize, String)>,
     prune: bool,
     depth: Depth,
     /// Some documents did not load, so a name that is missing may be one of theirs.
@@ -67,6 +80,10 @@ impl Survey {
             Diagnostic::new(Code::Unreadable, format!("no randomness: {error}"))
         })?;
         let mut survey = Self {
+            world: kinds.world.clone(),
+            keyless: project.options.no_secrets,
+            keepers: HashMap::new(),
+            imported: None,
             project,
             stack: kinds.world.stack.clone(),
             items: Vec::with_capacity(manifests.documents.len()),
@@ -81,7 +98,7 @@ impl Survey {
             holders: ById::default(),
             other_stacks: ById::default(),
             claimants: ById::default(),
-            nonce: hex::encode(nonce),
+            nonce: hex::encode(kinds.nonce.unwrap_or(nonce)),
         };
         for declared in manifests.documents {
             survey.add(Item::new(
@@ -98,6 +115,7 @@ impl Survey {
                     survey.add(Item::new(key, kind, None))
                 }
             };
+            survey.learn_secrets(index, &record);
             survey.remember(index, Some(record));
         }
         for claim in snapshot.claims {
@@ -108,6 +126,10 @@ impl Survey {
 
     fn add(&mut self, item: Item) -> usize {
         self.names.add(&item, self.items.len());
+        if item.kind.as_ref().is_some_and(|kind| kind.entry.grant.secrets.may_write(&item.key.name))
+        {
+            self.keepers.entry(item.key.name.clone()).or_default().push(self.items.len());
+        }
         self.items.push(item);
         self.items.len() - 1
     }

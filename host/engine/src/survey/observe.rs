@@ -24,6 +24,7 @@ impl Survey {
         let moved: Vec<_> =
             batch.iter().copied().filter(|&index| self.follow_move(index)).collect();
         self.look(&moved).await;
+        self.await_new(&batch).await;
 
         batch.retain(|&index| self.items[index].problem.is_none());
         let relocating = batch
@@ -44,11 +45,11 @@ impl Survey {
         !item.has_unknown_identity() && !matches!(holder, Some(Holder::Resource(_)))
     }
 
-    async fn actual(&self, targets: Vec<(usize, Target)>) -> Vec<(usize, Sighting)> {
+    pub(super) async fn actual(&self, targets: Vec<(usize, Target)>) -> Vec<(usize, Sighting)> {
         self.ask(targets, async |kind, targets| kind.plugin.actual(targets).await).await
     }
 
-    async fn look(&mut self, batch: &[usize]) {
+    pub(super) async fn look(&mut self, batch: &[usize]) {
         let findable =
             |&index: &usize| self.items[index].record.is_some() || self.can_look_ahead(index);
         let batch = batch.iter().copied().filter(findable);
@@ -68,7 +69,20 @@ impl Survey {
             !item.unknown.is_empty() || item.after.iter().any(unmade)
         };
         match sighting {
-            Ok(found) => found.map(|found| item.complete(found, is_new)),
+            Ok(found) => found.map(|found| {
+                self.learn_outputs(index, &found.outputs);
+                item.complete(found, is_new)
+            }),
+            // Without the key a secret cannot be read, and is taken to be as we left it.
+            Err(Fault { code: Some(Code::NoKey), .. }) if self.keyless && !is_new => {
+                let record = item.record.clone()?;
+                let found = Observed {
+                    fields: record.written(),
+                    outputs: record.outputs,
+                    ..Observed::default()
+                };
+                Some(item.complete(found, false))
+            }
             // It is looked for again once its inputs exist, before anything is made.
             Err(fault) if is_new && fault.class == FaultClass::Invalid && lacks_inputs() => None,
             Err(fault) => {
@@ -113,7 +127,7 @@ impl Survey {
     pub fn decide(&mut self, index: usize) {
         let item = &self.items[index];
         let (Some(kind), None) = (&item.kind, &item.problem) else { return };
-        let verdict = Declaration {
+        let mut verdict = Declaration {
             stack: &self.stack,
             reach: kind.facts().reach(),
             rules: item.rules(kind),
@@ -127,6 +141,9 @@ impl Survey {
         }
         .decide();
         let item = &mut self.items[index];
+        if !item.uncompared.is_empty() {
+            verdict.reason.get_or_insert_with(|| "sensitive values were not compared".into());
+        }
         let expected = item.outputs();
         item.pronounce(verdict);
         item.surprised |= item.lasting().is_some_and(|observed| observed.outputs != expected);
@@ -149,6 +166,7 @@ impl Survey {
         }
         if self.depth == Depth::Machine {
             self.look(&doomed).await;
+            self.await_new(&doomed).await;
         }
         for index in doomed {
             let item = &mut self.items[index];

@@ -68,7 +68,7 @@ impl Files {
 }
 
 /// Text as YAML reads it back, inside `[…]` too.
-fn yaml_text(text: &str) -> String {
+pub fn yaml_text(text: &str) -> String {
     const KEYWORDS: [&str; 9] = ["null", "true", "false", "yes", "no", "on", "off", "y", "n"];
     let starts_well = text == "."
         || text.starts_with("./")

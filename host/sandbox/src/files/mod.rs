@@ -23,6 +23,7 @@ use delonix_plan::{Fault, FaultClass};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::denial::yaml_text;
 pub use self::host_files::HostFiles;
 use self::policy::Policy;
 use crate::World;

@@ -13,7 +13,6 @@ use super::attributes::{self, with_mode};
 use super::place::{leaf, look, open_leaf, open_parent, parent_of, sync, unless_absent};
 use super::{Files, temporary};
 use crate::lock;
-use crate::records::unusable;
 use crate::wit::files::{Access, Attributes};
 
 /// Shared by all Kinds, whose names cannot start so.
@@ -94,7 +93,7 @@ impl Layout<'_> {
 
     fn is_noted(&self, directory: &Path) -> Result<bool, Fault> {
         let note = self.files.world.records.get(SPACE, &self.files.name(directory));
-        Ok(note.map_err(unusable)?.is_some())
+        Ok(note?.is_some())
     }
 
     pub fn note(&self, directory: &Path) -> Result<(), Fault> {
@@ -110,14 +109,14 @@ impl Layout<'_> {
 
     pub fn forget_tree(&self, root: &Path) -> Result<(), Fault> {
         let prefix = self.files.name(root) + "/";
-        for (name, _) in self.files.world.records.list(SPACE, &prefix).map_err(unusable)? {
+        for (name, _) in self.files.world.records.list(SPACE, &prefix)? {
             self.swap(&name, Some(""), None)?;
         }
         self.forget(root)
     }
 
     fn swap(&self, name: &str, from: Option<&str>, to: Option<&str>) -> Result<(), Fault> {
-        self.files.world.records.swap(SPACE, name, from, to).map(drop).map_err(unusable)
+        self.files.world.records.swap(SPACE, name, from, to).map(drop)
     }
 }
 

@@ -16,11 +16,15 @@ use crate::{HostFiles, Records, World, lock};
 pub struct Memory(Mutex<BTreeMap<(String, String), String>>);
 
 impl Records for Memory {
-    fn get(&self, space: &str, key: &str) -> Result<Option<String>, String> {
+    fn get(&self, space: &str, key: &str) -> Result<Option<String>, delonix_plan::Fault> {
         Ok(lock(&self.0).get(&(space.into(), key.into())).cloned())
     }
 
-    fn list(&self, space: &str, prefix: &str) -> Result<Vec<(String, String)>, String> {
+    fn list(
+        &self,
+        space: &str,
+        prefix: &str,
+    ) -> Result<Vec<(String, String)>, delonix_plan::Fault> {
         let all = lock(&self.0);
         let found =
             all.iter().filter(|((within, key), _)| within == space && key.starts_with(prefix));
@@ -33,7 +37,7 @@ impl Records for Memory {
         key: &str,
         from: Option<&str>,
         to: Option<&str>,
-    ) -> Result<bool, String> {
+    ) -> Result<bool, delonix_plan::Fault> {
         let (mut all, key) = (lock(&self.0), (space.into(), key.into()));
         if all.get(&key).map(String::as_str) != from {
             return Ok(false);
@@ -43,6 +47,17 @@ impl Records for Memory {
             None => all.remove(&key),
         };
         Ok(true)
+    }
+}
+
+/// No test here has a Kind that uses secrets.
+impl crate::Secrets for Memory {
+    fn get(&self, _: &str) -> Result<Option<crate::SecretValues>, delonix_plan::Fault> {
+        unreachable!()
+    }
+
+    fn set(&self, _: &str, _: Option<crate::SecretValues>) -> Result<(), delonix_plan::Fault> {
+        unreachable!()
     }
 }
 
@@ -72,8 +87,11 @@ impl Site {
             stack: "blog".into(),
             host_files: Arc::new(host_files),
             records: Arc::new(Memory::default()),
+            secrets: Arc::new(Memory::default()),
+            scrubber: Arc::default(),
             root: None,
             probe: None,
+            endpoints: Default::default(),
         });
         Self { root, world, _directory: directory }
     }

@@ -1,0 +1,107 @@
+//! The key that seals sensitive values: XChaCha20-Poly1305, under a key derived with HMAC-SHA256.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use chacha20poly1305::aead::Aead;
+use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
+use ring::hmac;
+
+/// Starts every sealed text, and names its format.
+pub const SEALED: &str = "$sealed1:";
+const NONCE: usize = 24;
+
+/// Where the key comes from.
+#[derive(Clone)]
+pub enum KeySource {
+    /// `stateKey`: its text, or why it has none.
+    Given(Result<String, String>),
+    /// A file that is made when first needed.
+    Kept(PathBuf),
+}
+
+pub struct StateKey {
+    material: String,
+    cipher: XChaCha20Poly1305,
+}
+
+impl StateKey {
+    /// The error says why there is none.
+    pub fn load(source: &KeySource, may_create: bool) -> Result<Self, String> {
+        let material = match source {
+            KeySource::Given(text) => text.clone()?,
+            KeySource::Kept(path) => match fs::read_to_string(path) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound && may_create => create(path),
+                read => read,
+            }
+            .map_err(|error| format!("cannot read {}: {error}", path.display()))?,
+        };
+        let material = Some(material.trim().to_owned())
+            .filter(|it| !it.is_empty())
+            .ok_or("the key is empty")?;
+        let cipher = XChaCha20Poly1305::new_from_slice(derive(&material, "seal").as_ref())
+            .map_err(|error| error.to_string())?;
+        Ok(Self { material, cipher })
+    }
+
+    pub fn material(&self) -> &str {
+        &self.material
+    }
+
+    pub fn fingerprint(&self) -> String {
+        format!("{:.16}", hex::encode(derive(&self.material, "fingerprint")))
+    }
+
+    pub fn seal(&self, plain: &str) -> Option<String> {
+        let mut nonce = [0; NONCE];
+        getrandom::fill(&mut nonce).ok()?;
+        let sealed = self.cipher.encrypt(&nonce.into(), plain.as_bytes()).ok()?;
+        Some(format!("{SEALED}{}", STANDARD.encode([&nonce[..], &sealed].concat())))
+    }
+
+    pub fn open(&self, sealed: &str) -> Option<String> {
+        let bytes = STANDARD.decode(sealed.strip_prefix(SEALED)?).ok()?;
+        let (nonce, sealed) = bytes.split_first_chunk::<NONCE>()?;
+        String::from_utf8(self.cipher.decrypt(&(*nonce).into(), sealed).ok()?).ok()
+    }
+}
+
+fn derive(material: &str, purpose: &str) -> hmac::Tag {
+    let key = hmac::Key::new(hmac::HMAC_SHA256, material.as_bytes());
+    hmac::sign(&key, format!("delonix-host {purpose}").as_bytes())
+}
+
+/// The file appears whole, and is durable before anything is sealed with it.
+fn create(path: &Path) -> io::Result<String> {
+    let folder = path.parent().unwrap_or(path);
+    super::make_folder(folder)?;
+    let mut random = [0; 32];
+    getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    writeln!(file, "{}", hex::encode(random))?;
+    file.as_file().sync_all()?;
+    file.persist_noclobber(path)?;
+    fs::File::open(folder)?.sync_all()?;
+    fs::read_to_string(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn key(text: &str) -> StateKey {
+        StateKey::load(&KeySource::Given(Ok(text.into())), false).unwrap()
+    }
+
+    #[test]
+    fn only_the_same_key_opens_only_an_unchanged_text() {
+        let sealed = key("one").seal("plain").unwrap();
+        assert_eq!(key("one\n").open(&sealed).as_deref(), Some("plain"));
+        assert_ne!(key("one").seal("plain").unwrap(), sealed);
+        assert_eq!(key("two").open(&sealed), None);
+        assert_eq!(key("one").open(&sealed.replacen(':', ":AAAA", 1)), None);
+    }
+}

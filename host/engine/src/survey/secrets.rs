@@ -1,0 +1,198 @@
+//! `${secret.NAME.KEY}`, and following sensitivity through a resource.
+
+use delonix_expr::{Reference, Segment, child_pointer};
+use delonix_plan::{Code, Diagnostic, Fields, Marks, Record, within};
+use delonix_sandbox::{Scrubber, no_key};
+use serde_json::Value;
+
+use super::desire::Lookup;
+use super::{Depth, Item, Stage, Survey};
+use crate::manifests::Declared;
+
+impl Survey {
+    /// The resource that stores a secret: the one of its name whose Kind may.
+    fn keeper(&self, name: &str) -> Option<usize> {
+        let keepers = self.keepers.get(name)?.iter().copied();
+        keepers.min_by_key(|&index| self.items[index].declared.is_none())
+    }
+
+    /// Names and keys may both hold dots. The shortest name that has a keeper is meant.
+    fn split(&self, reference: &Reference) -> Result<(String, String), String> {
+        let field = |segment: &Segment| match segment {
+            Segment::Field(field) => field.clone(),
+            Segment::Index(index) => index.to_string(),
+        };
+        let fields: Vec<_> = reference.path.iter().take(128).map(field).collect();
+        let mut splits =
+            (1..fields.len()).map(|at| (fields[..at].join("."), fields[at..].join(".")));
+        let kept = splits.clone().find(|(name, _)| self.keeper(name).is_some());
+        kept.or_else(|| splits.next())
+            .ok_or_else(|| "a secret is written ${secret.NAME.KEY}".into())
+    }
+
+    /// The keepers that a document waits for: of the secrets that it names, if its Kind may have
+    /// them, and of its endpoints' credentials.
+    pub(super) fn secret_edges(&self, user: &Declared) -> Vec<Result<usize, Diagnostic>> {
+        let edge = |reference: &Reference| {
+            let (name, _) = self
+                .split(reference)
+                .map_err(|problem| Diagnostic::new(Code::BadReference, problem))?;
+            let granted = user.kind.entry.grant.secrets.check(&user.key.kind, &name, false);
+            granted.map_err(|fault| {
+                Diagnostic::from_fault(&user.key, fault, Code::BadReference, "names no secret")
+            })?;
+            let keeper =
+                self.keeper(&name).map(|index| self.dependency(&self.items[index].key, &user.key));
+            keeper.transpose()
+        };
+        let named = user.references.iter().filter(|(reference, _)| reference.root == "secret");
+        let named = named.filter_map(|(reference, pointer)| {
+            edge(reference)
+                .map_err(|error| error.at(user.origin.value(&format!("/spec{pointer}"))))
+                .transpose()
+        });
+        let credentials =
+            user.kind.credential_secrets().into_iter().filter_map(|name| self.keeper(&name));
+        named.chain(credentials.map(Ok)).collect()
+    }
+
+    /// Teaches the scrubber what a record holds, whose document may no longer say it.
+    pub(super) fn learn_secrets(&self, index: usize, record: &Record) {
+        if record.sensitive.is_empty() && record.sensitive_outputs.is_empty() {
+            return;
+        }
+        let (scrubber, written) = (&self.world.scrubber, Value::from(record.written()));
+        record
+            .sensitive
+            .iter()
+            .filter_map(|at| written.pointer(at))
+            .for_each(|it| scrubber.add_all(it));
+        self.learn_outputs(index, &record.outputs);
+    }
+
+    pub(crate) fn learn_outputs(&self, index: usize, outputs: &Fields) {
+        let secret =
+            self.items[index].kind.iter().flat_map(|kind| &kind.facts().extras.sensitive_outputs);
+        secret.filter_map(|name| outputs.get(name)).for_each(|it| self.world.scrubber.add_all(it));
+    }
+
+    pub(super) fn secret(&self, reference: &Reference) -> Result<Lookup, String> {
+        let later = Ok(Lookup::Later { source_replaced: false, sensitive: true });
+        // A malformed reference was reported when the items were linked.
+        let Ok((name, key)) = self.split(reference) else { return later };
+        if let Some(index) =
+            self.keeper(&name).filter(|&index| self.items[index].declared.is_some())
+        {
+            let keeper = &self.items[index];
+            if keeper.stage == Stage::Listed
+                || keeper.stage == Stage::Desired && self.depth == Depth::Machine
+            {
+                return Ok(Lookup::Pending(index));
+            }
+            let keys = keeper.wanted.outputs.get("keys").and_then(Value::as_array);
+            if let Some(keys) = keys.filter(|keys| !keys.iter().any(|known| *known == *key)) {
+                return Err(no_key(&name, &key, keys.iter().filter_map(Value::as_str)));
+            } else if keeper.lasting().is_none() {
+                return later;
+            }
+        } else if self.incomplete {
+            return later;
+        }
+        if self.keyless {
+            return later;
+        }
+        let value = self.world.secrets.value(&name, &key).map_err(|fault| fault.message)?;
+        Ok(Lookup::Known { value: value.into(), sensitive: true })
+    }
+}
+
+impl Item {
+    /// Adds to `sensitive` what the schema marks, and wherever the Kind has moved a secret to.
+    pub(super) fn follow_sensitivity(&mut self, scrubber: &Scrubber) {
+        let Some(kind) = &self.kind else { return };
+        let marks = kind.schema.marks();
+        if self.sensitive.is_empty() && !marks.holds_sensitive() {
+            return;
+        }
+        for (field, value) in &self.wanted.fields {
+            let at = child_pointer("", field);
+            marked(value, marks.child(field), &at, &mut |pointer, value| {
+                if !self.unknown.iter().any(|gap| within(gap, pointer)) {
+                    scrubber.add_all(value);
+                }
+                self.sensitive.push(pointer.into());
+            });
+        }
+        for (field, value) in &self.wanted.fields {
+            let at = child_pointer("", field);
+            let is_known = self.sensitive.iter().any(|pointer| within(pointer, &at));
+            // A field that names the resource must stay readable without the key.
+            if is_known || marks.child(field).hot && scrubber.finds_in(value) {
+                value.as_str().into_iter().for_each(|text| scrubber.add_digest(text));
+                self.sensitive.extend((!is_known).then_some(at));
+            }
+        }
+        self.sensitive.sort();
+        self.sensitive.dedup();
+    }
+
+    pub fn is_sensitive_output(&self, name: &str, value: &Value, scrubber: &Scrubber) -> bool {
+        let Some(kind) = &self.kind else { return true };
+        let was =
+            self.record.as_ref().is_some_and(|it| it.sensitive_outputs.iter().any(|it| it == name));
+        let reads_secrets = kind.imports("secrets");
+        let at = child_pointer("", name);
+        let is_plain_field = self.wanted.fields.contains_key(name)
+            && !self.sensitive.iter().any(|it| within(it, &at));
+        kind.facts().extras.sensitive_outputs.iter().any(|it| it == name)
+            || was && (self.declared.is_none() || !self.sensitive.is_empty())
+            || !is_plain_field
+                && (reads_secrets || !self.sensitive.is_empty())
+                && (self.wanted.fields.contains_key(name) || scrubber.finds_in(value))
+    }
+
+    /// Without the key, a sensitive field cannot be compared.
+    pub(super) fn skip_sensitive_fields(&mut self) {
+        let pointers = self.sensitive.iter().chain(&self.was_sensitive);
+        let fields = pointers
+            .filter_map(|at| at.split('/').nth(1))
+            .map(|it| it.replace("~1", "/").replace("~0", "~"));
+        let mut ignored: Vec<_> = fields.collect();
+        if !ignored.is_empty() {
+            ignored.extend(self.metadata().lifecycle.ignore.iter().cloned());
+            self.uncompared = ignored;
+        }
+    }
+}
+
+/// Teaches the scrubber the values that a schema marks as sensitive, other than references.
+pub fn learn_marked(fields: &Fields, marks: &Marks, scrubber: &Scrubber) {
+    if marks.holds_sensitive() {
+        for (field, value) in fields {
+            marked(value, marks.child(field), "", &mut |_, value| {
+                if !value.to_string().contains("${") {
+                    scrubber.add_all(value);
+                }
+            });
+        }
+    }
+}
+
+fn marked(value: &Value, marks: &Marks, at: &str, found: &mut impl FnMut(&str, &Value)) {
+    match value {
+        _ if marks.sensitive => found(at, value),
+        _ if !marks.holds_sensitive() => {}
+        Value::Object(map) => {
+            map.iter()
+                .for_each(|(key, it)| marked(it, marks.child(key), &child_pointer(at, key), found));
+        }
+        Value::Array(items) => {
+            let item = marks.child("0");
+            items
+                .iter()
+                .enumerate()
+                .for_each(|(n, it)| marked(it, item, &format!("{at}/{n}"), found));
+        }
+        _ => {}
+    }
+}

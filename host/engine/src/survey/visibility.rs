@@ -1,0 +1,62 @@
+//! A server may take a while to show what it has just made. Until it has, "absent" is not believed.
+
+use std::time::{Duration, SystemTime};
+
+use delonix_plan::{Code, Record};
+
+use super::{Item, Survey};
+
+/// How long after its create a resource that was never seen counts as unknown, not missing.
+const DOUBT: Duration = Duration::from_secs(60);
+/// The waits between looks within one run.
+const PAUSES_MS: [u64; 6] = [100, 200, 400, 800, 1600, 3200];
+
+pub fn now() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
+}
+
+impl Item {
+    fn is_awaited(&self) -> bool {
+        let made = self.record.as_ref().and_then(|record| record.unseen_since);
+        self.problem.is_none() && made.is_some_and(|made| now().abs_diff(made) < DOUBT.as_secs())
+    }
+}
+
+impl Survey {
+    /// Looks again for those of `batch` that were made a moment ago and not found.
+    pub(super) async fn await_new(&mut self, batch: &[usize]) {
+        let mut missing = batch.to_vec();
+        for pause in PAUSES_MS.map(Some).into_iter().chain([None]) {
+            missing.retain(|&index| {
+                self.items[index].observed.is_none() && self.items[index].is_awaited()
+            });
+            let Some(pause) = pause.filter(|_| !missing.is_empty()) else { break };
+            tokio::time::sleep(Duration::from_millis(pause)).await;
+            self.look(&missing).await;
+        }
+        for index in missing {
+            let item = &mut self.items[index];
+            let error = item.error(
+                Code::Unobservable,
+                "was made a moment ago, and its server does not show it yet",
+            );
+            item.give_up(
+                error.help("try again; a minute after its create it will count as missing"),
+            );
+        }
+    }
+
+    /// Looks once, in one batch, for all that this run made. Gives the items whose records changed.
+    pub async fn confirm_new(&mut self) -> Vec<usize> {
+        let targets =
+            self.indices(Item::is_awaited).into_iter().map(|at| (at, self.target(at))).collect();
+        let found =
+            self.actual(targets).await.into_iter().filter(|(_, seen)| matches!(seen, Ok(Some(_))));
+        let found: Vec<_> = found.map(|(index, _)| index).collect();
+        for &index in &found {
+            let record = self.items[index].record.clone();
+            self.remember(index, record.map(|record| Record { unseen_since: None, ..record }));
+        }
+        found
+    }
+}

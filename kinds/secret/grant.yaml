@@ -1,0 +1,4 @@
+files:
+  read: [.]
+secrets:
+  write: ["*"]
