@@ -40,6 +40,9 @@ fn server(hidden: Arc<AtomicUsize>) -> Scripted {
     Scripted::start(move |request| {
         let mut login = login.lock().unwrap();
         match (request.method.as_str(), login.clone()) {
+            _ if request.header("authorization") != Some("Bearer Marked-token") => {
+                Reply::status(401)
+            }
             ("PUT", _)
                 if request.json()["password"].as_str().is_some_and(|it| it.ends_with('!')) =>
             {
@@ -108,4 +111,34 @@ fn a_secret_that_a_server_repeats_is_in_no_output_state_or_recording() {
             String::from_utf8_lossy(&std::fs::read(project.path(&name)).unwrap()).into_owned();
         assert!(!text.contains("Marked"), "{name}");
     }
+}
+
+#[test]
+fn a_resource_that_cannot_be_read_keeps_its_secret_through_a_destroy() {
+    let server = server(Arc::default());
+    let project = project(&server, "a password");
+    project.converge("");
+    let project = project.with_variable("TOKEN", "wrong");
+    project.json("destroy --yes").exits(1).changes(&["unknown ann", "delete s skipped"]);
+}
+
+#[test]
+fn a_corrected_credential_takes_effect_in_the_same_apply() {
+    let server = server(Arc::default());
+    let project = project(&server, "wrong");
+    let settings =
+        project.read("delonix.yaml").replace(r#"{"env":"TOKEN"}"#, r#"{"secret":"s.key"}"#);
+    project.write("delonix.yaml", settings);
+    project.json("apply").exits(1).says("401");
+    let project = project.with_variable("PASSWORD", "Marked-token");
+    project.converge("").changes(&["update s done", "create ann done"]);
+}
+
+#[test]
+fn a_removal_that_the_server_never_saw_is_warned_of() {
+    let server = server(Arc::default());
+    let project = project(&server, "a password");
+    project.write("kinds/login.yaml", KIND.replace("method: DELETE", "method: GET"));
+    project.converge("");
+    project.run("destroy --yes").exits(0).says("its server still shows it");
 }

@@ -1,10 +1,10 @@
 //! Finds the secrets that a run knows of in any text, in their usual encodings too.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -29,9 +29,17 @@ pub struct Scrubber(Mutex<Known>);
 
 #[derive(Default)]
 struct Known {
-    spellings: BTreeSet<String>,
-    /// Built at the first search after a change.
-    finder: Option<Arc<AhoCorasick>>,
+    all: HashSet<Arc<str>>,
+    /// Those that no finder has yet.
+    fresh: Vec<Arc<str>>,
+    /// Each less than half the size of the one before, so that learning and searching by turns
+    /// builds each spelling into only a few of them.
+    finders: Vec<Arc<Finder>>,
+}
+
+struct Finder {
+    spellings: Vec<Arc<str>>,
+    automaton: AhoCorasick,
 }
 
 impl Scrubber {
@@ -61,22 +69,21 @@ impl Scrubber {
 
     fn learn(&self, spellings: impl Iterator<Item = String>) {
         let mut known = lock(&self.0);
-        let before = known.spellings.len();
-        known.spellings.extend(spellings.filter(|it| it.len() >= SHORTEST));
-        if known.spellings.len() != before {
-            known.finder = None;
+        for spelling in spellings.filter(|it| it.len() >= SHORTEST).map(Arc::<str>::from) {
+            if known.all.insert(spelling.clone()) {
+                known.fresh.push(spelling);
+            }
         }
     }
 
     pub fn scrub<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let finder = match self.finder() {
-            Ok(Some(finder)) if finder.is_match(text) => finder,
-            Ok(_) => return text.into(),
-            Err(_) => return HIDDEN.into(),
-        };
+        let Ok(finders) = self.finders() else { return HIDDEN.into() };
         // Secrets may overlap, and no part of either may be left.
-        let mut spans: Vec<_> =
-            finder.find_overlapping_iter(text).map(|it| (it.start(), it.end())).collect();
+        let found = finders.iter().flat_map(|finder| finder.automaton.find_overlapping_iter(text));
+        let mut spans: Vec<_> = found.map(|it| (it.start(), it.end())).collect();
+        if spans.is_empty() {
+            return text.into();
+        }
         spans.sort_unstable();
         let (mut scrubbed, mut done) = (String::new(), 0);
         for (start, end) in spans {
@@ -89,7 +96,7 @@ impl Scrubber {
     }
 
     pub fn finds(&self, text: &str) -> bool {
-        self.finder().map_or(true, |finder| finder.is_some_and(|finder| finder.is_match(text)))
+        self.finders().map_or(true, |all| all.iter().any(|finder| finder.automaton.is_match(text)))
     }
 
     pub fn finds_in(&self, value: &Value) -> bool {
@@ -104,14 +111,18 @@ impl Scrubber {
         }
     }
 
-    fn finder(&self) -> Result<Option<Arc<AhoCorasick>>, aho_corasick::BuildError> {
-        let mut known = lock(&self.0);
-        if known.finder.is_none() && !known.spellings.is_empty() {
-            let finder =
-                AhoCorasick::builder().match_kind(MatchKind::Standard).build(&known.spellings)?;
-            known.finder = Some(Arc::new(finder));
+    fn finders(&self) -> Result<Vec<Arc<Finder>>, aho_corasick::BuildError> {
+        let Known { fresh, finders, .. } = &mut *lock(&self.0);
+        if !fresh.is_empty() {
+            while let Some(small) = finders.pop_if(|it| it.spellings.len() <= 2 * fresh.len()) {
+                fresh.extend_from_slice(&small.spellings);
+            }
+            let mut builder = AhoCorasick::builder();
+            builder.kind(Some(AhoCorasickKind::NoncontiguousNFA)).prefilter(false);
+            let automaton = builder.build(fresh.iter().map(|it| it.as_bytes()))?;
+            finders.push(Arc::new(Finder { spellings: std::mem::take(fresh), automaton }));
         }
-        Ok(known.finder.clone())
+        Ok(finders.clone())
     }
 }
 

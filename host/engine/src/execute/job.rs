@@ -1,12 +1,14 @@
 //! One change to one resource: its intent, the call to its Kind, and its outcome.
 
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use delonix_plan::{
     Action, Change, Code, Diagnostic, Fault, FaultClass, Holder, Intent, Key, Observed, Reach,
     Record, Rules, Target, Verb, delete,
 };
 use delonix_sandbox::Attempt;
+use serde_json::Value;
 
 use crate::kinds::Kind;
 use crate::state::Store;
@@ -80,12 +82,25 @@ impl Job {
             }
             Task::Remove(target) => {
                 Ending::Removed(match still_ours(&kind, &record, &target).await {
-                    Ok(true) => kind.plugin.remove(*target, timeout).await,
+                    Ok(true) => remove(&kind, *target, timeout).await,
                     looked => Attempt { result: looked.map(drop), wrote: false },
                 })
             }
         }
     }
+}
+
+/// A server says "not found" to a wrong URL too, so one more look checks on it. That only warns,
+/// since some servers remove things in their own time.
+async fn remove(kind: &Kind, target: Target, timeout: Option<Duration>) -> Attempt<()> {
+    let attempt = kind.plugin.remove(target.clone(), timeout).await;
+    if attempt.result.is_ok() && kind.imports("http") {
+        let key = target.key.clone();
+        if let Some(Ok(Some(_))) = kind.plugin.actual(vec![target]).await.pop() {
+            tracing::warn!("{key} is out of the state, but its server still shows it");
+        }
+    }
+    attempt
 }
 
 /// A last look at the id and the stamp, since time has passed since the plan.
@@ -207,11 +222,24 @@ impl Survey {
         let left = difference_left(item, &kind, &answer);
         self.remember(index, Some(identified(&kind, record, answer.id.clone())));
         left?;
+        warn_of_kept_values(&self.items[index], &answer);
         self.items[index].observed = Some(answer);
         let mut record = self.settled_record(index);
         record.unseen_since = (is_new && kind.imports("http")).then(now);
         self.remember(index, Some(record));
         Ok(())
+    }
+}
+
+/// The value may be the server's default, so this is no failure.
+fn warn_of_kept_values(item: &Item, answer: &Observed) {
+    let mut taken_out = item.verdict.diffs.iter().filter(|diff| diff.to.is_none()).peekable();
+    let now = taken_out.peek().map(|_| Value::from(answer.fields.clone())).unwrap_or_default();
+    for diff in taken_out.filter(|diff| now.pointer(&diff.pointer) == diff.from.as_ref()) {
+        let (key, field) = (&item.key, &diff.field);
+        tracing::warn!(
+            "{key} still has its value for `{field}`; a YAML Kind clears one by `clearWith`"
+        );
     }
 }
 

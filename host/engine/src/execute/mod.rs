@@ -48,7 +48,8 @@ impl<'a> Executor<'a> {
             let edges = item.record.iter().flat_map(|record| &record.edges);
             Node {
                 declared: item.declared.is_some(),
-                removed: item.must_remove(),
+                // An orphan that cannot be read keeps what it depends on, such as its credential.
+                removed: item.must_remove() || item.is_orphan() && item.problem.is_some(),
                 after: item.after.clone(),
                 was_after: edges.filter_map(|key| survey.index_of(key)).collect(),
                 displaces: survey.displaced(index),
@@ -130,7 +131,7 @@ impl<'a> Executor<'a> {
         for &index in &stale {
             // Once a change was due it has a result, even if nothing turns out to be needed.
             let item = &mut self.survey.items[index];
-            item.surprised = false;
+            (item.surprised, item.problem) = (false, None);
             item.was_due |= item.verdict.action.is_change();
         }
         self.survey.replan(&stale).await;
@@ -140,13 +141,19 @@ impl<'a> Executor<'a> {
     fn is_stale(&self, step: usize) -> bool {
         let Step { node, removal, .. } = self.steps[step];
         let item = &self.survey.items[node];
-        !removal
-            && !self.blocked[step]
-            && item.problem.is_none()
-            && (!item.unknown.is_empty()
-                || item.verdict.displaces.is_some()
-                || item.vacated.as_ref().is_some_and(|verdict| verdict.adopts)
-                || item.after.iter().any(|&source| self.changed[source]))
+        let inputs_changed = || item.after.iter().any(|&source| self.changed[source]);
+        let is_open = !removal && !self.blocked[step] && item.stage != Stage::Settled;
+        is_open
+            && match item.problem {
+                // What changed may be what kept it from being read, as a wrong credential does.
+                Some(_) => !item.is_outdated() && inputs_changed(),
+                None => {
+                    !item.unknown.is_empty()
+                        || item.verdict.displaces.is_some()
+                        || item.vacated.as_ref().is_some_and(|verdict| verdict.adopts)
+                        || inputs_changed()
+                }
+            }
     }
 
     fn take_up(&mut self, step: usize) {

@@ -190,7 +190,7 @@ impl Item {
 
     /// Leaves the resource alone, as `unknown`.
     pub fn give_up(&mut self, mut problem: Diagnostic) {
-        if problem.help.is_none() && self.record.is_some() {
+        if problem.help.is_none() && self.record.is_some() && problem.code != Code::NoResponse {
             let key = &self.key;
             problem.help =
                 Some(format!("if it is gone for good, `forget {key}` drops it from the state"));

@@ -94,7 +94,7 @@ impl Survey {
 }
 
 impl Item {
-    pub(super) fn is_outdated(&self) -> bool {
+    pub(crate) fn is_outdated(&self) -> bool {
         let both = self.kind.as_ref().zip(self.record.as_ref());
         both.is_some_and(|(kind, it)| it.stored_version < kind.facts().extras.stored_version)
     }
