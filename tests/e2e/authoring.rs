@@ -107,7 +107,7 @@ fn inspect_shows_fields_imports_and_the_grant_even_when_kinds_is_broken() {
     assert_eq!(shown["capabilities"], json!(["context", "files"]));
     assert_eq!(
         shown["fields"][0],
-        json!({ "name": "path", "marks": ["required"], "description": "Where the text is kept." })
+        json!({ "name": "path", "type": "string", "marks": ["required"], "description": "Where the text is kept." })
     );
 }
 

@@ -37,6 +37,7 @@ fn applied_example(language: &str) -> Project {
     passes_its_tests(&project, "example.wasm --cases ../source/tests", 5);
     project.run("kind inspect example.wasm").exits(0).says("files").never_says("records");
     project.run("kind add example.wasm").exits(0);
+    crate::editors::manifests_fit_the_schema(&project);
     project.converge("");
     project
 }

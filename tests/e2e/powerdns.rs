@@ -27,6 +27,7 @@ fn set_by_hand(server: &PowerDns, name: &str, r#type: &str, records: Value) {
 fn the_example_is_served_healed_and_destroyed() {
     let server = PowerDns::start();
     let project = server.example();
+    crate::editors::manifests_fit_the_schema(&project);
     project.converge("");
     assert_eq!(server.answers("example.org A"), ["192.0.2.10", "192.0.2.11"]);
     assert_eq!(server.answers("example.org MX"), ["10 mail.example.org."]);

@@ -11,7 +11,7 @@ use crate::field::TYPES;
 use crate::node::{Node, Scope, Standing};
 use crate::step::{Action, BUILT_IN, COMMON};
 
-const KEYS: [&str; 5] = ["name", "description", "parameters", "steps", "result"];
+pub(crate) const KEYS: [&str; 5] = ["name", "description", "parameters", "steps", "result"];
 const DEEPEST: usize = 5;
 
 #[derive(Clone)]

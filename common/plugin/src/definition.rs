@@ -15,9 +15,9 @@ use crate::step::{Observe, Step};
 
 /// The field that `suspend` and `resume` add.
 pub const SUSPENDED: &str = "suspended";
-const SECTIONS: [&str; 8] =
+pub(crate) const SECTIONS: [&str; 8] =
     ["plugin", "spec", "actual-state", "provisioner", "primitives", "fault-policy", "cbr", "ras"];
-const CHANGES: [&str; 5] = ["provision", "update", "suspend", "resume", "deprovision"];
+pub(crate) const CHANGES: [&str; 5] = ["provision", "update", "suspend", "resume", "deprovision"];
 
 #[derive(Debug)]
 pub struct Definition {

@@ -8,7 +8,7 @@ use crate::node::Node;
 
 pub(crate) const TYPES: [&str; 8] =
     ["string", "integer", "number", "boolean", "enum", "list", "map", "object"];
-const ANY_TYPE: [&str; 10] = [
+pub(crate) const ANY_TYPE: [&str; 10] = [
     "type",
     "required",
     "default",
@@ -74,7 +74,7 @@ pub(crate) fn fields(node: &Node) -> Fields {
 }
 
 /// The keys that only a field of this type takes.
-fn own_keys(name: &str) -> &'static [&'static str] {
+pub(crate) fn own_keys(name: &str) -> &'static [&'static str] {
     match name {
         "string" => &["pattern", "minLength", "maxLength"],
         "integer" | "number" => &["min", "max"],

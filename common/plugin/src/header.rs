@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::node::{Node, is_name};
 
-const KEYS: [&str; 9] = [
+pub(crate) const KEYS: [&str; 9] = [
     "type",
     "version",
     "resyncInterval",

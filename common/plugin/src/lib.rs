@@ -5,6 +5,8 @@ mod call;
 mod compiler;
 mod compound;
 mod definition;
+#[cfg(feature = "load")]
+mod editor;
 mod expr;
 mod field;
 mod header;
@@ -20,6 +22,8 @@ mod step;
 pub use call::{Call, Next, Paging, Until, Url};
 pub use definition::{After, Definition, Id, Pipeline, SUSPENDED};
 pub use delonix_expr::Segment;
+#[cfg(feature = "load")]
+pub use editor::file_schema;
 pub use expr::{Expr, Piece, Root, Test, Values, as_text};
 pub use field::{Field, Fields, Shape};
 pub use header::{Header, plural};

@@ -10,7 +10,7 @@ use crate::node::{Node, Scope};
 
 const FAULTS: [&str; 3] = ["PROVISION_FAILED", "DEPROVISION_FAILED", "NODE_DEGRADED"];
 const EVENTS: [&str; 3] = ["NODE_FAULTED", "NODE_DRIFTED", "NODE_RECOVERED"];
-const SITUATION: [&str; 7] = [
+pub(crate) const SITUATION: [&str; 7] = [
     "name",
     "events",
     "correlation-window",

@@ -15,7 +15,7 @@ pub(crate) const BUILT_IN: [&str; 5] =
 /// The parameters that any step takes.
 pub(crate) const COMMON: [&str; 6] =
     ["when", "result", "for-each", "on-error", "max-retries", "backoff"];
-const VERDICTS: [&str; 3] = ["absent-when", "drifted-when", "present-when"];
+pub(crate) const VERDICTS: [&str; 3] = ["absent-when", "drifted-when", "present-when"];
 const MOST_STEPS: usize = 1000;
 
 #[derive(Debug)]

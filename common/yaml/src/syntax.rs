@@ -55,6 +55,7 @@ pub(crate) fn explain(text: &str, at: usize, complaint: &str, limits: &Limits) -
         cause(start, line)
     };
     let cause = find(here, tab)
+        .or_else(|| find(here, fence))
         .or_else(|| is_tab.then(|| find(below, tab).or_else(|| stray_tab(here, line))).flatten())
         .or_else(|| flow_reference(text, here, line, at))
         .or_else(|| find(here, look_alike))
@@ -78,6 +79,11 @@ pub(crate) fn check_indentation(text: &str, collection: usize) -> Result<(), Fau
 fn tab(start: usize, line: &str) -> Option<Fault> {
     let at = start + line[..line.len() - line.trim_ascii_start().len()].find('\t')?;
     Some(Fault::new(at..at, "a tab is used for indentation").help("indent with spaces"))
+}
+
+fn fence(start: usize, line: &str) -> Option<Fault> {
+    let fault = || Fault::new(start..start + 3, "a Markdown code fence is not YAML");
+    line.starts_with("```").then(|| fault().help("take out the lines that start with ```"))
 }
 
 fn stray_tab(start: usize, line: &str) -> Option<Fault> {

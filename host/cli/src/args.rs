@@ -4,9 +4,14 @@ use std::path::PathBuf;
 
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 use delonix_engine::{Inputs, Options, Request};
-use delonix_plan::Key;
+use delonix_plan::{Key, Period};
+
+use crate::commands::{
+    DeleteArgs, Pick, WaitArgs, completion, explain, grants, graph, reference, schema,
+};
 
 use crate::commands::kind::KindCommand;
+use crate::language::Language;
 
 /// Makes a Linux node and any REST API match YAML manifests.
 #[derive(Parser)]
@@ -39,6 +44,9 @@ pub struct Global {
     /// The form of the output
     #[arg(short, long, global = true, value_enum, default_value_t, value_name = "FORM")]
     pub output: Format,
+    /// The language of plans and tables [default: $DELONIX_LANG, else en]
+    #[arg(long, global = true, value_enum, ignore_case = true)]
+    pub lang: Option<Language>,
     /// Say more: what is unchanged, and what the Kinds log
     #[arg(short, long, global = true, action = ArgAction::Count)]
     pub verbose: u8,
@@ -58,20 +66,70 @@ pub enum Format {
     #[default]
     Text,
     Json,
+    /// For lists of resources
+    Yaml,
+    /// For `get`
+    Name,
+    /// For a plan
+    Markdown,
+    /// For `graph`
+    Dot,
+    /// For `graph`
+    Mermaid,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
     #[command(flatten)]
     Verb(Verb),
+    #[command(flatten)]
+    Documents(DocumentVerb),
+    /// List the stack's resources of a Kind
+    Get(Pick),
+    /// Show resources in full
+    Describe(Pick),
+    /// Remove resources that the stack owns
+    Delete(DeleteArgs),
+    /// The same as the plain verbs
+    #[command(subcommand, hide = true)]
+    Manifest(DocumentVerb),
     /// List the Kinds
     ApiResources,
+    /// Describe a Kind, one of its fields, or an error's code
+    Explain(explain::ExplainArgs),
+    /// Show what each Kind imports, and what it is granted
+    Grants(grants::GrantsArgs),
+    /// Print the script that lets a shell complete commands, Kinds and names
+    Completion(completion::CompletionArgs),
+    /// Print a page of the manual
+    #[command(hide = true)]
+    Reference(reference::ReferenceArgs),
     /// Write, test, ship and install Kinds
     #[command(subcommand)]
     Kind(KindCommand),
     /// The same as the plain verbs
     #[command(subcommand, hide = true)]
-    Stack(Verb),
+    Stack(StackVerb),
+}
+
+#[derive(Subcommand)]
+pub enum StackVerb {
+    #[command(flatten)]
+    Verb(Verb),
+    #[command(flatten)]
+    Documents(DocumentVerb),
+}
+
+#[derive(Subcommand)]
+pub enum DocumentVerb {
+    /// Check the manifests, reading no machine
+    Validate(Files),
+    /// Print the documents, with variables filled in and Stacks expanded
+    Render(Files),
+    /// Show what depends on what: as a tree, or with `-o dot` or `-o mermaid`
+    Graph(graph::GraphArgs),
+    /// Print a JSON Schema, for an editor
+    Schema(schema::SchemaArgs),
 }
 
 #[derive(Subcommand)]
@@ -82,6 +140,14 @@ pub enum Verb {
     Apply(ApplyArgs),
     /// Remove all that the stack owns
     Destroy(DestroyArgs),
+    /// Set the machine against what was last applied
+    Drift(Files),
+    /// Show whether each declared resource is there, and ready
+    Ls(Files),
+    /// Wait until the declared resources are ready
+    Wait(WaitArgs),
+    /// List past runs; with -v, their changes
+    History(Files),
     /// Tie a document to a resource that exists, by its id
     Import(ImportArgs),
     /// Drop a resource from the state, and leave it be
@@ -113,6 +179,24 @@ pub struct Wishes {
     /// Accept that a machine or an endpoint has another identity than the state remembers
     #[arg(long)]
     rehome: bool,
+    #[command(flatten)]
+    scope: Scope,
+}
+
+#[derive(Args)]
+pub struct Scope {
+    /// Only this resource, and what it needs
+    #[arg(long, value_name = "Kind/name")]
+    target: Vec<Key>,
+    /// Not this resource, nor what needs it
+    #[arg(long, value_name = "Kind/name")]
+    exclude: Vec<Key>,
+}
+
+impl Scope {
+    pub fn request(&self) -> Request {
+        Request { target: self.target.clone(), exclude: self.exclude.clone(), ..Request::default() }
+    }
 }
 
 #[derive(Args)]
@@ -124,6 +208,12 @@ pub struct PlanArgs {
     /// Exit with 2 if there are differences
     #[arg(long)]
     pub detailed_exitcode: bool,
+    /// Save the plan, for `apply --plan`
+    #[arg(long, value_name = "FILE", conflicts_with = "no_secrets")]
+    pub out: Option<PathBuf>,
+    /// Show what each Kind compares, and what can change in place, and no plan
+    #[arg(long, conflicts_with = "out")]
+    pub fields: bool,
     /// Do without the state's key, and compare no sensitive value
     #[arg(long)]
     pub no_secrets: bool,
@@ -135,6 +225,19 @@ pub struct ApplyArgs {
     pub files: Files,
     #[command(flatten)]
     pub wishes: Wishes,
+    /// Carry out a saved plan, unless it is stale
+    #[arg(long, value_name = "FILE")]
+    #[arg(conflicts_with_all = ["paths", "prune", "adopt", "replace", "target", "exclude", "rehome"])]
+    pub plan: Option<PathBuf>,
+    /// Print the documents with their defaults filled in, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Then wait until the resources are ready
+    #[arg(long)]
+    pub wait: bool,
+    /// How long --wait waits
+    #[arg(long, default_value = "5m", value_name = "TIME")]
+    pub timeout: Period,
     #[command(flatten)]
     pub pace: Pace,
 }
@@ -143,6 +246,8 @@ pub struct ApplyArgs {
 pub struct DestroyArgs {
     #[command(flatten)]
     pub files: Files,
+    #[command(flatten)]
+    pub scope: Scope,
     /// Do not ask
     #[arg(short, long)]
     pub yes: bool,
@@ -207,7 +312,7 @@ impl Wishes {
             adopt: self.adopt.iter().flatten().cloned().collect(),
             replace: self.replace.clone(),
             rehome: self.rehome,
-            ..Request::default()
+            ..self.scope.request()
         }
     }
 }

@@ -1,14 +1,33 @@
 //! Prints what the host and the Kinds log.
 
 use std::fmt::{self, Write};
+use std::sync::{Mutex, PoisonError};
 
+use delonix_plan::{Code, Diagnostic, Errors};
 use tracing::field::{Field, Visit};
 use tracing::level_filters::LevelFilter;
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
-use crate::render::{self, clean, style};
+use crate::render::{self, clean, style, tr};
+
+/// Standard error gets every warning, and a JSON report this many.
+const MOST_KEPT: usize = 1000;
+
+static WARNINGS: Mutex<Errors> = Mutex::new(Vec::new());
+
+/// The warnings that were logged since the last call.
+pub fn take_warnings() -> Errors {
+    std::mem::take(&mut WARNINGS.lock().unwrap_or_else(PoisonError::into_inner))
+}
+
+fn keep(warning: &str) {
+    let mut warnings = WARNINGS.lock().unwrap_or_else(PoisonError::into_inner);
+    if warnings.len() < MOST_KEPT {
+        warnings.push(Diagnostic::new(Code::KindWarned, warning));
+    }
+}
 
 pub fn install(verbosity: u8) {
     let level = match verbosity {
@@ -26,11 +45,15 @@ impl<S: Subscriber> Layer<S> for Printer {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
         let mut line = Line::default();
         event.record(&mut line);
+        let text = line.source + &line.message;
         let label = match *event.metadata().level() {
-            Level::ERROR | Level::WARN => style::paint(style::WARNING, "warning"),
-            _ => style::paint(style::FAINT, "log"),
+            Level::ERROR | Level::WARN => {
+                keep(&text);
+                style::paint(style::WARNING, tr("warning"))
+            }
+            _ => style::paint(style::FAINT, tr("log")),
         };
-        render::say(&format!("{label}: {}{}\n", clean(&line.source), clean(&line.message)));
+        render::say(&format!("{label}: {}\n", clean(&text)));
     }
 }
 

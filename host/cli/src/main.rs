@@ -1,7 +1,9 @@
 //! The `delonix-host` binary: arguments and rendering.
 
 mod args;
+mod codes;
 mod commands;
+mod language;
 mod log;
 mod render;
 
@@ -9,16 +11,21 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use delonix_engine::Report;
-use delonix_plan::{Code, Diagnostic};
+use delonix_plan::{Code, Diagnostic, Key};
 
 use self::args::Cli;
 use self::commands::Exit;
+use self::language::Language;
 
 fn main() -> ExitCode {
+    if commands::completion::answer() {
+        return Exit::Done.into();
+    }
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => return usage(&error).into(),
     };
+    Language::choose(cli.global.lang);
     log::install(cli.global.verbose);
     let runtime = match tokio::runtime::Builder::new_multi_thread().enable_all().build() {
         Ok(runtime) => runtime,
@@ -40,11 +47,18 @@ fn usage(error: &clap::Error) -> Exit {
         return Exit::Done;
     }
     let words: Vec<_> = std::env::args_os().collect();
+    let help = words.windows(2).filter(|pair| pair[0] == "--adopt").find_map(|pair| {
+        let key: Key = pair[1].to_str()?.parse().ok()?;
+        Some(format!(
+            "write `--adopt={key}`, with `=`; alone, `--adopt` takes over all that it can"
+        ))
+    });
+    help.iter().for_each(|help| render::say(&format!("\nhelp: {help}\n")));
     let line = words.join(" ".as_ref()).to_string_lossy().replace("--output", "-o");
     if ["-o json", "-o=json", "-ojson"].iter().any(|asked| line.contains(asked)) {
         let message = error.render().to_string();
         let message = message.lines().next().unwrap_or_default().trim_start_matches("error: ");
-        let errors = Diagnostic::new(Code::Usage, message).into();
+        let errors = Diagnostic { help, ..Diagnostic::new(Code::Usage, message) }.into();
         render::print_json(&render::json::report(&Report::failure(None, errors)));
     }
     Exit::Error

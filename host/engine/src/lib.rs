@@ -10,26 +10,33 @@
 mod catalogue;
 mod data;
 mod discretion;
+pub mod editors;
 mod execute;
+mod history;
 mod kinds;
 mod lockfile;
 mod manifests;
 mod plan;
 mod project;
 mod report;
+mod saved;
 mod session;
 pub mod state;
 mod survey;
+mod view;
 
 use delonix_plan::{Code, Diagnostic};
 
 pub use self::catalogue::{Catalogue, Entry, is_definition, read_component, too_large};
+pub use self::history::{PastChange, PastRun};
 pub use self::lockfile::{Lockfile, Pin, digest_of, is_digest};
 pub use self::manifests::{Inputs, is_yaml};
 pub use self::plan::{Plan, Resource};
 pub use self::project::{Options, Project, unreadable};
 pub use self::report::{Event, Outcome, Report, Row, Shown, ShownDiff};
+pub use self::saved::SavedPlan;
 pub use self::session::{Goal, Request, Rig, Session};
+pub use self::view::{Form, View};
 
 /// Runs a call to the state off the async threads.
 async fn blocking<T: Send + 'static>(

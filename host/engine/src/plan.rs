@@ -8,7 +8,9 @@ use crate::blocking;
 use crate::data::DataFolder;
 use crate::discretion::scrub;
 use crate::execute::Executor;
+use crate::history::History;
 use crate::report::{Event, Report};
+use crate::session::{Goal, Request};
 use crate::state::{HOST, Sealed, Store};
 use crate::survey::Survey;
 
@@ -31,14 +33,21 @@ pub struct Plan {
     pub(crate) unnamed: Option<String>,
     pub(crate) store: Arc<Sealed>,
     pub(crate) data: DataFolder,
+    pub(crate) request: Request,
 }
 
 impl Plan {
     pub fn report(&self) -> Report {
+        let warnings = scrub(self.warnings.clone(), &self.survey.world.scrubber);
         Report {
-            warnings: scrub(self.warnings.clone(), &self.survey.world.scrubber),
+            warnings,
+            is_drift: self.request.goal == Goal::Remembered,
             ..Report::of(&self.survey)
         }
+    }
+
+    pub fn declares(&self, key: &Key) -> bool {
+        self.survey.index_of(key).is_some_and(|index| self.survey.items[index].declared.is_some())
     }
 
     pub fn resources(&self) -> impl Iterator<Item = Resource<'_>> {
@@ -58,15 +67,25 @@ impl Plan {
     /// Asks how each declared resource stands now.
     pub async fn presence(&self) -> Vec<(Key, Result<Status, Diagnostic>)> {
         let survey = &self.survey;
-        let declared = survey.indices(|item| item.declared.is_some());
+        let remembered = self.request.goal == Goal::Remembered;
+        let declared =
+            survey.indices(|item| !item.left_out && (remembered || item.declared.is_some()));
         let targets = declared.into_iter().map(|index| (index, survey.target(index))).collect();
         let answers = survey.ask(targets, async |kind, batch| kind.plugin.presence(batch).await);
         let named = |(index, status): (usize, Result<_, _>)| {
             let item = &survey.items[index];
             let unread = |fault| item.fault(fault, Code::Unobservable, "could not be read");
-            (item.key.clone(), status.map_err(unread))
+            let scrubbed = |text: String| survey.world.scrubber.scrub(&text).into_owned();
+            let status = status.map_err(unread).map(|status| match status {
+                Status::Ready(message) => Status::Ready(scrubbed(message)),
+                Status::Pending(message) => Status::Pending(scrubbed(message)),
+                other => other,
+            });
+            (item.key.clone(), status)
         };
-        answers.await.into_iter().map(named).collect()
+        let mut answers = answers.await;
+        answers.sort_by_key(|(index, _)| *index);
+        answers.into_iter().map(named).collect()
     }
 
     /// The records that the declared resources would have, had we made them as they stand.
@@ -89,7 +108,8 @@ impl Plan {
         report.errors.clear();
         self.note_stack().await?;
         let (store, stack) = (self.store.clone(), self.survey.stack.clone());
-        blocking(move || store.write(&stack, &records)).await?;
+        blocking(move || History { store: &*store, stack: &stack }.amend("import", &records))
+            .await?;
         Ok(report)
     }
 
@@ -120,19 +140,45 @@ impl Plan {
     }
 
     pub async fn apply(&mut self, parallel: usize, notify: &(dyn Fn(Event) + Sync)) -> Report {
-        let mut errors = self.refusals();
-        if errors.is_empty() {
-            errors.extend(self.prepare_key().await.and(self.note_stack().await).err());
-        }
-        if errors.is_empty() {
-            let executor =
-                Executor::new(&mut self.survey, self.store.clone(), &self.consent, notify);
-            errors = executor.run(parallel, std::mem::take(&mut self.rehomed)).await;
-            self.data.claim();
-        }
+        let refusals = self.refusals();
+        let ran = match refusals.is_empty() && !self.survey.items.is_empty() {
+            true => self.execute(parallel, notify).await,
+            false => Err(refusals),
+        };
+        ran.unwrap_or_else(|errors| {
+            let mut report = self.report();
+            report.errors.extend(errors);
+            report
+        })
+    }
+
+    async fn execute(
+        &mut self,
+        parallel: usize,
+        notify: &(dyn Fn(Event) + Sync),
+    ) -> Result<Report, Errors> {
+        self.prepare_key().await?;
+        self.note_stack().await?;
+        let (store, stack) = (self.store.clone(), self.survey.stack.clone());
+        let serial = blocking(move || History { store: &*store, stack: &stack }.begin()).await?;
+
+        let executor = Executor::new(&mut self.survey, self.store.clone(), &self.consent, notify);
+        let errors = executor.run(parallel, std::mem::take(&mut self.rehomed)).await;
+        self.data.claim();
         let mut report = self.report();
         report.errors.extend(errors);
-        report
+        let command = match (self.request.goal, &self.request.only) {
+            (Goal::Nothing, Some(_)) => "delete",
+            (Goal::Nothing, None) => "destroy",
+            _ => "apply",
+        };
+        let (store, stack, ended) = (self.store.clone(), self.survey.stack.clone(), report.clone());
+        let noted = blocking(move || {
+            History { store: &*store, stack: &stack }.end(serial, command, &ended)
+        });
+        let noted = noted.await.err();
+        report.errors.extend(noted.filter(|_| report.errors.is_empty()));
+        Ok(report)
     }
 
     async fn prepare_key(&self) -> Result<(), Diagnostic> {

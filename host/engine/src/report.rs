@@ -2,13 +2,13 @@
 
 use delonix_plan::{Action, Diff, Errors, Key, within};
 use delonix_sandbox::Scrubber;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::discretion::scrub;
 use crate::survey::{Item, Survey};
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {
     Done,
@@ -28,6 +28,8 @@ pub enum Event<'a> {
 pub struct Report {
     /// `None` if the run failed before the name was known.
     pub stack: Option<String>,
+    /// The machine was set against the state, not the manifests.
+    pub is_drift: bool,
     pub rows: Vec<Row>,
     pub errors: Errors,
     pub warnings: Errors,
@@ -50,7 +52,7 @@ pub struct ShownDiff {
     pub hot: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Shown {
     Unset,
     Value(Value),
@@ -69,13 +71,13 @@ impl Report {
     }
 
     pub(crate) fn of(survey: &Survey) -> Self {
-        let items = survey.items.iter().filter(|item| item.moved_to.is_none());
+        let items = survey.shown();
         let problem = |item: &Item| item.problem.as_deref().cloned();
         Self {
             stack: Some(survey.stack.clone()),
             rows: items.clone().map(|item| Row::of(item, &survey.world.scrubber)).collect(),
             errors: scrub(items.filter_map(problem).collect(), &survey.world.scrubber),
-            warnings: Errors::new(),
+            ..Self::default()
         }
     }
 }

@@ -1,16 +1,21 @@
 //! The pipeline, from a project to a plan that can be applied.
 
+mod names;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use delonix_plan::{Code, Consent, Diagnostic, Errors, Key};
+use delonix_plan::{Code, Consent, Diagnostic, Errors, Facts, Key};
 use delonix_sandbox::http::{Endpoints, StandIn};
 use delonix_sandbox::{Probe, World};
+
+use serde::{Deserialize, Serialize};
 
 use crate::blocking;
 use crate::catalogue::Catalogue;
 use crate::data::DataFolder;
 use crate::discretion::scrub;
+use crate::history::{History, PastRun};
 use crate::kinds::Kinds;
 use crate::manifests::{Inputs, Manifests, Sources};
 use crate::plan::Plan;
@@ -22,8 +27,10 @@ use crate::survey::{Depth, Survey};
 const UNNAMED_STACK: &str = "unnamed-stack";
 
 /// What the operator asks of a run.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
 pub struct Request {
+    #[serde(skip)]
     pub goal: Goal,
     pub prune: bool,
     pub adopt_all: bool,
@@ -32,8 +39,22 @@ pub struct Request {
     /// Accept that a machine or an endpoint has another identity than the state remembers.
     pub rehome: bool,
     /// For [`Plan::import`]: a resource, and the id to look for it under.
+    #[serde(skip)]
     pub import: Option<(Key, String)>,
+    /// Narrow the run to these and what they need, and leave out those and what needs them.
+    pub target: Vec<Key>,
+    pub exclude: Vec<Key>,
+    /// For `Goal::Nothing`: remove only these.
+    #[serde(skip)]
+    pub only: Option<Vec<Key>>,
+    /// For `Goal::Remembered`: look only at this Kind.
+    #[serde(skip)]
+    pub kind: Option<String>,
+    /// Check the documents, and read neither state nor machine.
+    #[serde(skip)]
+    pub offline: bool,
     /// Take the lock, so that the plan can be applied.
+    #[serde(skip)]
     pub write: bool,
 }
 
@@ -44,6 +65,8 @@ pub enum Goal {
     Manifests,
     /// Nothing: all that the stack owns goes.
     Nothing,
+    /// What was last applied.
+    Remembered,
 }
 
 /// What a session runs on. `kind test` brings its own.
@@ -146,7 +169,19 @@ impl Session {
 
         let has_files = !manifests.files.is_empty();
         let prune = request.prune || request.goal == Goal::Nothing;
-        let mut survey = self.survey(manifests, request.write, prune).await?;
+        let mut survey = match request.offline {
+            true => {
+                Survey::new(
+                    self.project.clone(),
+                    &mut self.kinds,
+                    manifests,
+                    Default::default(),
+                    false,
+                )
+                .await?
+            }
+            false => self.survey(manifests, request.write, prune).await?,
+        };
         let rehomed = if request.rehome { survey.rehome() } else { Vec::new() };
         if survey.errors.is_empty() {
             refuse_any(survey.strayed())?;
@@ -160,8 +195,13 @@ impl Session {
             refuse_any(std::mem::take(&mut survey.errors))?;
             survey.suppose(survey.lookup(written)?, id)?;
         }
-        survey.run(Depth::Machine).await;
+        match request.goal {
+            Goal::Remembered => survey.compare_with_state(request.kind.as_deref()).await,
+            _ => survey.run(if request.offline { Depth::Documents } else { Depth::Machine }).await,
+        }
         refuse_any(std::mem::take(&mut survey.errors))?;
+        survey.narrow(&request.target, &request.exclude)?;
+        request.only.iter().try_for_each(|doomed| survey.single_out(doomed))?;
 
         let keys = |written: &[Key]| {
             let key = |written| Ok(survey.items[survey.lookup(written)?].key.clone());
@@ -172,10 +212,30 @@ impl Session {
         let names_itself = !self.is_named && request.goal == Goal::Manifests;
         let unnamed = names_itself.then(|| unnamed_key(&self.project));
         let data = DataFolder::of(&self.project, self.stack())?;
-        if request.goal == Goal::Nothing && survey.items.is_empty() {
+        if request.goal != Goal::Manifests && survey.items.is_empty() {
             warnings.push(survey.owns_nothing());
         }
-        Ok(Plan { survey, consent, warnings, rehomed, unnamed, data, store: self.store.clone() })
+        Ok(Plan {
+            survey,
+            consent,
+            warnings,
+            rehomed,
+            unnamed,
+            data,
+            request: request.clone(),
+            store: self.store.clone(),
+        })
+    }
+
+    /// The facts of the Kind that a name, plural or short name picks.
+    pub async fn facts(&mut self, name: &str) -> Result<Facts, Errors> {
+        let catalogue = &mut self.kinds.catalogue;
+        Ok(catalogue.find(name).await?.ok_or_else(|| catalogue.unknown(name))?.facts().clone())
+    }
+
+    pub async fn history(&self) -> Result<Vec<PastRun>, Errors> {
+        let (store, stack) = (self.store.clone(), self.stack().to_owned());
+        Ok(blocking(move || History { store: &*store, stack: &stack }.runs()).await?)
     }
 
     /// Drops resources from the state, and gives their full names.
@@ -185,7 +245,10 @@ impl Session {
         let keys: Vec<Key> = written.iter().map(key).collect::<Result<_, Diagnostic>>()?;
         let removals: Vec<_> = keys.iter().map(|key| (key.clone(), None)).collect();
         let store = self.store.clone();
-        blocking(move || store.write(&survey.stack, &removals)).await?;
+        blocking(move || {
+            History { store: &*store, stack: &survey.stack }.amend("forget", &removals)
+        })
+        .await?;
         Ok(keys)
     }
 
@@ -221,7 +284,7 @@ impl Session {
 
     async fn manifests(&mut self, request: &Request) -> Result<Manifests, Errors> {
         let sources = std::mem::take(&mut self.sources);
-        if request.goal == Goal::Nothing {
+        if request.goal != Goal::Manifests {
             refuse_any(sources.errors)?;
             return Ok(Manifests { files: sources.files, ..Manifests::default() });
         }

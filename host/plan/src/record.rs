@@ -33,6 +33,9 @@ pub struct Record {
     /// When it was made, in Unix seconds, if its server has not shown it since.
     #[serde(skip_serializing_if = "is_default")]
     pub unseen_since: Option<u64>,
+    /// The documents that it was lowered from, the nearest first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub origins: Vec<Key>,
     /// What it depends on.
     #[serde(skip_serializing_if = "is_default")]
     pub edges: Vec<Key>,

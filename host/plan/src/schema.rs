@@ -1,10 +1,13 @@
 //! A JSON Schema, and what it makes of a value that a person wrote.
 
 mod branch;
+mod bundle;
 mod coerce;
 mod explain;
 mod graph;
+mod keywords;
 mod marks;
+mod outline;
 mod pointers;
 #[cfg(test)]
 mod tests;
@@ -19,8 +22,10 @@ use jsonschema::{PatternOptions, Validator};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub use self::bundle::{Bundle, Part};
 use self::graph::Graph;
 pub use self::marks::Marks;
+pub use self::outline::{Mark, Outline};
 use self::pointers::Pointers;
 use crate::Code;
 

@@ -36,10 +36,11 @@ pub trait Secrets: Send + Sync {
 }
 
 pub fn no_key<'a>(name: &str, key: &str, known: impl Iterator<Item = &'a str>) -> String {
-    format!(
-        "the secret `{name}` has no key `{key}`; it has `{}`",
-        Vec::from_iter(known).join("`, `")
-    )
+    let known = match Vec::from_iter(known).join("`, `") {
+        names if names.is_empty() => "it is empty".into(),
+        names => format!("it has `{names}`"),
+    };
+    format!("the secret `{name}` has no key `{key}`; {known}")
 }
 
 /// The secrets that a Kind may use. A name that ends in `*` stands for all that start so.

@@ -19,8 +19,8 @@ struct File {
     /// Where it is. A relative path starts at the project. Missing parents are made.
     #[schemars(length(min = 1))]
     path: String,
-    /// Its text. Left alone if neither this nor `source` is set. Text from a secret makes `mode`
-    /// default to 0600.
+    /// Its text. Left alone if neither this nor `source` was ever set; taking it out empties the
+    /// file. Sensitive text, as from a secret, makes `mode` default to 0600.
     #[spec(hot)]
     content: Option<String>,
     /// A file to copy, of any size, in place of `content`.

@@ -3,6 +3,7 @@ use delonix_sdk::prelude::*;
 use crate::usage;
 
 /// A directory for data: a private one, one at `path`, or a share of another Volume.
+/// Deleting or renaming a Volume that has no `path` deletes its data.
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema, Spec)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("examples" = [
@@ -14,8 +15,9 @@ pub struct Volume {
     /// What holds the data. Only `local` is built.
     #[serde(default = "local")]
     pub driver: String,
-    /// A directory of your own for the data, which is removed only when it is empty. If unset, the
-    /// data is kept in the user's data directory, and is deleted with the Volume.
+    /// A directory of your own for the data, which is removed only when it is empty. Missing
+    /// parents are made. If unset, the data is kept in the user's data directory, and is deleted
+    /// with the Volume.
     #[schemars(length(min = 1))]
     pub path: Option<String>,
     /// A size such as "2G", in powers of 1024. It is only watched: the status reports usage

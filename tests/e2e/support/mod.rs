@@ -127,6 +127,7 @@ impl Project {
         let mut command = Command::new(binary());
         command.args(arguments.split_whitespace()).current_dir(&self.dir).stdin(Stdio::null());
         command.env("DELONIX_CACHE", shared("cache")).env("DELONIX_DATA", self.root.join("data"));
+        command.env_remove("DELONIX_LANG");
         command.envs(self.environment.clone());
         command
     }

@@ -7,7 +7,7 @@ use delonix_plan::{Errors, Facts, Form, Namespaced};
 use serde_json::{Value, json};
 
 use super::{Context, Exit};
-use crate::render;
+use crate::render::{self, tr};
 
 pub async fn api_resources(context: &mut Context) -> Result<Exit, Errors> {
     let mut catalogue = Catalogue::open(Arc::new(Project::open(context.global.options())?)).await?;
@@ -15,8 +15,16 @@ pub async fn api_resources(context: &mut Context) -> Result<Exit, Errors> {
     if context.wants_json() {
         render::print_json(&json!({ "items": entries.map(item).collect::<Value>() }));
     } else {
-        let heading =
-            ["NAME", "SHORT", "APIVERSION", "NAMESPACED", "KIND", "DOMAIN", "FORM", "SOURCE"];
+        let heading = [
+            tr("NAME"),
+            tr("SHORT"),
+            tr("APIVERSION"),
+            tr("NAMESPACED"),
+            tr("KIND"),
+            tr("DOMAIN"),
+            tr("FORM"),
+            tr("SOURCE"),
+        ];
         render::print(&render::table(&heading, entries.map(row).collect()));
     }
     Ok(Exit::Done)
@@ -41,9 +49,9 @@ pub fn item(entry: &Entry) -> Value {
 fn row(entry: &Entry) -> Vec<String> {
     let facts = entry.facts();
     let namespaced = match facts.namespaced {
-        Namespaced::Never => "false",
-        Namespaced::Always => "true",
-        Namespaced::PerDocument => "optional",
+        Namespaced::Never => tr("false"),
+        Namespaced::Always => tr("true"),
+        Namespaced::PerDocument => tr("optional"),
     };
     let version = facts.api_versions.first().cloned().unwrap_or_default();
     let (plural, kind, domain) = (facts.plural.clone(), facts.kind.clone(), facts.domain.clone());
@@ -61,10 +69,10 @@ fn row(entry: &Entry) -> Vec<String> {
 
 pub fn form(facts: &Facts) -> String {
     match &facts.form {
-        Form::Sunset { successor, .. } => format!("sunset → {successor}"),
-        Form::Sugar(kinds) | Form::Compat(kinds) => {
-            format!("{} → {}", facts.form.name(), kinds.join(","))
-        }
-        form => form.name().into(),
+        Form::Primary(_) => tr("primary").into(),
+        Form::Aggregate => tr("aggregate").into(),
+        Form::Sunset { successor, .. } => format!("{} → {successor}", tr("sunset")),
+        Form::Sugar(kinds) => format!("{} → {}", tr("sugar"), kinds.join(",")),
+        Form::Compat(kinds) => format!("{} → {}", tr("compat"), kinds.join(",")),
     }
 }

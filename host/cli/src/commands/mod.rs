@@ -1,15 +1,31 @@
 //! One module for each group of commands.
 
+pub mod completion;
+mod documents;
+pub mod explain;
+mod formats;
+pub mod grants;
+pub mod graph;
 pub mod kind;
 mod kinds;
 mod reconcile;
+pub mod reference;
+mod resources;
+pub mod schema;
+mod selector;
+mod status;
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
-use delonix_engine::{Goal, Report, Session};
+use delonix_engine::{Catalogue, Goal, Inputs, Options, Project, Report, Session};
 use delonix_plan::Errors;
 
+pub use self::resources::DeleteArgs;
+pub use self::selector::Pick;
+pub use self::status::WaitArgs;
 use crate::args::{Cli, Command, Files, Format, Global, Verb};
+use crate::args::{DocumentVerb, StackVerb};
 use crate::render;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,20 +62,63 @@ pub struct Context {
 
 impl Context {
     async fn open(&mut self, files: &Files, goal: Goal) -> Result<Session, Errors> {
-        let session = Session::open(self.global.options(), &files.inputs(), goal).await?;
+        self.open_with(self.global.options(), &files.inputs(), goal).await
+    }
+
+    async fn open_with(
+        &mut self,
+        options: Options,
+        inputs: &Inputs,
+        goal: Goal,
+    ) -> Result<Session, Errors> {
+        let session = Session::open(options, inputs, goal).await?;
         self.stack = Some(session.stack().into());
         Ok(session)
     }
 
-    fn wants_json(&self) -> bool {
+    async fn catalogue(&self) -> Result<Catalogue, Errors> {
+        Catalogue::open(Arc::new(Project::open(self.global.options())?)).await
+    }
+
+    /// Prints `{"items": […]}` if JSON or YAML was asked for. False if the caller is to print.
+    pub fn print_items(&self, items: impl Iterator<Item = serde_json::Value>) -> bool {
+        let list = || serde_json::json!({ "items": Vec::from_iter(items) });
+        match self.global.output {
+            Format::Json => render::print_json(&list()),
+            Format::Yaml => render::print(&delonix_yaml::to_string(&list())),
+            _ => return false,
+        }
+        true
+    }
+
+    pub fn wants_json(&self) -> bool {
         self.global.output == Format::Json
     }
 }
 
 pub async fn run(Cli { command, global }: Cli) -> Exit {
     let context = &mut Context { stack: global.stack.clone(), global };
-    let ended = match command {
-        Command::Verb(verb) | Command::Stack(verb) => match verb {
+    dispatch(context, command).await.unwrap_or_else(|errors| {
+        let report = Report::failure(context.stack.take(), errors);
+        match context.global.output {
+            Format::Json => render::print_json(&render::json::report(&report)),
+            Format::Markdown => render::print(&render::markdown::report(&report)),
+            _ => {}
+        }
+        render::diagnostics(&report);
+        Exit::of(&report.errors)
+    })
+}
+
+async fn dispatch(context: &mut Context, command: Command) -> Result<Exit, Errors> {
+    let asked = std::mem::take(&mut context.global.output);
+    context.global.output = formats::choose(&command, asked)?;
+    match command {
+        Command::Verb(verb) | Command::Stack(StackVerb::Verb(verb)) => match verb {
+            Verb::Drift(files) => status::drift(context, files).await,
+            Verb::Ls(files) => status::ls(context, files).await,
+            Verb::Wait(args) => status::wait(context, args).await,
+            Verb::History(files) => status::history(context, files).await,
             Verb::Plan(args) => reconcile::plan(context, args).await,
             Verb::Apply(args) => reconcile::apply(context, args).await,
             Verb::Destroy(args) => reconcile::destroy(context, args).await,
@@ -67,14 +126,21 @@ pub async fn run(Cli { command, global }: Cli) -> Exit {
             Verb::Forget(args) => reconcile::forget(context, args).await,
         },
         Command::Kind(command) => kind::run(context, command).await,
+        Command::Documents(verb)
+        | Command::Manifest(verb)
+        | Command::Stack(StackVerb::Documents(verb)) => match verb {
+            DocumentVerb::Validate(files) => documents::validate(context, files).await,
+            DocumentVerb::Graph(args) => graph::run(context, args).await,
+            DocumentVerb::Schema(args) => schema::run(context, args).await,
+            DocumentVerb::Render(files) => documents::render(context, files).await,
+        },
+        Command::Get(pick) => resources::get(context, pick).await,
+        Command::Describe(pick) => resources::describe(context, pick).await,
+        Command::Delete(args) => resources::delete(context, args).await,
         Command::ApiResources => kinds::api_resources(context).await,
-    };
-    ended.unwrap_or_else(|errors| {
-        let report = Report::failure(context.stack.take(), errors);
-        if context.wants_json() {
-            render::print_json(&render::json::report(&report));
-        }
-        render::diagnostics(&report);
-        Exit::of(&report.errors)
-    })
+        Command::Explain(args) => explain::run(context, args).await,
+        Command::Grants(args) => grants::run(context, args).await,
+        Command::Completion(args) => completion::run(context, args),
+        Command::Reference(args) => reference::run(context, args).await,
+    }
 }

@@ -2,19 +2,27 @@
 
 use std::io::{self, IsTerminal};
 
-use delonix_engine::{Goal, Plan, Report, Request};
-use delonix_plan::{Code, Diagnostic, Errors};
+use delonix_engine::{Form, Goal, Plan, Report, Request, SavedPlan, View};
+use delonix_plan::{Code, Diagnostic, Errors, Period};
+use serde_json::json;
 
-use super::{Context, Exit};
-use crate::args::{ApplyArgs, DestroyArgs, ForgetArgs, ImportArgs, Pace, PlanArgs};
-use crate::render::{self, progress::Progress};
+use super::{Context, Exit, documents, status};
+use crate::args::{ApplyArgs, DestroyArgs, ForgetArgs, Format, ImportArgs, Pace, PlanArgs};
+use crate::render::{self, progress::Progress, tr};
 
 pub async fn plan(context: &mut Context, args: PlanArgs) -> Result<Exit, Errors> {
+    if args.fields {
+        return super::explain::fields(context, &args.files).await;
+    }
     context.global.no_secrets = args.no_secrets;
-    let mut session = context.open(&args.files, Goal::Manifests).await?;
-    let plan = session.plan(&args.wishes.request()).await?;
+    let (mut session, request) =
+        (context.open(&args.files, Goal::Manifests).await?, args.wishes.request());
+    let plan = session.plan(&request).await?;
     let mut report = plan.report();
     report.warnings.extend(plan.refusals());
+    if let Some(path) = args.out.filter(|_| report.errors.is_empty()) {
+        plan.save(&request, &args.files.inputs())?.write(&session.project.dir.join(path))?;
+    }
     show_plan(context, &report);
     Ok(match conclude(context, &report) {
         Exit::Done if args.detailed_exitcode && report.has_differences() => Exit::Differences,
@@ -23,15 +31,50 @@ pub async fn plan(context: &mut Context, args: PlanArgs) -> Result<Exit, Errors>
 }
 
 pub async fn apply(context: &mut Context, args: ApplyArgs) -> Result<Exit, Errors> {
-    let mut session = context.open(&args.files, Goal::Manifests).await?;
-    let plan = session.plan(&Request { write: true, ..args.wishes.request() }).await?;
+    let write = !args.dry_run;
+    let plan = match &args.plan {
+        Some(path) => {
+            let options = context.global.options();
+            let saved = SavedPlan::read(&options.argument_path(path))?;
+            let mut session =
+                context.open_with(saved.options(options), &saved.inputs, Goal::Manifests).await?;
+            let plan = session.plan(&Request { write, ..saved.request.clone() }).await?;
+            plan.confirm(&saved)?;
+            plan
+        }
+        None => {
+            let mut session = context.open(&args.files, Goal::Manifests).await?;
+            session.plan(&Request { write, ..args.wishes.request() }).await?
+        }
+    };
+    if args.dry_run {
+        return Ok(dry_run(context, &plan));
+    }
     show_plan(context, &plan.report());
-    Ok(carry_out(context, plan, &args.pace).await)
+    Ok(carry_out(context, plan, &args.pace, args.wait.then_some(args.timeout)).await)
+}
+
+/// The documents as they would be applied are the result; the plan goes beside them.
+fn dry_run(context: &Context, plan: &Plan) -> Exit {
+    let mut report = plan.report();
+    report.errors.extend(plan.refusals());
+    let mut views = plan.views(Form::Normal);
+    views.retain(|view| plan.declares(&view.key));
+    if context.wants_json() {
+        let mut object = json!(render::json::report(&report));
+        object["documents"] = views.iter().map(View::document).collect();
+        render::print_json(&object);
+    } else {
+        documents::print_documents(&views);
+        render::say(&render::plan::text(&report, false));
+    }
+    render::diagnostics(&report);
+    Exit::of(&report.errors)
 }
 
 pub async fn destroy(context: &mut Context, args: DestroyArgs) -> Result<Exit, Errors> {
     let mut session = context.open(&args.files, Goal::Nothing).await?;
-    let request = Request { goal: Goal::Nothing, write: true, ..Request::default() };
+    let request = Request { goal: Goal::Nothing, write: true, ..args.scope.request() };
     let plan = session.plan(&request).await?;
     let mut report = plan.report();
     show_plan(context, &report);
@@ -44,7 +87,7 @@ pub async fn destroy(context: &mut Context, args: DestroyArgs) -> Result<Exit, E
         report.errors.push(refusal.help("to go ahead without being asked, add `--yes`"));
         return Ok(conclude(context, &report));
     }
-    Ok(carry_out(context, plan, &args.pace).await)
+    Ok(carry_out(context, plan, &args.pace, None).await)
 }
 
 pub async fn import(context: &mut Context, args: ImportArgs) -> Result<Exit, Errors> {
@@ -53,7 +96,10 @@ pub async fn import(context: &mut Context, args: ImportArgs) -> Result<Exit, Err
         Request { import: Some((args.resource, args.id)), write: true, ..Request::default() };
     let report = session.plan(&request).await?.import().await?;
     if !context.wants_json() {
-        report.rows.iter().for_each(|row| render::print(&format!("{} is imported.\n\n", row.key)));
+        report
+            .rows
+            .iter()
+            .for_each(|row| render::print(&format!("{}: {}\n\n", tr("Imported"), row.key)));
     }
     show_plan(context, &report);
     Ok(conclude(context, &report))
@@ -64,16 +110,17 @@ pub async fn forget(context: &mut Context, args: ForgetArgs) -> Result<Exit, Err
     let mut session = context.open(&args.files, Goal::Nothing).await?;
     if args.lost_key {
         session.abandon_key().await?;
-        render::say("The sealed values are dropped. The next apply makes new ones.\n");
+        render::say(&format!(
+            "{}\n",
+            tr("The sealed values are dropped. The next apply makes new ones.")
+        ));
         return Ok(Exit::Done);
     }
     let forgotten = session.forget(&args.resources).await?;
-    if context.wants_json() {
-        render::print_json(&serde_json::json!({ "items": forgotten }));
-    } else {
-        forgotten
-            .iter()
-            .for_each(|key| render::print(&format!("{key} is forgotten, and left as it is.\n")));
+    if !context.print_items(forgotten.iter().map(|key| json!(key))) {
+        forgotten.iter().for_each(|key| {
+            render::print(&format!("{}: {key}\n", tr("Forgotten, and left as it is")))
+        });
     }
     Ok(Exit::Done)
 }
@@ -82,16 +129,28 @@ fn confirm(stack: &str, count: usize) -> bool {
     if !io::stdin().is_terminal() {
         return false;
     }
-    render::say(&format!("Remove these {count} resources of the stack {stack}? [yes/no] "));
+    render::say(&format!(
+        "{stack}: {count} {} ",
+        tr("resources will be removed. Go ahead? [yes/no]")
+    ));
     let mut answer = String::new();
-    io::stdin().read_line(&mut answer).is_ok()
-        && ["y", "yes"].contains(&&*answer.trim().to_lowercase())
+    let agrees = |answer: &str| ["y", "yes", "s", "sim"].contains(&&*answer.trim().to_lowercase());
+    io::stdin().read_line(&mut answer).is_ok() && agrees(&answer)
 }
 
-async fn carry_out(context: &Context, mut plan: Plan, pace: &Pace) -> Exit {
+/// `wait` is how long the resources then have to become ready.
+pub async fn carry_out(
+    context: &Context,
+    mut plan: Plan,
+    pace: &Pace,
+    wait: Option<Period>,
+) -> Exit {
     let progress = Progress::new(due(&plan.report()));
-    let report = plan.apply(pace.parallel.into(), &|event| progress.show(event)).await;
+    let mut report = plan.apply(pace.parallel.into(), &|event| progress.show(event)).await;
     drop(progress);
+    if let Some(patience) = wait.filter(|_| report.errors.is_empty()) {
+        report.errors = status::until_ready(&plan, patience).await.err().unwrap_or_default();
+    }
     let exit = conclude(context, &report);
     if !context.wants_json() && exit != Exit::Refused {
         render::print(&render::plan::outcome(&report));
@@ -103,13 +162,15 @@ fn due(report: &Report) -> usize {
     report.rows.iter().filter(|row| row.action.is_change()).count()
 }
 
-fn show_plan(context: &Context, report: &Report) {
-    if !context.wants_json() {
-        render::print(&render::plan::text(report, context.global.verbose > 0));
+pub fn show_plan(context: &Context, report: &Report) {
+    match context.global.output {
+        Format::Json => {}
+        Format::Markdown => render::print(&render::markdown::report(report)),
+        _ => render::print(&render::plan::text(report, context.global.verbose > 0)),
     }
 }
 
-fn conclude(context: &Context, report: &Report) -> Exit {
+pub fn conclude(context: &Context, report: &Report) -> Exit {
     if context.wants_json() {
         render::print_json(&render::json::report(report));
     }

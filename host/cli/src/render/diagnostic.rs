@@ -1,27 +1,67 @@
 //! Errors and warnings: what, where, and what to do.
 
+use std::collections::HashMap;
+
 use anstyle::Style;
 use delonix_engine::Report;
 use delonix_plan::Diagnostic;
 
 use super::style::{ERROR, MARGIN, STRONG, WARNING, paint};
-use super::{clean, say};
+use super::{clean, fill, say, tr};
+use crate::codes::{self, Meaning};
+use crate::language::Language;
 
 /// More would only scroll the first ones away.
 const MOST_SHOWN: usize = 100;
+/// More refusals than this, alike but for their resource, are shown as one.
+const MOST_ALIKE: usize = 3;
+const MOST_NAMED: usize = 10;
 
 pub fn diagnostics(report: &Report) {
     for (label, style, all) in
-        [("warning", WARNING, &report.warnings), ("error", ERROR, &report.errors)]
+        [(tr("warning"), WARNING, &report.warnings), (tr("error"), ERROR, &report.errors)]
     {
-        all.iter().take(MOST_SHOWN).for_each(|diagnostic| say(&render(label, style, diagnostic)));
-        if all.len() > MOST_SHOWN {
-            say(&format!("… and {} more; `-o json` lists them all.\n", all.len() - MOST_SHOWN));
+        let groups = group(all);
+        let (shown, hidden) = groups.split_at(groups.len().min(MOST_SHOWN));
+        for group in shown {
+            match group.split_first() {
+                Some((first, others)) if group.len() > MOST_ALIKE => {
+                    say(&render(label, style, first, others));
+                }
+                _ => group.iter().for_each(|one| say(&render(label, style, one, &[]))),
+            }
+        }
+        if !hidden.is_empty() {
+            let count: usize = hidden.iter().map(Vec::len).sum();
+            say(&(fill(tr("… and {} more; `-o json` lists them all."), count) + "\n"));
         }
     }
 }
 
-fn render(label: &str, style: Style, diagnostic: &Diagnostic) -> String {
+/// Puts together the refusals that are alike, where the first of them stood.
+fn group(all: &[Diagnostic]) -> Vec<Vec<&Diagnostic>> {
+    let (mut groups, mut places) = (Vec::new(), HashMap::new());
+    for diagnostic in all {
+        let Diagnostic { code, message, resource, .. } = diagnostic;
+        let refused = resource.as_ref().filter(|_| code.is_refusal());
+        let place = match refused.and_then(|key| message.strip_prefix(&key.to_string())) {
+            Some(predicate) => *places.entry((code, predicate)).or_insert(groups.len()),
+            None => groups.len(),
+        };
+        groups.resize_with(groups.len().max(place + 1), Vec::new);
+        groups[place].push(diagnostic);
+    }
+    groups
+}
+
+fn likewise(others: &[&Diagnostic]) -> String {
+    let keys = others.iter().filter_map(|other| other.resource.as_ref());
+    let mut names: Vec<_> = keys.take(MOST_NAMED).map(ToString::to_string).collect();
+    names.extend((others.len() > MOST_NAMED).then(|| tr("… (`-o json` lists them all)").into()));
+    format!("{}: {}", fill(tr("the same goes for {} more"), others.len()), names.join(", "))
+}
+
+fn render(label: &str, style: Style, diagnostic: &Diagnostic, others: &[&Diagnostic]) -> String {
     let Diagnostic { code, message, place, help, .. } = diagnostic;
     let mut lines = vec![format!(
         "{}: {}",
@@ -43,9 +83,19 @@ fn render(label: &str, style: Style, diagnostic: &Diagnostic) -> String {
             lines.push(format!("{gap} {bar} {}{marks}", " ".repeat(before)));
         }
     }
-    for (index, line) in help.iter().flat_map(|help| help.lines()).enumerate() {
-        let lead = if index == 0 { format!("{} help:", paint(MARGIN, "=")) } else { " ".repeat(7) };
-        lines.push(format!("{gap} {lead} {}", clean(line)));
+    let mut notes = Vec::from_iter(help.clone().map(|help| (tr("help"), help)));
+    notes.extend((!others.is_empty()).then(|| (tr("note"), likewise(others))));
+    // The message is English, so its code speaks for it.
+    if Language::current() != Language::En {
+        let Meaning { title, remedy, .. } = codes::meaning(*code, Language::current());
+        notes.extend([(tr("meaning"), title.into()), (tr("remedy"), remedy.into())]);
+    }
+    for (name, text) in notes {
+        let mut lead = format!("{} {name}:", paint(MARGIN, "="));
+        for line in text.lines() {
+            lines.push(format!("{gap} {lead} {}", clean(line)));
+            lead = " ".repeat(name.chars().count() + 3);
+        }
     }
     lines.join("\n") + "\n\n"
 }

@@ -10,8 +10,8 @@ struct Whole<'a> {
     version: u32,
     stack: Option<&'a str>,
     changes: Vec<Change<'a>>,
-    errors: Vec<Problem<'a>>,
-    warnings: Vec<Problem<'a>>,
+    errors: Vec<Problem>,
+    warnings: Vec<Problem>,
 }
 
 #[derive(Serialize)]
@@ -38,14 +38,14 @@ struct Difference<'a> {
 }
 
 #[derive(Serialize)]
-struct Problem<'a> {
+struct Problem {
     code: String,
-    message: &'a str,
+    message: String,
     resource: Option<String>,
-    file: Option<&'a str>,
+    file: Option<String>,
     line: Option<usize>,
     column: Option<usize>,
-    help: Option<&'a str>,
+    help: Option<String>,
 }
 
 pub fn report(report: &Report) -> impl Serialize {
@@ -54,7 +54,7 @@ pub fn report(report: &Report) -> impl Serialize {
         stack: report.stack.as_deref(),
         changes: report.rows.iter().map(change).collect(),
         errors: report.errors.iter().map(problem).collect(),
-        warnings: report.warnings.iter().map(problem).collect(),
+        warnings: report.warnings.iter().chain(&crate::log::take_warnings()).map(problem).collect(),
     }
 }
 
@@ -85,15 +85,15 @@ fn difference(diff: &ShownDiff) -> Difference<'_> {
     }
 }
 
-fn problem(diagnostic: &Diagnostic) -> Problem<'_> {
+fn problem(diagnostic: &Diagnostic) -> Problem {
     let place = diagnostic.place.as_deref();
     Problem {
         code: diagnostic.code.to_string(),
-        message: &diagnostic.message,
+        message: diagnostic.message.clone(),
         resource: diagnostic.resource.as_deref().map(Key::to_string),
-        file: place.map(|place| place.file.as_str()),
+        file: place.map(|place| place.file.clone()),
         line: place.map(|place| place.line),
         column: place.map(|place| place.column),
-        help: diagnostic.help.as_deref(),
+        help: diagnostic.help.clone(),
     }
 }

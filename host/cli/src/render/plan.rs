@@ -9,8 +9,9 @@ use delonix_plan::Action;
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
-use super::clean;
 use super::style::{ADDED, CHANGED, ERROR, FAINT, NOTED, REMOVED, STRONG, paint};
+use super::{clean, fill, progress, tr};
+use crate::language;
 
 /// Without `-v`, the most that is shown of one value.
 const MOST_LINES: usize = 40;
@@ -19,22 +20,32 @@ const MOST_CHARACTERS: usize = 240;
 /// An action's sign, word and colour.
 pub fn look(action: Action) -> (&'static str, &'static str, Style) {
     match action {
-        Action::Create => ("+", "create", ADDED),
-        Action::Update => ("~", "update", CHANGED),
-        Action::Move => (">", "move", NOTED),
-        Action::Adopt => ("<", "adopt", NOTED),
-        Action::Replace => ("±", "replace", REMOVED),
-        Action::Delete => ("-", "delete", REMOVED),
-        Action::Orphan => ("?", "orphan", CHANGED),
-        Action::Conflict => ("!", "conflict", ERROR),
-        Action::Unknown => ("!", "unknown", ERROR),
-        Action::Unconverged => ("≠", "unconverged", CHANGED),
-        Action::Noop => ("=", "unchanged", FAINT),
+        Action::Create => ("+", tr("create"), ADDED),
+        Action::Update => ("~", tr("update"), CHANGED),
+        Action::Move => (">", tr("move"), NOTED),
+        Action::Adopt => ("<", tr("adopt"), NOTED),
+        Action::Replace => ("±", tr("replace"), REMOVED),
+        Action::Delete => ("-", tr("delete"), REMOVED),
+        Action::Orphan => ("?", tr("orphan"), CHANGED),
+        Action::Conflict => ("!", tr("conflict"), ERROR),
+        Action::Unknown => ("!", tr("unknown"), ERROR),
+        Action::Unconverged => ("≠", tr("unconverged"), CHANGED),
+        Action::Noop => ("=", tr("unchanged"), FAINT),
+    }
+}
+
+/// As [`look`], for what has happened to a resource since it was last applied.
+fn drift_look(action: Action) -> (&'static str, &'static str, Style) {
+    match action {
+        Action::Create => ("-", tr("missing"), REMOVED),
+        Action::Update | Action::Replace => ("~", tr("changed"), CHANGED),
+        _ => look(action),
     }
 }
 
 pub fn text(report: &Report, verbose: bool) -> String {
     let listed = report.rows.iter().filter(|row| verbose || row.action != Action::Noop);
+    let entry = if report.is_drift { drift_entry } else { entry };
     let mut lines: Vec<_> = listed.flat_map(|row| entry(row, verbose)).collect();
     if !lines.is_empty() {
         lines.push(String::new());
@@ -43,39 +54,68 @@ pub fn text(report: &Report, verbose: bool) -> String {
     lines.join("\n") + "\n"
 }
 
-fn summary(report: &Report) -> String {
+pub fn summary(report: &Report) -> String {
+    let (title, nothing) = match report.is_drift {
+        true => (tr("Drift of stack {}:"), tr("none")),
+        false => (tr("Plan for stack {}:"), tr("no changes")),
+    };
     let mut counts = BTreeMap::new();
-    report.rows.iter().for_each(|row| *counts.entry(row.action).or_insert(0) += 1);
+    for row in &report.rows {
+        let is_change = report.is_drift && row.action == Action::Replace;
+        *counts.entry(if is_change { Action::Update } else { row.action }).or_insert(0) += 1;
+    }
     let count = |(&action, count): (&Action, &usize)| {
-        let (_, word, style) = look(action);
-        paint(style, format!("{count} {}{word}", if action.is_change() { "to " } else { "" }))
+        let (_, word, style) = if report.is_drift { drift_look(action) } else { look(action) };
+        let is_due = action.is_change() && !report.is_drift;
+        paint(
+            style,
+            format!("{count} {}", if is_due { fill(tr("to {}"), word) } else { word.into() }),
+        )
     };
     let is_empty = counts.keys().all(|action| matches!(action, Action::Noop | Action::Orphan));
-    let parts = is_empty.then(|| "no changes".into()).into_iter().chain(counts.iter().map(count));
-    let title = format!("Plan for stack {}:", report.stack.as_deref().unwrap_or_default());
+    let parts = is_empty.then(|| nothing.into()).into_iter().chain(counts.iter().map(count));
+    let title = fill(title, clean(report.stack.as_deref().unwrap_or_default()));
     format!("{} {}.", paint(STRONG, title), parts.collect::<Vec<_>>().join(", "))
 }
 
 /// The last line of an apply.
 pub fn outcome(report: &Report) -> String {
-    let kinds = [
-        (Outcome::Done, "done", ADDED),
-        (Outcome::Failed, "failed", ERROR),
-        (Outcome::Skipped, "skipped", CHANGED),
-    ];
-    let count = |(outcome, word, style)| {
+    let count = |outcome| {
+        let (word, style) = progress::result(outcome);
         let count = report.rows.iter().filter(|row| row.outcome == Some(outcome)).count();
         (count > 0).then(|| paint(style, format!("{count} {word}")))
     };
-    match kinds.into_iter().filter_map(count).collect::<Vec<_>>() {
+    match [Outcome::Done, Outcome::Failed, Outcome::Skipped]
+        .into_iter()
+        .filter_map(count)
+        .collect::<Vec<_>>()
+    {
         parts if parts.is_empty() => String::new(),
-        parts => format!("{} {}.\n", paint(STRONG, "Result:"), parts.join(", ")),
+        parts => format!("{} {}.\n", paint(STRONG, tr("Result:")), parts.join(", ")),
     }
 }
 
-fn entry(row: &Row, verbose: bool) -> Vec<String> {
-    let (sign, word, style) = look(row.action);
-    let reason = row.reason.as_ref().map(|reason| paint(FAINT, format!("  ({})", clean(reason))));
+pub fn entry(row: &Row, verbose: bool) -> Vec<String> {
+    lines(row, look(row.action), verbose)
+}
+
+/// A plan leads from what is there to what is wanted. Drift went the other way.
+pub fn drift_entry(row: &Row, verbose: bool) -> Vec<String> {
+    let reversed = |diff: &ShownDiff| ShownDiff {
+        from: diff.to.clone(),
+        to: diff.from.clone(),
+        hot: true,
+        field: diff.field.clone(),
+    };
+    let is_missing = row.action == Action::Create;
+    let diffs = row.diffs.iter().filter(|_| !is_missing).map(reversed).collect();
+    let reason = row.reason.clone().filter(|_| !is_missing);
+    lines(&Row { diffs, reason, key: row.key.clone(), ..*row }, drift_look(row.action), verbose)
+}
+
+fn lines(row: &Row, (sign, word, style): (&str, &str, Style), verbose: bool) -> Vec<String> {
+    let reason = row.reason.as_deref().map(language::reason);
+    let reason = reason.map(|reason| paint(FAINT, format!("  ({})", clean(&reason))));
     let title = paint(style, format!("{sign} {word}"));
     let mut lines =
         vec![format!("{title} {}{}", paint(STRONG, &row.key), reason.unwrap_or_default())];
@@ -89,14 +129,21 @@ fn entry(row: &Row, verbose: bool) -> Vec<String> {
 fn field(action: Action, diff: &ShownDiff, verbose: bool) -> Vec<String> {
     let name = clean(&diff.field);
     let forces = action == Action::Replace && !diff.hot;
-    let note = if forces { paint(REMOVED, "  # cannot change in place") } else { String::new() };
+    let note = if forces {
+        paint(REMOVED, format!("  # {}", tr("cannot change in place")))
+    } else {
+        String::new()
+    };
     if let (Some(from), Some(to)) = (as_text(&diff.from), as_text(&diff.to))
         && [from, to].iter().any(|text| text.trim_end_matches('\n').contains('\n'))
     {
         let mut lines = line_diff(from, to, verbose);
         if !verbose && lines.len() > MOST_LINES {
             let more = lines.drain(MOST_LINES..).len();
-            lines.push(paint(FAINT, format!("  … {more} more lines; -v shows them")));
+            lines.push(paint(
+                FAINT,
+                format!("  … {}", fill(tr("{} more lines; -v shows them"), more)),
+            ));
         }
         lines.insert(0, format!("{name}:{note}"));
         return lines;
@@ -118,9 +165,9 @@ fn as_text(shown: &Shown) -> Option<&str> {
 
 fn value(shown: &Shown, verbose: bool) -> String {
     match shown {
-        Shown::Unset => "(unset)".into(),
-        Shown::Sensitive => "(sensitive)".into(),
-        Shown::Unknown => "(known after apply)".into(),
+        Shown::Unset => tr("(unset)").into(),
+        Shown::Sensitive => tr("(sensitive)").into(),
+        Shown::Unknown => tr("(known after apply)").into(),
         Shown::Value(value) => shorten(&Value::to_string(value), verbose),
     }
 }
@@ -146,8 +193,11 @@ fn line_diff(from: &str, to: &str, verbose: bool) -> Vec<String> {
             };
             let line = shorten(change.value().trim_end_matches('\n'), verbose);
             let is_unended = change.missing_newline() && sign != ' ' && !from.is_empty();
-            let ending =
-                if is_unended { paint(FAINT, "  (no newline at the end)") } else { String::new() };
+            let ending = if is_unended {
+                paint(FAINT, format!("  {}", tr("(no newline at the end)")))
+            } else {
+                String::new()
+            };
             lines.push(paint(style, format!("  {sign} {line}")) + &ending);
         }
     }

@@ -7,8 +7,8 @@ use delonix_engine::{Event, Outcome};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::plan::look;
-use super::say;
 use super::style::{ADDED, CHANGED, ERROR, paint};
+use super::{say, tr};
 
 /// With more changes than this, only every hundredth part of them gets a line, and each failure.
 const MOST_LINES: u64 = 200;
@@ -21,6 +21,15 @@ pub(super) fn aside(print: impl FnOnce()) {
     match showing {
         Some(bar) => bar.suspend(print),
         None => print(),
+    }
+}
+
+/// An outcome's word and colour.
+pub fn result(outcome: Outcome) -> (&'static str, anstyle::Style) {
+    match outcome {
+        Outcome::Done => (tr("done"), ADDED),
+        Outcome::Failed => (tr("failed"), ERROR),
+        Outcome::Skipped => (tr("skipped"), CHANGED),
     }
 }
 
@@ -46,11 +55,7 @@ impl Progress {
                 let (done, all) =
                     (self.0.position(), self.0.length().unwrap_or(0).max(self.0.position()));
                 self.0.set_length(all);
-                let (word, style) = match outcome {
-                    Outcome::Done => ("done", ADDED),
-                    Outcome::Failed => ("failed", ERROR),
-                    Outcome::Skipped => ("skipped", CHANGED),
-                };
+                let (word, style) = result(outcome);
                 if all <= MOST_LINES || done % (all / 100) == 0 || outcome == Outcome::Failed {
                     say(&format!(
                         "[{done}/{all}] {} {key}: {}\n",

@@ -163,6 +163,7 @@ impl Survey {
             sensitive: item.sensitive.clone(),
             sensitive_outputs,
             edges,
+            origins: declared.origins.clone(),
             metadata: declared.metadata.clone(),
             kind_version: declared.kind.facts().version.clone(),
             stored_version: declared.kind.facts().extras.stored_version,

@@ -142,7 +142,8 @@ impl<'a> Executor<'a> {
         let Step { node, removal, .. } = self.steps[step];
         let item = &self.survey.items[node];
         let inputs_changed = || item.after.iter().any(|&source| self.changed[source]);
-        let is_open = !removal && !self.blocked[step] && item.stage != Stage::Settled;
+        let is_open =
+            !removal && !item.left_out && !self.blocked[step] && item.stage != Stage::Settled;
         is_open
             && match item.problem {
                 // What changed may be what kept it from being read, as a wrong credential does.
@@ -159,7 +160,9 @@ impl<'a> Executor<'a> {
     fn take_up(&mut self, step: usize) {
         let Step { node: index, removal, .. } = self.steps[step];
         let item = &self.survey.items[index];
-        if self.blocked[step] {
+        if item.left_out {
+            return self.finish(step, Outcome::Done);
+        } else if self.blocked[step] {
             return self.finish(step, Outcome::Skipped);
         } else if item.problem.is_some() {
             return self.finish(step, Outcome::Failed);

@@ -24,6 +24,8 @@ pub struct Declared {
     /// What is still to be filled in, each with the pointer to its string.
     pub references: Vec<(Reference, String)>,
     pub origin: Origin,
+    /// The documents that it was lowered from, the nearest first.
+    pub origins: Vec<Key>,
     pub(super) depth: usize,
 }
 
@@ -51,8 +53,17 @@ impl Declared {
             (Key::new(&facts.kind, None, "?"), Metadata::default())
         });
         let (spec, references, depth) = (envelope.spec, Vec::new(), raw.depth);
-        let mut declared =
-            Self { key, kind, api_version, metadata, spec, references, origin, depth };
+        let mut declared = Self {
+            key,
+            kind,
+            api_version,
+            metadata,
+            spec,
+            references,
+            origin,
+            origins: raw.origins.clone(),
+            depth,
+        };
         match filled.and_then(|()| declared.check()) {
             Ok(warnings) if errors.is_empty() => return Ok((declared, warnings)),
             Ok(_) => {}

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Component, Path};
 
-use delonix_expr::{Output, Reference, Resolved, Segment, Template, follow};
+use delonix_expr::{Condition, Output, Reference, Resolved, Segment, Template, follow};
 use delonix_plan::{Code, Diagnostic, Errors};
 use delonix_sandbox::HostFiles;
 use serde_json::{Value, json};
@@ -28,22 +28,55 @@ impl<'a> Expander<'a> {
         Self { project, host_files, templates: RefCell::default() }
     }
 
-    /// Takes `forEach` out of the document, and gives what `${each}` is for each copy.
-    pub fn copies(&self, raw: &mut Raw) -> Result<Option<Vec<Value>>, Errors> {
-        let metadata = raw.body.get_mut("metadata").and_then(Value::as_object_mut);
-        let written = metadata.and_then(|metadata| metadata.remove("forEach"));
-        let Some(mut entries) = written.filter(|entries| !entries.is_null()) else {
-            return Ok(None);
+    /// Takes `forEach` and `when` out of the document, and gives what `${each}` is for each copy
+    /// that is to be made.
+    pub fn copies(&self, raw: &mut Raw) -> Result<Vec<Option<Value>>, Errors> {
+        let mut metadata = raw.body.get_mut("metadata").and_then(Value::as_object_mut);
+        let [entries, when] = ["forEach", "when"]
+            .map(|key| metadata.as_mut()?.remove(key).filter(|it| !it.is_null()));
+        let copies = match entries {
+            Some(entries) => self.entries(entries, raw)?.into_iter().map(Some).collect(),
+            None => vec![None],
         };
+        let bad = |problem| {
+            Diagnostic::new(Code::BadValue, format!("`when`: {problem}"))
+                .at(raw.origin.value("/metadata/when"))
+        };
+        let condition = match when {
+            None | Some(Value::Bool(true)) => return Ok(copies),
+            Some(Value::Bool(false)) => return Ok(Vec::new()),
+            Some(Value::String(text)) => Condition::parse(&text, ROOTS).map_err(bad)?,
+            Some(_) => return Err(bad("it must be a condition, or true or false".into()).into()),
+        };
+        let mut kept = Vec::new();
+        for each in copies {
+            let mut value =
+                |reference: &Reference| match self.resolve(reference, each.as_ref(), raw) {
+                    Ok(Resolved::Value(value)) => Ok(std::borrow::Cow::Owned(value)),
+                    Ok(_) => Err(format!(
+                        "{reference} is sensitive or known only later, so a condition cannot use it"
+                    )),
+                    // An entry that lacks a field is unset there, which a condition may ask about.
+                    Err(_) if reference.root == "each" && reference.path.len() > 1 => {
+                        Ok(Default::default())
+                    }
+                    Err(problem) => Err(problem),
+                };
+            if condition.evaluate(&mut value).map_err(bad)? {
+                kept.push(each);
+            }
+        }
+        Ok(kept)
+    }
+
+    fn entries(&self, mut entries: Value, raw: &Raw) -> Result<Vec<Value>, Errors> {
         let at = "/metadata/forEach";
         self.fill(&mut entries, None, raw, at, Output::Text)?;
         let each = |key: Value, value: Value| json!({"key": key, "value": value});
         match entries {
-            Value::Object(map) => {
-                Ok(Some(map.into_iter().map(|(k, v)| each(k.into(), v)).collect()))
-            }
+            Value::Object(map) => Ok(map.into_iter().map(|(k, v)| each(k.into(), v)).collect()),
             Value::Array(list) => {
-                Ok(Some(list.into_iter().enumerate().map(|(i, v)| each(i.into(), v)).collect()))
+                Ok(list.into_iter().enumerate().map(|(i, v)| each(i.into(), v)).collect())
             }
             _ => {
                 let error = Diagnostic::new(Code::BadValue, "`forEach` must be a map or a list");

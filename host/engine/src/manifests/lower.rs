@@ -65,7 +65,9 @@ pub(super) async fn lower(
         let refuse = |error: Diagnostic| error.at(origin.origin.name());
         check_target(&origin.kind, &origin.key, &lowered.document.key.kind).map_err(refuse)?;
         let at = origin.origin.lowered(lowered.at.as_deref());
-        let raw = Raw { body: body(lowered), origin: at, depth: origin.depth + 1 };
+        let direct = lowered.origins.iter().filter(|key| origins.contains_key(key));
+        let origins = direct.chain(&origin.origins).cloned().collect();
+        let raw = Raw { body: body(lowered), origin: at, depth: origin.depth + 1, origins };
         check_references(origin, &raw.body, &given).map_err(refuse)?;
         Ok(raw)
     };

@@ -17,6 +17,7 @@ use serde_json::Value;
 
 pub use self::declared::Declared;
 use self::envelope::Envelope;
+pub(crate) use self::envelope::Heading;
 use self::expand::Expander;
 pub(crate) use self::expand::{ROOTS, variable};
 pub use self::origin::Origin;
@@ -33,6 +34,8 @@ pub struct Raw {
     origin: Origin,
     /// How many lowerings led to it.
     depth: usize,
+    /// The documents that it was lowered from, the nearest first.
+    origins: Vec<Key>,
 }
 
 /// The documents that are left after lowering. Those with errors are missing.
@@ -106,19 +109,16 @@ impl Loader<'_> {
             crate::survey::learn_marked(spec, marks, &world.scrubber);
         }
         let limits = &self.project.config.limits;
-        if self.seen.len() + copies.as_ref().map_or(1, Vec::len) > limits.documents() {
+        if self.seen.len() + copies.len() > limits.documents() {
             return Err(too_many(limits).at(raw.origin.name()).into());
         }
-        match copies {
-            None => _ = self.keep(Declared::new(&raw, envelope, kind, &expander, None)),
-            // One faulty copy is reported: the others would say the same.
-            Some(copies) => {
-                _ = copies.iter().all(|each| {
-                    let copy =
-                        Declared::new(&raw, envelope.clone(), kind.clone(), &expander, Some(each));
-                    self.keep(copy)
-                });
-            }
+        // One faulty copy is reported: the others would say the same.
+        let mut declare = |envelope, each: &Option<Value>| {
+            self.keep(Declared::new(&raw, envelope, kind.clone(), &expander, each.as_ref()))
+        };
+        if let Some((last, others)) = copies.split_last() {
+            _ = others.iter().all(|each| declare(envelope.clone(), each))
+                && declare(envelope, last);
         }
         Ok(())
     }

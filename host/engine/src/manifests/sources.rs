@@ -18,7 +18,7 @@ const YAML: &[&str] = &["yaml", "yml"];
 const YAML_AND_JSON: &[&str] = &["yaml", "yml", "json"];
 
 /// The `-f` and `-R` of a command.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Inputs {
     pub paths: Vec<PathBuf>,
     pub recursive: bool,
@@ -180,7 +180,7 @@ impl Sources {
                     return self.errors.push(error.at(origin.value("")));
                 }
             },
-            _ => return self.documents.push(Raw { body, origin, depth: 0 }),
+            _ => return self.documents.push(Raw { body, origin, depth: 0, origins: Vec::new() }),
         };
         for (index, item) in items.into_iter().enumerate() {
             self.add(item, origin.item(&format!("{at}/{index}")));

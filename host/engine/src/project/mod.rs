@@ -27,8 +27,10 @@ pub const LOCK_FILE: &str = "delonix.lock";
 pub const HIDDEN_DIR: &str = ".delonix";
 
 /// What the command line says of the project.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "camelCase", default)]
 pub struct Options {
+    #[serde(skip)]
     pub dir: PathBuf,
     pub stack: Option<String>,
     pub state: Option<String>,
@@ -37,7 +39,23 @@ pub struct Options {
     pub vars: Vec<(String, String)>,
     pub var_files: Vec<PathBuf>,
     /// Do without the state's key, and compare no sensitive value.
+    #[serde(skip)]
     pub no_secrets: bool,
+}
+
+impl Options {
+    pub fn argument_path(&self, path: &Path) -> PathBuf {
+        argument_path(&self.dir, path)
+    }
+}
+
+/// A path from the command line starts at the project, or failing that where the user stands.
+fn argument_path(project: &Path, path: &Path) -> PathBuf {
+    let inside = project.join(path);
+    match inside.symlink_metadata().is_err() && path.exists() {
+        true => std::path::absolute(path).unwrap_or(inside),
+        false => inside,
+    }
 }
 
 pub struct Project {
@@ -186,13 +204,8 @@ impl Project {
         self.config_map.as_ref().map(|map| map.key(pointer))
     }
 
-    /// A path from the command line starts at the project, or failing that where the user stands.
     pub fn argument_path(&self, path: &Path) -> PathBuf {
-        let inside = self.dir.join(path);
-        match inside.symlink_metadata().is_err() && path.exists() {
-            true => std::path::absolute(path).unwrap_or(inside),
-            false => inside,
-        }
+        argument_path(&self.dir, path)
     }
 
     /// A path as messages and the state spell it: relative, if inside the project.

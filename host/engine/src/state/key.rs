@@ -55,6 +55,10 @@ impl StateKey {
         format!("{:.16}", hex::encode(derive(&self.material, "fingerprint")))
     }
 
+    pub fn digest(&self, text: &str) -> String {
+        hex::encode(derive(&self.material, &format!("digest {text}")))
+    }
+
     pub fn seal(&self, plain: &str) -> Option<String> {
         let mut nonce = [0; NONCE];
         getrandom::fill(&mut nonce).ok()?;

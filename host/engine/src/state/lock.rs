@@ -23,9 +23,12 @@ pub fn acquire(path: &Path, stack: &str) -> io::Result<Result<File, String>> {
     }
 }
 
+pub(crate) fn user() -> String {
+    std::env::var("USER").unwrap_or_else(|_| rustix::process::getuid().as_raw().to_string())
+}
+
 fn holder(stack: &str) -> String {
-    let user =
-        std::env::var("USER").unwrap_or_else(|_| rustix::process::getuid().as_raw().to_string());
+    let user = user();
     format!(
         "process {} of user {user} on {}, working on the stack `{stack}` since {}",
         std::process::id(),

@@ -13,6 +13,7 @@ use std::{fs, io};
 use delonix_plan::{Diagnostic, Fault, Key, Record};
 
 pub(crate) use self::key::KeySource;
+pub(crate) use self::lock::user;
 pub(crate) use self::sealed::Sealed;
 pub use self::sqlite::Sqlite;
 

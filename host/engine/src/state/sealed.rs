@@ -74,6 +74,11 @@ impl Sealed {
         self.key().map(drop)
     }
 
+    /// A digest under the key, if there is one without making it.
+    pub fn digest(&self, text: &str) -> Option<String> {
+        StateKey::load(self.source.as_ref()?, false).ok().map(|key| key.digest(text))
+    }
+
     fn seal(&self, plain: &str) -> Result<String> {
         self.key()?
             .seal(plain)
@@ -184,7 +189,7 @@ impl Store for Sealed {
         let is_sensitive = |value: &&str| {
             space.name == SECRETS
                 || value.starts_with(SEALED)
-                || space.name != "/host" && self.scrubber.finds(value)
+                || !["/host", "/runs"].contains(&space.name) && self.scrubber.finds(value)
         };
         let sealed = value.filter(is_sensitive).map(|value| self.seal(value)).transpose()?;
         self.inner.swap(space, key, stored.as_deref(), sealed.as_deref().or(value))

@@ -31,6 +31,8 @@ pub(crate) struct Item {
     pub moved_from: Option<usize>,
     pub moved_to: Option<usize>,
 
+    /// The run was narrowed to other resources.
+    pub left_out: bool,
     pub stage: Stage,
     /// What the manifest makes it depend on, and that with what its Kind adds.
     pub named: Vec<usize>,
@@ -70,6 +72,7 @@ impl Item {
             record: None,
             moved_from: None,
             moved_to: None,
+            left_out: false,
             stage: Stage::Listed,
             named: Vec::new(),
             after: Vec::new(),

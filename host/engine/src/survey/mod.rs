@@ -8,6 +8,7 @@ mod link;
 mod observe;
 mod review;
 mod secrets;
+mod select;
 mod target;
 mod upgrade;
 mod visibility;
@@ -20,7 +21,7 @@ use delonix_sandbox::World;
 
 use self::index::{ById, Names};
 pub(crate) use self::item::{Item, Stage};
-pub(crate) use self::secrets::learn_marked;
+pub(crate) use self::secrets::{learn_marked, marked_pointers};
 pub(crate) use self::visibility::now;
 use crate::kinds::{Kind, Kinds};
 use crate::manifests::Manifests;
@@ -212,6 +213,11 @@ impl Survey {
                 self.items[index].give_up(error);
             }
         }
+    }
+
+    /// The items that a report lists.
+    pub fn shown(&self) -> impl Iterator<Item = &Item> + Clone {
+        self.items.iter().filter(|item| item.moved_to.is_none() && !item.left_out)
     }
 
     pub fn indices(&self, wanted: impl Fn(&Item) -> bool) -> Vec<usize> {

@@ -178,6 +178,13 @@ pub fn learn_marked(fields: &Fields, marks: &Marks, scrubber: &Scrubber) {
     }
 }
 
+/// Where a spec holds values that its schema marks as sensitive.
+pub fn marked_pointers(spec: &Value, marks: &Marks) -> Vec<String> {
+    let mut pointers = Vec::new();
+    marked(spec, marks, "", &mut |at, _| pointers.push(at.into()));
+    pointers
+}
+
 fn marked(value: &Value, marks: &Marks, at: &str, found: &mut impl FnMut(&str, &Value)) {
     match value {
         _ if marks.sensitive => found(at, value),

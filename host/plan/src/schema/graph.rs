@@ -222,12 +222,12 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn one_or_many(value: &Value) -> &[Value] {
+pub(super) fn one_or_many(value: &Value) -> &[Value] {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
 /// The JSON Pointer in `#/…`, with its percent-encoding undone.
-fn local_pointer(reference: &str) -> Option<String> {
+pub(super) fn local_pointer(reference: &str) -> Option<String> {
     let mut pieces = reference.strip_prefix('#')?.split('%');
     let mut bytes = Vec::from(pieces.next()?);
     for piece in pieces {

@@ -1,0 +1,212 @@
+//! `completion`, and the answers to the script that it prints.
+
+use std::collections::BTreeSet;
+use std::env;
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::{Arg, ArgMatches, Args, Command, CommandFactory, FromArgMatches};
+use clap_complete::env::Shells;
+use clap_complete::{ArgValueCompleter, CompleteEnv, CompletionCandidate, PathCompleter};
+use delonix_engine::{Catalogue, Goal, Inputs, Options, Project, Session};
+use delonix_plan::{Code, Diagnostic, Errors, Key, Outline, check_name};
+use serde_json::json;
+
+use super::{Context, Exit, explain};
+use crate::args::{Cli, Global};
+use crate::render;
+
+const PROGRAM: &str = "delonix-host";
+/// The script sets it to the shell's name, and calls `PROGRAM -- WORDS…`.
+const VARIABLE: &str = "DELONIX_COMPLETE";
+
+#[derive(Args)]
+pub struct CompletionArgs {
+    /// Load it with `source <(delonix-host completion bash)`, or in fish with `… | source`
+    #[arg(value_parser = ["bash", "zsh", "fish"])]
+    shell: String,
+}
+
+pub fn run(context: &Context, CompletionArgs { shell }: CompletionArgs) -> Result<Exit, Errors> {
+    let (shells, mut script) = (Shells::builtins(), Vec::new());
+    let written = shells.completer(&shell).and_then(|it| {
+        it.write_registration(VARIABLE, PROGRAM, PROGRAM, PROGRAM, &mut script).ok()
+    });
+    written
+        .ok_or_else(|| Diagnostic::new(Code::Usage, format!("there is no script for {shell}")))?;
+    let script = String::from_utf8_lossy(&script);
+    match context.wants_json() {
+        true => render::print_json(&json!({"shell": shell, "script": script})),
+        false => render::print(&script),
+    }
+    Ok(Exit::Done)
+}
+
+/// Answers the script, if that is who called. A fault only means fewer candidates.
+pub fn answer() -> bool {
+    if env::var_os(VARIABLE).is_none_or(|shell| shell.is_empty()) {
+        return false;
+    }
+    let line = Arc::new(Line::read().unwrap_or_default());
+    let dir = env::current_dir().ok().map(|dir| dir.join(&line.options.dir));
+    let engine = CompleteEnv::with_factory(|| equip(Cli::command(), &line)).var(VARIABLE);
+    engine.try_complete(env::args_os(), dir.as_deref()).unwrap_or(true)
+}
+
+#[derive(Clone, Copy)]
+enum Wanted {
+    Kind,
+    KindOrKey,
+    Name,
+    Key,
+    Namespace,
+    Field,
+    Schema,
+    Environment,
+}
+
+/// Arguments are known by the names of their values, so a new command needs nothing here.
+fn equip(command: Command, line: &Arc<Line>) -> Command {
+    let takes_names = command.get_positionals().any(|arg| arg.get_id() == "names");
+    let complete = |arg: Arg| {
+        let value = arg.get_value_names().and_then(<[_]>::first).map_or("", |it| it.as_str());
+        let wanted = match (arg.get_id().as_str(), value) {
+            ("dir", _) if arg.is_global_set() => {
+                return arg.add(ArgValueCompleter::new(PathCompleter::dir()));
+            }
+            (_, "KIND") if takes_names => Wanted::KindOrKey,
+            (_, "KIND") => Wanted::Kind,
+            (_, "Kind/name") => Wanted::Key,
+            (_, "KIND[.FIELD]|CODE") => Wanted::Field,
+            (_, "manifests|config|kind|KIND") => Wanted::Schema,
+            ("names", _) => Wanted::Name,
+            ("namespace", _) => Wanted::Namespace,
+            ("env", _) => Wanted::Environment,
+            _ => return arg,
+        };
+        let line = line.clone();
+        arg.add(ArgValueCompleter::new(move |typed: &OsStr| {
+            line.complete(wanted, typed).unwrap_or_default()
+        }))
+    };
+    command.mut_args(complete).mut_subcommands(|command| equip(command, line))
+}
+
+/// What the unfinished command line says so far.
+#[derive(Default)]
+struct Line {
+    options: Options,
+    inputs: Inputs,
+    kind: String,
+    namespace: Option<String>,
+}
+
+impl Line {
+    fn read() -> Option<Self> {
+        let words = env::args_os().skip(2).filter(|word| !word.is_empty());
+        let whole = Cli::command().ignore_errors(true).try_get_matches_from(words).ok()?;
+        let last = std::iter::successors(Some(&whole), |it| Some(it.subcommand()?.1)).last()?;
+        let mut options =
+            Options { no_secrets: true, ..Global::from_arg_matches(&whole).ok()?.options() };
+        // The shell has not expanded the words.
+        if let (Ok(below), Some(home)) = (options.dir.strip_prefix("~"), env::home_dir()) {
+            options.dir = home.join(below);
+        }
+        // Reading a pipe or the terminal would hang the shell.
+        let is_stored = |path: &PathBuf| {
+            options.argument_path(path).metadata().is_ok_and(|it| it.is_file() || it.is_dir())
+        };
+        let paths = last.try_get_many("paths").ok().flatten().into_iter().flatten().cloned();
+        let paths = paths.filter(is_stored).collect();
+        options.var_files = options.var_files.iter().cloned().filter(is_stored).collect();
+        Some(Self {
+            inputs: Inputs { paths, recursive: given(last, "recursive").unwrap_or_default() },
+            kind: given(last, "kind").unwrap_or_default(),
+            namespace: given(last, "namespace"),
+            options,
+        })
+    }
+
+    fn complete(&self, wanted: Wanted, typed: &OsStr) -> Option<Vec<CompletionCandidate>> {
+        let (typed, runtime) = (typed.to_str()?, tokio::runtime::Runtime::new().ok()?);
+        let words = runtime.block_on(self.words(wanted, typed));
+        runtime.shutdown_background();
+        // Bash puts a candidate on the line unquoted, and a Kind names its fields as it likes.
+        let is_plain = |word: &String| word.split('/').all(|part| check_name(part).is_ok());
+        let words: BTreeSet<_> =
+            words.ok()?.into_iter().filter(|it| it.starts_with(typed)).collect();
+        Some(words.into_iter().filter(is_plain).map(CompletionCandidate::new).collect())
+    }
+
+    async fn words(&self, wanted: Wanted, typed: &str) -> Result<Vec<String>, Errors> {
+        Ok(match (wanted, typed.rsplit_once('.')) {
+            (Wanted::Key, _) => self.keys().await?.iter().map(Key::to_string).collect(),
+            (Wanted::KindOrKey, _) if typed.contains('/') => {
+                let kind = typed.split('/').next().unwrap_or_default();
+                let spelt = |key| Key { kind: kind.into(), ..key }.to_string();
+                self.keys_of(kind).await?.into_iter().map(spelt).collect()
+            }
+            (Wanted::Name, _) => {
+                let namespace =
+                    |it: &Option<String>| it.clone().unwrap_or(Key::DEFAULT_NAMESPACE.into());
+                let keys = self.keys_of(&self.kind).await?.into_iter();
+                keys.filter(|it| namespace(&it.namespace) == namespace(&self.namespace))
+                    .map(|it| it.name)
+                    .collect()
+            }
+            (Wanted::Namespace, _) => {
+                let named = self.keys().await?.into_iter().filter_map(|key| key.namespace);
+                named.chain([Key::DEFAULT_NAMESPACE.into()]).collect()
+            }
+            (Wanted::Environment, _) => {
+                let project = Project::open(Options { env: None, ..self.options.clone() })?;
+                project.config.environments.into_keys().collect()
+            }
+            (Wanted::Field, Some((above, _))) => {
+                let below = |_: &_, path: &str, outline: &Outline| {
+                    let parts = ["spec", "metadata"].into_iter().filter(|_| path.is_empty());
+                    let names = outline.fields.iter().map(|it| it.name).chain(parts);
+                    names.map(|name| format!("{above}.{name}")).collect()
+                };
+                explain::look_up(&mut self.catalogue().await?, above, below).await?
+            }
+            (Wanted::Schema, _) => {
+                let files = ["manifests", "config", "kind"].map(String::from);
+                self.kinds(typed).await.unwrap_or_default().into_iter().chain(files).collect()
+            }
+            (Wanted::Kind | Wanted::KindOrKey | Wanted::Field, _) => self.kinds(typed).await?,
+        })
+    }
+
+    async fn catalogue(&self) -> Result<Catalogue, Errors> {
+        Catalogue::open(Arc::new(Project::open(self.options.clone())?)).await
+    }
+
+    async fn kinds(&self, typed: &str) -> Result<Vec<String>, Errors> {
+        let (mut catalogue, mut words) = (self.catalogue().await?, Vec::new());
+        for facts in catalogue.all().await?.iter().map(|entry| entry.facts()) {
+            words.extend(facts.names().map(String::from));
+            words.extend((!typed.is_empty()).then(|| facts.kind.to_lowercase()));
+        }
+        Ok(words)
+    }
+
+    async fn session(&self) -> Result<Session, Errors> {
+        Session::open(self.options.clone(), &self.inputs, Goal::Manifests).await
+    }
+
+    async fn keys(&self) -> Result<BTreeSet<Key>, Errors> {
+        Ok(self.session().await?.known_keys().await)
+    }
+
+    async fn keys_of(&self, kind: &str) -> Result<Vec<Key>, Errors> {
+        let mut session = self.session().await?;
+        let kind = session.facts(kind).await?.kind;
+        Ok(session.known_keys().await.into_iter().filter(|key| key.kind == kind).collect())
+    }
+}
+
+fn given<T: Clone + Send + Sync + 'static>(matches: &ArgMatches, id: &str) -> Option<T> {
+    matches.try_get_one(id).ok().flatten().cloned()
+}

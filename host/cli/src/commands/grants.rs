@@ -1,0 +1,95 @@
+//! `grants`. A grant names an endpoint or a secret, and holds nothing of either.
+
+use std::sync::Arc;
+
+use clap::Args;
+use delonix_author::needed_grant;
+use delonix_engine::{Catalogue, Entry, Project};
+use delonix_plan::{Errors, Fields};
+use serde_json::{Value, json};
+
+use super::{Context, Exit};
+use crate::render::{self, tr};
+
+#[derive(Args)]
+pub struct GrantsArgs {
+    /// Only this Kind
+    #[arg(value_name = "KIND")]
+    kind: Option<String>,
+}
+
+pub async fn run(context: &Context, GrantsArgs { kind }: GrantsArgs) -> Result<Exit, Errors> {
+    let project = Arc::new(Project::open(context.global.options())?);
+    let mut catalogue = Catalogue::open(project.clone()).await?;
+    let warnings = catalogue.idle_grants().await?;
+    let entries = match kind {
+        Some(name) => vec![catalogue.find(&name).await?.ok_or_else(|| catalogue.unknown(&name))?],
+        None => catalogue.all().await?.to_vec(),
+    };
+    let (mut items, mut rows) = (Vec::new(), Vec::new());
+    for entry in entries {
+        let (kind, imports) = (&entry.facts().kind, entry.component.capabilities());
+        let (grant, missing) = (granted(&entry), missing(&entry));
+        let (origin, word) = match project.config.grants.contains_key(kind) {
+            true => ("delonix.yaml", "delonix.yaml"),
+            false if grant.is_empty() => ("none", "-"),
+            false => ("default", tr("default")),
+        };
+        let list = |words: &[String]| if words.is_empty() { "-".into() } else { words.join(", ") };
+        let mut lines = lines(&grant).into_iter();
+        let first = lines.next().unwrap_or("-".into());
+        rows.push(vec![kind.clone(), list(imports), list(&missing), word.into(), first]);
+        rows.extend(
+            lines.map(|line| [""; 4].map(String::from).into_iter().chain([line]).collect()),
+        );
+        items.push(json!({
+            "kind": kind, "source": entry.source, "imports": imports,
+            "grant": grant, "origin": origin, "ungranted": missing,
+        }));
+    }
+    if !context.print_items(items.into_iter()) {
+        let heading = [tr("KIND"), tr("IMPORTS"), tr("NOT GRANTED"), tr("FROM"), tr("GRANT")];
+        render::print_rows(&heading, rows);
+    }
+    render::diagnostics(&delonix_engine::Report { warnings, ..Default::default() });
+    Ok(Exit::Done)
+}
+
+/// Its grant, less the parts that allow nothing.
+pub fn granted(entry: &Entry) -> Fields {
+    fn pruned(value: Value) -> Option<Value> {
+        match value {
+            Value::Object(map) => {
+                let kept = map.into_iter().filter_map(|(key, it)| Some((key, pruned(it)?)));
+                Some(Fields::from_iter(kept)).filter(|it| !it.is_empty()).map(Value::Object)
+            }
+            value => (value != false && value != json!([])).then_some(value),
+        }
+    }
+    pruned(json!(entry.grant)).and_then(|it| it.as_object().cloned()).unwrap_or_default()
+}
+
+/// Such as `files.write: ["."]`.
+pub fn lines(grant: &Fields) -> Vec<String> {
+    let part = |(key, value): (&String, &Value)| match value {
+        Value::Object(inner) => lines(inner).iter().map(|line| format!("{key}.{line}")).collect(),
+        value => vec![format!("{key}: {value}")],
+    };
+    grant.iter().flat_map(part).collect()
+}
+
+/// What it asks for and has no grant for.
+fn missing(entry: &Entry) -> Vec<String> {
+    let (grant, mut asked) =
+        (granted(entry), Vec::from_iter(needed_grant(entry).into_iter().map(|it| it.0)));
+    // Every Kind in YAML has the imports of the interpreter, whatever its steps use.
+    let imports = entry.component.capabilities().iter().filter(|_| !entry.is_yaml());
+    asked.extend(imports.filter(|name| *name == "secrets").cloned());
+    asked.retain(|name| !grant.contains_key(name));
+    if grant.contains_key("http") {
+        let (named, given) = (&entry.facts().extras.endpoints, entry.grant.http.pairs());
+        let lacking = named.iter().filter(|name| !given.contains_key(name.as_str()));
+        asked.extend(lacking.map(|name| format!("http.{name}")));
+    }
+    asked
+}

@@ -1,0 +1,43 @@
+//! `graph`.
+
+use clap::Args;
+use delonix_engine::Form;
+use delonix_plan::{Errors, Key};
+use serde_json::json;
+
+use super::{Context, Exit, documents};
+use crate::args::{Files, Format};
+use crate::render;
+use crate::render::graph::Graph;
+
+#[derive(Args)]
+pub struct GraphArgs {
+    #[command(flatten)]
+    files: Files,
+    /// The same as -o
+    #[arg(long, value_enum, value_name = "FORM", hide_possible_values = true)]
+    pub format: Option<Format>,
+}
+
+pub async fn run(context: &mut Context, args: GraphArgs) -> Result<Exit, Errors> {
+    let plan = documents::check(context, &args.files).await?;
+    let views = plan.views(Form::Written);
+    let names = |keys: &[Key]| Vec::from_iter(keys.iter().map(Key::to_string));
+    let items = views.iter().map(|view| {
+        let mut item = json!(view.key);
+        item["dependsOn"] = json!(names(&view.edges));
+        item["origins"] = json!(names(&view.origins));
+        item
+    });
+    if !context.print_items(items) {
+        let graph =
+            Graph::new(views.iter().map(|it| (it.key.to_string(), names(&it.edges))).collect());
+        render::print(&match context.global.output {
+            Format::Dot => graph.dot(),
+            Format::Mermaid => graph.mermaid(),
+            _ => graph.tree(),
+        });
+    }
+    render::diagnostics(&plan.report());
+    Ok(Exit::Done)
+}

@@ -1,0 +1,173 @@
+//! `reference`, which writes the manual's pages on the commands and the stock Kinds.
+
+use std::sync::Arc;
+
+use clap::{Arg, Args, Command, CommandFactory, ValueEnum};
+use delonix_engine::{Catalogue, Entry, Project};
+use delonix_plan::{Errors, Namespaced, Outline};
+use serde_json::json;
+
+use super::{Context, Exit, grants, kinds};
+use crate::args::Cli;
+use crate::render::{self, fields};
+
+const NOTICE: &str =
+    "<!-- Generated. To bring it up to date: UPDATE_REFERENCE=1 ./dev test reference -->";
+
+const COMMANDS: &str = "\
+`delonix-host COMMAND --help` says the same. [Everyday use](everyday.md) shows the commands at work.
+`stack plan`, `stack apply` and so on, and `manifest schema`, `render` and `validate`, stand for the
+plain verbs.
+
+Results go to standard output; progress, warnings and errors to standard error. Every command has
+`-o json`. A form of output that a command does not have is an error.
+
+| Exit status | Meaning |
+|---|---|
+| 0 | Done |
+| 1 | An error, usage included |
+| 2 | Differences found, by `drift` or `plan --detailed-exitcode` |
+| 3 | Refused before any change |
+";
+
+const KINDS: &str = "\
+These are built into the binary, and run in [the same sandbox](sandbox.md) as any other Kind.
+`delonix-host explain KIND` shows the same of every Kind that a project has.
+
+A `hot` field changes in place, and a change to any other is a replace. A `write-only` field is
+compared with what was last applied. A Kind that is `sugar` is rewritten into the Kind after the
+arrow, whose marks then hold. A Stack group is a Kind's key in a [Stack](manifests.md#documents).
+
+To reach beyond its default grant, as to another path or owner, a Kind needs a
+[grant](sandbox.md#grants) of yours. The path `.` is the project.
+";
+
+#[derive(Args)]
+pub struct ReferenceArgs {
+    page: Page,
+}
+
+#[derive(Clone, ValueEnum)]
+enum Page {
+    Commands,
+    Kinds,
+}
+
+pub async fn run(context: &Context, args: ReferenceArgs) -> Result<Exit, Errors> {
+    let (title, lead, body) = match args.page {
+        Page::Commands => ("Commands", COMMANDS, commands()),
+        Page::Kinds => {
+            let mut stock = Catalogue::stock(Arc::new(Project::open(context.global.options())?))?;
+            let sections = stock.all().await?.iter().map(|entry| kind(entry));
+            ("Stock Kinds", KINDS, sections.collect::<Result<_, _>>()?)
+        }
+    };
+    let page = format!("# {title}\n\n{NOTICE}\n\n{lead}{body}");
+    match context.wants_json() {
+        true => render::print_json(&json!({"markdown": page})),
+        false => render::print(&page),
+    }
+    Ok(Exit::Done)
+}
+
+fn commands() -> String {
+    let mut root = Cli::command().disable_help_subcommand(true);
+    root.build();
+    let options = arguments(root.get_arguments().filter(|arg| arg.is_global_set()));
+    format!("\n## Options of every command\n{options}{}", subcommands(&mut root, ""))
+}
+
+fn subcommands(parent: &mut Command, above: &str) -> String {
+    let section = |command: &mut Command| {
+        let name = format!("{above}{}", command.get_name());
+        if command.has_subcommands() {
+            return subcommands(command, &format!("{name} "));
+        }
+        let usage = command.render_usage().to_string().replace("Usage:", "");
+        let usage: String = usage.lines().map(|line| format!("    {}\n", line.trim())).collect();
+        let about = command.get_long_about().or(command.get_about()).map(ToString::to_string);
+        let own = arguments(
+            command.get_arguments().filter(|it| !it.is_global_set() && it.get_id() != "help"),
+        );
+        format!(
+            "\n## {name}\n\n{}.\n\n{usage}{own}",
+            about.unwrap_or_default().trim_end_matches('.')
+        )
+    };
+    parent.get_subcommands_mut().filter(|it| !it.is_hide_set()).map(section).collect()
+}
+
+fn arguments<'a>(all: impl Iterator<Item = &'a Arg>) -> String {
+    let row = |arg: &Arg| {
+        let short = arg.get_short().filter(|_| arg.get_long().is_some());
+        let short = short.map(|letter| format!("-{letter}, ")).unwrap_or_default();
+        let mut help = Vec::from_iter(arg.get_help().map(ToString::to_string));
+        if arg.get_action().takes_values() {
+            let values = arg
+                .get_possible_values()
+                .into_iter()
+                .filter(|_| !arg.is_hide_possible_values_set());
+            let values: Vec<_> =
+                values.filter(|it| !it.is_hide_set()).map(|it| it.get_name().to_owned()).collect();
+            help.extend((!values.is_empty()).then(|| format!("One of {}", quoted(&values))));
+            help.extend(
+                arg.get_default_values().first().map(|it| format!("Default: `{}`", it.display())),
+            );
+        }
+        vec![format!("`{short}{arg}`"), help.join(". ")]
+    };
+    table(&["Argument", "Meaning"], all.filter(|arg| !arg.is_hide_set()).map(row).collect())
+}
+
+fn kind(entry: &Entry) -> Result<String, Errors> {
+    let (facts, schema) = (entry.facts(), entry.schema()?);
+    let outline = schema.outline();
+    let namespaced = match facts.namespaced {
+        Namespaced::Never => "no",
+        Namespaced::Always => "yes",
+        Namespaced::PerDocument => "if the document gives a namespace",
+    };
+    let about = [
+        ("apiVersion", quoted(&facts.api_versions)),
+        ("Other names", quoted(&Vec::from_iter(facts.names().skip(1).map(String::from)))),
+        ("Form", kinds::form(facts)),
+        ("Namespaced", namespaced.into()),
+        ("Stack group", quoted(facts.groups())),
+        ("Never removed", facts.reach().limit().unwrap_or_default().into()),
+        ("Default grant", quoted(&grants::lines(&grants::granted(entry)))),
+    ];
+    let about = about.iter().filter(|it| !it.1.is_empty());
+    let about: String = about.map(|(title, value)| format!("- {title}: {value}\n")).collect();
+    let field = |(path, field): (String, &Outline)| {
+        let rules = fields::rules(field).into_iter().filter(|it| it.0 != "minLength");
+        let rules: String = rules.map(|(word, value)| format!(" ({word}: `{value}`)")).collect();
+        let meaning = format!("{}{rules}", field.description.unwrap_or_default());
+        vec![format!("`{path}`"), format!("`{}`", field.type_name), fields::marks(field), meaning]
+    };
+    let fields = table(
+        &["Field", "Type", "Marks", "Meaning"],
+        outline.flatten().into_iter().map(field).collect(),
+    );
+    let outputs =
+        facts.extras.outputs.iter().map(|(name, about)| vec![format!("`{name}`"), about.clone()]);
+    let outputs = table(&["Output", "Meaning"], outputs.collect());
+    let description = outline.description.unwrap_or_default();
+    Ok(format!("\n## {}\n\n{description}\n\n{about}{fields}{outputs}", facts.kind))
+}
+
+fn quoted(words: &[String]) -> String {
+    words.iter().map(|word| format!("`{word}`")).collect::<Vec<_>>().join(", ")
+}
+
+/// Nothing, if there are no rows.
+fn table(heading: &[&str], rows: Vec<Vec<String>>) -> String {
+    let cell = |text: &String| format!(" {} |", text.replace('|', r"\|").replace('\n', " "));
+    let body: String =
+        rows.iter().map(|row| format!("|{}\n", row.iter().map(cell).collect::<String>())).collect();
+    match body.is_empty() {
+        true => body,
+        false => {
+            format!("\n| {} |\n|{}\n{body}", heading.join(" | "), "---|".repeat(heading.len()))
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! A resource as `get`, `describe`, `render` and `graph` show it. No sensitive value gets in here.
+
+use delonix_expr::{Part, Template};
+use delonix_plan::{Facts, Fields, Key, Metadata};
+use delonix_sandbox::{HIDDEN, Scrubber};
+use serde_json::{Value, json};
+
+use crate::plan::Plan;
+use crate::survey::{Item, Survey, marked_pointers};
+
+#[derive(Clone, Debug)]
+pub struct View {
+    pub key: Key,
+    pub api_version: String,
+    pub metadata: Metadata,
+    pub spec: Value,
+    pub id: Option<String>,
+    pub outputs: Fields,
+    /// What it depends on.
+    pub edges: Vec<Key>,
+    /// The documents that it was lowered from, the nearest first.
+    pub origins: Vec<Key>,
+    pub file: Option<String>,
+}
+
+/// Which form of the spec to show.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    /// After variables and lowering, with references to outputs and secrets left in. It loads again.
+    Written,
+    /// As its Kind normalised it, with defaults filled in; with no document, as last applied.
+    Normal,
+}
+
+impl View {
+    /// As a manifest has it.
+    pub fn document(&self) -> Value {
+        let mut metadata = self.metadata.to_fields();
+        metadata.insert("name".into(), self.key.name.clone().into());
+        metadata.extend(
+            self.key.namespace.clone().map(|namespace| ("namespace".into(), namespace.into())),
+        );
+        json!({"apiVersion": self.api_version, "kind": self.key.kind, "metadata": metadata, "spec": self.spec})
+    }
+}
+
+impl Plan {
+    pub fn views(&self, form: Form) -> Vec<View> {
+        self.survey.shown().map(|item| view(&self.survey, item, form)).collect()
+    }
+
+    /// The Kinds of the declared resources, each once.
+    pub fn kinds(&self) -> Vec<&Facts> {
+        let declared = self.survey.items.iter().filter_map(|item| item.declared.as_ref());
+        let by_name: std::collections::BTreeMap<_, _> =
+            declared.map(|it| (&it.key.kind, it.kind.facts())).collect();
+        by_name.into_values().collect()
+    }
+}
+
+fn view(survey: &Survey, item: &Item, form: Form) -> View {
+    let (scrubber, record) = (&*survey.world.scrubber, item.record.as_ref());
+    let (mut spec, mut sensitive) = match (&item.declared, form) {
+        (Some(declared), Form::Written) => (declared.spec.clone(), Vec::new()),
+        _ => {
+            (item.wanted.fields.clone().into(), [&item.sensitive[..], &item.was_sensitive].concat())
+        }
+    };
+    sensitive.extend(item.kind.iter().flat_map(|kind| marked_pointers(&spec, kind.schema.marks())));
+    for pointer in sensitive {
+        spec.pointer_mut(&pointer)
+            .into_iter()
+            .for_each(|value| each_leaf(value, &mut |leaf| *leaf = HIDDEN.into()));
+    }
+    let is_final =
+        form == Form::Written && item.declared.as_ref().is_some_and(|it| it.references.is_empty());
+    each_leaf(&mut spec, &mut |leaf| match leaf {
+        _ if scrubber.finds_in(leaf) => *leaf = HIDDEN.into(),
+        Value::String(text) if is_final && text.contains("${") => {
+            *text = Template { parts: vec![Part::Text(std::mem::take(text))] }.to_string();
+        }
+        _ => {}
+    });
+    let preferred = item.kind.as_ref().and_then(|kind| kind.facts().api_versions.first());
+    View {
+        key: item.key.clone(),
+        api_version: item
+            .declared
+            .as_ref()
+            .map(|it| &it.api_version)
+            .or(preferred)
+            .cloned()
+            .unwrap_or_default(),
+        metadata: item.metadata().clone(),
+        spec,
+        id: record.and_then(|record| record.id.as_ref()).map(|id| scrubber.scrub(id).into()),
+        outputs: outputs(item, scrubber),
+        edges: match (&item.declared, record) {
+            (None, Some(record)) => record.edges.clone(),
+            _ => item.after.iter().map(|&source| survey.items[source].key.clone()).collect(),
+        },
+        origins: item.origins().into(),
+        file: match &item.declared {
+            Some(declared) => declared.origin.file.as_deref().map(Into::into),
+            None => record.and_then(|record| record.file.clone()),
+        },
+    }
+}
+
+fn outputs(item: &Item, scrubber: &Scrubber) -> Fields {
+    let mut outputs =
+        item.observed.as_ref().map_or_else(|| item.outputs(), |it| it.outputs.clone());
+    for (name, value) in &mut outputs {
+        if item.is_sensitive_output(name, value, scrubber) || scrubber.finds_in(value) {
+            *value = HIDDEN.into();
+        }
+    }
+    outputs
+}
+
+fn each_leaf(value: &mut Value, visit: &mut impl FnMut(&mut Value)) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| each_leaf(item, visit)),
+        Value::Object(map) => map.values_mut().for_each(|item| each_leaf(item, visit)),
+        leaf => visit(leaf),
+    }
+}

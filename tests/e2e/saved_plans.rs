@@ -1,0 +1,56 @@
+use crate::support::{Project, document, file, guests};
+
+fn saved() -> Project {
+    let project = Project::with(&[file("a", "a", "old"), file("gone", "gone", "")]);
+    project.converge("");
+    project.declare(&[file("a", "a", "${var.text}")]);
+    project.run("plan --prune --var text=new --out plan.json").exits(0);
+    project
+}
+
+#[test]
+fn a_saved_plan_carries_its_flags_and_applies_once() {
+    let project = saved();
+    project.json("apply --plan plan.json").exits(0).changes(&["update a done", "delete gone done"]);
+    assert_eq!(project.read("a"), "new");
+    project.run("apply --plan plan.json").exits(3).says("stale");
+}
+
+#[test]
+fn it_is_stale_once_the_resource_the_manifest_the_state_or_a_kind_has_changed() {
+    let stale = |cause: &str, change: &dyn Fn(&Project)| {
+        let project = saved();
+        change(&project);
+        project.run("apply --plan plan.json").exits(3).says(cause);
+        assert!(project.has("gone"));
+    };
+    stale("File/a has changed", &|project| project.write("a", "edited"));
+    stale("File/gone has changed", &|project| project.write("gone", "now precious"));
+    stale("File/a has changed", &|project| project.declare(&[file("a", "a", "other")]));
+    stale("the state has changed", &|project| _ = project.run("apply --var text=old").exits(0));
+    stale("the Kind File has changed", &|project| {
+        // An empty custom section makes another file of the same Kind.
+        project.write("kinds/file.wasm", [guests::stock("file"), &[0, 2, 1, b'x']].concat());
+        project
+            .write("delonix.yaml", "grants: { File: { override: true, files: { write: [.] } } }");
+    });
+}
+
+#[test]
+fn it_holds_no_secret_and_still_notices_a_changed_one() {
+    let project = Project::with(&[document("Secret", "s", "stringData: { key: '${var.pin}' }")]);
+    project.write("delonix.yaml", "vars: { pin: { sensitive: true } }");
+    project.converge("--var pin=marked-1");
+    project.run("plan --var pin=marked-2 --out plan.json").exits(0);
+    assert!(!project.read("plan.json").contains("marked"));
+    project.run("apply --plan plan.json --var pin=marked-3").exits(3).says("stale");
+    project.run("apply --plan plan.json --var pin=marked-2").exits(0);
+}
+
+#[test]
+fn what_is_no_saved_plan_is_refused_by_name() {
+    let project = saved();
+    project.run("apply --plan site.yaml").exits(1).says("site.yaml is not a saved plan");
+    project.write("plan.json", r#"{"delonixPlan": 99}"#);
+    project.run("apply --plan plan.json").exits(1).says("newer");
+}
