@@ -1,6 +1,7 @@
 //! The everyday commands, answered by Kinds that exist only in the tests.
 
 use std::fs;
+use std::process::Stdio;
 
 use serde_json::{Value, json};
 
@@ -105,7 +106,7 @@ fn drift_needs_no_manifest_and_mends_nothing() {
     project.write("out/a", "edited");
     fs::remove_file(project.path("out/b")).unwrap();
     project.json("drift").exits(2).changes(&["update a", "create b"]);
-    project.run("describe banner a").exits(0).says("\"edited\" → \"hello\"");
+    project.run("describe banner a").exits(0).says("\"hello\" → \"edited\"");
     assert_eq!(
         column(&project.json("get banner").value(), "/status/state"),
         json!(["ready", "absent"])
@@ -122,8 +123,12 @@ fn wait_names_what_is_pending_and_why_and_ends_once_it_is_ready() {
         .says("File/late is not ready after 200ms: it is absent")
         .says("a symbolic link is in its place");
 
-    let mut waiting =
-        project.command("wait File/late").stderr(std::process::Stdio::piped()).spawn().unwrap();
+    let mut waiting = project
+        .command("wait File/late")
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     std::io::Read::read_exact(waiting.stderr.as_mut().unwrap(), &mut [0; 7]).unwrap();
     project.run("apply --target File/late").exits(0);
     assert!(waiting.wait().unwrap().success());

@@ -54,3 +54,10 @@ fn what_is_no_saved_plan_is_refused_by_name() {
     project.write("plan.json", r#"{"delonixPlan": 99}"#);
     project.run("apply --plan plan.json").exits(1).says("newer");
 }
+
+#[test]
+fn one_saved_among_the_manifests_is_not_taken_for_one() {
+    let project = Project::with(&[file("a", "out/a", "")]);
+    project.run("plan -f . --out plan.json").exits(0);
+    project.json("apply --plan plan.json").exits(0).changes(&["create a done"]);
+}

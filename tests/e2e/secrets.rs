@@ -92,9 +92,36 @@ fn a_marked_secret_is_in_no_output_and_no_state_through_success_and_failure() {
     run("plan").exits(0);
     run("apply").exits(0).never_says(&project.read("out/sum"));
     assert_eq!(project.read("out/echo"), MARK);
-    run("plan --no-secrets").exits(0);
+    let looking = [
+        "plan --no-secrets",
+        "plan --out .delonix/plan.json",
+        "apply --plan .delonix/plan.json",
+        "apply --dry-run",
+        "validate",
+        "render",
+        "ls",
+        "wait",
+        "drift",
+        "history",
+        "graph",
+        "grants",
+        "get secrets",
+        "get files",
+        "describe secret db",
+        "describe file",
+        "describe rogue",
+    ];
+    for command in looking {
+        discreet(&project, project.run(&format!("{command} -v")))
+            .exits(0)
+            .never_says(&project.read("out/sum"));
+        discreet(&project, project.json(command));
+    }
 
     project.write("out/config", format!("edited {MARK}"));
+    run("drift").exits(2);
+    run("describe file config").exits(0);
+    discreet(&project, project.run("plan -o markdown")).exits(0);
     for mischief in [
         "do: log",
         "do: fail",
@@ -120,11 +147,13 @@ fn a_marked_secret_is_in_no_output_and_no_state_through_success_and_failure() {
     ] {
         with(&[mistake]);
         run("apply").exits(1);
+        run("render");
     }
     with(&[]);
     run("forget Rogue/keeps");
     run("import File/sum out/sum");
     run("apply --prune").exits(0);
+    run("delete file sum");
     run("destroy --yes").exits(0);
 }
 

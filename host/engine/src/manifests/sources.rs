@@ -171,6 +171,8 @@ impl Sources {
     fn add(&mut self, mut body: Value, origin: Origin) {
         let is_list = body["kind"].as_str().is_some_and(|kind| kind.eq_ignore_ascii_case("list"));
         let (items, at) = match &mut body {
+            // A saved plan may well lie in the folder that it was made from.
+            Value::Object(saved) if saved.contains_key("delonixPlan") => return,
             Value::Array(items) => (std::mem::take(items), ""),
             Value::Object(list) if is_list => match list.remove("items") {
                 Some(Value::Array(items)) => (items, "/items"),
