@@ -29,7 +29,7 @@ const ZSH: &str = r#"
 /// Runs a script beside the project, with the words after `delonix-host` in `$LINE`.
 fn complete(shell: &mut Command, script: &str, project: &Project, words: &str) -> Vec<String> {
     let own = project.command("");
-    shell.envs(own.get_envs().map(|(name, value)| (name, value.unwrap())));
+    shell.envs(own.get_envs().filter_map(|(name, value)| Some((name, value?))));
     let path =
         format!("{}:{}", binary().parent().unwrap().display(), std::env::var("PATH").unwrap());
     shell.env("PATH", path).env("HOME", &project.root).env("LINE", format!("delonix-host {words}"));

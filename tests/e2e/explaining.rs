@@ -30,8 +30,8 @@ actual-state:
         fields: { serial: "${spec.serial}", colour: "${result.got.body.colour}", ports: "${result.got.body.ports}" }
         outputs: { url: "${result.got.body.url}" }
 provisioner:
-  provision: { steps: [{ rest-call: { method: POST, url: /gadgets, body: "${spec}" } }] }
-  update: { steps: [{ rest-call: { method: PUT, url: "/gadgets/${spec.serial}", body: "${spec}" } }] }
+  provision: { steps: [{ rest-call: { method: POST, url: /gadgets, body: { colour: "${spec.colour}", pin: "${spec.pin}", ports: "${spec.ports}" } } }] }
+  update: { steps: [{ rest-call: { method: PUT, url: "/gadgets/${spec.serial}", body: { colour: "${spec.colour}", pin: "${spec.pin}", ports: "${spec.ports}" } } }] }
   deprovision: { steps: [{ rest-call: { method: DELETE, url: "/gadgets/${spec.serial}" } }] }
 "#,
     );
@@ -130,6 +130,15 @@ fn markdown_shows_diffs_refusals_and_errors_with_hostile_text_as_code() {
     let plan = transcript(&project, &["plan -o markdown --prune"]);
     project.declare(&[document("File", "a", "path: a, \"````\\n# <b>\": 1")]);
     insta::assert_snapshot!(plan + &project.run("plan -o markdown").exits(1).stdout);
+}
+
+#[test]
+fn drift_in_markdown_leads_from_what_was_applied_to_what_is_there() {
+    let project = Project::with(&[file("a", "out/a", "ours")]);
+    project.converge("");
+    project.write("out/a", "theirs");
+    let run = project.run("drift -o markdown").exits(2);
+    run.says("<summary>changed <code>File/a").says(r#"content: "ours" → "theirs""#);
 }
 
 #[test]

@@ -257,6 +257,7 @@ pub struct DestroyArgs {
 
 #[derive(Args)]
 pub struct ImportArgs {
+    /// The document
     #[arg(value_name = "Kind/name")]
     pub resource: Key,
     /// Its id, with or without the type that starts it
@@ -267,6 +268,7 @@ pub struct ImportArgs {
 
 #[derive(Args)]
 pub struct ForgetArgs {
+    /// The resources to drop
     #[arg(value_name = "Kind/name", required_unless_present = "lost_key")]
     pub resources: Vec<Key>,
     /// Drop every sealed value instead, because the state's key is lost for good

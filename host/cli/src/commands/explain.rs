@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use clap::Args;
-use delonix_engine::{Catalogue, Entry, editors};
+use delonix_engine::{Catalogue, Entry, Goal, editors};
 use delonix_plan::{Code, Diagnostic, Errors, Facts, Form, Mark, Outline, Reach};
 use serde_json::json;
 
-use super::{Context, Exit, documents, kinds};
+use super::{Context, Exit, kinds};
 use crate::args::Files;
 use crate::render::fields::{details, first_paragraph, title, tree};
 use crate::render::{self, clean, tr};
@@ -141,11 +141,8 @@ fn text(facts: &Facts, path: &str, outline: &Outline, recursive: bool) -> String
 
 /// What each Kind of the manifests compares, and what a difference leads to.
 pub async fn fields(context: &mut Context, files: &Files) -> Result<Exit, Errors> {
-    let declared: Vec<_> = match documents::check(context, files).await {
-        Ok(plan) => plan.kinds().into_iter().map(|facts| facts.kind.clone()).collect(),
-        Err(errors) if errors.iter().all(|it| it.code == Code::NoManifests) => Vec::new(),
-        Err(errors) => return Err(errors),
-    };
+    context.global.no_secrets = true;
+    let declared = context.open(files, Goal::Manifests).await?.declared_kinds().await?;
     let (mut catalogue, mut items, mut rows) = (context.catalogue().await?, Vec::new(), Vec::new());
     for entry in catalogue.all().await? {
         let facts = entry.facts();
@@ -182,4 +179,26 @@ pub async fn fields(context: &mut Context, files: &Files) -> Result<Exit, Errors
         render::print_rows(&heading, rows);
     }
     Ok(Exit::Done)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sunset_names_its_successor_and_a_limit_its_reason() {
+        let behaviour =
+            json!({"reach": {"noTeardown": "kept\u{1b} for the audit"}, "presence": "derived"});
+        let facts = json!({
+            "kind": "Note", "plural": "notes", "short": [], "aliases": [], "version": "1.0.0",
+            "apiVersions": ["example.org/v1"], "domain": "notes", "namespaced": "never",
+            "form": {"sunset": {"successor": "Memo", "behaviour": behaviour}},
+            "stackGroup": {"keys": ["notes"]}, "schema": {}, "extras": {},
+        });
+        let text = text(&serde_json::from_value(facts).unwrap(), "", &Outline::default(), false);
+        assert!(
+            text.ends_with("SUCCESSOR: Memo\nNEVER REMOVED: kept\\u{1b} for the audit\n"),
+            "{text}"
+        );
+    }
 }

@@ -10,6 +10,7 @@ pub struct Pick {
     /// A Kind by its name, plural or short name; or Kind/name
     #[arg(value_name = "KIND")]
     pub kind: String,
+    /// Only those with these names
     #[arg(value_name = "NAME")]
     pub names: Vec<String>,
     /// The namespace [default: default]

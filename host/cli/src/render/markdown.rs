@@ -1,13 +1,12 @@
 //! A plan, for a pull request. Foreign text stands only in code, where nothing is markup.
 
-use std::collections::BTreeMap;
-
 use anstream::adapter::strip_str;
 use delonix_engine::{Report, Row};
 use delonix_plan::{Action, Diagnostic};
 
-use super::plan::{entry, look};
+use super::plan::{counts, drift_entry, drift_look, entry, look};
 use super::{clean, tr};
+use crate::language;
 
 /// GitHub takes 65,536 characters in a comment. The rest is for the headings, and a bot's own words.
 const MOST_BYTES: usize = 60_000;
@@ -33,14 +32,14 @@ pub fn report(report: &Report) -> String {
     rows.sort_by_key(|row| matches!(row.action, Action::Create | Action::Update));
     if !rows.is_empty() {
         let room = MOST_BYTES.saturating_sub(text.len());
-        text += &format!("#### {}\n\n{}", tr("Resources"), fit(&rows, resource, room));
+        let blocks = fit(&rows, |row| resource(row, report.is_drift), room);
+        text += &format!("#### {}\n\n{blocks}", tr("Resources"));
     }
     text.trim_end().to_owned() + "\n"
 }
 
 fn summary(report: &Report) -> String {
-    let mut counts = BTreeMap::new();
-    report.rows.iter().for_each(|row| *counts.entry(row.action).or_insert(0) += 1);
+    let counts = counts(report);
     if counts.keys().all(|&action| action == Action::Noop) {
         return if report.errors.is_empty() {
             format!("{}\n\n", tr("No changes."))
@@ -57,7 +56,7 @@ fn summary(report: &Report) -> String {
 }
 
 /// As many whole blocks as there is room for, and the number of the others.
-fn fit<T>(all: &[&T], block: fn(&T) -> String, room: usize) -> String {
+fn fit<T>(all: &[&T], block: impl Fn(&T) -> String, room: usize) -> String {
     let mut text = String::new();
     for (index, block) in all.iter().map(|it| block(it)).enumerate() {
         if text.len() + block.len() > room {
@@ -74,15 +73,19 @@ fn diagnostic(diagnostic: &Diagnostic) -> String {
     fenced("text", [diagnostic.to_string()].into_iter().chain(place).chain(help))
 }
 
-fn resource(row: &Row) -> String {
+fn resource(row: &Row, is_drift: bool) -> String {
     // A line's `+` or `-` is coloured only in the first column.
     let unindent = |line: &String| {
         let line = strip_str(line).to_string();
         line.strip_prefix("      ").or(line.strip_prefix("    ")).unwrap_or(&line).to_owned()
     };
-    let reason = row.reason.iter().map(|reason| format!("# {reason}"));
-    let lines: Vec<_> = reason.chain(entry(row, false).iter().skip(1).map(unindent)).collect();
-    let title = format!("{} {}", look(row.action).1, code(&row.key.to_string()));
+    let ((_, word, _), entry) = match is_drift {
+        true => (drift_look(row.action), drift_entry(row, false)),
+        false => (look(row.action), entry(row, false)),
+    };
+    let reason = row.reason.iter().map(|reason| format!("# {}", language::reason(reason)));
+    let lines: Vec<_> = reason.chain(entry.iter().skip(1).map(unindent)).collect();
+    let title = format!("{word} {}", code(&row.key.to_string()));
     match lines.is_empty() {
         true => format!("<p>{title}</p>\n\n"),
         false => format!(

@@ -35,7 +35,7 @@ pub fn look(action: Action) -> (&'static str, &'static str, Style) {
 }
 
 /// As [`look`], for what has happened to a resource since it was last applied.
-fn drift_look(action: Action) -> (&'static str, &'static str, Style) {
+pub fn drift_look(action: Action) -> (&'static str, &'static str, Style) {
     match action {
         Action::Create => ("-", tr("missing"), REMOVED),
         Action::Update | Action::Replace => ("~", tr("changed"), CHANGED),
@@ -54,16 +54,22 @@ pub fn text(report: &Report, verbose: bool) -> String {
     lines.join("\n") + "\n"
 }
 
-pub fn summary(report: &Report) -> String {
-    let (title, nothing) = match report.is_drift {
-        true => (tr("Drift of stack {}:"), tr("none")),
-        false => (tr("Plan for stack {}:"), tr("no changes")),
-    };
+/// Drift does not tell a replace from an update.
+pub fn counts(report: &Report) -> BTreeMap<Action, usize> {
     let mut counts = BTreeMap::new();
     for row in &report.rows {
         let is_change = report.is_drift && row.action == Action::Replace;
         *counts.entry(if is_change { Action::Update } else { row.action }).or_insert(0) += 1;
     }
+    counts
+}
+
+fn summary(report: &Report) -> String {
+    let (title, nothing) = match report.is_drift {
+        true => (tr("Drift of stack {}:"), tr("none")),
+        false => (tr("Plan for stack {}:"), tr("no changes")),
+    };
+    let counts = counts(report);
     let count = |(&action, count): (&Action, &usize)| {
         let (_, word, style) = if report.is_drift { drift_look(action) } else { look(action) };
         let is_due = action.is_change() && !report.is_drift;

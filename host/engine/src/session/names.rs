@@ -1,14 +1,22 @@
-//! What a shell can complete.
+//! The names in a project, found without asking a Kind to judge its documents.
 
 use std::collections::BTreeSet;
 
-use delonix_plan::Key;
+use delonix_plan::{Errors, Key};
 
-use super::{Request, Session};
+use super::{Request, Session, refuse_any};
 use crate::blocking;
+use crate::discretion::scrub;
 use crate::state::Store;
 
 impl Session {
+    /// The Kinds that the manifests lower to. There may be no manifest.
+    pub async fn declared_kinds(&mut self) -> Result<BTreeSet<String>, Errors> {
+        let manifests = self.manifests(&Request { prune: true, ..Request::default() }).await?;
+        refuse_any(scrub(manifests.errors, &self.kinds.world.scrubber))?;
+        Ok(manifests.documents.into_iter().map(|it| it.key.kind).collect())
+    }
+
     /// What the manifests declare and the state holds, less whatever cannot be read.
     pub async fn known_keys(&mut self) -> BTreeSet<Key> {
         let (store, stack) = (self.store.clone(), self.stack().to_owned());
