@@ -69,6 +69,8 @@ fn drift_tells_what_happened_since_the_last_apply() {
     project.write("a", "found");
     fs::remove_file(project.path("b")).unwrap();
     assert_snapshot!("drift", project.run("drift").exits(2).output());
+    let markdown = project.run("drift -o markdown --lang pt").exits(2).never_says("criar");
+    markdown.says("<summary>em falta").says("# desapareceu").says(r#""applied" → "found""#);
 }
 
 fn files(count: usize) -> Vec<String> {
