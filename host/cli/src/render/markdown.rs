@@ -48,7 +48,7 @@ fn summary(report: &Report) -> String {
         };
     }
     let row = |(&action, count): (&Action, &usize)| {
-        let (sign, word, _) = look(action);
+        let (sign, word, _) = if report.is_drift { drift_look(action) } else { look(action) };
         format!("| `{sign}` {word} | {count} |\n")
     };
     let rows: String = counts.iter().map(row).collect();
