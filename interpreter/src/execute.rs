@@ -21,6 +21,9 @@ pub type Runs<'r, 'a> = Vec<&'r mut Run<'a>>;
 
 pub fn steps(steps: &[Step], mut runs: Runs, mode: Mode) {
     for step in steps {
+        if mode != Mode::Read {
+            runs.iter_mut().for_each(|run| reword(step, run));
+        }
         runs.retain(|run| run.is_going());
         match &step.each {
             None => {
@@ -30,6 +33,19 @@ pub fn steps(steps: &[Step], mut runs: Runs, mode: Mode) {
             }
             Some((list, slot)) => for_each(step, list, *slot, &mut runs, mode),
         }
+    }
+}
+
+/// A write that the server refused has failed its step. The `assert` that was to judge its status
+/// may say why better.
+fn reword(step: &Step, run: &mut Run) {
+    if let (Action::Assert { condition, message }, None) = (&step.action, &step.when)
+        && run.error.is_some()
+        && run.heard.refusal.is_some()
+        && run.holds(condition).is_ok_and(|holds| !holds)
+        && let Ok(Some(message)) = message.text("message", run)
+    {
+        run.error = Some(run.failure(&message));
     }
 }
 
@@ -145,8 +161,11 @@ fn act(action: &Action, mut runs: Runs, mode: Mode) {
             if run.holds(condition)? {
                 return Ok(());
             }
-            let message = message.text("message", run).ok().flatten();
-            Err(run.failure(&message.unwrap_or(format!("`{}` does not hold", condition.written))))
+            let plain = format!("`{}` does not hold", condition.written);
+            Err(run.failure(&match message.text("message", run) {
+                Ok(message) => message.unwrap_or(plain),
+                Err(why) => format!("{plain}, and its message cannot be filled in: {why}"),
+            }))
         }),
         Action::Group { steps: inner, slots, result } => {
             runs.iter_mut().for_each(|run| slots.clone().for_each(|slot| run.set(slot, None)));

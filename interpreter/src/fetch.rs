@@ -1,6 +1,7 @@
 //! `rest-call`, for many runs at once.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::time::Duration;
 
 use delonix_plugin::{Call, Until};
@@ -66,6 +67,7 @@ fn take(call: &Call, answer: Answer, waited: Duration, run: &mut Run, mode: Mode
     }
     run.heard.requests += 1;
     run.heard.refusal.clone_from(&answer.refusal);
+    run.latest = answer.status.map(|status| Rc::new(json!({ "status": status })));
     let result = answer.result.map_err(|error| match (answer.status, &run.target.applied) {
         (Some(403), Some(_)) => {
             let Key { kind, name, .. } = &run.target.key;

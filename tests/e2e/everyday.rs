@@ -93,6 +93,8 @@ fn delete_refuses_what_is_still_needed_and_takes_a_stack_whole() {
         site.json("get stack").value()["items"][0]["status"]["members"].as_array().unwrap().len(),
         6
     );
+    fs::remove_file(site.path("out/server.conf")).unwrap();
+    site.run("describe stack site").exits(0).says("pending  5/6 ready").says("missing File/config");
     site.run("delete stack site").exits(0);
     assert!(!site.has("out"));
 }

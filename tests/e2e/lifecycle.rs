@@ -28,6 +28,7 @@ fn a_replace_needs_asking_for_and_a_refusal_changes_nothing() {
 
     project.converge("--replace file/a").changes(&["replace a done", "create b done"]);
     assert!(project.has("new/a") && !project.has("old"));
+    project.run("apply --replace File/a").exits(0).says("--replace does nothing");
 }
 
 #[test]

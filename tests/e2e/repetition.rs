@@ -4,7 +4,8 @@ use crate::support::{Project, document, file};
 
 #[test]
 fn for_each_makes_one_document_for_each_entry_that_when_lets_through() {
-    let metadata = "'site-${each.key}', forEach: '${var.sites}', when: 'not (${each.value.off} == true)'";
+    let metadata =
+        "'site-${each.key}', forEach: '${var.sites}', when: 'not (${each.value.off} == true)'";
     let project = Project::with(&[file(metadata, "out/${each.key}", "${template[\"vhost.txt\"]}")]);
     project.write("vhost.txt", "listen ${each.value.port} $${each.key} ${HOME}\n");
     project

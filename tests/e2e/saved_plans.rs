@@ -61,3 +61,15 @@ fn one_saved_among_the_manifests_is_not_taken_for_one() {
     project.run("plan -f . --out plan.json").exits(0);
     project.json("apply --plan plan.json").exits(0).changes(&["create a done"]);
 }
+
+#[test]
+fn saving_writes_over_no_other_file() {
+    let project = saved();
+    for precious in ["site.yaml", ".delonix/state.db"] {
+        project
+            .run(&format!("plan --var text=x --out {precious}"))
+            .exits(1)
+            .says("is not a saved plan");
+    }
+    project.run("plan --var text=x --out plan.json").exits(0);
+}

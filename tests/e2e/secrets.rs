@@ -252,3 +252,21 @@ fn an_env_file_is_read_as_people_save_it_or_refused_with_its_line() {
         project.run("apply").exits(1).says(cause);
     }
 }
+
+#[test]
+fn each_stack_has_its_own_secret_of_one_name() {
+    let project = Project::with(&[
+        secret("generate: { password: {} }"),
+        file("a", "${var.to}", "${secret.db.password}"),
+    ]);
+    project.converge("--stack one --var to=one");
+    project.converge("--stack two --var to=two");
+    assert_ne!(project.read("one"), project.read("two"));
+}
+
+#[test]
+fn rendered_output_cannot_put_its_placeholder_in_the_place_of_a_secret() {
+    let project = Project::with(&[secret("stringData: { password: the-real-one }")]);
+    project.write("site.yaml", project.run("render").exits(0).never_says("the-real-one").stdout);
+    project.run("apply").exits(1).says("put the real value back");
+}

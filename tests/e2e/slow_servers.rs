@@ -142,3 +142,12 @@ fn a_removal_that_the_server_never_saw_is_warned_of() {
     project.converge("");
     project.run("destroy --yes").exits(0).says("its server still shows it");
 }
+
+#[test]
+fn a_write_that_fails_on_the_server_is_told_in_the_words_of_its_assert() {
+    let server =
+        Scripted::start(|request| Reply::status(if request.method == "PUT" { 500 } else { 404 }));
+    let project = project(&server, "a password");
+    project.write("kinds/login.yaml", KIND.replace("body.error", "status"));
+    project.run("apply").exits(1).says("refused: 500");
+}

@@ -11,7 +11,6 @@ use crate::commands::{
 };
 
 use crate::commands::kind::KindCommand;
-use crate::language::Language;
 
 /// Makes a Linux node and any REST API match YAML manifests.
 #[derive(Parser)]
@@ -45,8 +44,9 @@ pub struct Global {
     #[arg(short, long, global = true, value_enum, default_value_t, value_name = "FORM")]
     pub output: Format,
     /// The language of plans and tables [default: $DELONIX_LANG, else en]
-    #[arg(long, global = true, value_enum, ignore_case = true)]
-    pub lang: Option<Language>,
+    // Text, because `kind new` has a `--lang` of its own, and clap gives both the one value.
+    #[arg(long, global = true, value_parser = ["en", "pt"], ignore_case = true)]
+    pub lang: Option<String>,
     /// Say more: what is unchanged, and what the Kinds log
     #[arg(short, long, global = true, action = ArgAction::Count)]
     pub verbose: u8,
@@ -326,4 +326,19 @@ fn key_or_all(text: &str) -> Result<Option<Key>, String> {
 fn assignment(text: &str) -> Result<(String, String), String> {
     let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
     Ok((name.into(), value.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn the_two_meanings_of_lang_live_together() {
+        Cli::command().debug_assert();
+        for line in ["x kind new a --lang yaml", "x --lang pt kind new a", "x plan --lang pt"] {
+            assert!(Cli::try_parse_from(line.split(' ')).is_ok(), "{line}");
+        }
+    }
 }

@@ -20,12 +20,13 @@ pub enum Language {
 
 impl Language {
     /// The locale has no say, since scripts read the output.
-    pub fn choose(flag: Option<Self>) {
+    pub fn choose(flag: Option<&str>) {
         let inherited = || {
             let tag = std::env::var("DELONIX_LANG").ok()?;
             Self::from_str(tag.split(['_', '-', '.']).next()?, true).ok()
         };
-        _ = CHOSEN.set(flag.or_else(inherited).unwrap_or_default());
+        let named = flag.and_then(|flag| Self::from_str(flag, true).ok());
+        _ = CHOSEN.set(named.or_else(inherited).unwrap_or_default());
     }
 
     pub fn current() -> Self {

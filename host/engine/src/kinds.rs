@@ -42,6 +42,13 @@ impl Kind {
         self.entry.component.capabilities().iter().any(|name| name == capability)
     }
 
+    /// Whether the resource lives in the stack's own state, where no other stack can clash with it.
+    pub fn keeps_in_stack(&self, id: &str) -> bool {
+        let is_state = |name: &String| ["context", "records", "secrets"].contains(&name.as_str());
+        id.starts_with("secret:") && self.imports("secrets")
+            || self.entry.component.capabilities().iter().all(is_state)
+    }
+
     /// Where an id of this Kind means something. What lies inside the project moves with it.
     pub fn scope(&self, id: Option<&str>) -> &str {
         if !self.servers.is_empty() {

@@ -60,7 +60,13 @@ impl SavedPlan {
         }
     }
 
+    /// Writes over nothing but another saved plan, or an empty file.
     pub fn write(&self, path: &Path) -> Result<(), Diagnostic> {
+        let is_taken = path.metadata().is_ok_and(|found| !found.is_file() || found.len() > 0);
+        if is_taken && Self::read(path).is_err() {
+            let message = format!("{} exists, and is not a saved plan", path.display());
+            return Err(Diagnostic::new(Code::BadPlan, message).help("give --out another file"));
+        }
         let write = || -> std::io::Result<()> {
             let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
             file.write_all(&serde_json::to_vec_pretty(self)?)?;

@@ -2,6 +2,7 @@
 
 mod names;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -207,7 +208,8 @@ impl Session {
             let key = |written| Ok(survey.items[survey.lookup(written)?].key.clone());
             written.iter().map(key).collect::<Result<_, Diagnostic>>()
         };
-        let (adopt, replace) = (keys(&request.adopt)?, keys(&request.replace)?);
+        let (adopt, replace): (_, BTreeSet<Key>) = (keys(&request.adopt)?, keys(&request.replace)?);
+        warnings.extend(replace.iter().filter_map(|key| survey.needs_no_replace(key)));
         let consent = Consent { adopt_all: request.adopt_all, adopt, replace };
         let names_itself = !self.is_named && request.goal == Goal::Manifests;
         let unnamed = names_itself.then(|| unnamed_key(&self.project));

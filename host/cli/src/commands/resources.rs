@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use clap::Args;
 use delonix_engine::{Form, Goal, Request, Row, View};
-use delonix_plan::{Action, Code, Diagnostic, Errors, Facts, Key, Labels};
+use delonix_plan::{Code, Diagnostic, Errors, Facts, Key, Labels};
 use serde_json::{Value, json};
 
 use super::selector::Pick;
-use super::status::Standing;
+use super::status::{Standing, State};
 use super::{Context, Exit, reconcile};
 use crate::args::{Files, Format, Pace};
 use crate::render::{self, clean, tr};
@@ -59,9 +59,7 @@ async fn find(context: &mut Context, pick: &Pick) -> Result<Vec<Found>, Errors> 
     let mut standings: HashMap<_, _> = Standing::of_all(&plan).await.into_iter().collect();
     let resource = |(view, row): (View, Row)| Found {
         standing: standings.remove(&view.key).unwrap_or_default(),
-        drift: Vec::from_iter(
-            (row.action.is_difference() && row.action != Action::Create).then_some(row),
-        ),
+        drift: Vec::from_iter(row.action.is_difference().then_some(row)),
         members: Vec::new(),
         view,
     };
@@ -113,9 +111,16 @@ fn gather(resources: Vec<Found>, facts: &Facts) -> Vec<Found> {
             origins: Vec::new(),
             file: worst.view.file.clone(),
         };
+        let ready = members.iter().filter(|it| it.standing.state <= State::Ready).count();
+        let state = match worst.standing.state {
+            State::Absent if ready > 0 => State::Pending,
+            state => state,
+        };
+        let message = format!("{ready}/{} {}", members.len(), tr("ready"));
+        let standing = only.map_or(Standing { state, message }, |_| worst.standing.clone());
         let drift = members.iter().flat_map(|member| member.drift.clone()).collect();
         let members = members.iter().map(|member| member.view.key.clone()).collect();
-        Some(Found { view, standing: worst.standing.clone(), drift, members })
+        Some(Found { view, standing, drift, members })
     };
     by_origin.into_iter().filter_map(whole).collect()
 }
@@ -128,7 +133,8 @@ pub async fn get(context: &mut Context, pick: Pick) -> Result<Exit, Errors> {
         let has_namespaces = found.iter().any(|it| it.view.key.namespace.is_some());
         let row = |it: &Found| {
             let key = &it.view.key;
-            let drifted = (!it.drift.is_empty()).then(|| tr("drifted").into());
+            let drifted = (!it.drift.is_empty() && it.standing.state != State::Absent)
+                .then(|| tr("drifted").into());
             let note = drifted.unwrap_or_else(|| it.standing.message.clone());
             let cells = [
                 key.name.clone(),

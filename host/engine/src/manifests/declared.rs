@@ -6,6 +6,7 @@ use delonix_expr::{Output, Reference, Resolved};
 use delonix_plan::{
     Code, Diagnostic, Document, Errors, Fault, FaultClass, Key, Metadata, field_pointer,
 };
+use delonix_sandbox::HIDDEN;
 use serde_json::Value;
 
 use super::envelope::{self, Envelope, into_fields};
@@ -78,6 +79,14 @@ impl Declared {
 
     fn check(&mut self) -> Result<Errors, Errors> {
         self.find_references();
+        if let Some(pointer) = placeholder(&self.spec).filter(|_| !self.lowers()) {
+            let message = format!(
+                "{} holds the text {HIDDEN}, which is how a hidden value is shown",
+                self.key
+            );
+            let error = self.error_at(&pointer, Code::BadValue, message);
+            return Err(error.help("put the real value back, or a reference to it").into());
+        }
         let loose = self.references.iter().find(|(reference, _)| reference.root == "each");
         // What a document lowers to may have a `forEach` of its own.
         if let Some((reference, pointer)) = loose.filter(|_| !self.lowers()) {
@@ -190,5 +199,21 @@ impl Declared {
             _ => Diagnostic::from_fault(&self.key, fault, code, doing),
         }
         .at(place)
+    }
+}
+
+/// Where a spec that was copied from our own output still has a value blanked out.
+fn placeholder(value: &Value) -> Option<String> {
+    let below = |key: &str, rest: String| delonix_expr::child_pointer("", key) + &rest;
+    match value {
+        Value::String(text) => (text == HIDDEN).then(String::new),
+        Value::Object(map) => {
+            map.iter().find_map(|(key, it)| placeholder(it).map(|rest| below(key, rest)))
+        }
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .find_map(|(at, it)| placeholder(it).map(|rest| below(&at.to_string(), rest))),
+        _ => None,
     }
 }

@@ -116,10 +116,12 @@ impl Survey {
 
     /// Who holds an id, other than the item itself.
     pub fn holder(&self, index: usize, id: &str) -> Option<Holder> {
-        let scope = self.items[index].kind.as_ref()?.scope(Some(id));
+        let kind = self.items[index].kind.as_ref()?;
+        let scope = kind.scope(Some(id));
         match self.holders.get(scope, id) {
             Some(&holder) if holder == index => None,
             Some(&holder) => Some(Holder::Resource(self.items[holder].key.clone())),
+            None if kind.keeps_in_stack(id) => None,
             None => self.other_stacks.get(scope, id).cloned().map(Holder::Stack),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use delonix_plan::{Action, Code, Consent, Diagnostic, Errors, cycles};
+use delonix_plan::{Action, Code, Consent, Diagnostic, Errors, Key, cycles};
 
 use super::index::ById;
 use super::{Item, Survey};
@@ -106,6 +106,16 @@ impl Survey {
             Diagnostic::about(key, Code::UnsafePrune, problem).help(help(file))
         };
         unread.into_iter().map(refuse).collect()
+    }
+
+    /// `--replace` allows a replace, and does not force one as Terraform's does.
+    pub fn needs_no_replace(&self, key: &Key) -> Option<Diagnostic> {
+        let item = &self.items[self.index_of(key)?];
+        let is_idle = item.verdict.action == Action::Noop
+            && item.after.iter().all(|&it| self.items[it].lasting().is_some());
+        let warning =
+            Diagnostic::about(key, Code::Usage, "has not changed, so --replace does nothing");
+        is_idle.then(|| warning.help("to make it again, `delete` it and apply"))
     }
 
     pub fn owns_nothing(&self) -> Diagnostic {

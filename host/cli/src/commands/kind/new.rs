@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use delonix_author::{Language, Name, scaffold};
 use delonix_engine::Catalogue;
 use delonix_plan::Errors;
@@ -15,28 +14,24 @@ use super::{Context, Exit, answer, project};
 pub struct NewArgs {
     /// Such as banner, status-check or StatusCheck
     name: String,
-    /// The language to write it in
-    #[arg(long, default_value = "rust", value_parser = language())]
-    lang: Language,
+    /// The language to write it in [default: rust]
+    #[arg(long, value_parser = Language::ALL.map(Language::name))]
+    lang: Option<String>,
     /// An empty or missing directory [default: the name, in kebab-case]
     #[arg(long = "dir", value_name = "DIR")]
     into: Option<PathBuf>,
 }
 
-fn language() -> impl TypedValueParser<Value = Language> {
-    let named =
-        |name: String| Language::ALL.into_iter().find(|it| it.name() == name).ok_or("unknown");
-    PossibleValuesParser::new(Language::ALL.map(Language::name)).try_map(named)
-}
-
 pub async fn run(context: &Context, args: NewArgs) -> Result<Exit, Errors> {
     let (project, name) = (project(context)?, Name::new(&args.name)?);
+    let named = |language: &Language| Some(language.name()) == args.lang.as_deref();
+    let language = Language::ALL.into_iter().find(named).unwrap_or(Language::Rust);
     let dir = args.into.unwrap_or_else(|| name.kebab.clone().into());
-    scaffold(&mut Catalogue::stock(project.clone())?, &name, args.lang, &project.dir.join(&dir))
+    scaffold(&mut Catalogue::stock(project.clone())?, &name, language, &project.dir.join(&dir))
         .await?;
 
     let (Name { kind, kebab, .. }, dir) = (name, dir.to_string_lossy());
-    let next = match args.lang {
+    let next = match language {
         Language::Yaml => format!("delonix-host kind test {kebab}.yaml"),
         _ => format!("delonix-host kind build\n    delonix-host kind test {kebab}.wasm"),
     };
@@ -44,5 +39,5 @@ pub async fn run(context: &Context, args: NewArgs) -> Result<Exit, Errors> {
         "Made the Kind {kind} in {dir}. Next, in that directory:\n\n    {next}\n\n\
          Its README.md goes on from there."
     );
-    Ok(answer(context, &json!({ "kind": kind, "dir": dir, "lang": args.lang.name() }), &text))
+    Ok(answer(context, &json!({ "kind": kind, "dir": dir, "lang": language.name() }), &text))
 }
