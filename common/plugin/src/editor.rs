@@ -4,7 +4,7 @@ use delonix_yaml::{Error, Limits, Source};
 use serde_json::Value;
 
 /// A JSON Schema. One that lists fields takes no others.
-pub fn file_schema() -> Result<Value, Error> {
+pub fn file_schema() -> Result<Value, Box<Error>> {
     let source = Source::decode("editor.yaml", include_str!("editor.yaml").into())?;
     let document = delonix_yaml::parse(&source, &Limits::default()).next().transpose()?;
     Ok(document.map(|it| it.value).unwrap_or_default())

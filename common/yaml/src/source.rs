@@ -39,7 +39,7 @@ struct Index {
 
 impl Source {
     /// Takes UTF-8, UTF-16 or UTF-32, with or without a byte order mark, and any line ends.
-    #[expect(clippy::result_large_err, reason = "called once for each file")]
+    #[allow(clippy::result_large_err, reason = "called once for each file")]
     pub fn decode(name: &str, bytes: Vec<u8>) -> Result<Arc<Self>, Error> {
         let (text, cause) = encoding::decode(bytes);
         let source = Self { name: name.into(), text: normalise(text), index: OnceLock::new() };

@@ -36,7 +36,11 @@ pub fn config() -> Value {
 
 /// For a Kind that is written in YAML, and a file of its primitives.
 pub fn definition() -> Result<Value, Diagnostic> {
-    Ok(single("A Kind for delonix-host", &delonix_plugin::file_schema()?, true))
+    Ok(single(
+        "A Kind for delonix-host",
+        &delonix_plugin::file_schema().map_err(|error| *error)?,
+        true,
+    ))
 }
 
 fn single(title: &str, schema: &Value, takes_references: bool) -> Value {

@@ -119,7 +119,7 @@ impl Line {
         };
         let paths = last.try_get_many("paths").ok().flatten().into_iter().flatten().cloned();
         let paths = paths.filter(is_stored).collect();
-        options.var_files = options.var_files.iter().cloned().filter(is_stored).collect();
+        options.var_files = options.var_files.iter().filter(|it| is_stored(it)).cloned().collect();
         Some(Self {
             inputs: Inputs { paths, recursive: given(last, "recursive").unwrap_or_default() },
             kind: given(last, "kind").unwrap_or_default(),
