@@ -270,3 +270,16 @@ fn rendered_output_cannot_put_its_placeholder_in_the_place_of_a_secret() {
     project.write("site.yaml", project.run("render").exits(0).never_says("the-real-one").stdout);
     project.run("apply").exits(1).says("put the real value back");
 }
+
+#[test]
+fn a_change_of_one_key_plans_no_change_for_the_users_of_another() {
+    let declare = |password| {
+        let values =
+            secret(&format!("stringData: {{ user: the-application, password: {password} }}"));
+        [values, user(), file("name", "name", "${secret.db.user}")]
+    };
+    let project = Project::with(&declare("first-one"));
+    project.converge("");
+    project.declare(&declare("second-one"));
+    project.json("plan").exits(0).changes(&["update db", "update config"]);
+}

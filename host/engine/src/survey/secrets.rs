@@ -1,7 +1,7 @@
 //! `${secret.NAME.KEY}`, and following sensitivity through a resource.
 
 use delonix_expr::{Reference, Segment, child_pointer};
-use delonix_plan::{Code, Diagnostic, Fields, Marks, Record, within};
+use delonix_plan::{Action, Code, Diagnostic, Diff, Fields, Marks, Record, within};
 use delonix_sandbox::{Scrubber, no_key};
 use serde_json::Value;
 
@@ -93,7 +93,17 @@ impl Survey {
             if let Some(keys) = keys.filter(|keys| !keys.iter().any(|known| *known == *key)) {
                 return Err(no_key(&name, &key, keys.iter().filter_map(Value::as_str)));
             } else if keeper.lasting().is_none() {
-                return later;
+                // Should this guess be wrong, the user is planned again once the keeper has changed.
+                let names_key = |diff: &Diff| {
+                    diff.unknown
+                        || format!("{}/", diff.pointer)
+                            .contains(&format!("{}/", child_pointer("", &key)))
+                };
+                let stays = keeper.verdict.action == Action::Update
+                    && !keeper.verdict.diffs.iter().any(names_key);
+                if !stays || self.keyless || self.world.secrets.value(&name, &key).is_err() {
+                    return later;
+                }
             }
         } else if self.incomplete {
             return later;
