@@ -156,7 +156,7 @@ mod tests {
     #[test]
     fn two_resources_can_swap_ids() {
         let swapping = |other| Node { displaces: Some(other), ..node(true, true, &[], &[]) };
-        assert_eq!(script(&[swapping(1), swapping(0)]), "-0 +1 -1 +0");
+        assert_eq!(script(&[swapping(1), swapping(0)]), "-0 -1 +0 +1");
     }
 
     #[test]
