@@ -28,7 +28,7 @@ impl Terminal<'_> {
         let mut bash = Command::new("bash");
         bash.args(["-ec", &format!("trap 'pwd >\"$LAST_DIR\"' EXIT\n{script}")]);
         bash.current_dir(&self.dir).env("LAST_DIR", &last_dir).env("PATH", path.unwrap());
-        bash.envs(self.project.command("").get_envs().map(|(name, it)| (name, it.unwrap())));
+        bash.envs(self.project.command("").get_envs().filter_map(|(name, it)| Some((name, it?))));
         bash.env("CARGO_TARGET_DIR", shared("authored")).env_remove("DELONIX_HOST");
         bash.env("DOCKER_CONFIG", self.project.root.join("docker"));
         let run = Run::of(&mut bash);

@@ -12,6 +12,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use delonix_engine::Report;
 use delonix_plan::{Code, Diagnostic, Key};
+use tokio::signal::unix::{SignalKind, signal};
 
 use self::args::Cli;
 use self::commands::Exit;
@@ -34,6 +35,16 @@ fn main() -> ExitCode {
             return Exit::Error.into();
         }
     };
+    // Every intent is stored before its change, so there is nothing to wait for. The handler is
+    // our own because a script's background job starts with the signal ignored.
+    let interrupt = runtime.block_on(async { signal(SignalKind::interrupt()) });
+    runtime.spawn(async move {
+        if let Ok(mut interrupt) = interrupt
+            && interrupt.recv().await.is_some()
+        {
+            std::process::exit(130);
+        }
+    });
     let exit = runtime.block_on(commands::run(cli));
     // A host call that hangs has been given up on, and must not hold the process.
     runtime.shutdown_background();
