@@ -56,7 +56,33 @@ pub mod upgrading {
     });
 }
 
-pub use capabilities::delonix::kind::{context, files, http, records, secrets, types};
+pub mod admitting {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package delonix:sdk; world admitting { export delonix:kind/admit@1.0.0; }",
+        world: "delonix:sdk/admitting",
+        with: { "delonix:kind/types@1.0.0": crate::bindings::types },
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_admit",
+    });
+}
+
+pub mod logging {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package delonix:sdk; world logging { export delonix:kind/logs@1.0.0; }",
+        world: "delonix:sdk/logging",
+        with: { "delonix:kind/types@1.0.0": crate::bindings::types },
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_logs",
+    });
+}
+
+pub use admitting::exports::delonix::kind::admit;
+pub use capabilities::delonix::kind::*;
+pub use logging::exports::delonix::kind::logs;
 pub use describing::exports::delonix::kind::about;
 pub use lowering::exports::delonix::kind::lower;
 pub use reconciling::exports::delonix::kind::reconcile;

@@ -30,6 +30,7 @@ pub struct Target<S> {
     pub token: String,
     /// An earlier change began, and its outcome was never recorded.
     pub interrupted: bool,
+    declared: bool,
 }
 
 /// A resource that a [`Target`] depends on.
@@ -73,6 +74,11 @@ pub struct Diff {
 }
 
 impl<S> Target<S> {
+    /// Whether a document asks for it. If not, it is looked at only to be reported or removed.
+    pub fn is_declared(&self) -> bool {
+        self.declared
+    }
+
     /// Whether the last apply set this field.
     pub fn was_applied(&self, field: &str) -> bool {
         self.applied.as_ref().is_some_and(|applied| applied.contains_key(field))
@@ -99,6 +105,7 @@ impl<S> Target<S> {
             inputs: json::parse_list(&target.inputs)?.iter().map(Input::from_json).collect(),
             token: target.token,
             interrupted: target.interrupted,
+ declared: target.extras.is_empty() || !json::parse_object(&target.extras)?.contains_key("undeclared"),
         })
     }
 }

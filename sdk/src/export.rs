@@ -14,13 +14,14 @@ use crate::{
 };
 
 /// Makes the crate a component of one Kind: `export_kind!(Banner)` for a [`Kind`], and
-/// `export_kind!(lower Stack)` for a [`Lower`]. Outside WebAssembly it only checks the type.
+/// `export_kind!(lower Stack)` for a [`Lower`]. Optional exports follow the name:
+/// `export_kind!(Pod, admit, logs)`. Outside WebAssembly it only checks the type.
 #[macro_export]
 macro_rules! export_kind {
     (lower $kind:ty) => {
-        $crate::export_kind!(@ $kind, Lower, Lowers, lowering::export_lower);
+        $crate::export_kind!(@kind $kind, Lower, Lowers, lowering::export_lower);
     };
-    (@ $kind:ty, $trait:ident, $adapter:ident, $($world:ident::$export:ident),*) => {
+    (@kind $kind:ty, $trait:ident, $adapter:ident, $($world:ident::$export:ident),*) => {
         // The canonical ABI passes raw pointers.
         #[allow(unsafe_code, dead_code)]
         const _: () = {
@@ -48,10 +49,25 @@ macro_rules! export_kind {
             )*
         };
     };
-    ($kind:ty) => {
+    (@admit $kind:ty) => {
+        $crate::export_kind!(@also $kind, admitting::export_admit);
+    };
+    (@logs $kind:ty) => {
+        $crate::export_kind!(@also $kind, logging::export_logs);
+    };
+    (@also $kind:ty, $world:ident::$export:ident) => {
+        #[cfg(target_arch = "wasm32")]
+        #[allow(unsafe_code)]
+        const _: () = {
+            type __Adapter = $crate::__private::Reconciles<$kind>;
+            $crate::__private::$world::$export!(__Adapter with_types_in $crate::__private::$world);
+        };
+    };
+    ($kind:ty $(, $optional:ident)*) => {
         $crate::export_kind!(
-            @ $kind, Kind, Reconciles, reconciling::export_reconcile, upgrading::export_upgrade
+            @kind $kind, Kind, Reconciles, reconciling::export_reconcile, upgrading::export_upgrade
         );
+        $($crate::export_kind!(@$optional $kind);)*
     };
 }
 
@@ -160,13 +176,13 @@ pub fn into_wire(error: Error) -> types::Error {
     error.0
 }
 
-fn answer<T>(call: impl FnOnce() -> Result<T>) -> Answer<T> {
+pub fn answer<T>(call: impl FnOnce() -> Result<T>) -> Answer<T> {
     log_panics();
     call().map_err(into_wire)
 }
 
 /// A panic reaches the host as a bare trap, so its message is sent ahead.
-fn log_panics() {
+pub fn log_panics() {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
         std::panic::set_hook(Box::new(|panic| {

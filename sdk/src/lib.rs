@@ -49,6 +49,8 @@
 //! | call an HTTP API | [`http`] |
 //! | take an id that a server assigns | [`context::checkpoint`] |
 //! | look many resources up with one call | [`Kind::actual_batch`] |
+//! | make links, rules, names, mounts and containers | [`links`], [`firewall`], [`dns`], [`leases`], [`mounts`], [`containers`] |
+//! | judge other Kinds' documents, or serve `logs` | [`Admit`], [`Logs`] |
 //! | rewrite a document into other Kinds | [`Lower`] |
 //! | change what is stored, in a later version | [`Kind::upgrade`] |
 //! | run the laws from `cargo test` | [`testing`] |
@@ -58,19 +60,27 @@
 // Lets the derive's paths resolve inside this crate too.
 extern crate self as delonix_sdk;
 
+mod admit;
 mod bindings;
 mod change;
+pub mod containers;
 pub mod context;
+pub mod dns;
 mod document;
 mod error;
 mod export;
 mod facts;
 pub mod files;
+pub mod firewall;
 pub mod http;
 mod identity;
 mod json;
 mod kind;
+pub mod leases;
+pub mod links;
+mod logs;
 mod lower;
+pub mod mounts;
 mod observed;
 pub mod records;
 pub mod secrets;
@@ -80,6 +90,9 @@ mod stored;
 pub mod testing;
 mod wanted;
 
+pub use admit::{Admit, Verdict};
+pub use ipnet;
+pub use logs::Logs;
 pub use change::{Action, Change, Diff, Input, Target};
 pub use delonix_sdk_macros::Spec;
 pub use document::{Document, Key};
@@ -101,7 +114,7 @@ pub mod prelude {
     pub use serde::{Deserialize, Serialize};
 
     pub use crate::{
-        Action, Change, Dependency, Document, Error, Facts, Fields, Identity, Key, Kind, Lower,
+        Admit, Logs, Verdict, containers, dns, firewall, leases, links, mounts, Action, Change, Dependency, Document, Error, Facts, Fields, Identity, Key, Kind, Lower,
         Lowered, Lowering, Namespaced, Observed, PresenceSource, Result, Spec, Status, Stored,
         Target, Value, Wanted, context, export_kind, files, http, json, records, secrets,
         serde_json,
@@ -111,7 +124,7 @@ pub mod prelude {
 /// What the macros expand to, and what the interpreter of YAML Kinds shares with them.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::bindings::{describing, lowering, reconciling, upgrading};
+    pub use crate::bindings::{admitting, describing, logging, lowering, reconciling, upgrading};
     pub use crate::export::{Lowers, Reconciles, describe, into_wire};
     pub use crate::facts::camel_case;
     pub use crate::identity::Origin;

@@ -1,4 +1,5 @@
 use std::marker::PhantomData;
+use std::ops::RangeInclusive;
 
 use serde::Serialize;
 use serde_json::Value;
@@ -13,6 +14,7 @@ pub struct Wanted<S> {
     pub(crate) id: Option<String>,
     outputs: Fields,
     after: Vec<Dependency>,
+    claims: Vec<Value>,
     spec: PhantomData<S>,
 }
 
@@ -44,6 +46,8 @@ pub struct Wanted<S> {
 pub enum Dependency {
     /// Exactly one of these must be declared, or be in the state.
     OneOf(Vec<Key>),
+    /// The first of these that is declared, or in the state. It is an error if none is.
+    FirstOf(Vec<Key>),
     /// The document that claims this id, if there is one.
     Claimant(String),
     /// The document that claims this id. It is an error if there is none.
@@ -63,7 +67,14 @@ impl<S: Serialize> Wanted<S> {
     /// A spec in its normal form, with defaults filled in.
     pub fn new(spec: &S) -> Self {
         let fields = json::to_fields(spec);
-        Self { fields, id: None, outputs: Fields::new(), after: Vec::new(), spec: PhantomData }
+        Self {
+            fields,
+            id: None,
+            outputs: Fields::new(),
+            after: Vec::new(),
+            claims: Vec::new(),
+            spec: PhantomData,
+        }
     }
 
     /// Sets the physical identity, which starts with its type: `file:/etc/motd`.
@@ -103,13 +114,29 @@ impl<S: Serialize> Wanted<S> {
         self
     }
 
+    /// Asks for a range of numbers for itself alone. Two resources of a stack whose claims overlap
+    /// in one `space` are refused, with `label`, such as "the port 80". The stock Kinds use the
+    /// spaces `ipv4`, `tcp-port` and `udp-port`.
+    pub fn claim(
+        mut self,
+        space: &str,
+        range: RangeInclusive<u64>,
+        label: impl Into<String>,
+    ) -> Self {
+        let (first, last, label) = (range.start(), range.end(), label.into());
+        self.claims
+            .push(crate::json!({"space": space, "first": first, "last": last, "label": label}));
+        self
+    }
+
     pub(crate) fn into_wire(self) -> Result<reconcile::Wanted> {
+        let claims = (!self.claims.is_empty()).then(|| crate::json!({ "claims": self.claims }));
         Ok(reconcile::Wanted {
             fields: json::text(self.fields?),
             id: self.id,
             outputs: json::text(self.outputs),
             after: self.after.into_iter().map(Dependency::into_wire).collect(),
-            extras: String::new(),
+            extras: claims.as_ref().map(Value::to_string).unwrap_or_default(),
         })
     }
 }
@@ -119,6 +146,7 @@ impl Dependency {
         use reconcile::Dependency as Wire;
         match self {
             Self::OneOf(keys) => Wire::OneOf(keys.into_iter().map(Key::into_wire).collect()),
+            Self::FirstOf(keys) => Wire::FirstOf(keys.into_iter().map(Key::into_wire).collect()),
             Self::Claimant(id) => Wire::Claimant(id),
             Self::Maker(id) => Wire::Maker(id),
             Self::Selected { kinds, namespace, labels } => {

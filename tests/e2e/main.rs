@@ -17,6 +17,7 @@ mod languages;
 mod laws;
 mod lifecycle;
 mod misbehaving;
+mod node;
 mod output;
 mod ownership;
 mod portuguese;

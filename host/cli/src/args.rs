@@ -7,7 +7,7 @@ use delonix_engine::{Inputs, Options, Request};
 use delonix_plan::{Key, Period};
 
 use crate::commands::{
-    DeleteArgs, Pick, WaitArgs, completion, explain, grants, graph, reference, schema,
+    DeleteArgs, Pick, WaitArgs, completion, explain, grants, graph, logs, reference, schema,
 };
 
 use crate::commands::kind::KindCommand;
@@ -88,6 +88,8 @@ pub enum Command {
     Get(Pick),
     /// Show resources in full
     Describe(Pick),
+    /// Show what a resource has printed
+    Logs(logs::LogsArgs),
     /// Remove resources that the stack owns
     Delete(DeleteArgs),
     /// The same as the plain verbs

@@ -19,6 +19,7 @@ use self::commands::Exit;
 use self::language::Language;
 
 fn main() -> ExitCode {
+    delonix_sandbox::supervise_if_asked();
     if commands::completion::answer() {
         return Exit::Done.into();
     }

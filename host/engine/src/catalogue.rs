@@ -144,6 +144,13 @@ impl Catalogue {
 
     /// The error for a name that [`Self::find`] did not find.
     pub fn unknown(&self, name: &str) -> Diagnostic {
+        if delonix_stock::NOT_BUILT.iter().any(|kind| kind.eq_ignore_ascii_case(name)) {
+            return Diagnostic::new(
+                Code::UnknownKind,
+                format!("Delonix's Kind `{name}` is not built yet"),
+            )
+            .help("take the document out, or put a Kind of that name into kinds/");
+        }
         Diagnostic::new(Code::UnknownKind, format!("there is no Kind `{name}`"))
             .help("`api-resources` lists the Kinds; a third party's goes into kinds/")
             .suggest(name, self.entries.iter().map(|entry| entry.facts().kind.as_str()))

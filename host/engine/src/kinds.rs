@@ -39,12 +39,18 @@ impl Kind {
     }
 
     pub fn imports(&self, capability: &str) -> bool {
-        self.entry.component.capabilities().iter().any(|name| name == capability)
+        self.entry.component.imports(capability)
+    }
+
+    /// Whether what it makes lives in this machine's kernel.
+    pub fn is_on_node(&self) -> bool {
+        ["containers", "dns", "firewall", "links"].iter().any(|name| self.imports(name))
     }
 
     /// Whether the resource lives in the stack's own state, where no other stack can clash with it.
     pub fn keeps_in_stack(&self, id: &str) -> bool {
-        let is_state = |name: &String| ["context", "records", "secrets"].contains(&name.as_str());
+        let is_state =
+            |name: &String| ["context", "leases", "records", "secrets"].contains(&name.as_str());
         id.starts_with("secret:") && self.imports("secrets")
             || self.entry.component.capabilities().iter().all(is_state)
     }
@@ -55,7 +61,7 @@ impl Kind {
             return &self.servers;
         }
         let outside = |id: &str| id.split_once(':').is_some_and(|(_, rest)| rest.starts_with('/'));
-        if id.is_some_and(outside) { &MACHINE } else { "the project" }
+        if self.is_on_node() || id.is_some_and(outside) { &MACHINE } else { "the project" }
     }
 }
 

@@ -88,6 +88,22 @@ impl Plan {
         answers.into_iter().map(named).collect()
     }
 
+    /// What a resource has printed, less any secret.
+    pub async fn logs(&self, key: &Key, tail: Option<u32>) -> Result<String, Errors> {
+        let (index, scrubber) = (self.survey.lookup(key)?, &self.survey.world.scrubber);
+        let item = &self.survey.items[index];
+        let Some(kind) = item.kind.as_ref().filter(|kind| kind.entry.component.has_logs()) else {
+            return Err(item.error(Code::Usage, "is of a Kind that keeps no logs").into());
+        };
+        match kind.plugin.logs(self.survey.target(index), tail).await {
+            Ok(text) => Ok(scrubber.scrub(&text).into_owned()),
+            Err(fault) => Err(scrub(
+                item.fault(fault, Code::Unobservable, "could not be read").into(),
+                scrubber,
+            )),
+        }
+    }
+
     /// The records that the declared resources would have, had we made them as they stand.
     pub fn as_if_applied(&self) -> Vec<(Key, Record)> {
         let declared = self.survey.indices(|item| item.declared.is_some()).into_iter();

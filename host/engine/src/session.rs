@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use delonix_plan::{Code, Consent, Diagnostic, Errors, Facts, Key};
 use delonix_sandbox::http::{Endpoints, StandIn};
-use delonix_sandbox::{Probe, World};
+use delonix_sandbox::{Node, Probe, World};
 
 use serde::{Deserialize, Serialize};
 
@@ -78,6 +78,8 @@ pub struct Rig {
     /// See [`World::root`].
     pub root: Option<PathBuf>,
     pub stand_in: Option<Arc<dyn StandIn>>,
+    /// Takes the place of this machine.
+    pub node: Option<Node>,
     /// Takes the place of chance in the tokens of creates, so that a recording can be replayed.
     pub nonce: Option<[u8; 12]>,
 }
@@ -99,7 +101,15 @@ impl Session {
         let store = Arc::new(Sqlite::new(project.state_path()?));
         Self::assemble(
             project,
-            Rig { catalogue, store, probe: None, root: None, stand_in: None, nonce: None },
+            Rig {
+                catalogue,
+                store,
+                probe: None,
+                root: None,
+                stand_in: None,
+                node: None,
+                nonce: None,
+            },
             inputs,
             goal,
         )
@@ -112,9 +122,11 @@ impl Session {
         inputs: &Inputs,
         goal: Goal,
     ) -> Result<Self, Errors> {
-        let Rig { mut catalogue, store, probe, root, stand_in, nonce } = rig;
+        let Rig { mut catalogue, store, probe, root, stand_in, node, nonce } = rig;
         let endpoints = Endpoints { stand_in, ..project.endpoints()? };
         let mut host_files = project.host_files()?;
+        let node = Arc::new(node.unwrap_or_else(|| Node::new(&project.data_dir)));
+        host_files.protect(&node.dir);
         catalogue.files().for_each(|file| host_files.protect(file));
         inputs.protect(&project, &mut host_files);
         let reads = goal == Goal::Manifests || !inputs.paths.is_empty();
@@ -149,6 +161,7 @@ impl Session {
             root,
             probe,
             endpoints,
+            node,
         };
         Ok(Self { kinds: Kinds::new(catalogue, world, nonce), project, store, sources, is_named })
     }
@@ -201,6 +214,7 @@ impl Session {
             _ => survey.run(if request.offline { Depth::Documents } else { Depth::Machine }).await,
         }
         refuse_any(std::mem::take(&mut survey.errors))?;
+        warnings.append(&mut survey.warnings);
         survey.narrow(&request.target, &request.exclude)?;
         request.only.iter().try_for_each(|doomed| survey.single_out(doomed))?;
 

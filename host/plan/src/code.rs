@@ -2,7 +2,7 @@
 //!
 //! Classes: 1 bad input, 2 a limit, 3 denied, 4 refused before any change, 5 a Kind misbehaved,
 //! 6 an operation failed. Domains: 0 the project, 1 files, 2 manifests and resources, 3 Kinds,
-//! 4 state, 5 HTTP, 6 secrets.
+//! 4 state, 5 HTTP, 6 secrets, 7 the node.
 
 use std::fmt;
 
@@ -39,7 +39,9 @@ codes! {
     DuplicateId = 1210,
     RenamedField = 1211,
     Rejected = 1212,
+    ClaimsOverlap = 1213,
     Sunset = 1220,
+    PolicyWarned = 1221,
     BadComponent = 1301,
     BadFacts = 1302,
     NameClash = 1303,
@@ -69,6 +71,7 @@ codes! {
 
     SecretDenied = 3601,
     NoKey = 3602,
+    NodeDenied = 3701,
 
     NeedsAdopt = 4201,
     NeedsReplace = 4202,
@@ -79,6 +82,8 @@ codes! {
     NeedsConfirmation = 4207,
     StillNeeded = 4208,
     StalePlan = 4209,
+    NotAdmitted = 4210,
+    InUse = 4211,
     Locked = 4401,
     ScopeChanged = 4402,
     KindTooOld = 4403,
@@ -104,6 +109,9 @@ codes! {
     StateTooNew = 6402,
     NoResponse = 6501,
     BadResponse = 6502,
+    NodeLacks = 6701,
+    NodeFailed = 6702,
+    BadImage = 6703,
 }
 
 impl Code {

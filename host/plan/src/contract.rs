@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use crate::{Code, Key};
+use crate::{Code, Key, Range};
 
 /// A spec, or outputs: a JSON object.
 pub type Fields = Map<String, Value>;
@@ -33,11 +33,13 @@ pub struct Wanted {
     pub id: Option<String>,
     pub outputs: Fields,
     pub after: Vec<Dependency>,
+    pub claims: Vec<Range>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Dependency {
     OneOf(Vec<Key>),
+    FirstOf(Vec<Key>),
     Claimant(String),
     Maker(String),
     Selected { kinds: Vec<String>, namespace: Option<String>, labels: Labels },
@@ -55,6 +57,7 @@ pub struct Target {
     pub inputs: Vec<Value>,
     pub token: String,
     pub interrupted: bool,
+    pub declared: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -88,6 +91,14 @@ pub enum Status {
     Pending(String),
     Absent,
     Declarative,
+}
+
+/// A policy's answer.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Admission {
+    Allow,
+    Warn(String),
+    Refuse(Fault),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

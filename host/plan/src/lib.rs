@@ -12,6 +12,7 @@ mod fields;
 mod key;
 mod metadata;
 mod order;
+mod range;
 mod record;
 mod schema;
 #[cfg(test)]
@@ -28,6 +29,7 @@ pub use fields::*;
 pub use key::*;
 pub use metadata::*;
 pub use order::*;
+pub use range::*;
 pub use record::*;
 pub use schema::*;
 pub use verdict::*;

@@ -13,8 +13,8 @@ pub struct Node {
     pub after: Vec<usize>,
     /// What it depended on when it was last applied.
     pub was_after: Vec<usize>,
-    /// The resource whose id it takes.
-    pub displaces: Option<usize>,
+    /// The resources whose id or claims it takes.
+    pub displaces: Vec<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -58,7 +58,7 @@ pub fn schedule(nodes: &[Node]) -> Vec<Step> {
     for (index, node) in nodes.iter().enumerate().filter(|(_, node)| node.removed) {
         awaited[index] |= !node.declared || node.was_after.iter().any(|&old| nodes[old].removed);
     }
-    nodes.iter().filter_map(|node| node.displaces).for_each(|holder| awaited[holder] = true);
+    nodes.iter().flat_map(|node| &node.displaces).for_each(|&holder| awaited[holder] = true);
 
     // Step `n` settles node `n`; the separate removals come after those.
     let step = |node, removal| Step { node, removal, waits_for: Vec::new() };
@@ -75,7 +75,7 @@ pub fn schedule(nodes: &[Node]) -> Vec<Step> {
     }
     for (index, node) in nodes.iter().enumerate() {
         edges.extend(node.after.iter().map(|&new| (index, new, Need::Required)));
-        edges.extend(node.displaces.map(|holder| (index, removal[holder], Need::Required)));
+        edges.extend(node.displaces.iter().map(|&holder| (index, removal[holder], Need::Required)));
         for &old in node.was_after.iter().filter(|&&old| nodes[old].removed) {
             if node.removed {
                 edges.push((removal[old], removal[index], Need::Remembered));
@@ -110,7 +110,7 @@ mod tests {
             removed,
             after: after.into(),
             was_after: was_after.into(),
-            displaces: None,
+            displaces: Vec::new(),
         }
     }
 
@@ -155,7 +155,7 @@ mod tests {
 
     #[test]
     fn two_resources_can_swap_ids() {
-        let swapping = |other| Node { displaces: Some(other), ..node(true, true, &[], &[]) };
+        let swapping = |other| Node { displaces: vec![other], ..node(true, true, &[], &[]) };
         assert_eq!(script(&[swapping(1), swapping(0)]), "-0 -1 +0 +1");
     }
 
@@ -180,7 +180,7 @@ mod tests {
                 let after = (declared && after < at && drawn[after].0.0).then_some(after);
                 let displaces = Some(displaces)
                     .filter(|&other| declared && other != at && drawn.get(other).is_some_and(|d| d.0.1));
-                Node { declared, removed, after: after.into_iter().collect(), was_after, displaces }
+                Node { declared, removed, after: after.into_iter().collect(), was_after, displaces: displaces.into_iter().collect() }
             }).collect();
             let script = script(&nodes);
             for (at, node) in nodes.iter().enumerate() {
@@ -189,7 +189,7 @@ mod tests {
                     let (first, then) = (place(format!("+{dependency}")), place(format!("+{at}")));
                     prop_assert!(first < then);
                 }
-                if let Some(holder) = node.displaces {
+                for &holder in &node.displaces {
                     let (first, then) = (place(format!("-{holder}")), place(format!("+{at}")));
                     prop_assert!(first < then);
                 }

@@ -7,7 +7,7 @@ use delonix_expr::child_pointer;
 use serde::{Deserialize, Serialize};
 
 use crate::metadata::is_default;
-use crate::{Fields, Key, Marks, Metadata};
+use crate::{Fields, Key, Marks, Metadata, Range};
 
 /// Stored as JSON. A field may be added, with a default; none may change its meaning.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -36,6 +36,8 @@ pub struct Record {
     /// The documents that it was lowered from, the nearest first.
     #[serde(skip_serializing_if = "is_default")]
     pub origins: Vec<Key>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub claims: Vec<Range>,
     /// What it depends on.
     #[serde(skip_serializing_if = "is_default")]
     pub edges: Vec<Key>,

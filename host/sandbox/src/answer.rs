@@ -1,15 +1,17 @@
 //! What a Kind answers, checked and put in the host's types.
 
 use delonix_plan::{
-    Behaviour, Code, Dependency, Document, Extras, Facts, Fault, FaultClass, Fields, Form, Key,
-    Lowered, Namespaced, Observed, PresenceSource, Reach, StackGroup, Status, Stored, Wanted,
+    Admission, Behaviour, Code, Dependency, Document, Extras, Facts, Fault, FaultClass, Fields,
+    Form, Key, Lowered, Namespaced, Observed, PresenceSource, Range, Reach, StackGroup, Status,
+    Stored, Wanted,
 };
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::inspect::bad_facts;
 use crate::log::clip;
 use crate::wit::types::ErrorClass;
-use crate::wit::{about, lower, reconcile, types};
+use crate::wit::{about, admit, lower, reconcile, types};
 
 const LONGEST_ID: usize = 8192;
 
@@ -34,13 +36,14 @@ pub fn fault(error: types::Error) -> Fault {
     }
 }
 
-/// Only a limit, a denial or an endpoint's failure: other codes would let a Kind choose the exit status.
+/// Only a limit, a denial or a host call's failure: a Kind must not pass for the host.
 fn passed_code(extras: &str) -> Option<Code> {
     let extras: Value = serde_json::from_str(extras).ok()?;
     let number = extras.get("code")?.as_str()?.strip_prefix("DX-")?.parse().ok()?;
-    let of_http = [Code::BadEndpoint, Code::NoResponse, Code::BadResponse];
+    use Code::{BadEndpoint, BadImage, BadResponse, NoResponse, NodeFailed, NodeLacks};
+    let of_calls = [BadEndpoint, NoResponse, BadResponse, NodeLacks, NodeFailed, BadImage];
     Code::from_number(number)
-        .filter(|code| (2000..4000).contains(&number) || of_http.contains(code))
+        .filter(|code| (2000..4000).contains(&number) || of_calls.contains(code))
 }
 
 pub fn wanted(wanted: reconcile::Wanted) -> Result<Wanted, Fault> {
@@ -49,13 +52,33 @@ pub fn wanted(wanted: reconcile::Wanted) -> Result<Wanted, Fault> {
         id: wanted.id.map(id).transpose()?,
         outputs: object("outputs", &wanted.outputs)?,
         after: wanted.after.into_iter().map(dependency).collect::<Result<_, _>>()?,
+        claims: claims(&wanted.extras)?,
     })
+}
+
+fn claims(extras: &str) -> Result<Vec<Range>, Fault> {
+    let extras = if extras.is_empty() { Fields::new() } else { object("extras", extras)? };
+    let Some(claims) = extras.get("claims") else { return Ok(Vec::new()) };
+    let claims = Vec::<Range>::deserialize(claims).ok();
+    let claims = claims.filter(|all| all.iter().all(|it| it.first <= it.last));
+    let claims =
+        claims.ok_or_else(|| bad("`claims` that are not `{space, first, last, label}`"))?;
+    Ok(claims.into_iter().map(|it| Range { label: clip(&it.label), ..it }).collect())
+}
+
+pub fn admission(verdict: admit::Verdict) -> Admission {
+    match verdict {
+        admit::Verdict::Allow => Admission::Allow,
+        admit::Verdict::Warn(warning) => Admission::Warn(clip(&warning)),
+        admit::Verdict::Refuse(error) => Admission::Refuse(fault(error)),
+    }
 }
 
 fn dependency(dependency: reconcile::Dependency) -> Result<Dependency, Fault> {
     use reconcile::Dependency as Sent;
     Ok(match dependency {
         Sent::OneOf(keys) => Dependency::OneOf(keys.into_iter().map(key).collect()),
+        Sent::FirstOf(keys) => Dependency::FirstOf(keys.into_iter().map(key).collect()),
         Sent::Claimant(claimed) => Dependency::Claimant(id(claimed)?),
         Sent::Maker(made) => Dependency::Maker(id(made)?),
         Sent::Selected(reconcile::Selector { kinds, namespace, labels }) => {

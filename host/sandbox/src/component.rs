@@ -13,7 +13,7 @@ use crate::gate::{Export, stop};
 use crate::limits::{self, Budget};
 use crate::program::Program;
 use crate::store::{Job, State, blocking};
-use crate::wit::{about, lower, reconcile, upgrade};
+use crate::wit::{about, admit, logs, lower, reconcile, upgrade};
 use crate::{Runtime, answer, inspect};
 
 /// A Kind's code and facts, with no authority yet. Clones share everything.
@@ -47,6 +47,8 @@ impl Interpreter {
 struct Summary {
     facts: Facts,
     capabilities: Vec<String>,
+    admits: bool,
+    logs: bool,
 }
 
 impl Component {
@@ -67,6 +69,20 @@ impl Component {
     /// The capabilities that it imports, such as `files`, sorted.
     pub fn capabilities(&self) -> &[String] {
         &self.0.summary.capabilities
+    }
+
+    pub fn imports(&self, capability: &str) -> bool {
+        self.capabilities().iter().any(|name| name == capability)
+    }
+
+    /// Whether it exports `admit`.
+    pub fn is_policy(&self) -> bool {
+        self.0.summary.admits
+    }
+
+    /// Whether it exports `logs`.
+    pub fn has_logs(&self) -> bool {
+        self.0.summary.logs
     }
 
     pub(crate) async fn load(runtime: Runtime, bytes: Cow<'static, [u8]>) -> Result<Self, Fault> {
@@ -131,7 +147,7 @@ async fn job(
 
 async fn summarise(job: Job) -> Result<Summary, Fault> {
     let surface = inspect::surface(job.code.component())?;
-    let inspect::Surface { reconciles, lowers, upgrades, .. } = surface;
+    let inspect::Surface { reconciles, lowers, upgrades, admits, logs, .. } = surface;
     let describe = move |store: &mut Store<State>, instance: &Instance| {
         // Finding the exports checks their types.
         if reconciles {
@@ -143,7 +159,9 @@ async fn summarise(job: Job) -> Result<Summary, Fault> {
         if upgrades {
             upgrader(store, instance)?;
         }
-        describer(store, instance)?.call_describe(store)
+        if admits { admitter(store, instance)?; }
+if logs { logger(store, instance)?; }
+describer(store, instance)?.call_describe(store)
     };
     let described = job.run(describe).await.result?;
     let facts = answer::facts(described.map_err(|error| {
@@ -152,7 +170,7 @@ async fn summarise(job: Job) -> Result<Summary, Fault> {
         Fault { code: Some(Code::BadFacts), message, ..fault }
     })?)?;
     inspect::check_facts(&facts, &surface)?;
-    Ok(Summary { facts, capabilities: surface.capabilities })
+    Ok(Summary { facts, capabilities: surface.capabilities, admits, logs })
 }
 
 /// Defines a function that finds an exported interface in an instance.
@@ -173,3 +191,5 @@ finder!(describer, about);
 finder!(reconciler, reconcile);
 finder!(lowerer, lower);
 finder!(upgrader, upgrade);
+finder!(admitter, admit);
+finder!(logger, logs);

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use delonix_plan::{Code, Fault, FaultClass};
+use delonix_plan::{Code, Fault, FaultClass, Key};
 
 use crate::answer;
 use crate::gate::{Call, Export, Phase};
@@ -24,6 +24,10 @@ pub struct Context {
     pub checkpoint: Option<Checkpoint>,
     pub catalogue: Option<String>,
     pub definitions: Arc<[String]>,
+    /// For `leases` and `containers`: the resources that the call is about, and their dependencies
+    /// as `{kind, namespace, name, labels, outputs}`.
+    pub subjects: Arc<[Key]>,
+    pub inputs: Arc<[serde_json::Value]>,
 }
 
 fn always(name: &'static str) -> Call<'static> {

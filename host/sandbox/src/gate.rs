@@ -27,8 +27,10 @@ pub enum Export {
     Desired,
     Lower,
     Upgrade,
+    Admit,
     Actual,
     Presence,
+    Logs,
     Converge,
     Remove,
 }
@@ -41,8 +43,8 @@ impl Export {
     fn phase(self) -> Phase {
         match self {
             Self::Describe => Phase::Describe,
-            Self::Desired | Self::Lower | Self::Upgrade => Phase::Load,
-            Self::Actual | Self::Presence => Phase::Observe,
+            Self::Desired | Self::Lower | Self::Upgrade | Self::Admit => Phase::Load,
+            Self::Actual | Self::Presence | Self::Logs => Phase::Observe,
             Self::Converge | Self::Remove => Phase::Change,
         }
     }

@@ -5,9 +5,15 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
+use crate::containers::ContainersGrant;
+use crate::dns::DnsGrant;
+use crate::firewall::FirewallGrant;
 use crate::http::{Endpoints, HttpGrant};
-use crate::{FilesGrant, HostFiles, Probe, Records, Scrubber, Secrets, SecretsGrant};
+use crate::links::LinksGrant;
+use crate::mounts::MountsGrant;
+use crate::{FilesGrant, HostFiles, Node, Probe, Records, Scrubber, Secrets, SecretsGrant};
 
 /// What one Kind may do. Whatever is not written here is denied.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -19,6 +25,18 @@ pub struct Grant {
     pub http: HttpGrant,
     /// The secrets that it may read and receive; or `{read, write}`.
     pub secrets: SecretsGrant,
+    /// The network links that it may make, and their addresses.
+    pub links: LinksGrant,
+    /// The stages and links for which it may set firewall rules.
+    pub firewall: FirewallGrant,
+    /// The links on which it may serve names.
+    pub dns: DnsGrant,
+    /// What it may mount in its writable directories.
+    pub mounts: MountsGrant,
+    /// The containers that it may run.
+    pub containers: ContainersGrant,
+    /// For a policy: the Kinds whose documents it sees, and may refuse. `*` is every Kind.
+    pub admits: Vec<String>,
     /// The Kinds that it may rewrite its documents into.
     pub lowers_to: Vec<String>,
     /// Whether it may take the place of the stock Kind of the same name.
@@ -36,9 +54,23 @@ pub struct World {
     pub host_files: Arc<HostFiles>,
     pub records: Arc<dyn Records>,
     pub endpoints: Endpoints,
+    pub node: Arc<Node>,
     pub secrets: Arc<dyn Secrets>,
     pub scrubber: Arc<Scrubber>,
     /// For a throwaway world: it stands for `/` in any path outside its own parent directory.
     pub root: Option<PathBuf>,
     pub probe: Option<Arc<dyn Probe>>,
+}
+
+/// A grant, less the parts that allow nothing.
+pub fn without_blanks(grant: Value) -> Option<Value> {
+    match grant {
+        Value::Object(map) => {
+            let kept = map.into_iter().filter_map(|(key, it)| Some((key, without_blanks(it)?)));
+            Some(Map::from_iter(kept)).filter(|it| !it.is_empty()).map(Value::Object)
+        }
+        Value::Null | Value::Bool(false) => None,
+        Value::Array(items) if items.is_empty() => None,
+        value => Some(value),
+    }
 }

@@ -4,20 +4,28 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use delonix_plan::{
-    Change, Document, Fault, Key, Lowered, Observed, Status, Stored, StoredVersion, Target, Wanted,
+    Admission, Change, Document, Fault, Key, Lowered, Observed, Status, Stored, StoredVersion, Target, Wanted,
 };
+use serde_json::Value;
 use wasmtime::Store;
 
 use crate::batch::Batch;
-use crate::component::{lowerer, reconciler, upgrader};
+use crate::component::{admitter, logger, lowerer, reconciler, upgrader};
 use crate::files::Files;
+use crate::containers::Containers;
+use crate::dns::Dns;
+use crate::firewall::Firewall;
+use crate::leases::Leases;
+use crate::links::Links;
+use crate::mounts::Mounts;
+
 use crate::gate::Export;
 use crate::http::{Endpoint, Http};
 use crate::question::{self, Question};
 use crate::records::Registry;
 use crate::secrets::Safe;
 use crate::store::{Job, Powers, State};
-use crate::wit::{Reply, reconcile::Guest};
+use crate::wit::{Reply, reconcile::Guest, types};
 use crate::{Checkpoint, Component, Grant, World, answer};
 
 /// A component with its grant, in one stack. Clones share everything.
@@ -28,6 +36,9 @@ use crate::{Checkpoint, Component, Grant, World, answer};
 pub struct Plugin {
     component: Component,
     powers: Arc<Powers>,
+    /// See [`crate::context::Context`].
+    subjects: Arc<[Key]>,
+    inputs: Arc<[Value]>,
 }
 
 /// The outcome of a change.
@@ -40,16 +51,32 @@ pub struct Attempt<T> {
 
 impl Plugin {
     pub fn new(component: Component, grant: &Grant, world: Arc<World>) -> Self {
-        let kind = component.facts().kind.clone();
-        let safe = Safe {
+        let (kind, world) = (&component.facts().kind, || Arc::clone(&world));
+        let powers = Powers {
             kind: kind.clone(),
-            grant: grant.secrets.clone(),
-            secrets: world.secrets.clone(),
+            safe: Safe { kind: kind.clone(), grant: grant.secrets.clone(), secrets: world().secrets.clone() },
+            registry: Registry::new(kind, world().records.clone()),
+            http: Http::new(kind, &grant.http, world()),
+            files: Files::new(kind, &grant.files, world()),
+            leases: Leases::new(kind, world()),
+containers: Containers::new(kind, &grant.containers, world()),
+dns: Dns::new(kind, &grant.dns, world()),
+firewall: Firewall::new(kind, &grant.firewall, world()),
+links: Links::new(kind, &grant.links, world()),
+mounts: Mounts::new(kind, &grant.mounts, world()),
         };
-        let registry = Registry::new(&kind, Arc::clone(&world.records));
-        let http = Http::new(&kind, &grant.http, Arc::clone(&world));
-        let files = Files::new(&kind, &grant.files, world);
-        Self { component, powers: Arc::new(Powers { kind, safe, files, http, registry }) }
+        Self { component, powers: Arc::new(powers), subjects: Arc::default(), inputs: Arc::default() }
+    }
+
+    /// The same Kind, in a call about these resources.
+    fn about(&self, targets: &[Target]) -> Self {
+        let matters = ["containers", "leases"].iter().any(|name| self.component.imports(name));
+        let targets = || targets.iter().filter(|_| matters);
+        Self {
+            subjects: targets().map(|target| target.key.clone()).collect(),
+            inputs: targets().flat_map(|target| target.inputs.iter().cloned()).collect(),
+            ..self.clone()
+        }
     }
 
     pub fn component(&self) -> &Component {
@@ -58,7 +85,7 @@ impl Plugin {
 
     /// The endpoints that it is granted, if it imports `http`.
     pub fn endpoints(&self) -> impl Iterator<Item = &Endpoint> {
-        let imports = self.component.capabilities().iter().any(|name| name == "http");
+        let imports = self.component.imports("http");
         self.powers.http.granted().filter(move |_| imports)
     }
 
@@ -76,7 +103,7 @@ impl Plugin {
 
     pub async fn actual(&self, targets: Vec<Target>) -> Vec<Result<Option<Observed>, Fault>> {
         let batch = Batch::<Target, _, _> {
-            plugin: self,
+            plugin: &self.about(&targets),
             export: Export::Actual,
             call: |store, instance, targets| {
                 reconciler(store, instance)?.call_actual(store, targets)
@@ -88,7 +115,7 @@ impl Plugin {
 
     pub async fn presence(&self, targets: Vec<Target>) -> Vec<Result<Status, Fault>> {
         let batch = Batch::<Target, _, _> {
-            plugin: self,
+            plugin: &self.about(&targets),
             export: Export::Presence,
             call: |store, instance, targets| {
                 reconciler(store, instance)?.call_presence(store, targets)
@@ -109,6 +136,32 @@ impl Plugin {
             check: answer::stored,
         };
         batch.ask(old).await
+    }
+
+    /// An error means that the policy could not answer.
+    pub async fn admit(&self, policy: Document, documents: Vec<Document>) -> Vec<Result<Admission, Fault>> {
+        let batch = Batch::<(Arc<types::Document>, Document), _, _> {
+            plugin: self,
+            export: Export::Admit,
+            call: |store, instance, pairs| {
+                let Some((policy, _)) = pairs.first() else { return Ok(Vec::new()) };
+                let documents: Vec<_> = pairs.iter().map(|(_, it)| it.clone()).collect();
+                let verdicts = admitter(store, instance)?.call_admit(store, policy, &documents)?;
+                Ok(verdicts.into_iter().map(Ok).collect())
+            },
+            check: |verdict| Ok(answer::admission(verdict)),
+        };
+        let policy = Arc::new(policy.send());
+        batch.ask(documents.into_iter().map(|it| (policy.clone(), it)).collect()).await
+    }
+
+    pub async fn logs(&self, target: Target, tail: Option<u32>) -> Result<String, Fault> {
+        let job = self.about(std::slice::from_ref(&target)).job(Export::Logs).await?;
+        let attempt = job.run(move |store, instance| {
+            let reply = logger(store, instance)?.call_logs(&mut *store, &target.send(), tail, &String::new())?;
+            Ok(store.data().log.reply(reply))
+        });
+        attempt.await.result.flatten()
     }
 
     /// Each fault comes with the document at fault, where that is known.
@@ -134,18 +187,20 @@ impl Plugin {
         timeout: Option<Duration>,
         checkpoint: Checkpoint,
     ) -> Attempt<Observed> {
-        let change = question::change(change);
+        let about = self.about(std::slice::from_ref(&change.target));
+let change = question::change(change);
         let call =
             move |guest: &Guest, store: &mut Store<State>| guest.call_converge(store, &change);
-        let attempt = self.change(Export::Converge, timeout, Some(checkpoint), call).await;
+        let attempt = about.change(Export::Converge, timeout, Some(checkpoint), call).await;
         Attempt { result: attempt.result.and_then(answer::observed), wrote: attempt.wrote }
     }
 
     /// `timeout` takes the place of [`crate::Limits::change`].
     pub async fn remove(&self, target: Target, timeout: Option<Duration>) -> Attempt<()> {
-        let target = target.send();
+        let about = self.about(std::slice::from_ref(&target));
+let target = target.send();
         let call = move |guest: &Guest, store: &mut Store<State>| guest.call_remove(store, &target);
-        self.change(Export::Remove, timeout, None, call).await
+        about.change(Export::Remove, timeout, None, call).await
     }
 
     async fn change<T: Send + 'static>(
@@ -170,6 +225,8 @@ impl Plugin {
     }
 
     pub(crate) async fn job(&self, export: Export) -> Result<Job, Fault> {
-        Ok(Job { powers: Some(Arc::clone(&self.powers)), ..self.component.job(export).await? })
+        let mut job = self.component.job(export).await?;
+        (job.context.subjects, job.context.inputs) = (self.subjects.clone(), self.inputs.clone());
+        Ok(Job { powers: Some(Arc::clone(&self.powers)), ..job })
     }
 }

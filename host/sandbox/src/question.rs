@@ -1,5 +1,7 @@
 //! What the host sends to a Kind, put in the contract's types.
 
+use std::sync::Arc;
+
 use delonix_plan::{Change, Document, Fault, FaultClass, Key, Stored, StoredVersion, Target, Verb};
 use serde::Serialize;
 
@@ -38,6 +40,19 @@ impl Question for Document {
     }
 }
 
+/// A policy, and a document for it to judge.
+impl Question for (Arc<types::Document>, Document) {
+    type Sent = (Arc<types::Document>, types::Document);
+
+    fn send(self) -> Self::Sent {
+        (self.0, self.1.send())
+    }
+
+    fn weight((_, document): &Self::Sent) -> usize {
+        Document::weight(document)
+    }
+}
+
 impl Question for Target {
     type Sent = reconcile::Target;
 
@@ -53,7 +68,7 @@ impl Question for Target {
             inputs: json(&self.inputs),
             token: self.token,
             interrupted: self.interrupted,
-            extras: String::new(),
+ extras: if self.declared { "" } else { r#"{"undeclared":true}"# }.into(),
         }
     }
 

@@ -6,8 +6,15 @@ use delonix_plan::{Code, Fault};
 use wasmtime::component::{Instance, InstancePre};
 use wasmtime::{Store, Trap, UpdateDeadline};
 
+use crate::containers::Containers;
 use crate::context::Context;
+use crate::dns::Dns;
 use crate::files::Files;
+use crate::firewall::Firewall;
+use crate::leases::Leases;
+use crate::links::Links;
+use crate::mounts::Mounts;
+
 use crate::gate::{Call, Export, Gate, Stop};
 use crate::http::Http;
 use crate::limits::{self, Budget, Meter};
@@ -22,9 +29,15 @@ use crate::{Attempt, Runtime};
 pub struct Powers {
     pub kind: String,
     pub files: Files,
-    pub http: Http,
+    pub(crate) http: Http,
     pub registry: Registry,
     pub safe: Safe,
+    pub containers: Containers,
+    pub dns: Dns,
+    pub firewall: Firewall,
+    pub leases: Leases,
+    pub links: Links,
+    pub mounts: Mounts,
 }
 
 pub struct State {

@@ -6,6 +6,8 @@ wasmtime::component::bindgen!({
         package delonix:host;
         world any-kind {
             include delonix:kind/kind@1.0.0;
+            export delonix:kind/admit@1.0.0;
+            export delonix:kind/logs@1.0.0;
             export delonix:kind/lower@1.0.0;
             export delonix:kind/upgrade@1.0.0;
         }",
@@ -13,8 +15,8 @@ wasmtime::component::bindgen!({
     imports: { default: trappable },
 });
 
-pub use self::delonix::kind::{context, files, http, records, secrets, types};
-pub use self::exports::delonix::kind::{about, lower, reconcile, upgrade};
+pub use self::delonix::kind::*;
+pub use self::exports::delonix::kind::{about, admit, logs, lower, reconcile, upgrade};
 
 /// What a fallible host call gives: a trap, or else a result that the guest sees.
 pub type Reply<T> = wasmtime::Result<Result<T, types::Error>>;

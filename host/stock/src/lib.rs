@@ -10,6 +10,17 @@ pub struct StockKind {
     pub grant: &'static str,
 }
 
+/// Delonix's Kinds that have no stock Kind, so that a manifest of one is told so.
+pub const NOT_BUILT: [&str; 7] = [
+    "App",
+    "Gateway",
+    "KubernetesCluster",
+    "NetworkGateway",
+    "NetworkZone",
+    "VirtualMachine",
+    "Vm",
+];
+
 /// Every stock Kind, sorted by folder.
 pub fn kinds() -> &'static [StockKind] {
     static KINDS: &[StockKind] = include!(concat!(env!("OUT_DIR"), "/kinds.rs"));

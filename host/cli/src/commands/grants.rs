@@ -57,16 +57,9 @@ pub async fn run(context: &Context, GrantsArgs { kind }: GrantsArgs) -> Result<E
 
 /// Its grant, less the parts that allow nothing.
 pub fn granted(entry: &Entry) -> Fields {
-    fn pruned(value: Value) -> Option<Value> {
-        match value {
-            Value::Object(map) => {
-                let kept = map.into_iter().filter_map(|(key, it)| Some((key, pruned(it)?)));
-                Some(Fields::from_iter(kept)).filter(|it| !it.is_empty()).map(Value::Object)
-            }
-            value => (value != false && value != json!([])).then_some(value),
-        }
-    }
-    pruned(json!(entry.grant)).and_then(|it| it.as_object().cloned()).unwrap_or_default()
+    delonix_sandbox::without_blanks(json!(entry.grant))
+        .and_then(|it| it.as_object().cloned())
+        .unwrap_or_default()
 }
 
 /// Such as `files.write: ["."]`.

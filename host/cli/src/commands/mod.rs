@@ -8,6 +8,7 @@ pub mod grants;
 pub mod graph;
 pub mod kind;
 mod kinds;
+pub mod logs;
 mod reconcile;
 pub mod reference;
 mod resources;
@@ -136,6 +137,7 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit, Error
         },
         Command::Get(pick) => resources::get(context, pick).await,
         Command::Describe(pick) => resources::describe(context, pick).await,
+        Command::Logs(args) => logs::run(context, args).await,
         Command::Delete(args) => resources::delete(context, args).await,
         Command::ApiResources => kinds::api_resources(context).await,
         Command::Explain(args) => explain::run(context, args).await,

@@ -163,6 +163,7 @@ impl Survey {
             sensitive: item.sensitive.clone(),
             sensitive_outputs,
             edges,
+            claims: item.wanted.claims.clone(),
             origins: declared.origins.clone(),
             metadata: declared.metadata.clone(),
             kind_version: declared.kind.facts().version.clone(),

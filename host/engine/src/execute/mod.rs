@@ -52,7 +52,11 @@ impl<'a> Executor<'a> {
                 removed: item.must_remove() || item.is_orphan() && item.problem.is_some(),
                 after: item.after.clone(),
                 was_after: edges.filter_map(|key| survey.index_of(key)).collect(),
-                displaces: survey.displaced(index),
+                displaces: survey
+                    .displaced(index)
+                    .into_iter()
+                    .chain(item.succeeds.clone())
+                    .collect(),
             }
         };
         let steps = schedule(&(0..survey.items.len()).map(node).collect::<Vec<_>>());

@@ -1,6 +1,6 @@
 //! The second stage of filling in references, and asking each Kind what is wanted.
 
-use delonix_expr::{Output, Reference, Resolved, Segment, follow};
+use delonix_expr::{Output, Reference, Resolved, Segment, child_pointer, follow};
 use delonix_plan::{
     Action, Code, Document, Errors, Fault, FaultClass, Fields, Reach, Wanted, field_pointer, within,
 };
@@ -68,10 +68,20 @@ impl Survey {
     fn take_answer(&mut self, index: usize, answer: Result<Wanted, Fault>) {
         let item = &mut self.items[index];
         match answer {
-            Ok(wanted) => item.wanted = wanted,
+            Ok(wanted) => {
+                let spec = std::mem::replace(&mut item.wanted, wanted).fields;
+                item.unknown = follow_gaps(&item.unknown, spec, &item.wanted.fields);
+            }
             Err(fault) if is_due_to_a_gap(&fault, &item.unknown) => {}
+            // What it lacks here, such as a file of secrets, may be there where it is applied.
+            Err(fault)
+                if fault.class == FaultClass::Transient && self.depth == Depth::Documents =>
+            {
+                self.warnings.push(item.fault(fault, Code::Unobservable, "could not be checked"));
+            }
             Err(fault) => {
-                let is_bad_input = matches!(fault.class, FaultClass::Invalid | FaultClass::Denied)
+                use FaultClass::{Denied, Invalid, Transient};
+                let is_bad_input = matches!(fault.class, Invalid | Denied | Transient)
                     && fault.code != Some(Code::WrongPhase);
                 let error = item.fault(fault, Code::Unobservable, "could not be planned");
                 return if is_bad_input {
@@ -233,6 +243,42 @@ fn listed(source: &Item) -> String {
         true => String::new(),
         false => format!("; it has `{}`", Vec::from_iter(names).join("`, `")),
     }
+}
+
+/// Where the unknown values are now: `desired` may have moved their reference text.
+fn follow_gaps(unknown: &[String], spec: Fields, fields: &Fields) -> Vec<String> {
+    fn find(value: &Value, at: &str, texts: &[&str], found: &mut Vec<String>) {
+        match value {
+            Value::String(text) if texts.iter().any(|it| text.contains(it)) => {
+                found.push(at.into())
+            }
+            Value::Array(items) => (items.iter().enumerate())
+                .for_each(|(n, it)| find(it, &format!("{at}/{n}"), texts, found)),
+            Value::Object(map) => {
+                map.iter().for_each(|(key, it)| find(it, &child_pointer(at, key), texts, found));
+            }
+            _ => {}
+        }
+    }
+    if unknown.is_empty() {
+        return Vec::new();
+    }
+    let (spec, fields) = (Value::from(spec), Value::from(fields.clone()));
+    let mut gaps = Vec::new();
+    for pointer in unknown {
+        let (before, count) = (spec.pointer(pointer), gaps.len());
+        if fields.pointer(pointer) != before {
+            let text = before.and_then(Value::as_str).unwrap_or_default();
+            let references = text
+                .match_indices("${")
+                .filter_map(|(at, _)| text[at..].split_inclusive('}').next());
+            find(&fields, "", &Vec::from_iter(references), &mut gaps);
+        }
+        gaps.extend((gaps.len() == count).then(|| pointer.clone()));
+    }
+    gaps.sort();
+    gaps.dedup();
+    gaps
 }
 
 /// Whether a Kind may be objecting to the reference text that stands in for an unknown value.

@@ -37,6 +37,8 @@ pub(crate) struct Item {
     /// What the manifest makes it depend on, and that with what its Kind adds.
     pub named: Vec<usize>,
     pub after: Vec<usize>,
+    /// The orphans that must be removed first, since they hold what it claims.
+    pub succeeds: Vec<usize>,
     pub wanted: Wanted,
     /// Pointers into the spec.
     pub unknown: Vec<String>,
@@ -76,6 +78,7 @@ impl Item {
             stage: Stage::Listed,
             named: Vec::new(),
             after: Vec::new(),
+            succeeds: Vec::new(),
             wanted: Wanted::default(),
             unknown: Vec::new(),
             sensitive: Vec::new(),

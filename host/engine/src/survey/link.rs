@@ -92,7 +92,7 @@ impl Survey {
         }
     }
 
-    fn stays(&self, item: &Item) -> bool {
+    pub(super) fn stays(&self, item: &Item) -> bool {
         match (&item.declared, &item.record, &item.kind) {
             (Some(_), ..) => true,
             (None, Some(record), Some(kind)) => leave(record, kind.facts().reach(), self.prune)
@@ -141,6 +141,9 @@ impl Survey {
                 let found = keys.iter().filter_map(|key| self.dependency(key, &item.key).ok());
                 found.collect::<BTreeSet<_>>().into_iter().collect()
             }
+            Dependency::FirstOf(keys) => {
+                Vec::from_iter(keys.iter().find_map(|key| self.dependency(key, &item.key).ok()))
+            }
             Dependency::Selected { kinds, namespace, labels } => {
                 let selected = |other: &Item| {
                     let has = |(name, value)| other.metadata().labels.get(name) == Some(value);
@@ -166,19 +169,25 @@ impl Survey {
                     Dependency::Maker(id) if !ids_unknown && found() == 0 => {
                         format!("needs {id}, which does not exist, and which no document makes")
                     }
-                    Dependency::OneOf(keys) => match (&keys[..], found()) {
-                        (_, 1) => return None,
-                        ([first, rest @ ..], 0) if rest.iter().all(|it| it.kind == first.kind) => {
-                            return self.dependency(first, &item.key).err().map(|e| item.locate(e));
-                        }
-                        (_, count) => {
-                            let keys: Vec<_> = keys.iter().map(Key::to_string).collect();
-                            format!(
+                    Dependency::OneOf(keys) | Dependency::FirstOf(keys) => {
+                        let names = || Vec::from_iter(keys.iter().map(Key::to_string)).join(", ");
+                        match (&keys[..], found()) {
+                            (_, 1) => return None,
+                            ([first, rest @ ..], 0)
+                                if rest.iter().all(|it| it.kind == first.kind) =>
+                            {
+                                return self
+                                    .dependency(first, &item.key)
+                                    .err()
+                                    .map(|e| item.locate(e));
+                            }
+                            (_, 0) => format!("needs one of {}, and none is declared", names()),
+                            (_, count) => format!(
                                 "needs exactly one of {}, and {count} are declared",
-                                keys.join(", ")
-                            )
+                                names()
+                            ),
                         }
-                    },
+                    }
                     _ => return None,
                 };
                 Some(item.error(Code::MissingDependency, problem))

@@ -1,5 +1,7 @@
 //! Asking the Kinds what is wanted and what is there, and the planner what to do about it.
 
+mod admit;
+mod claims;
 mod desire;
 mod import;
 mod index;
@@ -43,6 +45,7 @@ pub(crate) struct Survey {
     pub items: Vec<Item>,
     /// Bad input: with any, nothing is changed.
     pub errors: Errors,
+    pub warnings: Errors,
     /// Items whose record is newer in memory than in the state.
     pub upgraded: Vec<usize>,
     pub world: Arc<World>,
@@ -50,6 +53,8 @@ pub(crate) struct Survey {
     keyless: bool,
     /// By the name of a secret, the items that may store it.
     keepers: HashMap<String, Vec<usize>>,
+    /// The items whose Kinds export `admit`.
+    policies: Vec<usize>,
     /// The item that `import` is about, with the id as it was written.
     imported: Option<(usize, String)>,
     prune: bool,
@@ -84,6 +89,8 @@ impl Survey {
             world: kinds.world.clone(),
             keyless: project.options.no_secrets,
             keepers: HashMap::new(),
+            policies: Vec::new(),
+            warnings: Vec::new(),
             imported: None,
             project,
             stack: kinds.world.stack.clone(),
@@ -199,12 +206,15 @@ impl Survey {
         self.observe(&again).await;
 
         self.observe_orphans().await;
+        self.find_policies();
+        self.admit(&declared).await;
         self.review();
     }
 
     /// Plans items again, now that what they depend on has changed.
     pub async fn replan(&mut self, batch: &[usize]) {
         let (desired, _) = self.desire(batch).await;
+        self.admit(&desired).await;
         self.link(&desired);
         self.observe(&desired).await;
         // What would have stopped the run beforehand now stops one resource.

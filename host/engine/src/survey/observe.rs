@@ -85,6 +85,10 @@ impl Survey {
             }
             // It is looked for again once its inputs exist, before anything is made.
             Err(fault) if is_new && fault.class == FaultClass::Invalid && lacks_inputs() => None,
+            Err(fault) if item.declared.is_some() && item.cannot_be_had(&fault) => {
+                self.reject(index, item.fault(fault, Code::InUse, "cannot be applied").into());
+                None
+            }
             Err(fault) => {
                 let error = item.fault(fault, Code::Unobservable, "could not be read");
                 self.items[index].give_up(error);
@@ -195,6 +199,20 @@ impl Item {
             }
         }
         found
+    }
+
+    /// Whether `actual` found that no change could succeed, so that the run is not to begin.
+    fn cannot_be_had(&self, fault: &Fault) -> bool {
+        let is_local = self.kind.as_ref().is_some_and(|kind| !kind.imports("http"));
+        let is_on_node = self.kind.as_ref().is_some_and(|kind| kind.is_on_node());
+        match fault.class {
+            FaultClass::Conflict => is_local,
+            FaultClass::Denied if is_on_node => fault.code != Some(Code::WrongPhase),
+            _ => matches!(
+                fault.code,
+                Some(Code::NodeDenied | Code::NodeLacks | Code::EndpointDenied)
+            ),
+        }
     }
 
     fn pronounce(&mut self, verdict: Verdict) {

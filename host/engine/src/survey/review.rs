@@ -11,6 +11,7 @@ impl Survey {
     pub(super) fn review(&mut self) {
         self.check_needs();
         self.check_cycles();
+        self.check_claims();
         self.check_displaced();
         self.check_observed_ids();
     }

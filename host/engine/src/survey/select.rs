@@ -35,7 +35,7 @@ impl Survey {
     fn prerequisites(&self) -> Vec<Vec<usize>> {
         let mut before: Vec<_> = self.items.iter().map(|item| item.after.clone()).collect();
         for (index, item) in self.items.iter().enumerate() {
-            before[index].extend(self.displaced(index));
+            before[index].extend(self.displaced(index).iter().chain(&item.succeeds));
             let edges = item.record.iter().flat_map(|record| &record.edges);
             for source in edges.filter_map(|key| self.index_of(key)) {
                 if self.items[source].must_remove()

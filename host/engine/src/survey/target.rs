@@ -22,6 +22,7 @@ impl Survey {
             inputs: item.after.iter().map(|&source| self.input(source)).collect(),
             token: format!("{}{index:08x}", self.nonce),
             interrupted: false,
+ declared: item.declared.is_some(),
         }
     }
 

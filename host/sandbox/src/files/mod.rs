@@ -1,6 +1,7 @@
 //! The `files` capability. `place` is the only way from a Kind's path to a directory handle.
 
 mod attributes;
+pub mod bind;
 mod calls;
 mod denial;
 mod host_files;

@@ -35,6 +35,7 @@ fn target(name: &str, spec: Value) -> Target {
         inputs: Vec::new(),
         token: "token".into(),
         interrupted: false,
+        declared: true,
     }
 }
 

@@ -1,0 +1,44 @@
+//! Ranges that no two resources may share, such as subnets and ports.
+
+use delonix_plan::{Code, Range, overlaps};
+
+use super::{Item, Survey};
+
+impl Survey {
+    /// Refuses overlaps, and puts a resource after the removal of an orphan that is in its way.
+    pub(super) fn check_claims(&mut self) {
+        let held = |ranges: fn(&Item) -> &[Range]| {
+            let all = self.items.iter().enumerate();
+            Vec::from_iter(all.flat_map(|(at, item)| ranges(item).iter().map(move |it| (at, it))))
+        };
+        let wanted = held(|item| &item.wanted.claims);
+        let left = held(|item| match &item.record {
+            Some(record) if item.is_orphan() => &record.claims,
+            _ => &[],
+        });
+        let clash = |(index, range): (usize, &Range), (other, theirs): (usize, &Range)| {
+            let (ours, other) = (&range.label, &self.items[other].key);
+            let problem = match *ours == theirs.label {
+                true => format!("needs {ours}, which {other} has too"),
+                false => format!("needs {ours}, which overlaps {} of {other}", theirs.label),
+            };
+            self.items[index].error(Code::ClaimsOverlap, problem)
+        };
+        let mut errors: Vec<_> =
+            overlaps(wanted.clone()).iter().map(|[a, b]| clash(*b, *a)).collect();
+        let mut successions = Vec::new();
+        for &(orphan, theirs) in &left {
+            for &(index, range) in wanted.iter().filter(|(_, range)| range.overlaps(theirs)) {
+                match self.items[orphan].must_remove() {
+                    true => successions.push((index, orphan)),
+                    false => errors.push(
+                        clash((index, range), (orphan, theirs))
+                            .help("that is no longer declared; to remove it, add `--prune`"),
+                    ),
+                }
+            }
+        }
+        self.errors.extend(errors);
+        successions.into_iter().for_each(|(index, orphan)| self.items[index].succeeds.push(orphan));
+    }
+}

@@ -1,0 +1,11 @@
+//! The Kinds of a Linux node, each test on a node of its own.
+
+mod containers;
+mod firewall;
+mod gateway;
+mod images;
+mod mounts;
+mod networks;
+mod pods;
+mod services;
+mod whole;
