@@ -3,6 +3,8 @@
 pub mod api;
 pub mod gitea;
 pub mod guests;
+pub mod image;
+pub mod node;
 pub mod powerdns;
 mod run;
 pub mod scripted;
@@ -10,6 +12,7 @@ pub mod servers;
 pub mod variants;
 
 use std::fs;
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -38,6 +41,12 @@ pub fn document(kind: &str, metadata: &str, spec: &str) -> String {
         "File" | "Directory" | "Volume" | "ShareVolume" | "Storage" | "Stack" | "Secret" => {
             "delonix.io/v1"
         }
+        "Network" | "NetworkRoute" | "NetworkPolicy" | "NetworkAccessRule" | "Dependency"
+        | "IPPool" | "Service" => "networking.delonix.io/v1alpha1",
+        "Pod" | "Container" | "Workload" => "compute.delonix.io/v1alpha1",
+        "HTTPRoute" | "Ingress" => "gateway.delonix.io/v1alpha1",
+        "Image" => "artifact.delonix.io/v1alpha1",
+        "RuntimePolicy" => "security.delonix.io/v1alpha1",
         _ => "example.org/v1",
     };
     format!(
@@ -54,6 +63,8 @@ pub struct Project {
     pub dir: PathBuf,
     pub root: PathBuf,
     environment: Vec<(String, String)>,
+    /// The words that come before the binary in each command.
+    launcher: Vec<String>,
     _temporary: TempDir,
 }
 
@@ -62,7 +73,8 @@ impl Project {
         let temporary = TempDir::new().unwrap();
         let root = temporary.path().canonicalize().unwrap();
         fs::create_dir(root.join("project")).unwrap();
-        Self { dir: root.join("project"), root, environment: Vec::new(), _temporary: temporary }
+        let dir = root.join("project");
+        Self { dir, root, environment: Vec::new(), launcher: Vec::new(), _temporary: temporary }
     }
 
     /// With the documents in `site.yaml`.
@@ -89,6 +101,17 @@ impl Project {
     pub fn with_variable(mut self, name: &str, value: &str) -> Self {
         self.environment.push((name.into(), value.into()));
         self
+    }
+
+    /// Has another program start the binary.
+    pub fn through(mut self, launcher: &[&str]) -> Self {
+        self.launcher.extend(launcher.iter().map(|word| word.to_string()));
+        self
+    }
+
+    /// As a user with no privilege, who yet owns the test's files.
+    pub fn without_root(self) -> Self {
+        self.through(&["unshare", "--map-user=1000", "--map-group=1000"])
     }
 
     pub fn declare(&self, documents: &[String]) {
@@ -124,7 +147,9 @@ impl Project {
 
     /// The arguments are split at spaces.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(binary());
+        let mut words = self.launcher.iter().map(PathBuf::from).chain([binary()]);
+        let mut command = Command::new(words.next().unwrap());
+        command.args(words);
         command.args(arguments.split_whitespace()).current_dir(&self.dir).stdin(Stdio::null());
         command.env("DELONIX_CACHE", shared("cache")).env("DELONIX_DATA", self.root.join("data"));
         command.env_remove("DELONIX_LANG");
@@ -159,6 +184,15 @@ fn tree(top: &Path) -> Vec<String> {
     }
     found.sort();
     found
+}
+
+/// Says that the running test cannot run here. With `DELONIX_TEST_NO_SKIPS`, as in CI, it fails.
+#[track_caller]
+pub fn skip(reason: &str) {
+    assert!(std::env::var_os("DELONIX_TEST_NO_SKIPS").is_none(), "cannot be skipped: {reason}");
+    let line = format!("SKIPPED {}: {reason}\n", std::thread::current().name().unwrap_or("a test"));
+    // `eprintln!` would be captured, and never shown for a test that passes.
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 /// Polls until something has happened.

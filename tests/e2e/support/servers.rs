@@ -26,7 +26,11 @@ pub struct Server {
 impl Server {
     /// `command` is given an empty directory and a free port. Returns once that port answers.
     pub fn start(command: impl FnOnce(&Path, u16) -> Command) -> Self {
-        let (dir, port) = (TempDir::new().unwrap(), free_port());
+        Self::start_on(free_port(), command)
+    }
+
+    pub fn start_on(port: u16, command: impl FnOnce(&Path, u16) -> Command) -> Self {
+        let dir = TempDir::new().unwrap();
         let log = File::create(dir.path().join("server.log")).unwrap();
         let mut command = command(dir.path(), port);
         command.current_dir(dir.path()).stdin(Stdio::null());
@@ -41,7 +45,11 @@ impl Server {
 
     /// Debian's docker-registry. `login` is a line of an htpasswd file, hashed with bcrypt.
     pub fn registry(login: Option<&str>) -> Self {
-        Self::start(|dir, port| {
+        Self::registry_on(free_port(), login)
+    }
+
+    pub fn registry_on(port: u16, login: Option<&str>) -> Self {
+        Self::start_on(port, |dir, port| {
             let mut config = json!({
                 "version": "0.1",
                 "storage": { "filesystem": { "rootdirectory": dir.join("data") } },
