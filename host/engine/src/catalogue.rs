@@ -202,6 +202,18 @@ impl Catalogue {
         Ok(entry)
     }
 
+    /// The endpoints that the stock Kinds' default grants name.
+    pub fn default_endpoints(&self) -> Vec<String> {
+        let stock = delonix_stock::kinds().iter().filter(|it| it.grant.contains("http"));
+        let regranted =
+            |it: &StockKind| self.project.config.grants.keys().any(|kind| is_folder_of(it, kind));
+        let grants =
+            stock.filter(|it| !regranted(it)).flat_map(|it| default_grant(it.folder, it.grant));
+        grants
+            .flat_map(|grant| Vec::from_iter(grant.http.pairs().into_values().map(Into::into)))
+            .collect()
+    }
+
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         self.entries.iter().filter_map(|entry| entry.file.as_deref())
     }

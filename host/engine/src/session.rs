@@ -123,7 +123,8 @@ impl Session {
         goal: Goal,
     ) -> Result<Self, Errors> {
         let Rig { mut catalogue, store, probe, root, stand_in, node, nonce } = rig;
-        let endpoints = Endpoints { stand_in, ..project.endpoints()? };
+        let endpoints =
+            Endpoints { stand_in, ..project.endpoints(&catalogue.default_endpoints())? };
         let mut host_files = project.host_files()?;
         let node = Arc::new(node.unwrap_or_else(|| Node::new(&project.data_dir)));
         host_files.protect(&node.dir);

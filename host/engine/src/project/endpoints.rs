@@ -101,11 +101,12 @@ fn pem_file(setting: &Setting) -> Option<&Path> {
 type Flaw = (&'static str, String);
 
 impl Project {
-    /// Checks every endpoint, and gives those that a grant names. Reads no credential.
-    pub fn endpoints(self: &Arc<Self>) -> Result<Endpoints, Errors> {
+    /// Checks every endpoint, and gives those that a grant names, here or `by_default`.
+    /// Reads no credential.
+    pub fn endpoints(self: &Arc<Self>, by_default: &[String]) -> Result<Endpoints, Errors> {
         let declared = &self.config.endpoints;
         let (mut endpoints, mut errors) = (Endpoints::default(), Errors::default());
-        let mut used = Vec::new();
+        let mut used = Vec::from_iter(by_default.iter().map(String::as_str));
         for (kind, grant) in &self.config.grants {
             for name in grant.http.pairs().into_values() {
                 used.push(name);
