@@ -1,11 +1,11 @@
 //! The Kind `Secret`.
 
-mod env_file;
 mod recipe;
 
 use std::collections::BTreeMap;
 
 use delonix_sdk::prelude::*;
+use delonix_shared_env_file as env_file;
 
 use self::recipe::Recipe;
 

@@ -1,17 +1,18 @@
 //! `.env` files. Nothing in one is expanded, and no message quotes it.
 
+use std::collections::BTreeMap;
+
 use delonix_sdk::prelude::*;
 use delonix_yaml::Source;
 
-use crate::Values;
-
-pub fn read(path: &str) -> Result<Values> {
+/// A missing file is transient: `validate` may run where it is not kept.
+pub fn read(path: &str) -> Result<BTreeMap<String, String>> {
     let bytes =
-        files::read(path)?.ok_or_else(|| Error::invalid(format!("{path} does not exist")))?;
+        files::read(path)?.ok_or_else(|| Error::transient(format!("{path} does not exist")))?;
     let at = |line: usize, problem: &str| Error::invalid(format!("{path}:{line}: {problem}"));
     let source =
         Source::decode(path, bytes).map_err(|error| at(error.place.line, &error.message))?;
-    let (mut values, mut lines) = (Values::new(), source.text().lines().zip(1..));
+    let (mut values, mut lines) = (BTreeMap::new(), source.text().lines().zip(1..));
     while let Some((line, number)) = lines.next() {
         let line = line.trim_start();
         if line.is_empty() || line.starts_with('#') {

@@ -1,0 +1,1 @@
+admits: [Pod, Container]
