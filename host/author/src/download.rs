@@ -1,19 +1,15 @@
 //! Fetching over HTTP, and what that shares with the registry's client.
 
 use std::error::Error;
-use std::net::IpAddr;
 use std::pin::pin;
-use std::time::Duration;
 
 use delonix_engine::too_large;
 use delonix_plan::{Code, Diagnostic};
+use delonix_sandbox::images::client::{PATIENCE, USER_AGENT, causes, is_loopback, prepare_tls};
 use futures::{Stream, StreamExt};
 use reqwest::Url;
 use reqwest::redirect::Policy;
 
-/// How long a server may be silent.
-pub const PATIENCE: Duration = Duration::from_secs(30);
-pub const USER_AGENT: &str = concat!("delonix-host/", env!("CARGO_PKG_VERSION"));
 const MOST_REDIRECTS: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,24 +20,9 @@ pub enum Transport {
 }
 
 impl Transport {
-    pub(crate) fn allows_plain(self, url: &Url) -> bool {
-        self == Self::PlainHttp || is_loopback(url)
-    }
-
     fn allows(self, url: &Url) -> bool {
-        url.scheme() == "https" || self.allows_plain(url)
+        url.scheme() == "https" || self == Self::PlainHttp || is_loopback(url)
     }
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
-}
-
-/// reqwest is built with no cryptography of its own choosing.
-#[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds far faster")]
-pub fn prepare_tls() {
-    _ = rustls::crypto::ring::default_provider().install_default();
 }
 
 pub fn url(text: &str) -> Result<Url, Diagnostic> {
@@ -88,12 +69,8 @@ pub async fn collect(
     Err(too_large(name, limit))
 }
 
-/// The libraries keep the telling part of an error in its causes.
 pub fn failed(verb: &str, name: &str, error: &dyn Error) -> Diagnostic {
-    let causes = std::iter::successors(Some(error), |&error| error.source());
-    let causes: Vec<_> = causes.map(ToString::to_string).collect();
-    let why: String = causes.join(": ").trim().chars().take(500).collect();
-    Diagnostic::new(Code::TransferFailed, format!("cannot {verb} {name}: {why}"))
+    Diagnostic::new(Code::TransferFailed, format!("cannot {verb} {name}: {}", causes(error)))
 }
 
 #[cfg(test)]

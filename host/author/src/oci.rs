@@ -5,19 +5,18 @@ use std::time::SystemTime;
 
 use delonix_engine::{Catalogue, Entry, Project, digest_of, is_digest};
 use delonix_plan::{Code, Diagnostic, Errors};
-use oci_client::client::{ClientConfig, ClientProtocol, Config, ImageLayer};
+use delonix_sandbox::images::client::{self, PATIENCE};
+use oci_client::client::{Config, ImageLayer};
 use oci_client::errors::OciDistributionError as Failure;
 use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciImageManifest, OciManifest};
 use oci_client::secrets::RegistryAuth;
 use oci_client::{Client, Reference, RegistryOperation, annotations};
-use reqwest::Url;
 use reqwest::header::HeaderValue;
 use serde_json::{Value, json};
 use wasmparser::{Parser, Payload};
 
-use crate::download::{self, PATIENCE, USER_AGENT, is_loopback};
 use crate::name::file_name;
-use crate::{Fetched, Source, Transport, credentials};
+use crate::{Fetched, Source, Transport, credentials, download};
 
 const CONFIG_TYPE: &str = "application/vnd.wasm.config.v0+json";
 const LAYER_TYPE: &str = "application/wasm";
@@ -164,40 +163,18 @@ impl Registry {
         transport: Transport,
     ) -> Result<Self, Diagnostic> {
         let (host, name) = (reference.registry().to_owned(), format!("oci://{reference}"));
-        let url = Url::parse(&format!("http://{host}"))
-            .map_err(|error| download::failed(verb, &name, &error))?;
-        let config = ClientConfig {
-            protocol: if transport.allows_plain(&url) {
-                ClientProtocol::Http
-            } else {
-                ClientProtocol::Https
-            },
-            connect_timeout: Some(PATIENCE),
-            // It also covers the wait for an upload to be taken.
-            read_timeout: Some(PATIENCE * 10),
-            user_agent: USER_AGENT,
-            // The environment's proxy must not see a password meant for loopback. Naming another
-            // one, never used, is the client's only way to turn it off.
-            http_proxy: is_loopback(&url).then(|| url.to_string()),
-            no_proxy: url.host_str().map(Into::into),
-            ..ClientConfig::default()
-        };
-        download::prepare_tls();
-        let client =
-            Client::try_from(config).map_err(|error| download::failed(verb, &name, &error))?;
+        // The patience also covers the wait for an upload to be taken.
+        let client = client::new(&host, transport == Transport::PlainHttp, PATIENCE * 10)
+            .map_err(|error| download::failed(verb, &name, &*error))?;
         Ok(Self { client, auth: credentials::of(&host)?, host, name, verb })
     }
 
     fn explain(&self, error: Failure) -> Diagnostic {
         let Self { host, name, verb, .. } = self;
-        let why = match error {
-            Failure::UnauthorizedError { .. }
-            | Failure::AuthenticationFailure(_)
-            | Failure::ServerError { code: 401 | 403, .. } => match &self.auth {
-                RegistryAuth::Basic(user, _) => format!("the registry refused the login of {user}"),
-                _ => "the registry wants a login".into(),
-            },
-            _ => return download::failed(verb, name, &error),
+        let why = match &self.auth {
+            _ if !client::is_refusal(&error) => return download::failed(verb, name, &error),
+            RegistryAuth::Basic(user, _) => format!("the registry refused the login of {user}"),
+            _ => "the registry wants a login".into(),
         };
         Diagnostic::new(Code::TransferFailed, format!("cannot {verb} {name}: {why}")).help(format!(
             "run `docker login {host}`, or point DOCKER_CONFIG at a config.json's directory"

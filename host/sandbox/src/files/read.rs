@@ -14,7 +14,7 @@ use crate::limits::{TRANSFER_BYTES, too_large};
 use crate::wit::files::{Access, Entry, EntryType, Location};
 
 impl Files {
-    pub(super) fn resolve(&self, path: &str, access: Access) -> Result<Location, Fault> {
+    pub fn resolve(&self, path: &str, access: Access) -> Result<Location, Fault> {
         let Place { path, .. } = self.place(path, access)?;
         let Some(absolute) = path.to_str() else {
             let message = format!("uses the path {}, which is not UTF-8", path.display());

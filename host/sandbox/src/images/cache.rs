@@ -1,0 +1,170 @@
+//! The cache on disk. An image is built in `work/`, and moves whole to `contents/`; only then does
+//! a file in `names/` lead to it. So a reader needs no lock.
+
+use std::fs::{self, DirBuilder, File};
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use delonix_plan::Fault;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::name::Name;
+use super::{Config, Image, digest_of};
+use crate::node::{failed, require_root, store};
+
+/// Between two looks at another pull of the same image.
+pub const PAUSE: Duration = Duration::from_millis(50);
+const NAMES: &str = "names";
+const CONTENTS: &str = "contents";
+const WORK: &str = "work";
+const CONFIG: &str = "config.json";
+const ROOT: &str = "root";
+
+/// What a reference stood for when it was last pulled.
+#[derive(Deserialize, Serialize)]
+pub struct Entry {
+    pub digest: String,
+    /// The digest of this machine's manifest.
+    pub contents: String,
+    /// It is in no registry.
+    pub imported: bool,
+}
+
+/// An image in the making.
+pub struct Work {
+    pub root: PathBuf,
+    folder: PathBuf,
+    /// Locked for as long as its maker lives.
+    handle: File,
+}
+
+impl Work {
+    /// An empty file with no name.
+    pub fn scratch(&self) -> Result<File, Fault> {
+        let path = self.folder.join("blob");
+        let file = File::create_new(&path).and_then(|file| fs::remove_file(&path).map(|()| file));
+        file.map_err(unwritable)
+    }
+
+    fn publish(&self, config: &Config, place: &Path) -> io::Result<()> {
+        fs::write(self.folder.join(CONFIG), serde_json::to_vec(config)?)?;
+        // Far quicker than syncing each file.
+        rustix::fs::syncfs(&self.handle)?;
+        fs::rename(&self.folder, place)?;
+        File::open(place.parent().unwrap_or(place))?.sync_all()
+    }
+}
+
+pub struct Cache {
+    dir: PathBuf,
+}
+
+impl Cache {
+    pub fn new(node_dir: &Path) -> Self {
+        Self { dir: node_dir.join("images") }
+    }
+
+    pub fn entry(&self, key: &str) -> Result<Option<Entry>, Fault> {
+        read(&self.path(NAMES, &digest_of(key)))
+    }
+
+    pub fn image(&self, name: &Name, entry: &Entry) -> Result<Option<Image>, Fault> {
+        let place = self.path(CONTENTS, &entry.contents);
+        Ok(read(&place.join(CONFIG))?.map(|config| Image {
+            digest: entry.digest.clone(),
+            pinned: name.pinned(&entry.digest),
+            root: place.join(ROOT),
+            config,
+        }))
+    }
+
+    /// Makes a name, and its pinned form, lead to contents that are there.
+    pub fn name(&self, name: &Name, entry: &Entry) -> Result<Image, Fault> {
+        let _turn = self.take_turn().map_err(unwritable)?;
+        let text = serde_json::to_vec(entry).map_err(|error| unwritable(error.into()))?;
+        for key in [name.pinned(&entry.digest), name.key()] {
+            let path = self.path(NAMES, &digest_of(key));
+            if fs::read(&path).ok().as_ref() != Some(&text) {
+                store(&path, &text)?;
+            }
+        }
+        self.image(name, entry)?.ok_or_else(|| unwritable(io::ErrorKind::NotFound.into()))
+    }
+
+    /// Has `build` make the contents, unless they are there or another pull makes them meanwhile.
+    pub fn fill(
+        &self,
+        contents: &str,
+        pause: &dyn Fn() -> Result<(), Fault>,
+        build: impl FnOnce(&Work) -> Result<Config, Fault>,
+    ) -> Result<(), Fault> {
+        let (place, folder) = (self.path(CONTENTS, contents), self.path(WORK, contents));
+        let work = loop {
+            let turn = self.take_turn().map_err(unwritable)?;
+            if place.exists() {
+                return Ok(());
+            }
+            if !folder.exists() {
+                break begin(folder).map_err(unwritable)?;
+            }
+            drop(turn);
+            pause()?;
+        };
+        let built = build(&work).and_then(|config| {
+            let _turn = self.take_turn().map_err(unwritable)?;
+            work.publish(&config, &place).map_err(unwritable)
+        });
+        // What this cannot remove, the next pull will.
+        built.inspect_err(|_| drop(fs::remove_dir_all(&work.folder)))
+    }
+
+    /// Locks the cache's layout, and clears away what killed pulls have left.
+    fn take_turn(&self) -> io::Result<File> {
+        self.dir.ancestors().nth(2).map_or(Ok(()), fs::create_dir_all)?;
+        for part in [NAMES, CONTENTS, WORK] {
+            // Private, since images hold setuid programs.
+            DirBuilder::new().recursive(true).mode(0o700).create(self.dir.join(part))?;
+        }
+        let turn = File::open(&self.dir)?;
+        turn.lock()?;
+        for folder in fs::read_dir(self.dir.join(WORK))? {
+            let folder = folder?.path();
+            if File::open(&folder).is_ok_and(|handle| handle.try_lock().is_ok()) && folder.exists()
+            {
+                fs::remove_dir_all(&folder)?;
+            }
+        }
+        Ok(turn)
+    }
+
+    fn path(&self, part: &str, digest: &str) -> PathBuf {
+        self.dir.join(part).join(digest.trim_start_matches("sha256:"))
+    }
+}
+
+fn begin(folder: PathBuf) -> io::Result<Work> {
+    fs::create_dir(&folder)?;
+    let handle = File::open(&folder)?;
+    handle.lock()?;
+    Ok(Work { root: folder.join(ROOT), folder, handle })
+}
+
+fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Fault> {
+    match fs::read(path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)) {
+        Ok(value) => Ok(Some(value)),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => {
+            if error.kind() == io::ErrorKind::PermissionDenied {
+                require_root("read the image cache")?;
+            }
+            Err(failed(format_args!("read {}", path.display()), error))
+        }
+    }
+}
+
+fn unwritable(error: io::Error) -> Fault {
+    failed("write to the image cache", error)
+}

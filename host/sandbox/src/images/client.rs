@@ -1,0 +1,60 @@
+//! What all that talk to a registry share, for images and for Kinds alike.
+
+use std::error::Error;
+use std::net::IpAddr;
+use std::time::Duration;
+
+use oci_client::Client;
+use oci_client::client::{ClientConfig, ClientProtocol};
+use oci_client::errors::OciDistributionError as Failure;
+use reqwest::Url;
+
+/// How long a server may be silent.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+pub const USER_AGENT: &str = concat!("delonix-host/", env!("CARGO_PKG_VERSION"));
+
+pub fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+}
+
+/// reqwest is built with no cryptography of its own choosing.
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds far faster")]
+pub fn prepare_tls() {
+    _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+/// It speaks plain HTTP to loopback, and to any other host only with `plain_http`.
+pub fn new(host: &str, plain_http: bool, read_timeout: Duration) -> Result<Client, Box<dyn Error>> {
+    let url = Url::parse(&format!("http://{host}"))?;
+    let is_plain = plain_http || is_loopback(&url);
+    prepare_tls();
+    Ok(Client::try_from(ClientConfig {
+        protocol: if is_plain { ClientProtocol::Http } else { ClientProtocol::Https },
+        connect_timeout: Some(PATIENCE),
+        read_timeout: Some(read_timeout),
+        user_agent: USER_AGENT,
+        // The environment's proxy must not see a password meant for loopback. Naming another
+        // one, never used, is the client's only way to turn it off.
+        http_proxy: is_loopback(&url).then(|| url.to_string()),
+        no_proxy: url.host_str().map(Into::into),
+        ..ClientConfig::default()
+    })?)
+}
+
+/// Whether the registry wants a login, or another one.
+pub fn is_refusal(failure: &Failure) -> bool {
+    matches!(
+        failure,
+        Failure::UnauthorizedError { .. }
+            | Failure::AuthenticationFailure(_)
+            | Failure::ServerError { code: 401 | 403, .. }
+    )
+}
+
+/// The libraries keep the telling part of an error in its causes.
+pub fn causes(error: &dyn Error) -> String {
+    let causes = std::iter::successors(Some(error), |&error| error.source());
+    let causes: Vec<_> = causes.map(ToString::to_string).collect();
+    causes.join(": ").trim().chars().take(500).collect()
+}

@@ -1,0 +1,151 @@
+//! The images that containers run from: pulled from a registry, checked, and unpacked into a
+//! cache that all the stacks of a machine share.
+
+mod cache;
+pub mod client;
+mod layer;
+mod login;
+mod name;
+mod registry;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod zstd;
+
+use std::fmt::Display;
+use std::io::{self, BufReader};
+use std::path::{Path, PathBuf};
+
+use delonix_plan::{Code, Fault};
+use serde::{Deserialize, Deserializer, Serialize};
+use sha2::{Digest, Sha256};
+
+use self::cache::{Cache, Entry};
+use self::layer::{LIMITS, Unpacker};
+use self::name::Name;
+use self::registry::Registry;
+use crate::gate::Cancel;
+use crate::node::{failed, require_root};
+use crate::{Node, SecretValues};
+
+#[derive(Clone, Debug)]
+pub struct Image {
+    /// That of the manifest or index that the reference stood for.
+    pub digest: String,
+    /// `REGISTRY/NAME@DIGEST`.
+    pub pinned: String,
+    /// Its files, which must only be read.
+    pub root: PathBuf,
+    pub config: Config,
+}
+
+/// How an image asks to be run. What it does not set is empty.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(rename_all = "PascalCase", default)]
+pub struct Config {
+    #[serde(deserialize_with = "or_empty")]
+    pub entrypoint: Vec<String>,
+    #[serde(deserialize_with = "or_empty")]
+    pub cmd: Vec<String>,
+    #[serde(deserialize_with = "or_empty")]
+    pub env: Vec<String>,
+    #[serde(deserialize_with = "or_empty")]
+    pub user: String,
+    #[serde(deserialize_with = "or_empty")]
+    pub working_dir: String,
+    #[serde(deserialize_with = "or_empty")]
+    pub stop_signal: String,
+}
+
+/// Builders write null for what is unset.
+fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    from: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(from).map(Option::unwrap_or_default)
+}
+
+/// Such as `docker.io` or `localhost:5000`.
+pub fn registry_of(reference: &str) -> Result<String, Fault> {
+    Ok(Name::parse(reference)?.reference.registry().into())
+}
+
+/// Looks in the cache. It writes nothing, and asks no registry.
+pub fn find(node: &Node, reference: &str) -> Result<Option<Image>, Fault> {
+    let (cache, name) = (Cache::new(&node.dir), Name::parse(reference)?);
+    cache.entry(&name.key())?.map_or(Ok(None), |entry| cache.image(&name, &entry))
+}
+
+/// Asks the registry what a tag stands for, and fetches that unless the cache has it.
+pub fn pull(
+    node: &Node,
+    reference: &str,
+    login: Option<&SecretValues>,
+    cancel: Cancel,
+) -> Result<Image, Fault> {
+    let (cache, name) = (Cache::new(&node.dir), Name::parse(reference)?);
+    require_root("unpack images")?;
+    if let Some(entry) = cache.entry(&name.key())?
+        && (entry.imported || name.reference.digest().is_some())
+        && let Some(image) = cache.image(&name, &entry)?
+    {
+        return Ok(image);
+    }
+    let auth = login::of(login, name.reference.registry())?;
+    let entry = node.enter(|| {
+        let registry = Registry::open(&name, auth, cancel)?;
+        let (digest, contents, manifest) = registry.manifest()?;
+        cache.fill(&contents, &|| registry.pause(), |work| {
+            let config = registry.config(&manifest)?;
+            let mut unpacker =
+                Unpacker::new(&work.root, LIMITS).map_err(|error| bad(&name, error))?;
+            for layer in &manifest.layers {
+                let blob = BufReader::new(registry.download(layer, work.scratch()?)?);
+                let unpacked = unpacker.apply(blob, &|| registry.is_cancelled());
+                unpacked
+                    .map_err(|error| bad(&name, format_args!("layer {}: {error}", layer.digest)))?;
+            }
+            Ok(config)
+        })?;
+        Ok(Entry { digest, contents, imported: false })
+    })?;
+    cache.name(&name, &entry)
+}
+
+/// Makes an image of a directory, for a node with no registry. Pulling it then succeeds at once.
+pub fn import(
+    node_dir: &Path,
+    reference: &str,
+    directory: &Path,
+    cmd: &[&str],
+) -> Result<(), Fault> {
+    let (cache, name) = (Cache::new(node_dir), Name::parse(reference)?);
+    let pack = || -> io::Result<Vec<u8>> {
+        let mut archive = tar::Builder::new(Vec::new());
+        archive.follow_symlinks(false);
+        archive.append_dir_all(".", directory)?;
+        archive.into_inner()
+    };
+    let layer =
+        pack().map_err(|error| failed(format_args!("read {}", directory.display()), error))?;
+    let digest = digest_of(format!("{} {cmd:?}", digest_of(&layer)));
+    let pause = || {
+        std::thread::sleep(cache::PAUSE);
+        Ok(())
+    };
+    cache.fill(&digest, &pause, |work| {
+        let unpacked =
+            Unpacker::new(&work.root, LIMITS).and_then(|mut it| it.apply(&layer[..], &|| false));
+        unpacked.map_err(|error| bad(&name, error))?;
+        Ok(Config { cmd: cmd.iter().map(|&word| word.into()).collect(), ..Config::default() })
+    })?;
+    cache.name(&name, &Entry { contents: digest.clone(), digest, imported: true }).map(drop)
+}
+
+fn digest_of(bytes: impl AsRef<[u8]>) -> String {
+    format!("sha256:{}", hex::encode(Sha256::digest(bytes)))
+}
+
+/// What the registry sent cannot be used.
+fn bad(name: &Name, why: impl Display) -> Fault {
+    Fault::failed(Code::BadImage, format!("cannot use the image {name}: {why}"))
+}

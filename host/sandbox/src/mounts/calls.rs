@@ -1,0 +1,92 @@
+//! The host calls, each on its way through the gate.
+
+use wasmtime::component::{HasSelf, Linker};
+
+use super::nfs::Nfs;
+use super::note::{Plan, Source};
+use crate::gate::{Call, Phase};
+use crate::store::State;
+use crate::wit::Reply;
+use crate::wit::mounts::{self as wit, Host, Mount, Mounted};
+
+pub fn add_to_linker(linker: &mut Linker<State>) -> wasmtime::Result<()> {
+    wit::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
+}
+
+impl Host for State {
+    fn check(&mut self, path: String, mount: Mount) -> Reply<()> {
+        let call = Call::read("mounts.check", &path, Phase::Observe);
+        self.call(call, |kind| kind.mounts.check(&kind.files, &path, mount))
+    }
+
+    fn get(&mut self, path: String) -> Reply<Option<Mounted>> {
+        let call = Call::read("mounts.get", &path, Phase::Observe);
+        self.call(call, |kind| kind.mounts.get(&kind.files, &path))
+    }
+
+    fn put(&mut self, path: String, mount: Mount) -> Reply<()> {
+        self.call(Call::write("mounts.put", &path), |kind| {
+            kind.mounts.put(&kind.files, &path, mount)
+        })
+    }
+
+    fn remove(&mut self, path: String) -> Reply<()> {
+        self.call(Call::write("mounts.remove", &path), |kind| {
+            kind.mounts.remove(&kind.files, &path)
+        })
+    }
+}
+
+impl From<Mount> for Plan {
+    fn from(Mount { source, read_only, no_exec, no_atime, .. }: Mount) -> Self {
+        let source = match source {
+            wit::Source::Tmpfs(tmpfs) => Source::Tmpfs(tmpfs.size),
+            wit::Source::Bind(path) => Source::Bind(path),
+            wit::Source::Nfs(nfs) => {
+                let wit::Nfs { server, share, version, port, soft, no_lock, .. } = nfs;
+                let wit::Nfs { timeout, retries, read_size, write_size, .. } = nfs;
+                Source::Nfs(Nfs {
+                    server,
+                    share,
+                    version,
+                    port,
+                    soft,
+                    no_lock,
+                    timeout,
+                    retries,
+                    read_size,
+                    write_size,
+                })
+            }
+        };
+        Self { source, read_only, no_exec, no_atime }
+    }
+}
+
+impl From<Plan> for Mount {
+    fn from(Plan { source, read_only, no_exec, no_atime }: Plan) -> Self {
+        let extras = String::new();
+        let source = match source {
+            Source::Tmpfs(size) => wit::Source::Tmpfs(wit::Tmpfs { size, extras }),
+            Source::Bind(path) => wit::Source::Bind(path),
+            Source::Nfs(nfs) => {
+                let Nfs { server, share, version, port, soft, no_lock, .. } = nfs;
+                let Nfs { timeout, retries, read_size, write_size, .. } = nfs;
+                wit::Source::Nfs(wit::Nfs {
+                    server,
+                    share,
+                    version,
+                    port,
+                    soft,
+                    no_lock,
+                    timeout,
+                    retries,
+                    read_size,
+                    write_size,
+                    extras,
+                })
+            }
+        };
+        Self { source, read_only, no_exec, no_atime, extras: String::new() }
+    }
+}
