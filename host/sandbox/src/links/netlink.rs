@@ -5,7 +5,7 @@ use std::io;
 use delonix_plan::Fault;
 use rtnetlink::packet_core::{
     DecodeError, NLM_F_ACK, NLM_F_CREATE, NLM_F_DUMP, NLM_F_DUMP_INTR, NLM_F_EXCL, NLM_F_REQUEST,
-    NetlinkDeserializable, NetlinkHeader, NetlinkMessage, NetlinkPayload, NlasIterator, Parseable,
+    NetlinkDeserializable, NetlinkHeader, NetlinkMessage, NetlinkPayload, NlasIterator,
     ParseableParametrized,
 };
 use rtnetlink::packet_route::RouteNetlinkMessage as Message;

@@ -1,7 +1,7 @@
 //! Against the kernel, in network namespaces that end with each test.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::os::fd::OwnedFd;
 use std::process::{Command, Stdio};
 
@@ -22,8 +22,9 @@ fn namespace() -> OwnedFd {
 
 fn apart(test: impl FnOnce(&Netlink) + Send) {
     if !rustix::process::geteuid().is_root() {
-        assert!(std::env::var_os("CI").is_none(), "CI must run this test as root");
-        return eprintln!("SKIPPED: a test of `links` needs root");
+        assert!(std::env::var_os("DELONIX_TEST_NO_SKIPS").is_none(), "cannot be skipped");
+        // `eprintln!` would be captured.
+        return std::io::stderr().write_all(b"SKIPPED a test of `links`: it needs root\n").unwrap();
     }
     within(namespace(), || Netlink::open().map(|netlink| test(&netlink))).unwrap();
 }

@@ -1,0 +1,2 @@
+# Its pools are kept in the state, which needs no grant.
+{}

@@ -1,0 +1,9 @@
+links:
+  names: [dlx]
+  subnets: [10.0.0.0/8, 100.64.0.0/10, 172.16.0.0/12, 192.168.0.0/16]
+  forwarding: true
+firewall:
+  stages: [path, masquerade]
+  links: [dlx*]
+dns:
+  links: [dlx]

@@ -1,0 +1,65 @@
+//! What each Network was made as. A subnet that was picked must outlast its bridge.
+
+use std::net::Ipv4Addr;
+
+use delonix_sdk::links::Ipv4Net;
+use delonix_sdk::prelude::*;
+
+use crate::spec::Network;
+
+/// Clear of where Docker, Podman and Kubernetes put their networks by default.
+const RANGE: Ipv4Net = Ipv4Net::new_assert(Ipv4Addr::new(10, 200, 0, 0), 13);
+
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    /// With its subnet and gateway.
+    pub network: Network,
+    /// Its document names no subnet, so the engine knows of no claim to it.
+    pub picked: bool,
+}
+
+impl Record {
+    pub fn load(key: &Key) -> Result<Option<Self>> {
+        Ok(records::get(&key.name)?.map(|text| serde_json::from_str(&text)).transpose()?)
+    }
+
+    pub fn store(&self, key: &Key) -> Result<()> {
+        records::set(&key.name, &serde_json::to_string(self)?)
+    }
+}
+
+/// The first address of a /24 that nothing on the machine, and no other Network of the stack, has.
+pub fn pick(key: &Key) -> Result<Ipv4Net> {
+    let taken = Vec::from_iter(others(key)?.into_iter().map(|(_, subnet, _)| subnet));
+    let subnet = links::free_subnet(RANGE, 24, &key.name, &taken)?;
+    subnet.and_then(|subnet| Ipv4Net::new(subnet.hosts().next()?, 24).ok()).ok_or_else(|| {
+        Error::conflict(format!("the machine's addresses and routes leave no /24 of {RANGE} free"))
+            .help("set `subnet`")
+    })
+}
+
+/// Refuses a subnet that overlaps one that was picked for another Network.
+pub fn check_unpicked(key: &Key, subnet: Ipv4Net) -> Result<()> {
+    let overlaps = |other: &Ipv4Net| other.contains(&subnet) || subnet.contains(other);
+    if !overlaps(&RANGE) {
+        return Ok(());
+    }
+    match others(key)?.into_iter().find(|(_, other, picked)| *picked && overlaps(other)) {
+        Some((name, other, _)) => {
+            Err(Error::conflict(format!("{subnet} overlaps {other}, which Network/{name} has"))
+                .field("subnet")
+                .help(format!("pick a subnet outside {RANGE}")))
+        }
+        None => Ok(()),
+    }
+}
+
+/// The name and subnet of each other Network, and whether that was picked.
+fn others(key: &Key) -> Result<Vec<(String, Ipv4Net, bool)>> {
+    let mut others = Vec::new();
+    for (name, text) in records::list("")?.into_iter().filter(|(name, _)| *name != key.name) {
+        let Record { network, picked } = serde_json::from_str(&text)?;
+        others.extend(network.addresses()?.map(|addresses| (name, addresses.subnet, picked)));
+    }
+    Ok(others)
+}
