@@ -1,0 +1,228 @@
+//! The run's view of the kernel's rules. It is read once, follows our own writes, and is read
+//! again only when the kernel's generation shows that someone else has written.
+
+use std::collections::BTreeSet;
+
+use delonix_plan::Fault;
+
+use super::frame::{self, Family, Line, TABLE};
+use super::ledger::{self, Entry};
+use super::machine::{self, Turn};
+use super::netlink::{Netlink, Table};
+use super::nft;
+use super::rule::Port;
+use super::ruleset::{Changes, Ruleset};
+use super::script::Script;
+use super::tag::Tag;
+use crate::node::{Node, require_root};
+
+pub struct Kernel {
+    netlink: Netlink,
+    /// None while the view is not to be trusted.
+    generation: Option<u32>,
+    ruleset: Ruleset,
+    dormant: Vec<Family>,
+    /// The ledger's sets that the kernel does not hold as they were written, once worked out.
+    damaged: Option<Changes>,
+}
+
+/// Does something with a view that is up to date. Threads take turns.
+pub fn with<T>(
+    node: &Node,
+    work: impl FnOnce(&mut Kernel) -> Result<T, Fault>,
+) -> Result<T, Fault> {
+    require_root("use the firewall")?;
+    let mut shared = crate::lock(&node.firewall.0);
+    let kernel = match &mut *shared {
+        Some(kernel) => kernel,
+        none => none.insert(Kernel {
+            netlink: node.enter(Netlink::open)?,
+            generation: None,
+            ruleset: Ruleset::default(),
+            dormant: Vec::new(),
+            damaged: None,
+        }),
+    };
+    kernel.refresh(node)?;
+    work(kernel)
+}
+
+impl Kernel {
+    fn refresh(&mut self, node: &Node) -> Result<(), Fault> {
+        let generation = self.netlink.generation()?;
+        if self.generation == Some(generation) {
+            return Ok(());
+        }
+        let (mut active, mut dormant) = (Vec::new(), Vec::new());
+        for family in Family::ALL {
+            match self.netlink.table(family)? {
+                Table::Absent => {}
+                Table::Dormant => dormant.push(family),
+                Table::Active => active.push(family),
+            }
+        }
+        self.ruleset = match nft::read(node, &active) {
+            // Another run has removed a table meanwhile.
+            Err(_) if self.has_lost_any(&active)? => return self.refresh(node),
+            ruleset => ruleset?,
+        };
+        (self.generation, self.dormant, self.damaged) = (Some(generation), dormant, None);
+        Ok(())
+    }
+
+    fn has_lost_any(&self, tables: &[Family]) -> Result<bool, Fault> {
+        let is_lost = |family| Ok::<_, Fault>(self.netlink.table(family)? != Table::Active);
+        tables.iter().try_fold(false, |any, &family| Ok(any || is_lost(family)?))
+    }
+
+    pub fn holds(&self, tag: &Tag) -> bool {
+        self.ruleset.sets.contains_key(tag)
+    }
+
+    pub fn damage(&self, node: &Node, tag: &Tag, lines: &[Line]) -> Result<Option<String>, Fault> {
+        if let Some(line) = lines.iter().find(|line| self.dormant.contains(&line.family)) {
+            return Ok(Some(format!("the table {} {TABLE} is dormant", line.family.name())));
+        }
+        if let Some(damage) = self.ruleset.damage(tag, lines) {
+            return Ok(Some(damage));
+        }
+        for link in guarded(lines) {
+            if machine::routes_loopback(node, &link)? == Some(false) {
+                return Ok(Some(format!("{link} no longer takes connections from 127.0.0.1")));
+            }
+        }
+        Ok(None)
+    }
+
+    fn find_damaged(&mut self, node: &Node) -> Result<&Changes, Fault> {
+        let mut damaged = Changes::new();
+        if self.damaged.is_none() {
+            for tag in ledger::tags(node)? {
+                let Some(entry) = ledger::read(node, &tag)? else { continue };
+                let wanted = entry.wanted(&tag);
+                if self.damage(node, &tag, &wanted.lines)?.is_some() {
+                    damaged.insert(tag, wanted);
+                }
+            }
+        }
+        Ok(self.damaged.get_or_insert(damaged))
+    }
+
+    /// Until a commit has mended them, they would be worked out again.
+    fn take_damaged(&mut self, node: &Node) -> Result<Changes, Fault> {
+        self.find_damaged(node)?;
+        Ok(self.damaged.take().unwrap_or_default())
+    }
+
+    /// The label of another stack's set that has the port, or will once it is put back.
+    pub fn holder(
+        &mut self,
+        node: &Node,
+        ours: &Tag,
+        port: Port,
+        is_virtual: bool,
+    ) -> Result<Option<String>, Fault> {
+        self.find_damaged(node)?;
+        let held = self.ruleset.sets.iter().map(|(tag, it)| (tag, &it.comment, &it.lines));
+        let lost = self.damaged.iter().flatten().map(|(tag, it)| (tag, &it.comment, &it.lines));
+        let takes = |line: &Line| {
+            (line.chain == frame::BALANCE) == is_virtual
+                && line.port().is_some_and(|theirs| theirs.overlaps(port))
+        };
+        let mut others = held.chain(lost).filter(|(tag, ..)| !tag.shares_stack_with(ours));
+        let found = others.find(|(.., lines)| lines.iter().any(takes));
+        Ok(found.map(|(_, comment, _)| comment.split_once(' ').unwrap_or_default().1.into()))
+    }
+
+    /// Waits for other runs' writes, and brings the view up to them.
+    pub fn take_turn(&mut self, node: &Node) -> Result<Turn, Fault> {
+        let turn = Turn::take(node)?;
+        self.refresh(node)?;
+        if !self.dormant.is_empty() {
+            let mut commands = Vec::new();
+            for &family in &self.dormant {
+                Script { family, commands: &mut commands }.table("add");
+            }
+            nft::write(node, commands)?;
+            self.refresh(node)?;
+        }
+        Ok(turn)
+    }
+
+    pub fn restore(&mut self, node: &Node) -> Result<(), Fault> {
+        if self.find_damaged(node)?.is_empty() {
+            return Ok(());
+        }
+        let _turn = self.take_turn(node)?;
+        // Another run may have changed the ledger alone.
+        self.damaged = None;
+        let damaged = self.take_damaged(node)?;
+        self.commit(node, damaged)
+    }
+
+    /// Replaces or removes a set, and puts back any other that is damaged. The ledger goes first,
+    /// so that a run that is killed leaves damage to be found.
+    pub fn write(
+        &mut self,
+        node: &Node,
+        _: &Turn,
+        tag: &Tag,
+        entry: Option<&Entry>,
+    ) -> Result<(), Fault> {
+        let before = ledger::read(node, tag)?;
+        let wanted = entry.map(|entry| entry.wanted(tag)).unwrap_or_default();
+        let mut changes = self.take_damaged(node)?;
+        changes.remove(tag);
+
+        // A link stops routing loopback addresses before its last guard goes.
+        let mut unguarded = guarded(self.ruleset.lines_of(tag));
+        unguarded.extend(before.iter().flat_map(|entry| guarded(&entry.wanted(tag).lines)));
+        let others = self.ruleset.sets.iter().filter(|(other, _)| *other != tag);
+        let staying = others.flat_map(|(_, held)| &held.lines).chain(&wanted.lines);
+        for link in staying.filter_map(Line::guarded_link) {
+            unguarded.remove(link);
+        }
+        unguarded.iter().try_for_each(|link| machine::route_loopback(node, link, false))?;
+
+        // Even if its lines were flushed, the last set takes the table with it.
+        if wanted.lines.is_empty() || self.damage(node, tag, &wanted.lines)?.is_some() {
+            changes.insert(tag.clone(), wanted);
+        }
+        if before.as_ref() != entry {
+            ledger::write(node, tag, entry)?;
+        }
+        // Rules that nft refuses must not stay, or they would fail every later write.
+        self.commit(node, changes).or_else(|fault| {
+            ledger::write(node, tag, before.as_ref())?;
+            Err(fault)
+        })
+    }
+
+    fn commit(&mut self, node: &Node, changes: Changes) -> Result<(), Fault> {
+        if !changes.is_empty() {
+            self.transact(node, changes)?;
+        }
+        self.damaged = Some(Changes::new());
+        Ok(())
+    }
+
+    fn transact(&mut self, node: &Node, changes: Changes) -> Result<(), Fault> {
+        if !self.ruleset.has_handles_for(&changes) {
+            self.generation = None;
+            self.refresh(node)?;
+        }
+        let links = Vec::from_iter(changes.values().flat_map(|wanted| guarded(&wanted.lines)));
+        let commands = self.ruleset.change(changes);
+        if commands.is_empty() {
+            return Ok(());
+        }
+        let next = self.generation.take().map(|generation| generation.wrapping_add(1));
+        nft::write(node, commands)?;
+        self.generation = Some(self.netlink.generation()?).filter(|&now| Some(now) == next);
+        links.iter().try_for_each(|link| machine::route_loopback(node, link, true))
+    }
+}
+
+fn guarded(lines: &[Line]) -> BTreeSet<String> {
+    lines.iter().filter_map(Line::guarded_link).map(Into::into).collect()
+}

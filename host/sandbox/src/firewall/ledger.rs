@@ -1,0 +1,75 @@
+//! The sets as they were last written, a file each, from which the kernel's can be put back.
+
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use delonix_plan::Fault;
+use serde::{Deserialize, Serialize};
+
+use super::rule::Rule;
+use super::ruleset::Wanted;
+use super::tag::Tag;
+use super::translate;
+use crate::node::{self, Node, failed};
+
+const FOLDER: &str = "firewall";
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Entry {
+    /// The stack, Kind and name, for people.
+    pub label: String,
+    pub rules: Vec<Rule>,
+    pub memo: String,
+}
+
+impl Entry {
+    pub fn wanted(&self, tag: &Tag) -> Wanted {
+        Wanted { comment: tag.comment(&self.label), lines: translate::lines(tag, &self.rules) }
+    }
+}
+
+fn path(node: &Node, tag: &Tag) -> PathBuf {
+    node.dir.join(FOLDER).join(format!("{tag}.json"))
+}
+
+pub fn read(node: &Node, tag: &Tag) -> Result<Option<Entry>, Fault> {
+    let path = path(node, tag);
+    let unread =
+        |cause: &dyn std::fmt::Display| failed(format_args!("read {}", path.display()), cause);
+    match fs::read(&path) {
+        Ok(bytes) => serde_json::from_slice(&bytes).map(Some).map_err(|error| {
+            unread(&error).with_help("delete that file, and apply its stack again")
+        }),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(unread(&error)),
+    }
+}
+
+pub fn tags(node: &Node) -> Result<Vec<Tag>, Fault> {
+    let folder = node.dir.join(FOLDER);
+    let names = fs::read_dir(&folder)
+        .and_then(|files| files.map(|file| Ok(file?.file_name())).collect::<Result<Vec<_>, _>>());
+    let tag = |name: &std::ffi::OsString| Tag::of(name.to_str()?.strip_suffix(".json")?);
+    match names {
+        Ok(names) => Ok(names.iter().filter_map(tag).collect()),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        Err(error) => Err(failed(format_args!("list {}", folder.display()), error)),
+    }
+}
+
+/// Durable when it returns. Deletes the entry for `None`.
+pub fn write(node: &Node, tag: &Tag, entry: Option<&Entry>) -> Result<(), Fault> {
+    let (folder, path) = (node.folder(FOLDER)?, path(node, tag));
+    if let Some(entry) = entry {
+        let bytes = serde_json::to_vec(entry).map_err(|error| failed("keep the rules", error))?;
+        return node::store(&path, &bytes);
+    }
+    let removed = fs::remove_file(&path).and_then(|()| File::open(folder)?.sync_all());
+    match removed {
+        Err(error) if error.kind() != ErrorKind::NotFound => {
+            Err(failed(format_args!("remove {}", path.display()), error))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,189 @@
+//! The `firewall` capability: each Kind's named sets of typed rules, composed into one table of
+//! nftables with fixed stages, and a twin of it in the bridge family.
+//!
+//! `rule`, `grant`, `translate` and `ruleset` decide, and do no I/O. `kernel` carries it out.
+
+mod expr;
+mod frame;
+mod grant;
+mod kernel;
+mod ledger;
+mod machine;
+mod netlink;
+mod nft;
+mod rule;
+mod ruleset;
+mod script;
+mod tag;
+#[cfg(test)]
+mod tests;
+mod translate;
+mod wire;
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+
+use delonix_plan::Fault;
+use wasmtime::component::{HasSelf, Linker};
+
+pub use self::grant::FirewallGrant;
+use self::kernel::Kernel;
+use self::ledger::Entry;
+use self::rule::{Filter, Purpose, Rule};
+use self::tag::Tag;
+use crate::World;
+use crate::gate::{Call, Phase};
+use crate::limits::too_large;
+use crate::node::{Node, clash, invalid, require_root};
+use crate::store::State;
+use crate::wit::Reply;
+use crate::wit::firewall as wit;
+
+const LONGEST_NAME: usize = 1024;
+const LARGEST_MEMO: u64 = 1 << 20;
+
+#[derive(Default)]
+pub struct Shared(Mutex<Option<Kernel>>);
+
+/// Puts back the rules that were last set on this node, where the kernel no longer has them.
+pub fn restore(node: &Node) -> Result<(), Fault> {
+    kernel::with(node, |kernel| kernel.restore(node))
+}
+
+/// The firewall as one Kind may use it.
+pub struct Firewall {
+    kind: String,
+    grant: FirewallGrant,
+    world: Arc<World>,
+}
+
+impl Firewall {
+    pub fn new(kind: &str, grant: &FirewallGrant, world: Arc<World>) -> Self {
+        Self { kind: kind.into(), grant: grant.clone(), world }
+    }
+
+    fn tag(&self, name: &str) -> Result<Tag, Fault> {
+        match name.len() {
+            1..=LONGEST_NAME => Ok(Tag::new(&self.world.stack, &self.kind, name)),
+            _ => Err(invalid(format!("the name of a set of rules has 1 to {LONGEST_NAME} bytes"))),
+        }
+    }
+
+    /// Every check but that of ports, which needs the kernel's rules.
+    fn admit(&self, rules: Vec<wit::Rule>, purpose: Purpose) -> Result<Vec<Rule>, Fault> {
+        let node = &self.world.node;
+        let rules = rules.into_iter().map(wire::take).collect::<Result<Vec<_>, _>>()?;
+        rule::validate(&rules, purpose)?;
+        self.grant.check(&self.kind, &rules)?;
+        require_root("use the firewall")?;
+        if !rules.is_empty() {
+            nft::program()?;
+        }
+        let between_neighbours = rules.iter().flat_map(|rule| match rule {
+            Rule::Filter(Filter { link, local: Some(_), .. }) => vec![&**link],
+            Rule::Balance(..) => rule.links(),
+            _ => Vec::new(),
+        });
+        for link in BTreeSet::from_iter(between_neighbours) {
+            machine::require_filtering(node, link)?;
+        }
+        if purpose == Purpose::Write {
+            let mut backends = rules.iter().flat_map(Rule::backends);
+            backends.try_for_each(|backend| machine::require_on_link(node, backend))?;
+        }
+        Ok(rules)
+    }
+
+    /// A port that the set has already is not in question.
+    fn check_ports(&self, kernel: &mut Kernel, tag: &Tag, rules: &[Rule]) -> Result<(), Fault> {
+        let node = &self.world.node;
+        let ports = |rules: &[Rule]| {
+            Vec::from_iter(rules.iter().filter_map(|rule| match rule {
+                Rule::Publish(port, _) => Some((*port, false)),
+                Rule::Balance(port, _) => Some((*port, true)),
+                _ => None,
+            }))
+        };
+        let mut wanted = ports(rules);
+        if !wanted.is_empty() {
+            let had = ledger::read(node, tag)?.map(|entry| ports(&entry.rules)).unwrap_or_default();
+            wanted.retain(|port| !had.contains(port));
+        }
+        for (port, is_virtual) in wanted {
+            if let Some(holder) = kernel.holder(node, tag, port, is_virtual)? {
+                return Err(clash(format!("{port} is taken by another stack: {holder}"))
+                    .with_help("choose another, or take it out of that stack"));
+            }
+            if !is_virtual {
+                machine::require_unused(node, port)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn check(&self, name: &str, rules: Vec<wit::Rule>) -> Result<(), Fault> {
+        let (tag, rules) = (self.tag(name)?, self.admit(rules, Purpose::Check)?);
+        kernel::with(&self.world.node, |kernel| self.check_ports(kernel, &tag, &rules))
+    }
+
+    fn get(&self, name: &str) -> Result<Option<wit::RuleSet>, Fault> {
+        let (node, tag) = (&self.world.node, self.tag(name)?);
+        kernel::with(node, |kernel| {
+            let (rules, memo) = match ledger::read(node, &tag)? {
+                Some(entry) => (entry.rules, entry.memo),
+                None if kernel.holds(&tag) => Default::default(),
+                None => return Ok(None),
+            };
+            let damage = kernel.damage(node, &tag, &translate::lines(&tag, &rules))?;
+            let rules = rules.into_iter().map(wire::give).collect();
+            Ok(Some(wit::RuleSet { rules, memo, damage, extras: String::new() }))
+        })
+    }
+
+    fn set(&self, name: &str, rules: Vec<wit::Rule>, memo: String) -> Result<(), Fault> {
+        if memo.len() as u64 > LARGEST_MEMO {
+            return Err(too_large("kept a memo", LARGEST_MEMO));
+        }
+        let (node, tag) = (&self.world.node, self.tag(name)?);
+        let rules = self.admit(rules, Purpose::Write)?;
+        // With no grant it could still fill the disk with memos.
+        if self.grant.stages.is_empty() && !memo.is_empty() {
+            let enough = FirewallGrant::example();
+            return Err(crate::node::denied(&self.kind, "use the firewall", "firewall", &enough));
+        }
+        let label = format!("{} {} {name}", self.world.stack, self.kind);
+        let entry = (!rules.is_empty() || !memo.is_empty()).then_some(Entry { label, rules, memo });
+        kernel::with(node, |kernel| {
+            let turn = kernel.take_turn(node)?;
+            entry.iter().try_for_each(|entry| self.check_ports(kernel, &tag, &entry.rules))?;
+            kernel.write(node, &turn, &tag, entry.as_ref())
+        })
+    }
+}
+
+impl wit::Host for State {
+    fn check(&mut self, name: String, rules: Vec<wit::Rule>) -> Reply<()> {
+        let call = Call::read("firewall.check", &name, Phase::Observe);
+        self.call(call, |powers| powers.firewall.check(&name, rules))
+    }
+
+    fn get(&mut self, name: String) -> Reply<Option<wit::RuleSet>> {
+        let call = Call::read("firewall.get", &name, Phase::Observe);
+        self.call(call, |powers| powers.firewall.get(&name))
+    }
+
+    fn set(&mut self, name: String, rules: Vec<wit::Rule>, memo: String) -> Reply<()> {
+        self.call(Call::write("firewall.set", &name), |powers| {
+            powers.firewall.set(&name, rules, memo)
+        })
+    }
+
+    fn remove(&mut self, name: String) -> Reply<()> {
+        let call = Call::write("firewall.remove", &name);
+        self.call(call, |powers| powers.firewall.set(&name, Vec::new(), String::new()))
+    }
+}
+
+pub fn add_to_linker(linker: &mut Linker<State>) -> wasmtime::Result<()> {
+    wit::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
+}
