@@ -1,0 +1,54 @@
+//! The Kind `Container`: a workload of one container, in Delonix's spelling.
+
+mod normalise;
+mod shape;
+mod spec;
+
+use delonix_sdk::prelude::*;
+use delonix_shared_workload as workload;
+
+use self::spec::Container;
+
+const OUTPUTS: [(&str, &str); 6] = {
+    let [address, network, link, expose, running] = workload::OUTPUTS;
+    [address, network, link, expose, running, ("labels", "Its `labels`, as a map.")]
+};
+
+impl Kind for Container {
+    const FACTS: Facts = Facts::primary("Container", "containers", "compute.delonix.io/v1alpha1")
+        .also_accepts(&["delonix.io/v1"])
+        .sunset("Pod")
+        .domain("compute")
+        .namespaced(Namespaced::Always)
+        .outputs(&OUTPUTS);
+
+    fn desired(document: Document<Self>) -> Result<Wanted<Self>> {
+        let (container, reader) = normalise::container(&document)?;
+        let wanted = workload::desired(&document.key, &container, &reader)?;
+        Ok(wanted.output("labels", serde_json::to_value(&container.labels)?))
+    }
+
+    fn actual(target: &Target<Self>) -> Result<Option<Observed<Self>>> {
+        workload::actual(target)
+    }
+
+    fn converge(change: &Change<Self>) -> Result<Observed<Self>> {
+        workload::converge(change)
+    }
+
+    fn presence(target: &Target<Self>) -> Result<Status> {
+        workload::presence(target)
+    }
+
+    fn remove(target: &Target<Self>) -> Result<()> {
+        workload::remove(target)
+    }
+}
+
+impl Logs for Container {
+    fn logs(target: &Target<Self>, tail: Option<u32>) -> Result<String> {
+        workload::logs(&target.key, tail)
+    }
+}
+
+export_kind!(Container, logs);

@@ -1,0 +1,140 @@
+//! A Container in its normal form, as a workload.
+
+use std::net::Ipv4Addr;
+
+use delonix_sdk::containers::{ContainerSpec, Security};
+use delonix_sdk::prelude::*;
+use delonix_shared_workload::values::{self, Size};
+use delonix_shared_workload::{
+    Member, Mounted, NO_NETWORK, Reader, SecretName, Shape, Source, Workload,
+};
+
+use crate::spec::{Container, Env, Network, Pairs};
+
+const LONGEST_NAME: usize = 63;
+
+impl Shape for Container {
+    fn network(&self) -> &str {
+        match &self.network {
+            Some(Network::Name(name)) => name,
+            _ => NO_NETWORK,
+        }
+    }
+
+    fn workload(&self, key: &Key, reader: &Reader) -> Result<Workload> {
+        Ok(Workload {
+            aliases: reader.list("networkAlias", items(&self.network_alias), alias)?,
+            hosts: reader.list("addHost", items(&self.add_host), host)?,
+            members: vec![self.member(key, reader)?],
+            ..self.common.workload(self.network(), reader)?
+        })
+    }
+}
+
+impl Container {
+    fn member(&self, key: &Key, reader: &Reader) -> Result<Member> {
+        let mut mounts = reader.list("volumes", items(&self.flat_storage.volumes), volume)?;
+        mounts.extend(reader.list("tmpfs", items(&self.flat_storage.tmpfs), tmpfs)?);
+        let secret = |name: &str| Ok(SecretName { name: values::name(name)?, optional: false });
+        let mut env_from = reader.list("secrets", items(&self.secrets), secret)?;
+        if self.secret_files == Some(true) {
+            mounts.extend(env_from.drain(..).map(|secret| Mounted {
+                target: format!("/run/secrets/{}", secret.name),
+                source: Source::Secret(secret),
+                read_only: true,
+            }));
+        }
+        Ok(Member { spec: self.spec(key, reader)?, mounts, env_from, ..Member::default() })
+    }
+
+    fn spec(&self, key: &Key, reader: &Reader) -> Result<ContainerSpec> {
+        let image = self.image.clone().ok_or_else(|| {
+            Error::invalid("it has no `image`").field("image").help("name one, as in nginx:1.27")
+        })?;
+        let mut env = self.secret_env.clone().unwrap_or_default();
+        if let Some(Env::Pairs(Pairs::Map(plain))) = &self.env {
+            env.extend(plain.clone());
+        }
+        let program = |text: &String| Vec::from_iter((!text.is_empty()).then(|| text.clone()));
+        let security = &self.flat_security;
+        let options = reader.list("securityOpt", items(&security.security_opt), unconfined)?;
+        Ok(ContainerSpec {
+            name: key.name.chars().take(LONGEST_NAME).collect(),
+            image,
+            entrypoint: self.entrypoint.as_ref().map(program),
+            command: items(&self.command).into(),
+            env,
+            user: self.user.clone(),
+            workdir: self.workdir.clone(),
+            limits: self.flat_resources.allowance.limits(reader)?,
+            security: Security {
+                read_only_root: security.read_only == Some(true),
+                add_capabilities: items(&security.cap_add).into(),
+                drop_capabilities: items(&security.cap_drop).into(),
+                unconfined: !options.is_empty(),
+                privileged: security.privileged == Some(true),
+            },
+            ..ContainerSpec::default()
+        })
+    }
+}
+
+fn items(list: &Option<Vec<String>>) -> &[String] {
+    list.as_deref().unwrap_or_default()
+}
+
+fn alias(text: &str) -> Result<String> {
+    match dns::is_name(&text.to_ascii_lowercase()) {
+        true => Ok(text.into()),
+        false => Err(Error::invalid(format!("{text:?} is not a DNS name"))),
+    }
+}
+
+fn host(text: &str) -> Result<(Ipv4Addr, Vec<String>)> {
+    let (name, address) = text.split_once(':').ok_or_else(|| {
+        Error::invalid(format!("{text:?} is not NAME:ADDRESS")).help("write it as in db:10.0.0.9")
+    })?;
+    Ok((values::address(address)?, vec![values::name(name)?]))
+}
+
+fn volume(text: &str) -> Result<Mounted> {
+    let (source, target, read_only) = match text.split(':').collect::<Vec<_>>()[..] {
+        [source, target] | [source, target, "rw"] => (source, target, false),
+        [source, target, "ro"] => (source, target, true),
+        _ => {
+            return Err(Error::invalid(format!("{text:?} is not SOURCE:PATH[:ro]"))
+                .help("write it as in data:/var/lib/app, or ./conf:/etc/app:ro"));
+        }
+    };
+    let source = match source.starts_with(['/', '.']) {
+        true => Source::Path(source.into(), None),
+        false => Source::Volume(
+            values::name(source)
+                .map_err(|error| error.help("name a Volume, or start a path with `/` or `./`"))?,
+        ),
+    };
+    Ok(Mounted { source, target: values::mount_point(target)?, read_only })
+}
+
+fn tmpfs(text: &str) -> Result<Mounted> {
+    let (target, bytes) = match text.split_once(':') {
+        None => (text, None),
+        Some((target, option)) => {
+            let size = option.strip_prefix("size=").ok_or_else(|| {
+                Error::invalid(format!("the option {option:?} is not built yet"))
+                    .help("write PATH, or PATH:size=64M")
+            })?;
+            (target, Some(size.parse::<Size>()?.0))
+        }
+    };
+    let target = values::mount_point(target)?;
+    Ok(Mounted { source: Source::Tmpfs(bytes), target, read_only: false })
+}
+
+fn unconfined(option: &str) -> Result<()> {
+    match option {
+        "seccomp=unconfined" => Ok(()),
+        _ => Err(Error::invalid(format!("the option {option:?} is not built yet"))
+            .help("only seccomp=unconfined is")),
+    }
+}

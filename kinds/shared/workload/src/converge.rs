@@ -1,0 +1,146 @@
+//! `converge` and `remove`. Each step looks at the pod and not at the diffs, so any may be repeated.
+
+use std::time::Duration;
+
+use delonix_sdk::containers::{Container, Labels, Signal, Status as Life};
+use delonix_sdk::prelude::*;
+
+use crate::launch::Launch;
+use crate::model::{Workload, network_key, pod_name};
+use crate::notes::{self, Notary};
+use crate::observe::{same_limits, with_outputs};
+use crate::wiring::{self, Wiring};
+use crate::{Reader, Shape, readiness};
+
+/// How long a container has to end by itself.
+const GRACE: Duration = Duration::from_secs(10);
+
+pub fn converge<S: Shape>(change: &Change<S>) -> Result<Observed<S>> {
+    let Target { key, inputs, spec, .. } = &change.target;
+    let (workload, name) = (spec.workload(key, &Reader::default())?, pod_name(key));
+    let mut launches = Vec::new();
+    for member in &workload.members {
+        let launch = Launch::of(member, inputs)?;
+        if let Some(lack) = launch.lacks {
+            return Err(Error::failed(lack));
+        }
+        if containers::image(&member.spec.image)?.is_none() {
+            containers::pull(&member.spec.image, None)?;
+        }
+        launches.push(launch);
+    }
+
+    let wiring = Wiring::acquire(&workload, key, inputs)?;
+    let before = containers::inspect(&name)?;
+    let mut pod_spec = wiring::pod_spec(&workload, key, wiring.as_ref());
+    pod_spec.labels = before.as_ref().map(|pod| pod.labels.clone()).unwrap_or_default();
+    let is_fresh = containers::ensure_pod(&pod_spec)?;
+    wiring.iter().try_for_each(Wiring::connect)?;
+
+    let mut found = before.map(|pod| pod.containers).unwrap_or_default();
+    for container in found.iter_mut().filter(|it| is_fresh && it.is_running()) {
+        container.status = Life::Lost;
+    }
+    for stray in found.iter().filter(|it| launches.iter().all(|own| own.spec.name != it.name)) {
+        containers::remove(&name, &stray.name, GRACE)?;
+    }
+    let keeper = Keeper { pod: &name, workload: &workload, notary: Notary::of(&name)? };
+    let mut has_started = false;
+    for launch in launches {
+        let container = found.iter().find(|it| it.name == launch.spec.name);
+        has_started |= keeper.settle(launch, container)?;
+    }
+
+    let pod = readiness::wait(&name, &workload, has_started)?;
+    containers::set_labels(&name, None, &keeper.notary.labels(&notes::fields(spec)?))?;
+    Ok(with_outputs(change.applied(), &workload, &pod, wiring.as_ref()).owner(&pod.stack))
+}
+
+pub fn remove<S: Shape>(target: &Target<S>) -> Result<()> {
+    containers::remove_pod(&pod_name(&target.key), GRACE)?;
+    let network = network_key(target.spec.network());
+    network.iter().try_for_each(|network| wiring::disconnect(&target.key, network))
+}
+
+struct Keeper<'a> {
+    pod: &'a str,
+    workload: &'a Workload,
+    notary: Notary,
+}
+
+impl Keeper<'_> {
+    /// Brings one container to what is wanted. True if that started it.
+    fn settle(&self, launch: Launch, found: Option<&Container>) -> Result<bool> {
+        let whole = self.notary.digest(&launch.whole());
+        let Some(container) = found.filter(|it| notes::has(it, notes::LAUNCH, &whole)) else {
+            return self.start(launch, found, 0);
+        };
+        let restarts = notes::restarts(container);
+        if self.workload.restart.revives(container.status, restarts) {
+            let has_exited = matches!(container.status, Life::Exited(_));
+            return self.start(launch, found, restarts.saturating_add(has_exited.into()));
+        }
+        if self.workload.reload_on.is_some()
+            && !notes::has(container, notes::RELOADED, &self.reload_digest())
+        {
+            let is_reloaded = match self.workload.signal {
+                Some(signal) => self.reload(&launch, container, signal)?,
+                None => false,
+            };
+            if !is_reloaded {
+                return self.start(launch, found, 0);
+            }
+        }
+        if container.is_running() && !same_limits(container.limits, launch.spec.limits) {
+            containers::set_limits(self.pod, &container.name, launch.spec.limits)?;
+        }
+        Ok(false)
+    }
+
+    fn reload_digest(&self) -> String {
+        self.notary.digest(self.workload.reload_on.as_ref().unwrap_or(&Value::Null))
+    }
+
+    fn start(&self, mut launch: Launch, old: Option<&Container>, restarts: u32) -> Result<bool> {
+        if let Some(old) = old.filter(|old| old.is_running()) {
+            // Should the run die here, the exit must not pass for the container's own.
+            self.note(old, notes::LAUNCH, "")?;
+            containers::stop(self.pod, &old.name, GRACE)?;
+        }
+        let labels = [
+            (notes::LAUNCH, self.notary.digest(&launch.whole())),
+            (notes::INPUTS, self.notary.digest(&launch.inputs)),
+            (notes::FILES, self.notary.digest(&launch.files()?)),
+            (notes::RELOADED, self.reload_digest()),
+            (notes::RESTARTS, restarts.to_string()),
+        ];
+        launch.spec.labels = Labels::from(labels.map(|(label, value)| (label.into(), value)));
+        containers::run(self.pod, &launch.spec).map(|_| true)
+    }
+
+    /// False if it takes a restart.
+    fn reload(&self, launch: &Launch, container: &Container, signal: Signal) -> Result<bool> {
+        // A mount holds on to the file that was there at the start.
+        if !notes::has(container, notes::FILES, &self.notary.digest(&launch.files()?)) {
+            context::warn(format!(
+                "`{}` is restarted, since a file that it mounts was replaced; to have it \
+                 signalled, mount the file's directory",
+                container.name
+            ));
+            return Ok(false);
+        }
+        // Between the two notes it may have seen either value.
+        self.note(container, notes::RELOADED, "")?;
+        let is_sent = containers::signal(self.pod, &container.name, signal)?;
+        if is_sent {
+            self.note(container, notes::RELOADED, &self.reload_digest())?;
+        }
+        Ok(is_sent)
+    }
+
+    fn note(&self, container: &Container, label: &str, value: &str) -> Result<()> {
+        let mut labels = container.labels.clone();
+        labels.insert(label.into(), value.into());
+        containers::set_labels(self.pod, Some(&container.name), &labels)
+    }
+}

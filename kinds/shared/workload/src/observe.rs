@@ -1,0 +1,145 @@
+//! `actual`, `presence` and `logs`.
+
+use delonix_sdk::containers::{Container, Limits, Pod, Status as Life};
+use delonix_sdk::prelude::*;
+
+use crate::launch::Launch;
+use crate::model::{Workload, pod_name};
+use crate::notes::{self, Notary};
+use crate::wiring::{self, Wiring};
+use crate::{Reader, Shape, preflight};
+
+/// The kernel rounds a memory limit down to whole pages, of at most this size.
+const LARGEST_PAGE: u64 = 64 << 10;
+
+pub fn actual<S: Shape>(target: &Target<S>) -> Result<Option<Observed<S>>> {
+    let workload = target.spec.workload(&target.key, &Reader::default())?;
+    let check = || match target.is_declared() {
+        true => preflight::check(&workload, &target.key, &target.inputs),
+        false => Ok(()),
+    };
+    let pod = containers::inspect(&pod_name(&target.key))?;
+    if let Some(pod) = pod.as_ref().filter(|pod| pod.stack != target.stack) {
+        return Ok(Some(Observed::from_fields(Fields::new()).owner(&pod.stack)));
+    }
+    let Some(pod) = pod.filter(is_made) else { return check().map(|()| None) };
+
+    let (notary, wanted) = (Notary::of(&pod.name)?, notes::fields(&target.spec)?);
+    let known: Vec<_> = target.applied.iter().chain([&wanted]).collect();
+    let fields = notary.recall(&pod, &known);
+    let wiring = Wiring::find(&workload, &target.key, &target.inputs)?;
+    let drift = drift(&workload, target, &pod, &notary, wiring.as_ref())?;
+    // What is left as it stands needs no check.
+    if drift.is_some() || fields != wanted {
+        check()?;
+    }
+    let observed = with_outputs(Observed::from_fields(fields), &workload, &pod, wiring.as_ref());
+    Ok(Some(drift.into_iter().fold(observed.owner(&pod.stack), Observed::drift)))
+}
+
+/// A pod counts once it has come up. Until then any field may change, with no replace to ask for.
+fn is_made(pod: &Pod) -> bool {
+    pod.ours && !pod.labels.is_empty()
+}
+
+pub fn with_outputs<S: Shape>(
+    observed: Observed<S>,
+    workload: &Workload,
+    pod: &Pod,
+    wiring: Option<&Wiring>,
+) -> Observed<S> {
+    let running = !pod.containers.is_empty() && pod.containers.iter().all(Container::is_running);
+    observed
+        .output("running", running)
+        .output("network", workload.network_key().map(|network| network.name))
+        .output("expose", workload.expose)
+        .output("address", wiring.map(|wiring| wiring.address().to_string()))
+        .output("link", wiring.map(Wiring::link))
+}
+
+fn drift<S>(
+    workload: &Workload,
+    target: &Target<S>,
+    pod: &Pod,
+    notary: &Notary,
+    wiring: Option<&Wiring>,
+) -> Result<Option<String>> {
+    if !pod.running {
+        return Ok(Some("its namespaces are gone, as after a reboot".into()));
+    }
+    for member in &workload.members {
+        let name = &member.spec.name;
+        let Some(container) = pod.container(name) else {
+            return Ok(Some(format!("the container `{name}` is gone")));
+        };
+        let launch = Launch::of(member, &target.inputs)?;
+        let reason = if workload.restart.revives(container.status, notes::restarts(container)) {
+            describe(container)
+        } else if let Some(lack) = launch.lacks {
+            lack
+        } else if !notes::has(container, notes::INPUTS, &notary.digest(&launch.inputs)) {
+            format!("a Secret or a Volume of `{name}` has changed")
+        } else if container.is_running() && !same_limits(container.limits, member.spec.limits) {
+            format!("the limits of `{name}` differ")
+        } else {
+            continue;
+        };
+        return Ok(Some(reason));
+    }
+    match wiring {
+        Some(wiring) => wiring.drift(),
+        None => Ok(wiring::lack(workload)),
+    }
+}
+
+pub fn same_limits(one: Limits, other: Limits) -> bool {
+    let pages = |limits: Limits| limits.memory_bytes.map(|bytes| bytes / LARGEST_PAGE);
+    pages(one) == pages(other) && one.milli_cpus == other.milli_cpus
+}
+
+pub fn describe(Container { name, status, .. }: &Container) -> String {
+    match status {
+        Life::Running(_) => format!("the container `{name}` runs"),
+        Life::Exited(code) => format!("the container `{name}` exited with code {code}"),
+        Life::Lost => format!("the container `{name}` is gone"),
+    }
+}
+
+pub fn presence<S: Shape>(target: &Target<S>) -> Result<Status> {
+    let workload = target.spec.workload(&target.key, &Reader::default())?;
+    let Some(pod) = containers::inspect(&pod_name(&target.key))?.filter(is_made) else {
+        return Ok(Status::Absent);
+    };
+    let wiring = Wiring::find(&workload, &target.key, &target.inputs)?;
+    let drift = drift(&workload, target, &pod, &Notary::of(&pod.name)?, wiring.as_ref())?;
+    let failed = pod.containers.iter().find(|it| matches!(it.status, Life::Exited(1..)));
+    if let Some(reason) = drift.or(failed.map(describe)) {
+        return Ok(Status::Pending(reason));
+    }
+    let running = pod.containers.iter().filter(|it| it.is_running()).count();
+    if running == 0 {
+        return Ok(Status::Ready("completed".into()));
+    }
+    if let Some(readiness) = &workload.readiness
+        && !containers::probe(&pod.name, readiness.tcp)?
+    {
+        return Ok(Status::Pending(format!("nothing listens on port {}", readiness.tcp)));
+    }
+    let place = wiring.map(|wiring| format!(" at {}", wiring.address())).unwrap_or_default();
+    Ok(Status::Ready(format!("{running}/{} running{place}", pod.containers.len())))
+}
+
+/// With several containers, `tail` counts for each, and each line starts with its container's name.
+pub fn logs(key: &Key, tail: Option<u32>) -> Result<String> {
+    let pod = containers::inspect(&pod_name(key))?.filter(|pod| pod.ours);
+    let pod = pod.ok_or_else(|| Error::failed("it has not been started").help("run `apply`"))?;
+    if let [only] = &pod.containers[..] {
+        return containers::logs(&pod.name, &only.name, tail);
+    }
+    let mut text = String::new();
+    for Container { name, .. } in &pod.containers {
+        let own = containers::logs(&pod.name, name, tail)?;
+        text.extend(own.lines().map(|line| format!("[{name}] {line}\n")));
+    }
+    Ok(text)
+}

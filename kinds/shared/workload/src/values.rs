@@ -1,0 +1,223 @@
+//! The values that a spec writes as text. `Display` gives each its normal spelling.
+
+use std::fmt;
+use std::net::Ipv4Addr;
+use std::str::FromStr;
+
+use delonix_sdk::containers::Status;
+use delonix_sdk::firewall::Protocol;
+use delonix_sdk::prelude::*;
+
+const PREFIXES: [&str; 5] = ["", "K", "M", "G", "T"];
+
+fn misread(text: &str, what: &str, help: &str) -> Error {
+    Error::invalid(format!("{text:?} is not {what}")).help(help)
+}
+
+/// A number of bytes.
+#[derive(Clone, Copy)]
+pub struct Size(pub u64);
+
+impl Size {
+    /// `plain` is what K stands for, with no `i` after it: 1024 to Delonix, 1000 to Kubernetes.
+    pub fn read(text: &str, plain: f64) -> Result<Self> {
+        let upper = text.to_ascii_uppercase();
+        let number = upper.trim_end_matches(|letter: char| letter.is_ascii_alphabetic());
+        let unit = upper.strip_prefix(number).unwrap_or_default();
+        let unit = unit.strip_suffix('B').unwrap_or(unit);
+        let binary = unit.strip_suffix('I').filter(|prefix| !prefix.is_empty());
+        let (prefix, base) = binary.map_or((unit, plain), |prefix| (prefix, 1024.0));
+        let power = PREFIXES.iter().position(|known| *known == prefix);
+        let bytes = power.zip(number.parse::<f64>().ok());
+        let bytes = bytes.map(|(power, number)| number * base.powi(power as i32));
+        let bytes = bytes.filter(|bytes| (1.0..1e15).contains(bytes));
+        bytes.map(|bytes| Self(bytes.round() as u64)).ok_or_else(|| {
+            misread(text, "a size", "write a number above zero and a unit, as in 64Mi or 2Gi")
+        })
+    }
+}
+
+impl FromStr for Size {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::read(text, 1024.0)
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let power = (self.0.trailing_zeros() / 10).min(4);
+        match PREFIXES.get(power as usize).filter(|_| power > 0) {
+            Some(prefix) => write!(f, "{}{prefix}i", self.0 >> (power * 10)),
+            None => write!(f, "{}", self.0),
+        }
+    }
+}
+
+/// Thousandths of a processor.
+#[derive(Clone, Copy)]
+pub struct Cpus(pub u32);
+
+impl FromStr for Cpus {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (number, scale) = text.strip_suffix('m').map_or((text, 1000.0), |it| (it, 1.0));
+        let millis = number.parse::<f64>().ok().map(|number| (number * scale).round());
+        let millis = millis.filter(|millis| (10.0..=1e7).contains(millis));
+        millis.map(|millis| Self(millis as u32)).ok_or_else(|| {
+            misread(text, "a number of processors", "write 0.01 or more, as in 2, 0.5 or 500m")
+        })
+    }
+}
+
+impl fmt::Display for Cpus {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}", f64::from(self.0) / 1000.0)
+    }
+}
+
+pub fn address(text: &str) -> Result<Ipv4Addr> {
+    text.parse().map_err(|_| match text.contains(':') {
+        true => Error::invalid(format!("{text:?} is IPv6, which is not built yet")),
+        false => misread(text, "an IPv4 address", "write one such as 10.0.0.9"),
+    })
+}
+
+/// A port of the machine that leads to one of the workload's.
+#[derive(Clone, Copy)]
+pub struct Port {
+    /// `None` is every address of the machine.
+    pub address: Option<Ipv4Addr>,
+    pub outer: u16,
+    pub inner: u16,
+    pub protocol: Protocol,
+}
+
+impl Port {
+    pub fn protocol_name(&self) -> &'static str {
+        if self.protocol == Protocol::Udp { "udp" } else { "tcp" }
+    }
+}
+
+impl FromStr for Port {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let help = "write [ADDRESS:]PORT:CONTAINER_PORT[/udp], with ports from 1 to 65535";
+        let bad = || misread(text, "a port to publish", help);
+        let number = |text: &str| text.parse().ok().filter(|port| *port > 0).ok_or_else(bad);
+        let (ports, protocol) = text.split_once('/').unwrap_or((text, "tcp"));
+        let protocol = match protocol.to_ascii_lowercase().as_str() {
+            "tcp" => Protocol::Tcp,
+            "udp" => Protocol::Udp,
+            _ => return Err(bad()),
+        };
+        let (outer, inner) = ports.rsplit_once(':').ok_or_else(bad)?;
+        let (address, outer) = match outer.rsplit_once(':') {
+            Some((at, outer)) => (Some(address(at)?).filter(|it| !it.is_unspecified()), outer),
+            None => (None, outer),
+        };
+        Ok(Self { address, outer: number(outer)?, inner: number(inner)?, protocol })
+    }
+}
+
+impl fmt::Display for Port {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let address = self.address.map(|address| format!("{address}:")).unwrap_or_default();
+        let protocol = if self.protocol == Protocol::Udp { "/udp" } else { "" };
+        write!(f, "{address}{}:{}{protocol}", self.outer, self.inner)
+    }
+}
+
+/// Whether a container that has exited is to be started again.
+#[derive(Clone, Copy, Default)]
+pub enum Restart {
+    #[default]
+    Always,
+    /// With the most restarts.
+    OnFailure(Option<u32>),
+    Never,
+}
+
+impl Restart {
+    pub fn revives(self, status: Status, restarts: u32) -> bool {
+        match (status, self) {
+            (Status::Lost, _) | (Status::Exited(_), Self::Always) => true,
+            (Status::Exited(code), Self::OnFailure(most)) => {
+                code != 0 && most.is_none_or(|most| restarts < most)
+            }
+            (Status::Running(_), _) | (_, Self::Never) => false,
+        }
+    }
+}
+
+impl FromStr for Restart {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let most = text.strip_prefix("on-failure:").and_then(|most| most.parse().ok());
+        Ok(match text {
+            "always" | "Always" | "unless-stopped" => Self::Always,
+            "no" | "never" | "Never" => Self::Never,
+            _ if most.is_some() || matches!(text, "on-failure" | "OnFailure") => {
+                Self::OnFailure(most)
+            }
+            _ => {
+                let help = "write always, on-failure, on-failure:MAX or no";
+                return Err(misread(text, "a restart policy", help));
+            }
+        })
+    }
+}
+
+impl fmt::Display for Restart {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Always => f.write_str("always"),
+            Self::OnFailure(None) => f.write_str("on-failure"),
+            Self::OnFailure(Some(most)) => write!(f, "on-failure:{most}"),
+            Self::Never => f.write_str("no"),
+        }
+    }
+}
+
+/// The name of a container, a host or a resource.
+pub fn name(text: &str) -> Result<String> {
+    let is_plain = text.chars().all(|it| it.is_ascii_alphanumeric() || "-_.".contains(it));
+    match is_plain && text.starts_with(|first: char| first.is_ascii_alphanumeric()) {
+        true => Ok(text.into()),
+        false => Err(misread(
+            text,
+            "a name",
+            "start with a letter or digit, and go on with those, `-`, `_` and `.`",
+        )),
+    }
+}
+
+/// The error does not quote it, since a value may have been written in its place.
+pub fn variable_name(text: &str) -> Result<String> {
+    match !text.is_empty() && text.chars().all(|it| it.is_ascii_graphic() && !"=/~".contains(it)) {
+        true => Ok(text.into()),
+        false => Err(Error::invalid("this is not the name of a variable")
+            .help("use letters, digits and `_`")),
+    }
+}
+
+/// A path in a container.
+pub fn mount_point(text: &str) -> Result<String> {
+    let steps: Vec<_> = text.split('/').filter(|step| !matches!(*step, "" | ".")).collect();
+    match text.starts_with('/') && !steps.is_empty() && !steps.contains(&"..") {
+        true => Ok(format!("/{}", steps.join("/"))),
+        false => Err(misread(text, "a place to mount on", "write a path below /, with no `..`")),
+    }
+}
+
+/// Writes `cap_net_admin` as `NET_ADMIN`.
+pub fn respell_capabilities(names: &mut [String], reader: &crate::Reader) {
+    for name in names.iter_mut().filter(|name| !reader.is_gap(name)) {
+        let upper = name.to_ascii_uppercase();
+        *name = upper.strip_prefix("CAP_").unwrap_or(&upper).into();
+    }
+}
