@@ -4,6 +4,6 @@ links:
   forwarding: true
 firewall:
   stages: [path, masquerade]
-  links: [dlx*]
+  links: [dlx]
 dns:
   links: [dlx]

@@ -12,6 +12,7 @@ use super::link::{Device, Link, Route, mac_of};
 use super::machine::{Machine, Seen};
 use super::netlink::Netlink;
 use super::{Links, Owner, machine, write};
+use crate::containers::network_of;
 use crate::node::{failed, invalid, within};
 
 const ETH0: &str = "eth0";
@@ -198,9 +199,4 @@ fn refuse_own_namespace(network: &OwnedFd) -> Result<(), Fault> {
         true => Err(invalid("a pod on the machine's own network cannot be given a link")),
         false => Ok(()),
     }
-}
-
-// Until `containers` is there.
-fn network_of(_: &crate::World, _: &str, pod: &str) -> Result<OwnedFd, Fault> {
-    Err(invalid(format!("there is no pod {pod}")))
 }
