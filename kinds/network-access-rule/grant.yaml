@@ -1,0 +1,3 @@
+firewall:
+  stages: [egress, ingress]
+  links: [dlx]

@@ -1,0 +1,3 @@
+firewall:
+  stages: [path]
+  links: [dlx]

@@ -1,0 +1,120 @@
+//! The life of a resource that is rules on one workload. Its spec is kept as its set's memo.
+
+use delonix_sdk::firewall::{Filter, Gate, Protocol, Rule, Verdict};
+use delonix_sdk::prelude::*;
+
+use crate::inputs::place_of;
+use crate::{Clause, Decision, Direction, Peer, Proto, Workload, bridge_of};
+
+pub trait Guard: Kind + Clone {
+    fn target(&self) -> &str;
+
+    fn direction(&self) -> Direction;
+
+    fn clauses(&self) -> &[Clause];
+
+    /// Whether it denies what no rule allows.
+    fn is_closed(&self) -> bool;
+
+    /// Also the name of its set.
+    fn id(&self, key: &Key, target: &Workload) -> String;
+}
+
+/// Gives a spec in its normal form its id and its dependencies.
+pub fn desired<G: Guard>(document: &Document<G>) -> Result<Wanted<G>> {
+    let Document { key, spec, .. } = document;
+    // Its workloads' drivers are outputs of their Networks, whose names are not known here.
+    let networks = Dependency::Selected {
+        kinds: vec!["Network".into()],
+        namespace: None,
+        labels: Fields::new(),
+    };
+    let peers =
+        spec.clauses().iter().filter_map(|clause| match clause.peer(spec.direction(), key) {
+            Ok(Peer::Workload(workload)) => Some(workload),
+            _ => None,
+        });
+    let mut workloads = std::collections::BTreeSet::from_iter(peers);
+    let mut wanted = Wanted::new(spec);
+    if document.is_known("target") {
+        let target = Workload::parse(spec.target(), key)?;
+        wanted = wanted.id(spec.id(key, &target));
+        workloads.insert(target);
+    }
+    Ok(wanted.after(workloads.iter().map(Workload::dependency).chain([networks])))
+}
+
+fn set_name<G: Guard>(target: &Target<G>) -> Result<String> {
+    Ok(target.spec.id(&target.key, &Workload::parse(target.spec.target(), &target.key)?))
+}
+
+/// The rules, and whether every link and address in them is known yet.
+fn compile<G: Guard>(spec: &G, target: &Target<G>) -> Result<(Vec<Rule>, bool)> {
+    let Target { key, inputs, .. } = target;
+    let place = place_of(&Workload::parse(spec.target(), key)?, inputs)?;
+    let link = place.as_ref().map(|it| bridge_of(it.network, inputs)).transpose()?.flatten();
+    let address = place.and_then(|place| place.address);
+    let mut is_whole = link.is_some() && address.is_some();
+    let gate = if spec.direction() == Direction::Ingress { Gate::Ingress } else { Gate::Egress };
+    let filter = |verdict| {
+        let address = address.unwrap_or(std::net::Ipv4Addr::UNSPECIFIED);
+        Filter::new(gate, verdict, link.unwrap_or_default()).local(address)
+    };
+
+    let mut rules = Vec::new();
+    for clause in spec.clauses() {
+        let allows = clause.action == Decision::Allow;
+        let mut filter = filter(if allows { Verdict::Allow } else { Verdict::Deny });
+        filter.ports = clause.ports()?;
+        filter.protocol = match clause.proto {
+            Proto::Any => None,
+            Proto::Tcp => Some(Protocol::Tcp),
+            Proto::Udp => Some(Protocol::Udp),
+            Proto::Icmp => Some(Protocol::Icmp),
+        };
+        match clause.peer(spec.direction(), key)? {
+            Peer::Anyone => {}
+            Peer::Subnet(subnet) => filter.peer = Some(subnet),
+            Peer::Workload(peer) => {
+                let place = place_of(&peer, inputs)?;
+                filter.peer = place.as_ref().and_then(|place| place.address).map(Into::into);
+                is_whole &= filter.peer.is_some();
+                // So that nobody outside gets in by claiming its address. A macvlan is outside.
+                let bridge = place.and_then(|place| bridge_of(place.network, inputs).ok()?);
+                filter.peer_link = bridge.filter(|_| allows).map(Into::into);
+            }
+        }
+        rules.push(filter.into());
+    }
+    rules.extend(spec.is_closed().then(|| filter(Verdict::Fallback).into()));
+    Ok((rules, is_whole))
+}
+
+pub fn actual<G: Guard>(target: &Target<G>) -> Result<Option<Observed<G>>> {
+    let name = set_name(target)?;
+    if target.is_declared() {
+        firewall::check(&name, &compile(&target.spec, target)?.0)?;
+    }
+    let Some(set) = firewall::get(&name)? else { return Ok(None) };
+    let Ok(spec) = serde_json::from_str::<G>(&set.memo) else {
+        let observed = Observed::new(target.spec.clone()).owner(&target.stack);
+        return Ok(Some(observed.drift("the record of its firewall rules is gone")));
+    };
+    let has_moved = matches!(compile(&spec, target), Ok((rules, true)) if rules != set.rules);
+    let drift = set.damage.or_else(|| has_moved.then(|| "a workload has a new address".into()));
+    Ok(Some(drift.into_iter().fold(Observed::new(spec).owner(&target.stack), Observed::drift)))
+}
+
+pub fn converge<G: Guard>(change: &Change<G>) -> Result<Observed<G>> {
+    let (rules, true) = compile(change.spec(), &change.target)? else {
+        return Err(Error::failed("a workload that it names has no address yet")
+            .help("apply that workload too"));
+    };
+    let memo = serde_json::to_string(change.spec())?;
+    firewall::set_with_memo(&set_name(&change.target)?, &rules, &memo)?;
+    Ok(change.applied())
+}
+
+pub fn remove<G: Guard>(target: &Target<G>) -> Result<()> {
+    firewall::remove(&set_name(target)?)
+}
