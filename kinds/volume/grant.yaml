@@ -1,2 +1,4 @@
 files:
   write: [.]
+mounts:
+  tmpfs: true

@@ -73,7 +73,7 @@ fn each_mistake_has_its_code_and_its_cause() {
         (document("File", "a", "content: x"), "`path` is required"),
         (document("File", "a", "path: a, content: x, source: y"), "both set"),
         (document("Stack", "s", "fils: []"), "did you mean `files`"),
-        (document("Volume", "v", "nfs: {server: a, share: /b}"), "nfs"),
+        (document("Volume", "v", "cifs: {server: a, share: /b}"), "cifs"),
     ];
     for (text, cause) in cases {
         refused(&text).says(cause).says("site.yaml:");

@@ -49,3 +49,36 @@ fn two_projects_with_one_stack_name_cannot_take_each_others_data() {
     std::fs::remove_dir_all(project.path(".delonix")).unwrap();
     project.converge("--adopt").changes(&["adopt db done"]);
 }
+
+#[test]
+fn a_mount_is_validated_with_no_root_and_no_grant() {
+    let project = Project::with(&[
+        document(
+            "Volume",
+            "a",
+            "nfs: {server: nas.example, share: /pool}, options: 'vers=4,ro,timeo=30'",
+        ),
+        document("Volume", "b", "share: {from: a}, quota: 5G"),
+        document("Volume", "c", "driver: local, quota: null, device: null, mountOptions: null"),
+        document("Storage", "d", "type: nfs, server: 192.0.2.5, share: /pool"),
+    ])
+    .without_root();
+    project.run("validate").exits(0);
+    for (spec, why) in [
+        ("driver: tmpfs, mountOptions: suid", "\"suid\" is not supported"),
+        ("driver: tmpfs, mountOptions: soft", "\"soft\" is not supported"),
+        ("driver: nfs", "needs an export"),
+        ("device: 'nas:/pool'", "with `driver: nfs`"),
+        ("nfs: {server: 'a,b', share: /c}", "is not a host name"),
+        ("nfs: {server: a, share: /b}, tmpfs: true", "both NFS and a tmpfs"),
+        ("tmpfs: true, share: {from: a}", "not a mount"),
+        ("mountOptions: ro", "not a mount"),
+        ("webdav: {server: a, share: b}", "`webdav` is not built yet"),
+    ] {
+        project.declare(&[document("Volume", "v", spec)]);
+        project.run("validate").exits(1).says(why);
+    }
+    project.declare(&[document("Volume", "v", "quota: 1G")]);
+    project.converge("");
+    project.run("destroy --yes").exits(0);
+}

@@ -10,17 +10,17 @@ use delonix_sdk::prelude::*;
     { "path": "out/data" },
 ]))]
 struct Storage {
-    /// `local`, the default, or one of `nfs`, `cifs` and `webdav`, which are not built yet.
+    /// `local`, the default, `nfs` or `tmpfs`. `cifs` and `webdav` are not built yet.
     r#type: Option<String>,
-    /// The server of a type other than `local`.
+    /// The server, for `nfs`.
     server: Option<String>,
-    /// The export, share or collection on that server.
+    /// The export on that server.
     share: Option<String>,
-    /// Options for the mount. Not built yet.
-    mount_options: Option<Value>,
+    /// Options for the mount, as a Volume has them.
+    mount_options: Option<String>,
     /// A directory of your own for the data.
     path: Option<String>,
-    /// A size such as "2G". It is only watched: no write is ever refused.
+    /// A size such as "2G". It is the size of a tmpfs, and elsewhere is only watched.
     quota: Option<String>,
     /// The percentage of `quota` from which the status warns; 90 if unset.
     // It may still hold the text of a reference.
@@ -55,9 +55,10 @@ impl Storage {
         });
         match (self.r#type.as_deref().unwrap_or("local"), &self.server, &self.share) {
             ("local", None, None) => {}
-            ("local", server, _) => {
+            ("tmpfs", None, None) => volume["driver"] = "tmpfs".into(),
+            (nearby @ ("local" | "tmpfs"), server, _) => {
                 let field = if server.is_some() { "server" } else { "share" };
-                return Err(Error::invalid(format!("local storage has no `{field}`"))
+                return Err(Error::invalid(format!("{nearby} storage has no `{field}`"))
                     .field(field)
                     .help("take it out, or set `type`"));
             }
@@ -71,7 +72,7 @@ impl Storage {
             (other, ..) => {
                 return Err(Error::invalid(format!("{other:?} is not a type of storage"))
                     .field("type")
-                    .help("the types are local, nfs, cifs and webdav"));
+                    .help("the types are local, tmpfs, nfs, cifs and webdav"));
             }
         }
         Ok(volume)

@@ -1,8 +1,10 @@
 //! The Kind `Volume`.
 //!
-//! A Volume is a directory and a record, keyed by the directory's name. The record is written first
-//! and deleted last, so that an interrupted change always leaves something for `actual` to find.
+//! A Volume is a directory, perhaps with a mount on it, and a record that is keyed by the
+//! directory's name. The record is written first and deleted last, so that an interrupted change
+//! always leaves something for `actual` to find.
 
+mod mount;
 mod place;
 mod spec;
 mod usage;
@@ -17,6 +19,9 @@ use spec::Volume;
 struct Record {
     quota: Option<String>,
     alert_pct: Option<u8>,
+    /// What is below the directory is a server's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    remote: bool,
 }
 
 impl Kind for Volume {
@@ -47,17 +52,23 @@ impl Kind for Volume {
 
     fn actual(target: &Target<Self>) -> Result<Option<Observed<Self>>> {
         let Some(location) = place::current(target)? else { return Ok(None) };
-        let (record, has_directory) = (record(&location)?, has_directory(&location)?);
+        let (record, has_directory) = (record(&location.name)?, has_directory(&location)?);
+        if let Some(mount) = mount::of(&target.spec)?.filter(|_| target.is_declared()) {
+            mounts::check(&location.name, &mount)?;
+        }
         if record.is_none() && !has_directory {
             return Ok(None);
         }
-        let drift = match (&record, has_directory) {
+        let mut drift = match (&record, has_directory) {
             (_, false) => Some("its directory is missing"),
             (None, _) => Some("it has no record"),
             _ => None,
         };
-        let Record { quota, alert_pct } = record.unwrap_or_default();
+        let Record { quota, alert_pct, .. } = record.unwrap_or_default();
         let mut found = Self { quota, alert_pct, ..target.spec.clone() };
+        if let (Some(mount), None) = (mount::of(&found)?, drift) {
+            drift = mount::drift(&location.name, &mount)?;
+        }
         if let Some(share) = &mut found.share
             && place::wanted(target)?.is_some_and(|wanted| wanted.name != location.name)
         {
@@ -75,16 +86,29 @@ impl Kind for Volume {
         };
         let location = location
             .ok_or_else(|| Error::failed("its parent Volume has no path").field("share.from"))?;
-        let record: Record = serde_json::from_value(change.merged()?.into())?;
+        let volume: Self = serde_json::from_value(change.merged()?.into())?;
+        let mount = mount::of(&volume)?;
+        let record = Record {
+            quota: volume.quota,
+            alert_pct: volume.alert_pct,
+            remote: volume.nfs.is_some(),
+        };
         records::set(&location.name, &serde_json::to_string(&record)?)?;
         files::make_directory(&location.name, Attributes::KEEP)?;
+        if let Some(mount) = mount {
+            mounts::put(&location.name, &mount)?;
+        }
         Ok(located(change.applied(), location))
     }
 
     fn presence(target: &Target<Self>) -> Result<Status> {
         Ok(match place::current(target)? {
             Some(location) if has_directory(&location)? => {
-                Status::Ready(usage::report(&target.spec, &location.name)?)
+                let drift = mount::of(&target.spec)?.map(|it| mount::drift(&location.name, &it));
+                match drift.transpose()?.flatten() {
+                    Some(drift) => Status::Pending(drift.into()),
+                    None => Status::Ready(usage::report(&target.spec, &location.name)?),
+                }
             }
             _ => Status::Absent,
         })
@@ -92,7 +116,10 @@ impl Kind for Volume {
 
     fn remove(target: &Target<Self>) -> Result<()> {
         let Some(Location { name, .. }) = place::current(target)? else { return Ok(()) };
-        if target.spec.path.is_some() {
+        if mount::of(&target.spec)?.is_some() {
+            mounts::remove(&name)?;
+        }
+        if target.spec.path.is_some() || target.spec.nfs.is_some() || is_in_remote(&name)? {
             if !files::remove_directory(&name)? {
                 context::warn(format!("{name} is not empty, so it is left in place"));
             }
@@ -108,8 +135,20 @@ impl Kind for Volume {
     }
 }
 
-fn record(location: &Location) -> Result<Option<Record>> {
-    Ok(records::get(&location.name)?.map(|text| serde_json::from_str(&text)).transpose()?)
+fn record(name: &str) -> Result<Option<Record>> {
+    Ok(records::get(name)?.map(|text| serde_json::from_str(&text)).transpose()?)
+}
+
+/// Whether a Volume above this path is on NFS.
+fn is_in_remote(path: &str) -> Result<bool> {
+    for (name, text) in records::list("")? {
+        if path.strip_prefix(&name).is_some_and(|rest| rest.starts_with('/'))
+            && serde_json::from_str::<Record>(&text)?.remote
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn has_directory(location: &Location) -> Result<bool> {
@@ -133,9 +172,12 @@ fn remove_all_but(path: &str, kept: &[&str]) -> Result<()> {
     }
     let prefix = format!("{path}/");
     let kept: Vec<_> = kept.iter().copied().filter(|kept| kept.starts_with(&prefix)).collect();
-    // `list` would follow a link, and so lead out of the Volume.
+    // `list` would follow a link or enter a mount, and so lead out of the Volume.
     let is_directory = |entry: files::Entry| entry.entry_type == EntryType::Directory;
-    if kept.is_empty() || !files::stat(path)?.is_some_and(is_directory) {
+    if kept.is_empty()
+        || !files::stat(path)?.is_some_and(is_directory)
+        || mounts::get(path)?.is_some()
+    {
         return files::remove_tree(path);
     }
     for name in files::list(path)?.unwrap_or_default() {

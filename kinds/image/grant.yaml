@@ -1,0 +1,3 @@
+containers:
+  registries: ["*"]
+secrets: ["*"]
