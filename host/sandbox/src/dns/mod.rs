@@ -1,0 +1,154 @@
+//! The `dns` capability: a dnsmasq for each served link, and the sets of names that it answers.
+
+mod calls;
+mod dnsmasq;
+mod grant;
+mod server;
+mod set;
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use delonix_plan::Fault;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub use self::calls::add_to_linker;
+pub use self::grant::DnsGrant;
+use self::server::Server;
+use self::set::{Names, Set};
+use crate::World;
+use crate::node::{self, Node, clash, failed, invalid};
+
+/// Nothing is kept between calls: each reads a few small files.
+#[derive(Default)]
+pub struct Shared {}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Stamp {
+    stack: String,
+    kind: String,
+}
+
+/// One Kind's servers and names.
+pub struct Dns {
+    stamp: Stamp,
+    grant: DnsGrant,
+    world: Arc<World>,
+}
+
+impl Dns {
+    pub fn new(kind: &str, grant: &DnsGrant, world: Arc<World>) -> Self {
+        let stamp = Stamp { stack: world.stack.clone(), kind: kind.into() };
+        Self { stamp, grant: grant.clone(), world }
+    }
+
+    fn node(&self) -> &Node {
+        &self.world.node
+    }
+
+    /// The server on a granted link, whoever started it.
+    fn server(&self, link: &str) -> Result<Option<Server<'_>>, Fault> {
+        self.grant.check(&self.stamp.kind, link)?;
+        node::require_root("serve names")?;
+        Server::find(self.node(), link)
+    }
+
+    fn check(&self, link: &str) -> Result<(), Fault> {
+        match self.server(link)?.map(|server| server.stamp().clone()) {
+            Some(other) if other != self.stamp => Err(clash(format!(
+                "the link {link} has a name server already, from a {} of the stack `{}`",
+                other.kind, other.stack
+            ))),
+            _ => dnsmasq::program().map(drop),
+        }
+    }
+
+    /// Whether this Kind's server runs, if it has one.
+    fn status(&self, link: &str) -> Result<Option<bool>, Fault> {
+        let own = self.server(link)?.filter(|server| *server.stamp() == self.stamp);
+        Ok(own.map(|server| server.process().is_some()))
+    }
+
+    fn serve(&self, link: &str) -> Result<(), Fault> {
+        self.check(link)?;
+        if crate::links::addresses_of(self.node(), link)?.is_empty() {
+            return Err(invalid(format!("the link {link} has no address to serve names on")));
+        }
+        let _turn = self.node().lock("dns")?;
+        // Another run may have come first.
+        self.check(link)?;
+        let hosts = set::hosts(&Set::all(self.node())?, &self.stamp.stack, link);
+        let running = Server::find(self.node(), link)?.filter(|it| it.process().is_some());
+        let start = || Server::start(self.node(), link, self.stamp.clone());
+        running.map_or_else(start, Ok)?.load(&hosts)
+    }
+
+    fn stop(&self, link: &str) -> Result<(), Fault> {
+        self.server(link)?;
+        let _turn = self.node().lock("dns")?;
+        match Server::find(self.node(), link)? {
+            Some(server) if *server.stamp() != self.stamp => Ok(()),
+            Some(server) => server.stop(),
+            None => server::erase(self.node(), link),
+        }
+    }
+
+    fn get(&self, name: &str) -> Result<Option<Names>, Fault> {
+        node::require_root("serve names")?;
+        Ok(Set::find(self.node(), &self.stamp, name)?.map(|set| set.names))
+    }
+
+    /// Removes the set for `None`.
+    fn put(&self, name: &str, names: Option<Names>) -> Result<(), Fault> {
+        let mut links = names.iter().flat_map(|names| &names.links);
+        links.try_for_each(|link| self.grant.check(&self.stamp.kind, link))?;
+        node::require_root("serve names")?;
+        let _turn = self.node().lock("dns")?;
+        match names {
+            Some(names) => Set { stamp: self.stamp.clone(), names }.store(self.node(), name)?,
+            None => Set::erase(self.node(), &self.stamp, name)?,
+        }
+        // Every server of the stack, since a killed run may have left any of them behind.
+        let (sets, stack) = (Set::all(self.node())?, &self.stamp.stack);
+        let servers = Server::all(self.node())?;
+        let mut servers = servers.iter().filter(|server| server.stamp().stack == *stack);
+        servers.try_for_each(|server| server.load(&set::hosts(&sets, stack, server.link())))
+    }
+}
+
+/// A line for each name of each set, in all stacks.
+pub fn inventory(node: &Node) -> Result<Vec<String>, Fault> {
+    let names = Set::all(node)?.into_iter().flat_map(|set| set.names.addresses.into_keys());
+    Ok(names.map(|name| format!("the name {name}")).collect())
+}
+
+/// `None` only if nothing is there.
+fn unless_absent<T>(result: io::Result<T>, doing: &str, path: &Path) -> Result<Option<T>, Fault> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(failed(format_args!("{doing} {}", path.display()), error)),
+    }
+}
+
+fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Fault> {
+    let parsed = fs::read(path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));
+    unless_absent(parsed, "read", path)
+}
+
+fn write(path: &Path, value: &impl Serialize) -> Result<(), Fault> {
+    node::store(path, &serde_json::to_vec(value).map_err(|error| failed("write a record", error))?)
+}
+
+fn list(folder: &Path) -> Result<Vec<PathBuf>, Fault> {
+    let paths = fs::read_dir(folder).and_then(|all| all.map(|it| Ok(it?.path())).collect());
+    Ok(unless_absent(paths, "list", folder)?.unwrap_or_default())
+}
+
+/// Removes a folder of ours, and the one above it, unless they hold something.
+fn tidy(folder: &Path) {
+    folder.ancestors().take(2).for_each(|folder| _ = fs::remove_dir(folder));
+}
