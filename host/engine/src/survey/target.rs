@@ -22,7 +22,7 @@ impl Survey {
             inputs: item.after.iter().map(|&source| self.input(source)).collect(),
             token: format!("{}{index:08x}", self.nonce),
             interrupted: false,
- declared: item.declared.is_some(),
+            declared: item.declared.is_some(),
         }
     }
 
@@ -41,7 +41,8 @@ impl Survey {
             fresh.inputs = sources.map(|source| self.input(source)).collect();
             written.clone()
         };
-        Target { fields, ..remembered(fresh, record, written) }
+        let declared = fresh.declared && !item.relocates();
+        Target { fields, declared, ..remembered(fresh, record, written) }
     }
 
     /// What `converge` is given.
