@@ -143,7 +143,7 @@ pub fn list() -> Result<Vec<Pod>> {
 }
 
 /// A digest under a key that the pod has for its life, so that a label can tell whether a secret
-/// changed. `None` unless the pod is there and is this Kind's.
+/// changed. `None` unless the pod is there and is ours.
 pub fn fingerprint(pod: &str, text: &str) -> Result<Option<String>> {
     host::fingerprint(pod, text).map_err(Error)
 }

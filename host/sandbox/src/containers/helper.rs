@@ -1,0 +1,131 @@
+//! Starting a holder or a supervisor, and talking with it.
+//!
+//! It is this binary again, with a socket for its standard input. Its order comes that way, so no
+//! secret is in its arguments, and it ends by itself if the run dies before giving one.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::{AsFd, OwnedFd, RawFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use delonix_plan::{Code, Fault};
+use rustix::fs::Mode;
+use rustix::mount::{MountPropagationFlags, mount_change};
+use rustix::thread::UnshareFlags;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{holder, supervisor};
+use crate::node::{Node, failed};
+use crate::process::Process;
+
+pub const HOLD: &str = "__hold";
+pub const SUPERVISE: &str = "__supervise";
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Lines of JSON, both ways.
+pub struct Line(BufReader<UnixStream>);
+
+impl Line {
+    pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
+        let mut bytes = serde_json::to_vec(message)?;
+        bytes.push(b'\n');
+        self.0.get_mut().write_all(&bytes)
+    }
+
+    pub fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
+        let mut line = String::new();
+        match self.0.read_line(&mut line) {
+            Ok(0) => Err(io::Error::other("its process ended")),
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                Err(io::Error::other("its process did not answer in a minute"))
+            }
+            other => other.and_then(|_| Ok(serde_json::from_str(&line)?)),
+        }
+    }
+
+    /// Gives an order, and waits until it is carried out.
+    pub fn order(&mut self, doing: &str, order: &impl Serialize) -> Result<(), Fault> {
+        let answer = self.send(order).and_then(|()| self.receive::<Option<String>>());
+        let problem = answer.map_err(|error| failed(doing, error))?;
+        problem.map_or(Ok(()), |message| Err(Fault::failed(Code::NodeFailed, message)))
+    }
+
+    /// The run may be gone by now, which changes nothing.
+    pub fn answer<T>(&mut self, result: &Result<T, Fault>) {
+        _ = self.send(&result.as_ref().err().map(|fault| &fault.message));
+    }
+}
+
+/// `title` is only for whoever lists the machine's processes.
+pub fn spawn(node: &Node, role: &str, title: &str) -> Result<(Process, Line), Fault> {
+    let start = || {
+        let (ours, theirs) = UnixStream::pair()?;
+        ours.set_read_timeout(Some(PATIENCE))?;
+        let mut command = Command::new("/proc/self/exe");
+        command.arg0("delonix-host").args([role, title]).env_clear().current_dir("/");
+        command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
+        let mut child = command.spawn()?;
+        let process = child.id().try_into().ok().and_then(Process::find);
+        // A long run would else gather zombies.
+        std::thread::Builder::new().stack_size(64 << 10).spawn(move || child.wait())?;
+        let process = process.ok_or_else(|| io::Error::other("it is not in /proc"))?;
+        io::Result::Ok((process, Line(BufReader::new(ours))))
+    };
+    node.enter(|| {
+        start().map_err(|error| failed(format_args!("start a process for {title}"), error))
+    })
+}
+
+/// Never returns if this process was started as a holder or a supervisor. Call it before any
+/// thread is started or any file is opened.
+pub fn supervise_if_asked() {
+    let serve = match std::env::args_os().nth(1) {
+        Some(role) if role == HOLD => holder::serve,
+        Some(role) if role == SUPERVISE => supervisor::serve,
+        _ => return,
+    };
+    std::process::exit(detach().and_then(serve).is_err().into());
+}
+
+/// Lets go of the run's session, and of whatever the run's own parent left open.
+fn detach() -> io::Result<Line> {
+    rustix::process::setsid()?;
+    rustix::process::umask(Mode::from_raw_mode(0o022));
+    rustix::thread::set_name(c"delonix-host")?;
+    let names = fs::read_dir("/proc/self/fd")?.flatten().map(|entry| entry.file_name());
+    let open: Vec<RawFd> = names.filter_map(|name| name.to_str()?.parse().ok()).collect();
+    // The listing's own descriptor is among them, and is closed already.
+    let is_open = |fd: &RawFd| fs::symlink_metadata(format!("/proc/self/fd/{fd}")).is_ok();
+    for fd in open.into_iter().filter(|fd| *fd > 2).filter(is_open) {
+        // SAFETY: it is open, and was inherited, so nothing in this process owns it.
+        #[allow(unsafe_code)]
+        unsafe {
+            rustix::io::close(fd)
+        };
+    }
+    let socket = io::stdin().as_fd().try_clone_to_owned()?;
+    Ok(Line(BufReader::new(socket.into())))
+}
+
+/// Takes a mount namespace of its own, from which no mount gets out, and the others named.
+pub fn unshare(others: UnshareFlags) -> io::Result<()> {
+    // SAFETY: only unsharing the table of descriptors is unsafe, and that is left out.
+    #[allow(unsafe_code)]
+    unsafe {
+        rustix::thread::unshare_unsafe((UnshareFlags::NEWNS | others) - UnshareFlags::FILES)
+    }?;
+    Ok(mount_change("/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?)
+}
+
+/// One of a holder's namespaces, by its name in /proc.
+pub fn namespace(holder: &Process, name: &str) -> Result<File, Fault> {
+    let opened = File::open(format!("/proc/{}/ns/{name}", holder.pid));
+    // Asked afterwards, so that the pid was the holder's when it was used.
+    let opened =
+        if holder.is_alive() { opened } else { Err(io::Error::other("its holder has ended")) };
+    opened.map_err(|error| failed("enter the pod", error))
+}

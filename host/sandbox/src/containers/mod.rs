@@ -1,0 +1,55 @@
+//! The `containers` capability.
+//!
+//! Two sorts of process outlive a run, both of them this binary: a holder for each pod, which
+//! keeps its namespaces, and a supervisor for each container, which starts it with runc. Every
+//! mount is in their own mount namespaces and ends with them. `ledger` is what finds them again.
+
+mod calls;
+mod capabilities;
+mod cgroup;
+mod check;
+mod etc;
+mod grant;
+mod helper;
+mod holder;
+mod ledger;
+mod logs;
+mod oci;
+mod pods;
+mod running;
+mod seccomp;
+mod stage;
+mod start;
+mod supervisor;
+mod user;
+
+use std::sync::Arc;
+
+use wasmtime::component::{HasSelf, Linker};
+
+pub use self::grant::ContainersGrant;
+pub use self::helper::supervise_if_asked;
+pub use self::pods::{clear, inventory, network_of};
+use crate::World;
+use crate::store::State;
+
+/// Nothing: to look at a pod is to read a few small files, so there is no dump to keep.
+#[derive(Default)]
+pub struct Shared {}
+
+/// The pods as one Kind may see them.
+pub struct Containers {
+    kind: String,
+    grant: ContainersGrant,
+    world: Arc<World>,
+}
+
+impl Containers {
+    pub fn new(kind: &str, grant: &ContainersGrant, world: Arc<World>) -> Self {
+        Self { kind: kind.into(), grant: grant.clone(), world }
+    }
+}
+
+pub fn add_to_linker(linker: &mut Linker<State>) -> wasmtime::Result<()> {
+    crate::wit::containers::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
+}

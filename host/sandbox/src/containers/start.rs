@@ -1,0 +1,210 @@
+//! From a Kind's container to a supervisor's order, by way of every check.
+
+use std::collections::BTreeMap;
+use std::time::SystemTime;
+
+use delonix_plan::Fault;
+use rustix::process::Signal;
+use serde_json::Value;
+
+use super::cgroup::Cgroup;
+use super::ledger::{Container, PodFolder};
+use super::oci::Config;
+use super::pods::{GRACE, Held, no_pod};
+use super::stage::{self, Source};
+use super::{Containers, check, etc, helper, holder, running, supervisor, user};
+use crate::files::Files;
+use crate::files::bind::Mountable;
+use crate::images::{self, Image};
+use crate::node::{self, failed, invalid};
+use crate::wit::containers::{self as wit, ContainerSpec, MountSource, PodSpec, Status};
+use crate::wit::files::Access;
+
+const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+/// What decides which of the machine's paths may be mounted.
+#[derive(Clone, Copy)]
+pub struct Reach<'a> {
+    pub files: &'a Files,
+    /// The dependencies of the resources in this call.
+    pub inputs: &'a [Value],
+}
+
+impl Containers {
+    pub(super) fn check(
+        &self,
+        pod: &PodSpec,
+        containers: &[ContainerSpec],
+        reach: Reach,
+    ) -> Result<(), Fault> {
+        self.check_pod(pod)?;
+        check::members(containers)?;
+        for spec in containers {
+            check::container(spec, |name| pod.scratch.iter().any(|it| it.name == name))?;
+            self.allow_image(&spec.image)?;
+            self.allow_security(&spec.security)?;
+            for mount in &spec.mounts {
+                if let MountSource::Path(path) = &mount.source {
+                    self.source(path, mount.read_only, reach)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn source(&self, path: &str, read_only: bool, reach: Reach) -> Result<Mountable, Fault> {
+        let access = if read_only { Access::Read } else { Access::Write };
+        let gives_it = |input: &&Value| input.pointer("/outputs/path").is_some_and(|it| it == path);
+        let givers = reach.inputs.iter().filter(gives_it);
+        let kinds: Vec<_> = givers.filter_map(|input| input.get("kind")?.as_str()).collect();
+        if self.grant.volumes_of.iter().any(|kind| kinds.contains(&kind.as_str())) {
+            return reach.files.vouched_to_mount(path, access);
+        }
+        reach.files.to_mount(path, access)
+    }
+
+    pub(super) fn run(
+        &self,
+        pod: &str,
+        spec: &ContainerSpec,
+        reach: Reach,
+    ) -> Result<wit::Container, Fault> {
+        let held = self.hold(pod)?.ok_or_else(|| no_pod(pod))?;
+        let (order, image) = self.order(&held, spec, reach)?;
+        let (node, folder) = (&self.world.node, &order.folder);
+        let now = running::describe(&held.pod, folder)?;
+        if let Some(running) = now.filter(|it| matches!(it.status, Status::Running(_))) {
+            return Ok(running);
+        }
+        crate::firewall::restore(node)?;
+        running::stop(std::slice::from_ref(folder), GRACE)?;
+        folder.renew()?;
+
+        let title = format!("{pod}:{}", spec.name);
+        let (supervisor, mut line) = helper::spawn(node, helper::SUPERVISE, &title)?;
+        let since = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        folder.write(&Container {
+            image: spec.image.clone(),
+            image_digest: image.digest,
+            supervisor,
+            cgroup: order.config.cgroup.clone(),
+            stop_signal: stop_signal(&image.config.stop_signal).as_raw(),
+            started_ms: since.as_millis().try_into().unwrap_or(u64::MAX),
+            limits: order.config.limits,
+            labels: spec.labels.clone(),
+        })?;
+        let doing = format!("start the container {}", spec.name);
+        line.order(&doing, &order)?;
+        running::describe(&held.pod, folder)?.ok_or_else(|| failed(doing, "its record is gone"))
+    }
+
+    /// Changes nothing.
+    fn order(
+        &self,
+        held: &Held,
+        spec: &ContainerSpec,
+        reach: Reach,
+    ) -> Result<(supervisor::Order, Image), Fault> {
+        let Held { folder, pod, .. } = held;
+        check::container(spec, |name| pod.shape.scratch.contains_key(name))?;
+        self.allow_pod(pod.shape.host_network)?;
+        self.allow_image(&spec.image)?;
+        let capabilities = self.allow_security(&spec.security)?;
+        let image = images::find(&self.world.node, &spec.image)?
+            .ok_or_else(|| invalid(format!("the image {} has not been pulled", spec.image)))?;
+        let workdir = spec.workdir.as_ref().unwrap_or(&image.config.working_dir);
+        let config = Config {
+            hostname: pod.hostname.clone(),
+            args: arguments(spec, &image)?,
+            env: environment(spec, &image, &pod.hostname),
+            cwd: format!("/{}", workdir.trim_start_matches('/')),
+            user: user::resolve(&image.root, spec.user.as_ref().unwrap_or(&image.config.user))?,
+            capabilities: capabilities.into_iter().map(String::from).collect(),
+            read_only_root: spec.security.read_only_root,
+            unconfined: spec.security.unconfined,
+            privileged: spec.security.privileged,
+            cgroup: Cgroup::new()?,
+            limits: (&spec.limits).into(),
+        };
+        let order = supervisor::Order {
+            runc: node::program("runc", "runc")?,
+            folder: folder.container(&spec.name)?,
+            holder: pod.holder.clone(),
+            image: image.root.clone(),
+            mounts: self.mounts(folder, spec, reach)?,
+            config,
+        };
+        Ok((order, image))
+    }
+
+    /// The pod's own and the Kind's, each after those above it.
+    fn mounts(
+        &self,
+        folder: &PodFolder,
+        spec: &ContainerSpec,
+        reach: Reach,
+    ) -> Result<Vec<stage::Mount>, Fault> {
+        let mut mounts = BTreeMap::new();
+        let mut add = |target: &str, source, read_only| {
+            let read_only = read_only || matches!(source, Source::Text(_));
+            let target = std::path::PathBuf::from(target);
+            mounts.insert(target.clone(), stage::Mount { source, target, read_only });
+        };
+        add("/dev/shm", Source::Held(folder.memory().join(holder::SHM)), false);
+        for name in etc::FILES {
+            add(&format!("/etc/{name}"), Source::Held(folder.etc().join(name)), true);
+        }
+        for mount in &spec.mounts {
+            let source = match &mount.source {
+                MountSource::Path(path) => {
+                    let absent = || invalid(format!("cannot mount {path}, which does not exist"));
+                    let (real, handle) =
+                        self.source(path, mount.read_only, reach)?.ok_or_else(absent)?;
+                    let identity = stage::identity(&handle);
+                    Source::Path(
+                        real,
+                        identity.map_err(|it| failed(format_args!("reach {path}"), it))?,
+                    )
+                }
+                MountSource::Scratch(name) => Source::Held(folder.memory().join(name)),
+                MountSource::Tmpfs(bytes) => Source::Tmpfs(*bytes),
+                MountSource::Text(text) => Source::Text(text.clone()),
+            };
+            add(&mount.target, source, mount.read_only);
+        }
+        Ok(mounts.into_values().collect())
+    }
+}
+
+fn arguments(spec: &ContainerSpec, image: &Image) -> Result<Vec<String>, Fault> {
+    let entrypoint = spec.entrypoint.as_ref().unwrap_or(&image.config.entrypoint);
+    let is_images = spec.entrypoint.is_none() && spec.command.is_empty();
+    let command = if is_images { &image.config.cmd } else { &spec.command };
+    match [entrypoint.as_slice(), command].concat() {
+        none if none.is_empty() => {
+            Err(invalid(format!("the container {} has no command", spec.name))
+                .with_help("give it one, since its image has none"))
+        }
+        arguments => Ok(arguments),
+    }
+}
+
+fn environment(spec: &ContainerSpec, image: &Image, hostname: &str) -> Vec<String> {
+    let mut variables = BTreeMap::from([("PATH", PATH), ("HOSTNAME", hostname)]);
+    variables.extend(image.config.env.iter().filter_map(|entry| entry.split_once('=')));
+    variables.extend(spec.env.iter().map(|(name, value)| (name.as_str(), value.as_str())));
+    variables.iter().map(|(name, value)| format!("{name}={value}")).collect()
+}
+
+/// The signal that an image asks to be stopped with, by name or by number.
+fn stop_signal(text: &str) -> Signal {
+    match text.trim_start_matches("SIG") {
+        "HUP" => Signal::HUP,
+        "INT" => Signal::INT,
+        "QUIT" => Signal::QUIT,
+        "USR1" => Signal::USR1,
+        "USR2" => Signal::USR2,
+        "WINCH" => Signal::WINCH,
+        other => other.parse().ok().and_then(Signal::from_named_raw).unwrap_or(Signal::TERM),
+    }
+}
