@@ -82,9 +82,7 @@ impl Kind for Network {
         let key = &target.key;
         let mut record =
             Record { network: serde_json::from_value(change.merged()?.into())?, picked };
-        // Once others have been told of a subnet, it stays.
-        let is_new = change.action == Action::Create || target.applied.is_none();
-        let mut picks_left = if picked && is_new { MOST_PICKS } else { 0 };
+        let mut picks_left = if picked && !is_made(key)? { MOST_PICKS } else { 0 };
         if record.network.subnet.is_none() {
             record.network.settle(record::pick(key)?);
         }
@@ -121,11 +119,18 @@ fn stamped_link(key: &Key) -> Result<Option<Found>> {
     Ok(None)
 }
 
+/// Its pool comes last. Until then nobody has an address, and a picked subnet may yet give way.
+fn is_made(key: &Key) -> Result<bool> {
+    Ok(leases::get(key)?.is_some())
+}
+
 /// Finds what would stop `converge`.
 fn check(target: &Target<Network>, recorded: Option<&Network>) -> Result<()> {
     let mut network = target.spec.clone();
-    if let Some(recorded) =
-        recorded.filter(|_| network.subnet.is_none() && target.applied.is_some())
+    if let Some(recorded) = recorded
+        && network.subnet.is_none()
+        && target.applied.is_some()
+        && is_made(&target.key)?
     {
         network.subnet.clone_from(&recorded.subnet);
     }
