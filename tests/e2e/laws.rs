@@ -1,5 +1,6 @@
 use serde_json::Value;
 
+use crate::support::node::{CADDY, Node};
 use crate::support::variants::variant;
 use crate::support::{Project, Run, repository};
 
@@ -85,14 +86,121 @@ fn a_law_that_could_not_run_is_skipped_and_not_passed() {
 }
 
 #[test]
-fn every_stock_kind_keeps_the_laws() {
-    let folders = repository().join("kinds").read_dir().unwrap();
-    let folders: Vec<_> = folders.map(|entry| entry.unwrap().file_name()).collect();
-    assert!(!folders.is_empty());
-    for folder in folders {
-        let kind = folder.to_str().unwrap().replace('-', "");
-        let run = Project::new().json(&format!("kind test {kind}")).exits(0);
-        assert!(laws(&run, "failed").is_empty(), "{}", run.stdout);
-        assert!(laws(&run, "passed").starts_with(&[1, 2, 3]), "{}", run.stdout);
+fn all_that_is_left_on_the_machine_is_counted_and_none_of_it_is_on_the_real_one() {
+    let Some(node) = Node::new() else { return };
+    let (project, before) = (node.adopt(holding("litters_the_machine")), node.snapshot());
+    let run = project.json("kind test note.wasm --law 6").exits(1);
+    assert_eq!(laws(&run, "failed"), [6], "{}", run.stdout);
+    let message = run.value()["laws"][0]["message"].to_string();
+    for litter in [
+        "the link litter0",
+        "4321",
+        "the process dnsmasq",
+        "litter-name",
+        "litter-holder",
+        "the mount on SCRATCH/project/litter-mount",
+        "the pod litter-pod",
+        "the container litter-pod/main",
+    ] {
+        assert!(message.contains(litter), "no {litter} in {message}");
+    }
+    node.is_as(&before);
+    assert!(!node.data.exists());
+}
+
+#[track_caller]
+fn skips_what_needs_the_machine(project: &Project, kind: &str, reason: &str) {
+    let run = project.json(&format!("kind test {kind}")).exits(0);
+    assert_eq!(laws(&run, "passed"), [2], "{}", run.stdout);
+    for law in [1, 3, 4, 6, 7, 8] {
+        let message = run.value()["laws"][law - 1]["message"].to_string();
+        assert!(message.contains(reason), "law {law}: {message}");
+    }
+}
+
+#[test]
+fn with_no_namespace_to_be_had_the_machine_is_not_used_in_its_place() {
+    let Some(node) = Node::new() else { return };
+    let before = node.snapshot();
+    // It is root, and could make links where it is. The limits are the new user namespace's own.
+    let forbid = "for it in user mnt; do echo 0 >/proc/sys/user/max_${it}_namespaces; done; \
+                  \"$@\" && ip link >links && nft list ruleset >rules";
+    let launcher = ["unshare", "--map-root-user", "--net", "sh", "-ec", forbid, "sh"];
+    let project = node.project(&[]).through(&launcher);
+    skips_what_needs_the_machine(&project, "Network", "needs namespaces");
+    assert!(!project.read("links").contains("dlx") && project.read("rules").is_empty());
+
+    let run = project.json("kind test Volume --law 3 --law 6").exits(0);
+    assert_eq!(laws(&run, "passed"), [3, 6], "{}", run.stdout);
+    node.is_as(&before);
+}
+
+#[test]
+fn links_and_rules_are_tested_without_root_but_not_without_their_programs() {
+    let Some(node) = Node::new() else { return };
+    let project = node.project(&[]).without_root();
+    let run = project.json("kind test Network --law 3 --law 6").exits(0);
+    assert_eq!(laws(&run, "passed"), [3, 6], "{}", run.stdout);
+
+    node.hide("nft");
+    skips_what_needs_the_machine(&project, "Network", "needs the program nft");
+}
+
+/// A law may be skipped only because it does not apply.
+#[track_caller]
+fn keeps_the_laws(project: &Project, kind: &str, flags: &str) {
+    let run = project.json(&format!("kind test {} {flags}", kind.replace('_', ""))).exits(0);
+    assert!(laws(&run, "passed").starts_with(&[1, 2, 3]), "{}", run.stdout);
+    let exemptions =
+        ["lowers to", "never removed", "no host call", "reads nothing", "sensitive", "OLD"];
+    for number in laws(&run, "skipped") {
+        let reason = run.value()["laws"][number as usize - 1]["message"].to_string();
+        assert!(exemptions.iter().any(|it| reason.contains(it)), "law {number}: {reason}");
+    }
+}
+
+fn anywhere(kind: &str) {
+    keeps_the_laws(&Project::new(), kind, "");
+}
+
+fn on_a_node(kind: &str) {
+    let Some(node) = Node::new() else { return };
+    let before = node.snapshot();
+    keeps_the_laws(&node.project(&[]), kind, "");
+    node.is_as(&before);
+}
+
+fn beside_caddy(kind: &str) {
+    let Some(node) = Node::new() else { return };
+    let _caddy = node.caddy();
+    keeps_the_laws(&node.project(&[]), kind, &format!("--endpoint caddy={CADDY}"));
+}
+
+/// A test for each, so that they run side by side.
+macro_rules! stock {
+    ($($place:ident: $($kind:ident)*;)*) => {
+        const STOCK: &[&str] = &[$($(stringify!($kind),)*)*];
+
+        mod kept_by {$($(
+            #[test]
+            fn $kind() {
+                super::$place(stringify!($kind));
+            }
+        )*)*}
+    };
+}
+
+stock! {
+    anywhere: directory file ip_pool runtime_policy secret share_volume stack storage volume;
+    on_a_node: container dependency image network network_access_rule network_policy network_route
+        pod service workload;
+    beside_caddy: http_route ingress;
+}
+
+#[test]
+fn every_stock_kind_is_held_to_the_laws() {
+    for folder in repository().join("kinds").read_dir().unwrap().map(|it| it.unwrap().path()) {
+        let name = folder.file_name().unwrap().to_str().unwrap().replace('-', "_");
+        assert!(STOCK.contains(&name.as_str()) || !folder.join("Cargo.toml").exists(), "{name}");
     }
 }

@@ -6,6 +6,7 @@
 mod cases;
 mod http;
 mod laws;
+mod machine;
 mod recorder;
 mod samples;
 mod subject;

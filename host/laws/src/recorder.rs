@@ -5,6 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use delonix_plan::Fault;
 use delonix_sandbox::{Call, Effect, Export, Meddling, Probe};
 
+use crate::machine::Watch;
+
 /// The most calls that a failure shows.
 const TRACE: usize = 60;
 
@@ -15,6 +17,8 @@ pub struct Evidence {
     pub stray_write: Option<Vec<String>>,
     /// A text that held a sensitive value, with the calls that led to it.
     pub leak: Option<(String, Vec<String>)>,
+    /// Why the law or case that is running cannot be tried on this machine.
+    pub hindrance: Option<String>,
 }
 
 /// A fault at the call with this number, counted from 0 over some exports.
@@ -29,6 +33,7 @@ pub struct Recorder {
     log: Mutex<Log>,
     secrets: Vec<String>,
     evidence: Arc<Mutex<Evidence>>,
+    watch: Watch,
 }
 
 #[derive(Default)]
@@ -48,8 +53,8 @@ pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Recorder {
-    pub fn new(secrets: Vec<String>, evidence: Arc<Mutex<Evidence>>) -> Self {
-        Self { log: Mutex::default(), secrets, evidence }
+    pub fn new(secrets: Vec<String>, evidence: Arc<Mutex<Evidence>>, watch: Watch) -> Self {
+        Self { log: Mutex::default(), secrets, evidence, watch }
     }
 
     /// Marks the start of a run in the trace.
@@ -117,10 +122,19 @@ impl Probe for Recorder {
         if call.effect == Effect::Write && matches!(export, Export::Actual | Export::Presence) {
             locked(&self.evidence).stray_write.get_or_insert_with(|| self.trace());
         }
+        if matches!(meddling, Meddling::None | Meddling::StopAfter)
+            && let Err(reason) = self.watch.prepare(call)
+        {
+            locked(&self.evidence).hindrance.get_or_insert(reason);
+            return Meddling::Stop;
+        }
         meddling
     }
 
     fn after(&self, fault: Option<&Fault>) {
+        if let Some(reason) = fault.and_then(|fault| self.watch.excuse(fault)) {
+            locked(&self.evidence).hindrance.get_or_insert(reason);
+        }
         let mut log = locked(&self.log);
         log.stopped |= log.dies_after_this_call;
         if let (Some(fault), Some(line)) = (fault, log.lines.last_mut()) {

@@ -7,11 +7,12 @@ use std::sync::Arc;
 use delonix_engine::state::{self, SECRETS, Snapshot, Space, Sqlite, Store};
 use delonix_engine::{Goal, Options, Plan, Project, Report, Request, Rig, Session, Shown};
 use delonix_plan::{Action, Code, Diagnostic, Errors, Fields, Key, Record};
-use delonix_sandbox::Probe;
+use delonix_sandbox::{Node, Probe, leases};
 use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::http::{Site, Tenant};
+use crate::machine::{Machine, Watch};
 use crate::recorder::Recorder;
 use crate::subject::Subject;
 use crate::{Finding, Trial, describe};
@@ -28,6 +29,8 @@ pub struct World<'a> {
     /// Declared in every run, beside the document under test.
     companions: Vec<Value>,
     scratch: PathBuf,
+    /// It is cleared before the directory is removed.
+    machine: Option<Machine>,
     directory: Arc<TempDir>,
 }
 
@@ -52,14 +55,34 @@ impl<'a> World<'a> {
         project.data_dir = scratch.join("data");
         project.config.manifests = Some(vec![MANIFEST.into()]);
 
-        let recorder =
-            Arc::new(Recorder::new(subject.samples.secrets.clone(), subject.evidence.clone()));
+        let machine = subject.apart.clone().and_then(|apart| {
+            let machine = Machine::new(apart, &scratch, &project.data_dir);
+            Ok((apart, machine.map_err(|fault| fault.message)?))
+        });
+        let (watch, machine) = match machine {
+            Ok((apart, machine)) => {
+                (Watch::On { apart, node_dir: Node::new(&project.data_dir).dir }, Some(machine))
+            }
+            Err(reason) => (Watch::Nowhere(reason), None),
+        };
+        let (secrets, evidence) = (subject.samples.secrets.clone(), subject.evidence.clone());
+        let recorder = Arc::new(Recorder::new(secrets, evidence, watch));
         let state = Sqlite::new(scratch.join("project/.delonix/state.db"));
         state.lock(STACK).map_err(|error| Finding::failed(error.to_string()))?;
         let store = Arc::new(Mortal { state, recorder: recorder.clone() });
         let (project, companions) = (Arc::new(project), subject.companions());
         let (site, directory) = (subject.servers.new_site(), Arc::new(directory));
-        Ok(Self { subject, recorder, store, site, project, companions, scratch, directory })
+        Ok(Self {
+            subject,
+            recorder,
+            store,
+            site,
+            project,
+            companions,
+            scratch,
+            machine,
+            directory,
+        })
     }
 
     /// A world in which `spec` has been applied.
@@ -104,8 +127,8 @@ impl<'a> World<'a> {
             .map_err(|error| Diagnostic::new(Code::Unreadable, error.to_string()))?;
         let goal = if documents.is_empty() { Goal::Nothing } else { Goal::Manifests };
         own.iter().for_each(|own| self.site.learn(&own["spec"], self.subject.schema.marks()));
-        self.subject.servers.admit(&self.site, || self.tenant()).await;
-        let rig = Rig { nonce: self.site.next_nonce(), ..self.rig() };
+        self.subject.servers.admit(&self.site, self.tenant()?).await;
+        let rig = Rig { nonce: self.site.next_nonce(), ..self.rig()? };
         let mut session =
             Session::assemble(self.project.clone(), rig, &Default::default(), goal).await?;
         let prune = goal == Goal::Manifests;
@@ -118,23 +141,25 @@ impl<'a> World<'a> {
         Ok(plan)
     }
 
-    fn rig(&self) -> Rig {
-        Rig {
+    fn rig(&self) -> Result<Rig, Diagnostic> {
+        let node = self.machine.as_ref().map(Machine::node).transpose();
+        Ok(Rig {
             catalogue: self.subject.catalogue.clone(),
             store: self.store.clone(),
             probe: Some(self.recorder.clone()),
             root: Some(self.scratch.join("root")),
             stand_in: Some(self.site.clone()),
+            node: node.map_err(|fault| Diagnostic::new(Code::NodeFailed, fault.message))?,
             nonce: None,
-        }
+        })
     }
 
-    fn tenant(&self) -> Tenant {
-        Tenant {
+    fn tenant(&self) -> Result<Tenant, Diagnostic> {
+        Ok(Tenant {
             project: self.project.clone(),
-            rig: self.rig(),
+            rig: self.rig()?,
             _directory: self.directory.clone(),
-        }
+        })
     }
 
     /// A plan in which everything could be read.
@@ -216,6 +241,12 @@ impl<'a> World<'a> {
         let secrets = self.store.list(Space { stack: STACK, name: SECRETS }, "");
         let secrets = secrets.map_err(|error| self.broken(error.to_string()))?;
         found.extend(secrets.into_iter().map(|(name, _)| format!("the secret `{name}`")));
+        let leases = self.store.list(Space { stack: STACK, name: leases::SPACE }, "");
+        let leases = leases.map_err(|error| self.broken(error.to_string()))?;
+        found.extend(leases.into_iter().map(|(key, _)| format!("the pool or lease `{key}`")));
+        if let Some(machine) = &self.machine {
+            found.extend(machine.inventory().map_err(|fault| self.broken(fault.message))?);
+        }
         found.extend(self.site.inventory());
         found.sort();
         Ok(found)
@@ -240,8 +271,10 @@ impl<'a> World<'a> {
 
     /// The same world, run by another version of the Kind.
     pub fn handed_to<'b>(self, subject: &'b Subject) -> World<'b> {
-        let Self { recorder, store, site, project, companions, scratch, directory, .. } = self;
-        World { subject, recorder, store, site, project, companions, scratch, directory }
+        let Self {
+            recorder, store, site, project, companions, scratch, machine, directory, ..
+        } = self;
+        World { subject, recorder, store, site, project, companions, scratch, machine, directory }
     }
 }
 

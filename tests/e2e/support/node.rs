@@ -19,6 +19,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::{LazyLock, OnceLock};
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 use tempfile::TempDir;
@@ -230,7 +231,11 @@ impl Node {
 impl Drop for Node {
     fn drop(&mut self) {
         drop(self.keeper.stdin.take());
-        _ = self.keeper.wait();
+        // What a test has killed is reaped by this machine's init, which may never get to it.
+        let began = Instant::now();
+        while matches!(self.keeper.try_wait(), Ok(None)) && began.elapsed().as_secs() < 20 {
+            std::thread::sleep(Duration::from_millis(2));
+        }
     }
 }
 

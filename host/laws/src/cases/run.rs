@@ -15,11 +15,12 @@ use crate::{Finding, Trial, describe};
 impl Case {
     pub async fn run(&self, subject: &Subject) -> Finding {
         let trial = async { self.trial(subject).await.map(|()| String::new()) };
-        subject
-            .servers
-            .hold_case(&self.name, trial)
-            .await
-            .map_or_else(|ended| ended, Finding::passed)
+        let trial = subject.servers.hold_case(&self.name, trial).await;
+        subject.unless_hindered(trial).map_or_else(|ended| ended, Finding::passed)
+    }
+
+    pub(crate) fn documents(&self) -> &[serde_json::Value] {
+        &self.given.documents
     }
 
     async fn trial(&self, subject: &Subject) -> Trial {

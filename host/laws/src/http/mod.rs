@@ -143,10 +143,14 @@ impl Servers {
         site
     }
 
+    pub(crate) fn are_live(&self) -> bool {
+        matches!(self.backend, Backend::Live { .. })
+    }
+
     /// Clears the real servers of the world before, if `site` is of another.
-    pub(crate) async fn admit(&self, site: &Arc<Site>, tenant: impl FnOnce() -> Tenant) {
-        if matches!(self.backend, Backend::Live { .. }) && !site.is_scripted() {
-            let before = locked(&self.sitting).tenant.replace((site.clone(), tenant()));
+    pub(crate) async fn admit(&self, site: &Arc<Site>, tenant: Tenant) {
+        if self.are_live() && !site.is_scripted() {
+            let before = locked(&self.sitting).tenant.replace((site.clone(), tenant));
             self.evict(before.filter(|(old, _)| !Arc::ptr_eq(old, site))).await;
         }
     }

@@ -52,9 +52,10 @@ pub async fn recover(subject: &Subject) -> Trial<String> {
             .await
             .map_err(|it| it.during(format!("in {}", step.name)))?;
         let expected = undisturbed.inventory().await?;
+        drop(undisturbed);
         let series = [Meddling::Fail, Meddling::StopAfter]
             .map(|how| step.disturb_each_call(subject, how, &expected));
-        if subject.servers.are_shared() {
+        if subject.has_one_world_at_a_time() {
             for one in series {
                 faults += one.await?;
             }

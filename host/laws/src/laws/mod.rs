@@ -36,6 +36,8 @@ pub async fn check_laws(
     let mut findings = Vec::new();
     let servers = &subject.servers;
     let basis = servers.hold_law(3, life::create(subject)).await;
+    let hindrance = subject.unless_hindered(Ok(())).err();
+    let basis = hindrance.clone().map_or(basis, Err);
     let has_basis = basis.is_ok();
     for law in [1, 2, 3, 4, 6, 7, 8, 10, 5, 9].into_iter().filter(|&law| needed(law)) {
         let trial = match law {
@@ -54,12 +56,18 @@ pub async fn check_laws(
             8 => servers.hold_law(law, faults::never_absent(subject)).await,
             _ => servers.hold_law(law, life::upgrade(subject, old)).await,
         };
+        let unhindered = old.map_or(Ok(()), |old| old.unless_hindered(Ok(())));
+        let trial = match subject.unless_hindered(unhindered) {
+            // `desired` reaches no machine.
+            Err(skipped) if law != 2 => Err(skipped),
+            _ => trial,
+        };
         // What kept law 3 from running keeps those that need it.
         let trial = trial.map_err(|ended| match &basis {
             Err(cause)
                 if cause.result == Ruling::Skipped && ended.message == no_basis().message =>
             {
-                Finding::skipped(crate::http::NEEDS_A_SERVER)
+                hindrance.clone().unwrap_or_else(|| Finding::skipped(crate::http::NEEDS_A_SERVER))
             }
             _ => ended,
         });

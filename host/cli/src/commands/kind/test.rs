@@ -66,7 +66,7 @@ pub async fn run(context: &mut Context, args: TestArgs) -> Result<Exit, Errors> 
             let servers =
                 Servers::new(project.clone(), &subject.facts().kind, args.backend(&project));
             subject.servers = Arc::new(servers?);
-            examine(&project, &subject, &args).await?
+            examine(&project, &mut subject, &args).await?
         }
         Err(errors) if errors.iter().any(|error| error.code == Code::BadFacts) => {
             unloadable(&args, &errors)
@@ -103,7 +103,7 @@ async fn load(project: &Arc<Project>, name: &str) -> Result<Subject, Errors> {
 
 async fn examine(
     project: &Arc<Project>,
-    subject: &Subject,
+    subject: &mut Subject,
     args: &TestArgs,
 ) -> Result<Results, Errors> {
     let old = match &args.upgrade_from {
@@ -131,6 +131,7 @@ async fn examine(
         let error = Diagnostic::new(Code::Usage, format!("there is no case {name:?}"));
         return Err(error.suggest(name, cases.iter().map(|case| case.name.as_str())).into());
     }
+    subject.leave_the_machine(&cases).await?;
     let runs_all = args.laws.is_empty() && args.only_cases.is_empty();
     if runs_all && cases.is_empty() && file.is_some() {
         render::say("note: found no cases; --cases DIR says where they are\n");

@@ -1,0 +1,40 @@
+//! The image that stands in for any that an example names.
+
+use std::error::Error;
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::process::Command;
+
+use delonix_sandbox::images;
+use delonix_sandbox::node::program;
+use tempfile::TempDir;
+
+const NEEDS: &str =
+    "a stand-in for the image needs a static busybox on PATH (Debian's busybox-static)";
+
+/// Puts a busybox in the cache at `node_dir`, so that a pull of `reference` asks no registry.
+pub fn stand_in(node_dir: &Path, reference: &str) -> Result<(), String> {
+    if reference.contains('@') {
+        return Err(format!("nothing can stand in for {reference}, which names a digest"));
+    }
+    let root = busybox().map_err(|_| NEEDS)?;
+    // If the reference is a bad one, the pull says so.
+    _ = images::import(node_dir, reference, root.path(), &["sleep", "86400"]);
+    Ok(())
+}
+
+fn busybox() -> Result<TempDir, Box<dyn Error>> {
+    let find = |name| program(name, name).map_err(|fault| fault.message);
+    let root = TempDir::new_in("/dev/shm").or_else(|_| TempDir::new())?;
+    let bin = root.path().join("bin");
+    fs::create_dir(&bin)?;
+    fs::copy(find("busybox")?, bin.join("busybox"))?;
+    // Only a static one runs with that folder as its root.
+    let mut list = Command::new(find("unshare")?);
+    let applets = list.arg("--root").arg(root.path()).args(["/bin/busybox", "--list"]).output()?;
+    for applet in String::from_utf8(applets.stdout)?.lines().filter(|it| *it != "busybox") {
+        symlink("busybox", bin.join(applet))?;
+    }
+    if applets.status.success() { Ok(root) } else { Err(NEEDS.into()) }
+}

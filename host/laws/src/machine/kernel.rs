@@ -1,0 +1,102 @@
+//! What the kernel holds for a world.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use delonix_plan::Fault;
+use delonix_sandbox::node::{failed, program};
+use rustix::mount::{UnmountFlags, unmount};
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+
+use super::Apart;
+
+/// How long killed processes may take to end.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// Those of this thread's network namespace.
+pub fn links() -> Result<Vec<String>, Fault> {
+    let table = fs::read_to_string("/proc/thread-self/net/dev");
+    let table = table.map_err(|error| failed("list the links", error))?;
+    let names = table.lines().filter_map(|line| line.split_once(':'));
+    Ok(names.map(|(name, _)| format!("the link {}", name.trim())).collect())
+}
+
+/// Tables, chains, rules, sets and their elements. Without nft, none can have been made.
+pub fn rules() -> Result<Vec<String>, Fault> {
+    let Ok(nft) = program("nft", "nftables") else { return Ok(Vec::new()) };
+    let unread = |error: &dyn std::fmt::Display| failed("list the firewall's rules", error);
+    let output = Command::new(nft).args(["--json", "--stateless", "list", "ruleset"]).output();
+    let listing = output.map_err(|error| unread(&error))?.stdout;
+    let listing: Value = serde_json::from_slice(&listing).map_err(|error| unread(&error))?;
+    let objects = listing["nftables"].as_array().into_iter().flatten();
+    let mut found = Vec::new();
+    for (sort, object) in objects.filter_map(Value::as_object).flatten() {
+        let name = object.get("name").or(object.get("expr"));
+        found.extend(name.map(|name| format!("the firewall's {sort} {name}")));
+        let elements = object["elem"].as_array().into_iter().flatten();
+        found.extend(elements.map(|element| format!("the firewall's element {element}")));
+    }
+    Ok(found)
+}
+
+struct Process {
+    id: i32,
+    parent: i32,
+    name: String,
+}
+
+/// All that are alive, but for this one and its init.
+fn other_processes(_: Apart) -> Vec<Process> {
+    let read = |entry: fs::DirEntry| {
+        let id = entry.file_name().to_str()?.parse().ok()?;
+        let status = fs::read_to_string(entry.path().join("status")).ok()?;
+        let field = |name| status.lines().find_map(|line| line.strip_prefix(name)).map(str::trim);
+        let (parent, name) = (field("PPid:")?.parse().ok()?, field("Name:")?.into());
+        let is_other = id != 1 && id != own_id() && !field("State:")?.starts_with(['Z', 'X']);
+        is_other.then_some(Process { id, parent, name })
+    };
+    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read).collect()
+}
+
+fn own_id() -> i32 {
+    rustix::process::getpid().as_raw_pid()
+}
+
+/// Such as DNS servers and supervisors. What those start in turn may come and go.
+pub fn daemons(apart: Apart) -> Vec<String> {
+    let started =
+        other_processes(apart).into_iter().filter(|it| [1, own_id()].contains(&it.parent));
+    started.map(|process| format!("the process {}", process.name)).collect()
+}
+
+pub fn end_other_processes(apart: Apart) {
+    let began = Instant::now();
+    while let others @ [_, ..] = other_processes(apart).as_slice()
+        && began.elapsed() < PATIENCE
+    {
+        for id in others.iter().filter_map(|process| Pid::from_raw(process.id)) {
+            _ = kill_process(id, Signal::KILL);
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+/// In the order in which they were made.
+pub fn mounts_below(dir: &Path) -> Vec<PathBuf> {
+    let table = fs::read("/proc/self/mountinfo").unwrap_or_default();
+    let escapes = [(r"\040", " "), (r"\011", "\t"), (r"\012", "\n"), (r"\134", r"\")];
+    let plain =
+        |path: &str| escapes.iter().fold(path.to_owned(), |it, (from, to)| it.replace(from, to));
+    let table = String::from_utf8_lossy(&table);
+    let paths = table.lines().filter_map(|line| line.split(' ').nth(4)).map(plain);
+    paths.map(PathBuf::from).filter(|path| path.starts_with(dir)).collect()
+}
+
+pub fn unmount_below(dir: &Path) {
+    for path in mounts_below(dir).iter().rev() {
+        _ = unmount(path, UnmountFlags::DETACH | UnmountFlags::NOFOLLOW);
+    }
+}
