@@ -1,0 +1,2 @@
+http: [caddy]
+secrets: ["*"]
