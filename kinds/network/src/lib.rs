@@ -60,7 +60,7 @@ impl Kind for Network {
         }
         let recorded = Record::load(key)?.map(|record| record.network);
         if target.is_declared() {
-            check(target, recorded.as_ref())?;
+            check(target, recorded.as_ref(), stamped.is_some())?;
         }
         let Some(mut network) = recorded.or_else(|| Some(read_back(&target.spec, stamped?))) else {
             return Ok(None);
@@ -125,7 +125,7 @@ fn is_made(key: &Key) -> Result<bool> {
 }
 
 /// Finds what would stop `converge`.
-fn check(target: &Target<Network>, recorded: Option<&Network>) -> Result<()> {
+fn check(target: &Target<Network>, recorded: Option<&Network>, has_link: bool) -> Result<()> {
     let mut network = target.spec.clone();
     if let Some(recorded) = recorded
         && network.subnet.is_none()
@@ -137,8 +137,10 @@ fn check(target: &Target<Network>, recorded: Option<&Network>) -> Result<()> {
     // What holds a reference that is not known yet cannot be read, and is checked when it is made.
     let Ok(parts) = Parts::of(&target.key, &network) else { return Ok(()) };
     parts.check()?;
-    let named = target.spec.addresses()?;
-    named.map_or(Ok(()), |addresses| record::check_unpicked(&target.key, addresses.subnet))
+    match target.spec.addresses()?.filter(|_| network.driver != MACVLAN) {
+        Some(named) => record::check_overlap(&target.key, named.subnet, has_link),
+        None => Ok(()),
+    }
 }
 
 /// A Network of this stack that the state has lost, as far as its link tells.

@@ -30,7 +30,8 @@ impl Record {
 
 /// The first address of a /24 that nothing on the machine, and no other Network of the stack, has.
 pub fn pick(key: &Key) -> Result<Ipv4Net> {
-    let taken = Vec::from_iter(others(key)?.into_iter().map(|(_, subnet, _)| subnet));
+    let others = all()?.into_iter().filter(|(name, ..)| *name != key.name);
+    let taken = Vec::from_iter(others.map(|(_, subnet, _)| subnet));
     let subnet = links::free_subnet(RANGE, 24, &key.name, &taken)?;
     subnet.and_then(|subnet| Ipv4Net::new(subnet.hosts().next()?, 24).ok()).ok_or_else(|| {
         Error::conflict(format!("the machine's addresses and routes leave no /24 of {RANGE} free"))
@@ -38,28 +39,39 @@ pub fn pick(key: &Key) -> Result<Ipv4Net> {
     })
 }
 
-/// Refuses a subnet that overlaps one that was picked for another Network.
-pub fn check_unpicked(key: &Key, subnet: Ipv4Net) -> Result<()> {
-    let overlaps = |other: &Ipv4Net| other.contains(&subnet) || subnet.contains(other);
-    if !overlaps(&RANGE) {
-        return Ok(());
+/// Refuses the overlaps that neither the engine's claims nor `links::check` can see.
+pub fn check_overlap(key: &Key, subnet: Ipv4Net, has_link: bool) -> Result<()> {
+    let mut rivals = all()?;
+    rivals.retain(|(_, other, _)| other.contains(&subnet) || subnet.contains(other));
+    if let Some((name, other, _)) =
+        rivals.iter().find(|(name, _, picked)| *picked && *name != key.name)
+    {
+        return Err(Error::conflict(format!(
+            "{subnet} overlaps {other}, which Network/{name} has"
+        ))
+        .field("subnet")
+        .help(format!("pick a subnet outside {RANGE}")));
     }
-    match others(key)?.into_iter().find(|(_, other, picked)| *picked && overlaps(other)) {
-        Some((name, other, _)) => {
-            Err(Error::conflict(format!("{subnet} overlaps {other}, which Network/{name} has"))
-                .field("subnet")
-                .help(format!("pick a subnet outside {RANGE}")))
-        }
-        None => Ok(()),
+    // Two projects may both call their stack `default`.
+    if rivals.is_empty()
+        && !has_link
+        && links::free_subnet(subnet, subnet.prefix_len(), "", &[])?.is_none()
+    {
+        return Err(Error::conflict(format!(
+            "{subnet} overlaps a link with this stack's stamp, of which the state knows nothing"
+        ))
+        .field("subnet")
+        .help("pick another subnet; `ip address` shows the link, which may be another project's"));
     }
+    Ok(())
 }
 
-/// The name and subnet of each other Network, and whether that was picked.
-fn others(key: &Key) -> Result<Vec<(String, Ipv4Net, bool)>> {
-    let mut others = Vec::new();
-    for (name, text) in records::list("")?.into_iter().filter(|(name, _)| *name != key.name) {
+/// The name and subnet of each Network, and whether that was picked.
+fn all() -> Result<Vec<(String, Ipv4Net, bool)>> {
+    let mut all = Vec::new();
+    for (name, text) in records::list("")? {
         let Record { network, picked } = serde_json::from_str(&text)?;
-        others.extend(network.addresses()?.map(|addresses| (name, addresses.subnet, picked)));
+        all.extend(network.addresses()?.map(|addresses| (name, addresses.subnet, picked)));
     }
-    Ok(others)
+    Ok(all)
 }

@@ -78,7 +78,23 @@ fn each_lost_part_is_found_and_mended_and_a_picked_subnet_stays() {
     }
     node.processes().iter().filter(|it| it.command.contains("dnsmasq")).for_each(|it| it.kill());
     mends("its name server is not running");
+
+    // With the state lost, the bridge itself tells the subnet.
+    std::fs::remove_dir_all(project.path(".delonix")).unwrap();
+    project.converge("--adopt").changes(&["adopt a done"]);
     assert_eq!(output(&project, "Network/a", "subnet"), subnet);
+}
+
+#[test]
+fn a_network_whose_subnet_was_taken_while_it_was_gone_can_move() {
+    let Some(node) = Node::new() else { return };
+    let project = node.project(&[network("a", "subnet: 10.1.0.0/24")]);
+    project.converge("");
+    node.sh("ip link delete dlxna; ip route add blackhole 10.1.0.0/16").exits(0);
+    project.run("plan").says("10.1.0.0/24 overlaps 10.1.0.0/16, which a route has");
+    project.declare(&[network("a", "subnet: 10.2.0.0/24")]);
+    project.converge("--replace Network/a");
+    assert!(node.net().reaches("10.2.0.1:53"));
 }
 
 #[test]

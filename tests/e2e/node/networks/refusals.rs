@@ -59,6 +59,8 @@ fn what_is_not_this_stacks_is_in_the_way_and_stays_as_it_is() {
         assert_ne!(run.says(refusal).code, Some(0));
         node.is_as(&before);
     }
+    let namesake = node.project(&[network("a", "subnet: 10.8.0.0/25")]);
+    namesake.run("plan --stack first").says("of which the state knows nothing");
     let project = node.project(&[network("a", "")]).without_root();
     project.run("plan").says("needs root").says("sudo");
 
