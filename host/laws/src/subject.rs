@@ -57,6 +57,10 @@ impl Subject {
             secrets: SecretsGrant::Both { read: Vec::new(), write: vec!["*".into()] },
             ..on_the_machine.clone()
         };
+        // No stock Kind loads after the grants have changed.
+        if let Form::Sunset { successor, .. } = &entry.facts().form {
+            catalogue.find(successor).await?;
+        }
         let entry = catalogue.regrant(entry, grant).await?;
         let schema = entry.schema()?;
         let samples = Samples::of(&schema);

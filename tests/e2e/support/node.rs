@@ -201,11 +201,12 @@ impl Node {
         self.sh(&format!("{dirs}; do file=$dir/{program}; {each}; done")).exits(0);
     }
 
-    /// Links, addresses, routes, rules, mounts, cgroups and processes, a line each.
+    /// Links, addresses, routes, rules, mounts, cgroups and processes, a line each. Carriers are
+    /// left out, since the kernel settles them in its own time.
     pub fn snapshot(&self) -> Vec<String> {
-        let script = "ip -o link | sed 's/^[0-9]*: /link /; s/ qdisc.*group / /'
+        let script = "ip -o link | sed 's/^[0-9]*: /link /; s/ qdisc.*group / /; s/NO-CARRIER,\\|,LOWER_UP//'
              ip -4 -o address | sed 's/^[0-9]*: /address /'
-             ip -4 route show table all | sed 's/^/route /'
+             ip -4 route show table all | sed 's/^/route /; s/ linkdown//'
              ip rule | sed 's/^/routing rule /'
              nft --stateless list ruleset | sed 's/^/nft /'
              cut -d' ' -f4,5 /proc/1/mountinfo | sed 's/^/mount /'
