@@ -1,3 +1,5 @@
+use rusqlite::Connection;
+
 use crate::support::{Project, document, file};
 
 #[test]
@@ -81,4 +83,20 @@ fn a_mount_is_validated_with_no_root_and_no_grant() {
     project.declare(&[document("Volume", "v", "quota: 1G")]);
     project.converge("");
     project.run("destroy --yes").exits(0);
+}
+
+#[test]
+fn a_share_of_an_nfs_volume_keeps_its_data() {
+    let nas = document("Volume", "nas", "path: nas");
+    let project = Project::with(&[nas.clone(), document("Volume", "app", "share: {from: nas}")]);
+    project.converge("");
+    project.write("nas/shares/default/app/data", "the server's");
+    // With no NFS to mount, the parent gets the record that a mounted one has.
+    let state = Connection::open(project.path(".delonix/state.db")).unwrap();
+    let mark =
+        r#"UPDATE entries SET value = '{"remote":true}' WHERE space = 'Volume' AND key = 'nas'"#;
+    assert_eq!(state.execute(mark, []).unwrap(), 1);
+    project.declare(&[nas]);
+    project.converge("--prune").changes(&["delete app done"]);
+    assert!(project.has("nas/shares/default/app/data"));
 }

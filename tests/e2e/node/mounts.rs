@@ -73,7 +73,7 @@ fn a_mount_that_is_not_ours_is_never_covered_unmounted_or_emptied() {
     project.run("destroy --yes").exits(1).says("another mount covers its own");
     node.sh(&format!("umount {path}; umount {path}")).exits(0);
     theirs(&path);
-    project.run("apply").exits(1).says("someone else's tmpfs is mounted");
+    project.run("apply").exits(3).says("someone else's tmpfs is mounted");
     project.run("destroy --yes").exits(0);
     node.sh(&format!("cat {path}/kept")).says("data");
 

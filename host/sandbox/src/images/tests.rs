@@ -257,8 +257,9 @@ proptest! {
     #[test]
     fn no_layer_changes_anything_outside_its_root(entries in entries()) {
         let scratch = TempDir::new().unwrap();
-        let [root, out] = ["root", "out"].map(|name| scratch.path().join(name));
-        fs::create_dir(&out).unwrap();
+        // Deep, so that a chain of `..` that did get out would do its harm in the scratch directory.
+        let [root, out] = ["root", "out"].map(|name| scratch.path().join("d/".repeat(12) + name));
+        fs::create_dir_all(&out).unwrap();
         fs::write(out.join("kept"), "kept").unwrap();
         let mut unpacker = Unpacker::new(&root, LIMITS).unwrap();
         let outside = || {
