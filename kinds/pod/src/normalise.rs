@@ -1,11 +1,11 @@
 //! Leaves one spelling of each field, with nothing empty, and with what is hot outside `containers`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use delonix_sdk::prelude::*;
 use delonix_shared_workload::values::{self, Cpus, Port, Size};
 use delonix_shared_workload::{
-    Allowance, NO_NETWORK, Reader, not_built, refuse_stray_secrets, refuse_unbuilt, repeated,
+    Allowance, NO_NETWORK, Reader, not_built, refuse_stray_secrets, refuse_unbuilt,
 };
 
 use crate::spec::{Container, ContainerPort, Pod, SecurityContext};
@@ -104,13 +104,14 @@ fn take_secrets(
     field: &str,
     is_sensitive: impl Fn(usize) -> bool,
 ) -> Result<BTreeMap<String, String>> {
-    if let Some(name) = repeated(container.env.iter().flatten().map(|variable| &variable.name)) {
-        return Err(Error::invalid(format!("`{name}` is set twice")).field(format!("{field}env")));
-    }
-    let mut secrets = BTreeMap::new();
+    let (mut names, mut secrets) = (BTreeSet::new(), BTreeMap::new());
     for (at, variable) in container.env.iter_mut().flatten().enumerate() {
+        if !names.insert(variable.name.clone()) {
+            let message = format!("`{}` is set twice", variable.name);
+            return Err(Error::invalid(message).field(format!("{field}env[{at}].name")));
+        }
         if variable.value.is_some() && variable.value_from.is_some() {
-            return Err(both("`value` and `valueFrom`", &format!("{field}env[{at}]")));
+            return Err(both("`value` and `valueFrom`", &format!("{field}env[{at}].valueFrom")));
         }
         let value = variable.value.take_if(|_| is_sensitive(at));
         secrets.extend(value.map(|value| (variable.name.clone(), value)));

@@ -16,10 +16,11 @@ pub mod values;
 mod wiring;
 
 use delonix_sdk::prelude::*;
+use serde::de::DeserializeOwned;
 
 pub use self::common::{Allowance, Common};
 pub use self::converge::{converge, remove};
-pub use self::model::{Member, Mounted, NO_NETWORK, SecretName, Source, Workload, repeated};
+pub use self::model::{Member, Mounted, NO_NETWORK, SecretName, Source, Workload};
 pub use self::observe::{actual, logs, presence};
 pub use self::reader::{Reader, is_empty, not_built, refuse_stray_secrets, refuse_unbuilt};
 
@@ -32,7 +33,7 @@ pub const OUTPUTS: [(&str, &str); 5] = [
 ];
 
 /// A spec in its normal form.
-pub trait Shape: Serialize + Sized {
+pub trait Shape: Serialize + DeserializeOwned {
     /// `host`, `none` or a Network's name.
     fn network(&self) -> &str;
 

@@ -108,7 +108,8 @@ impl Workload {
         }
         if let Some(name) = repeated(self.members.iter().map(|member| &member.spec.name)) {
             let message = format!("two containers are called `{name}`");
-            return Err(Error::invalid(message).field("containers"));
+            let at = self.members.iter().rposition(|it| it.spec.name == *name).unwrap_or_default();
+            return Err(Error::invalid(message).field(format!("containers[{at}].name")));
         }
         let ports = self.ports.iter().map(|port| (port.protocol_name(), port.outer));
         if let Some((protocol, port)) = repeated(ports) {
@@ -123,7 +124,8 @@ impl Workload {
         }
         for member in &self.members {
             if let Some(target) = repeated(member.mounts.iter().map(|mount| &mount.target)) {
-                return Err(Error::invalid(format!("two things are mounted on {target}")));
+                let message = format!("two things are mounted on {target}");
+                return Err(Error::invalid(message).field("volumes"));
             }
         }
         Ok(())
@@ -158,7 +160,7 @@ impl Workload {
     }
 }
 
-pub fn repeated<T: Ord + Clone>(items: impl IntoIterator<Item = T>) -> Option<T> {
+fn repeated<T: Ord + Clone>(items: impl IntoIterator<Item = T>) -> Option<T> {
     let mut seen = BTreeSet::new();
     items.into_iter().find(|item| !seen.insert(item.clone()))
 }

@@ -13,28 +13,49 @@ use crate::{Reader, Shape, preflight};
 const LARGEST_PAGE: u64 = 64 << 10;
 
 pub fn actual<S: Shape>(target: &Target<S>) -> Result<Option<Observed<S>>> {
-    let workload = target.spec.workload(&target.key, &Reader::default())?;
-    let check = || match target.is_declared() {
-        true => preflight::check(&workload, &target.key, &target.inputs),
-        false => Ok(()),
+    let check = || {
+        if !target.is_declared() {
+            return Ok(());
+        }
+        let wanted = target.spec.workload(&target.key, &Reader::default())?;
+        preflight::check(&wanted, &target.key, &target.inputs)
     };
     let pod = containers::inspect(&pod_name(&target.key))?;
     if let Some(pod) = pod.as_ref().filter(|pod| pod.stack != target.stack) {
         return Ok(Some(Observed::from_fields(Fields::new()).owner(&pod.stack)));
     }
     let Some(pod) = pod.filter(is_made) else { return check().map(|()| None) };
-
-    let (notary, wanted) = (Notary::of(&pod.name)?, notes::fields(&target.spec)?);
-    let known: Vec<_> = target.applied.iter().chain([&wanted]).collect();
-    let fields = notary.recall(&pod, &known);
-    let wiring = Wiring::find(&workload, &target.key, &target.inputs)?;
-    let drift = drift(&workload, target, &pod, &notary, wiring.as_ref())?;
+    let Sighting { fields, workload, wiring, drift } = Sighting::of(target, &pod)?;
     // What is left as it stands needs no check.
-    if drift.is_some() || fields != wanted {
+    if drift.is_some() || fields != notes::fields(&target.spec)? {
         check()?;
     }
     let observed = with_outputs(Observed::from_fields(fields), &workload, &pod, wiring.as_ref());
     Ok(Some(drift.into_iter().fold(observed.owner(&pod.stack), Observed::drift)))
+}
+
+/// What a pod was last brought to, and how the machine has departed from that.
+struct Sighting {
+    fields: Fields,
+    workload: Workload,
+    wiring: Option<Wiring>,
+    drift: Option<String>,
+}
+
+impl Sighting {
+    fn of<S: Shape>(target: &Target<S>, pod: &Pod) -> Result<Self> {
+        let (notary, wanted) = (Notary::of(&pod.name)?, notes::fields(&target.spec)?);
+        let known: Vec<_> = target.applied.iter().chain([&wanted]).collect();
+        let fields = notary.recall(pod, &known);
+        let read = |spec: &S| spec.workload(&target.key, &Reader::default());
+        // Where a value is forgotten, a change is due anyway.
+        let recalled = serde_json::from_value(fields.clone().into()).ok();
+        let recalled = recalled.and_then(|spec| read(&spec).ok());
+        let workload = recalled.map_or_else(|| read(&target.spec), Ok)?;
+        let wiring = Wiring::find(&workload, &target.key, &target.inputs)?;
+        let drift = drift(&workload, target, pod, &notary, wiring.as_ref())?;
+        Ok(Self { fields, workload, wiring, drift })
+    }
 }
 
 /// A pod counts once it has come up. Until then any field may change, with no replace to ask for.
@@ -106,12 +127,10 @@ pub fn describe(Container { name, status, .. }: &Container) -> String {
 }
 
 pub fn presence<S: Shape>(target: &Target<S>) -> Result<Status> {
-    let workload = target.spec.workload(&target.key, &Reader::default())?;
     let Some(pod) = containers::inspect(&pod_name(&target.key))?.filter(is_made) else {
         return Ok(Status::Absent);
     };
-    let wiring = Wiring::find(&workload, &target.key, &target.inputs)?;
-    let drift = drift(&workload, target, &pod, &Notary::of(&pod.name)?, wiring.as_ref())?;
+    let Sighting { workload, wiring, drift, .. } = Sighting::of(target, &pod)?;
     let failed = pod.containers.iter().find(|it| matches!(it.status, Life::Exited(1..)));
     if let Some(reason) = drift.or(failed.map(describe)) {
         return Ok(Status::Pending(reason));

@@ -113,7 +113,10 @@ pub fn refuse_stray_secrets<S>(
         let steps: Vec<_> = pointer.split('/').skip(1).collect();
         if !matches!(steps[..], ["secretEnv" | "reloadOn", ..]) && !may_hold(&steps) {
             let field = steps.join(".");
-            return Err(Error::invalid(format!("`{field}` cannot hold a sensitive value"))
+            // The host overlooks `invalid` in a value that is not known yet, and this holds anyway.
+            let is_known = !document.unknown.contains(pointer);
+            let refusal = if is_known { Error::invalid } else { Error::conflict };
+            return Err(refusal(format!("`{field}` cannot hold a sensitive value"))
                 .field(field)
                 .help("give it to the container in `env`"));
         }

@@ -52,7 +52,10 @@ impl Wiring {
     pub fn find(workload: &Workload, key: &Key, inputs: &[Input]) -> Result<Option<Self>> {
         let Some(network) = Network::of(workload, inputs) else { return Ok(None) };
         let lease = leases::find(&network.key, &pod_name(key))?;
-        Ok(lease.map(|lease| Self::new(workload, key, network, lease.addr())))
+        // A Network that is about to be replaced already tells of its new subnet.
+        let fits = |it: &Ipv4Addr| network.subnet.contains(it) && Some(*it) != network.gateway;
+        let address = lease.map(|lease| lease.addr()).filter(fits);
+        Ok(address.map(|address| Self::new(workload, key, network, address)))
     }
 
     /// `None` off a Network.

@@ -95,13 +95,12 @@ fn a_policy_judges_every_spelling_and_is_not_fooled_by_look_alikes() {
         all.extend(each("Pod", "pod", &pods));
         all
     };
-    for (mode, code) in [("enforce", 1), ("warn", 0)] {
+    for (mode, code) in [("enforce", 3), ("warn", 0)] {
         let said = Project::with(&site(mode)).run("validate").exits(code).output();
         let names = (0..refused.len()).map(|n| format!("bad-{n}-x"));
         for name in names.chain((0..pods.len()).map(|n| format!("pod-{n}-x"))) {
             assert!(said.contains(&name), "{name} passed:\n{said}");
         }
-        let complaints = said.lines().filter(|line| line.contains("strict"));
-        assert!(!complaints.collect::<String>().contains("fine-"), "{said}");
+        assert!(!said.contains("/fine-"), "{said}");
     }
 }

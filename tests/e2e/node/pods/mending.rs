@@ -66,10 +66,8 @@ fn the_restart_policy_says_whether_an_exit_is_drift() {
         let running = process(&node, &format!("is-{name}"));
         eventually("its trap", || running.sh("test -e /up").code == Some(0));
         node.sh(&format!("kill -USR1 {}", running.pid)).exits(0);
-        eventually("its end", || {
-            let said = project.run(&format!("get Container {name}")).output();
-            said.contains("exited") || said.contains("completed")
-        });
+        let status = || project.run(&format!("get Container {name}")).exits(0).stdout;
+        eventually("its end", || !status().contains("running"));
     };
     project.converge("");
     // With no `network` there is only loopback.

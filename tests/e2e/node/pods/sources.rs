@@ -97,7 +97,9 @@ fn an_image_comes_first_and_a_name_is_the_machines() {
     project.converge("");
     let pid = process(&node, "sleep 7000").pid;
     for rival in [web, pod("web", "", &["name: a"])] {
-        node.project(&[rival]).run("apply --adopt").exits(3).says("owns it");
+        let other = node.project(&[rival]);
+        other.write("delonix.yaml", "stack: other\n");
+        other.run("apply --adopt").exits(3).says("owns it");
     }
 
     project.declare(&[pod("web", "", &["args: [sleep, '7001']"])]);
