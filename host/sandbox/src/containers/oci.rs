@@ -67,7 +67,7 @@ impl Config {
                 "namespaces": Vec::from_iter(shared.chain(own)),
                 "cgroupsPath": format!("/{}", self.cgroup.name),
                 "resources": {
-                    // runc adds null, zero, full, random, urandom and the terminals.
+                    // runc adds null, zero, full, random, urandom, the terminals and, in some versions, tun.
                     "devices": [{"allow": false, "access": "rwm"}],
                     "memory": self.limits.memory_bytes.map(|bytes| json!({"limit": bytes})),
                     "cpu": self.limits.quota().map(|it| json!({"quota": it, "period": PERIOD})),

@@ -123,3 +123,32 @@ fn one(mount: &Mount, mut tree: Option<OwnedFd>, place: &Path) -> io::Result<Val
     let (source, target) = (place.to_string_lossy(), mount.target.to_string_lossy());
     Ok(json!({"type": "bind", "source": source, "destination": target, "options": options}))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_source_that_is_not_the_one_checked_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let [source, old, place] =
+            ["source", "old", "place"].map(|it| folder.path().canonicalize().unwrap().join(it));
+        fs::create_dir(&source).unwrap();
+        let checked = identity(&open_exactly(&source).unwrap()).unwrap();
+        let mount = Mount {
+            source: Source::Path(source.clone(), checked),
+            target: "/m".into(),
+            read_only: true,
+        };
+
+        fs::rename(&source, &old).unwrap();
+        std::os::unix::fs::symlink(&old, &source).unwrap();
+        assert_eq!(
+            Errno::from_io_error(&one(&mount, None, &place).unwrap_err()),
+            Some(Errno::LOOP)
+        );
+        fs::remove_file(&source).unwrap();
+        fs::create_dir(&source).unwrap();
+        assert!(one(&mount, None, &place).unwrap_err().to_string().contains("replaced"));
+    }
+}

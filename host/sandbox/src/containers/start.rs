@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::SystemTime;
 
-use delonix_plan::Fault;
+use delonix_plan::{Code, Fault};
 use rustix::process::Signal;
 use serde_json::Value;
 
@@ -15,6 +15,7 @@ use super::stage::{self, Source};
 use super::{Containers, check, etc, helper, holder, running, supervisor, user};
 use crate::files::Files;
 use crate::files::bind::Mountable;
+use crate::firewall;
 use crate::images::{self, Image};
 use crate::node::{self, failed, invalid};
 use crate::wit::containers::{self as wit, ContainerSpec, MountSource, PodSpec, Status};
@@ -60,7 +61,14 @@ impl Containers {
         if self.grant.volumes_of.iter().any(|kind| kinds.contains(&kind.as_str())) {
             return reach.files.vouched_to_mount(path, access);
         }
-        reach.files.to_mount(path, access)
+        reach.files.to_mount(path, access).map_err(|fault| match (kinds.first(), &fault.help) {
+            (Some(kind), Some(help)) if fault.code == Some(Code::PathDenied) => {
+                let help =
+                    format!("add {kind} to `volumesOf` in its `containers` grant; or, {help}");
+                fault.with_help(help)
+            }
+            _ => fault,
+        })
     }
 
     pub(super) fn run(
@@ -76,7 +84,7 @@ impl Containers {
         if let Some(running) = now.filter(|it| matches!(it.status, Status::Running(_))) {
             return Ok(running);
         }
-        crate::firewall::restore(node)?;
+        firewall::restore(node)?;
         running::stop(std::slice::from_ref(folder), GRACE)?;
         folder.renew()?;
 

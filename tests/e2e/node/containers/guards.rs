@@ -50,8 +50,11 @@ fn a_container_is_confined_until_its_grant_says_otherwise() {
     assert!(said.ends_with("touch: /new: Read-only file system\n"), "{said}");
 
     grant(&project, "privileged: true", "");
-    project.declare(&[scripted("free", script, "privileged: true")]);
+    let unconfined = scripted("open", script, "securityOpt: [seccomp=unconfined]");
+    project.declare(&[scripted("free", script, "privileged: true"), unconfined]);
     project.converge("--prune");
+    let said = output(&project, "Container/open");
+    assert!(said.starts_with("CapEff:00000000a80425fb\n") && said.contains("unshared\n"), "{said}");
     let said = output(&project, "Container/free");
     assert!(said.contains("unshared\n") && said.ends_with("/sys rw\n"), "{said}");
 }
@@ -105,7 +108,7 @@ fn only_a_volume_or_a_granted_path_is_mounted_and_never_a_file_of_the_host() {
 
     node.container("sleep").unwrap().kill();
     grant(&project, "", "files: { read: [.], write: [out] }");
-    project.run("apply").exits(1).says("may not write");
+    project.run("apply").exits(1).says("may not write").says("add Volume to `volumesOf`");
     assert!(node.container("sleep").is_none());
 }
 
@@ -171,4 +174,22 @@ fn a_container_that_someone_else_gave_runc_is_not_touched() {
     project.run("destroy --yes").exits(0);
     node.is_as(&before);
     node.sh("runc state app").exits(0).says(r#""status": "running""#);
+}
+
+#[test]
+fn a_pod_is_out_of_the_reach_of_another_kind_and_another_stack() {
+    let Some(node) = node() else { return };
+    let container = [scripted("app", "echo private", "")];
+    node.project(&container).converge("");
+    let pid = node.container("sleep").unwrap().pid;
+
+    let pod =
+        [document("Pod", "app", &format!("containers: [{{ name: app, image: '{BUSYBOX}' }}]"))];
+    for documents in [pod, container] {
+        let other = node.project(&documents);
+        other.run("apply --adopt --stack second").exits(1).says("stack `default`");
+        other.run("logs Container/app --stack second").exits(1).never_says("private");
+        other.run("destroy --yes --stack second");
+        assert_eq!(node.container("sleep").unwrap().pid, pid);
+    }
 }
