@@ -114,14 +114,13 @@ impl Kernel {
         Ok(self.damaged.take().unwrap_or_default())
     }
 
-    /// The label of another stack's set that has the port, or will once it is put back.
-    pub fn holder(
+    /// The sets that have the port, or will once they are put back, each with its label.
+    pub fn holders(
         &mut self,
         node: &Node,
-        ours: &Tag,
         port: Port,
         is_virtual: bool,
-    ) -> Result<Option<String>, Fault> {
+    ) -> Result<Vec<(Tag, String)>, Fault> {
         self.find_damaged(node)?;
         let held = self.ruleset.sets.iter().map(|(tag, it)| (tag, &it.comment, &it.lines));
         let lost = self.damaged.iter().flatten().map(|(tag, it)| (tag, &it.comment, &it.lines));
@@ -129,9 +128,9 @@ impl Kernel {
             (line.chain == frame::BALANCE) == is_virtual
                 && line.port().is_some_and(|theirs| theirs.overlaps(port))
         };
-        let mut others = held.chain(lost).filter(|(tag, ..)| !tag.shares_stack_with(ours));
-        let found = others.find(|(.., lines)| lines.iter().any(takes));
-        Ok(found.map(|(_, comment, _)| comment.split_once(' ').unwrap_or_default().1.into()))
+        let label = |comment: &str| comment.split_once(' ').unwrap_or_default().1.to_owned();
+        let holders = held.chain(lost).filter(|(.., lines)| lines.iter().any(takes));
+        Ok(holders.map(|(tag, comment, _)| (tag.clone(), label(comment))).collect())
     }
 
     /// Waits for other runs' writes, and brings the view up to them.

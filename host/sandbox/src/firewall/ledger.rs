@@ -19,6 +19,8 @@ const FOLDER: &str = "firewall";
 pub struct Entry {
     /// The stack, Kind and name, for people.
     pub label: String,
+    /// Where its project was.
+    pub project: String,
     pub rules: Vec<Rule>,
     pub memo: String,
 }

@@ -21,6 +21,7 @@ mod translate;
 mod wire;
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use delonix_plan::Fault;
@@ -34,7 +35,7 @@ use self::tag::Tag;
 use crate::World;
 use crate::gate::{Call, Phase};
 use crate::limits::too_large;
-use crate::node::{Node, clash, invalid, require_root};
+use crate::node::{Node, clash, denied, invalid, require_root};
 use crate::store::State;
 use crate::wit::Reply;
 use crate::wit::firewall as wit;
@@ -110,15 +111,28 @@ impl Firewall {
             wanted.retain(|port| !had.contains(port));
         }
         for (port, is_virtual) in wanted {
-            if let Some(holder) = kernel.holder(node, tag, port, is_virtual)? {
-                return Err(clash(format!("{port} is taken by another stack: {holder}"))
-                    .with_help("choose another, or take it out of that stack"));
+            for (holder, label) in kernel.holders(node, port, is_virtual)? {
+                if holder != *tag && !self.is_sibling(tag, &holder)? {
+                    return Err(clash(format!("{port} is taken by another stack: {label}"))
+                        .with_help("choose another, or take it out of that stack"));
+                }
             }
             if !is_virtual {
                 machine::require_unused(node, port)?;
             }
         }
         Ok(())
+    }
+
+    /// Whether a set is of this stack, whose claims the engine keeps apart. Another project may
+    /// use the same name for its stack; a project that is no longer there has moved.
+    fn is_sibling(&self, ours: &Tag, other: &Tag) -> Result<bool, Fault> {
+        let is_ours = |entry: Entry| {
+            let project = Path::new(&entry.project);
+            project == self.world.project || !project.exists()
+        };
+        Ok(other.shares_stack_with(ours)
+            && ledger::read(&self.world.node, other)?.is_some_and(is_ours))
     }
 
     fn check(&self, name: &str, rules: Vec<wit::Rule>) -> Result<(), Fault> {
@@ -149,10 +163,16 @@ impl Firewall {
         // With no grant it could still fill the disk with memos.
         if self.grant.stages.is_empty() && !memo.is_empty() {
             let enough = FirewallGrant::example();
-            return Err(crate::node::denied(&self.kind, "use the firewall", "firewall", &enough));
+            return Err(denied(&self.kind, "use the firewall", "firewall", &enough));
         }
         let label = format!("{} {} {name}", self.world.stack, self.kind);
-        let entry = (!rules.is_empty() || !memo.is_empty()).then_some(Entry { label, rules, memo });
+        let project = self.world.project.to_string_lossy().into();
+        let entry = (!rules.is_empty() || !memo.is_empty()).then_some(Entry {
+            label,
+            project,
+            rules,
+            memo,
+        });
         kernel::with(node, |kernel| {
             let turn = kernel.take_turn(node)?;
             entry.iter().try_for_each(|entry| self.check_ports(kernel, &tag, &entry.rules))?;

@@ -176,7 +176,12 @@ fn every_shape_of_rule_reads_back_and_any_damage_is_found_and_mended() {
 
     let tag = &Tag::new("a", "B", "c");
     let write = |rules: Option<Vec<Rule>>| {
-        let entry = rules.map(|rules| Entry { label: "a B c".into(), rules, memo: String::new() });
+        let entry = rules.map(|rules| Entry {
+            label: "a B c".into(),
+            project: String::new(),
+            rules,
+            memo: String::new(),
+        });
         kernel::with(node, |kernel| {
             let turn = kernel.take_turn(node)?;
             kernel.write(node, &turn, tag, entry.as_ref())

@@ -102,6 +102,9 @@ fn each_step_outside_its_grant_is_denied() {
     ];
     let neighbour = self::project(&node, &neighbour);
     neighbour.converge("");
+    let spec = "bridge: fen2, address: 10.50.2.1/24, rules: [publish fen2 8003 10.50.2.2]";
+    let named = self::project(&node, &[document("Fence", "h", spec)]);
+    named.converge("--stack shop");
     let _server = node.net().listen(8002);
     let before = node.snapshot();
     for (rule, complaint, help) in [
@@ -114,6 +117,7 @@ fn each_step_outside_its_grant_is_denied() {
         ("publish fen0 8000 192.0.2.2", "is not in a subnet of the link fen0", ""),
         ("publish fen0 8000 10.50.0.1", "which is the node's", ""),
         ("publish fen0 8001 10.50.0.2", "is taken by another stack", "Fence g"),
+        ("publish fen0 8003 10.50.0.2", "is taken by another stack", "shop Fence h"),
         ("publish fen0 8002 10.50.0.2", "is in use by a program", "ss -tulpn"),
         ("balance fen0 192.0.2.1 10.50.0.2", "virtual address 192.0.2.1", "192.0.2.1/32"),
     ] {

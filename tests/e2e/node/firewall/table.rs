@@ -97,8 +97,8 @@ fn a_plan_reads_the_ruleset_once_and_finds_what_was_changed_by_hand() {
     node.sh("nft flush ruleset").exits(0);
     project.run("plan --detailed-exitcode").exits(2).says("its firewall rules are gone");
     let other = node.project(&[network("other", 9)]);
-    other.converge("");
-    other.run("destroy --yes").exits(0);
+    other.converge("--stack other");
+    other.run("destroy --yes --stack other").exits(0);
     assert_eq!(rules(&node), sound);
     project.run("plan --detailed-exitcode").exits(0);
 }
