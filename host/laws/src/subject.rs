@@ -104,11 +104,6 @@ impl Subject {
         Ok(false)
     }
 
-    /// Whether a world must end before the next one starts.
-    pub(crate) fn has_one_world_at_a_time(&self) -> bool {
-        self.servers.are_shared() || self.apart.is_ok()
-    }
-
     /// However a trial ended, it proves nothing if this machine stood in its way.
     pub(crate) fn unless_hindered<T>(&self, trial: Trial<T>) -> Trial<T> {
         locked(&self.evidence).hindrance.take().map_or(trial, |why| Err(Finding::skipped(why)))

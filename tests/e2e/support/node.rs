@@ -80,7 +80,7 @@ impl Node {
         Some(Self { data, bin, init, keeper, registry: OnceLock::new(), _dir: dir })
     }
 
-    /// A project that runs here. Each is a stack of its own, and all share `data`.
+    /// A project that runs here. All share `data`, and the stack `default` unless they name another.
     pub fn project(&self, documents: &[String]) -> Project {
         self.adopt(Project::with(documents))
     }

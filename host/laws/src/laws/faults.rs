@@ -3,6 +3,7 @@
 use delonix_plan::{Action, Fields, Status};
 use delonix_sandbox::{Export, Meddling};
 use futures::future::try_join_all;
+use futures::{StreamExt, TryStreamExt, stream};
 
 use super::count;
 use super::fields::{is_marked_hot, working_variation};
@@ -14,6 +15,7 @@ use crate::{Finding, Trial};
 
 /// A Kind that polls has no last call.
 const MOST_CALLS: usize = 200;
+const STEPS_AT_ONCE: usize = 3;
 
 /// A step from one spec to another; `None` is no resource.
 struct Step {
@@ -44,25 +46,10 @@ pub async fn recover(subject: &Subject) -> Trial<String> {
             });
         }
     }
-    let mut faults = 0;
-    for step in &steps {
-        let undisturbed = step.start(subject).await?;
-        undisturbed
-            .converge(step.to.as_ref())
-            .await
-            .map_err(|it| it.during(format!("in {}", step.name)))?;
-        let expected = undisturbed.inventory().await?;
-        drop(undisturbed);
-        let series = [Meddling::Fail, Meddling::StopAfter]
-            .map(|how| step.disturb_each_call(subject, how, &expected));
-        if subject.has_one_world_at_a_time() {
-            for one in series {
-                faults += one.await?;
-            }
-        } else {
-            faults += try_join_all(series).await?.iter().sum::<usize>();
-        }
-    }
+    // A world spends most of its time waiting for the kernel.
+    let at_once = if subject.servers.are_shared() { 1 } else { STEPS_AT_ONCE };
+    let trials = stream::iter(&steps).map(|step| step.disturb(subject)).buffered(at_once);
+    let faults: usize = trials.try_collect::<Vec<_>>().await?.iter().sum();
     match faults {
         0 => Err(Finding::skipped("its changes make no host call")),
         _ => Ok(format!("{} in {}", count(faults, "fault"), count(steps.len(), "change"))),
@@ -76,6 +63,21 @@ impl Step {
             world.sound(&world.try_apply(self.from.as_ref(), false).await)?;
         }
         Ok(world)
+    }
+
+    /// Gives the number of faults.
+    async fn disturb(&self, subject: &Subject) -> Trial<usize> {
+        let undisturbed = self.start(subject).await?;
+        let converged = undisturbed.converge(self.to.as_ref()).await;
+        converged.map_err(|it| it.during(format!("in {}", self.name)))?;
+        let expected = undisturbed.inventory().await?;
+        drop(undisturbed);
+        let [failures, stops] = [Meddling::Fail, Meddling::StopAfter]
+            .map(|how| self.disturb_each_call(subject, how, &expected));
+        match subject.servers.are_shared() {
+            true => Ok(failures.await? + stops.await?),
+            false => Ok(try_join_all([failures, stops]).await?.iter().sum()),
+        }
     }
 
     /// Gives the number of calls.

@@ -1,7 +1,7 @@
 //! Law 4: what a change of each field does.
 
 use delonix_engine::{Plan, Row};
-use delonix_plan::{Action, Reach};
+use delonix_plan::{Action, Code, Errors, Reach};
 
 use super::life::is_own;
 use crate::samples::{Variation, properties};
@@ -53,7 +53,11 @@ async fn holds(
     Variation { from, to, is_guess }: &Variation,
 ) -> Trial<bool> {
     let world = World::new(subject)?;
-    if world.try_plan(Some(to), false).await.is_err() {
+    let is_refused = |errors: &Errors| {
+        let refuses = |code: Code| code.blames_the_input() || code == Code::NodeDenied;
+        *is_guess && errors.iter().any(|error| refuses(error.code))
+    };
+    if world.try_plan(Some(to), false).await.ok().is_none_or(|it| is_refused(&it.report().errors)) {
         return Ok(false);
     }
     let id_before = own_id(subject, &world.converge(Some(from)).await?);
@@ -79,7 +83,7 @@ async fn holds(
         return Ok(true);
     }
     let applied = world.try_apply(Some(to), false).await;
-    if *is_guess && applied.errors.iter().any(|error| error.code.blames_the_input()) {
+    if is_refused(&applied.errors) {
         return Ok(false);
     }
     world.sound(&applied)?;

@@ -26,15 +26,19 @@ pub fn stand_in(node_dir: &Path, reference: &str) -> Result<(), String> {
 
 fn busybox() -> Result<TempDir, Box<dyn Error>> {
     let find = |name| program(name, name).map_err(|fault| fault.message);
+    let busybox = find("busybox")?.canonicalize()?;
+    let (folder, name) = busybox.parent().zip(busybox.file_name()).ok_or(NEEDS)?;
+    // Only a static one runs with its own folder as the root.
+    let mut list = Command::new(find("unshare")?);
+    list.arg("--root").arg(folder).arg(Path::new("/").join(name)).arg("--list");
+    let applets = Some(list.output()?).filter(|it| it.status.success()).ok_or(NEEDS)?.stdout;
+
     let root = TempDir::new_in("/dev/shm").or_else(|_| TempDir::new())?;
     let bin = root.path().join("bin");
     fs::create_dir(&bin)?;
-    fs::copy(find("busybox")?, bin.join("busybox"))?;
-    // Only a static one runs with that folder as its root.
-    let mut list = Command::new(find("unshare")?);
-    let applets = list.arg("--root").arg(root.path()).args(["/bin/busybox", "--list"]).output()?;
-    for applet in String::from_utf8(applets.stdout)?.lines().filter(|it| *it != "busybox") {
+    fs::copy(&busybox, bin.join("busybox"))?;
+    for applet in String::from_utf8(applets)?.lines().filter(|it| *it != "busybox") {
         symlink("busybox", bin.join(applet))?;
     }
-    if applets.status.success() { Ok(root) } else { Err(NEEDS.into()) }
+    Ok(root)
 }

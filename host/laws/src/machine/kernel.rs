@@ -1,14 +1,16 @@
 //! What the kernel holds for a world.
 
 use std::fs;
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use delonix_plan::Fault;
 use delonix_sandbox::node::{failed, program};
+use rustix::fs::{fstat, stat};
 use rustix::mount::{UnmountFlags, unmount};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, getpid, kill_process};
 use serde_json::Value;
 
 use super::Apart;
@@ -48,33 +50,31 @@ struct Process {
     name: String,
 }
 
-/// All that are alive, but for this one and its init.
-fn other_processes(_: Apart) -> Vec<Process> {
+/// All that are alive in a network namespace.
+fn processes(_: Apart, network: &OwnedFd) -> Vec<Process> {
+    let Ok(network) = fstat(network) else { return Vec::new() };
     let read = |entry: fs::DirEntry| {
         let id = entry.file_name().to_str()?.parse().ok()?;
+        stat(entry.path().join("ns/net")).ok().filter(|it| it.st_ino == network.st_ino)?;
         let status = fs::read_to_string(entry.path().join("status")).ok()?;
         let field = |name| status.lines().find_map(|line| line.strip_prefix(name)).map(str::trim);
         let (parent, name) = (field("PPid:")?.parse().ok()?, field("Name:")?.into());
-        let is_other = id != 1 && id != own_id() && !field("State:")?.starts_with(['Z', 'X']);
-        is_other.then_some(Process { id, parent, name })
+        Some(Process { id, parent, name })
     };
     fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read).collect()
 }
 
-fn own_id() -> i32 {
-    rustix::process::getpid().as_raw_pid()
-}
-
 /// Such as DNS servers and supervisors. What those start in turn may come and go.
-pub fn daemons(apart: Apart) -> Vec<String> {
-    let started =
-        other_processes(apart).into_iter().filter(|it| [1, own_id()].contains(&it.parent));
+pub fn daemons(apart: Apart, network: &OwnedFd) -> Vec<String> {
+    let started = processes(apart, network)
+        .into_iter()
+        .filter(|it| [1, getpid().as_raw_pid()].contains(&it.parent));
     started.map(|process| format!("the process {}", process.name)).collect()
 }
 
-pub fn end_other_processes(apart: Apart) {
+pub fn end_processes(apart: Apart, network: &OwnedFd) {
     let began = Instant::now();
-    while let others @ [_, ..] = other_processes(apart).as_slice()
+    while let others @ [_, ..] = processes(apart, network).as_slice()
         && began.elapsed() < PATIENCE
     {
         for id in others.iter().filter_map(|process| Pid::from_raw(process.id)) {

@@ -19,7 +19,7 @@ pub use self::watch::Watch;
 /// The capabilities that reach the machine.
 pub const CAPABILITIES: [&str; 5] = ["links", "firewall", "dns", "mounts", "containers"];
 
-/// There is one at a time, so every other process in the pid namespace is its own.
+/// Its processes are its pods, and whatever else runs in its network namespace.
 pub struct Machine {
     apart: Apart,
     network: OwnedFd,
@@ -45,7 +45,7 @@ impl Machine {
             let (pods, names) = (containers::inventory(&node)?, dns::inventory(&node)?);
             Ok([kernel::links()?, kernel::rules()?, pods, names].concat())
         })?;
-        found.extend(kernel::daemons(self.apart));
+        found.extend(kernel::daemons(self.apart, &self.network));
         let mounts = kernel::mounts_below(&self.scratch);
         found.extend(mounts.iter().map(|path| format!("the mount on {}", path.display())));
         Ok(found)
@@ -56,7 +56,7 @@ impl Drop for Machine {
     /// Links and rules go with the network namespace.
     fn drop(&mut self) {
         _ = self.node().and_then(|node| node.enter(|| containers::clear(&node)));
-        kernel::end_other_processes(self.apart);
+        kernel::end_processes(self.apart, &self.network);
         kernel::unmount_below(&self.scratch);
     }
 }
