@@ -67,7 +67,7 @@ impl Names {
     }
 }
 
-/// Fails as [`serve`] would, and changes nothing. The link need not exist yet.
+/// Fails if this Kind could not serve or give names on the link, which need not exist yet.
 pub fn check(link: &str) -> Result<()> {
     host::check(link).map_err(Error)
 }

@@ -102,8 +102,9 @@ impl Kind for Service {
     fn actual(target: &Target<Self>) -> Result<Option<Observed<Self>>> {
         let endpoint = Endpoint::of(target, held_vip(target)?);
         let Endpoint { name, names, rules, vip, .. } = &endpoint;
-        if vip.is_some() && target.is_declared() {
-            firewall::check(name, rules)?;
+        if target.is_declared() {
+            names.links.iter().try_for_each(|link| dns::check(link))?;
+            vip.map_or(Ok(()), |_| firewall::check(name, rules))?;
         }
         let is_leased = target.spec.pool.is_some() && vip.is_some();
         let drift = match dns::get(name)? {

@@ -57,11 +57,8 @@ impl Dns {
     }
 
     fn check(&self, link: &str) -> Result<(), Fault> {
-        match self.server(link)?.map(|server| server.stamp().clone()) {
-            Some(other) if other != self.stamp => Err(clash(format!(
-                "the link {link} has a name server already, from a {} of the stack `{}`",
-                other.kind, other.stack
-            ))),
+        match self.server(link)? {
+            Some(server) if server.stamp().stack != self.stamp.stack => Err(taken(&server)),
             _ => dnsmasq::program().map(drop),
         }
     }
@@ -78,12 +75,12 @@ impl Dns {
             return Err(invalid(format!("the link {link} has no address to serve names on")));
         }
         let _turn = self.node().lock("dns")?;
-        // Another run may have come first.
-        self.check(link)?;
-        let hosts = set::hosts(&Set::all(self.node())?, &self.stamp.stack, link);
-        let running = Server::find(self.node(), link)?.filter(|it| it.process().is_some());
-        let start = || Server::start(self.node(), link, self.stamp.clone());
-        running.map_or_else(start, Ok)?.load(&hosts)
+        let server = match Server::find(self.node(), link)? {
+            Some(server) if *server.stamp() != self.stamp => return Err(taken(&server)),
+            Some(server) if server.process().is_some() => server,
+            _ => Server::start(self.node(), link, self.stamp.clone())?,
+        };
+        server.load(&set::hosts(&Set::all(self.node())?, &self.stamp.stack, link))
     }
 
     fn stop(&self, link: &str) -> Result<(), Fault> {
@@ -117,6 +114,13 @@ impl Dns {
         let mut servers = servers.iter().filter(|server| server.stamp().stack == *stack);
         servers.try_for_each(|server| server.load(&set::hosts(&sets, stack, server.link())))
     }
+}
+
+fn taken(server: &Server) -> Fault {
+    let (link, Stamp { stack, kind }) = (server.link(), server.stamp());
+    clash(format!(
+        "the link {link} has a name server already, from a {kind} of the stack `{stack}`"
+    ))
 }
 
 /// A line for each name of each set, in all stacks.

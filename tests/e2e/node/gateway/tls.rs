@@ -1,0 +1,69 @@
+//! The three sources of a certificate.
+
+use std::fs;
+
+use serde_json::json;
+
+use super::super::services::server;
+use super::{config, empty_caddy, get_trusting, project, root_of, route, trusts_nothing_new};
+use crate::support::document;
+use crate::support::node::Node;
+
+#[test]
+fn a_certificate_comes_from_caddy_from_a_secret_or_from_acme() {
+    let Some(node) = Node::new() else { return };
+    node.serve_busybox();
+    let first = empty_caddy(&node);
+    let base = [document("Network", "lab", ""), server("web", "app: web", "lab", 80)];
+    let with = |more: &[String]| [&base[..], more].concat();
+    let secure = |name, tls: &str, path| {
+        let more = format!("entrypoints: [{{ port: 8443, tls: true }}], tls: {{ {tls} }}");
+        route(name, &more, &[("shop.test", path, "web")])
+    };
+    let url = "https://shop.test:8443/b";
+
+    // Two routes share a host's certificate, which stays while either does.
+    let project = project(&node, "shop", &with(&[secure("a", "", "/a"), secure("b", "", "/b")]));
+    project.converge("");
+    project.declare(&with(&[secure("b", "", "/b")]));
+    project.converge("--prune").changes(&["delete a done"]);
+    assert_eq!(get_trusting(&node, &root_of(&first), url), "web");
+    trusts_nothing_new(&node);
+
+    // A new Caddy has another root, so only the Secret can give it the first one's certificate.
+    let root = project.root.join("root.crt");
+    fs::copy(root_of(&first), &root).unwrap();
+    let issued = |end| first.path(&format!("caddy/certificates/local/shop.test/shop.test.{end}"));
+    let [certificate, key] = ["crt", "key"].map(|end| fs::read_to_string(issued(end)).unwrap());
+    drop(first);
+    let _second = empty_caddy(&node);
+    let from_secret = |values: serde_json::Value| {
+        let secret = document("Secret", "pair", &format!("stringData: {values}"));
+        project.declare(&with(&[secret, secure("b", "secretRef: pair", "/b")]));
+    };
+    from_secret(json!({ "tls.crt": certificate }));
+    project.run("apply").exits(1).says("the Secret `pair` holds no certificate");
+    for names in [["tls.crt", "tls.key"], ["tls_crt", "tls_key"]] {
+        from_secret(json!({ names[0]: certificate, names[1]: key }));
+        project.converge("").never_says(key.lines().nth(1).unwrap());
+        assert_eq!(get_trusting(&node, &root, url), "web");
+    }
+    // What Caddy rejects leaves the old certificate in place.
+    from_secret(json!({ "tls_crt": certificate, "tls_key": "not-a-key" }));
+    project.run("apply").exits(1).says("PEM");
+    assert_eq!(get_trusting(&node, &root, url), "web");
+
+    // The authority is a port of this node that never answers.
+    let _authority = node.net().listen(14000);
+    let (ca, email) = ("https://127.0.0.1:14000/directory", "ops@example.org");
+    let acme = secure("b", &format!("mode: acme, ca: '{ca}', email: {email}"), "/b");
+    project.declare(&with(&[acme]));
+    project.converge("--prune");
+    let tls = &config(&node)["apps"]["tls"];
+    let issuers = json!([{ "module": "acme", "ca": ca, "email": email }]);
+    assert_eq!(tls["automation"]["policies"][0]["issuers"], issuers);
+    assert_eq!(tls["certificates"], json!({ "automate": ["shop.test"] }));
+
+    project.run("destroy --yes").exits(0);
+    assert!(config(&node).is_null());
+}
