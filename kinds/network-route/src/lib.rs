@@ -13,13 +13,14 @@ use delonix_shared_policy::bridge_of;
 #[schemars(extend("x-delonix-needs" = [
     { "apiVersion": "delonix.io/v1", "kind": "Network", "metadata": { "name": "front" } },
     { "apiVersion": "delonix.io/v1", "kind": "Network", "metadata": { "name": "back" } },
+    { "apiVersion": "delonix.io/v1", "kind": "Network", "metadata": { "name": "side" } },
 ]))]
 struct NetworkRoute {
     /// The Network that starts connections.
-    #[schemars(length(min = 1))]
+    #[schemars(length(min = 1), extend("examples" = ["side"]))]
     from: String,
     /// The Network that takes them.
-    #[schemars(length(min = 1))]
+    #[schemars(length(min = 1), extend("examples" = ["side"]))]
     to: String,
 }
 
