@@ -180,7 +180,7 @@ impl Plan {
 
         let executor = Executor::new(&mut self.survey, self.store.clone(), &self.consent, notify);
         let errors = executor.run(parallel, std::mem::take(&mut self.rehomed)).await;
-        self.data.claim();
+        self.data.claim(&self.survey.items);
         let mut report = self.report();
         report.errors.extend(errors);
         let command = match (self.request.goal, &self.request.only) {

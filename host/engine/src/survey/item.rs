@@ -102,6 +102,10 @@ impl Item {
         replace.unwrap_or(&self.verdict)
     }
 
+    pub fn is_on_node(&self) -> bool {
+        self.kind.as_ref().is_some_and(|kind| kind.is_on_node())
+    }
+
     pub fn is_orphan(&self) -> bool {
         self.declared.is_none() && self.moved_to.is_none()
     }

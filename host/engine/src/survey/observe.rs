@@ -204,10 +204,9 @@ impl Item {
     /// Whether `actual` found that no change could succeed, so that the run is not to begin.
     fn cannot_be_had(&self, fault: &Fault) -> bool {
         let is_local = self.kind.as_ref().is_some_and(|kind| !kind.imports("http"));
-        let is_on_node = self.kind.as_ref().is_some_and(|kind| kind.is_on_node());
         match fault.class {
             FaultClass::Conflict => is_local,
-            FaultClass::Denied if is_on_node => fault.code != Some(Code::WrongPhase),
+            FaultClass::Denied if self.is_on_node() => fault.code != Some(Code::WrongPhase),
             _ => matches!(
                 fault.code,
                 Some(Code::NodeDenied | Code::NodeLacks | Code::EndpointDenied)
