@@ -26,7 +26,9 @@ use delonix_shared_workload::{Allowance, Common};
 ]))]
 pub struct Pod {
     /// They are started in this order.
-    #[schemars(length(min = 1))]
+    // A plan with no key goes without them, if one was given a secret.
+    #[serde(default)]
+    #[schemars(!default, length(min = 1))]
     pub containers: Vec<Container>,
     /// What the containers may mount.
     pub volumes: Option<Vec<Volume>>,

@@ -87,6 +87,11 @@ fn a_hot_change_keeps_the_process_and_a_cold_one_needs_replace() {
     assert!(node.net().reaches("10.1.0.1:8081") && !node.net().reaches("10.1.0.1:8080"));
     web.sh("wget -qO- http://www/passwd; wget -qO- http://web/group").exits(0).says("nogroup");
 
+    let ignoring = "name: web, lifecycle: {ignore: [memory]}";
+    let unheeded = grouped("one", &hot.replace("96M", "32M"));
+    project.declare(&unheeded.map(|document| document.replace("name: web", ignoring)));
+    project.json("plan").exits(0).changes(&[]);
+
     project.declare(&grouped("two", hot));
     project.run("apply").exits(3).says("`env.MODE` cannot change in place");
     assert_eq!(process(&node, "httpd").pid, web.pid);
@@ -182,14 +187,14 @@ fn a_changed_file_reloads_its_users_even_if_the_run_died_in_between() {
     let slow = "command: [sleep, '7003'], readiness: {tcp: 1}";
     held.push(container("slow, dependsOn: [File/conf]", slow));
     project.declare(&held);
-    let mut run = project.command("apply").stdout(Stdio::null()).spawn().unwrap();
+    let mut run =
+        project.command("apply").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     eventually("the File to change", || node.container("sleep 7003").is_some());
     run.kill().unwrap();
     run.wait().unwrap();
     printed("one\ntwo\n");
     project.declare(&site("three", ""));
-    eventually("the lock", || !project.run("apply --prune").output().contains("lock"));
-    project.converge("").changes(&[]);
+    assert_eq!(project.converge("--prune").change("signalled")["action"], "update");
     printed("one\ntwo\nthree\n");
     assert_eq!(pids()[0], first[0]);
 }

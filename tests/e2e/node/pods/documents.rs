@@ -22,7 +22,6 @@ fn a_bad_spec_is_refused_by_the_name_that_it_was_written_with() {
         (container("m", "tmpfs: [/a/../b]"), "is not a place to mount on"),
         (container("n", "restartPolicy: sometimes"), "is not a restart policy"),
         (container("o", "reloadSignal: STOP"), "is not a signal"),
-        (container("p", "hostname: '${secret.db.PW}'"), "`hostname` cannot hold a sensitive value"),
         (document("Container", "q", "containers: [{image: a}]"), "write `kind: Pod`"),
         (pod("r", "shareProcessNamespace: true", &[""]), "`shareProcessNamespace` is not built"),
         (pod("s", "", &["name: x", "name: x"]), "two containers are called `x`"),
@@ -32,9 +31,13 @@ fn a_bad_spec_is_refused_by_the_name_that_it_was_written_with() {
         (claim("w") + &claim("x"), "the tcp port 9000"),
     ];
     let mut documents: Vec<_> = cases.iter().map(|(document, _)| document.clone()).collect();
-    documents.extend([network("10.1.0.0/24"), document("Secret", "db", "stringData: {PW: hush}")]);
+    documents.push(network("10.1.0.0/24"));
     let project = Project::with(&documents);
     cases.iter().fold(project.run("validate").exits(1), |run, (_, message)| run.says(message));
+
+    let secret = document("Secret", "db", "generate: {PW: {length: 20}}");
+    project.declare(&[secret, container("a", "hostname: '${secret.db.PW}'")]);
+    project.run("validate").exits(1).says("`hostname` cannot hold a sensitive value");
 }
 
 #[test]

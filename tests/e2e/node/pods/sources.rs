@@ -51,6 +51,11 @@ fn a_changed_secret_reaches_its_users_in_the_same_apply_and_is_never_shown() {
     let holders = node.sh(&search).stdout;
     assert!(holders.lines().all(|path| path.contains("log")), "{holders}");
 
+    let (key, aside) = (project.path(".delonix/state.key"), project.root.join("key"));
+    std::fs::rename(&key, &aside).unwrap();
+    project.json("plan --no-secrets").exits(0).changes(&[]);
+    std::fs::rename(&aside, &key).unwrap();
+
     project.write(".env", "COLOUR=vermilion\n");
     project.converge("").changes(&["update named done"]);
     assert!(sleeper(5).read("environ").contains("COLOUR=vermilion\0"));
