@@ -1,7 +1,7 @@
 //! Law 4: what a change of each field does.
 
 use delonix_engine::{Plan, Row};
-use delonix_plan::{Action, Code, Errors, Reach};
+use delonix_plan::{Action, Errors, Reach};
 
 use super::life::is_own;
 use crate::samples::{Variation, properties};
@@ -53,10 +53,8 @@ async fn holds(
     Variation { from, to, is_guess }: &Variation,
 ) -> Trial<bool> {
     let world = World::new(subject)?;
-    let is_refused = |errors: &Errors| {
-        let refuses = |code: Code| code.blames_the_input() || code == Code::NodeDenied;
-        *is_guess && errors.iter().any(|error| refuses(error.code))
-    };
+    let is_refused =
+        |errors: &Errors| *is_guess && errors.iter().any(|error| error.code.blames_the_input());
     if world.try_plan(Some(to), false).await.ok().is_none_or(|it| is_refused(&it.report().errors)) {
         return Ok(false);
     }

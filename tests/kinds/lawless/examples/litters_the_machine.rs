@@ -27,7 +27,7 @@ impl Habits for LittersTheMachine {
         let pool = Key::new("Note", "example");
         leases::define(&pool, &leases::Pool::of_addresses([ADDRESS..=ADDRESS]))?;
         leases::acquire(&pool, "litter-holder", None)?;
-        files::make_directory("litter-mount", Default::default())?;
+        files::make_directory("litter-mount", files::Attributes::KEEP)?;
         mounts::put("litter-mount", &Mount::new(Source::Tmpfs(None)))?;
 
         let (name, image) = (String::from("litter-pod"), String::from("example.org/any:1"));
