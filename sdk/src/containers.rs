@@ -52,6 +52,9 @@ pub struct Container {
     pub status: Status,
     /// When it last started, in milliseconds since 1970.
     pub started_ms: u64,
+    /// While it runs: the target of a mounted directory whose path now leads to another, or to
+    /// nothing. Only a new start follows that.
+    pub stale_mount: Option<String>,
     /// The kernel's while it runs, else the last that were set.
     pub limits: Limits,
     /// The last that were set.
@@ -83,7 +86,8 @@ impl Container {
         let host::Limits { memory_bytes, milli_cpus, .. } = container.limits;
         let limits = Limits { memory_bytes, milli_cpus };
         let labels = Labels::from_iter(container.labels);
-        Self { name, image, image_digest, status, started_ms, limits, labels }
+        let stale_mount = container.stale_mount;
+        Self { name, image, image_digest, status, started_ms, stale_mount, limits, labels }
     }
 }
 

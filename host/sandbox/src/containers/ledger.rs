@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cgroup::{Cgroup, Limits};
 use super::check;
+use super::stage::Mount;
 use crate::node::{self, Node, failed};
 use crate::process::Process;
 
@@ -52,6 +53,8 @@ pub struct Container {
     pub cgroup: Cgroup,
     pub stop_signal: i32,
     pub started_ms: u64,
+    /// The machine's directories that it has mounted.
+    pub directories: Vec<Mount>,
     pub limits: Limits,
     pub labels: Labels,
 }

@@ -55,6 +55,8 @@ pub fn describe(pod: &Pod, folder: &ContainerFolder) -> Result<Option<wit::Conta
     let live = container.cgroup.limits(container.limits);
     let (status, first) = status(pod, folder, &container)?;
     let limits = if first.is_some() { live? } else { container.limits };
+    let stale = first.and_then(|_| container.directories.iter().find(|it| it.is_stale()));
+    let stale_mount = stale.map(|mount| mount.target.to_string_lossy().into_owned());
     let Container { image, image_digest, started_ms, labels, .. } = container;
     let (name, extras) = (folder.name.clone(), String::new());
     Ok(Some(wit::Container {
@@ -63,6 +65,7 @@ pub fn describe(pod: &Pod, folder: &ContainerFolder) -> Result<Option<wit::Conta
         image_digest,
         status,
         started_ms,
+        stale_mount,
         limits: limits.into(),
         labels,
         extras,

@@ -36,6 +36,24 @@ pub enum Source {
     Text(String),
 }
 
+impl Mount {
+    /// A copy, if it is of one of the machine's directories. Other sources may be secrets.
+    pub fn of_directory(&self) -> Option<Self> {
+        let Source::Path(path, checked) = &self.source else { return None };
+        let source = Source::Path(path.clone(), *checked);
+        path.is_dir().then(|| Self { source, target: self.target.clone(), ..*self })
+    }
+
+    /// Whether its path no longer leads to what was mounted. The mount keeps that inode in use.
+    pub fn is_stale(&self) -> bool {
+        let Source::Path(path, checked) = &self.source else { return false };
+        match open_exactly(path) {
+            Ok(now) => identity(&now).is_ok_and(|now| now != *checked),
+            Err(error) => matches!(error, Errno::NOENT | Errno::NOTDIR | Errno::LOOP),
+        }
+    }
+}
+
 pub fn identity(handle: &OwnedFd) -> io::Result<(u64, u64)> {
     Ok(fstat(handle).map(|found| (found.st_dev, found.st_ino))?)
 }
@@ -129,7 +147,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_source_that_is_not_the_one_checked_is_refused() {
+    fn a_source_that_is_not_the_one_checked_is_refused_or_stale() {
         let folder = tempfile::tempdir().unwrap();
         let [source, old, place] =
             ["source", "old", "place"].map(|it| folder.path().canonicalize().unwrap().join(it));
@@ -141,7 +159,9 @@ mod tests {
             read_only: true,
         };
 
+        assert!(mount.of_directory().is_some_and(|copy| !copy.is_stale()));
         fs::rename(&source, &old).unwrap();
+        assert!(mount.is_stale());
         std::os::unix::fs::symlink(&old, &source).unwrap();
         assert_eq!(
             Errno::from_io_error(&one(&mount, None, &place).unwrap_err()),
@@ -150,5 +170,6 @@ mod tests {
         fs::remove_file(&source).unwrap();
         fs::create_dir(&source).unwrap();
         assert!(one(&mount, None, &place).unwrap_err().to_string().contains("replaced"));
+        assert!(mount.is_stale());
     }
 }

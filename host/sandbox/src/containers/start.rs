@@ -98,6 +98,7 @@ impl Containers {
             cgroup: order.config.cgroup.clone(),
             stop_signal: stop_signal(&image.config.stop_signal).as_raw(),
             started_ms: since.as_millis().try_into().unwrap_or(u64::MAX),
+            directories: order.mounts.iter().filter_map(stage::Mount::of_directory).collect(),
             limits: order.config.limits,
             labels: spec.labels.clone(),
         })?;

@@ -187,7 +187,7 @@ fn a_pod_is_out_of_the_reach_of_another_kind_and_another_stack() {
         [document("Pod", "app", &format!("containers: [{{ name: app, image: '{BUSYBOX}' }}]"))];
     for documents in [pod, container] {
         let other = node.project(&documents);
-        other.run("apply --adopt --stack second").exits(1).says("stack `default`");
+        other.run("apply --adopt --stack second").exits(3).says("stack `default`");
         other.run("logs Container/app --stack second").exits(1).never_says("private");
         other.run("destroy --yes --stack second");
         assert_eq!(node.container("sleep").unwrap().pid, pid);
