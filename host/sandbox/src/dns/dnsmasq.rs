@@ -53,6 +53,10 @@ pub fn start(link: &str, home: &Path) -> Result<Process, Fault> {
         command.args(OPTIONS).arg(format!("--interface={link}"));
         command
             .args([format!("--addn-hosts={SEEN_AT}/hosts"), format!("--pid-file={SEEN_AT}/pid")]);
+        // A user namespace of one user, as in `kind test`, has no other to change to.
+        if fs::read_to_string("/proc/self/setgroups").is_ok_and(|it| it.trim() == "deny") {
+            command.args(["--user=root", "--group="]);
+        }
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(&log)?);
         house(&mut command, home)?;
         command.env_clear().current_dir("/").status()

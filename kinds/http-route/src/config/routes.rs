@@ -61,7 +61,8 @@ impl Config {
             return match self.object(&SERVERS)?.insert(name.clone(), server) {
                 None => Ok(name),
                 Some(_) => {
-                    Err(Error::conflict(format!("Caddy's server `{name}` is on another port")))
+                    Err(Error::conflict(format!("Caddy's server `{name}` is on another port"))
+                        .field("entrypoints"))
                 }
             };
         };

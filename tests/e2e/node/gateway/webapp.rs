@@ -20,6 +20,7 @@ fn it_comes_up_from_one_apply_answers_https_and_is_destroyed_whole() {
     let served_by = |pod| format!("Welcome to the shop\nServed by {pod}\n3 teapots in stock\n");
     assert_eq!(pages, ["web-1", "web-2"].map(served_by));
     project.run(&format!("plan --detailed-exitcode {image}")).exits(0);
+    project.run("drift").exits(0);
     trusts_nothing_new(&node);
 
     project.converge(&format!("{image} --var greeting=Closed"));
