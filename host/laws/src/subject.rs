@@ -47,7 +47,11 @@ impl Subject {
             firewall: FirewallGrant::for_tests(),
             dns: DnsGrant::for_tests(),
             mounts: MountsGrant::for_tests(),
-            containers: ContainersGrant::for_tests(),
+            // Every image is stood in for, so no registry is asked.
+            containers: ContainersGrant {
+                registries: vec!["*".into()],
+                ..ContainersGrant::for_tests()
+            },
             ..Grant::default()
         });
         let on_the_machine = on_the_machine.unwrap_or_default();

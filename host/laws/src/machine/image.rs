@@ -13,6 +13,9 @@ use tempfile::TempDir;
 const NEEDS: &str =
     "a stand-in for the image needs a static busybox on PATH (Debian's busybox-static)";
 
+/// It listens on port 80, for examples that wait for a port.
+const COMMAND: [&str; 3] = ["sh", "-c", "httpd -h /bin; exec sleep 86400"];
+
 /// Puts a busybox in the cache at `node_dir`, so that a pull of `reference` asks no registry.
 pub fn stand_in(node_dir: &Path, reference: &str) -> Result<(), String> {
     if reference.contains('@') {
@@ -20,7 +23,7 @@ pub fn stand_in(node_dir: &Path, reference: &str) -> Result<(), String> {
     }
     let root = busybox().map_err(|_| NEEDS)?;
     // If the reference is a bad one, the pull says so.
-    _ = images::import(node_dir, reference, root.path(), &["sleep", "86400"]);
+    _ = images::import(node_dir, reference, root.path(), &COMMAND);
     Ok(())
 }
 
