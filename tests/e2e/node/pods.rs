@@ -142,6 +142,13 @@ fn a_pods_containers_share_its_network_and_volumes_and_change_live() {
     side.kill();
     project.converge("").changes(&["update app done"]);
     assert_ne!(process(&node, "sleep 7000").pid, side.pid);
+
+    // A Volume that is made again is another directory.
+    let data = self::outputs(&project, "Volume/db")["path"].as_str().unwrap().to_owned();
+    std::fs::remove_dir(&data).unwrap();
+    project.converge("").changes(&["update db done", "update app done"]);
+    std::fs::write(format!("{data}/new"), "seen").unwrap();
+    assert_eq!(process(&node, "sleep 7000").read("root/data/new"), "seen");
     assert_eq!(process(&node, "httpd -f").pid, web.pid);
 }
 

@@ -72,7 +72,9 @@ impl Keeper<'_> {
     /// Brings one container to what is wanted. True if that started it.
     fn settle(&self, launch: Launch, found: Option<&Container>) -> Result<bool> {
         let whole = self.notary.digest(&launch.whole());
-        let Some(container) = found.filter(|it| notes::has(it, notes::LAUNCH, &whole)) else {
+        let is_current =
+            |it: &&Container| notes::has(it, notes::LAUNCH, &whole) && it.stale_mount.is_none();
+        let Some(container) = found.filter(is_current) else {
             return self.start(launch, found, 0);
         };
         let restarts = notes::restarts(container);

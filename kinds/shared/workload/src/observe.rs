@@ -100,6 +100,8 @@ fn drift<S>(
             lack
         } else if !notes::has(container, notes::INPUTS, &notary.digest(&launch.inputs)) {
             format!("a Secret or a Volume of `{name}` has changed")
+        } else if let Some(target) = &container.stale_mount {
+            format!("the directory that `{name}` has at {target} was removed or replaced")
         } else if container.is_running() && !same_limits(container.limits, member.spec.limits) {
             format!("the limits of `{name}` differ")
         } else {
