@@ -34,7 +34,10 @@ pub async fn change(subject: &Subject) -> Trial<String> {
 
 /// The first change of the field that the Kind accepts, having held it to the law.
 pub async fn working_variation(subject: &Subject, field: &str) -> Trial<Option<Variation>> {
-    for variation in subject.samples.variations(&subject.schema, field).into_iter().take(ATTEMPTS) {
+    // A made-up command, user or port fails in any container, whatever the Kind does.
+    let may_guess = !subject.entry.component.imports("containers");
+    let variations = subject.samples.variations(&subject.schema, field).into_iter();
+    for variation in variations.filter(|it| may_guess || !it.is_guess).take(ATTEMPTS) {
         let doing = format!(
             "changing `{field}` to {}",
             variation.to.get(field).cloned().unwrap_or_default()
