@@ -26,6 +26,7 @@ pub(crate) const EXTENSIONS: [&str; 3] = ["wasm", "yaml", "yml"];
 pub struct Entry {
     pub component: Component,
     pub grant: Grant,
+    pub has_default_grant: bool,
     /// `None` for a stock Kind.
     pub file: Option<PathBuf>,
     /// The file's name in messages, or "stock".
@@ -229,11 +230,18 @@ impl Catalogue {
         let name = format!("the stock Kind {}", stock.folder);
         let loaded = self.runtime.load(Cow::Borrowed(stock.component)).await;
         let component = loaded.map_err(|fault| refusal(&name, fault))?;
-        let grant = match self.project.config.grants.get(&component.facts().kind) {
+        let written = self.project.config.grants.get(&component.facts().kind);
+        let grant = match written {
             Some(grant) => grant.clone(),
             None => default_grant(&name, stock.grant)?,
         };
-        Ok(Entry { component, grant, file: None, source: "stock".into() })
+        Ok(Entry {
+            component,
+            grant,
+            has_default_grant: written.is_none(),
+            file: None,
+            source: "stock".into(),
+        })
     }
 
     fn missing(&self, lock: &Lockfile, files: &[PathBuf]) -> Errors {
@@ -287,7 +295,13 @@ impl Catalogue {
         };
         let grant = self.project.config.grants.get(&component.facts().kind).cloned();
         let (file, source) = (Some(source.into()), source.into());
-        let entry = Entry { component, grant: grant.unwrap_or_default(), file, source };
+        let entry = Entry {
+            component,
+            grant: grant.unwrap_or_default(),
+            has_default_grant: false,
+            file,
+            source,
+        };
         entry.schema()?;
         Ok(entry)
     }

@@ -3,8 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, LazyLock};
 
-use delonix_plan::{Errors, Facts, Schema};
-use delonix_sandbox::{Plugin, World};
+use delonix_plan::{Errors, Facts, Fault, Schema};
+use delonix_sandbox::node::flow_yaml;
+use delonix_sandbox::{Plugin, World, without_blanks};
+use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::catalogue::{Catalogue, Entry};
@@ -45,6 +47,23 @@ impl Kind {
     /// Whether what it makes lives in this machine's kernel.
     pub fn is_on_node(&self) -> bool {
         ["containers", "dns", "firewall", "links"].iter().any(|name| self.imports(name))
+    }
+
+    /// An entry in `grants` replaces a stock Kind's default, so the lines that a denial offers must
+    /// keep the rest of that.
+    pub fn offering_whole_grant(&self, mut fault: Fault) -> Fault {
+        let heading = format!("\ngrants:\n  {}:\n", self.facts().kind);
+        if let Some(help) =
+            fault.help.as_mut().filter(|it| self.entry.has_default_grant && it.contains(&heading))
+        {
+            let parts = without_blanks(json!(self.entry.grant)).unwrap_or_default();
+            for (name, part) in parts.as_object().into_iter().flatten() {
+                if !help.contains(&format!("\n    {name}: ")) {
+                    *help += &format!("\n    {name}: {}", flow_yaml(part));
+                }
+            }
+        }
+        fault
     }
 
     /// Whether the resource lives in the stack's own state, where no other stack can clash with it.

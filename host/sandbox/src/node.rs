@@ -189,7 +189,8 @@ pub fn denied(
     Fault { class: FaultClass::Denied, ..fault }
 }
 
-fn flow_yaml(value: &Value) -> String {
+/// YAML on one line.
+pub fn flow_yaml(value: &Value) -> String {
     match value {
         Value::String(text) => yaml_text(text),
         Value::Array(items) => {

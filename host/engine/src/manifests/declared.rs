@@ -188,6 +188,7 @@ impl Declared {
 
     /// A Kind's failure, pointing at the field that it names.
     pub fn fault(&self, fault: Fault, code: Code, doing: &str) -> Diagnostic {
+        let fault = self.kind.offering_whole_grant(fault);
         let place = match &fault.field {
             Some(field) => self.origin.value(&format!("/spec{}", field_pointer(field))),
             None => self.origin.name(),

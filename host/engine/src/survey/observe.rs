@@ -193,7 +193,9 @@ impl Item {
     pub fn complete(&self, mut found: Observed, is_new: bool) -> Observed {
         let remembered = self.record.as_ref().filter(|_| !is_new).and_then(|it| it.id.as_ref());
         found.id = found.id.or_else(|| remembered.or(self.wanted.id.as_ref()).cloned());
-        for (name, value) in &self.wanted.outputs {
+        // With no document, `desired` was not asked.
+        let recorded = self.record.as_ref().filter(|_| self.declared.is_none());
+        for (name, value) in recorded.map_or(&self.wanted.outputs, |it| &it.outputs) {
             if !found.outputs.contains_key(name) {
                 found.outputs.insert(name.clone(), value.clone());
             }
@@ -205,7 +207,7 @@ impl Item {
     fn cannot_be_had(&self, fault: &Fault) -> bool {
         let is_local = self.kind.as_ref().is_some_and(|kind| !kind.imports("http"));
         match fault.class {
-            FaultClass::Conflict => is_local,
+            FaultClass::Conflict => is_local || fault.field.is_some(),
             FaultClass::Denied if self.is_on_node() => fault.code != Some(Code::WrongPhase),
             _ => matches!(
                 fault.code,

@@ -39,7 +39,12 @@ impl Survey {
                 .map_err(|problem| Diagnostic::new(Code::BadReference, problem))?;
             let granted = user.kind.entry.grant.secrets.check(&user.key.kind, &name, false);
             granted.map_err(|fault| {
-                Diagnostic::from_fault(&user.key, fault, Code::BadReference, "names no secret")
+                Diagnostic::from_fault(
+                    &user.key,
+                    user.kind.offering_whole_grant(fault),
+                    Code::BadReference,
+                    "names no secret",
+                )
             })?;
             let keeper =
                 self.keeper(&name).map(|index| self.dependency(&self.items[index].key, &user.key));
