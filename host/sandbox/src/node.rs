@@ -14,7 +14,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::files::yaml_text;
-use crate::{containers, dns, firewall, links, mounts, without_blanks};
+use crate::{firewall, links, without_blanks};
 
 /// One for a run, since it keeps what it has read of the kernel.
 pub struct Node {
@@ -22,11 +22,8 @@ pub struct Node {
     pub dir: PathBuf,
     /// The network namespace to work in, if not the process's own.
     network: Option<OwnedFd>,
-    pub(crate) containers: containers::Shared,
-    pub(crate) dns: dns::Shared,
     pub(crate) firewall: firewall::Shared,
     pub(crate) links: links::Shared,
-    pub(crate) mounts: mounts::Shared,
 }
 
 impl Node {
@@ -34,11 +31,8 @@ impl Node {
         Self {
             dir: data_root.join(".node"),
             network: None,
-            containers: Default::default(),
-            dns: Default::default(),
             firewall: Default::default(),
             links: Default::default(),
-            mounts: Default::default(),
         }
     }
 

@@ -81,19 +81,7 @@ impl Runtime {
         let surface = inspect::surface(compiled)?;
         let link = || {
             let mut linker = Linker::new(&self.0.engine);
-            wit::types::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
-wit::context::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
-wit::files::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
-wit::http::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
-wit::records::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
-wit::secrets::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
-crate::containers::add_to_linker(&mut linker)?;
-crate::dns::add_to_linker(&mut linker)?;
-crate::firewall::add_to_linker(&mut linker)?;
-crate::leases::add_to_linker(&mut linker)?;
-crate::links::add_to_linker(&mut linker)?;
-crate::mounts::add_to_linker(&mut linker)?;
-
+            wit::AnyKind::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
             if surface.wasi {
                 wasi::add_to_linker(&mut linker)?;
             }

@@ -25,17 +25,10 @@ mod user;
 
 use std::sync::Arc;
 
-use wasmtime::component::{HasSelf, Linker};
-
 pub use self::grant::ContainersGrant;
 pub use self::helper::supervise_if_asked;
 pub use self::pods::{clear, inventory, network_of};
 use crate::World;
-use crate::store::State;
-
-/// Nothing: to look at a pod is to read a few small files, so there is no dump to keep.
-#[derive(Default)]
-pub struct Shared {}
 
 /// The pods as one Kind may see them.
 pub struct Containers {
@@ -48,8 +41,4 @@ impl Containers {
     pub fn new(kind: &str, grant: &ContainersGrant, world: Arc<World>) -> Self {
         Self { kind: kind.into(), grant: grant.clone(), world }
     }
-}
-
-pub fn add_to_linker(linker: &mut Linker<State>) -> wasmtime::Result<()> {
-    crate::wit::containers::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
 }

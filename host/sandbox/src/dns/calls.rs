@@ -1,15 +1,9 @@
 //! The `dns` interface, through the gate.
 
-use wasmtime::component::{HasSelf, Linker};
-
 use crate::gate::{Call, Phase};
 use crate::store::State;
 use crate::wit::Reply;
 use crate::wit::dns::{self, Host, NameSet, Server};
-
-pub fn add_to_linker(linker: &mut Linker<State>) -> wasmtime::Result<()> {
-    dns::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
-}
 
 impl Host for State {
     fn check(&mut self, link: String) -> Reply<()> {

@@ -15,16 +15,11 @@ use delonix_plan::Fault;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub use self::calls::add_to_linker;
 pub use self::grant::DnsGrant;
 use self::server::Server;
 use self::set::{Names, Set};
 use crate::World;
 use crate::node::{self, Node, clash, failed, invalid};
-
-/// Nothing is kept between calls: each reads a few small files.
-#[derive(Default)]
-pub struct Shared {}
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Stamp {

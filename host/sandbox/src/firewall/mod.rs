@@ -25,7 +25,6 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use delonix_plan::Fault;
-use wasmtime::component::{HasSelf, Linker};
 
 pub use self::grant::FirewallGrant;
 use self::kernel::Kernel;
@@ -202,8 +201,4 @@ impl wit::Host for State {
         let call = Call::write("firewall.remove", &name);
         self.call(call, |powers| powers.firewall.set(&name, Vec::new(), String::new()))
     }
-}
-
-pub fn add_to_linker(linker: &mut Linker<State>) -> wasmtime::Result<()> {
-    wit::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
 }

@@ -22,10 +22,8 @@ use ipnet::Ipv4Net;
 use link::{Device, Link, Stamp};
 use machine::{Machine, Seen};
 use netlink::Netlink;
-use wasmtime::component::{HasSelf, Linker};
 
 use crate::node::{Node, require_root};
-use crate::store::State;
 use crate::{World, lock};
 
 /// What the kernel last said. It holds until the run's next change of a link.
@@ -141,8 +139,4 @@ fn write(
     });
     *lock(&node.links.0) = None;
     result
-}
-
-pub fn add_to_linker(linker: &mut Linker<State>) -> wasmtime::Result<()> {
-    crate::wit::links::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
 }

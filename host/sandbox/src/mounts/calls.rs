@@ -1,17 +1,11 @@
 //! The host calls, each on its way through the gate.
 
-use wasmtime::component::{HasSelf, Linker};
-
 use super::nfs::Nfs;
 use super::note::{Plan, Source};
 use crate::gate::{Call, Phase};
 use crate::store::State;
 use crate::wit::Reply;
 use crate::wit::mounts::{self as wit, Host, Mount, Mounted};
-
-pub fn add_to_linker(linker: &mut Linker<State>) -> wasmtime::Result<()> {
-    wit::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
-}
 
 impl Host for State {
     fn check(&mut self, path: String, mount: Mount) -> Reply<()> {

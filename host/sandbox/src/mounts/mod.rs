@@ -14,7 +14,6 @@ use delonix_plan::Fault;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::calls::add_to_linker;
 use self::note::{Note, Plan, Source};
 use self::table::Line;
 use crate::World;
@@ -44,9 +43,6 @@ impl MountsGrant {
         Self { tmpfs: true, bind: true, nfs: Vec::new() }
     }
 }
-
-#[derive(Default)]
-pub struct Shared {}
 
 pub struct Mounts {
     kind: String,
