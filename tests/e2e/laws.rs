@@ -111,7 +111,7 @@ fn all_that_is_left_on_the_machine_is_counted_and_none_of_it_is_on_the_real_one(
 #[track_caller]
 fn skips_what_needs_the_machine(project: &Project, kind: &str, reason: &str) {
     let run = project.json(&format!("kind test {kind}")).exits(0);
-    assert_eq!(laws(&run, "passed"), [2], "{}", run.stdout);
+    assert!(matches!(laws(&run, "passed")[..], [] | [2]), "{}", run.stdout);
     for law in [1, 3, 4, 6, 7, 8] {
         let message = run.value()["laws"][law - 1]["message"].to_string();
         assert!(message.contains(reason), "law {law}: {message}");

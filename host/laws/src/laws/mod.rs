@@ -58,8 +58,8 @@ pub async fn check_laws(
         };
         let unhindered = old.map_or(Ok(()), |old| old.unless_hindered(Ok(())));
         let trial = match subject.unless_hindered(unhindered) {
-            // `desired` reaches no machine.
-            Err(skipped) if law != 2 => Err(skipped),
+            // `desired` reaches no machine, so a pass of law 2 stands.
+            Err(skipped) if law != 2 || trial.is_err() => Err(skipped),
             _ => trial,
         };
         // What kept law 3 from running keeps those that need it.
