@@ -71,7 +71,7 @@ fn the_longest_path_wins_among_routes_that_share_a_port_with_a_strangers() {
         (route("x", "entrypoints: [{ port: 8080, tls: true }]", &[("", "/", "s")]), "plain HTTP"),
     ] {
         let rival = project(&node, "rival", &[service("s", "s", "port: 80"), route]);
-        rival.run("apply").exits(1).says(message).never_says("done");
+        rival.run("apply").exits(3).says(message).never_says("done");
     }
     assert_eq!(config(&node), before);
 

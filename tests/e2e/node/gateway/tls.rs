@@ -42,7 +42,7 @@ fn a_certificate_comes_from_caddy_from_a_secret_or_from_acme() {
         project.declare(&with(&[secret, secure("b", "secretRef: pair", "/b")]));
     };
     from_secret(json!({ "tls.crt": certificate }));
-    project.run("apply").exits(1).says("the Secret `pair` holds no certificate");
+    project.run("apply").exits(3).says("the Secret `pair` holds no certificate");
     for names in [["tls.crt", "tls.key"], ["tls_crt", "tls_key"]] {
         from_secret(json!({ names[0]: certificate, names[1]: key }));
         project.converge("").never_says(key.lines().nth(1).unwrap());
