@@ -3,7 +3,7 @@
 use crate::gate::{Call, Phase};
 use crate::store::State;
 use crate::wit::Reply;
-use crate::wit::dns::{self, Host, NameSet, Server};
+use crate::wit::dns::{Host, NameSet, Server};
 
 impl Host for State {
     fn check(&mut self, link: String) -> Reply<()> {
