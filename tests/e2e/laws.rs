@@ -138,6 +138,8 @@ fn with_no_namespace_to_be_had_the_machine_is_not_used_in_its_place() {
 #[test]
 fn links_and_rules_are_tested_without_root_but_not_without_their_programs() {
     let Some(node) = Node::new() else { return };
+    // A real user could not write there either.
+    node.sh("mount -o remount,ro /run").exits(0);
     let project = node.project(&[]).without_root();
     let run = project.json("kind test Network --law 3 --law 6").exits(0);
     assert_eq!(laws(&run, "passed"), [3, 6], "{}", run.stdout);

@@ -82,7 +82,10 @@ impl Subject {
     /// If a trial could reach the machine, the whole command starts again in namespaces of its
     /// own, and this does not return. Where there are none to be had, such trials are skipped.
     pub async fn leave_the_machine(&mut self, cases: &[Case]) -> Result<(), Errors> {
-        if self.apart.is_err() && self.may_reach_the_machine(cases).await? {
+        if let Ok(apart) = self.apart {
+            // If this fails, the call that needs /run says so.
+            _ = apart.cover_run();
+        } else if self.may_reach_the_machine(cases).await? {
             self.apart = Err(run_again_apart(self.servers.are_live()));
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! Several Kinds together: losses that are mended, and what is refused before any change.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
@@ -132,7 +133,9 @@ fn each_loss_is_mended_and_so_are_all_at_once_and_destroy_leaves_the_node_as_it_
     let noted = note_rules_at_each_start(&node);
     mends(&project, &["lab", "web", "client", "guard"]);
     answers_as_declared(&node, &outside);
-    assert_eq!(noted(), [rules.as_str(); 2]);
+    // The order of unrelated rule sets is that in which they happened to be made.
+    let lines = |ruleset: &String| BTreeSet::from_iter(ruleset.lines().map(String::from));
+    assert_eq!(Vec::from_iter(noted().iter().map(lines)), [lines(&rules), lines(&rules)]);
 
     project.run("destroy --yes").exits(0);
     node.is_as(&before);

@@ -1,10 +1,15 @@
 //! Running this command again, in namespaces of its own.
 
+use std::fs::{self, File};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::symlink;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::Command;
-use std::{env, fs};
+use std::{env, io};
 
 use delonix_sandbox::node::program;
+use rustix::mount::{MountFlags, mount, mount_bind_recursive};
 
 /// Process 1 is a shell, which reaps the orphans while it waits.
 const INIT: [&str; 4] = ["/bin/sh", "-c", r#""$@"; exit $?"#, "delonix-kind-test"];
@@ -25,6 +30,25 @@ impl Apart {
         let users = fs::read_to_string("/proc/self/uid_map");
         let has_root = users.map_or(true, |map| map.contains(&u32::MAX.to_string()));
         is_apart.then_some(Self { has_root })
+    }
+
+    /// The firewall keeps its lock in /run, which is root's. So it gets a /run of its own, with
+    /// the old one's folders and links in it, since PATH and resolv.conf may lead there.
+    pub fn cover_run(self) -> io::Result<()> {
+        let old = File::open("/run")?;
+        mount("run", "/run", "tmpfs", MountFlags::empty(), c"mode=755")?;
+        for entry in fs::read_dir(format!("/proc/self/fd/{}", old.as_raw_fd()))?.flatten() {
+            let (from, to) = (entry.path(), Path::new("/run").join(entry.file_name()));
+            match entry.file_type()? {
+                it if it.is_symlink() => symlink(from.read_link()?, to)?,
+                it if it.is_dir() => {
+                    fs::create_dir(&to)?;
+                    mount_bind_recursive(&from, &to)?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
     }
 }
 
