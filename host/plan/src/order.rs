@@ -79,7 +79,9 @@ pub fn schedule(nodes: &[Node]) -> Vec<Step> {
         for &old in node.was_after.iter().filter(|&&old| nodes[old].removed) {
             if node.removed {
                 edges.push((removal[old], removal[index], Need::Remembered));
-            } else if node.declared && !nodes[old].declared {
+            }
+            // What it used stays until it works without, which a replace may fail to.
+            if node.declared && !nodes[old].declared {
                 edges.push((old, index, Need::Courtesy));
             }
         }
