@@ -82,8 +82,8 @@ pub mod logging {
 
 pub use admitting::exports::delonix::kind::admit;
 pub use capabilities::delonix::kind::*;
-pub use logging::exports::delonix::kind::logs;
 pub use describing::exports::delonix::kind::about;
+pub use logging::exports::delonix::kind::logs;
 pub use lowering::exports::delonix::kind::lower;
 pub use reconciling::exports::delonix::kind::reconcile;
 pub use upgrading::exports::delonix::kind::upgrade;

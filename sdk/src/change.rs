@@ -105,7 +105,8 @@ impl<S> Target<S> {
             inputs: json::parse_list(&target.inputs)?.iter().map(Input::from_json).collect(),
             token: target.token,
             interrupted: target.interrupted,
- declared: target.extras.is_empty() || !json::parse_object(&target.extras)?.contains_key("undeclared"),
+            declared: target.extras.is_empty()
+                || !json::parse_object(&target.extras)?.contains_key("undeclared"),
         })
     }
 }

@@ -39,6 +39,8 @@ pub struct Facts {
     outputs: &'static [(&'static str, &'static str)],
     sensitive_outputs: Names,
     names_stack: bool,
+    resync_interval: Option<&'static str>,
+    policies: &'static str,
     pub(crate) stored_version: u32,
 }
 
@@ -98,8 +100,21 @@ impl Facts {
             outputs: &[],
             sensitive_outputs: &[],
             names_stack: false,
+            resync_interval: None,
+            policies: "{}",
             stored_version: 1,
         }
+    }
+
+    /// How often `watch` looks at its resources, such as `10s`.
+    pub const fn resync_interval(self, interval: &'static str) -> Self {
+        Self { resync_interval: Some(interval), ..self }
+    }
+
+    /// What `watch` does about its failures: a JSON object with any of `faultPolicy`, `ras` and
+    /// `cbr`, each as in a Kind that is written in YAML.
+    pub const fn policies(self, json: &'static str) -> Self {
+        Self { policies: json, ..self }
     }
 
     /// A Kind that is rewritten into the Kinds `to`, and is gone after the load.
@@ -225,7 +240,12 @@ impl Facts {
         let mut outputs = Fields::new();
         outputs.extend(self.outputs.iter().map(|&(name, line)| (name.into(), line.into())));
         let api_group = self.api_version.split('/').next().unwrap_or_default();
+        // Text that is no JSON object goes to the host as it is, which refuses the Kind.
+        let policies = serde_json::from_str::<Fields>(self.policies);
+        let policies = policies.map_or_else(|_| json!({"faultPolicy": self.policies}), Value::from);
         let extras = json!({
+            "resyncInterval": self.resync_interval,
+            "faultPolicy": policies["faultPolicy"], "ras": policies["ras"], "cbr": policies["cbr"],
             "outputs": outputs,
             "sensitiveOutputs": self.sensitive_outputs,
             "namesStack": self.names_stack,

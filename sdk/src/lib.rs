@@ -91,16 +91,16 @@ pub mod testing;
 mod wanted;
 
 pub use admit::{Admit, Verdict};
-pub use ipnet;
-pub use logs::Logs;
 pub use change::{Action, Change, Diff, Input, Target};
 pub use delonix_sdk_macros::Spec;
 pub use document::{Document, Key};
 pub use error::{Error, ErrorClass, Result};
 pub use facts::{Facts, Namespaced, PresenceSource};
 pub use identity::Identity;
+pub use ipnet;
 pub use json::Fields;
 pub use kind::Kind;
+pub use logs::Logs;
 pub use lower::{Lower, Lowered, Lowering};
 pub use observed::{Observed, Status};
 pub use serde_json::{self, Value, json};
@@ -114,10 +114,10 @@ pub mod prelude {
     pub use serde::{Deserialize, Serialize};
 
     pub use crate::{
-        Admit, Logs, Verdict, containers, dns, firewall, leases, links, mounts, Action, Change, Dependency, Document, Error, Facts, Fields, Identity, Key, Kind, Lower,
-        Lowered, Lowering, Namespaced, Observed, PresenceSource, Result, Spec, Status, Stored,
-        Target, Value, Wanted, context, export_kind, files, http, json, records, secrets,
-        serde_json,
+        Action, Admit, Change, Dependency, Document, Error, Facts, Fields, Identity, Key, Kind,
+        Logs, Lower, Lowered, Lowering, Namespaced, Observed, PresenceSource, Result, Spec, Status,
+        Stored, Target, Value, Verdict, Wanted, containers, context, dns, export_kind, files,
+        firewall, http, json, leases, links, mounts, records, secrets, serde_json,
     };
 }
 

@@ -7,7 +7,8 @@ use delonix_engine::{Inputs, Options, Request};
 use delonix_plan::{Key, Period};
 
 use crate::commands::{
-    DeleteArgs, Pick, WaitArgs, completion, explain, grants, graph, logs, reference, schema,
+    DeleteArgs, Pick, WaitArgs, cases, completion, explain, grants, graph, logs, reference, schema,
+    watch,
 };
 
 use crate::commands::kind::KindCommand;
@@ -148,6 +149,12 @@ pub enum Verb {
     Ls(Files),
     /// Wait until the declared resources are ready
     Wait(WaitArgs),
+    /// Keep the machine matching the manifests, until stopped
+    Watch(watch::WatchArgs),
+    /// List what needs a person
+    Cases(cases::CasesArgs),
+    /// Close a resource's cases, and let `watch` try it again
+    Release(cases::ReleaseArgs),
     /// List past runs; with -v, their changes
     History(Files),
     /// Tie a document to a resource that exists, by its id

@@ -6,6 +6,7 @@ mod commands;
 mod language;
 mod log;
 mod render;
+mod serve;
 
 use std::process::ExitCode;
 

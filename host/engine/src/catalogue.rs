@@ -75,9 +75,20 @@ pub struct Catalogue {
 impl Catalogue {
     pub async fn open(project: Arc<Project>) -> Result<Self, Errors> {
         let lock = Lockfile::read(&project)?;
-        let (catalogue, mut errors) = Self::salvage(project, &lock).await?;
-        errors.extend(clashes(&catalogue.entries));
+        let (catalogue, errors) = Self::of_those_that_load(project, &lock).await?;
         if errors.is_empty() { Ok(catalogue) } else { Err(errors) }
+    }
+
+    /// Also says why the others do not. Where names clash, the project's Kinds are all left out.
+    pub async fn of_those_that_load(
+        project: Arc<Project>,
+        lock: &Lockfile,
+    ) -> Result<(Self, Errors), Errors> {
+        let (mut catalogue, mut errors) = Self::salvage(project, lock).await?;
+        let clashes = clashes(&catalogue.entries);
+        catalogue.entries.retain(|entry| clashes.is_empty() || entry.file.is_none());
+        errors.extend(clashes);
+        Ok((catalogue, errors))
     }
 
     /// The stock Kinds alone, whatever is in `kinds/`.
@@ -170,14 +181,16 @@ impl Catalogue {
         Ok(self.all().await?.iter().map(summarise).collect::<Value>().to_string())
     }
 
-    /// Warnings for the grants in `delonix.yaml` that name no Kind.
+    /// Warnings for the grants and policies in `delonix.yaml` that name no Kind.
     pub async fn idle_grants(&mut self) -> Result<Errors, Errors> {
         let (project, mut warnings) = (self.project.clone(), Vec::new());
-        for name in project.config.grants.keys() {
+        let grants = project.config.grants.keys().map(|name| ("/grants", "grant", name));
+        let policies = project.config.policies.keys().map(|name| ("/policies", "policy", name));
+        for (section, what, name) in grants.chain(policies) {
             if self.find(name).await?.is_none_or(|entry| entry.facts().kind != *name) {
                 let message =
-                    format!("the grant for `{name}` has no effect: no Kind has that name");
-                let place = project.config_place(&delonix_expr::child_pointer("/grants", name));
+                    format!("the {what} for `{name}` has no effect: no Kind has that name");
+                let place = project.config_place(&delonix_expr::child_pointer(section, name));
                 warnings.push(Diagnostic { message, ..self.unknown(name) }.at(place));
             }
         }

@@ -58,9 +58,19 @@ impl History<'_> {
 
     /// Comes before a run's first write, so that even a killed run makes saved plans stale.
     pub fn begin(&self) -> Result<u64> {
-        let serial = self.serial()? + 1;
-        self.set("/host", "serial", Some(&serial.to_string()))?;
-        Ok(serial)
+        loop {
+            // Passes of `watch` share the lock.
+            let old = self.store.get(self.space("/host"), "serial")?;
+            let serial = old.as_ref().and_then(|text| text.parse().ok()).unwrap_or(0) + 1u64;
+            if self.store.swap(
+                self.space("/host"),
+                "serial",
+                old.as_deref(),
+                Some(&serial.to_string()),
+            )? {
+                return Ok(serial);
+            }
+        }
     }
 
     pub fn end(&self, serial: u64, command: &str, report: &Report) -> Result<()> {
@@ -76,8 +86,7 @@ impl History<'_> {
         };
         let run = PastRun {
             serial,
-            time: humantime::format_rfc3339_seconds(SystemTime::now().max(SystemTime::UNIX_EPOCH))
-                .to_string(),
+            time: timestamp(),
             command: command.into(),
             user: crate::state::user(),
             result: if report.errors.is_empty() { Outcome::Done } else { Outcome::Failed },
@@ -97,7 +106,10 @@ impl History<'_> {
     }
 
     fn set(&self, space: &'static str, key: &str, value: Option<&str>) -> Result<()> {
-        let old = self.store.get(self.space(space), key)?;
-        self.store.swap(self.space(space), key, old.as_deref(), value).map(drop)
+        self.store.set(self.space(space), key, value)
     }
+}
+
+pub(crate) fn timestamp() -> String {
+    humantime::format_rfc3339_seconds(SystemTime::now().max(SystemTime::UNIX_EPOCH)).to_string()
 }

@@ -13,7 +13,7 @@ use crate::catalogue::{Catalogue, Entry};
 
 pub struct Kind {
     pub entry: Arc<Entry>,
-    pub schema: Schema,
+    pub schema: Arc<Schema>,
     pub plugin: Plugin,
     /// The URLs of its endpoints, sorted. Empty if it has none.
     servers: String,
@@ -23,7 +23,7 @@ impl Kind {
     fn new(entry: Arc<Entry>, plugin: Plugin) -> Result<Self, Errors> {
         let urls: BTreeSet<_> = plugin.endpoints().map(|it| it.policy.base.to_string()).collect();
         Ok(Self {
-            schema: entry.schema()?,
+            schema: entry.schema()?.into(),
             servers: Vec::from_iter(urls).join(", "),
             plugin,
             entry,
@@ -104,6 +104,18 @@ pub struct Kinds {
 impl Kinds {
     pub fn new(catalogue: Catalogue, world: World, nonce: Option<[u8; 12]>) -> Self {
         Self { catalogue, world: Arc::new(world), nonce, ready: HashMap::new() }
+    }
+
+    /// The same Kinds, with nothing compiled again.
+    pub fn in_world(&self, world: World) -> Self {
+        let mut kinds = Self::new(self.catalogue.clone(), world, self.nonce);
+        for (name, kind) in self.ready.iter().filter(|(name, it)| **name == it.facts().kind) {
+            let (entry, schema, servers) =
+                (kind.entry.clone(), kind.schema.clone(), kind.servers.clone());
+            let plugin = Plugin::new(entry.component.clone(), &entry.grant, kinds.world.clone());
+            kinds.ready.insert(name.clone(), Arc::new(Kind { entry, schema, plugin, servers }));
+        }
+        kinds
     }
 
     pub async fn find(&mut self, name: &str) -> Result<Option<Arc<Kind>>, Errors> {

@@ -7,6 +7,7 @@
 //!
 //! A [`Session`] drives it. The engine names no Kind.
 
+pub mod cases;
 mod catalogue;
 mod data;
 mod discretion;
@@ -24,6 +25,7 @@ mod session;
 pub mod state;
 mod survey;
 mod view;
+pub mod watch;
 
 use delonix_plan::{Code, Diagnostic};
 

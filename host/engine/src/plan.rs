@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
-use delonix_plan::{Code, Consent, Diagnostic, Errors, Fields, Key, Record, Status, Wanted};
+use delonix_plan::{
+    Action, Code, Consent, Diagnostic, Errors, Fields, Key, Record, Status, Wanted,
+};
 
 use crate::blocking;
+use crate::cases::Ledger;
 use crate::data::DataFolder;
 use crate::discretion::scrub;
-use crate::execute::Executor;
+use crate::execute::{Executor, Stop};
 use crate::history::History;
 use crate::report::{Event, Report};
 use crate::session::{Goal, Request};
 use crate::state::{HOST, Sealed, Store};
-use crate::survey::Survey;
+use crate::survey::{Item, Survey, Turn};
 
 /// One resource as the engine knows it. Unlike a [`Report`], it may hold sensitive values.
 pub struct Resource<'a> {
@@ -34,6 +37,7 @@ pub struct Plan {
     pub(crate) store: Arc<Sealed>,
     pub(crate) data: DataFolder,
     pub(crate) request: Request,
+    pub(crate) stop: Stop,
 }
 
 impl Plan {
@@ -175,26 +179,52 @@ impl Plan {
     ) -> Result<Report, Errors> {
         self.prepare_key().await?;
         self.note_stack().await?;
+        // A pass with nothing to do is no run, and makes no saved plan stale.
+        let is_idle =
+            self.survey.is_watching && !self.survey.shown().any(|it| it.verdict.action.is_change());
         let (store, stack) = (self.store.clone(), self.survey.stack.clone());
-        let serial = blocking(move || History { store: &*store, stack: &stack }.begin()).await?;
+        let begin = move || {
+            (!is_idle).then(|| History { store: &*store, stack: &stack }.begin()).transpose()
+        };
+        let serial = blocking(begin).await?;
 
         let executor = Executor::new(&mut self.survey, self.store.clone(), &self.consent, notify);
-        let errors = executor.run(parallel, std::mem::take(&mut self.rehomed)).await;
+        let errors = executor.run(parallel, std::mem::take(&mut self.rehomed), &self.stop).await;
         self.data.claim(&self.survey.items);
         let mut report = self.report();
         report.errors.extend(errors);
+        let Some(serial) = serial else { return Ok(report) };
         let command = match (self.request.goal, &self.request.only) {
+            _ if self.survey.is_watching => "watch",
             (Goal::Nothing, Some(_)) => "delete",
             (Goal::Nothing, None) => "destroy",
             _ => "apply",
         };
+        if !self.survey.is_watching {
+            report.errors.extend(self.holds());
+        }
         let (store, stack, ended) = (self.store.clone(), self.survey.stack.clone(), report.clone());
+        let cured = self.survey.cured();
         let noted = blocking(move || {
-            History { store: &*store, stack: &stack }.end(serial, command, &ended)
+            History { store: &*store, stack: &stack }.end(serial, command, &ended)?;
+            let mut ledger = Ledger::read(&*store, &stack)?;
+            cured.iter().try_for_each(|it| ledger.note(it)).and_then(|()| ledger.save())
         });
         let noted = noted.await.err();
         report.errors.extend(noted.filter(|_| report.errors.is_empty()));
         Ok(report)
+    }
+
+    /// One for each resource that waits for `release`.
+    pub fn holds(&self) -> Errors {
+        let held = |item: &Item| {
+            let (Turn::Held(case), Action::Held) = (item.turn, item.verdict.action) else {
+                return None;
+            };
+            let help = format!("`cases` says why; change its spec, or `release {}`", item.key);
+            Some(item.error(Code::Held, format!("is held by case {case}")).help(help))
+        };
+        self.survey.shown().filter_map(held).collect()
     }
 
     async fn prepare_key(&self) -> Result<(), Diagnostic> {
@@ -208,7 +238,7 @@ impl Plan {
         let (store, stack) = (self.store.clone(), self.survey.stack.clone());
         blocking(move || match store.get(HOST, &key)? {
             Some(noted) if noted == stack => Ok(()),
-            noted => store.swap(HOST, &key, noted.as_deref(), Some(&stack)).map(drop),
+            _ => store.set(HOST, &key, Some(&stack)),
         })
         .await
     }

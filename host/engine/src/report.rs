@@ -83,7 +83,7 @@ impl Report {
 }
 
 impl Row {
-    fn of(item: &Item, scrubber: &Scrubber) -> Self {
+    pub(crate) fn of(item: &Item, scrubber: &Scrubber) -> Self {
         let verdict = item.shown();
         let secrets: Vec<_> = item.sensitive.iter().chain(&item.was_sensitive).collect();
         let show = |diff: &Diff| {

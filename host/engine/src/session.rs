@@ -1,5 +1,6 @@
 //! The pipeline, from a project to a plan that can be applied.
 
+mod again;
 mod names;
 
 use std::collections::BTreeSet;
@@ -13,6 +14,7 @@ use delonix_sandbox::{Node, Probe, World};
 use serde::{Deserialize, Serialize};
 
 use crate::blocking;
+use crate::cases::{How, Ledger};
 use crate::catalogue::Catalogue;
 use crate::data::DataFolder;
 use crate::discretion::scrub;
@@ -21,7 +23,7 @@ use crate::kinds::Kinds;
 use crate::manifests::{Inputs, Manifests, Sources};
 use crate::plan::Plan;
 use crate::project::{Options, Project};
-use crate::state::{HOST, Sealed, Sqlite, StackRecords, Store};
+use crate::state::{HOST, Sealed, StackRecords, Store, lock_after_passes};
 use crate::survey::{Depth, Survey};
 
 /// The stack that the last apply took from a Stack document, for commands that read no manifest.
@@ -84,6 +86,13 @@ pub struct Rig {
     pub nonce: Option<[u8; 12]>,
 }
 
+impl Rig {
+    /// On this machine, as it is.
+    pub fn new(catalogue: Catalogue, store: Arc<dyn Store>) -> Self {
+        Self { catalogue, store, probe: None, root: None, stand_in: None, node: None, nonce: None }
+    }
+}
+
 /// One stack of one project, with its Kinds and its state.
 pub struct Session {
     pub project: Arc<Project>,
@@ -98,22 +107,8 @@ impl Session {
     pub async fn open(options: Options, inputs: &Inputs, goal: Goal) -> Result<Self, Errors> {
         let project = Arc::new(Project::open(options)?);
         let catalogue = Catalogue::open(project.clone()).await?;
-        let store = Arc::new(Sqlite::new(project.state_path()?));
-        Self::assemble(
-            project,
-            Rig {
-                catalogue,
-                store,
-                probe: None,
-                root: None,
-                stand_in: None,
-                node: None,
-                nonce: None,
-            },
-            inputs,
-            goal,
-        )
-        .await
+        let rig = Rig::new(catalogue, project.stores()?.open()?);
+        Self::assemble(project, rig, inputs, goal).await
     }
 
     pub async fn assemble(
@@ -189,6 +184,7 @@ impl Session {
                 Survey::new(
                     self.project.clone(),
                     &mut self.kinds,
+                    self.store.clone(),
                     manifests,
                     Default::default(),
                     false,
@@ -197,6 +193,9 @@ impl Session {
             }
             false => self.survey(manifests, request.write, prune).await?,
         };
+        if !request.offline {
+            survey.take_cases(&self.cases().await?, request.goal == Goal::Manifests);
+        }
         let rehomed = if request.rehome { survey.rehome() } else { Vec::new() };
         if survey.errors.is_empty() {
             refuse_any(survey.strayed())?;
@@ -219,28 +218,38 @@ impl Session {
         survey.narrow(&request.target, &request.exclude)?;
         request.only.iter().try_for_each(|doomed| survey.single_out(doomed))?;
 
-        let keys = |written: &[Key]| {
-            let key = |written| Ok(survey.items[survey.lookup(written)?].key.clone());
-            written.iter().map(key).collect::<Result<_, Diagnostic>>()
-        };
-        let (adopt, replace): (_, BTreeSet<Key>) = (keys(&request.adopt)?, keys(&request.replace)?);
-        warnings.extend(replace.iter().filter_map(|key| survey.needs_no_replace(key)));
-        let consent = Consent { adopt_all: request.adopt_all, adopt, replace };
-        let names_itself = !self.is_named && request.goal == Goal::Manifests;
-        let unnamed = names_itself.then(|| unnamed_key(&self.project));
-        let data = DataFolder::of(&self.project, self.stack())?;
+        let mut named = request.adopt.iter().chain(&request.replace);
+        named.try_for_each(|written| survey.lookup(written).map(drop))?;
         if request.goal != Goal::Manifests && survey.items.is_empty() {
             warnings.push(survey.owns_nothing());
         }
+        Ok(self.conclude(survey, request, warnings, rehomed)?)
+    }
+
+    pub(crate) fn conclude(
+        &self,
+        survey: Survey,
+        request: &Request,
+        mut warnings: Errors,
+        rehomed: Vec<usize>,
+    ) -> Result<Plan, Diagnostic> {
+        let keys = |written: &[Key]| {
+            let found = written.iter().flat_map(|written| survey.lookup(written));
+            BTreeSet::from_iter(found.map(|index| survey.items[index].key.clone()))
+        };
+        let (adopt, replace) = (keys(&request.adopt), keys(&request.replace));
+        warnings.extend(replace.iter().filter_map(|key| survey.needs_no_replace(key)));
+        let names_itself = !self.is_named && request.goal == Goal::Manifests;
         Ok(Plan {
             survey,
-            consent,
+            consent: Consent { adopt_all: request.adopt_all, adopt, replace },
             warnings,
             rehomed,
-            unnamed,
-            data,
+            unnamed: names_itself.then(|| unnamed_key(&self.project)),
+            data: DataFolder::of(&self.project, self.stack())?,
             request: request.clone(),
             store: self.store.clone(),
+            stop: None,
         })
     }
 
@@ -263,7 +272,10 @@ impl Session {
         let removals: Vec<_> = keys.iter().map(|key| (key.clone(), None)).collect();
         let store = self.store.clone();
         blocking(move || {
-            History { store: &*store, stack: &survey.stack }.amend("forget", &removals)
+            History { store: &*store, stack: &survey.stack }.amend("forget", &removals)?;
+            let mut ledger = Ledger::read(&*store, &survey.stack)?;
+            removals.iter().try_for_each(|(key, _)| ledger.end(key, How::Removed).map(drop))?;
+            ledger.save()
         })
         .await?;
         Ok(keys)
@@ -274,8 +286,10 @@ impl Session {
         let entries = self.kinds.catalogue.all().await?.iter();
         let kinds: Vec<_> = entries.map(|entry| entry.facts().kind.clone()).collect();
         let (store, stack) = (self.store.clone(), self.stack().to_owned());
-        Ok(blocking(move || store.lock(&stack).and_then(|()| store.abandon_key(kinds.into_iter())))
-            .await?)
+        Ok(blocking(move || {
+            lock_after_passes(&*store, &stack).and_then(|()| store.abandon_key(kinds.into_iter()))
+        })
+        .await?)
     }
 
     /// Sets the manifests beside the state.
@@ -291,15 +305,23 @@ impl Session {
         let read = move || {
             // With nothing declared and nothing owned, there is no call to create a state.
             if locks && (declares || !store.read(&stack)?.records.is_empty()) {
-                store.lock(&stack)?;
+                lock_after_passes(&*store, &stack)?;
             }
             store.read(&stack)
         };
         let snapshot = blocking(read).await?;
-        Survey::new(self.project.clone(), &mut self.kinds, manifests, snapshot, prune).await
+        Survey::new(
+            self.project.clone(),
+            &mut self.kinds,
+            self.store.clone(),
+            manifests,
+            snapshot,
+            prune,
+        )
+        .await
     }
 
-    async fn manifests(&mut self, request: &Request) -> Result<Manifests, Errors> {
+    pub(crate) async fn manifests(&mut self, request: &Request) -> Result<Manifests, Errors> {
         let sources = std::mem::take(&mut self.sources);
         if request.goal != Goal::Manifests {
             refuse_any(sources.errors)?;

@@ -58,7 +58,7 @@ impl Plan {
     }
 }
 
-fn view(survey: &Survey, item: &Item, form: Form) -> View {
+pub(crate) fn view(survey: &Survey, item: &Item, form: Form) -> View {
     let (scrubber, record) = (&*survey.world.scrubber, item.record.as_ref());
     let (mut spec, mut sensitive) = match (&item.declared, form) {
         (Some(declared), Form::Written) => (declared.spec.clone(), Vec::new()),

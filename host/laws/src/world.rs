@@ -68,7 +68,9 @@ impl<'a> World<'a> {
         let (secrets, evidence) = (subject.samples.secrets.clone(), subject.evidence.clone());
         let recorder = Arc::new(Recorder::new(secrets, evidence, watch));
         let state = Sqlite::new(scratch.join("project/.delonix/state.db"));
-        state.lock(STACK).map_err(|error| Finding::failed(error.to_string()))?;
+        state
+            .lock(STACK, state::Tenure::Run)
+            .map_err(|error| Finding::failed(error.to_string()))?;
         let store = Arc::new(Mortal { state, recorder: recorder.clone() });
         let (project, companions) = (Arc::new(project), subject.companions());
         let (site, directory) = (subject.servers.new_site(), Arc::new(directory));
@@ -309,9 +311,11 @@ impl Mortal {
 
 impl Store for Mortal {
     /// The world holds the lock for all its runs.
-    fn lock(&self, _: &str) -> state::Result<()> {
+    fn lock(&self, _: &str, _: state::Tenure) -> state::Result<()> {
         Ok(())
     }
+
+    fn unlock(&self) {}
 
     fn read(&self, stack: &str) -> state::Result<Snapshot> {
         self.state.read(stack)

@@ -104,6 +104,7 @@ codes! {
     BuildFailed = 6301,
     TransferFailed = 6302,
     NotReady = 6210,
+    Held = 6211,
     KindWarned = 6310,
     StateUnusable = 6401,
     StateTooNew = 6402,

@@ -186,6 +186,9 @@ impl Facts {
                 "it has no Stack group, and gives no reason".into(),
             ),
         }
+        if let Err(problem) = crate::Policies::of(&self.extras) {
+            require(false, format!("its policies cannot be read: {problem}"));
+        }
         require(successor != Some(&self.kind), "it is its own successor".into());
         if let Form::Sugar(kinds) | Form::Compat(kinds) = &self.form {
             require(!kinds.is_empty(), "it names no Kind to lower to".into());

@@ -21,6 +21,13 @@ impl Key {
     pub fn new(kind: &str, namespace: Option<&str>, name: &str) -> Self {
         Self { kind: kind.into(), namespace: namespace.map(Into::into), name: name.into() }
     }
+
+    /// Whether a name that a person wrote means this one. The default namespace may be left out.
+    pub fn answers_to(&self, written: &Self) -> bool {
+        let [ours, theirs] =
+            [self, written].map(|it| it.namespace.as_deref().unwrap_or(Self::DEFAULT_NAMESPACE));
+        self.name == written.name && self.kind.eq_ignore_ascii_case(&written.kind) && ours == theirs
+    }
 }
 
 /// Checks the name of a resource, a namespace or a stack. Such names end up in paths.

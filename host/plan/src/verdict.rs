@@ -31,6 +31,7 @@ pub enum Action {
     Conflict,
     Unknown,
     Unconverged,
+    Held,
     #[default]
     Noop,
 }
@@ -43,7 +44,7 @@ impl Action {
 
     /// Whether the machine is known to differ from the manifests.
     pub fn is_difference(self) -> bool {
-        self.is_change() || matches!(self, Self::Conflict | Self::Unconverged)
+        self.is_change() || matches!(self, Self::Conflict | Self::Unconverged | Self::Held)
     }
 }
 

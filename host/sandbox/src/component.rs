@@ -159,9 +159,13 @@ async fn summarise(job: Job) -> Result<Summary, Fault> {
         if upgrades {
             upgrader(store, instance)?;
         }
-        if admits { admitter(store, instance)?; }
-if logs { logger(store, instance)?; }
-describer(store, instance)?.call_describe(store)
+        if admits {
+            admitter(store, instance)?;
+        }
+        if logs {
+            logger(store, instance)?;
+        }
+        describer(store, instance)?.call_describe(store)
     };
     let described = job.run(describe).await.result?;
     let facts = answer::facts(described.map_err(|error| {

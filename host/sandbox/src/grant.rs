@@ -45,6 +45,7 @@ pub struct Grant {
 }
 
 /// What all the Kinds of one run share.
+#[derive(Clone)]
 pub struct World {
     /// Canonical.
     pub project: PathBuf,

@@ -8,7 +8,19 @@ use crate::log::clip;
 
 const PACKAGE: &str = "delonix:kind/";
 const CONTRACT: Version = Version::new(1, 0, 0);
-const CAPABILITIES: [&str; 11] = ["containers", "context", "dns", "files", "firewall", "http", "leases", "links", "mounts", "records", "secrets"];
+const CAPABILITIES: [&str; 11] = [
+    "containers",
+    "context",
+    "dns",
+    "files",
+    "firewall",
+    "http",
+    "leases",
+    "links",
+    "mounts",
+    "records",
+    "secrets",
+];
 
 /// What a component imports and exports.
 #[derive(Default)]
@@ -62,8 +74,8 @@ pub fn surface(component: &Component) -> Result<Surface, Fault> {
         reconciles: exports.contains(&"reconcile"),
         lowers: exports.contains(&"lower"),
         upgrades: exports.contains(&"upgrade"),
-admits: exports.contains(&"admit"),
-logs: exports.contains(&"logs"),
+        admits: exports.contains(&"admit"),
+        logs: exports.contains(&"logs"),
         ..Surface::default()
     };
     for (name, _) in shape.imports(engine) {

@@ -4,16 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use delonix_plan::{
-    Admission, Change, Document, Fault, Key, Lowered, Observed, Status, Stored, StoredVersion, Target, Wanted,
+    Admission, Change, Document, Fault, Key, Lowered, Observed, Status, Stored, StoredVersion,
+    Target, Wanted,
 };
 use serde_json::Value;
 use wasmtime::Store;
 
 use crate::batch::Batch;
 use crate::component::{admitter, logger, lowerer, reconciler, upgrader};
-use crate::files::Files;
 use crate::containers::Containers;
 use crate::dns::Dns;
+use crate::files::Files;
 use crate::firewall::Firewall;
 use crate::leases::Leases;
 use crate::links::Links;
@@ -54,18 +55,27 @@ impl Plugin {
         let (kind, world) = (&component.facts().kind, || Arc::clone(&world));
         let powers = Powers {
             kind: kind.clone(),
-            safe: Safe { kind: kind.clone(), grant: grant.secrets.clone(), secrets: world().secrets.clone() },
+            safe: Safe {
+                kind: kind.clone(),
+                grant: grant.secrets.clone(),
+                secrets: world().secrets.clone(),
+            },
             registry: Registry::new(kind, world().records.clone()),
             http: Http::new(kind, &grant.http, world()),
             files: Files::new(kind, &grant.files, world()),
             leases: Leases::new(kind, world()),
-containers: Containers::new(kind, &grant.containers, world()),
-dns: Dns::new(kind, &grant.dns, world()),
-firewall: Firewall::new(kind, &grant.firewall, world()),
-links: Links::new(kind, &grant.links, world()),
-mounts: Mounts::new(kind, &grant.mounts, world()),
+            containers: Containers::new(kind, &grant.containers, world()),
+            dns: Dns::new(kind, &grant.dns, world()),
+            firewall: Firewall::new(kind, &grant.firewall, world()),
+            links: Links::new(kind, &grant.links, world()),
+            mounts: Mounts::new(kind, &grant.mounts, world()),
         };
-        Self { component, powers: Arc::new(powers), subjects: Arc::default(), inputs: Arc::default() }
+        Self {
+            component,
+            powers: Arc::new(powers),
+            subjects: Arc::default(),
+            inputs: Arc::default(),
+        }
     }
 
     /// The same Kind, in a call about these resources.
@@ -139,7 +149,11 @@ mounts: Mounts::new(kind, &grant.mounts, world()),
     }
 
     /// An error means that the policy could not answer.
-    pub async fn admit(&self, policy: Document, documents: Vec<Document>) -> Vec<Result<Admission, Fault>> {
+    pub async fn admit(
+        &self,
+        policy: Document,
+        documents: Vec<Document>,
+    ) -> Vec<Result<Admission, Fault>> {
         let batch = Batch::<(Arc<types::Document>, Document), _, _> {
             plugin: self,
             export: Export::Admit,
@@ -158,7 +172,12 @@ mounts: Mounts::new(kind, &grant.mounts, world()),
     pub async fn logs(&self, target: Target, tail: Option<u32>) -> Result<String, Fault> {
         let job = self.about(std::slice::from_ref(&target)).job(Export::Logs).await?;
         let attempt = job.run(move |store, instance| {
-            let reply = logger(store, instance)?.call_logs(&mut *store, &target.send(), tail, &String::new())?;
+            let reply = logger(store, instance)?.call_logs(
+                &mut *store,
+                &target.send(),
+                tail,
+                &String::new(),
+            )?;
             Ok(store.data().log.reply(reply))
         });
         attempt.await.result.flatten()
@@ -188,7 +207,7 @@ mounts: Mounts::new(kind, &grant.mounts, world()),
         checkpoint: Checkpoint,
     ) -> Attempt<Observed> {
         let about = self.about(std::slice::from_ref(&change.target));
-let change = question::change(change);
+        let change = question::change(change);
         let call =
             move |guest: &Guest, store: &mut Store<State>| guest.call_converge(store, &change);
         let attempt = about.change(Export::Converge, timeout, Some(checkpoint), call).await;
@@ -198,7 +217,7 @@ let change = question::change(change);
     /// `timeout` takes the place of [`crate::Limits::change`].
     pub async fn remove(&self, target: Target, timeout: Option<Duration>) -> Attempt<()> {
         let about = self.about(std::slice::from_ref(&target));
-let target = target.send();
+        let target = target.send();
         let call = move |guest: &Guest, store: &mut Store<State>| guest.call_remove(store, &target);
         about.change(Export::Remove, timeout, None, call).await
     }

@@ -38,7 +38,9 @@ impl Process {
 
     /// A pidfd, unless it has ended.
     pub fn open(&self) -> Option<OwnedFd> {
-        pidfd_open(Pid::from_raw(self.pid.max(0))?, PidfdFlags::empty()).ok().filter(|_| self.is_alive())
+        pidfd_open(Pid::from_raw(self.pid.max(0))?, PidfdFlags::empty())
+            .ok()
+            .filter(|_| self.is_alive())
     }
 
     /// False if it has ended.

@@ -68,7 +68,7 @@ impl Question for Target {
             inputs: json(&self.inputs),
             token: self.token,
             interrupted: self.interrupted,
- extras: if self.declared { "" } else { r#"{"undeclared":true}"# }.into(),
+            extras: if self.declared { "" } else { r#"{"undeclared":true}"# }.into(),
         }
     }
 

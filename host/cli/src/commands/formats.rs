@@ -34,7 +34,11 @@ fn others(command: &Command) -> &'static [Format] {
             Verb::Plan(args) if args.fields => &[Yaml],
             Verb::Plan(_) | Verb::Drift(_) => &[Markdown],
             Verb::Apply(args) if args.dry_run => &[Yaml],
-            Verb::Ls(_) | Verb::History(_) | Verb::Forget(_) => &[Yaml],
+            Verb::Ls(_)
+            | Verb::History(_)
+            | Verb::Forget(_)
+            | Verb::Cases(_)
+            | Verb::Release(_) => &[Yaml],
             _ => &[],
         },
         Command::Documents(verb)

@@ -1,5 +1,6 @@
 //! One module for each group of commands.
 
+pub mod cases;
 pub mod completion;
 mod documents;
 pub mod explain;
@@ -15,6 +16,7 @@ mod resources;
 pub mod schema;
 mod selector;
 mod status;
+pub mod watch;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -120,6 +122,9 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit, Error
             Verb::Ls(files) => status::ls(context, files).await,
             Verb::Wait(args) => status::wait(context, args).await,
             Verb::History(files) => status::history(context, files).await,
+            Verb::Watch(args) => watch::run(context, args).await,
+            Verb::Cases(args) => cases::list(context, args).await,
+            Verb::Release(args) => cases::release(context, args).await,
             Verb::Plan(args) => reconcile::plan(context, args).await,
             Verb::Apply(args) => reconcile::apply(context, args).await,
             Verb::Destroy(args) => reconcile::destroy(context, args).await,

@@ -19,7 +19,7 @@ pub async fn plan(context: &mut Context, args: PlanArgs) -> Result<Exit, Errors>
         (context.open(&args.files, Goal::Manifests).await?, args.wishes.request());
     let plan = session.plan(&request).await?;
     let mut report = plan.report();
-    report.warnings.extend(plan.refusals());
+    report.warnings.extend(plan.refusals().into_iter().chain(plan.holds()));
     if let Some(path) = args.out.filter(|_| report.errors.is_empty()) {
         plan.save(&request, &args.files.inputs())?.write(&session.project.dir.join(path))?;
     }

@@ -33,6 +33,12 @@ pub fn print_json(value: &impl Serialize) {
     _ = writeln!(out);
 }
 
+pub fn print_json_line(value: &impl Serialize) {
+    let mut out = InertJson(BufWriter::new(io::stdout().lock()));
+    _ = serde_json::to_writer(&mut out, value);
+    _ = writeln!(out);
+}
+
 /// JSON lets a string hold some characters that steer a terminal. This escapes them too.
 struct InertJson<W>(W);
 

@@ -29,6 +29,7 @@ pub fn look(action: Action) -> (&'static str, &'static str, Style) {
         Action::Orphan => ("?", tr("orphan"), CHANGED),
         Action::Conflict => ("!", tr("conflict"), ERROR),
         Action::Unknown => ("!", tr("unknown"), ERROR),
+        Action::Held => ("‖", tr("held"), CHANGED),
         Action::Unconverged => ("≠", tr("unconverged"), CHANGED),
         Action::Noop => ("=", tr("unchanged"), FAINT),
     }

@@ -11,7 +11,9 @@ use tokio::task::JoinSet;
 use self::job::{Ending, Job};
 use crate::report::{Event, Outcome};
 use crate::state::Store;
-use crate::survey::{Stage, Survey};
+use crate::survey::{Stage, Survey, Turn};
+
+pub(crate) type Stop = Option<tokio::sync::watch::Receiver<bool>>;
 
 pub(crate) struct Executor<'a> {
     survey: &'a mut Survey,
@@ -49,7 +51,8 @@ impl<'a> Executor<'a> {
             Node {
                 declared: item.declared.is_some(),
                 // An orphan that cannot be read keeps what it depends on, such as its credential.
-                removed: item.must_remove() || item.is_orphan() && item.problem.is_some(),
+                removed: item.must_remove()
+                    || item.is_orphan() && (item.problem.is_some() || item.turn.blocks()),
                 after: item.after.clone(),
                 was_after: edges.filter_map(|key| survey.index_of(key)).collect(),
                 displaces: survey
@@ -81,8 +84,10 @@ impl<'a> Executor<'a> {
         }
     }
 
+    /// Once `stop` is true, no change begins.
+    ///
     /// Fails only if the state does. A resource's failure is left with its item.
-    pub async fn run(mut self, parallel: usize, unsaved: Vec<usize>) -> Errors {
+    pub async fn run(mut self, parallel: usize, unsaved: Vec<usize>, stop: &Stop) -> Errors {
         for index in unsaved.into_iter().chain(std::mem::take(&mut self.survey.upgraded)) {
             // A record that has moved since must not leave its old name before it has the new.
             self.unsaved.extend([index].into_iter().chain(self.survey.items[index].moved_to));
@@ -93,7 +98,8 @@ impl<'a> Executor<'a> {
                 self.take_up_ready().await;
             }
             let mut starting = Vec::new();
-            while errors.is_empty() && self.running.len() + starting.len() < parallel.max(1) {
+            let goes_on = errors.is_empty() && stop.as_ref().is_none_or(|stop| !*stop.borrow());
+            while goes_on && self.running.len() + starting.len() < parallel.max(1) {
                 let Some(step) = self.queue.pop_front() else { break };
                 starting.extend(self.begin(step));
             }
@@ -146,8 +152,11 @@ impl<'a> Executor<'a> {
         let Step { node, removal, .. } = self.steps[step];
         let item = &self.survey.items[node];
         let inputs_changed = || item.after.iter().any(|&source| self.changed[source]);
-        let is_open =
-            !removal && !item.left_out && !self.blocked[step] && item.stage != Stage::Settled;
+        let is_open = !removal
+            && !item.left_out
+            && item.turn == Turn::Due
+            && !self.blocked[step]
+            && item.stage != Stage::Settled;
         is_open
             && match item.problem {
                 // What changed may be what kept it from being read, as a wrong credential does.
@@ -164,9 +173,9 @@ impl<'a> Executor<'a> {
     fn take_up(&mut self, step: usize) {
         let Step { node: index, removal, .. } = self.steps[step];
         let item = &self.survey.items[index];
-        if item.left_out {
+        if !item.turn.blocks() && (item.left_out || item.turn == Turn::Resting) {
             return self.finish(step, Outcome::Done);
-        } else if self.blocked[step] {
+        } else if self.blocked[step] || item.turn.blocks() {
             return self.finish(step, Outcome::Skipped);
         } else if item.problem.is_some() {
             return self.finish(step, Outcome::Failed);

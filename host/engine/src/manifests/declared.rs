@@ -1,10 +1,12 @@
 //! A document that has been checked against its Kind.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use delonix_expr::{Output, Reference, Resolved};
 use delonix_plan::{
-    Code, Diagnostic, Document, Errors, Fault, FaultClass, Key, Metadata, field_pointer,
+    Code, Diagnostic, Document, Errors, Fault, FaultClass, Intent, Key, Metadata, Record,
+    field_pointer,
 };
 use delonix_sandbox::HIDDEN;
 use serde_json::Value;
@@ -27,6 +29,8 @@ pub struct Declared {
     pub origin: Origin,
     /// The documents that it was lowered from, the nearest first.
     pub origins: Vec<Key>,
+    /// It is what was last applied, and no manifest's.
+    pub is_restored: bool,
     pub(super) depth: usize,
 }
 
@@ -63,6 +67,7 @@ impl Declared {
             references,
             origin,
             origins: raw.origins.clone(),
+            is_restored: false,
             depth,
         };
         match filled.and_then(|()| declared.check()) {
@@ -71,6 +76,30 @@ impl Declared {
             Err(found) => errors.extend(found.into_iter().map(|error| error.of(&declared.key))),
         }
         Err(errors)
+    }
+
+    /// A document for what was last applied, unless that is nothing or is being removed.
+    pub fn restored(key: &Key, record: &Record, kind: Arc<Kind>) -> Option<Self> {
+        let applied = record.applied.clone().filter(|_| record.intent != Some(Intent::Remove))?;
+        Some(Self {
+            key: key.clone(),
+            api_version: kind.facts().api_versions.first()?.clone(),
+            kind,
+            metadata: record.metadata.clone(),
+            spec: applied.into(),
+            references: Vec::new(),
+            origin: Origin::of_state(record.file.as_deref())?,
+            origins: record.origins.clone(),
+            is_restored: true,
+            depth: 0,
+        })
+    }
+
+    /// Tells, within one process, whether the document has changed.
+    pub fn fingerprint(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (&self.spec, self.metadata.to_fields()).hash(&mut hasher);
+        hasher.finish()
     }
 
     pub fn lowers(&self) -> bool {

@@ -142,6 +142,7 @@ impl<'a> Expander<'a> {
         }
         let cannot_read =
             |error: std::io::Error| format!("cannot read the template {name}: {error}");
+        self.project.note_read(&self.project.dir.join(name));
         let path = self.project.dir.join(name).canonicalize().map_err(cannot_read)?;
         let size = path.metadata().map_err(cannot_read)?.len();
         if !path.starts_with(&self.project.dir) {

@@ -39,7 +39,7 @@ pub struct Raw {
 }
 
 /// The documents that are left after lowering. Those with errors are missing.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Manifests {
     pub documents: Vec<Declared>,
     pub files: BTreeSet<String>,

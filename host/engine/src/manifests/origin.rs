@@ -1,8 +1,8 @@
 //! Where a document was written, so that errors can point there.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use delonix_yaml::{Place, SourceMap};
+use delonix_yaml::{Place, Source, SourceMap};
 
 #[derive(Clone)]
 pub struct Origin {
@@ -30,6 +30,22 @@ enum Layout {
 impl Origin {
     pub(super) fn new(map: SourceMap, file: Option<Arc<str>>, discreet: bool) -> Self {
         Self { map: Arc::new(map), file, at: "".into(), layout: Layout::Whole, discreet }
+    }
+
+    /// For a document that only the state has. `file` once declared it.
+    pub(super) fn of_state(file: Option<&str>) -> Option<Self> {
+        static MAP: LazyLock<Option<Arc<SourceMap>>> = LazyLock::new(|| {
+            let source = Source::decode("(the state)", b"as last applied".into()).ok()?;
+            Some(delonix_yaml::parse(&source, &Default::default()).next()?.ok()?.map.into())
+        });
+        let file = file.map(Into::into);
+        Some(Self {
+            map: MAP.clone()?,
+            file,
+            at: "".into(),
+            layout: Layout::Derived,
+            discreet: false,
+        })
     }
 
     pub(super) fn item(&self, pointer: &str) -> Self {

@@ -65,16 +65,22 @@ impl Inputs {
         }
     }
 
-    pub(crate) fn read(&self, project: &Project, files: &mut HostFiles) -> Sources {
-        let (mut sources, mut paths) = (Sources::default(), Vec::new());
+    /// The files to read, and why some directory could not be listed.
+    pub(crate) fn paths(&self, project: &Project) -> (Vec<PathBuf>, Errors) {
+        let (mut paths, mut errors) = (Vec::new(), Errors::new());
         for root in self.roots(project) {
             if root.path.is_absolute() && root.path.is_dir() {
-                let listed = self.list(project, &root.path, root.extensions, &mut paths);
-                sources.errors.extend(listed.err());
+                errors.extend(self.list(project, &root.path, root.extensions, &mut paths).err());
             } else {
                 paths.push(root.path);
             }
         }
+        (paths, errors)
+    }
+
+    pub(crate) fn read(&self, project: &Project, files: &mut HostFiles) -> Sources {
+        let (paths, errors) = self.paths(project);
+        let mut sources = Sources { errors, ..Sources::default() };
         let mut room = project.config.limits.manifests();
         for path in paths {
             let file = path.is_absolute().then(|| path.canonicalize().unwrap_or(path.clone()));

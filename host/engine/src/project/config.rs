@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use delonix_plan::Period;
+use delonix_plan::{Period, Policies};
 use delonix_sandbox::Grant;
 use delonix_sandbox::http::Route;
 use schemars::JsonSchema;
@@ -11,6 +11,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::endpoints::EndpointConfig;
+use crate::watch::WebhookConfig;
 
 /// A project's settings. This file alone gives a Kind its authority.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -30,6 +31,10 @@ pub struct Config {
     pub endpoints: BTreeMap<String, EndpointConfig>,
     /// What each Kind may do. An entry replaces a stock Kind's default.
     pub grants: BTreeMap<String, Grant>,
+    /// By Kind, how `watch` treats it.
+    pub policies: BTreeMap<String, Policies>,
+    /// Where `watch` posts its events.
+    pub webhook: Option<WebhookConfig>,
     /// Past a limit, the answer is a refusal that names it.
     pub limits: Limits,
     /// Settings that `--env NAME` lays over the rest, with a stack of its own.

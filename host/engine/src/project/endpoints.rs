@@ -107,20 +107,28 @@ impl Project {
         let declared = &self.config.endpoints;
         let (mut endpoints, mut errors) = (Endpoints::default(), Errors::default());
         let mut used = Vec::from_iter(by_default.iter().map(String::as_str));
-        for (kind, grant) in &self.config.grants {
-            for name in grant.http.pairs().into_values() {
-                used.push(name);
-                if !declared.contains_key(name) {
-                    let message =
-                        format!("the grant for `{kind}` names `{name}`, which is no endpoint");
-                    let error = Diagnostic::new(Code::BadConfig, message)
-                        .at(self.config_place(&(child_pointer("/grants", kind) + "/http")))
-                        .suggest(name, declared.keys().map(String::as_str));
-                    errors.push(match error.help {
-                        Some(_) => error,
-                        None => error.help(format!("add it under `endpoints` in {CONFIG_FILE}")),
-                    });
-                }
+        let granted = self.config.grants.iter().flat_map(|(kind, grant)| {
+            let user = move |name| {
+                (format!("the grant for `{kind}`"), child_pointer("/grants", kind) + "/http", name)
+            };
+            grant.http.pairs().into_values().map(user)
+        });
+        let webhook = self.config.webhook.as_ref();
+        let webhook =
+            webhook.map(|it| ("`webhook`".into(), "/webhook/endpoint".into(), &*it.endpoint));
+        for (user, pointer, name) in granted.chain(webhook) {
+            used.push(name);
+            if !declared.contains_key(name) {
+                let error = Diagnostic::new(
+                    Code::BadConfig,
+                    format!("{user} names `{name}`, which is no endpoint"),
+                )
+                .help(format!("add it under `endpoints` in {CONFIG_FILE}"));
+                errors.push(
+                    error
+                        .at(self.config_place(&pointer))
+                        .suggest(name, declared.keys().map(String::as_str)),
+                );
             }
         }
         for (name, config) in declared {

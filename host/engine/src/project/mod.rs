@@ -4,9 +4,10 @@ mod config;
 mod endpoints;
 mod vars;
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::{env, fs, io};
 
 use delonix_plan::{
@@ -20,7 +21,8 @@ pub use self::config::{Config, Limits, Setting};
 pub use self::vars::{Var, Vars};
 
 use crate::discretion::{mask, speaks_of_secrets};
-use crate::state::KeySource;
+use crate::state::{KeySource, SqliteFile, Stores};
+use crate::watch::locked;
 
 pub const CONFIG_FILE: &str = "delonix.yaml";
 pub const LOCK_FILE: &str = "delonix.lock";
@@ -68,6 +70,7 @@ pub struct Project {
     pub cache_dir: Option<PathBuf>,
     pub data_dir: PathBuf,
     config_map: Option<SourceMap>,
+    files_read: Mutex<BTreeSet<PathBuf>>,
 }
 
 impl Project {
@@ -92,6 +95,7 @@ impl Project {
             vars: Vars::default(),
             options,
             config_map: None,
+            files_read: Mutex::default(),
         };
         if let Some(kinds) = &project.options.kinds {
             project.kinds_dir = project.argument_path(kinds);
@@ -179,6 +183,10 @@ impl Project {
         }
     }
 
+    pub fn stores(&self) -> Result<Arc<dyn Stores>, Diagnostic> {
+        Ok(Arc::new(SqliteFile(self.state_path()?)))
+    }
+
     pub(crate) fn key_source(&self) -> KeySource {
         match &self.config.state_key {
             Some(setting) => KeySource::Given(self.setting(setting)),
@@ -214,8 +222,18 @@ impl Project {
         path.to_string_lossy().into_owned()
     }
 
+    pub(crate) fn note_read(&self, path: &Path) {
+        locked(&self.files_read).insert(path.into());
+    }
+
+    /// Those that were read so far, or looked for.
+    pub(crate) fn files_read(&self) -> BTreeSet<PathBuf> {
+        locked(&self.files_read).clone()
+    }
+
     /// Reads a text file of at most `limit` bytes.
     pub fn read(&self, path: &Path, limit: usize) -> Result<Arc<Source>, Diagnostic> {
+        self.note_read(path);
         let name = self.name_of(path);
         let file = fs::File::open(path).map_err(|error| unreadable(name.as_ref(), &error))?;
         let size = file.metadata().map_or(0, |metadata| metadata.len());

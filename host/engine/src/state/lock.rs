@@ -4,18 +4,51 @@ use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
-use std::time::SystemTime;
+use std::time::{Duration, Instant};
+
+use delonix_plan::Code;
+
+use super::Store;
+
+/// How a holder's description ends, if it is a pass.
+const IN_A_PASS: &str = ", in a pass of `watch`";
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tenure {
+    Run,
+    /// A pass of `watch`, which a run waits for.
+    Pass,
+}
+
+pub(crate) fn lock_after_passes(store: &dyn Store, stack: &str) -> super::Result<()> {
+    let began = Instant::now();
+    loop {
+        match store.lock(stack, Tenure::Run) {
+            Err(error)
+                if error.code == Code::Locked
+                    && error.message.ends_with(IN_A_PASS)
+                    && began.elapsed() < PATIENCE =>
+            {
+                std::thread::sleep(Duration::from_millis(20));
+            }
+            taken => return taken,
+        }
+    }
+}
 
 /// The locked file, or the description of whoever holds it.
-pub fn acquire(path: &Path, stack: &str) -> io::Result<Result<File, String>> {
+pub fn acquire(path: &Path, holder: &str) -> io::Result<Result<File, String>> {
     let mut file = OpenOptions::new().append(true).create(true).mode(0o600).open(path)?;
     match file.try_lock() {
         Ok(()) => {
             file.set_len(0)?;
-            file.write_all(holder(stack).as_bytes())?;
+            file.write_all(holder.as_bytes())?;
             Ok(Ok(file))
         }
         Err(TryLockError::WouldBlock) => {
+            // Its holder may be about to write its name.
+            std::thread::sleep(Duration::from_millis(10));
             let holder = std::fs::read_to_string(path).ok().filter(|text| !text.is_empty());
             Ok(Err(holder.unwrap_or_else(|| "a run that is just starting".into())))
         }
@@ -27,12 +60,13 @@ pub(crate) fn user() -> String {
     std::env::var("USER").unwrap_or_else(|_| rustix::process::getuid().as_raw().to_string())
 }
 
-fn holder(stack: &str) -> String {
+pub fn holder(stack: &str, tenure: Tenure) -> String {
     let user = user();
     format!(
-        "process {} of user {user} on {}, working on the stack `{stack}` since {}",
+        "process {} of user {user} on {}, working on the stack `{stack}` since {}{}",
         std::process::id(),
         rustix::system::uname().nodename().to_string_lossy(),
-        humantime::format_rfc3339_seconds(SystemTime::now().max(SystemTime::UNIX_EPOCH)),
+        crate::history::timestamp(),
+        if tenure == Tenure::Pass { IN_A_PASS } else { "" },
     )
 }

@@ -13,9 +13,10 @@ use std::{fs, io};
 use delonix_plan::{Diagnostic, Fault, Key, Record};
 
 pub(crate) use self::key::KeySource;
-pub(crate) use self::lock::user;
+pub use self::lock::Tenure;
+pub(crate) use self::lock::{lock_after_passes, user};
 pub(crate) use self::sealed::Sealed;
-pub use self::sqlite::Sqlite;
+pub use self::sqlite::{Sqlite, SqliteFile};
 
 pub type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -23,7 +24,10 @@ pub type Result<T> = std::result::Result<T, Diagnostic>;
 pub trait Store: Send + Sync {
     /// Takes the right to write until the store is dropped, or its process dies. Nothing is
     /// created before this call.
-    fn lock(&self, stack: &str) -> Result<()>;
+    fn lock(&self, stack: &str, tenure: Tenure) -> Result<()>;
+
+    /// Gives up that right.
+    fn unlock(&self);
 
     fn read(&self, stack: &str) -> Result<Snapshot>;
 
@@ -43,6 +47,21 @@ pub trait Store: Send + Sync {
         expected: Option<&str>,
         value: Option<&str>,
     ) -> Result<bool>;
+
+    /// The same, whatever the entry is now.
+    fn set(&self, space: Space, key: &str, value: Option<&str>) -> Result<()> {
+        while !self.swap(space, key, self.get(space, key)?.as_deref(), value)? {}
+        Ok(())
+    }
+}
+
+/// Where a state is kept. Each handle has a lock of its own.
+pub trait Stores: Send + Sync {
+    /// Touches nothing yet.
+    fn open(&self) -> Result<Arc<dyn Store>>;
+
+    /// With no credential.
+    fn name(&self) -> String;
 }
 
 #[derive(Debug, Default, PartialEq)]

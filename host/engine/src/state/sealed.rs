@@ -7,7 +7,7 @@ use delonix_sandbox::{Scrubber, SecretValues, Secrets};
 use serde_json::Value;
 
 use super::key::{KeySource, SEALED, StateKey};
-use super::{Result, SECRETS, Snapshot, Space, Store, fault};
+use super::{Result, SECRETS, Snapshot, Space, Store, Tenure, fault};
 
 const FINGERPRINT: &str = "key-fingerprint";
 
@@ -29,6 +29,11 @@ impl Sealed {
         scrubber: Arc<Scrubber>,
     ) -> Self {
         Self { inner, stack: stack.into(), source, key: Mutex::default(), scrubber }
+    }
+
+    /// The same, around another handle of the state.
+    pub fn around(&self, inner: Arc<dyn Store>) -> Self {
+        Self::new(inner, &self.stack, self.source.clone(), self.scrubber.clone())
     }
 
     fn space<'a>(&'a self, name: &'a str) -> Space<'a> {
@@ -140,8 +145,12 @@ fn damaged() -> Diagnostic {
 }
 
 impl Store for Sealed {
-    fn lock(&self, stack: &str) -> Result<()> {
-        self.inner.lock(stack)
+    fn lock(&self, stack: &str, tenure: Tenure) -> Result<()> {
+        self.inner.lock(stack, tenure)
+    }
+
+    fn unlock(&self) {
+        self.inner.unlock();
     }
 
     fn read(&self, stack: &str) -> Result<Snapshot> {
@@ -189,7 +198,11 @@ impl Store for Sealed {
         let is_sensitive = |value: &&str| {
             space.name == SECRETS
                 || value.starts_with(SEALED)
-                || !["/host", "/runs"].contains(&space.name) && self.scrubber.finds(value)
+                || !["/host", "/runs"]
+                    .iter()
+                    .chain(&crate::cases::SPACES)
+                    .any(|it| *it == space.name)
+                    && self.scrubber.finds(value)
         };
         let sealed = value.filter(is_sensitive).map(|value| self.seal(value)).transpose()?;
         self.inner.swap(space, key, stored.as_deref(), sealed.as_deref().or(value))
@@ -209,11 +222,6 @@ impl Secrets for Sealed {
     fn set(&self, name: &str, values: Option<SecretValues>) -> std::result::Result<(), Fault> {
         let values = values.map(Value::from_iter).inspect(|values| self.scrubber.add_all(values));
         let (space, json) = (self.space(SECRETS), values.map(|values| values.to_string()));
-        loop {
-            let old = Store::get(self, space, name).map_err(fault)?;
-            if self.swap(space, name, old.as_deref(), json.as_deref()).map_err(fault)? {
-                return Ok(());
-            }
-        }
+        Store::set(self, space, name, json.as_deref()).map_err(fault)
     }
 }

@@ -4,13 +4,13 @@ use std::error::Error;
 use std::fs::{self, File};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use delonix_plan::{Code, Diagnostic, Key, Record};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, params};
 
-use super::{Claim, Result, Snapshot, Space, Store, lock};
+use super::{Claim, Result, Snapshot, Space, Store, Stores, Tenure, lock};
 
 const FORMAT: i32 = 1;
 /// "DLNX": tells our files from other programs' databases.
@@ -37,6 +37,18 @@ pub struct Sqlite {
 struct Open {
     connection: Option<Connection>,
     lock: Option<File>,
+}
+
+pub struct SqliteFile(pub PathBuf);
+
+impl Stores for SqliteFile {
+    fn open(&self) -> Result<Arc<dyn Store>> {
+        Ok(Arc::new(Sqlite::new(self.0.clone())))
+    }
+
+    fn name(&self) -> String {
+        self.0.display().to_string()
+    }
 }
 
 impl Sqlite {
@@ -96,8 +108,11 @@ impl Sqlite {
     }
 
     fn connect_to_write(&self) -> Attempt<Connection> {
-        // SQLite gives its other files the mode of this one.
-        fs::OpenOptions::new().append(true).create(true).mode(0o600).open(&self.path)?;
+        // Closing any descriptor of the file would drop the locks of this process's connections.
+        if !self.path.try_exists()? {
+            // SQLite gives its other files the mode of this one.
+            fs::OpenOptions::new().append(true).create(true).mode(0o600).open(&self.path)?;
+        }
         connect(&self.path, OpenFlags::SQLITE_OPEN_READ_WRITE)
     }
 
@@ -136,21 +151,24 @@ fn prepare_for_writing(connection: &Connection, has_tables: bool) -> rusqlite::R
 
 impl Store for Sqlite {
     /// The lock covers the file, and so every stack in it.
-    fn lock(&self, stack: &str) -> Result<()> {
+    fn lock(&self, stack: &str, tenure: Tenure) -> Result<()> {
         let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
         self.path.parent().map_or(Ok(()), super::make_folder).map_err(|e| self.unusable(&e))?;
-        let lock = lock::acquire(&self.beside(".lock"), stack).map_err(|e| self.unusable(&e))?;
+        let lock = lock::acquire(&self.beside(".lock"), &lock::holder(stack, tenure))
+            .map_err(|e| self.unusable(&e))?;
         let lock = lock.map_err(|holder| {
             Diagnostic::new(Code::Locked, format!("the state is locked by {holder}"))
                 .help("try again when it has finished; the lock ends with that process")
         })?;
-        // Closing any descriptor of the file would drop the locks of a connection to it.
-        open.connection = None;
         let connection = self.connect_to_write().map_err(|error| self.unusable(&*error))?;
         let has_tables = self.has_tables(&connection)?;
         prepare_for_writing(&connection, has_tables).map_err(|error| self.unusable(&error))?;
         *open = Open { connection: Some(connection), lock: Some(lock) };
         Ok(())
+    }
+
+    fn unlock(&self) {
+        *self.open.lock().unwrap_or_else(PoisonError::into_inner) = Open::default();
     }
 
     fn read(&self, stack: &str) -> Result<Snapshot> {

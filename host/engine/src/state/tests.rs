@@ -19,7 +19,7 @@ fn a_stack_reads_its_own_records_and_the_claims_of_others() {
     let open = place();
     let (key, gone) = (Key::new("File", Some("ns"), "a"), Key::new("File", None, "b"));
     let store = open();
-    store.lock("ours").unwrap();
+    store.lock("ours", Tenure::Run).unwrap();
     store
         .write(
             "ours",
@@ -46,19 +46,19 @@ fn nothing_is_written_without_the_lock() {
 fn the_lock_names_its_holder_and_ends_with_it() {
     let open = place();
     let first = open();
-    first.lock("ours").unwrap();
-    let refusal = open().lock("ours").unwrap_err();
+    first.lock("ours", Tenure::Run).unwrap();
+    let refusal = open().lock("ours", Tenure::Run).unwrap_err();
     assert_eq!(refusal.code, Code::Locked);
     assert!(refusal.message.contains(&format!("process {}", std::process::id())));
     drop(first);
-    open().lock("ours").unwrap();
+    open().lock("ours", Tenure::Run).unwrap();
 }
 
 #[test]
 fn entries_are_swapped_only_from_the_expected_value_and_listed_by_prefix() {
     let open = place();
     let store = open();
-    store.lock("ours").unwrap();
+    store.lock("ours", Tenure::Run).unwrap();
     let space = Space { stack: "ours", name: "Volume" };
     for key in ["a%", "a%/2", "a%/1", "ab"] {
         assert!(store.swap(space, key, None, Some("1")).unwrap());

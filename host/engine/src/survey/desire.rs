@@ -43,7 +43,10 @@ impl Survey {
                     postponed.push((index, sources));
                     continue;
                 }
-                Ok(Filled::Ready { document, source_replaced }) => {
+                Ok(Filled::Ready { mut document, source_replaced }) => {
+                    if declared.is_restored {
+                        document.sensitive.clone_from(&self.items[index].was_sensitive);
+                    }
                     let item = &mut self.items[index];
                     item.unknown.clone_from(&document.unknown);
                     item.sensitive.clone_from(&document.sensitive);

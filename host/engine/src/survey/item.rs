@@ -7,6 +7,7 @@ use delonix_plan::{
     Wanted, carry_over, overlay, relocates,
 };
 
+use super::Turn;
 use crate::kinds::Kind;
 use crate::manifests::Declared;
 use crate::report::Outcome;
@@ -33,6 +34,8 @@ pub(crate) struct Item {
 
     /// The run was narrowed to other resources.
     pub left_out: bool,
+    pub turn: Turn,
+    pub has_case: bool,
     pub stage: Stage,
     /// What the manifest makes it depend on, and that with what its Kind adds.
     pub named: Vec<usize>,
@@ -75,6 +78,8 @@ impl Item {
             moved_from: None,
             moved_to: None,
             left_out: false,
+            turn: Turn::Due,
+            has_case: false,
             stage: Stage::Listed,
             named: Vec::new(),
             after: Vec::new(),

@@ -22,6 +22,8 @@ impl Survey {
                     Err(error) => errors.push(error.of(&declared.key)),
                 }
             }
+            let recorded = self.items[index].record.iter().filter(|_| declared.is_restored);
+            named.extend(recorded.flat_map(|it| &it.edges).filter_map(|key| self.index_of(key)));
             self.report_missing(errors);
             named.sort_unstable();
             named.dedup();

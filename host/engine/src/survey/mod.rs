@@ -12,6 +12,7 @@ mod review;
 mod secrets;
 mod select;
 mod target;
+mod turns;
 mod upgrade;
 mod visibility;
 
@@ -24,11 +25,12 @@ use delonix_sandbox::World;
 use self::index::{ById, Names};
 pub(crate) use self::item::{Item, Stage};
 pub(crate) use self::secrets::{learn_marked, marked_pointers};
+pub(crate) use self::turns::Turn;
 pub(crate) use self::visibility::now;
 use crate::kinds::{Kind, Kinds};
 use crate::manifests::Manifests;
 use crate::project::Project;
-use crate::state::Snapshot;
+use crate::state::{Sealed, Snapshot};
 
 /// How far a survey goes.
 #[derive(Clone, Copy, PartialEq)]
@@ -49,6 +51,9 @@ pub(crate) struct Survey {
     /// Items whose record is newer in memory than in the state.
     pub upgraded: Vec<usize>,
     pub world: Arc<World>,
+    pub store: Arc<Sealed>,
+    /// It is a pass of `watch`.
+    pub is_watching: bool,
     /// The run does without the state's key.
     keyless: bool,
     /// By the name of a secret, the items that may store it.
@@ -77,6 +82,7 @@ impl Survey {
     pub async fn new(
         project: Arc<Project>,
         kinds: &mut Kinds,
+        store: Arc<Sealed>,
         manifests: Manifests,
         snapshot: Snapshot,
         prune: bool,
@@ -87,6 +93,8 @@ impl Survey {
         })?;
         let mut survey = Self {
             world: kinds.world.clone(),
+            store,
+            is_watching: false,
             keyless: project.options.no_secrets,
             keepers: HashMap::new(),
             policies: Vec::new(),
@@ -162,8 +170,16 @@ impl Survey {
     pub async fn run(&mut self, depth: Depth) {
         self.upgrade().await;
         self.link_named();
+        if self.is_watching {
+            self.isolate_errors();
+        }
         self.depth = if self.errors.is_empty() { depth } else { Depth::Documents };
-        let declared = self.indices(|item| item.declared.is_some());
+        let mut declared = self.indices(|item| item.declared.is_some());
+        for index in
+            Vec::from_iter(declared.extract_if(.., |at| self.items[*at].turn == Turn::Resting))
+        {
+            self.rest(index);
+        }
 
         // A document waits for the outputs that it uses. Most are known from other documents, so
         // all that can be desired is, and the machine is then read in few and large batches.
@@ -218,11 +234,7 @@ impl Survey {
         self.link(&desired);
         self.observe(&desired).await;
         // What would have stopped the run beforehand now stops one resource.
-        for error in std::mem::take(&mut self.errors) {
-            if let Some(index) = error.resource.as_ref().and_then(|key| self.names.exact(key)) {
-                self.items[index].give_up(error);
-            }
-        }
+        self.isolate_errors();
     }
 
     /// The items that a report lists.

@@ -5,7 +5,7 @@ use delonix_plan::{
     leave,
 };
 
-use super::{Depth, Item, Stage, Survey};
+use super::{Depth, Item, Stage, Survey, Turn};
 
 type Sighting = Result<Option<Observed>, Fault>;
 
@@ -17,6 +17,9 @@ impl Survey {
         }
         let mut batch: Vec<usize> = batch.into();
         batch.retain(|&index| self.items[index].problem.is_none());
+        for index in Vec::from_iter(batch.extract_if(.., |at| self.items[*at].turn.blocks())) {
+            self.items[index].pass_over();
+        }
 
         batch.iter().for_each(|&index| _ = self.follow_move(index));
         self.look(&batch).await;
@@ -152,6 +155,9 @@ impl Survey {
         }
         let expected = item.outputs();
         item.pronounce(verdict);
+        if self.is_watching {
+            item.leave_drift();
+        }
         item.surprised |= item.lasting().is_some_and(|observed| observed.outputs != expected);
     }
 
@@ -159,6 +165,10 @@ impl Survey {
         let mut doomed = Vec::new();
         for index in self.indices(|item| item.is_orphan() && !item.is_outdated()) {
             let item = &mut self.items[index];
+            if item.turn != Turn::Due && (self.prune || self.is_watching) {
+                item.pass_over();
+                continue;
+            }
             let Some(record) = &item.record else { continue };
             let reach = item.kind.as_ref().map_or(&Reach::Full, |kind| kind.facts().reach());
             match (leave(record, reach, self.prune), &item.kind) {

@@ -135,17 +135,8 @@ impl Survey {
     pub fn strayed(&self) -> Errors {
         let mut told = BTreeSet::new();
         let refuse = |item: &Item| {
-            let record = item.record.as_ref()?;
-            let here = item.kind.as_ref()?.scope(record.id.as_deref());
-            let is_news =
-                here != record.scope && told.insert((record.scope.clone(), here.to_owned()));
-            let problem = || format!("was made on {}, and this run is on {here}", record.scope);
-            is_news.then(|| {
-                Diagnostic::about(&item.key, Code::ScopeChanged, problem()).help(
-                    "if these are one and the same, apply with `--rehome`; if not, use another \
-                     stack or state, or `forget` the resource",
-                )
-            })
+            let scopes = || Some((item.key.kind.clone(), item.record.as_ref()?.scope.clone()));
+            item.strayed().filter(|_| told.insert(scopes()))
         };
         self.items.iter().filter_map(refuse).collect()
     }
@@ -181,5 +172,19 @@ impl Survey {
             refusals.push(Diagnostic::about(&item.key, Code::NeedsPrune, problem).help(help));
         }
         refusals.into_iter().map(|refusal| item.locate(refusal)).collect()
+    }
+}
+
+impl Item {
+    pub(super) fn strayed(&self) -> Option<Diagnostic> {
+        let record = self.record.as_ref()?;
+        let here = self.kind.as_ref()?.scope(record.id.as_deref());
+        (here != record.scope).then(|| {
+            let problem = format!("was made on {}, and this run is on {here}", record.scope);
+            Diagnostic::about(&self.key, Code::ScopeChanged, problem).help(
+                "if these are one and the same, apply with `--rehome`; if not, use another stack or \
+                 state, or `forget` the resource",
+            )
+        })
     }
 }

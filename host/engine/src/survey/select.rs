@@ -19,12 +19,7 @@ impl Item {
 impl Survey {
     /// The items that a name on the command line means: one, or all that were lowered from it.
     fn meant(&self, written: &Key) -> Result<Vec<usize>, Diagnostic> {
-        let namespace = |key: &Key| key.namespace.clone().filter(|it| it != Key::DEFAULT_NAMESPACE);
-        let is_meant = |key: &Key| {
-            key.name == written.name
-                && key.kind.eq_ignore_ascii_case(&written.kind)
-                && namespace(key) == namespace(written)
-        };
+        let is_meant = |key: &Key| key.answers_to(written);
         match self.indices(|item| item.origins().iter().any(is_meant)) {
             members if members.is_empty() => Ok(vec![self.lookup(written)?]),
             members => Ok(members),

@@ -75,25 +75,27 @@ impl Survey {
     /// One refusal for each Kind that is older than what it would have to read.
     fn too_new(&self) -> Errors {
         let mut told = BTreeSet::new();
-        let refuse = |item: &Item| {
-            let (facts, record) = (item.kind.as_ref()?.facts(), item.record.as_ref()?);
-            let (kind, known) = (&facts.kind, facts.extras.stored_version);
-            (record.stored_version > known && told.insert(kind.clone())).then(|| {
-                let (newer, stored) = (&record.kind_version, record.stored_version);
-                let problem = format!(
-                    "was stored by {kind} {newer} (stored version {stored}), and {kind} {} knows \
-                     only stored version {known}",
-                    facts.version
-                );
-                Diagnostic::about(&item.key, Code::KindTooOld, problem)
-                    .help(format!("go back to {kind} {newer} or later. Nothing was changed"))
-            })
-        };
+        let refuse = |item: &Item| item.too_new().filter(|_| told.insert(item.key.kind.clone()));
         self.items.iter().filter_map(refuse).collect()
     }
 }
 
 impl Item {
+    pub(super) fn too_new(&self) -> Option<Diagnostic> {
+        let (facts, record) = (self.kind.as_ref()?.facts(), self.record.as_ref()?);
+        let (kind, known) = (&facts.kind, facts.extras.stored_version);
+        (record.stored_version > known).then(|| {
+            let (newer, stored) = (&record.kind_version, record.stored_version);
+            let problem = format!(
+                "was stored by {kind} {newer} (stored version {stored}), and {kind} {} knows only \
+                 stored version {known}",
+                facts.version
+            );
+            Diagnostic::about(&self.key, Code::KindTooOld, problem)
+                .help(format!("go back to {kind} {newer} or later. Nothing was changed"))
+        })
+    }
+
     pub(crate) fn is_outdated(&self) -> bool {
         let both = self.kind.as_ref().zip(self.record.as_ref());
         both.is_some_and(|(kind, it)| it.stored_version < kind.facts().extras.stored_version)

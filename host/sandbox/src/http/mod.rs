@@ -105,6 +105,24 @@ impl Outcome {
     }
 }
 
+/// A request of the host's own. Any status but a success is an error.
+pub async fn post_json(
+    world: &World,
+    endpoint: &str,
+    path: &str,
+    body: Vec<u8>,
+) -> Result<(), Fault> {
+    let failed = |message| Fault::new(delonix_plan::FaultClass::Failed, message);
+    let found = world.endpoints.granted.get(endpoint);
+    let endpoint = found.ok_or_else(|| failed(format!("there is no endpoint `{endpoint}`")))?;
+    let headers = [("content-type".into(), "application/json".into())];
+    let request = endpoint.policy.admit("POST", path, &headers, body)?;
+    match endpoint.open(world)?.send(request, &Default::default()).await.result? {
+        response if response.is_success() => Ok(()),
+        response => Err(failed(format!("the server answered {}", response.status))),
+    }
+}
+
 /// One Kind's endpoints.
 pub(crate) struct Http {
     kind: String,

@@ -92,7 +92,7 @@ impl Site {
             root: None,
             probe: None,
             endpoints: Default::default(),
- node: Arc::new(crate::Node::new(&root.join("data"))),
+            node: Arc::new(crate::Node::new(&root.join("data"))),
         });
         Self { root, world, _directory: directory }
     }

@@ -1,0 +1,123 @@
+//! A run in which only some resources are due, and in which each fails alone.
+
+use delonix_plan::{Action, DriftPolicy, Key, Observed, Record, Verdict, Wanted};
+
+use super::{Item, Stage, Survey};
+use crate::cases::Case;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Turn {
+    Due,
+    /// It is taken to stand as the state says.
+    Resting,
+    /// It is left alone, and so is what depends on it.
+    Stalled,
+    /// The same, until a person releases it.
+    Held(u64),
+}
+
+impl Turn {
+    pub fn blocks(self) -> bool {
+        matches!(self, Self::Stalled | Self::Held(_))
+    }
+}
+
+impl Survey {
+    /// A changed spec lifts a hold.
+    pub fn take_cases(&mut self, cases: &[Case], holds: bool) {
+        for case in cases {
+            let Some(index) = self.names.exact(&case.resource) else { continue };
+            self.items[index].has_case = true;
+            if holds && case.holds(self.spec_digest(&self.items[index]).as_deref()) {
+                self.items[index].turn = Turn::Held(case.id);
+            }
+        }
+    }
+
+    /// Makes this a pass of `watch`.
+    pub fn watch(&mut self, turn_of: impl Fn(&Key) -> Turn) {
+        self.is_watching = true;
+        for item in &mut self.items {
+            let is_settled = item.record.as_ref().is_some_and(|it| it.intent.is_none());
+            let turn = turn_of(&item.key);
+            item.left_out = turn != Turn::Due;
+            item.turn = match (item.turn, turn) {
+                (Turn::Held(_), _) => item.turn,
+                (_, Turn::Resting) if !is_settled && item.declared.is_some() => Turn::Stalled,
+                _ => turn,
+            };
+        }
+    }
+
+    /// What would refuse a whole `apply` stops only the resources that it is about.
+    pub fn set_aside_misfits(&mut self) {
+        for index in 0..self.items.len() {
+            let item = &mut self.items[index];
+            if let Some(error) = item.strayed().or_else(|| item.too_new()) {
+                item.give_up(error);
+                item.turn = Turn::Stalled;
+            }
+        }
+    }
+
+    /// Leaves each error with its resource.
+    pub fn isolate_errors(&mut self) {
+        for error in std::mem::take(&mut self.errors) {
+            if let Some(index) = error.resource.as_ref().and_then(|key| self.names.exact(key)) {
+                self.items[index].give_up(error);
+            }
+        }
+    }
+
+    /// Takes a resting resource's record for its Kind's answers.
+    pub(super) fn rest(&mut self, index: usize) {
+        let item = &self.items[index];
+        let (Some(kind), Some(record)) = (item.kind.clone(), item.record.clone()) else { return };
+        let after = record.edges.iter().filter_map(|key| self.index_of(key)).collect();
+        record.id.iter().for_each(|id| _ = self.claimants.insert(kind.scope(Some(id)), id, index));
+        let item = &mut self.items[index];
+        let (fields, claims) = (record.applied.unwrap_or_default(), record.claims);
+        item.wanted = Wanted { fields, claims, id: record.id, ..Wanted::default() };
+        (item.after, item.sensitive) = (after, record.sensitive);
+        item.pass_over();
+    }
+}
+
+impl Item {
+    /// Decides it without a look.
+    pub(super) fn pass_over(&mut self) {
+        let stands = |it: &Record| Observed {
+            id: it.id.clone(),
+            outputs: it.outputs.clone(),
+            ..Observed::default()
+        };
+        self.observed = self.record.as_ref().filter(|it| it.applied.is_some()).map(stands);
+        self.stage = Stage::Decided;
+        if let Turn::Held(_) = self.turn {
+            self.verdict =
+                Verdict::because(Action::Held, "it failed too often, and waits for `release`");
+        }
+    }
+
+    /// Whether the resource differs from what was applied, and its document does not.
+    pub fn has_drifted(&self) -> bool {
+        let is_applied =
+            |it: &Record| it.intent.is_none() && it.applied == Some(self.fields_to_record());
+        self.verdict.action.is_difference()
+            && self.verdict.action != Action::Held
+            && self.declared.is_some()
+            && self.moved_from.is_none()
+            && self.record.as_ref().is_some_and(is_applied)
+    }
+
+    /// `lifecycle.drift: report`.
+    pub(super) fn leave_drift(&mut self) {
+        if self.metadata().lifecycle.drift == DriftPolicy::Report
+            && self.verdict.action.is_change()
+            && self.has_drifted()
+        {
+            self.verdict.action = Action::Unconverged;
+            self.turn = if self.observed.is_some() { Turn::Resting } else { Turn::Stalled };
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! One set of documents, with the Kinds and settings that it loaded with.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::{Arc, Mutex};
+
+use delonix_plan::{Errors, Key, Policies};
+
+use super::files::Stamp;
+use super::locked;
+use crate::discretion::scrub;
+use crate::manifests::Manifests;
+use crate::session::{Request, Session};
+use crate::state::{Store, Stores};
+use crate::survey::{Depth, Survey};
+
+pub struct Edition {
+    pub(super) session: Session,
+    pub(super) stores: Arc<dyn Stores>,
+    /// `None`: what was last applied stands for the documents.
+    manifests: Option<Manifests>,
+    pub(super) request: Request,
+    pub(super) members: HashMap<Key, Member>,
+    /// By Kind.
+    pub(super) policies: BTreeMap<String, Policies>,
+    /// What did not load. Those resources are left alone.
+    pub errors: Errors,
+    pub warnings: Errors,
+    /// Whether an orphan can be trusted to be one.
+    pub(super) may_prune: bool,
+    /// More than documents may have changed, so that every resource is due.
+    pub renews_all: bool,
+    pub(super) basis: Mutex<Basis>,
+}
+
+/// One resource.
+#[derive(Default)]
+pub struct Member {
+    /// Of its document. `None` for an orphan.
+    pub digest: Option<u64>,
+    pub needs: Vec<Key>,
+    pub users: Vec<Key>,
+    /// Why it cannot be applied.
+    pub error: Option<String>,
+    /// The Kinds of all that it is linked to. A slow Kind delays only the passes of its lanes.
+    pub lane: Arc<BTreeSet<String>>,
+}
+
+pub enum Basis {
+    Trusted,
+    Files(Stamp),
+    Superseded,
+}
+
+impl Edition {
+    /// Checks the session's manifests against the state, or with `from_state` takes the state's word.
+    pub async fn load(
+        mut session: Session,
+        stores: Arc<dyn Stores>,
+        request: Request,
+        from_state: bool,
+    ) -> Result<Self, Errors> {
+        let mut manifests =
+            if from_state { None } else { Some(session.manifests(&request).await?) };
+        let mut taken = |part: fn(&mut Manifests) -> &mut Errors| {
+            manifests.as_mut().map(part).map(std::mem::take).unwrap_or_default()
+        };
+        let (errors, mut warnings) = (taken(|it| &mut it.errors), taken(|it| &mut it.warnings));
+        warnings.extend(session.kinds.catalogue.idle_grants().await?);
+        let mut edition = Self {
+            session,
+            stores,
+            manifests,
+            request,
+            members: HashMap::new(),
+            policies: BTreeMap::new(),
+            errors,
+            warnings,
+            may_prune: false,
+            renews_all: true,
+            basis: Mutex::new(Basis::Trusted),
+        };
+        let (session, mut survey) = edition.survey(edition.stores.open()?).await?;
+        // Its Kinds now include those that only the state names.
+        edition.session = session;
+        survey.run(Depth::Documents).await;
+        edition.errors.extend(survey.errors.iter().cloned());
+        survey.isolate_errors();
+        survey.narrow(&edition.request.target, &edition.request.exclude)?;
+        if edition.request.prune && edition.errors.is_empty() {
+            let doubts = survey.unsafe_prune();
+            edition.may_prune = doubts.is_empty();
+            edition.warnings.extend(doubts);
+        }
+        edition.warnings.append(&mut survey.warnings);
+        edition.take_members(&survey);
+        for errors in [&mut edition.errors, &mut edition.warnings] {
+            *errors = scrub(std::mem::take(errors), &survey.world.scrubber);
+        }
+        Ok(edition)
+    }
+
+    pub fn stack(&self) -> &str {
+        self.session.stack()
+    }
+
+    /// The documents beside the state as it is now, with a session on that state.
+    pub(super) async fn survey(&self, store: Arc<dyn Store>) -> Result<(Session, Survey), Errors> {
+        let mut session = self.session.fork(store);
+        let survey = session.survey_again(self.manifests.as_ref(), self.request.prune).await?;
+        Ok((session, survey))
+    }
+
+    fn take_members(&mut self, survey: &Survey) {
+        for item in survey.shown() {
+            let recorded = item.record.iter().flat_map(|it| &it.edges).filter(|_| item.is_orphan());
+            let declared = item.after.iter().map(|&source| &survey.items[source].key);
+            let error = item.problem.as_ref().filter(|_| item.declared.is_some());
+            let member = Member {
+                digest: item.declared.as_ref().map(|declared| declared.fingerprint()),
+                needs: declared.chain(recorded).cloned().collect(),
+                error: error.map(|it| survey.world.scrubber.scrub(&it.message).into()),
+                ..Member::default()
+            };
+            self.members.insert(item.key.clone(), member);
+            if !self.policies.contains_key(&item.key.kind) {
+                self.policies.insert(item.key.kind.clone(), survey.policies_of(item));
+            }
+        }
+        let keys: Vec<_> = self.members.keys().cloned().collect();
+        for key in &keys {
+            for source in self.members.get(key).map(|it| it.needs.clone()).unwrap_or_default() {
+                self.members.get_mut(&source).into_iter().for_each(|it| it.users.push(key.clone()));
+            }
+        }
+        for key in keys {
+            if self.members.get(&key).is_some_and(|it| it.lane.is_empty()) {
+                let linked = self.reach([key], |it| [&it.needs, &it.users].into_iter().flatten());
+                let lane = Arc::new(BTreeSet::from_iter(linked.iter().map(|it| it.kind.clone())));
+                for key in linked {
+                    self.members.get_mut(&key).into_iter().for_each(|it| it.lane = lane.clone());
+                }
+            }
+        }
+    }
+
+    /// These resources, and all that the edges lead to from them.
+    pub(super) fn reach<'a, I: IntoIterator<Item = &'a Key>>(
+        &'a self,
+        from: impl IntoIterator<Item = Key>,
+        edges: impl Fn(&'a Member) -> I,
+    ) -> HashSet<Key> {
+        let (mut reached, mut unvisited) = (HashSet::new(), Vec::from_iter(from));
+        while let Some(key) = unvisited.pop() {
+            if let Some(member) = self.members.get(&key).filter(|_| reached.insert(key)) {
+                unvisited.extend(edges(member).into_iter().cloned());
+            }
+        }
+        reached
+    }
+
+    /// Whether newer documents have come, or are being written.
+    pub(super) fn is_stale(&self) -> bool {
+        match &*locked(&self.basis) {
+            Basis::Trusted => false,
+            Basis::Files(stamp) => stamp.again() != *stamp,
+            Basis::Superseded => true,
+        }
+    }
+}

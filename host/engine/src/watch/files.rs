@@ -1,0 +1,216 @@
+//! Loading the project whenever its files have changed and settled.
+//!
+//! The files are polled. That also sees a swapped link, as in a ConfigMap, and an edit over NFS.
+
+use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use delonix_plan::Errors;
+use tokio::sync::mpsc::Sender;
+use tokio::time::{Instant, sleep};
+
+use super::edition::Basis;
+use super::{Edition, Update, locked};
+use crate::history::History;
+use crate::project::{CONFIG_FILE, LOCK_FILE};
+use crate::{Catalogue, Goal, Inputs, Lockfile, Options, Project, Request, Rig, Session, blocking};
+
+const POLL: Duration = Duration::from_millis(250);
+/// How long the files must stay as they are.
+const SETTLE: Duration = Duration::from_millis(750);
+/// After this long without settling, the last good set is acted on again.
+const PATIENCE: Duration = Duration::from_secs(30);
+/// What failed to load is tried again, since the cause may not be in a file.
+const RETRY: Duration = Duration::from_secs(15);
+
+/// Where the documents come from.
+#[derive(Clone)]
+pub struct Feed {
+    pub options: Options,
+    pub inputs: Inputs,
+    pub request: Request,
+    pub from_state: bool,
+}
+
+/// How some files stand.
+#[derive(Clone)]
+pub struct Stamp {
+    watched: Arc<Watched>,
+    digest: u64,
+}
+
+struct Watched {
+    files: BTreeSet<PathBuf>,
+    manifests: Option<(Arc<Project>, Inputs)>,
+}
+
+impl PartialEq for Stamp {
+    fn eq(&self, other: &Self) -> bool {
+        self.digest == other.digest
+    }
+}
+
+impl Stamp {
+    fn of(watched: Arc<Watched>) -> Self {
+        let mut hasher = DefaultHasher::new();
+        let listed = watched.manifests.iter().flat_map(|(project, it)| it.paths(project).0);
+        listed
+            .collect::<BTreeSet<_>>()
+            .union(&watched.files)
+            .for_each(|it| note(it, 2, &mut hasher));
+        Self { digest: hasher.finish(), watched }
+    }
+
+    pub fn again(&self) -> Self {
+        Self::of(self.watched.clone())
+    }
+}
+
+/// A directory stands for what is in it, to this depth.
+fn note(path: &Path, depth: usize, hasher: &mut DefaultHasher) {
+    let Ok(it) = path.metadata() else { return };
+    if !it.is_dir() {
+        (path, it.ino(), it.size(), it.ctime(), it.ctime_nsec()).hash(hasher);
+    } else if let (Some(depth), Ok(entries)) = (depth.checked_sub(1), path.read_dir()) {
+        let entries =
+            entries.flatten().filter(|it| !it.file_name().as_encoded_bytes().starts_with(b"."));
+        BTreeSet::from_iter(entries.map(|it| it.path()))
+            .iter()
+            .for_each(|it| note(it, depth, hasher));
+    }
+}
+
+/// Waits until `read` has given one value for [`SETTLE`]. `restless` is called if that takes long.
+async fn settle<T: PartialEq>(mut read: impl FnMut() -> T, restless: impl Fn()) -> T {
+    let (mut value, began) = (read(), Instant::now());
+    let mut since = began;
+    while since.elapsed() < SETTLE {
+        sleep(POLL).await;
+        let newer = read();
+        if newer != value {
+            (value, since) = (newer, Instant::now());
+        }
+        if began.elapsed() >= PATIENCE {
+            restless();
+        }
+    }
+    value
+}
+
+impl Feed {
+    /// Runs until nobody listens.
+    pub async fn run(self, updates: Sender<Update>) {
+        let (mut last, mut is_sound) = (None::<Arc<Edition>>, false);
+        let mut stamp = self.stamp(Project::open(self.options.clone()).ok().map(Arc::new));
+        loop {
+            let trust =
+                |basis| last.iter().zip([basis]).for_each(|(it, basis)| *locked(&it.basis) = basis);
+            stamp = settle(|| stamp.again(), || trust(Basis::Trusted)).await;
+            let project = Project::open(self.options.clone()).map(Arc::new);
+            let serial = self.serial(last.as_deref()).await;
+            let loaded = match &project {
+                Ok(project) => self.load(project.clone()).await,
+                Err(errors) => Err(errors.clone()),
+            };
+            if stamp.again() != stamp {
+                continue;
+            }
+            // The load may have led to more files, such as templates.
+            stamp = self.stamp(project.ok());
+            let (update, fails) = match loaded {
+                // With no good set to keep, what does load is better than nothing.
+                Ok(mut edition) if edition.errors.is_empty() || !is_sound => {
+                    edition.basis = Basis::Files(stamp.clone()).into();
+                    edition.renews_all = serial.is_none();
+                    is_sound = edition.errors.is_empty();
+                    (Update::Edition(last.insert(Arc::new(edition)).clone()), !is_sound)
+                }
+                Ok(Edition { errors, .. }) | Err(errors) => {
+                    trust(Basis::Files(stamp.clone()));
+                    (Update::Broken(errors), true)
+                }
+            };
+            let retries = fails && matches!(update, Update::Broken(_));
+            if updates.send(update).await.is_err() {
+                return;
+            }
+            self.until_changed(&stamp, last.as_deref(), serial, retries).await;
+        }
+    }
+
+    async fn until_changed(
+        &self,
+        stamp: &Stamp,
+        last: Option<&Edition>,
+        serial: Option<u64>,
+        retries: bool,
+    ) {
+        let (began, serial) = (Instant::now(), serial.or(self.serial(last).await));
+        loop {
+            let looking = Instant::now();
+            if stamp.again() != *stamp
+                || self.serial(last).await != serial
+                || retries && began.elapsed() > RETRY
+            {
+                return;
+            }
+            // However many files there are, this takes little of a core.
+            sleep((looking.elapsed() * 400).clamp(POLL, 40 * POLL)).await;
+        }
+    }
+
+    /// With `from_state`, every run that writes is a change of the documents.
+    async fn serial(&self, edition: Option<&Edition>) -> Option<u64> {
+        let edition = edition.filter(|_| self.from_state)?;
+        let (store, stack) = (edition.stores.open().ok()?, edition.stack().to_owned());
+        blocking(move || History { store: &*store, stack: &stack }.serial()).await.ok()
+    }
+
+    fn stamp(&self, project: Option<Arc<Project>>) -> Stamp {
+        let own = [CONFIG_FILE, LOCK_FILE].map(|name| self.options.dir.join(name));
+        let variables = self.options.var_files.iter().map(|it| self.options.argument_path(it));
+        let read =
+            project.iter().flat_map(|it| it.files_read().into_iter().chain([it.kinds_dir.clone()]));
+        let files = own.into_iter().chain(variables).chain(read).collect();
+        let manifests = project.filter(|_| !self.from_state).map(|it| (it, self.inputs.clone()));
+        Stamp::of(Arc::new(Watched { files, manifests }))
+    }
+
+    async fn load(&self, project: Arc<Project>) -> Result<Edition, Errors> {
+        let (catalogue, broken) =
+            Catalogue::of_those_that_load(project.clone(), &Lockfile::read(&project)?).await?;
+        let stores = project.stores()?;
+        let goal = if self.from_state { Goal::Remembered } else { Goal::Manifests };
+        let session =
+            Session::assemble(project, Rig::new(catalogue, stores.open()?), &self.inputs, goal);
+        let edition = Edition::load(session.await?, stores, self.request.clone(), self.from_state);
+        let mut edition = edition.await?;
+        edition.may_prune &= broken.is_empty();
+        edition.errors.splice(..0, broken);
+        Ok(edition)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn files_are_read_only_once_they_have_stayed_the_same() {
+        for (writing, is_restless) in [(0, false), (5, false), (40, true)] {
+            let (began, told) = (Instant::now(), Cell::new(false));
+            let writing = Duration::from_secs(writing);
+            let size = settle(|| began.elapsed().min(writing), || told.set(true)).await;
+            assert_eq!(
+                (size, began.elapsed(), told.get()),
+                (writing, writing + SETTLE, is_restless)
+            );
+        }
+    }
+}

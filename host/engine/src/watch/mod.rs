@@ -1,0 +1,235 @@
+//! Reconciling without end.
+//!
+//! A pass is the pipeline of `apply`, over the resources that are due. A look needs no lock; what
+//! it finds to differ goes to a mend, which plans again under the lock. Passes run side by side,
+//! so that a dead server delays only what is linked to it.
+
+mod agenda;
+mod edition;
+mod event;
+mod files;
+mod heed;
+mod lease;
+mod pass;
+mod situations;
+mod status;
+mod webhook;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use delonix_plan::{Errors, Key};
+use tokio::sync::{mpsc, watch};
+use tokio::task::JoinSet;
+use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until};
+
+use self::agenda::Agenda;
+pub use self::edition::Edition;
+pub use self::event::{Notice, Topic};
+pub use self::files::Feed;
+use self::pass::{Common, Findings, Pass};
+pub use self::status::{Health, Standing, Status};
+use self::webhook::Webhook;
+pub use self::webhook::WebhookConfig;
+
+/// How often the state is read for what other runs did, such as `release`.
+const GLANCE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy)]
+pub struct Settings {
+    /// For a Kind that has no interval of its own.
+    pub resync: Duration,
+    /// How long an orphan stays before it is pruned.
+    pub grace: Duration,
+    pub parallel: usize,
+}
+
+pub enum Update {
+    Edition(Arc<Edition>),
+    /// The documents do not load. The last edition stays, and nothing is pruned.
+    Broken(Errors),
+}
+
+type Ended = (Pass, Duration, Result<Option<Findings>, Errors>);
+
+pub struct Watcher {
+    settings: Settings,
+    common: Arc<Common>,
+    status: Arc<Mutex<Status>>,
+    tell: Box<dyn Fn(&Notice) + Send + Sync>,
+    webhook: Webhook,
+
+    edition: Option<Arc<Edition>>,
+    /// Why the newest documents do not load, and why the last pass could not run.
+    broken: Errors,
+    stuck: Errors,
+    agenda: Agenda,
+    /// When each orphan's grace ends.
+    graces: HashMap<Key, Instant>,
+    /// The number of runs that the status has taken in.
+    serial: Option<u64>,
+
+    running: JoinSet<Ended>,
+    looking: HashSet<Key>,
+    mending: HashSet<Key>,
+}
+
+impl Watcher {
+    /// Once `stop` is true, the changes that have begun are finished, and `run` returns.
+    pub fn new(
+        settings: Settings,
+        stop: watch::Receiver<bool>,
+        tell: impl Fn(&Notice) + Send + Sync + 'static,
+    ) -> Self {
+        let (leases, situations) = Default::default();
+        Self {
+            common: Arc::new(Common { leases, situations, parallel: settings.parallel, stop }),
+            settings,
+            status: Arc::default(),
+            tell: Box::new(tell),
+            webhook: Webhook::start(),
+            edition: None,
+            broken: Errors::new(),
+            stuck: Errors::new(),
+            agenda: Agenda::default(),
+            graces: HashMap::new(),
+            serial: None,
+            running: JoinSet::new(),
+            looking: HashSet::new(),
+            mending: HashSet::new(),
+        }
+    }
+
+    pub fn status(&self) -> Arc<Mutex<Status>> {
+        self.status.clone()
+    }
+
+    pub async fn run(mut self, mut updates: mpsc::Receiver<Update>) {
+        let (mut stop, mut glances) = (self.common.stop.clone(), interval(GLANCE));
+        glances.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        while !*stop.borrow() {
+            self.start_due();
+            let next = self.agenda.next(|key| self.mending.contains(key));
+            tokio::select! {
+                Err(_) = stop.changed() => break,
+                Some(update) = updates.recv() => self.take_update(update),
+                Some(Ok(ended)) = self.running.join_next() => self.take_ended(ended),
+                () = sleep_until(next.unwrap_or_else(Instant::now)), if next.is_some() => {}
+                _ = glances.tick() => self.glance().await,
+            }
+        }
+        while let Some(joined) = self.running.join_next().await {
+            joined.into_iter().for_each(|ended| self.take_ended(ended));
+        }
+        self.announce(Notice::new(Topic::Stopped, "stopped"));
+        self.webhook.finish().await;
+    }
+
+    fn start_due(&mut self) {
+        let due = self.agenda.take_due(|key| self.mending.contains(key));
+        let Some(edition) = self.edition.clone() else { return };
+        let (mut looks, mut errands) = (BTreeMap::<_, HashSet<Key>>::new(), due.errands);
+        for key in due.retries {
+            match self.graces.contains_key(&key) {
+                true => errands.push(key),
+                false => _ = looks.entry(key.kind.clone()).or_default().insert(key),
+            }
+        }
+        if !due.kinds.is_empty() {
+            let status = locked(&self.status);
+            let resynced = status.resources.iter().filter(|(key, it)| {
+                due.kinds.contains(&key.kind)
+                    && it.health != Health::Held
+                    && !self.agenda.is_backing_off(key)
+            });
+            for (key, _) in
+                resynced.filter(|(key, _)| self.is_declared(key) && !self.looking.contains(key))
+            {
+                looks.entry(key.kind.clone()).or_default().insert(key.clone());
+            }
+        }
+        self.start_mends(&edition, errands);
+        for mut keys in looks.into_values() {
+            keys.retain(|key| !self.mending.contains(key));
+            self.start(&edition, false, keys);
+        }
+    }
+
+    /// Each mend also takes in what its resources need and what needs them, if that is well.
+    fn start_mends(&mut self, edition: &Arc<Edition>, mut keys: Vec<Key>) {
+        let may_prune = edition.may_prune && self.broken.is_empty();
+        keys.retain(|key| self.is_declared(key) || may_prune && self.graces.contains_key(key));
+        if keys.is_empty() {
+            return;
+        }
+        let mut blockers = self.whose(|health| matches!(health, Health::Held | Health::Failing));
+        keys.iter().for_each(|key| _ = blockers.remove(key));
+        let blocked = edition.reach(blockers.iter().cloned(), |it| &it.users);
+        let mut lanes = BTreeMap::<_, Vec<Key>>::new();
+        for key in keys {
+            match edition.members.get(&key) {
+                Some(member) if member.digest.is_some() && blocked.contains(&key) => {
+                    self.mark_waiting(&key)
+                }
+                Some(member) => lanes.entry(member.lane.clone()).or_default().push(key),
+                None => {}
+            }
+        }
+        for keys in lanes.into_values() {
+            let mut due = edition.reach(keys.clone(), |it| &it.needs);
+            due.extend(edition.reach(keys.clone(), |it| &it.users));
+            due.retain(|key| {
+                self.is_declared(key) && !self.mending.contains(key) && !blocked.contains(key)
+            });
+            due.extend(keys);
+            self.start(edition, true, due);
+        }
+    }
+
+    fn start(&mut self, edition: &Arc<Edition>, mends: bool, due: HashSet<Key>) {
+        if due.is_empty() {
+            return;
+        }
+        let mut stalled = self.whose(|health| health.blocks());
+        stalled.extend(self.mending.iter().cloned());
+        let ailing = self.whose(|health| health <= Health::Drifted);
+        if mends { &mut self.mending } else { &mut self.looking }.extend(due.iter().cloned());
+        let pass = Pass {
+            common: self.common.clone(),
+            edition: edition.clone(),
+            mends,
+            due,
+            stalled,
+            ailing,
+        };
+        self.running.spawn(async move {
+            let began = Instant::now();
+            let outcome = pass.run().await;
+            (pass, began.elapsed(), outcome)
+        });
+    }
+
+    /// Whether it has a document that can be applied.
+    fn is_declared(&self, key: &Key) -> bool {
+        let member = self.edition.as_ref().and_then(|it| it.members.get(key));
+        member.is_some_and(|it| it.digest.is_some() && it.error.is_none())
+    }
+
+    fn whose(&self, has: impl Fn(Health) -> bool) -> HashSet<Key> {
+        let status = locked(&self.status);
+        status.resources.iter().filter(|it| has(it.1.health)).map(|it| it.0.clone()).collect()
+    }
+
+    fn announce(&self, notice: Notice) {
+        let notice = Notice { stack: self.edition.as_ref().map(|it| it.stack().into()), ..notice };
+        *locked(&self.status).events.entry(notice.event).or_default() += 1;
+        (self.tell)(&notice);
+        self.edition.iter().for_each(|edition| self.webhook.post(edition, &notice));
+    }
+}
+
+/// Every lock here guards a value that is whole between statements, so poison means nothing.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

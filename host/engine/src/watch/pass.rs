@@ -1,0 +1,236 @@
+//! One run of the pipeline over the resources that are due.
+
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
+
+use delonix_plan::{Action, Diagnostic, Errors, FaultType, Happening, Key, Trigger};
+
+use super::lease::{Lease, Leases};
+use super::situations::Situations;
+use super::{Edition, Notice, Topic, locked};
+use crate::cases::{Ledger, Sighting};
+use crate::discretion::scrub;
+use crate::state::Store;
+use crate::survey::{Depth, Item, Turn};
+use crate::{Outcome, Plan, Row, blocking};
+
+/// What all passes share.
+pub struct Common {
+    pub leases: Leases,
+    pub situations: Mutex<Situations>,
+    pub parallel: usize,
+    /// Once true, no change begins.
+    pub stop: tokio::sync::watch::Receiver<bool>,
+}
+
+pub struct Pass {
+    pub common: Arc<Common>,
+    pub edition: Arc<Edition>,
+    /// If not, it only looks, and needs no lock.
+    pub mends: bool,
+    pub due: HashSet<Key>,
+    /// Those that fail, or that another pass is changing.
+    pub stalled: HashSet<Key>,
+    /// Those whose last look did not find them well.
+    pub ailing: HashSet<Key>,
+}
+
+/// How one resource came out.
+pub struct Finding {
+    pub row: Row,
+    /// It differs from what was applied, and its document does not.
+    pub is_drift: bool,
+    pub error: Option<Diagnostic>,
+    /// The state no longer has this name.
+    pub freed: Option<Key>,
+}
+
+#[derive(Default)]
+pub struct Findings {
+    pub all: Vec<Finding>,
+    pub notices: Vec<Notice>,
+}
+
+impl Pass {
+    /// `None` if it gave way to newer documents, or to a stop.
+    pub async fn run(&self) -> Result<Option<Findings>, Errors> {
+        let mut lease = None;
+        if self.mends {
+            lease = self.lease().await?.filter(|_| !self.edition.is_stale());
+            if lease.is_none() {
+                return Ok(None);
+            }
+        }
+        let store =
+            lease.as_ref().map_or_else(|| self.edition.stores.open(), |it| Ok(it.store.clone()))?;
+        let Some(plan) = self.unless_stopped(self.plan(store)).await else { return Ok(None) };
+        let mut plan = plan?;
+        let drifts: Vec<_> = plan.survey.items.iter().map(Item::has_drifted).collect();
+        if self.mends {
+            let report = plan.apply(self.common.parallel, &|_| {}).await;
+            let general: Errors =
+                report.errors.into_iter().filter(|it| it.resource.is_none()).collect();
+            general.is_empty().then_some(()).ok_or(general)?;
+        }
+        let (mut findings, mut sightings) = (Findings::default(), Vec::new());
+        let open = self.ledger(plan.store.clone(), |ledger| Ok(ledger.resources())).await?;
+        for (item, is_drift) in plan.survey.items.iter().zip(drifts) {
+            if self.due.contains(&item.key) && item.moved_to.is_none() {
+                let finding = Finding::of(item, is_drift, &plan);
+                sightings.extend(self.judge(&plan, item, &finding, &open, &mut findings.notices));
+                findings.all.push(finding);
+            }
+        }
+        findings.notices.extend(self.record(sightings, plan.store.clone(), lease).await?);
+        Ok(Some(findings))
+    }
+
+    async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        let mut stop = self.common.stop.clone();
+        tokio::select! {
+            biased;
+            _ = stop.wait_for(|stop| *stop) => None,
+            value = work => Some(value),
+        }
+    }
+
+    async fn lease(&self) -> Result<Option<Arc<Lease>>, Diagnostic> {
+        self.unless_stopped(self.common.leases.take(&self.edition)).await.transpose()
+    }
+
+    async fn plan(&self, store: Arc<dyn Store>) -> Result<Plan, Errors> {
+        let (session, mut survey) = self.edition.survey(store).await?;
+        survey.watch(|key| match key {
+            _ if self.due.contains(key) => Turn::Due,
+            _ if self.stalled.contains(key) => Turn::Stalled,
+            _ => Turn::Resting,
+        });
+        let request = &self.edition.request;
+        let rehomed = if request.rehome { survey.rehome() } else { Vec::new() };
+        survey.set_aside_misfits();
+        survey.run(Depth::Machine).await;
+        let mut plan = session.conclude(survey, request, Vec::new(), rehomed)?;
+        plan.stop = Some(self.common.stop.clone());
+        plan.survey.errors.extend(plan.refusals());
+        plan.survey.isolate_errors();
+        Ok(plan)
+    }
+
+    /// Counts a finding towards its situations, and gives what the ledger is to know of it.
+    fn judge(
+        &self,
+        plan: &Plan,
+        item: &Item,
+        finding: &Finding,
+        open: &HashSet<Key>,
+        notices: &mut Vec<Notice>,
+    ) -> Option<Sighting> {
+        let policies = self.edition.policies.get(&item.key.kind)?;
+        let fault = finding.fault(item);
+        if fault.is_none() && !finding.is_well() {
+            return None;
+        }
+        let happened = [
+            (Happening::Drifted, finding.is_drift),
+            (Happening::Faulted, finding.error.is_some()),
+            (
+                Happening::Recovered,
+                fault.is_none() && (finding.is_drift || self.ailing.contains(&item.key)),
+            ),
+        ];
+        let happened = Vec::from_iter(happened.into_iter().filter(|it| it.1).map(|it| it.0));
+        let mut raised = Vec::new();
+        for situation in policies.situations() {
+            let key = plan.survey.correlation_key(item, &situation.correlation_key);
+            if locked(&self.common.situations).note(&item.key.kind, situation, key, &happened) {
+                let name = situation.name.clone();
+                let notice = Notice::about(
+                    Topic::Situation,
+                    &item.key,
+                    format!("is in the situation {name}"),
+                );
+                notices.push(Notice { situation: Some(name.clone()), ..notice });
+                raised.extend((situation.trigger == Trigger::CreateCase).then_some(name));
+            }
+        }
+        (fault.is_some() || !raised.is_empty() || open.contains(&item.key)).then(|| Sighting {
+            fault,
+            raised,
+            ..plan.survey.sighting(item, policies, finding.is_well(), finding.detail())
+        })
+    }
+
+    async fn ledger<T: Send + 'static>(
+        &self,
+        store: Arc<dyn Store>,
+        work: impl FnOnce(&mut Ledger) -> Result<T, Diagnostic> + Send + 'static,
+    ) -> Result<T, Diagnostic> {
+        let stack = self.edition.stack().to_owned();
+        blocking(move || work(&mut Ledger::read(&*store, &stack)?)).await
+    }
+
+    /// Takes the lock only if the ledger has to change.
+    async fn record(
+        &self,
+        sightings: Vec<Sighting>,
+        store: Arc<dyn Store>,
+        lease: Option<Arc<Lease>>,
+    ) -> Result<Vec<Notice>, Diagnostic> {
+        let note = move |ledger: &mut Ledger| sightings.iter().try_for_each(|it| ledger.note(it));
+        let (note, trial) = (note.clone(), note);
+        if !self.ledger(store, move |it| trial(it).map(|()| it.has_changed())).await? {
+            return Ok(Vec::new());
+        }
+        let lease = if lease.is_some() { lease } else { self.lease().await? };
+        let Some(lease) = lease else { return Ok(Vec::new()) };
+        let _turn = lease.ledger.lock().await;
+        self.ledger(lease.store.clone(), move |it| note(it).and_then(|()| it.save())).await
+    }
+}
+
+impl Finding {
+    fn of(item: &Item, is_drift: bool, plan: &Plan) -> Self {
+        let scrubber = &plan.survey.world.scrubber;
+        let moved = item.moved_from.map(|old| &plan.survey.items[old]);
+        let freed = moved.or(Some(item).filter(|it| it.is_orphan()));
+        Self {
+            row: Row::of(item, scrubber),
+            is_drift,
+            error: item.problem.clone().and_then(|error| scrub(vec![*error], scrubber).pop()),
+            freed: freed
+                .filter(|it| it.record.is_none() && item.outcome == Some(Outcome::Done))
+                .map(|it| it.key.clone()),
+        }
+    }
+
+    /// Whether nothing more is to be done.
+    pub fn is_well(&self) -> bool {
+        self.error.is_none()
+            && (self.row.outcome == Some(Outcome::Done)
+                || matches!(self.row.action, Action::Noop | Action::Orphan))
+    }
+
+    fn fault(&self, item: &Item) -> Option<FaultType> {
+        let is_unread =
+            |error: &Diagnostic| self.row.action == Action::Unknown && !error.code.is_refusal();
+        match &self.error {
+            None => (self.row.action == Action::Unconverged).then_some(FaultType::NodeDegraded),
+            Some(_) if item.is_orphan() => Some(FaultType::DeprovisionFailed),
+            Some(error)
+                if is_unread(error)
+                    && item.record.as_ref().is_some_and(|it| it.applied.is_some()) =>
+            {
+                Some(FaultType::NodeDegraded)
+            }
+            Some(_) => Some(FaultType::ProvisionFailed),
+        }
+    }
+
+    /// The error, or else what differs.
+    pub fn detail(&self) -> String {
+        let fields = Vec::from_iter(self.row.diffs.iter().map(|it| format!("`{}`", it.field)));
+        let differs = (!fields.is_empty()).then(|| format!("it differs in {}", fields.join(", ")));
+        let error = self.error.as_ref().map(|it| it.message.clone());
+        error.or(self.row.reason.clone()).or(differs).unwrap_or_default()
+    }
+}

@@ -1,0 +1,81 @@
+//! How the watched resources stand, for a page or for metrics. No sensitive value gets in here.
+
+use std::collections::BTreeMap;
+
+use delonix_plan::Key;
+use serde::Serialize;
+
+use super::{Notice, Topic};
+use crate::cases::Case;
+use crate::{PastRun, ShownDiff};
+
+#[derive(Clone, Debug, Default)]
+pub struct Status {
+    /// `None` until something has loaded.
+    pub stack: Option<String>,
+    /// Why the files do not load, or the state cannot be used.
+    pub problems: Vec<Notice>,
+    pub resources: BTreeMap<Key, Standing>,
+    pub cases: Vec<Case>,
+    /// The newest first.
+    pub runs: Vec<PastRun>,
+    /// Since the start.
+    pub events: BTreeMap<Topic, u64>,
+    pub passes: u64,
+    pub pass_seconds: f64,
+    /// When the last pass ended, in Unix seconds.
+    pub last_pass: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Standing {
+    pub health: Health,
+    /// What it depends on.
+    pub needs: Vec<Key>,
+    pub detail: String,
+    /// What differs, while it is drifted.
+    pub diffs: Vec<ShownDiff>,
+    /// When it was last found drifted, with what differed.
+    pub last_drift: Option<(String, Vec<ShownDiff>)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Health {
+    Held,
+    Failing,
+    /// It differs, and is left so.
+    Drifted,
+    /// It needs a change, and something that it depends on fails.
+    Waiting,
+    Orphan,
+    /// Not looked at yet.
+    #[default]
+    Pending,
+    Synced,
+}
+
+impl Health {
+    pub const ALL: [Self; 7] = [
+        Self::Held,
+        Self::Failing,
+        Self::Drifted,
+        Self::Waiting,
+        Self::Orphan,
+        Self::Pending,
+        Self::Synced,
+    ];
+
+    /// Whether what depends on it must wait.
+    pub(super) fn blocks(self) -> bool {
+        matches!(self, Self::Held | Self::Failing | Self::Waiting)
+    }
+}
+
+impl Status {
+    /// Everything loads, and every resource has been looked at.
+    pub fn is_ready(&self) -> bool {
+        let is_seen = |it: &Standing| it.health != Health::Pending;
+        self.stack.is_some() && self.problems.is_empty() && self.resources.values().all(is_seen)
+    }
+}
