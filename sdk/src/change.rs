@@ -30,6 +30,9 @@ pub struct Target<S> {
     pub token: String,
     /// An earlier change began, and its outcome was never recorded.
     pub interrupted: bool,
+    /// In the `remove` of a replace: the fields of what comes next, if all are known. Fetch what
+    /// it needs first, so that a failure leaves the resource as it is.
+    pub successor: Option<S>,
     declared: bool,
 }
 
@@ -94,6 +97,8 @@ impl<S> Target<S> {
     where
         S: DeserializeOwned,
     {
+        let extras = json::parse_object(&target.extras)?;
+        let successor = extras.get("successor").map(|fields| json::parse_spec(&fields.to_string()));
         Ok(Self {
             key: Key::from_wire(target.key),
             stack: target.stack,
@@ -105,8 +110,8 @@ impl<S> Target<S> {
             inputs: json::parse_list(&target.inputs)?.iter().map(Input::from_json).collect(),
             token: target.token,
             interrupted: target.interrupted,
-            declared: target.extras.is_empty()
-                || !json::parse_object(&target.extras)?.contains_key("undeclared"),
+            successor: successor.transpose()?,
+            declared: !extras.contains_key("undeclared"),
         })
     }
 }

@@ -16,6 +16,7 @@ pub struct Observed<S> {
     owner: Option<String>,
     pub(crate) drift: Option<String>,
     cold: Vec<String>,
+    loss: Option<String>,
     spec: PhantomData<S>,
 }
 
@@ -33,6 +34,7 @@ impl<S: Serialize> Observed<S> {
             owner: None,
             drift: None,
             cold: Vec::new(),
+            loss: None,
             spec: PhantomData,
         }
     }
@@ -69,6 +71,12 @@ impl<S: Serialize> Observed<S> {
         self
     }
 
+    /// Says what removing it would destroy, such as "its data will be deleted". A plan shows this
+    /// in the reason of a delete or a replace.
+    pub fn loss(self, warning: impl Into<String>) -> Self {
+        Self { loss: Some(warning.into()), ..self }
+    }
+
     pub(crate) fn into_wire(self) -> Result<reconcile::Observed> {
         Ok(reconcile::Observed {
             fields: json::text(self.fields?),
@@ -77,7 +85,10 @@ impl<S: Serialize> Observed<S> {
             owner: self.owner,
             drift: self.drift,
             cold: self.cold,
-            extras: String::new(),
+            extras: self
+                .loss
+                .map(|loss| serde_json::json!({ "loss": loss }).to_string())
+                .unwrap_or_default(),
         })
     }
 }

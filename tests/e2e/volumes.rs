@@ -14,8 +14,22 @@ fn a_volume_keeps_its_data_outside_the_project_and_destroy_takes_it() {
         kept.iter().any(|path| path.starts_with("default/Volume/") && path.ends_with("/a")),
         "{kept:?}"
     );
-    project.run("destroy --yes").exits(0);
+    project.declare(&[document("Volume", "data", "path: here")]);
+    let refusal = "must be replaced: `path` cannot change in place; its data will be deleted";
+    project.run("apply").exits(3).says(refusal);
+    project.run("destroy --yes").exits(0).says("Volume/data  (its data will be deleted)");
     assert!(!project.tree("../data").iter().any(|path| path.contains("Volume/")));
+}
+
+#[test]
+fn a_volume_with_a_path_keeps_its_data_when_it_is_renamed_or_removed() {
+    let project = Project::with(&[document("Volume", "old", "path: here")]);
+    project.converge("");
+    project.write("here/a", "kept");
+    project.declare(&[document("Volume", "new", "path: here")]);
+    project.converge("").changes(&["move new done"]);
+    project.run("destroy --yes").exits(0).never_says("will be deleted");
+    assert_eq!(project.read("here/a"), "kept");
 }
 
 #[test]

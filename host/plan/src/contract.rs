@@ -58,6 +58,7 @@ pub struct Target {
     pub token: String,
     pub interrupted: bool,
     pub declared: bool,
+    pub successor: Option<Fields>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -68,6 +69,7 @@ pub struct Observed {
     pub owner: Option<String>,
     pub drift: Option<String>,
     pub cold: Vec<String>,
+    pub loss: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -129,7 +129,9 @@ impl Declaration<'_> {
             _ if diffs.is_empty() && observed.drift.is_none() => (Action::Noop, None),
             Reach::EnsurePresent(reason) => (Action::Unconverged, Some(reason.clone())),
             _ if !certain.is_empty() => {
-                (Action::Replace, Some(format!("{certain} cannot change in place")))
+                let loss = observed.loss.as_ref().map(|loss| format!("; {loss}"));
+                let reason = format!("{certain} cannot change in place");
+                (Action::Replace, Some(reason + &loss.unwrap_or_default()))
             }
             _ if !possible.is_empty() => {
                 (Action::Update, Some(format!("a replace, if {possible} turns out to differ")))
@@ -161,7 +163,10 @@ pub fn delete(stack: &str, marks: &Marks, record: &Record, found: Option<&Observ
     match found.map(|found| whose(stack, marks, record, found)) {
         // The Kind is still asked, so that it can clear away what is left.
         None => Verdict::because(Action::Delete, "it is gone already"),
-        Some(Whose::Ours) => Verdict::new(Action::Delete),
+        Some(Whose::Ours) => {
+            let reason = found.and_then(|found| found.loss.clone());
+            Verdict { reason, ..Verdict::new(Action::Delete) }
+        }
         Some(Whose::Strangers) => forget("it is only forgotten: what is there is not what we made"),
         Some(Whose::Disputed(verdict)) => verdict,
     }

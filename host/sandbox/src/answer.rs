@@ -56,9 +56,12 @@ pub fn wanted(wanted: reconcile::Wanted) -> Result<Wanted, Fault> {
     })
 }
 
+fn extra(extras: &str, name: &str) -> Result<Option<serde_json::Value>, Fault> {
+    Ok(if extras.is_empty() { None } else { object("extras", extras)?.remove(name) })
+}
+
 fn claims(extras: &str) -> Result<Vec<Range>, Fault> {
-    let extras = if extras.is_empty() { Fields::new() } else { object("extras", extras)? };
-    let Some(claims) = extras.get("claims") else { return Ok(Vec::new()) };
+    let Some(claims) = extra(extras, "claims")? else { return Ok(Vec::new()) };
     let claims = Vec::<Range>::deserialize(claims).ok();
     let claims = claims.filter(|all| all.iter().all(|it| it.first <= it.last));
     let claims =
@@ -97,6 +100,7 @@ pub fn observed(observed: reconcile::Observed) -> Result<Observed, Fault> {
         owner: observed.owner.as_deref().map(clip),
         drift: observed.drift.as_deref().map(clip),
         cold: observed.cold,
+        loss: extra(&observed.extras, "loss")?.and_then(|loss| loss.as_str().map(clip)),
     })
 }
 

@@ -57,6 +57,9 @@ impl Question for Target {
     type Sent = reconcile::Target;
 
     fn send(self) -> Self::Sent {
+        let mut extras = serde_json::Map::new();
+        extras.extend((!self.declared).then(|| ("undeclared".into(), true.into())));
+        extras.extend(self.successor.map(|fields| ("successor".into(), fields.into())));
         reconcile::Target {
             key: key(self.key),
             stack: self.stack,
@@ -68,12 +71,12 @@ impl Question for Target {
             inputs: json(&self.inputs),
             token: self.token,
             interrupted: self.interrupted,
-            extras: if self.declared { "" } else { r#"{"undeclared":true}"# }.into(),
+            extras: if extras.is_empty() { String::new() } else { json(&extras) },
         }
     }
 
     fn weight(sent: &Self::Sent) -> usize {
-        let parts = [&sent.metadata, &sent.fields, &sent.outputs, &sent.inputs];
+        let parts = [&sent.metadata, &sent.fields, &sent.outputs, &sent.inputs, &sent.extras];
         OVERHEAD + parts.into_iter().chain(&sent.applied).map(String::len).sum::<usize>()
     }
 }

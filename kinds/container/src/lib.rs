@@ -20,6 +20,7 @@ impl Kind for Container {
         .sunset("Pod")
         .domain("compute")
         .namespaced(Namespaced::Always)
+        .resync_interval("10s")
         .outputs(&OUTPUTS);
 
     fn desired(document: Document<Self>) -> Result<Wanted<Self>> {

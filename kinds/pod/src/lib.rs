@@ -16,6 +16,7 @@ impl Kind for Pod {
         .presence(PresenceSource::Derived)
         .domain("compute")
         .namespaced(Namespaced::Always)
+        .resync_interval("10s")
         .outputs(&workload::OUTPUTS);
 
     fn desired(document: Document<Self>) -> Result<Wanted<Self>> {

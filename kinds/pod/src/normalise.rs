@@ -35,6 +35,7 @@ pub fn pod(document: &Document<Pod>, reader: &Reader) -> Result<Pod> {
 
     let mut limits = pod.limits.take().unwrap_or_default();
     for (name, allowance) in &mut limits {
+        reader.optional(&format!("limits.{name}.memory"), &allowance.memory, quantity)?;
         allowance.normalise(&format!("limits.{name}."), reader)?;
     }
     let mut secret_env = pod.secret_env.take().unwrap_or_default();
@@ -95,7 +96,12 @@ fn take_limits(container: &mut Container, field: &str, reader: &Reader) -> Resul
 }
 
 pub fn quantity(text: &str) -> Result<Size> {
-    Size::read(text, 1000.0)
+    let size = Size::read(text, 1000.0)?;
+    match text.strip_suffix('m') {
+        Some(number) => Err(Error::invalid(format!("{text:?} means thousandths of a byte"))
+            .help(format!("did you mean {number}Mi?"))),
+        None => Ok(size),
+    }
 }
 
 /// Each leaves its name behind, so that the other variables keep their places.

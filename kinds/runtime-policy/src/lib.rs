@@ -93,11 +93,13 @@ impl Admit for RuntimePolicy {
         let reasons: Vec<_> = breaches.iter().map(|(_, reason)| reason.as_str()).collect();
         match policy.spec.mode {
             Mode::Warn => Verdict::Warn(reasons.join("; ")),
-            Mode::Enforce => Verdict::Refuse(
-                Error::invalid(reasons.join("; "))
-                    .field(field)
-                    .help(format!("change it, or RuntimePolicy/{}", policy.key.name)),
-            ),
+            Mode::Enforce => {
+                Verdict::Refuse(Error::invalid(reasons.join("; ")).field(field).help(format!(
+                    "change it or the policy; to lift the policy, delete its document and run \
+                         `delonix-host forget RuntimePolicy/{}`",
+                    policy.key.name
+                )))
+            }
         }
     }
 }
@@ -129,7 +131,10 @@ impl RuntimePolicy {
             };
             let (reference, allowed) = (Reference::new(image), &self.allowed_registries);
             if self.deny_latest_tag && reference.is_latest {
-                breach("image", format!("the image {image} has no tag but `latest`"));
+                breach(
+                    "image",
+                    format!("the image {image} needs a digest, or a tag other than `latest`"),
+                );
             }
             let is_allowed = allowed.is_empty() || allowed.iter().any(|it| reference.is_below(it));
             if knows_registries && !is_allowed {

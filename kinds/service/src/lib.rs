@@ -127,6 +127,12 @@ impl Kind for Service {
             None => change.spec().written_vip()?,
         };
         let endpoint = Endpoint::of(&change.target, vip);
+        if endpoint.members.selected == 0 {
+            let name = holder(&change.target.key);
+            context::warn(format!(
+                "the selector of {name} matches no Pod or Container in its namespace"
+            ));
+        }
         dns::set(&endpoint.name, &endpoint.names)?;
         if vip.is_some() {
             firewall::set(&endpoint.name, &endpoint.rules)?;
@@ -141,7 +147,10 @@ impl Kind for Service {
         Ok(match dns::get(&name)? {
             None => Status::Absent,
             Some(found) if found != names => Status::Pending(format!("{count}, not yet applied")),
-            Some(_) if running == 0 && members.selected > 0 => Status::Pending(count),
+            Some(_) if members.selected == 0 => {
+                Status::Ready(format!("{count}: its selector matches nothing"))
+            }
+            Some(_) if running == 0 => Status::Pending(count),
             Some(_) => Status::Ready(count),
         })
     }

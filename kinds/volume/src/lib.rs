@@ -75,7 +75,11 @@ impl Kind for Volume {
             // Its parent has moved. Following it would lose the data, so it plans as a replace.
             share.from = location.name.clone();
         }
+        let is_tmpfs = target.spec.nfs.is_none() && mount::of(&target.spec)?.is_some();
+        let loses_data = has_directory && (is_tmpfs || !keeps_data(&target.spec, &location.name)?);
         let observed = located(Observed::new(found), location);
+        let observed =
+            if loses_data { observed.loss("its data will be deleted") } else { observed };
         Ok(Some(drift.into_iter().fold(observed, Observed::drift)))
     }
 
@@ -119,7 +123,7 @@ impl Kind for Volume {
         if mount::of(&target.spec)?.is_some() {
             mounts::remove(&name)?;
         }
-        if target.spec.path.is_some() || target.spec.nfs.is_some() || is_in_remote(&name)? {
+        if keeps_data(&target.spec, &name)? {
             if !files::remove_directory(&name)? {
                 context::warn(format!("{name} is not empty, so it is left in place"));
             }
@@ -137,6 +141,12 @@ impl Kind for Volume {
 
 fn record(name: &str) -> Result<Option<Record>> {
     Ok(records::get(name)?.map(|text| serde_json::from_str(&text)).transpose()?)
+}
+
+/// Whether what is in its directory outlives it.
+fn keeps_data(volume: &Volume, path: &str) -> Result<bool> {
+    let is_theirs = volume.path.is_some() || volume.nfs.is_some();
+    Ok(is_theirs || volume.share.is_some() && is_in_remote(path)?)
 }
 
 /// Whether a Volume above this path is on NFS.

@@ -69,6 +69,10 @@ fn an_image_is_pulled_once_follows_its_manifest_and_outlives_its_stack() {
     let project = node.project(&declare("127.0.0.1:5000/app:1"));
     project.run("plan").exits(0);
     assert!(!node.data.join(".node").exists());
+    let bare = node.project(&[image("127.0.0.1:5000/app:1")]);
+    let bare = bare.with_variable("SSL_CERT_FILE", "/dev/null");
+    let bare = bare.with_variable("SSL_CERT_DIR", "/nonexistent");
+    bare.run("apply").exits(1).says("install `ca-certificates`");
     project.converge("");
     assert_eq!(project.read("pin"), format!("127.0.0.1:5000/app@{first}"));
     let tool = root_of(&node, &first).join("bin/tool");

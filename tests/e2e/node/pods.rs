@@ -8,6 +8,7 @@ use std::process::Stdio;
 
 use serde_json::Value;
 
+use crate::support::image::Image;
 use crate::support::node::{BUSYBOX, Node, Process};
 use crate::support::{Project, document, eventually, file};
 
@@ -223,9 +224,43 @@ fn dependents_wait_for_readiness_and_an_early_exit_shows_its_last_lines() {
     project.run("logs Container/job").exits(1);
     // What never came up needs no `--replace`.
     project.declare(&site("echo idle; exec sleep 7000", 1));
-    project.run("apply").exits(1).says("nothing listens on port 80 after 1 s").says("idle");
+    let failed = project.run("apply").exits(1).says("nothing listens on port 80 after 1 s");
+    failed.says(" idle\n").never_says("\\n");
+    assert!(node.container("sleep 7000").is_none(), "what never came up still runs");
+    project.run("logs Container/db").exits(0).says("idle");
     project.declare(&site("sleep 0.5; exec httpd -f -p 80 -h /etc", 600));
     project.converge("");
     project.run("wait").exits(0);
     eventually("the job", || project.run("logs Container/job").stdout.contains("nogroup"));
+
+    // One that has come up is left running, but is not ready.
+    let deaf = site("sleep 0.5; exec httpd -f -p 80 -h /etc", 1);
+    project.declare(&deaf.map(|document| document.replace("tcp: 80", "tcp: 81")));
+    project.run("apply").exits(1);
+    project.run("ls").says("nothing listens on port 81");
+    process(&node, "httpd");
+}
+
+#[test]
+fn a_replace_has_its_image_before_it_removes_anything() {
+    let Some(node) = node() else { return };
+    let site = |tag: &str| {
+        [pod("app", "", &["args: [sleep, '7000']"]).replace("busybox:1", &format!("busybox:{tag}"))]
+    };
+    let project = node.project(&site("1"));
+    project.converge("");
+    let pid = process(&node, "sleep 7000").pid;
+    project.declare(&site("2"));
+    let shown = format!("containers[0].image: \"{BUSYBOX}\" → \"127.0.0.1:5000/busybox:2\"");
+    project.run("plan").says(&shown).never_says("7000");
+    project.run("apply --replace Pod/app").exits(1).says("not be replaced").says("no such image");
+    assert_eq!(process(&node, "sleep 7000").pid, pid);
+    project.declare(&site("1"));
+    project.converge("");
+    assert_eq!(process(&node, "sleep 7000").pid, pid);
+
+    node.serve("busybox:2", &Image::busybox());
+    project.declare(&site("2"));
+    project.converge("--replace Pod/app").changes(&["replace app done"]);
+    assert_ne!(process(&node, "sleep 7000").pid, pid);
 }

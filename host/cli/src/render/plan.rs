@@ -127,10 +127,39 @@ fn lines(row: &Row, (sign, word, style): (&str, &str, Style), verbose: bool) -> 
     let mut lines =
         vec![format!("{title} {}{}", paint(STRONG, &row.key), reason.unwrap_or_default())];
     for diff in &row.diffs {
-        lines
-            .extend(field(row.action, diff, verbose).into_iter().map(|line| format!("    {line}")));
+        let mut parts = parts(diff.clone());
+        let more = if verbose { 0 } else { parts.drain(MOST_LINES.min(parts.len())..).len() };
+        let shown = parts.iter().flat_map(|part| field(row.action, part, verbose));
+        let rest = (more > 0)
+            .then(|| paint(FAINT, format!("… {}", fill(tr("{} more lines; -v shows them"), more))));
+        lines.extend(shown.chain(rest).map(|line| format!("    {line}")));
     }
     lines
+}
+
+/// A list of objects is compared whole, and shown by the parts that differ.
+fn parts(diff: ShownDiff) -> Vec<ShownDiff> {
+    let (Shown::Value(from), Shown::Value(to)) = (&diff.from, &diff.to) else { return vec![diff] };
+    let pairs: Vec<_> = match (from, to) {
+        _ if from == to => return vec![diff],
+        (Value::Array(from), Value::Array(to)) if from.iter().chain(to).any(Value::is_object) => {
+            let places = 0..from.len().max(to.len());
+            places.map(|at| (format!("[{at}]"), from.get(at), to.get(at))).collect()
+        }
+        (Value::Object(from), Value::Object(to)) => {
+            let names = from.keys().chain(to.keys().filter(|name| !from.contains_key(*name)));
+            names.map(|name| (format!(".{name}"), from.get(name), to.get(name))).collect()
+        }
+        _ => return vec![diff],
+    };
+    let shown = |value: Option<&Value>| value.cloned().map_or(Shown::Unset, Shown::Value);
+    let differing = pairs.into_iter().filter(|(_, from, to)| from != to);
+    differing
+        .flat_map(|(step, from, to)| {
+            let field = format!("{}{step}", diff.field);
+            parts(ShownDiff { field, from: shown(from), to: shown(to), hot: diff.hot })
+        })
+        .collect()
 }
 
 fn field(action: Action, diff: &ShownDiff, verbose: bool) -> Vec<String> {

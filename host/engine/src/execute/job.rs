@@ -65,7 +65,10 @@ impl Job {
             item.record.clone().filter(|_| item.declared.is_some() || !item.verdict.on_paper)?;
         // An earlier intent says more: what may have been written, and whether it is ours.
         record.intent.get_or_insert(Intent::Remove);
-        Some(Self { kind, record, task: Task::Remove(Box::new(survey.target(index))) })
+        let has_successor = item.declared.is_some() && item.unknown.is_empty();
+        let successor = has_successor.then(|| item.wanted.fields.clone());
+        let target = Target { successor, ..survey.target(index) };
+        Some(Self { kind, record, task: Task::Remove(Box::new(target)) })
     }
 
     pub async fn run(self, store: Arc<dyn Store>) -> Ending {

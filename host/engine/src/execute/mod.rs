@@ -5,7 +5,7 @@ mod job;
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use delonix_plan::{Code, Consent, Diagnostic, Errors, Node, Record, Step, schedule};
+use delonix_plan::{Action, Code, Consent, Diagnostic, Errors, Node, Record, Step, schedule};
 use tokio::task::JoinSet;
 
 use self::job::{Ending, Job};
@@ -249,6 +249,9 @@ impl<'a> Executor<'a> {
         let (fault, wrote, doing) = match ending {
             Ending::Removed(attempt) => match attempt.result {
                 Ok(()) => return self.removed(step),
+                Err(fault) if self.survey.items[index].verdict.action == Action::Replace => {
+                    (fault, attempt.wrote, "could not be replaced")
+                }
                 Err(fault) => (fault, attempt.wrote, "could not be removed"),
             },
             Ending::Converged(attempt, checkpointed) => {

@@ -23,6 +23,7 @@ impl Survey {
             token: format!("{}{index:08x}", self.nonce),
             interrupted: false,
             declared: item.declared.is_some(),
+            successor: None,
         }
     }
 

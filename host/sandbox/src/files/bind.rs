@@ -18,10 +18,23 @@ pub type Mountable = Option<(PathBuf, OwnedFd)>;
 impl Files {
     /// A path inside the grant. Links are followed, and where they lead must be granted too.
     pub fn to_mount(&self, path: &str, access: Access) -> Result<Mountable, Fault> {
-        let asked = self.place(path, access)?.path;
+        let narrow = |fault| self.offering_only(path, access, fault);
+        let asked = self.place(path, access).map_err(narrow)?.path;
         let real = follow(&asked).0.ok_or_else(|| self.failed("reach", &asked, Errno::LOOP))?;
-        self.authorise(&asked, &real, access)?;
+        self.authorise(&asked, &real, access).map_err(narrow)?;
         self.open_to_mount(real, access)
+    }
+
+    /// A mount needs nothing beside its own path, so a denial offers no more than that.
+    fn offering_only(&self, path: &str, access: Access, fault: Fault) -> Fault {
+        if fault.code != Some(delonix_plan::Code::PathDenied) {
+            return fault;
+        }
+        let asked = normalise(&self.world.project, path.as_ref());
+        // Where a link leads is told only to a Kind that may see the link.
+        let real = self.policy().allows(&asked, Access::Read).then(|| follow(&asked).0);
+        let real = real.flatten().unwrap_or(asked);
+        fault.with_help(self.offer(&real, &real, access))
     }
 
     /// A path that another Kind vouches for. No link is followed, since that Kind saw none.

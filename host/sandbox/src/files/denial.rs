@@ -14,15 +14,25 @@ fn denied(code: Code, message: String, help: String) -> Fault {
 impl Files {
     /// `asked` is the path as written, and `real` where it leads.
     pub(super) fn not_granted(&self, asked: &Path, real: &Path, access: Access) -> Fault {
+        let help = self.offer(real, self.root_for(real), access);
+        denied(Code::PathDenied, self.attempt(asked, real, access), help)
+    }
+
+    /// The lines that allow `real`, by granting `root` unless it is a Kind's data.
+    pub(super) fn offer(&self, real: &Path, root: &Path, access: Access) -> String {
+        let root = match self.name(root) {
+            name if name == "." || name.starts_with('/') => name,
+            name => format!("./{name}"),
+        };
         let mut grant = self.grant.clone();
         let stack_data = self.policy().data_root.join(&self.world.stack);
         let owner = real.strip_prefix(stack_data).ok().and_then(|rest| rest.iter().next());
         match (owner, access) {
             (Some(kind), _) => grant.data_of.push(kind.to_string_lossy().into_owned()),
-            (None, Access::Read) => grant.read.push(self.root_for(real)),
-            (None, Access::Write) => grant.write.push(self.root_for(real)),
+            (None, Access::Read) => grant.read.push(root),
+            (None, Access::Write) => grant.write.push(root),
         }
-        denied(Code::PathDenied, self.attempt(asked, real, access), self.lines_for(&grant))
+        self.lines_for(&grant)
     }
 
     pub(super) fn host_file(&self, asked: &Path, real: &Path, access: Access, is: &str) -> Fault {
@@ -43,13 +53,10 @@ impl Files {
     }
 
     /// The directory to grant for a path, unless that would be the whole machine.
-    fn root_for(&self, path: &Path) -> String {
+    fn root_for<'a>(&self, path: &'a Path) -> &'a Path {
         let parent = path.parent().filter(|parent| parent.parent().is_some());
         let is_data = path == self.policy().data_root;
-        match self.name(parent.filter(|_| !is_data).unwrap_or(path)) {
-            name if name == "." || name.starts_with('/') => name,
-            name => format!("./{name}"),
-        }
+        parent.filter(|_| !is_data).unwrap_or(path)
     }
 
     /// The whole `files` grant, since an entry replaces a stock Kind's default.

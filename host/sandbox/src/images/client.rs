@@ -29,7 +29,7 @@ pub fn new(host: &str, plain_http: bool, read_timeout: Duration) -> Result<Clien
     let url = Url::parse(&format!("http://{host}"))?;
     let is_plain = plain_http || is_loopback(&url);
     prepare_tls();
-    Ok(Client::try_from(ClientConfig {
+    let client = Client::try_from(ClientConfig {
         protocol: if is_plain { ClientProtocol::Http } else { ClientProtocol::Https },
         connect_timeout: Some(PATIENCE),
         read_timeout: Some(read_timeout),
@@ -39,7 +39,15 @@ pub fn new(host: &str, plain_http: bool, read_timeout: Duration) -> Result<Clien
         http_proxy: is_loopback(&url).then(|| url.to_string()),
         no_proxy: url.host_str().map(Into::into),
         ..ClientConfig::default()
-    })?)
+    });
+    // The library also builds a default client, and panics if that finds no roots. So no setting
+    // of ours can do without them, even for plain HTTP.
+    client.map_err(|error| match causes(&error).contains("No CA certificates") {
+        true => "the system has no CA certificates, which even plain HTTP needs here; install \
+                 `ca-certificates`, or set SSL_CERT_FILE"
+            .into(),
+        false => error.into(),
+    })
 }
 
 /// Whether the registry wants a login, or another one.

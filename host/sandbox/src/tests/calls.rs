@@ -36,6 +36,7 @@ fn target(name: &str, spec: Value) -> Target {
         token: "token".into(),
         interrupted: false,
         declared: true,
+        successor: None,
     }
 }
 

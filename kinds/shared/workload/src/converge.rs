@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use delonix_sdk::containers::{Container, Labels, Signal, Status as Life};
+use delonix_sdk::containers::{Container, Labels, Pod, Signal, Status as Life};
 use delonix_sdk::prelude::*;
 
 use crate::launch::Launch;
@@ -24,9 +24,7 @@ pub fn converge<S: Shape>(change: &Change<S>) -> Result<Observed<S>> {
         if let Some(lack) = launch.lacks {
             return Err(Error::failed(lack));
         }
-        if containers::image(&member.spec.image)?.is_none() {
-            containers::pull(&member.spec.image, None)?;
-        }
+        fetch(&member.spec.image)?;
         launches.push(launch);
     }
 
@@ -45,21 +43,37 @@ pub fn converge<S: Shape>(change: &Change<S>) -> Result<Observed<S>> {
         containers::remove(&name, &stray.name, GRACE)?;
     }
     let keeper = Keeper { pod: &name, workload: &workload, notary: Notary::of(&name)? };
-    let mut has_started = false;
-    for launch in launches {
-        let container = found.iter().find(|it| it.name == launch.spec.name);
-        has_started |= keeper.settle(launch, container)?;
-    }
-
-    let pod = readiness::wait(&name, &workload, has_started)?;
+    let pod = keeper.bring_up(launches, &found).inspect_err(|_| {
+        // What guards it, such as a NetworkPolicy, is skipped now, so it must not go on serving.
+        if pod_spec.labels.is_empty() && keeper.stop_all().is_err() {
+            context::warn(format!("{name} never came up, and could not be stopped"));
+        }
+    })?;
     containers::set_labels(&name, None, &keeper.notary.labels(&notes::fields(spec)?))?;
     Ok(with_outputs(change.applied(), &workload, &pod, wiring.as_ref()).owner(&pod.stack))
 }
 
 pub fn remove<S: Shape>(target: &Target<S>) -> Result<()> {
+    if let Some(successor) = &target.successor {
+        // An Image may have a login for it, and pulls it before the successor's turn.
+        let images = target.inputs.iter().filter(|input| input.key.kind == "Image");
+        let promised: Vec<_> = images.filter_map(|it| it.outputs.get("pull")?.as_str()).collect();
+        for member in successor.workload(&target.key, &Reader::default())?.members {
+            if !promised.contains(&member.spec.image.as_str()) {
+                fetch(&member.spec.image)?;
+            }
+        }
+    }
     containers::remove_pod(&pod_name(&target.key), GRACE)?;
     let network = network_key(target.spec.network());
     network.iter().try_for_each(|network| wiring::disconnect(&target.key, network))
+}
+
+fn fetch(image: &str) -> Result<()> {
+    if containers::image(image)?.is_none() {
+        containers::pull(image, None)?;
+    }
+    Ok(())
 }
 
 struct Keeper<'a> {
@@ -69,6 +83,29 @@ struct Keeper<'a> {
 }
 
 impl Keeper<'_> {
+    fn bring_up(&self, launches: Vec<Launch>, found: &[Container]) -> Result<Pod> {
+        let mut has_started = false;
+        for launch in launches {
+            let container = found.iter().find(|it| it.name == launch.spec.name);
+            has_started |= self.settle(launch, container)?;
+        }
+        readiness::wait(self.pod, self.workload, has_started)
+    }
+
+    fn stop_all(&self) -> Result<()> {
+        let all = containers::inspect(self.pod)?.map(|pod| pod.containers).unwrap_or_default();
+        all.iter().try_for_each(|container| self.stop(container))
+    }
+
+    fn stop(&self, container: &Container) -> Result<()> {
+        if !container.is_running() {
+            return Ok(());
+        }
+        // To the next run, the exit must not pass for the container's own.
+        self.note(container, notes::LAUNCH, "")?;
+        containers::stop(self.pod, &container.name, GRACE)
+    }
+
     /// Brings one container to what is wanted. True if that started it.
     fn settle(&self, launch: Launch, found: Option<&Container>) -> Result<bool> {
         let whole = self.notary.digest(&launch.whole());
@@ -104,11 +141,7 @@ impl Keeper<'_> {
     }
 
     fn start(&self, mut launch: Launch, old: Option<&Container>, restarts: u32) -> Result<bool> {
-        if let Some(old) = old.filter(|old| old.is_running()) {
-            // Should the run die here, the exit must not pass for the container's own.
-            self.note(old, notes::LAUNCH, "")?;
-            containers::stop(self.pod, &old.name, GRACE)?;
-        }
+        old.map_or(Ok(()), |old| self.stop(old))?;
         let labels = [
             (notes::LAUNCH, self.notary.digest(&launch.whole())),
             (notes::INPUTS, self.notary.digest(&launch.inputs)),

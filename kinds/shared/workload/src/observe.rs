@@ -141,7 +141,9 @@ pub fn presence<S: Shape>(target: &Target<S>) -> Result<Status> {
     if running == 0 {
         return Ok(Status::Ready("completed".into()));
     }
-    if let Some(readiness) = &workload.readiness
+    // A change of `readiness` that never held is not noted on the pod.
+    let wanted = target.spec.workload(&target.key, &Reader::default()).unwrap_or(workload);
+    if let Some(readiness) = &wanted.readiness
         && !containers::probe(&pod.name, readiness.tcp)?
     {
         return Ok(Status::Pending(format!("nothing listens on port {}", readiness.tcp)));

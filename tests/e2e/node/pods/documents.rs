@@ -27,6 +27,8 @@ fn a_bad_spec_is_refused_by_the_name_that_it_was_written_with() {
         (pod("s", "", &["name: x", "name: x"]), "two containers are called `x`"),
         (pod("t", "", &["volumeMounts: [{name: v, mountPath: /v}]"]), "has no volume `v`"),
         (pod("u", "volumes: [{name: v}]", &[""]), "exactly one source"),
+        (pod("p", "", &["resources: {limits: {memory: 64m}}"]), "did you mean 64Mi"),
+        (pod("y", "limits: {c0: {memory: 32m}}", &[""]), "did you mean 32Mi"),
         (container("v", "") + &pod("v", "", &[""]), "both claim workload:default/v"),
         (claim("w") + &claim("x"), "the tcp port 9000"),
     ];
@@ -105,5 +107,7 @@ fn a_policy_judges_every_spelling_and_is_not_fooled_by_look_alikes() {
             assert!(said.contains(&name), "{name} passed:\n{said}");
         }
         assert!(!said.contains("/fine-"), "{said}");
+        assert!(said.contains("nginx:latest needs a digest, or a tag other than"), "{said}");
+        assert_eq!(said.contains("forget RuntimePolicy/strict"), mode == "enforce", "{said}");
     }
 }

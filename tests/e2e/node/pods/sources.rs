@@ -74,7 +74,8 @@ fn what_a_workload_cannot_have_is_refused_before_any_change() {
         (one("volumes: ['data:/data']"), "Volume/data"),
         (one("secrets: [other]"), "Secret/other"),
         (pod("web", "", &[by_key]), "has no key `typo`"),
-        (one("volumes: ['/srv:/srv:ro']"), "add to delonix.yaml"),
+        (one("volumes: ['/usr/share:/srv:ro']"), "/usr/share]"),
+        (one("volumes: ['/etc/passwd:/srv:ro']"), "/etc/passwd]"),
         (one("volumes: ['./missing:/srv:ro']"), "does not exist"),
         (one("privileged: true"), "add to delonix.yaml"),
         (one("network: host"), "add to delonix.yaml"),
@@ -88,6 +89,17 @@ fn what_a_workload_cannot_have_is_refused_before_any_change() {
         assert_ne!(run.code, Some(0), "{message}");
     }
     node.is_as(&before);
+
+    // The grant of one file is enough to mount it.
+    let grant = "{containers: {registries: ['*'], run: true}, files: {read: [../one.txt]}}";
+    project.write("../one.txt", "alone");
+    let path = project.root.join("one.txt").display().to_string();
+    let grant = grant.replace("../one.txt", &path);
+    project.write("delonix.yaml", format!("grants: {{Container: {grant}}}\n"));
+    let spec = format!("command: [sleep, '7000'], volumes: ['{path}:/one:ro']");
+    project.declare(&[container("web", &spec)]);
+    project.converge("");
+    assert_eq!(process(&node, "sleep 7000").read("root/one"), "alone");
 }
 
 #[test]
