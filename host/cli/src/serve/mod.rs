@@ -1,16 +1,151 @@
 //! What `--listen` serves.
 
-use std::net::SocketAddr;
+mod address;
+mod diff;
+mod door;
+mod excerpt;
+mod graph;
+mod html;
+mod layers;
+mod metrics;
+mod page;
+
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant, SystemTime};
 
-use delonix_engine::watch::Status;
+use axum::Router;
+use axum::body::Bytes;
+use axum::extract::{Request, State};
+use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodRouter, get};
+use delonix_engine::watch::{Health, Status, locked};
 use delonix_plan::Diagnostic;
+use serde::Serialize;
 
-pub type Address = SocketAddr;
+pub use self::address::Address;
+use self::door::Door;
+use crate::render::{self, clean};
 
+type Shared = Arc<Mutex<Status>>;
+type Statuses = Arc<dyn Fn() -> Vec<Shared> + Send + Sync>;
+
+const HTML: &str = "text/html; charset=utf-8";
+const TEXT: &str = "text/plain; charset=utf-8";
+const METRICS: &str = "text/plain; version=0.0.4; charset=utf-8";
+const POLICY: &str = "default-src 'none'; style-src 'self'; base-uri 'none'; form-action 'none'; \
+                      frame-ancestors 'none'";
+/// The least time for which an answer is used again.
+const FRESH: Duration = Duration::from_millis(250);
+
+#[derive(Serialize)]
+struct Listening {
+    time: String,
+    event: &'static str,
+    message: String,
+    url: String,
+}
+
+/// Listens, says where, and goes on serving in the background.
 pub async fn start(
-    _: &Address,
-    _: impl Fn() -> Vec<Arc<Mutex<Status>>> + Send + Sync + 'static,
+    address: &Address,
+    statuses: impl Fn() -> Vec<Arc<Mutex<Status>>> + Send + Sync + 'static,
 ) -> Result<(), Diagnostic> {
+    let (listener, local) = address.bind().await?;
+    let statuses: Statuses = Arc::new(statuses);
+    let style = ([(header::CONTENT_TYPE, "text/css; charset=utf-8")], include_str!("page.css"));
+    let routes = Router::new()
+        .route("/", made(&statuses, HTML, |all| (StatusCode::OK, page::render(all, true))))
+        .route("/paused", made(&statuses, HTML, |all| (StatusCode::OK, page::render(all, false))))
+        .route("/page.css", get(style))
+        .route("/healthz", get("ok\n"))
+        .route("/readyz", made(&statuses, TEXT, readiness))
+        .route("/metrics", made(&statuses, METRICS, |all| (StatusCode::OK, metrics::render(all))))
+        .fallback((StatusCode::NOT_FOUND, "there are /, /healthz, /readyz and /metrics\n"))
+        .layer(from_fn_with_state(local.ip().to_canonical().is_loopback(), guard));
+    tokio::spawn(axum::serve(Door::new(listener), routes).into_future());
+    let url = format!("http://{local}/");
+    let message = format!("listening on {url}");
+    render::print_json_line(&Listening { time: now(), event: "listening", message, url });
     Ok(())
+}
+
+/// However many ask, one answer is made at a time, off the loop's threads, and shared. Making
+/// answers takes at most a tenth of the time, and no client is waited for with a status locked.
+fn made(
+    statuses: &Statuses,
+    content_type: &'static str,
+    make: fn(&[Shared]) -> (StatusCode, String),
+) -> MethodRouter {
+    let kept = Arc::new(tokio::sync::Mutex::new(None::<(Instant, StatusCode, Bytes)>));
+    let statuses = statuses.clone();
+    get(move || async move {
+        let mut kept = kept.lock_owned().await;
+        let answer = tokio::task::spawn_blocking(move || {
+            let began = Instant::now();
+            kept.take_if(|(stale_at, ..)| *stale_at <= began);
+            let (_, status, body) = kept.get_or_insert_with(|| {
+                let (status, body) = make(&statuses());
+                (began + FRESH.max(began.elapsed() * 10), status, body.into())
+            });
+            (*status, [(header::CONTENT_TYPE, content_type)], body.clone())
+        });
+        answer.await.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
+    })
+}
+
+async fn guard(State(is_loopback): State<bool>, request: Request, next: Next) -> Response {
+    // Another site's name can be made to resolve to loopback, and its scripts could then read this.
+    let is_foreign = |host: &HeaderValue| !host.to_str().is_ok_and(address::names_loopback);
+    let mut response =
+        if is_loopback && request.headers().get_all(header::HOST).iter().any(is_foreign) {
+            let text = "this server listens on loopback: ask for it as localhost or 127.0.0.1\n";
+            (StatusCode::MISDIRECTED_REQUEST, text).into_response()
+        } else if [Method::GET, Method::HEAD].contains(request.method()) {
+            next.run(request).await
+        } else {
+            let allowed = [(header::ALLOW, "GET, HEAD")];
+            (StatusCode::METHOD_NOT_ALLOWED, allowed, "this server is read-only\n").into_response()
+        };
+    for (name, value) in [
+        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::CACHE_CONTROL, "no-store"),
+        // A connection's time is limited, and a second request might be cut short.
+        (header::CONNECTION, "close"),
+    ] {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    response
+}
+
+fn readiness(statuses: &[Shared]) -> (StatusCode, String) {
+    let reason = |status: &Shared| {
+        let status = locked(status);
+        let why = match (status.problems.first(), &status.stack) {
+            _ if status.is_ready() => return None,
+            (Some(problem), _) => clean(&problem.message).into_owned(),
+            (None, None) => "nothing has loaded yet".into(),
+            (None, Some(_)) => {
+                let pending = status.count(Health::Pending);
+                format!("{pending} of {} resources not looked at yet", status.resources.len())
+            }
+        };
+        let stack = status.stack.as_ref().map(|it| format!("stack {it}: ")).unwrap_or_default();
+        Some(format!("not ready: {stack}{why}\n"))
+    };
+    match statuses.iter().filter_map(reason).collect::<String>() {
+        reasons if reasons.is_empty() => (StatusCode::OK, "ready\n".into()),
+        reasons => (StatusCode::SERVICE_UNAVAILABLE, reasons),
+    }
+}
+
+fn now() -> String {
+    humantime::format_rfc3339_seconds(SystemTime::now().max(SystemTime::UNIX_EPOCH)).to_string()
+}
+
+/// A variant's name, as the JSON output has it.
+fn word(variant: impl Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().into()
 }

@@ -39,6 +39,7 @@ pub struct Standing {
     pub last_drift: Option<(String, Vec<ShownDiff>)>,
 }
 
+/// The worst first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Health {
@@ -66,6 +67,11 @@ impl Health {
         Self::Synced,
     ];
 
+    /// Whether it is known not to be as declared.
+    pub fn is_unwell(self) -> bool {
+        self < Self::Pending
+    }
+
     /// Whether what depends on it must wait.
     pub(super) fn blocks(self) -> bool {
         matches!(self, Self::Held | Self::Failing | Self::Waiting)
@@ -73,6 +79,10 @@ impl Health {
 }
 
 impl Status {
+    pub fn count(&self, health: Health) -> usize {
+        self.resources.values().filter(|it| it.health == health).count()
+    }
+
     /// Everything loads, and every resource has been looked at.
     pub fn is_ready(&self) -> bool {
         let is_seen = |it: &Standing| it.health != Health::Pending;
