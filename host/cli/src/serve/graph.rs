@@ -7,12 +7,28 @@ use super::html::{Html, html, shorten};
 use super::layers::{BOX_ROOM, Layout, Slot};
 use super::word;
 
-const BOX_WIDTH: f64 = 176.0;
 const BOX_HEIGHT: f64 = 46.0;
-/// From one column to the next.
-const STRIDE: f64 = 224.0;
-/// Of the grid of resources that have no edge.
+/// So many roomy columns fill the page. Resources that have no edge go in a grid of that width.
 const GRID_COLUMNS: usize = 5;
+/// Up to so many tight columns are shrunk to fit the page; more are scrolled.
+const FITTED_COLUMNS: usize = 8;
+
+#[derive(Clone, Copy)]
+struct Size {
+    width: f64,
+    /// From one column to the next.
+    stride: f64,
+    characters: usize,
+}
+
+const ROOMY: Size = Size { width: 176.0, stride: 224.0, characters: 19 };
+const TIGHT: Size = Size { width: 142.0, stride: 172.0, characters: 15 };
+
+impl Size {
+    fn left(self, column: usize) -> f64 {
+        column as f64 * self.stride
+    }
+}
 
 /// Its sign, so that colour is never the only one.
 pub fn sign(health: Health) -> Html {
@@ -33,35 +49,33 @@ pub fn sign(health: Health) -> Html {
 
 pub fn draw(nodes: &[Node]) -> Html {
     let layout = Layout::of(&Vec::from_iter(nodes.iter().map(|it| it.needs.as_slice())));
+    let size = if layout.width() > GRID_COLUMNS { TIGHT } else { ROOMY };
     let linked = layout.columns.iter().filter_map(|(&place, &column)| {
-        Some(boxed(nodes.get(place)?, column, layout.y((place, column))))
+        Some(boxed(size, nodes.get(place)?, column, layout.y((place, column))))
     });
     let lone = nodes.iter().enumerate().filter(|(place, _)| !layout.columns.contains_key(place));
     let mut lone = Vec::from_iter(lone.map(|(_, node)| node));
     lone.sort_by_key(|node| node.health);
     let row_top = |row: usize| layout.height() + row as f64 * BOX_ROOM;
     let grid = lone.iter().enumerate().map(|(place, node)| {
-        boxed(node, place % GRID_COLUMNS, row_top(place / GRID_COLUMNS) + BOX_ROOM / 2.0)
+        boxed(size, node, place % GRID_COLUMNS, row_top(place / GRID_COLUMNS) + BOX_ROOM / 2.0)
     });
     let columns = layout.width().max(lone.len().min(GRID_COLUMNS));
     html!(
-        r#"<div class="graph"><svg width="{}" height="{}" aria-label="Dependency graph">
-<g transform="translate(1)">{}{}</g></svg></div>"#,
-        (left(columns.saturating_sub(1)) + BOX_WIDTH + 2.0),
+        r#"<div class="graph"><svg width="{0}" height="{1}" viewBox="-1 0 {0} {1}" class="{2}"
+aria-label="Dependency graph">{3}{4}</svg></div>"#,
+        (size.left(columns.saturating_sub(1)) + size.width + 2.0),
         row_top(lone.len().div_ceil(GRID_COLUMNS)),
-        Html::from_iter(layout.links.iter().map(|&(from, to)| link(&layout, from, to))),
+        (if (GRID_COLUMNS..=FITTED_COLUMNS).contains(&columns) { "fitted" } else { "" }),
+        Html::from_iter(layout.links.iter().map(|&(from, to)| link(size, &layout, from, to))),
         Html::from_iter(linked.chain(grid)),
     )
 }
 
-fn left(column: usize) -> f64 {
-    column as f64 * STRIDE
-}
-
-fn link(layout: &Layout, from: Slot, to: Slot) -> Html {
-    let (start, end) = (left(from.1) + BOX_WIDTH, left(to.1) - 6.0);
+fn link(size: Size, layout: &Layout, from: Slot, to: Slot) -> Html {
+    let (start, end) = (size.left(from.1) + size.width, size.left(to.1) - 6.0);
     let tip =
-        if layout.is_box(to) { "h5m-4-3l4 3-4 3".into() } else { format!("h{}", BOX_WIDTH + 6.0) };
+        if layout.is_box(to) { "h5m-4-3l4 3-4 3".into() } else { format!("h{}", size.width + 6.0) };
     html!(
         r#"<path class="edge" d="M{0} {1}C{2} {1} {2} {3} {4} {3}{5}"/>"#,
         start,
@@ -73,25 +87,27 @@ fn link(layout: &Layout, from: Slot, to: Slot) -> Html {
     )
 }
 
-fn boxed(node: &Node, column: usize, middle: f64) -> Html {
+fn boxed(size: Size, node: &Node, column: usize, middle: f64) -> Html {
     let (key, health) = (&node.key, word(node.health));
     let namespace = key.namespace.as_ref().filter(|it| *it != delonix_plan::Key::DEFAULT_NAMESPACE);
     let name = namespace.map_or_else(|| key.name.clone(), |it| format!("{it}/{}", key.name));
-    let said = if node.health == Health::Synced { "" } else { &health };
+    let has_room = key.kind.len() + health.len() <= size.characters + 1;
+    let said = if has_room && node.health != Health::Synced { &health } else { "" };
     html!(
         r#"<g class="node {0}" transform="translate({1} {2})"><title>{3}: {0}</title>
 <rect width="{4}" height="{5}" rx="7"/><g transform="translate(11 17)">{6}</g>
-<text class="kind" x="32" y="18">{7}</text><text class="said" x="167" y="18">{8}</text>
+<text class="kind" x="32" y="18">{7}</text><text class="said" x="{10}" y="18">{8}</text>
 <text x="32" y="35">{9}</text></g>"#,
         health,
-        left(column),
+        size.left(column),
         (middle - BOX_HEIGHT / 2.0),
         key,
-        BOX_WIDTH,
+        size.width,
         BOX_HEIGHT,
         sign(node.health),
-        shorten(&key.kind, 21 - said.len()),
+        shorten(&key.kind, size.characters + 2),
         said,
-        shorten(&name, 19),
+        shorten(&name, size.characters),
+        (size.width - 9.0),
     )
 }

@@ -29,11 +29,10 @@ impl Layout {
             let column = layout.columns.entry(to).or_default();
             *column = least.max(*column);
         }
-        // Each moves right, up to the first that needs it.
-        for &(_, node) in edges.iter().rev() {
+        // What needs nothing moves right, up to the first that needs it.
+        for &(node, _) in edges.iter().filter(|edge| edges.iter().all(|it| it.1 != edge.0)) {
             layout.pull_right(node, &edges);
         }
-        edges.iter().for_each(|&(node, _)| layout.pull_right(node, &edges));
         for &(from, to) in &edges {
             let (first, last) = (layout.column(from), layout.column(to));
             let slot = |column| (if column == last { to } else { from }, column);

@@ -72,7 +72,7 @@ fn stack(it: &Excerpt) -> Html {
         list("Problems", "", &it.problems, problem),
         resources(it),
         list("Resources in trouble", "", &it.unwell, |(key, health, detail)| {
-            html!("<li>{}<p>{}</p></li>", heading(key, *health, ""), detail)
+            html!(r#"<li class="brief">{}<p>{}</p></li>"#, heading(key, *health, ""), detail)
         }),
         list("Open cases", "Nothing needs a person.", &it.cases, case),
         list("Drift", "Nothing has drifted.", &it.drifts, drift),
