@@ -22,7 +22,7 @@ struct Size {
 }
 
 const ROOMY: Size = Size { width: 176.0, stride: 224.0, characters: 19 };
-const TIGHT: Size = Size { width: 142.0, stride: 172.0, characters: 15 };
+const TIGHT: Size = Size { width: 142.0, stride: 172.0, characters: 14 };
 
 impl Size {
     fn left(self, column: usize) -> f64 {
@@ -91,7 +91,7 @@ fn boxed(size: Size, node: &Node, column: usize, middle: f64) -> Html {
     let (key, health) = (&node.key, word(node.health));
     let namespace = key.namespace.as_ref().filter(|it| *it != delonix_plan::Key::DEFAULT_NAMESPACE);
     let name = namespace.map_or_else(|| key.name.clone(), |it| format!("{it}/{}", key.name));
-    let has_room = key.kind.len() + health.len() <= size.characters + 1;
+    let has_room = key.kind.len() + health.len() <= size.characters + 2;
     let said = if has_room && node.health != Health::Synced { &health } else { "" };
     html!(
         r#"<g class="node {0}" transform="translate({1} {2})"><title>{3}: {0}</title>
