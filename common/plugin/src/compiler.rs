@@ -11,7 +11,8 @@ use crate::field::{Fields, Shape};
 use crate::node::{Node, Standing, hint};
 use crate::step::Observe;
 
-const ROOTS: [&str; 8] = ["spec", "result", "param", "item", "auth", "self", "diff", "fault"];
+const ROOTS: [&str; 9] =
+    ["spec", "result", "param", "item", "auth", "self", "diff", "fault", "outcome"];
 const OWN: [&str; 6] = ["name", "namespace", "id", "token", "outputs", "stack"];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -140,6 +141,9 @@ impl<'a> Compiler<'a> {
             "param" => return self.argument(name, rest, node),
             "result" => return self.result(name, rest, node),
             "fault" => return among(node, "part of a fault", path, &["nodeId", "type", "detail"]),
+            "outcome" => {
+                return among(node, "part of an outcome", path, &["succeeded", "action", "detail"]);
+            }
             "spec" => check_field(self.fields, path, node).map(|()| Root::Spec),
             "diff" => check_field(self.fields, &path[..1], node)
                 .and_then(|()| {
@@ -161,6 +165,8 @@ impl<'a> Compiler<'a> {
     fn misplaced(&self, root: &str) -> Option<&'static str> {
         match (root, self.section) {
             ("diff", Section::Change | Section::Anywhere) | ("fault", Section::Fault) => None,
+            ("outcome", Section::Anywhere) => None,
+            ("outcome", _) => Some("in an outcome signal"),
             ("diff", _) => Some("in the steps of a change"),
             ("fault", _) => Some("in a fault policy"),
             ("auth", Section::Document | Section::Fault) => Some("in steps"),

@@ -216,6 +216,13 @@ $defs:
         properties:
           streak: { $ref: "#/$defs/count" }
           count: { $ref: "#/$defs/count" }
-          rate: { type: [number, object] }
+          rate:
+            type: [number, object]
+            minimum: 0
+            maximum: 1
+            additionalProperties: false
+            properties:
+              threshold: { type: number, minimum: 0, maximum: 1 }
+              window-size: { $ref: "#/$defs/count" }
       trigger: { enum: [create-case, emit-event] }
       trigger-mode: { enum: [fire-once, repeating] }

@@ -171,7 +171,10 @@ impl<'a> Node<'a> {
 
     pub fn duration(&self) -> Option<Duration> {
         let duration = self.value.as_str().and_then(|text| humantime::parse_duration(text).ok());
-        duration.or_else(|| self.refuse("expected a duration, such as `30s` or `5m`", None))
+        let duration = duration.filter(|it| it.as_secs_f64() <= 365.0 * 24.0 * 3600.0);
+        duration.or_else(|| {
+            self.refuse("expected a duration, such as `30s` or `5m`, of at most a year", None)
+        })
     }
 
     pub fn one_of(&self, what: &str, known: &[&str]) -> Option<&'a str> {

@@ -50,7 +50,7 @@ impl<'a> Compiler<'a> {
             tier.only("key", &["threshold", "reviewNode"]);
             if let Some(threshold) = tier.need("threshold") {
                 // Tiers rise.
-                last = threshold.count(last.saturating_add(1)).unwrap_or(last);
+                last = tally(&threshold, last + 1).unwrap_or(last);
             }
             if let Some(review) = tier.need("reviewNode") {
                 review.only("key", &["type", "humanGating", "spec"]);
@@ -72,9 +72,13 @@ impl<'a> Compiler<'a> {
         self.optional(node, "correlation-key");
         let Some(chain) = node.need("chain-mode") else { return };
         match &chain.only("chain mode", &["streak", "count", "rate"]).entries()[..] {
-            [("rate", rate)] if rate.value.is_number() || rate.value.is_object() => {}
-            [("rate", rate)] => drop(rate.mistyped::<()>("a number or a map")),
-            [(_, count)] => drop(count.count(1)),
+            [("rate", rate)] if rate.value.is_object() => {
+                rate.only("key of `rate`", &["threshold", "window-size"]);
+                rate.need("threshold").inspect(check_share);
+                rate.get("window-size").map(|it| tally(&it, 1));
+            }
+            [("rate", rate)] => check_share(rate),
+            [(_, count)] => drop(tally(count, 1)),
             _ if !chain.value.is_object() => {}
             _ => chain.error("expected one of `streak`, `count` and `rate`"),
         }
@@ -112,6 +116,19 @@ fn list<'a>(node: &Node<'a>, key: &str) -> Vec<Node<'a>> {
 fn words(list: Option<Node>, what: &str, known: &[&str]) {
     for word in list.map(|it| it.items()).unwrap_or_default() {
         word.one_of(what, known);
+    }
+}
+
+/// The host counts in 32 bits.
+fn tally(node: &Node, least: u64) -> Option<u64> {
+    let count = node.count(least)?;
+    let fits = u32::try_from(count).is_ok().then_some(count);
+    fits.or_else(|| node.refuse(format!("expected at most {}", u32::MAX), None))
+}
+
+fn check_share(node: &Node) {
+    if !node.value.as_f64().is_some_and(|share| (0.0..=1.0).contains(&share)) {
+        node.error("expected a share from 0 to 1");
     }
 }
 

@@ -144,6 +144,7 @@ fn mistakes_in_the_header_and_the_fields_have_their_lines() {
         ("version: 1", "version: 1\n  short: [statuschecks]", 4, "already"),
         ("version: 1", "version: 1\n  apiVersion: v1", 4, "GROUP/VERSION"),
         ("version: 1", "version: 1\n  resyncInterval: often", 4, "a duration"),
+        ("version: 1", "version: 1\n  resyncInterval: 2years", 4, "at most a year"),
         ("version: 1", "version: 1\n  after: [{ kind: A, id: '${self.id}' }]", 4, "`id`"),
         ("credentialRef", "credentialsRef", 5, "did you mean `credentialRef`?"),
         ("type: integer", "type: interger", 9, "did you mean `integer`?"),
@@ -241,6 +242,10 @@ fn mistakes_in_policies_have_their_lines() {
         ("${result.it.count}", "${result.none.count}", 35, "no earlier step binds"),
         ("[NODE_FAULTED]", "[NODE_FAULT]", 38, "did you mean `NODE_FAULTED`?"),
         ("{ streak: 3 }", "{ streak: 3, count: 1 }", 38, "expected one of"),
+        ("{ streak: 3 }", "{ streak: 5000000000 }", 38, "at most 4294967295"),
+        ("{ streak: 3 }", "{ rate: 50 }", 38, "a share from 0 to 1"),
+        ("{ streak: 3 }", "{ rate: { threshold: 1, window-size: 0 } }", 38, "from 1"),
+        ("${result.it.count}", "${outcome.succeded}", 35, "did you mean `succeeded`?"),
         ("create-case", "create-cases", 38, "did you mean `create-case`?"),
     ]);
 }

@@ -128,7 +128,7 @@ pub enum Chain {
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-#[serde(untagged)]
+#[serde(untagged, deny_unknown_fields)]
 pub enum Rate {
     Share(#[schemars(range(min = 0, max = 1))] f64),
     #[serde(rename_all = "kebab-case")]

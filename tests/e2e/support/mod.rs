@@ -10,6 +10,7 @@ mod run;
 pub mod scripted;
 pub mod servers;
 pub mod variants;
+pub mod watching;
 
 use std::fs;
 use std::io::Write;

@@ -118,6 +118,12 @@ impl<'a> Ledger<'a> {
         };
         self.close(key, ending, Some((&seen.subject, &attempt)))?;
 
+        let still_open = self.open.get_mut(key).into_iter().flatten();
+        for case in still_open.filter(|it| it.held && !it.holds(Some(&seen.subject.digest))) {
+            case.held = false;
+            self.unsaved.insert((OPEN, name_of(case)), Some(json!(case)));
+        }
+
         let old = self.failures.remove(&name);
         let mut failures =
             old.clone().filter(|it| it.digest == seen.subject.digest).unwrap_or_default();
@@ -246,11 +252,7 @@ impl<'a> Ledger<'a> {
             case.attempts.extend(now.map(|it| it.1.clone()));
             case.ending =
                 Some(Ending { time: timestamp(), how, changes: changes.unwrap_or_default() });
-            self.tell(
-                Topic::CaseClosed,
-                &case,
-                format!("no longer needs a person (case {})", case.id),
-            );
+            self.notices.push(Notice::of_closed(&case));
             self.unsaved.insert((OPEN, name_of(&case)), None);
             self.unsaved.insert((PAST, name_of(&case)), Some(json!(case)));
             let past = self.past()?;
@@ -267,12 +269,7 @@ impl<'a> Ledger<'a> {
     }
 
     fn tell(&mut self, event: Topic, case: &Case, predicate: String) {
-        let notice = Notice::about(event, &case.resource, predicate);
-        self.notices.push(Notice {
-            situation: case.situation.clone(),
-            case: Some(case.clone().into()),
-            ..notice
-        });
+        self.notices.push(Notice::of_case(event, case, predicate));
     }
 
     /// Needs the lock. Gives what is to be told.

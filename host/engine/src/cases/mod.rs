@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub(crate) use self::ledger::{Ledger, SPACES};
+pub(crate) use self::subject::idle_signals;
 
 /// Stored as JSON. A field may be added, with a default; none may change its meaning.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -113,6 +114,10 @@ pub(crate) struct Sighting {
 }
 
 impl Case {
+    pub(crate) fn was_released(&self) -> bool {
+        self.ending.as_ref().is_some_and(|it| it.how == How::Released)
+    }
+
     /// Whether it holds the resource, were its document to have this digest.
     pub(crate) fn holds(&self, digest: Option<&str>) -> bool {
         self.held && digest.is_none_or(|digest| digest == self.subject.digest)

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use delonix_expr::{Condition, Output, Reference, Resolved, follow};
-use delonix_plan::{Action, Policies};
+use delonix_plan::{Action, Code, Diagnostic, Policies};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -14,7 +14,7 @@ use crate::survey::{Item, Survey, marked_pointers};
 use crate::view::{Form, view};
 
 const LONGEST: usize = 300;
-const ROOTS: &[&str] = &["spec", "self", "fault", "outcome"];
+const ROOTS: &[&str] = &["spec", "self", "fault"];
 
 impl Survey {
     /// The Kind's own, under those of `delonix.yaml`.
@@ -91,7 +91,7 @@ impl Survey {
         let mut scope = self.scope(item);
         scope["outcome"] = outcome;
         let holds = |(name, condition): (&String, &Value)| {
-            let condition = Condition::parse(condition.as_str()?, ROOTS).ok()?;
+            let condition = signal(condition).ok()?;
             let mut resolve = |reference: &Reference| Ok(Cow::Owned(look_up(&scope, reference)));
             Some((name.clone(), condition.evaluate(&mut resolve).ok()?))
         };
@@ -111,6 +111,22 @@ impl Survey {
         let own = json!({"name": name, "namespace": namespace, "id": shown.id, "outputs": shown.outputs, "stack": self.stack});
         json!({"spec": shown.spec, "self": own})
     }
+}
+
+fn signal(written: &Value) -> Result<Condition, String> {
+    let text = written.as_str().map_or_else(|| written.to_string(), Into::into);
+    Condition::parse(&text, &["spec", "self", "outcome"]).map_err(|why| why.to_string())
+}
+
+/// A warning for each outcome signal that the host cannot evaluate.
+pub(crate) fn idle_signals(kind: &str, policies: &Policies) -> Vec<Diagnostic> {
+    let warn = |(name, written)| {
+        let why = signal(written).err()?;
+        let problem = format!("the outcome signal `{name}` of {kind} is not evaluated: {why}");
+        let help = "a signal is a condition on `spec`, `self` and `outcome`";
+        Some(Diagnostic::new(Code::Usage, problem).help(help))
+    };
+    policies.cbr.iter().flat_map(|cbr| &cbr.outcome_signals).filter_map(warn).collect()
 }
 
 fn look_up(scope: &Value, reference: &Reference) -> Value {

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
-use delonix_plan::{Errors, Key, Policies};
+use delonix_plan::{Code, Diagnostic, Errors, Key, Policies};
 
 use super::files::Stamp;
 use super::locked;
+use crate::cases::idle_signals;
 use crate::discretion::scrub;
 use crate::manifests::Manifests;
 use crate::session::{Request, Session};
@@ -61,6 +62,12 @@ impl Edition {
     ) -> Result<Self, Errors> {
         let mut manifests =
             if from_state { None } else { Some(session.manifests(&request).await?) };
+        if manifests.as_ref().is_some_and(|it| !it.any_given && it.errors.is_empty()) {
+            let error = Diagnostic::new(Code::NoManifests, "found no documents");
+            return Err(error
+                .help("to remove everything that the stack owns, use `destroy`")
+                .into());
+        }
         let mut taken = |part: fn(&mut Manifests) -> &mut Errors| {
             manifests.as_mut().map(part).map(std::mem::take).unwrap_or_default()
         };
@@ -93,6 +100,9 @@ impl Edition {
         }
         edition.warnings.append(&mut survey.warnings);
         edition.take_members(&survey);
+        edition
+            .warnings
+            .extend(edition.policies.iter().flat_map(|(kind, it)| idle_signals(kind, it)));
         for errors in [&mut edition.errors, &mut edition.warnings] {
             *errors = scrub(std::mem::take(errors), &survey.world.scrubber);
         }
@@ -156,6 +166,11 @@ impl Edition {
             }
         }
         reached
+    }
+
+    /// Whether a resource that it lacks is no longer declared.
+    pub(super) fn is_whole(&self) -> bool {
+        self.manifests.is_some() && self.errors.is_empty() && !self.is_stale()
     }
 
     /// Whether newer documents have come, or are being written.

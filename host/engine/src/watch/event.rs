@@ -68,6 +68,19 @@ impl Notice {
         Self { resource: Some(key.to_string()), ..Self::new(event, format!("{key} {predicate}")) }
     }
 
+    pub fn of_case(event: Topic, case: &Case, predicate: String) -> Self {
+        let (situation, whole) = (case.situation.clone(), Some(case.clone().into()));
+        Self { situation, case: whole, ..Self::about(event, &case.resource, predicate) }
+    }
+
+    pub fn of_closed(case: &Case) -> Self {
+        Self::of_case(
+            Topic::CaseClosed,
+            case,
+            format!("no longer needs a person (case {})", case.id),
+        )
+    }
+
     pub fn of_error(event: Topic, error: &Diagnostic) -> Self {
         let place = error.place.as_ref().map(|it| format!("{}:{}: ", it.file, it.line));
         let place = place.filter(|_| event == Topic::LoadFailed).unwrap_or_default();

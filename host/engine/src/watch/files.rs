@@ -48,6 +48,13 @@ struct Watched {
     manifests: Option<(Arc<Project>, Inputs)>,
 }
 
+/// The state's latest run. Until it has ended, it may write more.
+#[derive(Clone, Copy, PartialEq)]
+struct Progress {
+    serial: u64,
+    has_ended: bool,
+}
+
 impl PartialEq for Stamp {
     fn eq(&self, other: &Self) -> bool {
         self.digest == other.digest
@@ -105,27 +112,30 @@ impl Feed {
     /// Runs until nobody listens.
     pub async fn run(self, updates: Sender<Update>) {
         let (mut last, mut is_sound) = (None::<Arc<Edition>>, false);
+        // How the files stood for `last`.
+        let mut taken = None;
         let mut stamp = self.stamp(Project::open(self.options.clone()).ok().map(Arc::new));
         loop {
             let trust =
                 |basis| last.iter().zip([basis]).for_each(|(it, basis)| *locked(&it.basis) = basis);
             stamp = settle(|| stamp.again(), || trust(Basis::Trusted)).await;
             let project = Project::open(self.options.clone()).map(Arc::new);
-            let serial = self.serial(last.as_deref()).await;
+            let progress = self.progress(last.as_deref(), None).await;
             let loaded = match &project {
                 Ok(project) => self.load(project.clone()).await,
                 Err(errors) => Err(errors.clone()),
             };
+            // The load may have led to more files, such as templates.
+            let wider = self.stamp(project.ok());
             if stamp.again() != stamp {
                 continue;
             }
-            // The load may have led to more files, such as templates.
-            stamp = self.stamp(project.ok());
+            stamp = wider;
             let (update, fails) = match loaded {
                 // With no good set to keep, what does load is better than nothing.
                 Ok(mut edition) if edition.errors.is_empty() || !is_sound => {
                     edition.basis = Basis::Files(stamp.clone()).into();
-                    edition.renews_all = serial.is_none();
+                    edition.renews_all = taken.replace(stamp.digest) != Some(stamp.digest);
                     is_sound = edition.errors.is_empty();
                     (Update::Edition(last.insert(Arc::new(edition)).clone()), !is_sound)
                 }
@@ -134,11 +144,10 @@ impl Feed {
                     (Update::Broken(errors), true)
                 }
             };
-            let retries = fails && matches!(update, Update::Broken(_));
             if updates.send(update).await.is_err() {
                 return;
             }
-            self.until_changed(&stamp, last.as_deref(), serial, retries).await;
+            self.until_changed(&stamp, last.as_deref(), progress, fails).await;
         }
     }
 
@@ -146,14 +155,14 @@ impl Feed {
         &self,
         stamp: &Stamp,
         last: Option<&Edition>,
-        serial: Option<u64>,
+        progress: Option<Progress>,
         retries: bool,
     ) {
-        let (began, serial) = (Instant::now(), serial.or(self.serial(last).await));
+        let began = Instant::now();
         loop {
             let looking = Instant::now();
             if stamp.again() != *stamp
-                || self.serial(last).await != serial
+                || self.progress(last, progress).await != progress
                 || retries && began.elapsed() > RETRY
             {
                 return;
@@ -164,10 +173,18 @@ impl Feed {
     }
 
     /// With `from_state`, every run that writes is a change of the documents.
-    async fn serial(&self, edition: Option<&Edition>) -> Option<u64> {
-        let edition = edition.filter(|_| self.from_state)?;
+    async fn progress(&self, last: Option<&Edition>, known: Option<Progress>) -> Option<Progress> {
+        let edition = last.filter(|_| self.from_state)?;
         let (store, stack) = (edition.stores.open().ok()?, edition.stack().to_owned());
-        blocking(move || History { store: &*store, stack: &stack }.serial()).await.ok()
+        let read = move || {
+            let history = History { store: &*store, stack: &stack };
+            let serial = history.serial()?;
+            let ended = Progress { serial, has_ended: true };
+            let has_ended = known == Some(ended)
+                || history.runs()?.last().map_or(0, |run| run.serial) == serial;
+            Ok(Progress { serial, has_ended })
+        };
+        blocking(read).await.ok()
     }
 
     fn stamp(&self, project: Option<Arc<Project>>) -> Stamp {

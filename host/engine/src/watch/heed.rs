@@ -1,5 +1,6 @@
 //! Taking in what happened: new documents, the end of a pass, another run's work.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use tokio::time::Instant;
 use super::edition::Basis;
 use super::pass::{Finding, Pass};
 use super::{Edition, Ended, Health, Notice, Standing, Topic, Update, Watcher, locked};
-use crate::cases::Ledger;
+use crate::cases::{Case, Ledger};
 use crate::history::{History, timestamp};
 use crate::{Outcome, blocking};
 
@@ -42,7 +43,10 @@ impl Watcher {
         let old = self.edition.replace(edition.clone());
         old.iter().for_each(|old| *locked(&old.basis) = Basis::Superseded);
         let old = old.filter(|old| old.stack() == edition.stack());
-        if edition.renews_all || old.is_none() {
+        let is_like = |old: &Arc<Edition>| {
+            (old.members.len(), &old.errors) == (edition.members.len(), &edition.errors)
+        };
+        if edition.renews_all || !old.as_ref().is_some_and(is_like) {
             self.announce(Notice::new(
                 Topic::Loaded,
                 format!("{} resources", edition.members.len()),
@@ -81,7 +85,7 @@ impl Watcher {
                 self.agenda.end_backoff(key);
                 self.mark(key, Health::Failing, error);
             } else if member.digest.is_none() {
-                self.take_orphan(key, edition.may_prune, is_same, now);
+                self.take_orphan(key, &edition, is_same, now);
             } else if edition.renews_all || !is_same {
                 self.agenda.end_backoff(key);
                 self.agenda.add_errand(key, now);
@@ -92,22 +96,25 @@ impl Watcher {
         }
     }
 
-    fn take_orphan(&mut self, key: &Key, may_prune: bool, is_known: bool, now: Instant) {
-        let fate = match may_prune {
+    fn take_orphan(&mut self, key: &Key, edition: &Edition, is_known: bool, now: Instant) {
+        let fate = match edition.may_prune {
+            _ if !edition.errors.is_empty() => {
+                "is in no document that loads, and is left as it is".into()
+            }
             true => format!(
                 "is no longer declared, and goes in {}",
                 String::from(Period(self.settings.grace))
             ),
             false => "is no longer declared, and is left as it is".into(),
         };
-        if !is_known {
+        let begins_grace = edition.may_prune && !self.graces.contains_key(key);
+        if !is_known || begins_grace {
             self.agenda.end_backoff(key);
             self.mark(key, Health::Orphan, &format!("it {fate}"));
             self.announce(Notice::about(Topic::Orphaned, key, fate));
         }
-        if may_prune && !self.graces.contains_key(key) {
+        if begins_grace {
             self.graces.insert(key.clone(), now + self.settings.grace);
-            self.agenda.end_backoff(key);
             self.agenda.add_errand(key, now + self.settings.grace);
         }
     }
@@ -132,7 +139,15 @@ impl Watcher {
             status.last_pass = Some(crate::survey::now());
         }
         findings.all.iter().for_each(|finding| self.take_finding(&pass, finding, now));
+        // Another run has removed these.
+        let found = HashSet::<_>::from_iter(findings.all.iter().map(|it| &it.row.key));
+        pass.due.iter().filter(|key| !found.contains(key)).for_each(|key| self.drop_resource(key));
         for notice in findings.notices {
+            if let Some(case) = &notice.case {
+                let cases = &mut locked(&self.status).cases;
+                cases.retain(|it| it.id != case.id);
+                cases.extend(case.ending.is_none().then(|| Case::clone(case)));
+            }
             if let Some(case) = notice.case.as_ref().filter(|_| notice.event == Topic::Held) {
                 self.agenda.end_backoff(&case.resource);
                 self.mark(&case.resource, Health::Held, &case.failure);
@@ -166,18 +181,18 @@ impl Watcher {
             });
             return self.mark(key, Health::Failing, &detail);
         }
+        if row.outcome == Some(Outcome::Skipped) || row.action == Action::Unknown {
+            self.agenda.back_off(key, now);
+            return self.mark_waiting(key);
+        }
         self.agenda.end_backoff(key);
-        match (row.action, row.outcome) {
-            (Action::Held, _) => return self.mark(key, Health::Held, &detail),
-            (_, Some(Outcome::Skipped)) => {
-                self.try_again(key, now + PAUSE);
-                return self.mark_waiting(key);
-            }
-            (Action::Unconverged, _) => {
+        match row.action {
+            Action::Held => return self.mark(key, Health::Held, &detail),
+            Action::Unconverged => {
                 self.mark(key, Health::Drifted, &detail);
                 self.amend(key, |it| it.diffs = row.diffs.clone());
             }
-            (Action::Orphan, _) => self.mark(key, Health::Orphan, &detail),
+            Action::Orphan => self.mark(key, Health::Orphan, &detail),
             _ => self.mark(key, Health::Synced, ""),
         }
         let has_changed = row.outcome == Some(Outcome::Done) && row.action.is_change();
@@ -192,16 +207,19 @@ impl Watcher {
         if finding.is_well() && (finding.is_drift || was <= Health::Drifted) {
             self.announce(Notice::about(Topic::Recovered, key, "is as declared again"));
         }
-        if let Some(freed) = &finding.freed {
-            locked(&self.status).resources.remove(freed);
-            self.graces.remove(freed);
-        }
-        if has_changed || was.blocks() {
+        finding.freed.iter().for_each(|freed| self.drop_resource(freed));
+        if has_changed || was.blocks() || was == Health::Drifted && finding.is_well() {
             let users = pass.edition.members.get(key).into_iter().flat_map(|it| &it.users);
             users
                 .filter(|user| !pass.due.contains(user))
                 .for_each(|user| self.try_again(user, now));
         }
+    }
+
+    fn drop_resource(&mut self, key: &Key) {
+        locked(&self.status).resources.remove(key);
+        self.graces.remove(key);
+        self.agenda.end_backoff(key);
     }
 
     /// An orphan's grace is never cut short.
@@ -214,15 +232,22 @@ impl Watcher {
         locked(&self.common.situations).forget_calm();
         let Some(edition) = self.edition.clone() else { return };
         let known = self.serial;
+        let mut ended = HashSet::<_>::from_iter(locked(&self.status).cases.iter().map(|it| it.id));
         let read = blocking(move || {
             let (store, stack) = (edition.stores.open()?, edition.stack());
             let history = History { store: &*store, stack };
             let serial = history.serial()?;
             let runs = (known != Some(serial)).then(|| history.runs()).transpose()?;
-            Ok((serial, runs, Ledger::open_cases(&*store, stack)?))
+            let cases = Ledger::open_cases(&*store, stack)?;
+            cases.iter().for_each(|case| _ = ended.remove(&case.id));
+            let mut past =
+                if ended.is_empty() { Vec::new() } else { Ledger::past_cases(&*store, stack)? };
+            past.retain(|case| ended.contains(&case.id) && case.was_released());
+            Ok((serial, runs, cases, past))
         });
         // A pass says what is wrong with the state.
-        let Ok((serial, runs, cases)) = read.await else { return };
+        let Ok((serial, runs, cases, closed)) = read.await else { return };
+        closed.iter().for_each(|case| self.announce(Notice::of_closed(case)));
         let mut released = self.whose(|health| health == Health::Held);
         cases.iter().filter(|case| case.held).for_each(|case| _ = released.remove(&case.resource));
         for key in released {

@@ -112,7 +112,7 @@ impl Watcher {
             self.start_due();
             let next = self.agenda.next(|key| self.mending.contains(key));
             tokio::select! {
-                Err(_) = stop.changed() => break,
+                _ = stop.changed() => break,
                 Some(update) = updates.recv() => self.take_update(update),
                 Some(Ok(ended)) = self.running.join_next() => self.take_ended(ended),
                 () = sleep_until(next.unwrap_or_else(Instant::now)), if next.is_some() => {}
@@ -160,6 +160,12 @@ impl Watcher {
     fn start_mends(&mut self, edition: &Arc<Edition>, mut keys: Vec<Key>) {
         let may_prune = edition.may_prune && self.broken.is_empty();
         keys.retain(|key| self.is_declared(key) || may_prune && self.graces.contains_key(key));
+        // A failure from when it was declared must not cut an orphan's grace short.
+        let now = Instant::now();
+        keys.retain(|key| {
+            let end = self.graces.get(key).filter(|end| **end > now);
+            end.inspect(|end| self.agenda.add_errand(key, **end)).is_none()
+        });
         if keys.is_empty() {
             return;
         }

@@ -8,7 +8,7 @@ use delonix_plan::{Action, Diagnostic, Errors, FaultType, Happening, Key, Trigge
 use super::lease::{Lease, Leases};
 use super::situations::Situations;
 use super::{Edition, Notice, Topic, locked};
-use crate::cases::{Ledger, Sighting};
+use crate::cases::{How, Ledger, Sighting};
 use crate::discretion::scrub;
 use crate::state::Store;
 use crate::survey::{Depth, Item, Turn};
@@ -81,7 +81,13 @@ impl Pass {
                 findings.all.push(finding);
             }
         }
-        findings.notices.extend(self.record(sightings, plan.store.clone(), lease).await?);
+        // What never came to exist leaves no orphan when its document goes.
+        let mut gone =
+            Vec::from_iter(open.into_iter().filter(|it| plan.survey.index_of(it).is_none()));
+        if !gone.is_empty() && !self.edition.is_whole() {
+            gone.clear();
+        }
+        findings.notices.extend(self.record(sightings, gone, plan.store.clone(), lease).await?);
         Ok(Some(findings))
     }
 
@@ -173,10 +179,14 @@ impl Pass {
     async fn record(
         &self,
         sightings: Vec<Sighting>,
+        gone: Vec<Key>,
         store: Arc<dyn Store>,
         lease: Option<Arc<Lease>>,
     ) -> Result<Vec<Notice>, Diagnostic> {
-        let note = move |ledger: &mut Ledger| sightings.iter().try_for_each(|it| ledger.note(it));
+        let note = move |ledger: &mut Ledger| {
+            gone.iter().try_for_each(|key| ledger.end(key, How::Removed).map(drop))?;
+            sightings.iter().try_for_each(|it| ledger.note(it))
+        };
         let (note, trial) = (note.clone(), note);
         if !self.ledger(store, move |it| trial(it).map(|()| it.has_changed())).await? {
             return Ok(Vec::new());

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use delonix_sandbox::World;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::sync::mpsc;
@@ -28,28 +29,30 @@ pub struct WebhookConfig {
     pub events: Option<Vec<Topic>>,
 }
 
+/// It holds no edition, or a long queue would keep every old set of documents in memory.
+type Post = (Arc<World>, WebhookConfig, Vec<u8>);
+
 pub struct Webhook {
-    queue: mpsc::Sender<(Arc<Edition>, Vec<u8>)>,
+    queue: mpsc::Sender<Post>,
     task: JoinHandle<()>,
 }
 
 impl Webhook {
     pub fn start() -> Self {
-        let (queue, mut queued) = mpsc::channel::<(Arc<Edition>, _)>(QUEUE);
+        let (queue, mut queued) = mpsc::channel::<Post>(QUEUE);
         let task = tokio::spawn(async move {
-            while let Some((edition, body)) = queued.recv().await {
-                deliver(&edition, body).await;
+            while let Some((world, config, body)) = queued.recv().await {
+                deliver(&world, &config, body).await;
             }
         });
         Self { queue, task }
     }
 
-    pub fn post(&self, edition: &Arc<Edition>, notice: &Notice) {
+    pub fn post(&self, edition: &Edition, notice: &Notice) {
         let Some(config) = &edition.session.project.config.webhook else { return };
         if config.events.as_ref().is_none_or(|events| events.contains(&notice.event)) {
-            _ = self
-                .queue
-                .try_send((edition.clone(), serde_json::to_vec(notice).unwrap_or_default()));
+            let body = serde_json::to_vec(notice).unwrap_or_default();
+            _ = self.queue.try_send((edition.session.kinds.world.clone(), config.clone(), body));
         }
     }
 
@@ -59,11 +62,8 @@ impl Webhook {
     }
 }
 
-async fn deliver(edition: &Edition, body: Vec<u8>) {
-    let Some(WebhookConfig { endpoint, path, .. }) = &edition.session.project.config.webhook else {
-        return;
-    };
-    let (world, mut pauses) = (&edition.session.kinds.world, PAUSES.into_iter());
+async fn deliver(world: &Arc<World>, config: &WebhookConfig, body: Vec<u8>) {
+    let (WebhookConfig { endpoint, path, .. }, mut pauses) = (config, PAUSES.into_iter());
     while let Err(fault) =
         delonix_sandbox::http::post_json(world, endpoint, path, body.clone()).await
     {
