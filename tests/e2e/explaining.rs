@@ -82,7 +82,10 @@ fn grants_show_their_origin_and_what_is_missing_and_no_credential() {
         let item = &project.json(&format!("grants {kind}")).exits(0).value()["items"][0];
         json!([item["origin"], item["grant"], item["ungranted"]])
     };
-    assert_eq!(of("vol"), json!(["default", {"files": {"write": ["."]}}, []]));
+    assert_eq!(
+        of("vol"),
+        json!(["default", {"files": {"write": ["."]}, "mounts": {"tmpfs": true}}, []])
+    );
     assert_eq!(of("banner"), json!(["none", {}, ["files"]]));
     assert_eq!(of("gadget"), json!(["none", {}, ["http"]]));
     project.write(
@@ -91,7 +94,7 @@ fn grants_show_their_origin_and_what_is_missing_and_no_credential() {
          grants: { Gadget: { http: [depot] }, Volume: {}, Baner: {} }",
     );
     assert_eq!(of("gadget"), json!(["delonix.yaml", {"http": ["depot"]}, ["http.shop"]]));
-    assert_eq!(of("vol"), json!(["delonix.yaml", {}, ["files"]]));
+    assert_eq!(of("vol"), json!(["delonix.yaml", {}, ["files", "mounts"]]));
     project.run("grants").exits(0).says("did you mean `Banner`?").never_says("hunter2");
     project.json("grants").exits(0).never_says("hunter2");
 }

@@ -77,7 +77,7 @@ impl Directory {
         let entry = files::stat(&self.path)?;
         match entry.as_ref().map(|entry| entry.entry_type) {
             Some(EntryType::File | EntryType::Other) => {
-                Err(Error::conflict(format!("{} is a file, not a directory", self.path))
+                Err(Error::failed(format!("{} is a file, not a directory", self.path))
                     .field("path")
                     .help("move it away, or pick another path"))
             }

@@ -181,7 +181,7 @@ impl File {
             Some(EntryType::Other) => "a device, pipe or socket",
             _ => return Ok(entry),
         };
-        Err(Error::conflict(format!("{} is {what}, not a file", self.path))
+        Err(Error::failed(format!("{} is {what}, not a file", self.path))
             .field("path")
             .help("move it away, or pick another path"))
     }

@@ -164,7 +164,7 @@ fn is_in_remote(path: &str) -> Result<bool> {
 fn has_directory(location: &Location) -> Result<bool> {
     match files::stat(&location.name)? {
         Some(entry) if entry.entry_type != EntryType::Directory => {
-            Err(Error::conflict(format!("{} is not a directory", location.name))
+            Err(Error::failed(format!("{} is not a directory", location.name))
                 .help("move it away, or pick another path"))
         }
         entry => Ok(entry.is_some()),
