@@ -69,13 +69,14 @@ fn a_container_that_ends_is_started_again_as_its_policy_says() {
     };
     let project = node.project(&[("Always", 7001), ("Never", 7002)].map(container));
     project.converge("");
-    let mut watching = project.watch("--resync 200ms");
+    project.write("delonix.yaml", "policies: { Container: { resyncInterval: 200ms } }");
+    let mut watching = project.watch("");
     node.container("sleep 7002").unwrap().kill();
     for _ in 0..2 {
         node.container("sleep 7001").unwrap().kill();
         watching.expect("recovered Container/default/always");
     }
-    watching.stop().never_says("never");
+    watching.printed().never_says("never");
     assert!(node.container("sleep 7001").is_some() && node.container("sleep 7002").is_none());
 }
 
