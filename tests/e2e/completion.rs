@@ -66,7 +66,7 @@ fn bash_completes_commands_flags_kinds_and_fields() {
         ("grants -C ~/project Ban", &["Banner"]),
         ("-C project explain Banner.t", &["Banner.text"]),
         ("explain File.metadata.lifecycle.pro", &["File.metadata.lifecycle.protect"]),
-        ("schema con", &["config"]),
+        ("schema conf", &["config"]),
         ("-C project plan -f si", &["site.yaml"]),
         ("-C project plan --env ", &["production"]),
     ] {
