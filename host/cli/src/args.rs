@@ -7,8 +7,8 @@ use delonix_engine::{Inputs, Options, Request};
 use delonix_plan::{Key, Period};
 
 use crate::commands::{
-    DeleteArgs, Pick, WaitArgs, cases, completion, explain, grants, graph, logs, reference, schema,
-    watch,
+    DeleteArgs, Pick, WaitArgs, cases, completion, explain, export, grants, graph, logs, operator,
+    reference, schema, state, watch,
 };
 
 use crate::commands::kind::KindCommand;
@@ -32,8 +32,8 @@ pub struct Global {
     /// The stack that owns the resources
     #[arg(long, global = true, value_name = "NAME")]
     pub stack: Option<String>,
-    /// Where the state is kept
-    #[arg(long, global = true, value_name = "PATH")]
+    /// Where the state is kept: a file, or postgres://…
+    #[arg(long, global = true, value_name = "PATH|URL")]
     pub state: Option<String>,
     /// Lay one of the environments in delonix.yaml over the rest
     #[arg(long, global = true, value_name = "NAME")]
@@ -107,6 +107,13 @@ pub enum Command {
     /// Print a page of the manual
     #[command(hide = true)]
     Reference(reference::ReferenceArgs),
+    /// Run the Kinds as custom resources of a Kubernetes cluster
+    Operator(operator::OperatorArgs),
+    /// Write the Kubernetes objects of the manifests as Kustomize directories
+    Export(export::ExportArgs),
+    /// Work on the state itself
+    #[command(subcommand)]
+    State(state::StateCommand),
     /// Write, test, ship and install Kinds
     #[command(subcommand)]
     Kind(KindCommand),

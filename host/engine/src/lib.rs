@@ -29,6 +29,8 @@ pub mod watch;
 
 use delonix_plan::{Code, Diagnostic};
 
+pub use delonix_sandbox::http::install_tls;
+
 pub use self::catalogue::{Catalogue, Entry, is_definition, read_component, too_large};
 pub use self::history::{PastChange, PastRun};
 pub use self::lockfile::{Lockfile, Pin, digest_of, is_digest};

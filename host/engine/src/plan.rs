@@ -70,10 +70,16 @@ impl Plan {
 
     /// Asks how each declared resource stands now.
     pub async fn presence(&self) -> Vec<(Key, Result<Status, Diagnostic>)> {
-        let survey = &self.survey;
         let remembered = self.request.goal == Goal::Remembered;
-        let declared =
-            survey.indices(|item| !item.left_out && (remembered || item.declared.is_some()));
+        self.presence_of(|item| remembered || item.declared.is_some()).await
+    }
+
+    pub(crate) async fn presence_of(
+        &self,
+        is_asked: impl Fn(&Item) -> bool,
+    ) -> Vec<(Key, Result<Status, Diagnostic>)> {
+        let survey = &self.survey;
+        let declared = survey.indices(|item| !item.left_out && is_asked(item));
         let targets = declared.into_iter().map(|index| (index, survey.target(index))).collect();
         let answers = survey.ask(targets, async |kind, batch| kind.plugin.presence(batch).await);
         let named = |(index, status): (usize, Result<_, _>)| {

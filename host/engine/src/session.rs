@@ -80,6 +80,8 @@ pub struct Rig {
     /// See [`World::root`].
     pub root: Option<PathBuf>,
     pub stand_in: Option<Arc<dyn StandIn>>,
+    /// Takes the place of the project's name for the stack.
+    pub stack: Option<String>,
     /// Takes the place of this machine.
     pub node: Option<Node>,
     /// Takes the place of chance in the tokens of creates, so that a recording can be replayed.
@@ -89,7 +91,16 @@ pub struct Rig {
 impl Rig {
     /// On this machine, as it is.
     pub fn new(catalogue: Catalogue, store: Arc<dyn Store>) -> Self {
-        Self { catalogue, store, probe: None, root: None, stand_in: None, node: None, nonce: None }
+        Self {
+            catalogue,
+            store,
+            probe: None,
+            root: None,
+            stand_in: None,
+            stack: None,
+            node: None,
+            nonce: None,
+        }
     }
 }
 
@@ -117,7 +128,7 @@ impl Session {
         inputs: &Inputs,
         goal: Goal,
     ) -> Result<Self, Errors> {
-        let Rig { mut catalogue, store, probe, root, stand_in, node, nonce } = rig;
+        let Rig { mut catalogue, store, probe, root, stand_in, stack, node, nonce } = rig;
         let endpoints =
             Endpoints { stand_in, ..project.endpoints(&catalogue.default_endpoints())? };
         let mut host_files = project.host_files()?;
@@ -129,7 +140,7 @@ impl Session {
         let sources =
             if reads { inputs.read(&project, &mut host_files) } else { Sources::default() };
 
-        let named = project.named_stack()?;
+        let named = stack.or(project.named_stack()?);
         let is_named = named.is_some();
         let stack = match named {
             Some(name) => name,

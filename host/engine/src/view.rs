@@ -1,6 +1,5 @@
 //! A resource as `get`, `describe`, `render` and `graph` show it. No sensitive value gets in here.
 
-use delonix_expr::{Part, Template};
 use delonix_plan::{Facts, Fields, Key, Metadata};
 use delonix_sandbox::{HIDDEN, Scrubber};
 use serde_json::{Value, json};
@@ -61,7 +60,7 @@ impl Plan {
 pub(crate) fn view(survey: &Survey, item: &Item, form: Form) -> View {
     let (scrubber, record) = (&*survey.world.scrubber, item.record.as_ref());
     let (mut spec, mut sensitive) = match (&item.declared, form) {
-        (Some(declared), Form::Written) => (declared.spec.clone(), Vec::new()),
+        (Some(declared), Form::Written) => (declared.template(), Vec::new()),
         _ => {
             (item.wanted.fields.clone().into(), [&item.sensitive[..], &item.was_sensitive].concat())
         }
@@ -72,14 +71,10 @@ pub(crate) fn view(survey: &Survey, item: &Item, form: Form) -> View {
             .into_iter()
             .for_each(|value| each_leaf(value, &mut |leaf| *leaf = HIDDEN.into()));
     }
-    let is_final =
-        form == Form::Written && item.declared.as_ref().is_some_and(|it| it.references.is_empty());
-    each_leaf(&mut spec, &mut |leaf| match leaf {
-        _ if scrubber.finds_in(leaf) => *leaf = HIDDEN.into(),
-        Value::String(text) if is_final && text.contains("${") => {
-            *text = Template { parts: vec![Part::Text(std::mem::take(text))] }.to_string();
+    each_leaf(&mut spec, &mut |leaf| {
+        if scrubber.finds_in(leaf) {
+            *leaf = HIDDEN.into();
         }
-        _ => {}
     });
     let preferred = item.kind.as_ref().and_then(|kind| kind.facts().api_versions.first());
     View {
@@ -118,7 +113,7 @@ fn outputs(item: &Item, scrubber: &Scrubber) -> Fields {
     outputs
 }
 
-fn each_leaf(value: &mut Value, visit: &mut impl FnMut(&mut Value)) {
+pub(crate) fn each_leaf(value: &mut Value, visit: &mut impl FnMut(&mut Value)) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(|item| each_leaf(item, visit)),
         Value::Object(map) => map.values_mut().for_each(|item| each_leaf(item, visit)),

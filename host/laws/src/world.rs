@@ -151,6 +151,7 @@ impl<'a> World<'a> {
             probe: Some(self.recorder.clone()),
             root: Some(self.scratch.join("root")),
             stand_in: Some(self.site.clone()),
+            stack: None,
             node: node.map_err(|fault| Diagnostic::new(Code::NodeFailed, fault.message))?,
             nonce: None,
         })

@@ -39,6 +39,8 @@ pub struct Grant {
     pub admits: Vec<String>,
     /// The Kinds that it may rewrite its documents into.
     pub lowers_to: Vec<String>,
+    /// Under the operator: the namespaces whose objects may use the Kind; by default, all.
+    pub namespaces: Vec<String>,
     /// Whether it may take the place of the stock Kind of the same name.
     #[serde(rename = "override")]
     pub overrides: bool,

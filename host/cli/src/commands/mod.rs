@@ -4,17 +4,20 @@ pub mod cases;
 pub mod completion;
 mod documents;
 pub mod explain;
+pub mod export;
 mod formats;
 pub mod grants;
 pub mod graph;
 pub mod kind;
 mod kinds;
 pub mod logs;
+pub mod operator;
 mod reconcile;
 pub mod reference;
 mod resources;
 pub mod schema;
 mod selector;
+pub mod state;
 mod status;
 pub mod watch;
 
@@ -144,6 +147,9 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit, Error
         Command::Describe(pick) => resources::describe(context, pick).await,
         Command::Logs(args) => logs::run(context, args).await,
         Command::Delete(args) => resources::delete(context, args).await,
+        Command::Operator(args) => operator::run(context, args).await,
+        Command::Export(args) => export::run(context, args).await,
+        Command::State(command) => state::run(context, command).await,
         Command::ApiResources => kinds::api_resources(context).await,
         Command::Explain(args) => explain::run(context, args).await,
         Command::Grants(args) => grants::run(context, args).await,

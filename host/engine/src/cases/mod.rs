@@ -10,7 +10,8 @@ use delonix_plan::{Action, FaultType, Gating, Key, Policies};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) use self::ledger::{Ledger, SPACES};
+pub(crate) use self::ledger::Ledger;
+pub use self::ledger::SPACES;
 pub(crate) use self::subject::idle_signals;
 
 /// Stored as JSON. A field may be added, with a default; none may change its meaning.

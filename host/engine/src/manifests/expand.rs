@@ -120,7 +120,15 @@ impl<'a> Expander<'a> {
     ) -> Result<Resolved, String> {
         match (reference.root.as_str(), &reference.path[..], each) {
             ("var", [Segment::Field(name), ..], _) if self.project.vars.get(name)?.sensitive => {
-                Ok(Resolved::Later)
+                match self.project.serves_strangers {
+                    true => Err(format!(
+                        "{reference} is sensitive, and only the project's own manifests may use it"
+                    )),
+                    false => Ok(Resolved::Later),
+                }
+            }
+            ("template", ..) if self.project.serves_strangers => {
+                Err(format!("only the project's own manifests may use {reference}"))
             }
             ("var", ..) => Ok(Resolved::Value(variable(self.project, reference)?.1.clone())),
             ("each", path, Some(each)) => Ok(Resolved::Value(follow(each, path)?.clone())),

@@ -8,7 +8,8 @@ mod origin;
 mod sources;
 
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use delonix_expr::Output;
 use delonix_plan::{Code, Diagnostic, Errors, Key, check_name, raise_limit};
@@ -45,6 +46,8 @@ pub struct Manifests {
     pub files: BTreeSet<String>,
     /// Whether the files held any document at all.
     pub any_given: bool,
+    /// If given, only these count as orphans.
+    pub doomed: Option<Arc<HashSet<Key>>>,
     pub errors: Errors,
     pub warnings: Errors,
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
-use delonix_plan::{Code, Diagnostic, Errors, raise_limit};
+use delonix_plan::{Code, Diagnostic, Errors, Key, raise_limit};
 use delonix_sandbox::HostFiles;
 use delonix_yaml::Source;
 use serde_json::Value;
@@ -140,6 +140,18 @@ impl Inputs {
 }
 
 impl Sources {
+    /// Each document as a file of its own, named by its key.
+    pub(crate) fn given(project: &Project, documents: &[(Key, Value)]) -> Self {
+        let (mut sources, mut room) = (Self::default(), project.config.limits.manifests());
+        for (key, document) in documents {
+            let source = Source::decode(&key.to_string(), document.to_string().into())
+                .map_err(Diagnostic::from);
+            let parsed = source.and_then(|source| sources.parse(project, &source, None, &mut room));
+            sources.errors.extend(parsed.err().map(|error| error.of(key)));
+        }
+        sources
+    }
+
     /// Takes the file's size, with aliases expanded, out of `room`. Fails only at a limit.
     fn parse(
         &mut self,

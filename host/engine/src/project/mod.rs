@@ -69,6 +69,8 @@ pub struct Project {
     pub kinds_dir: PathBuf,
     pub cache_dir: Option<PathBuf>,
     pub data_dir: PathBuf,
+    /// The documents come from others, who may use neither its files nor its sensitive variables.
+    pub serves_strangers: bool,
     config_map: Option<SourceMap>,
     files_read: Mutex<BTreeSet<PathBuf>>,
 }
@@ -94,6 +96,7 @@ impl Project {
             config: Config::default(),
             vars: Vars::default(),
             options,
+            serves_strangers: false,
             config_map: None,
             files_read: Mutex::default(),
         };

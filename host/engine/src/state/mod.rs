@@ -13,6 +13,7 @@ use std::{fs, io};
 use delonix_plan::{Diagnostic, Fault, Key, Record};
 
 pub(crate) use self::key::KeySource;
+pub use self::key::SEALED;
 pub use self::lock::Tenure;
 pub(crate) use self::lock::{lock_after_passes, user};
 pub(crate) use self::sealed::Sealed;
@@ -28,6 +29,12 @@ pub trait Store: Send + Sync {
 
     /// Gives up that right.
     fn unlock(&self);
+
+    /// Whether it keeps values that start with [`SEALED`] in a safe place of its own. If so, they
+    /// are only marked, and no key is needed.
+    fn guards_secrets(&self) -> bool {
+        false
+    }
 
     fn read(&self, stack: &str) -> Result<Snapshot>;
 

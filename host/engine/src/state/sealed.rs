@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use delonix_plan::{Code, Diagnostic, Fault, Fields, Key, Record};
 use delonix_sandbox::{Scrubber, SecretValues, Secrets};
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use super::key::{KeySource, SEALED, StateKey};
 use super::{Result, SECRETS, Snapshot, Space, Store, Tenure, fault};
@@ -76,25 +77,33 @@ impl Sealed {
 
     /// Makes sure, before the first change, that sensitive values can be stored.
     pub fn prepare(&self) -> Result<()> {
-        self.key().map(drop)
+        self.seal("").map(drop)
     }
 
     /// A digest under the key, if there is one without making it.
     pub fn digest(&self, text: &str) -> Option<String> {
+        if self.inner.guards_secrets() {
+            // Whoever can read the digest there can read the document too.
+            return Some(hex::encode(Sha256::digest(text)));
+        }
         StateKey::load(self.source.as_ref()?, false).ok().map(|key| key.digest(text))
     }
 
     fn seal(&self, plain: &str) -> Result<String> {
+        if self.inner.guards_secrets() {
+            return Ok(format!("{SEALED}{plain}"));
+        }
         self.key()?
             .seal(plain)
             .ok_or_else(|| Diagnostic::new(Code::StateUnusable, "cannot seal a value"))
     }
 
     fn open(&self, stored: String) -> Result<String> {
-        if !stored.starts_with(SEALED) {
-            return Ok(stored);
+        match stored.strip_prefix(SEALED) {
+            None => Ok(stored),
+            Some(plain) if self.inner.guards_secrets() => Ok(plain.into()),
+            Some(_) => self.key()?.open(&stored).ok_or_else(damaged),
         }
-        self.key()?.open(&stored).ok_or_else(damaged)
     }
 
     fn seal_record(&self, mut record: Record) -> Result<Record> {

@@ -36,6 +36,8 @@ pub(crate) struct Item {
     pub left_out: bool,
     pub turn: Turn,
     pub has_case: bool,
+    /// It has no document here, and is no orphan: another process has its document.
+    pub is_foreign: bool,
     pub stage: Stage,
     /// What the manifest makes it depend on, and that with what its Kind adds.
     pub named: Vec<usize>,
@@ -80,6 +82,7 @@ impl Item {
             left_out: false,
             turn: Turn::Due,
             has_case: false,
+            is_foreign: false,
             stage: Stage::Listed,
             named: Vec::new(),
             after: Vec::new(),
@@ -112,7 +115,7 @@ impl Item {
     }
 
     pub fn is_orphan(&self) -> bool {
-        self.declared.is_none() && self.moved_to.is_none()
+        self.declared.is_none() && self.moved_to.is_none() && !self.is_foreign
     }
 
     pub fn metadata(&self) -> &Metadata {

@@ -96,6 +96,7 @@ impl Survey {
 
     pub(super) fn stays(&self, item: &Item) -> bool {
         match (&item.declared, &item.record, &item.kind) {
+            _ if item.is_foreign => true,
             (Some(_), ..) => true,
             (None, Some(record), Some(kind)) => leave(record, kind.facts().reach(), self.prune)
                 .is_some_and(|it| !it.action.is_change()),

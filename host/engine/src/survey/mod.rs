@@ -128,7 +128,12 @@ impl Survey {
                 Some(index) => index,
                 None => {
                     let kind = kinds.find(&key.kind).await?;
-                    survey.add(Item::new(key, kind, None))
+                    let is_foreign = manifests.doomed.as_ref().is_some_and(|it| !it.contains(&key));
+                    survey.add(Item {
+                        is_foreign,
+                        left_out: is_foreign,
+                        ..Item::new(key, kind, None)
+                    })
                 }
             };
             survey.learn_secrets(index, &record);

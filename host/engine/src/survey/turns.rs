@@ -39,11 +39,11 @@ impl Survey {
         self.is_watching = true;
         for item in &mut self.items {
             let is_settled = item.record.as_ref().is_some_and(|it| it.intent.is_none());
-            let turn = turn_of(&item.key);
+            let turn = if item.is_foreign { Turn::Resting } else { turn_of(&item.key) };
             item.left_out = turn != Turn::Due;
             item.turn = match (item.turn, turn) {
                 (Turn::Held(_), _) => item.turn,
-                (_, Turn::Resting) if !is_settled && item.declared.is_some() => Turn::Stalled,
+                (_, Turn::Resting) if !is_settled && !item.is_orphan() => Turn::Stalled,
                 _ => turn,
             };
         }
@@ -51,8 +51,7 @@ impl Survey {
 
     /// What would refuse a whole `apply` stops only the resources that it is about.
     pub fn set_aside_misfits(&mut self) {
-        for index in 0..self.items.len() {
-            let item = &mut self.items[index];
+        for item in self.items.iter_mut().filter(|item| !item.is_foreign) {
             if let Some(error) = item.strayed().or_else(|| item.too_new()) {
                 item.give_up(error);
                 item.turn = Turn::Stalled;

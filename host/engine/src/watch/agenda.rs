@@ -46,6 +46,11 @@ impl Agenda {
         pause
     }
 
+    /// With no failure, so that a first one still has the shortest pause.
+    pub fn look_again(&mut self, key: &Key, at: Instant) {
+        self.backoffs.insert(key.clone(), (FIRST_BACKOFF / 2, Some(at)));
+    }
+
     pub fn is_backing_off(&self, key: &Key) -> bool {
         self.backoffs.get(key).is_some_and(|it| it.1.is_some())
     }

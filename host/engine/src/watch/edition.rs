@@ -60,14 +60,22 @@ impl Edition {
         request: Request,
         from_state: bool,
     ) -> Result<Self, Errors> {
-        let mut manifests =
-            if from_state { None } else { Some(session.manifests(&request).await?) };
+        let manifests = if from_state { None } else { Some(session.manifests(&request).await?) };
         if manifests.as_ref().is_some_and(|it| !it.any_given && it.errors.is_empty()) {
             let error = Diagnostic::new(Code::NoManifests, "found no documents");
             return Err(error
                 .help("to remove everything that the stack owns, use `destroy`")
                 .into());
         }
+        Self::of(session, stores, request, manifests).await
+    }
+
+    pub(super) async fn of(
+        mut session: Session,
+        stores: Arc<dyn Stores>,
+        request: Request,
+        mut manifests: Option<Manifests>,
+    ) -> Result<Self, Errors> {
         let mut taken = |part: fn(&mut Manifests) -> &mut Errors| {
             manifests.as_mut().map(part).map(std::mem::take).unwrap_or_default()
         };
@@ -107,6 +115,11 @@ impl Edition {
             *errors = scrub(std::mem::take(errors), &survey.world.scrubber);
         }
         Ok(edition)
+    }
+
+    /// Tells whether a resource's document is the same in another edition.
+    pub fn digest(&self, key: &Key) -> Option<u64> {
+        self.members.get(key)?.digest
     }
 
     pub fn stack(&self) -> &str {

@@ -32,6 +32,7 @@ pub struct Notice {
 )]
 #[serde(rename_all = "kebab-case")]
 pub enum Topic {
+    Leading,
     Loaded,
     LoadFailed,
     Changed,

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use delonix_plan::{Action, Errors, Key, Period};
+use delonix_plan::{Action, Errors, Key, Period, Status};
 use tokio::time::Instant;
 
 use super::edition::Basis;
@@ -16,6 +16,8 @@ use crate::{Outcome, blocking};
 
 /// Before a pass that could not run is tried again.
 const PAUSE: Duration = Duration::from_secs(1);
+/// Between looks at what is not ready yet.
+const STARTING: Duration = Duration::from_secs(3);
 const SHOWN_RUNS: usize = 20;
 /// Of one load's errors, and of its warnings.
 const MOST_TOLD: usize = 100;
@@ -79,8 +81,11 @@ impl Watcher {
             let is_same = before.is_some_and(|it| {
                 (it.digest, &it.needs, &it.error) == (member.digest, &member.needs, &member.error)
             });
-            locked(&self.status).resources.entry(key.clone()).or_default().needs =
-                member.needs.clone();
+            locked(&self.status).resources.entry(key.clone()).or_default();
+            self.amend(key, |it| {
+                (it.needs, it.digest) = (member.needs.clone(), member.digest);
+                it.is_invalid = member.error.is_some();
+            });
             if let Some(error) = &member.error {
                 self.agenda.end_backoff(key);
                 self.mark(key, Health::Failing, error);
@@ -159,7 +164,10 @@ impl Watcher {
     fn take_finding(&mut self, pass: &Pass, finding: &Finding, now: Instant) {
         let (row, key, detail) = (&finding.row, &finding.row.key, finding.detail());
         let was = locked(&self.status).resources.get(key).map(|it| it.health).unwrap_or_default();
-        if row.action.is_change() && !pass.mends {
+        // A newer document has its own turn coming.
+        if self.edition.as_ref().is_some_and(|it| it.digest(key) != pass.edition.digest(key)) {
+            return self.try_again(key, now);
+        } else if row.action.is_change() && !pass.mends {
             return self.try_again(key, now);
         }
         if finding.is_drift {
@@ -193,7 +201,7 @@ impl Watcher {
                 self.amend(key, |it| it.diffs = row.diffs.clone());
             }
             Action::Orphan => self.mark(key, Health::Orphan, &detail),
-            _ => self.mark(key, Health::Synced, ""),
+            _ => self.take_presence(finding, now),
         }
         let has_changed = row.outcome == Some(Outcome::Done) && row.action.is_change();
         if has_changed {
@@ -213,6 +221,21 @@ impl Watcher {
             users
                 .filter(|user| !pass.due.contains(user))
                 .for_each(|user| self.try_again(user, now));
+        }
+    }
+
+    fn take_presence(&mut self, finding: &Finding, now: Instant) {
+        let (is_starting, detail) = match &finding.presence {
+            None | Some(Ok(Status::Declarative)) => (false, ""),
+            Some(Ok(Status::Ready(detail))) => (false, &**detail),
+            Some(Ok(Status::Pending(detail))) => (true, &**detail),
+            Some(Ok(Status::Absent)) => (true, "it is not there yet"),
+            Some(Err(error)) => (true, &*error.message),
+        };
+        self.mark(&finding.row.key, Health::Synced, detail);
+        self.amend(&finding.row.key, |it| it.is_starting = is_starting);
+        if is_starting {
+            self.agenda.look_again(&finding.row.key, now + STARTING.min(self.settings.resync));
         }
     }
 

@@ -13,6 +13,7 @@ mod lease;
 mod pass;
 mod situations;
 mod status;
+mod tenancy;
 mod webhook;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -30,6 +31,7 @@ pub use self::event::{Notice, Topic};
 pub use self::files::Feed;
 use self::pass::{Common, Findings, Pass};
 pub use self::status::{Health, Standing, Status};
+pub use self::tenancy::{Child, Problems, Tenancy};
 use self::webhook::Webhook;
 pub use self::webhook::WebhookConfig;
 
@@ -43,6 +45,8 @@ pub struct Settings {
     /// How long an orphan stays before it is pruned.
     pub grace: Duration,
     pub parallel: usize,
+    /// Whether to ask if a resource that is as declared is also ready.
+    pub asks_presence: bool,
 }
 
 pub enum Update {
@@ -57,6 +61,7 @@ pub struct Watcher {
     settings: Settings,
     common: Arc<Common>,
     status: Arc<Mutex<Status>>,
+    changes: watch::Sender<()>,
     tell: Box<dyn Fn(&Notice) + Send + Sync>,
     webhook: Webhook,
 
@@ -84,9 +89,10 @@ impl Watcher {
     ) -> Self {
         let (leases, situations) = Default::default();
         Self {
-            common: Arc::new(Common { leases, situations, parallel: settings.parallel, stop }),
+            common: Arc::new(Common { leases, situations, settings, stop }),
             settings,
             status: Arc::default(),
+            changes: watch::Sender::default(),
             tell: Box::new(tell),
             webhook: Webhook::start(),
             edition: None,
@@ -105,6 +111,11 @@ impl Watcher {
         self.status.clone()
     }
 
+    /// Told whenever the status may have changed.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changes.subscribe()
+    }
+
     pub async fn run(mut self, mut updates: mpsc::Receiver<Update>) {
         let (mut stop, mut glances) = (self.common.stop.clone(), interval(GLANCE));
         glances.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -118,6 +129,7 @@ impl Watcher {
                 () = sleep_until(next.unwrap_or_else(Instant::now)), if next.is_some() => {}
                 _ = glances.tick() => self.glance().await,
             }
+            self.changes.send_replace(());
         }
         while let Some(joined) = self.running.join_next().await {
             joined.into_iter().for_each(|ended| self.take_ended(ended));

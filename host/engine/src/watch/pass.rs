@@ -1,9 +1,9 @@
 //! One run of the pipeline over the resources that are due.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
-use delonix_plan::{Action, Diagnostic, Errors, FaultType, Happening, Key, Trigger};
+use delonix_plan::{Action, Diagnostic, Errors, FaultType, Happening, Key, Status, Trigger};
 
 use super::lease::{Lease, Leases};
 use super::situations::Situations;
@@ -18,7 +18,7 @@ use crate::{Outcome, Plan, Row, blocking};
 pub struct Common {
     pub leases: Leases,
     pub situations: Mutex<Situations>,
-    pub parallel: usize,
+    pub settings: super::Settings,
     /// Once true, no change begins.
     pub stop: tokio::sync::watch::Receiver<bool>,
 }
@@ -43,6 +43,8 @@ pub struct Finding {
     pub error: Option<Diagnostic>,
     /// The state no longer has this name.
     pub freed: Option<Key>,
+    /// How it stands, if that was asked.
+    pub presence: Option<Result<Status, Diagnostic>>,
 }
 
 #[derive(Default)]
@@ -67,16 +69,26 @@ impl Pass {
         let mut plan = plan?;
         let drifts: Vec<_> = plan.survey.items.iter().map(Item::has_drifted).collect();
         if self.mends {
-            let report = plan.apply(self.common.parallel, &|_| {}).await;
+            let report = plan.apply(self.common.settings.parallel, &|_| {}).await;
             let general: Errors =
                 report.errors.into_iter().filter(|it| it.resource.is_none()).collect();
             general.is_empty().then_some(()).ok_or(general)?;
+        }
+        let mut presences = HashMap::new();
+        if self.common.settings.asks_presence {
+            let stands = |item: &Item| {
+                item.declared.is_some() && item.problem.is_none() && item.lasting().is_some()
+            };
+            presences.extend(plan.presence_of(stands).await);
         }
         let (mut findings, mut sightings) = (Findings::default(), Vec::new());
         let open = self.ledger(plan.store.clone(), |ledger| Ok(ledger.resources())).await?;
         for (item, is_drift) in plan.survey.items.iter().zip(drifts) {
             if self.due.contains(&item.key) && item.moved_to.is_none() {
-                let finding = Finding::of(item, is_drift, &plan);
+                let finding = Finding {
+                    presence: presences.remove(&item.key),
+                    ..Finding::of(item, is_drift, &plan)
+                };
                 sightings.extend(self.judge(&plan, item, &finding, &open, &mut findings.notices));
                 findings.all.push(finding);
             }
@@ -205,6 +217,7 @@ impl Finding {
         let freed = moved.or(Some(item).filter(|it| it.is_orphan()));
         Self {
             row: Row::of(item, scrubber),
+            presence: None,
             is_drift,
             error: item.problem.clone().and_then(|error| scrub(vec![*error], scrubber).pop()),
             freed: freed

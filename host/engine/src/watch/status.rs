@@ -33,6 +33,12 @@ pub struct Standing {
     /// What it depends on.
     pub needs: Vec<Key>,
     pub detail: String,
+    /// See [`super::Edition::digest`].
+    pub digest: Option<u64>,
+    /// Its document cannot be applied.
+    pub is_invalid: bool,
+    /// It is as declared, and not ready yet.
+    pub is_starting: bool,
     /// What differs, while it is drifted.
     pub diffs: Vec<ShownDiff>,
     /// When it was last found drifted, with what differed.

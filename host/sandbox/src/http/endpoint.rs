@@ -90,10 +90,8 @@ impl Endpoint {
         Ok(Line { endpoint: self.clone(), client, credential })
     }
 
-    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds far faster")]
     fn client(&self, fetcher: &Fetcher) -> Result<Client, Fault> {
-        // reqwest is built with no cryptography of its own choosing.
-        _ = rustls::crypto::ring::default_provider().install_default();
+        crate::http::install_tls();
         let Route { auth, ca, proxy, timeout, .. } = &self.route;
         let mut builder = Client::builder()
             .user_agent(USER_AGENT)

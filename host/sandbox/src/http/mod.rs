@@ -105,6 +105,12 @@ impl Outcome {
     }
 }
 
+/// Comes before any client is made: none is built with cryptography of its own choosing.
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds far faster")]
+pub fn install_tls() {
+    _ = rustls::crypto::ring::default_provider().install_default();
+}
+
 /// A request of the host's own. Any status but a success is an error.
 pub async fn post_json(
     world: &World,

@@ -19,9 +19,8 @@ pub fn is_loopback(url: &Url) -> bool {
 }
 
 /// reqwest is built with no cryptography of its own choosing.
-#[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds far faster")]
 pub fn prepare_tls() {
-    _ = rustls::crypto::ring::default_provider().install_default();
+    crate::http::install_tls();
 }
 
 /// It speaks plain HTTP to loopback, and to any other host only with `plain_http`.

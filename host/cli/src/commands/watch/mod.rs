@@ -47,7 +47,12 @@ pub struct Looping {
 
 impl Looping {
     pub fn settings(&self, grace: Duration) -> Settings {
-        Settings { resync: self.resync.0, grace, parallel: self.pace.parallel.into() }
+        Settings {
+            resync: self.resync.0,
+            grace,
+            parallel: self.pace.parallel.into(),
+            asks_presence: false,
+        }
     }
 }
 

@@ -1,0 +1,115 @@
+//! A stack whose documents are handed in one by one, by people who do not own the project.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use delonix_plan::{Diagnostic, Errors, Key, Metadata};
+use serde_json::Value;
+
+use super::Edition;
+use crate::cases::{How, Ledger};
+use crate::discretion::scrub;
+use crate::manifests::{Manifests, Sources};
+use crate::state::Stores;
+use crate::{Goal, Inputs, Project, Request, Rig, Session, blocking};
+
+pub struct Tenancy {
+    session: Session,
+    stores: Arc<dyn Stores>,
+}
+
+/// What is left of some documents after lowering.
+pub struct Child {
+    pub key: Key,
+    pub metadata: Metadata,
+    /// It loads again.
+    pub spec: Value,
+    /// The documents that it came from, the nearest first.
+    pub origins: Vec<Key>,
+}
+
+/// What is wrong with each document that cannot be used.
+pub type Problems = BTreeMap<Key, String>;
+
+impl Tenancy {
+    pub async fn new(
+        project: Arc<Project>,
+        rig: Rig,
+        stores: Arc<dyn Stores>,
+    ) -> Result<Self, Errors> {
+        let session = Session::assemble(project, rig, &Inputs::default(), Goal::Remembered).await?;
+        Ok(Self { session, stores })
+    }
+
+    async fn load(&mut self, documents: &[(Key, Value)]) -> Result<Manifests, Errors> {
+        let Session { project, kinds, .. } = &mut self.session;
+        let mut manifests =
+            Manifests::load(project, kinds, Sources::given(project, documents)).await?;
+        manifests.errors = scrub(manifests.errors, &kinds.world.scrubber);
+        Ok(manifests)
+    }
+
+    /// A bad document fails all that are lowered with it, so those are tried again without it.
+    pub async fn lower(
+        &mut self,
+        mut documents: Vec<(Key, Value)>,
+    ) -> Result<(Vec<Child>, Problems), Errors> {
+        let mut rejected = Problems::new();
+        loop {
+            let manifests = self.load(&documents).await?;
+            if manifests.errors.is_empty() {
+                let child = |it: crate::manifests::Declared| Child {
+                    spec: it.template(),
+                    key: it.key,
+                    metadata: it.metadata,
+                    origins: it.origins,
+                };
+                return Ok((manifests.documents.into_iter().map(child).collect(), rejected));
+            }
+            rejected.extend(problems(&manifests.errors));
+            if documents.extract_if(.., |(key, _)| rejected.contains_key(key)).count() == 0 {
+                return Err(manifests.errors);
+            }
+        }
+    }
+
+    /// Of the resources that have no document, only the `doomed` are removed. The others are
+    /// someone else's, and may be depended on.
+    pub async fn edition(
+        &mut self,
+        documents: Vec<(Key, Value)>,
+        doomed: HashSet<Key>,
+        request: Request,
+    ) -> Result<(Edition, Problems), Errors> {
+        let manifests = Manifests { doomed: Some(doomed.into()), ..self.load(&documents).await? };
+        let session = self.session.fork(self.stores.open()?);
+        let mut edition =
+            Edition::of(session, self.stores.clone(), request, Some(manifests)).await?;
+        (edition.may_prune, edition.renews_all, edition.warnings) = (true, false, Errors::new());
+        let problems = problems(&std::mem::take(&mut edition.errors));
+        Ok((edition, problems))
+    }
+
+    /// Ends a resource's cases. The caller has the right to write.
+    pub async fn release(&self, key: &Key) -> Result<(), Diagnostic> {
+        let (store, stack, key) =
+            (self.stores.open()?, self.session.stack().to_owned(), key.clone());
+        blocking(move || {
+            let mut ledger = Ledger::read(&*store, &stack)?;
+            ledger.end(&key, How::Released).and_then(|_| ledger.save()).map(drop)
+        })
+        .await
+    }
+}
+
+/// Each document is a file of its own, named by its key.
+fn problems(errors: &Errors) -> Problems {
+    let mut problems = Problems::new();
+    for error in errors {
+        let written_in = error.place.as_ref().and_then(|place| place.file.parse().ok());
+        let Some(key) = written_in.or(error.resource.as_deref().cloned()) else { continue };
+        let help = error.help.as_ref().map(|help| format!(" ({help})")).unwrap_or_default();
+        problems.entry(key).or_insert_with(|| format!("{error}{help}"));
+    }
+    problems
+}

@@ -1,0 +1,1 @@
+//! The engine of delonix-host, driven by Kubernetes.
