@@ -182,7 +182,7 @@ pub enum Similarity {
     Numeric,
 }
 
-/// With no fault policy, so many failures in a row open a case, and hold nothing.
+/// With no policy for their type, so many failures in a row open a case, and hold nothing.
 const DEFAULT_THRESHOLD: u32 = 5;
 
 impl Policies {
@@ -220,14 +220,12 @@ impl Policies {
             policy.fault_types.contains(&fault)
                 && (policy.node_types.is_empty() || policy.node_types.iter().any(is_ours))
         };
-        let Some(policies) = &self.fault_policy else {
+        let mut policies = self.fault_policy.iter().flatten().filter(covers).peekable();
+        if policies.peek().is_none() {
             return (count >= DEFAULT_THRESHOLD)
                 .then(|| (DEFAULT_THRESHOLD, Review::default(), None));
-        };
-        let tiers = policies
-            .iter()
-            .filter(covers)
-            .flat_map(|it| it.tiers.iter().map(move |tier| (it, tier)));
+        }
+        let tiers = policies.flat_map(|it| it.tiers.iter().map(move |tier| (it, tier)));
         let reached = tiers.filter(|(_, tier)| tier.threshold.get() <= count);
         let (policy, tier) = reached.max_by_key(|(_, tier)| tier.threshold)?;
         Some((tier.threshold.get(), tier.review_node.clone(), policy.namespace.clone()))
@@ -249,5 +247,21 @@ impl Gating {
     pub fn holds(self, is_removal: bool) -> bool {
         self == Self::All
             || self == if is_removal { Self::DeprovisionOnly } else { Self::ProvisionOnly }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_type_of_fault_that_no_policy_names_keeps_the_default() {
+        let policy = json!({"faultTypes": ["PROVISION_FAILED"], "tiers": [{"threshold": 9, "reviewNode": {}}]});
+        let policies: Policies = serde_json::from_value(json!({"fault-policy": [policy]})).unwrap();
+        let tier = |fault| policies.tier(&Key::new("File", None, "a"), fault, 5).map(|it| it.0);
+        assert_eq!(
+            (tier(FaultType::ProvisionFailed), tier(FaultType::NodeDegraded)),
+            (None, Some(5))
+        );
     }
 }

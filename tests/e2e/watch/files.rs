@@ -103,3 +103,13 @@ fn an_orphan_goes_after_its_grace_unless_it_comes_back() {
     linger(300);
     assert!(project.has("back") && watching.count("changed") == 0);
 }
+
+#[test]
+fn another_name_for_the_stack_is_refused_until_a_new_start() {
+    let project = Project::with(&[file("a", "out/a", "")]);
+    let mut watch = project.watch("");
+    watch.expect("changed File/a");
+    project.write("delonix.yaml", "stack: other");
+    assert!(watch.expect("load-failed")["message"].as_str().unwrap().contains("keeps `default`"));
+    assert_eq!(watch.count("failed"), 0);
+}

@@ -50,6 +50,7 @@ fn text(case: &Case, verbose: bool) -> String {
         None => tr("open"),
     };
     let mut rows = vec![(tr("Opened"), case.opened.clone()), (tr("Failure"), case.failure.clone())];
+    rows.extend(case.help.clone().map(|help| (tr("help"), help)));
     rows.extend((case.failures > 0).then(|| (tr("In a row"), case.failures.to_string())));
     rows.extend(case.situation.clone().map(|name| (tr("Situation"), name)));
     rows.extend((!case.review.is_null()).then(|| (tr("Review"), case.review.to_string())));

@@ -195,6 +195,7 @@ impl<'a> Ledger<'a> {
             resource: seen.key.clone(),
             opened,
             failure: seen.detail.clone(),
+            help: seen.help.clone(),
             fault_type: seen.fault,
             failures: 0,
             situation: situation.cloned(),

@@ -24,6 +24,8 @@ pub struct Case {
     pub opened: String,
     /// The last error, or what differs.
     pub failure: String,
+    /// What the error says to do.
+    pub help: Option<String>,
     pub fault_type: Option<FaultType>,
     /// In a row, when its tier was reached.
     pub failures: u32,
@@ -108,6 +110,7 @@ pub(crate) struct Sighting {
     pub action: Action,
     pub fault: Option<FaultType>,
     pub detail: String,
+    pub help: Option<String>,
     pub signals: BTreeMap<String, bool>,
     /// The situations that are to have a case.
     pub raised: Vec<String>,

@@ -80,6 +80,7 @@ impl Survey {
             policies: policies.clone(),
             is_gone: item.is_orphan() && item.record.is_none(),
             fault: None,
+            help: None,
             raised: Vec::new(),
             action,
             detail,

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use delonix_plan::Errors;
+use delonix_plan::{Code, Diagnostic, Errors};
 use tokio::sync::mpsc::Sender;
 use tokio::time::{Instant, sleep};
 
@@ -108,6 +108,16 @@ async fn settle<T: PartialEq>(mut read: impl FnMut() -> T, restless: impl Fn()) 
     value
 }
 
+/// Another stack would find all that this one made in its way.
+fn same_stack(old: Option<&Edition>, new: Edition) -> Result<Edition, Errors> {
+    let Some(old) = old.filter(|old| old.stack() != new.stack()) else { return Ok(new) };
+    let message =
+        format!("the stack is now `{}`, and this process keeps `{}`", new.stack(), old.stack());
+    Err(Diagnostic::new(Code::BadConfig, message)
+        .help("if that is meant, start `watch` again")
+        .into())
+}
+
 impl Feed {
     /// Runs until nobody listens.
     pub async fn run(self, updates: Sender<Update>) {
@@ -125,6 +135,8 @@ impl Feed {
                 Ok(project) => self.load(project.clone()).await,
                 Err(errors) => Err(errors.clone()),
             };
+            let loaded =
+                loaded.and_then(|new| same_stack(last.as_deref().filter(|_| is_sound), new));
             // The load may have led to more files, such as templates.
             let wider = self.stamp(project.ok());
             if stamp.again() != stamp {
@@ -206,6 +218,11 @@ impl Feed {
             Session::assemble(project, Rig::new(catalogue, stores.open()?), &self.inputs, goal);
         let edition = Edition::load(session.await?, stores, self.request.clone(), self.from_state);
         let mut edition = edition.await?;
+        if self.from_state && edition.members.is_empty() {
+            let message =
+                format!("the stack `{}` owns nothing, so nothing is kept", edition.stack());
+            edition.warnings.push(Diagnostic::new(Code::EmptyStack, message));
+        }
         edition.may_prune &= broken.is_empty();
         edition.errors.splice(..0, broken);
         Ok(edition)

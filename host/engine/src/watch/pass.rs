@@ -174,6 +174,7 @@ impl Pass {
         (fault.is_some() || !raised.is_empty() || open.contains(&item.key)).then(|| Sighting {
             fault,
             raised,
+            help: finding.error.as_ref().and_then(|it| it.help.clone()),
             ..plan.survey.sighting(item, policies, finding.is_well(), finding.detail())
         })
     }
