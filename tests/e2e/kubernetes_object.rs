@@ -1,1 +1,53 @@
-//! kubernetes_object
+//! KubernetesObject, against a real API server.
+
+mod access;
+mod fields;
+mod life;
+
+use crate::support::Project;
+use crate::support::cluster::Cluster;
+
+/// `spec` is the inside of a flow map, and `metadata` as for [`crate::support::document`].
+fn object(metadata: &str, spec: &str) -> String {
+    format!(
+        "---\napiVersion: kubernetes.delonix.io/v1alpha1\nkind: KubernetesObject\n\
+         metadata: {{ name: {metadata} }}\nspec: {{ {spec} }}\n"
+    )
+}
+
+/// An object of the core group in the namespace `default`, named as its document is.
+fn core(kind: &str, name: &str, rest: &str) -> String {
+    let heading = format!("apiVersion: v1, kind: {kind}");
+    object(name, &format!("{heading}, metadata: {{ name: {name}, namespace: default }}, {rest}"))
+}
+
+fn connect(project: &Project, kubeconfig: &str) {
+    let endpoints = format!("endpoints:\n  kubernetes:\n    kubeconfig: {kubeconfig}\n");
+    project.write("delonix.yaml", format!("stack: shop\n{endpoints}"));
+}
+
+fn administering(cluster: &Cluster, documents: &[String]) -> Project {
+    let project = Project::with(documents);
+    connect(&project, cluster.kubeconfig().to_str().unwrap());
+    project
+}
+
+#[test]
+fn what_no_cluster_would_take_is_refused_without_one() {
+    let named = |metadata: &str| {
+        object("a", &format!("apiVersion: v1, kind: Namespace, metadata: {{ {metadata} }}"))
+    };
+    for (document, words) in [
+        (named("name: a/b"), "cannot name an object"),
+        (named("name: a, resourceVersion: '7'"), "`metadata.resourceVersion` is set by the server"),
+        (named("name: a, annotations: { delonix.io/stack: b }"), "is set by the host"),
+        (core("Pod", "a", "status: { phase: Running }"), "`status` is set by the cluster"),
+        (core("Secret", "a", "data: { key: not-base64! }"), "`key` is not base64"),
+        (core("ConfigMap", "a", "secretData: { key: YQ== }"), "only a Secret"),
+    ] {
+        let run = Project::with(&[document]).run("validate");
+        assert_ne!(run.code, Some(0));
+        run.says(words).says("site.yaml:").never_says("not-base64!");
+    }
+    Project::with(&[core("Pod", "a", "status: {}")]).run("validate").exits(0);
+}

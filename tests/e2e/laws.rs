@@ -1,5 +1,6 @@
 use serde_json::Value;
 
+use crate::support::cluster::Cluster;
 use crate::support::node::{CADDY, Node};
 use crate::support::variants::variant;
 use crate::support::{Project, Run, repository};
@@ -178,6 +179,13 @@ fn beside_caddy(kind: &str) {
     keeps_the_laws(&node.project(&[]), kind, &format!("--endpoint caddy={CADDY}"));
 }
 
+fn in_a_cluster(kind: &str) {
+    let (cluster, project) = (Cluster::start(), Project::new());
+    let endpoint = format!("kubernetes: {{ kubeconfig: {} }}", cluster.kubeconfig().display());
+    project.write("delonix.yaml", format!("endpoints: {{ {endpoint} }}"));
+    keeps_the_laws(&project, kind, &format!("--endpoint kubernetes={}", cluster.url()));
+}
+
 /// A test for each, so that they run side by side.
 macro_rules! stock {
     ($($place:ident: $($kind:ident)*;)*) => {
@@ -193,10 +201,11 @@ macro_rules! stock {
 }
 
 stock! {
-    anywhere: directory file ip_pool runtime_policy secret share_volume stack storage volume;
+    anywhere: directory file ip_pool runtime_policy secret share_volume stack storage suite volume;
     on_a_node: container dependency image network network_access_rule network_policy network_route
         pod service workload;
     beside_caddy: http_route ingress;
+    in_a_cluster: kubernetes_object;
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! The `endpoints` of `delonix.yaml`.
 
-use std::path::Path;
+mod kubeconfig;
+
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use delonix_expr::child_pointer;
@@ -11,6 +13,7 @@ use delonix_sandbox::http::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use self::kubeconfig::{Access, Kubeconfig};
 use super::{CONFIG_FILE, Project, Setting};
 
 /// An HTTP API that a grant may open to a Kind.
@@ -19,9 +22,10 @@ use super::{CONFIG_FILE, Project, Setting};
 pub struct EndpointConfig {
     /// Requests may go only below it. An environment may leave it out.
     url: Option<Setting>,
+    /// A Kubernetes cluster, in place of `url`, `auth` and `ca`.
+    kubeconfig: Option<Kubeconfig>,
     /// The credential that the host adds to each request.
-    #[serde(default)]
-    auth: AuthConfig,
+    auth: Option<AuthConfig>,
     /// The methods that Kinds may use; all by default.
     methods: Option<Vec<String>>,
     /// The paths to which a POST only reads. `*` stands for one segment.
@@ -76,13 +80,24 @@ struct ClientCert {
 
 impl EndpointConfig {
     /// The files that it takes values from.
-    pub(super) fn files(&self) -> impl Iterator<Item = &Path> {
-        let AuthConfig { bearer, basic, header, client_cert } = &self.auth;
+    pub(super) fn files(&self) -> Vec<PathBuf> {
+        let AuthConfig { bearer, basic, header, client_cert } =
+            &self.auth.clone().unwrap_or_default();
         let texts = (bearer.iter().chain(&self.proxy).chain(&self.url))
             .chain(basic.iter().flat_map(|it| [&it.username, &it.password]))
             .chain(header.iter().map(|it| &it.value));
         let pems = self.ca.iter().chain(client_cert.iter().flat_map(|it| [&it.cert, &it.key]));
-        texts.filter_map(file).chain(pems.filter_map(pem_file))
+        texts.filter_map(file).chain(pems.filter_map(pem_file)).map(PathBuf::from).collect()
+    }
+
+    fn cluster(&self, project: &Arc<Project>) -> Result<Option<Access>, Flaw> {
+        let Some(kubeconfig) = &self.kubeconfig else { return Ok(None) };
+        let rivals =
+            [("url", self.url.is_some()), ("auth", self.auth.is_some()), ("ca", self.ca.is_some())];
+        match rivals.into_iter().find(|(_, is_set)| *is_set) {
+            Some((key, _)) => Err((key, "cannot go with `kubeconfig`: keep one".into())),
+            None => kubeconfig.access(project).map(Some).map_err(|why| ("kubeconfig", why)),
+        }
     }
 }
 
@@ -144,6 +159,13 @@ impl Project {
         if errors.is_empty() { Ok(endpoints) } else { Err(errors) }
     }
 
+    /// The kubeconfigs of every environment, and the files that they name.
+    pub(super) fn kubeconfig_files(&self) -> impl Iterator<Item = PathBuf> {
+        let configs = self.config.environments.values().chain([&self.config]);
+        let endpoints = configs.flat_map(|config| config.endpoints.values());
+        endpoints.flat_map(|it| &it.kubeconfig).flat_map(|it| it.files(self))
+    }
+
     /// The endpoint of this name, at `url` if that is given. It then need not be declared.
     pub fn endpoint(
         self: &Arc<Self>,
@@ -152,7 +174,12 @@ impl Project {
     ) -> Result<Endpoint, Diagnostic> {
         let build = || match (self.config.endpoints.get(name), url) {
             (Some(config), url) => {
-                Ok(Endpoint::new(self.policy(name, config, url)?, self.route(config)?))
+                let (mut url, mut route) = (url, self.route(config)?);
+                if let Some(Access { server, auth, ca, proxy }) = config.cluster(self)? {
+                    url.get_or_insert(server);
+                    route = Route { auth, ca, proxy: route.proxy.or(proxy), ..route };
+                }
+                Ok(Endpoint::new(self.policy(name, config, url)?, route))
             }
             (None, Some(url)) => {
                 Ok(Endpoint::new(Policy::open(name, url), self.config.limits.route()))
@@ -196,7 +223,10 @@ impl Project {
         Ok(Policy {
             methods,
             read_posts: config.read_posts.clone(),
-            credential_header: config.auth.header.as_ref().map(|header| header.name.clone()),
+            credential_header: config
+                .auth
+                .as_ref()
+                .and_then(|it| Some(it.header.as_ref()?.name.clone())),
             ..Policy::open(name, base)
         })
     }
@@ -208,7 +238,7 @@ impl Project {
             return Err(("timeout", "must be more than zero".into()));
         }
         Ok(Route {
-            auth: self.auth(&config.auth)?,
+            auth: config.auth.as_ref().map(|it| self.auth(it)).transpose()?.unwrap_or_default(),
             ca: config.ca.as_ref().map(|it| self.pem("ca", it)).transpose()?,
             proxy: config.proxy.as_ref().map(|it| self.source("proxy", it)).transpose()?,
             concurrency: config.concurrency.unwrap_or(default.concurrency),

@@ -28,6 +28,8 @@ pub struct Auth {
     pub header: Option<(HeaderName, String, Source)>,
     /// The certificate and its key, as PEM.
     pub client_cert: Option<(Source, Source)>,
+    /// Another program renews it, so it is read again for each call.
+    pub rotates: bool,
 }
 
 impl Auth {

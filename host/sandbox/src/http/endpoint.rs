@@ -79,8 +79,9 @@ impl Endpoint {
     pub(super) fn open(self: &Arc<Self>, world: &World) -> Result<Line, Fault> {
         let fetcher = Fetcher { endpoint: &self.policy.name, world };
         // A secret may change in this run too.
+        let lasts = !self.route.auth.rotates && self.secrets().next().is_none();
         let credential = match &mut *lock(&self.credential) {
-            Some(credential) if self.secrets().next().is_none() => credential.clone(),
+            Some(credential) if lasts => credential.clone(),
             kept => kept.insert(Credential::fetch(&self.route.auth, &fetcher)?.into()).clone(),
         };
         let client = match &mut *lock(&self.client) {

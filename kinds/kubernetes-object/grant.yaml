@@ -1,0 +1,2 @@
+http: [kubernetes]
+secrets: ["*"]

@@ -1,0 +1,170 @@
+//! The API server: where a type's objects are, and what its answers mean.
+
+use std::collections::BTreeMap;
+
+use delonix_sdk::http::{Request, Response};
+use delonix_sdk::prelude::*;
+
+use crate::spec::KubernetesObject;
+
+pub const ENDPOINT: &str = "kubernetes";
+/// The longest name that the server takes for a field manager.
+const LONGEST_MANAGER: usize = 128;
+
+pub fn manager(stack: &str) -> String {
+    "delonix-host/".chars().chain(stack.chars()).take(LONGEST_MANAGER).collect()
+}
+
+/// The server's lists of types, each fetched once.
+#[derive(Default)]
+pub struct Discovery(BTreeMap<String, Result<Option<Value>>>);
+
+impl Discovery {
+    /// The object's path at any version. `None` only if the server says that it has no such type.
+    pub fn find(&mut self, object: &KubernetesObject) -> Result<Option<String>> {
+        if let Some(path) = self.path(object, &object.api_version)? {
+            return Ok(Some(path));
+        }
+        for version in self.versions(object.group())? {
+            if let Some(path) = self.path(object, &version)? {
+                return Ok(Some(path));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The object's path at one version, if its type is served there.
+    pub fn path(&mut self, object: &KubernetesObject, version: &str) -> Result<Option<String>> {
+        let root = format!("/{}/{version}", if version.contains('/') { "apis" } else { "api" });
+        let types = self.list(&root, "resources")?.unwrap_or_default();
+        let found = types.iter().filter(|it| it["kind"] == *object.kind).find_map(|it| {
+            let plural = it["name"].as_str().filter(|name| !name.contains('/'))?;
+            Some((http::segment(plural), it["namespaced"] == true))
+        });
+        let Some((plural, is_namespaced)) = found else { return Ok(None) };
+        let (kind, name) = (&object.kind, http::segment(&object.metadata.name));
+        match (&object.metadata.namespace, is_namespaced) {
+            (Some(namespace), true) => {
+                Ok(Some(format!("{root}/namespaces/{}/{plural}/{name}", http::segment(namespace))))
+            }
+            (None, false) => Ok(Some(format!("{root}/{plural}/{name}"))),
+            (None, true) => Err(Error::invalid(format!("every {kind} is in a namespace"))
+                .field("metadata")
+                .help("add `namespace` to the object's `metadata`")),
+            (Some(_), false) => Err(Error::invalid(format!("no {kind} is in a namespace"))
+                .field("metadata.namespace")
+                .help("take it out")),
+        }
+    }
+
+    /// Fails if the endpoint is no API server, whose 404 would mean nothing.
+    pub fn versions(&mut self, group: &str) -> Result<Vec<String>> {
+        let groups = self.list("/apis", "groups")?.ok_or_else(|| no_api_server("/apis"))?;
+        let own = groups.iter().filter(|it| it["name"] == group);
+        let versions = own.filter_map(|it| it["versions"].as_array()).flatten();
+        let versions = versions.filter_map(|it| it["groupVersion"].as_str());
+        Ok(versions.chain(group.is_empty().then_some("v1")).map(Into::into).collect())
+    }
+
+    fn list(&mut self, path: &str, key: &str) -> Result<Option<&[Value]>> {
+        let fetch = || match http::get(ENDPOINT, path).send()? {
+            response if response.status == 404 => Ok(None),
+            response => answer(response).map(Some),
+        };
+        let listing = self.0.entry(path.into()).or_insert_with(fetch);
+        let Some(listing) = listing.as_ref().map_err(Error::clone)? else { return Ok(None) };
+        let items = listing[key].as_array().ok_or_else(|| no_api_server(path))?;
+        Ok(Some(items.as_slice()))
+    }
+}
+
+pub fn get(path: &str) -> Request {
+    http::get(ENDPOINT, path)
+}
+
+/// The object, or `None` if the API server itself says that there is none.
+pub fn found(response: Response) -> Result<Option<Value>> {
+    let says_so = || response.json::<Value>().is_ok_and(|it| it["reason"] == "NotFound");
+    if response.status == 404 && says_so() { Ok(None) } else { answer(response).map(Some) }
+}
+
+/// `force` takes fields from other managers.
+pub fn apply(path: &str, object: &KubernetesObject, stack: &str, force: bool) -> Result<Value> {
+    let request = http::patch(ENDPOINT, path)
+        .query("fieldManager", manager(stack))
+        .query("fieldValidation", "Strict")
+        .query("force", force)
+        .header("content-type", "application/apply-patch+yaml");
+    answer(request.body(for_yaml(&serde_json::to_string(&object.body(stack)?)?)).send()?)
+}
+
+/// The server reads the JSON as YAML, which refuses some characters and takes others for line ends.
+fn for_yaml(json: &str) -> String {
+    let mut text = String::with_capacity(json.len());
+    for letter in json.chars() {
+        match letter {
+            '\u{7f}'..='\u{9f}'
+            | '\u{2028}'
+            | '\u{2029}'
+            | '\u{feff}'
+            | '\u{fffe}'
+            | '\u{ffff}' => {
+                text += &format!("\\u{:04x}", u32::from(letter));
+            }
+            _ => text.push(letter),
+        }
+    }
+    text
+}
+
+/// Deletes that very object, and not one that has taken its name since it was read.
+pub fn delete(path: &str, object: &Value) -> Result<()> {
+    let uid = &object["metadata"]["uid"];
+    let options = json!({ "preconditions": { "uid": uid }, "propagationPolicy": "Background" });
+    found(http::delete(ENDPOINT, path).json(&options).send()?).map(drop)
+}
+
+pub fn unserved(object: &KubernetesObject) -> Error {
+    let KubernetesObject { api_version, kind, .. } = object;
+    Error::invalid(format!("the cluster has no type {kind} in {api_version}"))
+        .field("kind")
+        .help("see `kubectl api-resources`, or declare its CustomResourceDefinition")
+}
+
+fn no_api_server(path: &str) -> Error {
+    Error::failed(format!("the answer to GET {path} is not that of a Kubernetes API server"))
+        .help(format!("see `endpoints.{ENDPOINT}` in delonix.yaml"))
+}
+
+fn answer(response: Response) -> Result<Value> {
+    if response.is_success() {
+        return response.json();
+    }
+    let status = response.json::<Value>().unwrap_or_default();
+    let Some(said) = status["message"].as_str() else { return Err(response.error()) };
+    let message = format!("the cluster answered {}: {}", response.status, abridged(said));
+    let immutable =
+        ["immutable", "may not change", "updates to statefulset spec", "may not be changed"];
+    Err(match response.status {
+        422 if immutable.iter().any(|words| said.contains(words)) => Error::invalid(message).help(
+            "that cannot change in place: give the object a new name and apply with --replace, \
+             or delete it and apply again",
+        ),
+        400 | 422 => Error::invalid(message),
+        // An unknown field, or a value of the wrong type.
+        500 if said.contains("typed patch object") => Error::invalid(message),
+        409 => Error::conflict(message),
+        429 | 502..=504 => Error::transient(message),
+        _ => Error::failed(message),
+    })
+}
+
+/// The server may quote a whole pod template between a field's name and what is wrong with it.
+fn abridged(message: &str) -> String {
+    match (message.find('{'), message.rfind('}')) {
+        (Some(open), Some(close)) if close > open + 200 => {
+            format!("{}…{}", &message[..=open], &message[close..])
+        }
+        _ => message.into(),
+    }
+}

@@ -1,0 +1,186 @@
+//! The Kind `KubernetesObject`.
+
+mod api;
+mod owned;
+mod quantity;
+mod readiness;
+mod spec;
+
+use std::time::Duration;
+
+use delonix_sdk::prelude::*;
+
+use self::api::Discovery;
+use self::owned::{Comparison, empty_maps};
+use self::spec::{KubernetesObject, SECRET_DATA, STAMP};
+
+/// The pauses, in milliseconds, while the server takes up a type that was just defined.
+const PAUSES: [u64; 8] = [50, 100, 250, 500, 1000, 2000, 3000, 3000];
+
+impl Kind for KubernetesObject {
+    const FACTS: Facts =
+        Facts::primary("KubernetesObject", "kubernetesobjects", "kubernetes.delonix.io/v1alpha1")
+            .short(&["kobj"])
+            .domain("kubernetes")
+            .identity(Identity::Assigned)
+            .outputs(&[
+                ("name", "The object's name."),
+                ("uid", "The uid that the server gave it."),
+            ]);
+
+    fn desired(document: Document<Self>) -> Result<Wanted<Self>> {
+        let mut spec = document.spec.clone();
+        spec.normalise(|field| document.is_known(field))?;
+        let wanted = Wanted::new(&spec).after(spec.prerequisites());
+        let wanted = wanted.output("name", spec.metadata.name.as_str());
+        let is_named = document.is_known("apiVersion")
+            && (!spec.is_definition()
+                || document.is_known("spec/group") && document.is_known("spec/names/kind"));
+        Ok(if is_named { wanted.id(spec.id()) } else { wanted })
+    }
+
+    fn actual(target: &Target<Self>) -> Result<Option<Observed<Self>>> {
+        read(target)?.map(|(_, live)| observe(target, live)).transpose()
+    }
+
+    fn actual_batch(targets: &[Target<Self>]) -> Vec<Result<Option<Observed<Self>>>> {
+        let mut discovery = Discovery::default();
+        let paths = Vec::from_iter(targets.iter().map(|it| locate(it, &mut discovery)));
+        let requests = paths.iter().flatten().flatten().map(|path| api::get(path));
+        let mut answers = http::send_all(requests).into_iter();
+        let look = |(target, path): (_, Result<Option<String>>)| {
+            let Some(answer) = path?.and_then(|_| answers.next()) else { return Ok(None) };
+            api::found(answer?)?.map(|live| observe(target, live)).transpose()
+        };
+        targets.iter().zip(paths).map(look).collect()
+    }
+
+    fn converge(change: &Change<Self>) -> Result<Observed<Self>> {
+        let (spec, target) = (change.spec(), &change.target);
+        // What has appeared since the plan is not ours to overwrite.
+        let force = change.action != Action::Create;
+        let live = api::apply(&await_type(spec)?, spec, &target.stack, force)?;
+        if is_going(&live) {
+            let error = Error::transient("it is being deleted");
+            return Err(error.help("apply again once it is gone; its finalizers may hold it up"));
+        }
+        Ok(compare(target, spec, live)?.0)
+    }
+
+    fn presence(target: &Target<Self>) -> Result<Status> {
+        Ok(read(target)?.map_or(Status::Absent, |(_, live)| readiness::of(&target.spec, &live)))
+    }
+
+    fn remove(target: &Target<Self>) -> Result<()> {
+        let Some((path, live)) = read(target)? else { return Ok(()) };
+        match owner(&live).filter(|stack| *stack != target.stack) {
+            Some(stack) => Err(Error::conflict(format!("the stack `{stack}` owns it"))),
+            None => api::delete(&path, &live),
+        }
+    }
+}
+
+type Object = KubernetesObject;
+
+/// What we last sent, or else what we would send.
+fn sent(target: &Target<Object>) -> Result<Object> {
+    let applied = target.applied.clone().map(|it| serde_json::from_value(it.into())).transpose()?;
+    Ok(applied.unwrap_or_else(|| target.spec.clone()))
+}
+
+/// `None` if the cluster has no such type, and so no such object.
+fn locate(target: &Target<Object>, discovery: &mut Discovery) -> Result<Option<String>> {
+    let spec = &target.spec;
+    // Only something that comes first could still define it.
+    let must_be_served = target.is_declared() && target.inputs.is_empty();
+    if must_be_served && discovery.path(spec, &spec.api_version)?.is_none() {
+        return discovery.versions(spec.group()).and_then(|_| Err(api::unserved(spec)));
+    }
+    discovery.find(&sent(target)?)
+}
+
+fn read(target: &Target<Object>) -> Result<Option<(String, Value)>> {
+    let Some(path) = locate(target, &mut Discovery::default())? else { return Ok(None) };
+    Ok(api::found(api::get(&path).send()?)?.map(|live| (path, live)))
+}
+
+fn await_type(spec: &Object) -> Result<String> {
+    let mut pauses = PAUSES.into_iter().map(Duration::from_millis);
+    loop {
+        if let Some(path) = Discovery::default().path(spec, &spec.api_version)? {
+            return Ok(path);
+        }
+        context::sleep(pauses.next().ok_or_else(|| api::unserved(spec))?);
+    }
+}
+
+fn observe(target: &Target<Object>, live: Value) -> Result<Observed<Object>> {
+    let (sent, is_going, is_stamped) = (sent(target)?, is_going(&live), owner(&live).is_some());
+    let (mut observed, lost) = compare(target, &sent, live)?;
+    if sent.group() != target.spec.group() {
+        observed = observed.cold("apiVersion");
+    }
+    let (before, now) = (empty_maps(&sent.fields()?), empty_maps(&target.spec.fields()?));
+    let mut unsent = before.iter().chain(&now).filter(|it| before.contains(it) != now.contains(it));
+    let drift = match lost.as_slice() {
+        _ if is_going => Some("it is being deleted".into()),
+        _ if target.applied.is_none() => None,
+        [field] => Some(format!("someone else has changed `{field}`")),
+        [field, more @ ..] => {
+            Some(format!("someone else has changed `{field}` and {} more", more.len()))
+        }
+        [] if !is_stamped => Some(format!("its annotation {STAMP} is gone")),
+        [] => unsent.find(|it| !target.ignores(it)).map(|field| format!("`{field}` has changed")),
+    };
+    let observed = drift.into_iter().fold(observed, Observed::drift);
+    Ok(loss(&sent).into_iter().fold(observed, Observed::loss))
+}
+
+/// Our part of the live object, and the fields of it that are no longer ours.
+fn compare(
+    target: &Target<Object>,
+    sent: &Object,
+    mut live: Value,
+) -> Result<(Observed<Object>, Vec<String>)> {
+    let manager = api::manager(&target.stack);
+    let mut entries = live["metadata"]["managedFields"].as_array().into_iter().flatten();
+    let ours = entries.find(|it| it["manager"] == *manager && it["operation"] == "Apply");
+    let mut owned = ours.map(|it| it["fieldsV1"].clone());
+    if sent.is("", "Secret") {
+        rename(&mut live, "data", SECRET_DATA);
+        owned.iter_mut().for_each(|it| rename(it, "f:data", &format!("f:{SECRET_DATA}")));
+    }
+    let is_ignored = |field: &str| target.ignores(field);
+    let mut comparison = Comparison::new(&is_ignored);
+    let observed = Observed::from_fields(comparison.view(&sent.fields()?, &live, owned.as_ref()))
+        .id(sent.id())
+        .output("name", sent.metadata.name.as_str())
+        .output("uid", live["metadata"]["uid"].clone());
+    Ok((owner(&live).into_iter().fold(observed, Observed::owner), comparison.lost))
+}
+
+fn rename(map: &mut Value, old: &str, new: &str) {
+    if let Some(map) = map.as_object_mut()
+        && let Some(value) = map.remove(old)
+    {
+        map.insert(new.into(), value);
+    }
+}
+
+fn owner(live: &Value) -> Option<&str> {
+    live["metadata"]["annotations"][STAMP].as_str()
+}
+
+fn is_going(live: &Value) -> bool {
+    !live["metadata"]["deletionTimestamp"].is_null()
+}
+
+fn loss(object: &Object) -> Option<&'static str> {
+    match (object.group(), object.kind.as_str()) {
+        ("", "Namespace") => Some("everything in the namespace will be deleted"),
+        ("", "PersistentVolumeClaim") => Some("its data may be deleted"),
+        _ => object.is_definition().then_some("every object of its type will be deleted"),
+    }
+}
+
+export_kind!(KubernetesObject);

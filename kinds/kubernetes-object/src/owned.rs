@@ -1,0 +1,146 @@
+//! Our part of a live object: the fields that we sent, as they stand now.
+
+use delonix_sdk::prelude::*;
+
+use crate::quantity;
+
+/// These name the object, and have no manager.
+const NAMES: [&str; 4] = ["apiVersion", "kind", "metadata.name", "metadata.namespace"];
+
+/// What our field manager owns of a value, from the object's `managedFields`.
+#[derive(Clone, Copy)]
+enum Share<'a> {
+    Nothing,
+    /// By `f:FIELD`, `k:KEYS` or `v:VALUE`.
+    Parts(&'a Fields),
+    Whole,
+}
+
+impl<'a> Share<'a> {
+    fn of(node: Option<&'a Value>) -> Self {
+        match node.and_then(Value::as_object) {
+            None => Self::Nothing,
+            Some(parts) if parts.is_empty() => Self::Whole,
+            Some(parts) => Self::Parts(parts),
+        }
+    }
+
+    fn field(self, name: &str) -> Self {
+        match self {
+            Self::Parts(parts) => Self::of(parts.get(&format!("f:{name}"))),
+            all_or_nothing => all_or_nothing,
+        }
+    }
+}
+
+pub struct Comparison<'a> {
+    is_ignored: &'a dyn Fn(&str) -> bool,
+    /// The fields that we sent and no longer own.
+    pub lost: Vec<String>,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(is_ignored: &'a dyn Fn(&str) -> bool) -> Self {
+        Self { is_ignored, lost: Vec::new() }
+    }
+
+    /// `live` cut down to the shape of `sent`, and in its spelling where that means the same.
+    /// `owned` is our `fieldsV1`.
+    pub fn view(&mut self, sent: &Fields, live: &Value, owned: Option<&Value>) -> Fields {
+        self.map("", sent, live, Share::of(owned))
+    }
+
+    fn value(&mut self, at: &str, sent: &Value, live: &Value, share: Share) -> Value {
+        if NAMES.contains(&at) {
+            return sent.clone();
+        }
+        let known = self.lost.len();
+        let seen = match (sent, live) {
+            (Value::Object(sent), Value::Object(_) | Value::Null) => {
+                self.map(at, sent, live, share).into()
+            }
+            (Value::Array(sent), Value::Array(live)) => self.list(at, sent, live, share).into(),
+            (Value::Array(sent), Value::Null) => self.list(at, sent, &[], share).into(),
+            _ if matches!(share, Share::Nothing) => self.lose(at, live.clone()),
+            _ if is_respelt(sent, live) => sent.clone(),
+            _ => live.clone(),
+        };
+        if (self.is_ignored)(at) {
+            self.lost.truncate(known);
+        }
+        seen
+    }
+
+    fn map(&mut self, at: &str, sent: &Fields, live: &Value, share: Share) -> Fields {
+        let dot = if at.is_empty() { "" } else { "." };
+        let field = |(name, sent): (&String, &Value)| {
+            let at = format!("{at}{dot}{name}");
+            (name.clone(), self.value(&at, sent, &live[name], share.field(name)))
+        };
+        sent.iter().map(field).collect()
+    }
+
+    fn list(&mut self, at: &str, sent: &[Value], live: &[Value], share: Share) -> Vec<Value> {
+        let Share::Parts(parts) = share else {
+            if live.len() < sent.len() {
+                self.lose(at, ());
+            }
+            let item = |(index, live): (usize, &Value)| match sent.get(index) {
+                Some(sent) => self.value(&format!("{at}[{index}]"), sent, live, share),
+                None => live.clone(),
+            };
+            // With none of ours, the items are all someone else's.
+            let is_shared = sent.is_empty() && matches!(share, Share::Nothing);
+            return live.iter().enumerate().filter(|_| !is_shared).map(item).collect();
+        };
+        let key = |name: &str| serde_json::from_str::<Value>(name.get(2..)?).ok();
+        let members = Vec::from_iter(parts.iter().filter_map(|(name, it)| Some((key(name)?, it))));
+        // Of the ports 53/TCP and 53/UDP, an item with no protocol is the one that no other names.
+        let is_unnamed = |key: &Value| !sent.iter().any(|item| fits(key, item, false));
+        let item = |(index, sent): (usize, &Value)| {
+            let at = format!("{at}[{index}]");
+            let exact = members.iter().find(|(key, _)| fits(key, sent, false));
+            let member = exact.or_else(|| {
+                members.iter().find(|(key, _)| fits(key, sent, true) && is_unnamed(key))
+            });
+            let found = member.and_then(|(key, node)| {
+                Some((live.iter().find(|live| fits(key, live, false))?, Share::of(Some(*node))))
+            });
+            match found {
+                Some((live, share)) => Some(self.value(&at, sent, live, share)),
+                None => self.lose(&at, None),
+            }
+        };
+        sent.iter().enumerate().filter_map(item).collect()
+    }
+
+    fn lose<T>(&mut self, at: &str, seen: T) -> T {
+        self.lost.push(at.into());
+        seen
+    }
+}
+
+/// Whether a list item has this key. `may_default`: a part that the item leaves out also fits.
+fn fits(key: &Value, item: &Value, may_default: bool) -> bool {
+    let Value::Object(parts) = key else { return key == item };
+    parts.iter().all(|(name, part)| item[name] == *part || may_default && item[name].is_null())
+}
+
+/// The server leaves out an empty value, and writes a quantity in its own way.
+fn is_respelt(sent: &Value, live: &Value) -> bool {
+    match live {
+        Value::Null => *sent == false || *sent == 0 || *sent == "",
+        Value::String(live) => quantity::same(sent, live),
+        _ => false,
+    }
+}
+
+/// Where the empty maps are, such as `selector: {}`. A plan's diff cannot see one come or go.
+pub fn empty_maps(fields: &Fields) -> Vec<String> {
+    let below = |(name, value): (&String, &Value)| match value.as_object() {
+        Some(map) if map.is_empty() => vec![name.clone()],
+        Some(map) => empty_maps(map).iter().map(|it| format!("{name}.{it}")).collect(),
+        None => Vec::new(),
+    };
+    fields.iter().flat_map(below).collect()
+}
