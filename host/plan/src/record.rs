@@ -17,6 +17,9 @@ pub struct Record {
     pub id: Option<String>,
     /// Where the id means something: the project, a machine or an endpoint.
     pub scope: String,
+    /// The id means something only in its stack, so another stack may have the same.
+    #[serde(skip_serializing_if = "is_default")]
+    pub in_stack: bool,
     /// `None` until a first change has finished.
     #[serde(skip_serializing_if = "is_default")]
     pub applied: Option<Fields>,

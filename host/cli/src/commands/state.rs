@@ -1,11 +1,57 @@
-use clap::Subcommand;
+//! `state copy`.
+
+use clap::{Args, Subcommand};
+use delonix_engine::state::{self, Copied, Location};
+use delonix_engine::{Goal, Inputs, Options};
 use delonix_plan::Errors;
+use serde_json::json;
 
 use crate::commands::{Context, Exit};
+use crate::language::fill;
+use crate::render::{self, tr};
 
 #[derive(Subcommand)]
-pub enum StateCommand {}
+pub enum StateCommand {
+    /// Copy the stack to another state, with its secrets, history and cases
+    Copy(CopyArgs),
+}
 
-pub async fn run(_: &mut Context, _: StateCommand) -> Result<Exit, Errors> {
-    Ok(Exit::Error)
+#[derive(Args)]
+pub struct CopyArgs {
+    /// The state that has the stack: a path or a postgres:// URL
+    from: String,
+    /// The state that is to have it: a path or a postgres:// URL
+    to: String,
+}
+
+pub async fn run(context: &mut Context, command: StateCommand) -> Result<Exit, Errors> {
+    let StateCommand::Copy(CopyArgs { from, to }) = command;
+    let options = Options { state: Some(from), no_secrets: true, ..context.global.options() };
+    let session = context.open_with(options, &Inputs::default(), Goal::Nothing).await?;
+    let (project, stack) = (&session.project, session.stack());
+    let (from, to) = (project.state()?, Location::parse(&to, &project.dir)?);
+    let Copied { resources, is_sealed } = state::copy(project, stack, &from, &to)?;
+
+    if context.wants_json() {
+        let (from, to) = (from.name(), to.name());
+        render::print_json(&json!({
+            "stack": stack, "from": from, "to": to, "resources": resources, "sealed": is_sealed,
+        }));
+        return Ok(Exit::Done);
+    }
+    let mut lines = vec![
+        format!("{stack}: {}", fill(tr("copied to {}"), to.name())),
+        tr("The source is unchanged. Use only the copy from now on, and in delonix.yaml:").into(),
+        format!("  {}", tr("set `state` to it")),
+    ];
+    if project.config.stack.as_deref() != Some(stack) {
+        lines.push(format!("  {}", fill(tr("set `stack: {}`"), stack)));
+    }
+    if is_sealed && project.config.state_key.is_none() && (from.is_shared() || to.is_shared()) {
+        let step =
+            tr("set `stateKey` to the source's key, which is in .delonix/state.key by default");
+        lines.push(format!("  {step}"));
+    }
+    lines.iter().for_each(|line| render::print(&format!("{}\n", render::clean(line))));
+    Ok(Exit::Done)
 }

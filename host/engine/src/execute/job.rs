@@ -11,7 +11,7 @@ use delonix_sandbox::Attempt;
 use serde_json::Value;
 
 use crate::kinds::Kind;
-use crate::state::Store;
+use crate::state::{Store, fault};
 use crate::survey::{Item, Survey, now};
 
 /// Runs by itself, beside the others.
@@ -71,7 +71,21 @@ impl Job {
         Some(Self { kind, record, task: Task::Remove(Box::new(target)) })
     }
 
+    /// Once the lock is lost another run may begin, so the call to the Kind is cancelled.
     pub async fn run(self, store: Arc<dyn Store>) -> Ending {
+        let removes = matches!(self.task, Task::Remove(_));
+        let lost = tokio::select! {
+            biased;
+            lost = store.lost() => fault(lost),
+            ending = self.call(store.clone()) => return ending,
+        };
+        match removes {
+            true => Ending::Removed(Attempt { result: Err(lost), wrote: true }),
+            false => Ending::Converged(Attempt { result: Err(lost), wrote: true }, None),
+        }
+    }
+
+    async fn call(self, store: Arc<dyn Store>) -> Ending {
         let Self { kind, record, task } = self;
         let timeout = record.metadata.lifecycle.timeout.map(|period| period.0);
         match task {
@@ -138,14 +152,19 @@ fn checkpoint(
 }
 
 /// The record of a resource that is now known to be ours, though its change has not finished.
-fn identified(kind: &Kind, record: Record, id: Option<String>) -> Record {
-    let (intent, unseen_since) = match record.intent {
+fn identified(kind: &Kind, mut record: Record, id: Option<String>) -> Record {
+    let (intent, unseen_since) = match record.intent.take() {
         Some(Intent::Create(fields)) => {
             (Some(Intent::Change(fields)), kind.imports("http").then(now))
         }
         other => (other, record.unseen_since),
     };
-    Record { scope: kind.scope(id.as_deref()).into(), id, intent, unseen_since, ..record }
+    Record { intent, unseen_since, ..with_id(kind, record, id) }
+}
+
+fn with_id(kind: &Kind, record: Record, id: Option<String>) -> Record {
+    let in_stack = id.as_deref().is_some_and(|id| kind.keeps_in_stack(id));
+    Record { scope: kind.scope(id.as_deref()).into(), in_stack, id, ..record }
 }
 
 impl Survey {
@@ -161,8 +180,6 @@ impl Survey {
             outputs.filter(|(name, it)| item.is_sensitive_output(name, it, &self.world.scrubber));
         let sensitive_outputs = outputs.map(|(name, _)| name.clone()).collect();
         Record {
-            scope: declared.kind.scope(id.as_deref()).into(),
-            id,
             sensitive: item.sensitive.clone(),
             sensitive_outputs,
             edges,
@@ -172,7 +189,7 @@ impl Survey {
             kind_version: declared.kind.facts().version.clone(),
             stored_version: declared.kind.facts().extras.stored_version,
             file: declared.origin.file.as_deref().map(Into::into),
-            ..record
+            ..with_id(&declared.kind, record, id)
         }
     }
 

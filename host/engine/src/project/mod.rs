@@ -20,8 +20,8 @@ use serde_json::{Value, json};
 pub use self::config::{Config, Limits, Setting};
 pub use self::vars::{Var, Vars};
 
-use crate::discretion::{mask, speaks_of_secrets};
-use crate::state::{KeySource, SqliteFile, Stores};
+use crate::discretion::{mask, masked, speaks_of_secrets};
+use crate::state::{KeySource, Location, Stores, without_password};
 use crate::watch::locked;
 
 pub const CONFIG_FILE: &str = "delonix.yaml";
@@ -35,6 +35,7 @@ pub struct Options {
     #[serde(skip)]
     pub dir: PathBuf,
     pub stack: Option<String>,
+    #[serde(serialize_with = "state_to_save")]
     pub state: Option<String>,
     pub env: Option<String>,
     pub kinds: Option<PathBuf>,
@@ -49,6 +50,19 @@ impl Options {
     pub fn argument_path(&self, path: &Path) -> PathBuf {
         argument_path(&self.dir, path)
     }
+}
+
+fn state_to_save<S: serde::Serializer>(state: &Option<String>, to: S) -> Result<S::Ok, S::Error> {
+    let open = |state: &String| match state.contains("://") {
+        true => without_password(state),
+        false => Some(state.clone()),
+    };
+    serde::Serialize::serialize(&state.as_ref().and_then(open), to)
+}
+
+/// Whether a text may hold the state's password.
+fn names_a_database(text: &str) -> bool {
+    ["postgres:", "postgresql:"].iter().any(|scheme| text.contains(scheme))
 }
 
 /// A path from the command line starts at the project, or failing that where the user stands.
@@ -106,11 +120,13 @@ impl Project {
         }
         let read = project.read_config().and_then(|()| Vars::gather(&project));
         let text = || fs::read(project.dir.join(CONFIG_FILE)).unwrap_or_default();
-        project.vars =
-            read.map_err(|errors| match speaks_of_secrets(&String::from_utf8_lossy(&text())) {
+        project.vars = read.map_err(|errors| {
+            let text = String::from_utf8_lossy(&text()).into_owned();
+            match speaks_of_secrets(&text) || names_a_database(&text) {
                 true => errors.into_iter().map(mask).collect(),
                 false => errors,
-            })?;
+            }
+        })?;
         Ok(project)
     }
 
@@ -168,7 +184,7 @@ impl Project {
         Ok(Some(name.clone()))
     }
 
-    pub fn state_path(&self) -> Result<PathBuf, Diagnostic> {
+    pub fn state(&self) -> Result<Location, Diagnostic> {
         let location = match (&self.options.state, &self.config.state) {
             (Some(argument), _) => argument.clone(),
             (None, Some(setting)) => self.setting(setting).map_err(|problem| {
@@ -177,22 +193,28 @@ impl Project {
             })?,
             (None, None) => format!("{HIDDEN_DIR}/state.db"),
         };
-        match location.split_once("://") {
-            Some((scheme, _)) => {
-                let message = format!("the state cannot be kept in `{scheme}://` yet");
-                Err(Diagnostic::new(Code::BadConfig, message).help("name a file"))
-            }
-            None => Ok(self.dir.join(location)),
-        }
+        let place = || self.config_place("/state").filter(|_| self.options.state.is_none());
+        Location::parse(&location, &self.dir).map_err(|error| error.at(place()))
     }
 
     pub fn stores(&self) -> Result<Arc<dyn Stores>, Diagnostic> {
-        Ok(Arc::new(SqliteFile(self.state_path()?)))
+        let state = self.state()?;
+        // Every project that named none would be the stack `default`, and prune the others' resources.
+        if state.is_shared() && self.named_stack()?.is_none() {
+            let message =
+                format!("the state {} is shared, so the stack needs a name", state.name());
+            let help = format!("set `stack` in {CONFIG_FILE}, or give --stack");
+            return Err(Diagnostic::new(Code::BadConfig, message).help(help));
+        }
+        Ok(state.stores())
     }
 
     pub(crate) fn key_source(&self) -> KeySource {
         match &self.config.state_key {
             Some(setting) => KeySource::Given(self.setting(setting)),
+            None if self.state().is_ok_and(|state| state.is_shared()) => KeySource::Given(Err(
+                format!("all who share a state need the same, so set `stateKey` in {CONFIG_FILE}"),
+            )),
             None => KeySource::Kept(self.dir.join(HIDDEN_DIR).join("state.key")),
         }
     }
@@ -212,7 +234,8 @@ impl Project {
 
     /// Where a key of `delonix.yaml` stands.
     pub fn config_place(&self, pointer: &str) -> Option<Place> {
-        self.config_map.as_ref().map(|map| map.key(pointer))
+        let place = self.config_map.as_ref()?.key(pointer);
+        Some(if names_a_database(&place.text) { masked(place) } else { place })
     }
 
     pub fn argument_path(&self, path: &Path) -> PathBuf {
@@ -260,12 +283,6 @@ impl Project {
     /// The host's own files, less the manifests.
     pub fn host_files(&self) -> Result<HostFiles, Diagnostic> {
         let mut files = HostFiles::new(&self.dir);
-        let state = self.state_path()?;
-        let beside_state = ["", "-wal", "-shm", "-journal", ".lock"].map(|suffix| {
-            let mut name = state.clone().into_os_string();
-            name.push(suffix);
-            PathBuf::from(name)
-        });
         let own = [CONFIG_FILE, LOCK_FILE, HIDDEN_DIR, "kinds"].map(|name| self.dir.join(name));
         let settings =
             self.config.state.iter().chain(&self.config.state_key).chain(self.vars.settings());
@@ -275,7 +292,7 @@ impl Project {
         });
         let configs = self.config.environments.values().chain([&self.config]);
         let endpoints = configs.flat_map(|config| config.endpoints.values());
-        (own.into_iter().chain(beside_state).chain(kept_in_files))
+        (own.into_iter().chain(self.state()?.files()).chain(kept_in_files))
             .chain(endpoints.flat_map(|it| it.files()).map(|file| self.dir.join(file)))
             .chain(self.options.var_files.iter().map(|file| self.argument_path(file)))
             .chain([self.kinds_dir.clone()])

@@ -6,12 +6,14 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use delonix_plan::Code;
+use delonix_plan::{Code, Diagnostic};
 
 use super::Store;
 
 /// How a holder's description ends, if it is a pass.
 const IN_A_PASS: &str = ", in a pass of `watch`";
+/// Stands for a holder that has not written its name yet.
+pub const STARTING: &str = "a run that is just starting";
 const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -50,10 +52,15 @@ pub fn acquire(path: &Path, holder: &str) -> io::Result<Result<File, String>> {
             // Its holder may be about to write its name.
             std::thread::sleep(Duration::from_millis(10));
             let holder = std::fs::read_to_string(path).ok().filter(|text| !text.is_empty());
-            Ok(Err(holder.unwrap_or_else(|| "a run that is just starting".into())))
+            Ok(Err(holder.unwrap_or_else(|| STARTING.into())))
         }
         Err(TryLockError::Error(error)) => Err(error),
     }
+}
+
+pub fn refusal(holder: &str) -> Diagnostic {
+    Diagnostic::new(Code::Locked, format!("the state is locked by {holder}"))
+        .help("try again when it has finished; the lock ends with that process")
 }
 
 pub(crate) fn user() -> String {

@@ -1,25 +1,35 @@
 //! What the host remembers between runs.
 
+mod copy;
 mod key;
+mod location;
 mod lock;
+mod postgres;
 mod sealed;
 mod sqlite;
 
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
+use std::pin::Pin;
 use std::sync::Arc;
-use std::{fs, io};
+use std::{fs, future, io};
 
-use delonix_plan::{Diagnostic, Fault, Key, Record};
+use delonix_plan::{Code, Diagnostic, Fault, Key, Record};
 
+pub use self::copy::{Copied, copy};
+use self::copy::{Entry, Portable};
 pub(crate) use self::key::KeySource;
 pub use self::key::SEALED;
+pub use self::location::Location;
 pub use self::lock::Tenure;
 pub(crate) use self::lock::{lock_after_passes, user};
+pub(crate) use self::postgres::without_password;
 pub(crate) use self::sealed::Sealed;
 pub use self::sqlite::{Sqlite, SqliteFile};
 
 pub type Result<T> = std::result::Result<T, Diagnostic>;
+
+pub type Loss = Pin<Box<dyn Future<Output = Diagnostic> + Send>>;
 
 /// A place for the state of any number of stacks. Its calls block.
 pub trait Store: Send + Sync {
@@ -29,6 +39,11 @@ pub trait Store: Send + Sync {
 
     /// Gives up that right.
     fn unlock(&self);
+
+    /// Ends if that right is lost. No write succeeds from then on.
+    fn lost(&self) -> Loss {
+        Box::pin(future::pending())
+    }
 
     /// Whether it keeps values that start with [`SEALED`] in a safe place of its own. If so, they
     /// are only marked, and no key is needed.
@@ -79,6 +94,31 @@ pub struct Snapshot {
     pub claims: Vec<Claim>,
 }
 
+impl Snapshot {
+    /// Adds a stored record of `owner` to the snapshot of `stack`.
+    fn take_in(
+        &mut self,
+        stack: &str,
+        owner: &str,
+        key: &str,
+        json: &[u8],
+    ) -> std::result::Result<(), String> {
+        let record: Record = serde_json::from_slice(json)
+            .map_err(|error| format!("the record of {key} is damaged: {error}"))?;
+        if owner == stack {
+            self.records.push((key.parse()?, record));
+        } else if let Some(id) = record.id {
+            self.claims.push(Claim { stack: owner.into(), scope: record.scope, id });
+        }
+        Ok(())
+    }
+
+    fn sorted(mut self) -> Self {
+        self.records.sort_by(|(one, _), (other, _)| one.cmp(other));
+        self
+    }
+}
+
 #[derive(Debug, PartialEq)]
 pub struct Claim {
     pub stack: String,
@@ -114,7 +154,7 @@ impl StackRecords {
 type Answer<T> = std::result::Result<T, Fault>;
 
 /// A failure of the state, as a Kind is told of it.
-fn fault(error: Diagnostic) -> Fault {
+pub(crate) fn fault(error: Diagnostic) -> Fault {
     Fault { help: error.help, ..Fault::failed(error.code, error.message) }
 }
 
@@ -136,6 +176,12 @@ impl delonix_sandbox::Records for StackRecords {
     ) -> Answer<bool> {
         self.store.swap(self.space(space), key, expected, value).map_err(fault)
     }
+}
+
+fn too_new(state: &str, format: i64, known: i64) -> Diagnostic {
+    let message = format!("{state} has format {format}, and this release knows {known}");
+    Diagnostic::new(Code::StateTooNew, message)
+        .help("a newer delonix-host wrote it; upgrade this one. It was not changed")
 }
 
 /// Makes a private folder for the state or its key. The project's own ignores itself in git.

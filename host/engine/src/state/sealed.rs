@@ -8,9 +8,9 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::key::{KeySource, SEALED, StateKey};
-use super::{Result, SECRETS, Snapshot, Space, Store, Tenure, fault};
+use super::{Loss, Result, SECRETS, Snapshot, Space, Store, Tenure, fault};
 
-const FINGERPRINT: &str = "key-fingerprint";
+pub(super) const FINGERPRINT: &str = "key-fingerprint";
 
 /// For one stack.
 pub struct Sealed {
@@ -160,6 +160,10 @@ impl Store for Sealed {
 
     fn unlock(&self) {
         self.inner.unlock();
+    }
+
+    fn lost(&self) -> Loss {
+        self.inner.lost()
     }
 
     fn read(&self, stack: &str) -> Result<Snapshot> {

@@ -10,7 +10,7 @@ use std::time::Duration;
 use delonix_plan::{Code, Diagnostic, Key, Record};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, params};
 
-use super::{Claim, Result, Snapshot, Space, Store, Stores, Tenure, lock};
+use super::{Entry, Portable, Result, Snapshot, Space, Store, Stores, Tenure, lock};
 
 const FORMAT: i32 = 1;
 /// "DLNX": tells our files from other programs' databases.
@@ -25,7 +25,7 @@ const TABLES: &str = "
         PRIMARY KEY (stack, space, key)
     ) STRICT;";
 
-type Attempt<T> = std::result::Result<T, Box<dyn Error>>;
+type Attempt<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
 pub struct Sqlite {
     path: PathBuf,
@@ -97,10 +97,7 @@ impl Sqlite {
         match (read("application_id")?, read("user_version")?) {
             (APPLICATION, FORMAT) => Ok(true),
             (APPLICATION, newer) if newer > FORMAT => {
-                let path = self.path.display();
-                let message = format!("{path} has format {newer}, and this release knows {FORMAT}");
-                Err(Diagnostic::new(Code::StateTooNew, message)
-                    .help("a newer delonix-host wrote it; upgrade this one. It was not changed"))
+                Err(super::too_new(&self.path.to_string_lossy(), newer.into(), FORMAT.into()))
             }
             (0, 0) if read("schema_version")? == 0 => Ok(false),
             _ => Err(self.unusable(&std::io::Error::other("it is another program's database"))),
@@ -156,10 +153,7 @@ impl Store for Sqlite {
         self.path.parent().map_or(Ok(()), super::make_folder).map_err(|e| self.unusable(&e))?;
         let lock = lock::acquire(&self.beside(".lock"), &lock::holder(stack, tenure))
             .map_err(|e| self.unusable(&e))?;
-        let lock = lock.map_err(|holder| {
-            Diagnostic::new(Code::Locked, format!("the state is locked by {holder}"))
-                .help("try again when it has finished; the lock ends with that process")
-        })?;
+        let lock = lock.map_err(|holder| lock::refusal(&holder))?;
         let connection = self.connect_to_write().map_err(|error| self.unusable(&*error))?;
         let has_tables = self.has_tables(&connection)?;
         prepare_for_writing(&connection, has_tables).map_err(|error| self.unusable(&error))?;
@@ -178,34 +172,14 @@ impl Store for Sqlite {
             let mut rows = statement.query([])?;
             while let Some(row) = rows.next()? {
                 let (owner, key) = (row.get_ref(0)?.as_str()?, row.get_ref(1)?.as_str()?);
-                let record: Record = serde_json::from_str(row.get_ref(2)?.as_str()?)
-                    .map_err(|error| format!("the record of {key} is damaged: {error}"))?;
-                if owner == stack {
-                    snapshot.records.push((key.parse()?, record));
-                } else if let Some(id) = record.id {
-                    snapshot.claims.push(Claim { stack: owner.into(), scope: record.scope, id });
-                }
+                snapshot.take_in(stack, owner, key, row.get_ref(2)?.as_bytes()?)?;
             }
-            snapshot.records.sort_by(|(one, _), (other, _)| one.cmp(other));
-            Ok(snapshot)
+            Ok(snapshot.sorted())
         })
     }
 
     fn write(&self, stack: &str, records: &[(Key, Option<Record>)]) -> Result<()> {
-        self.change(|connection| {
-            let transaction = connection.transaction()?;
-            for (key, record) in records {
-                match record {
-                    Some(record) => transaction
-                        .prepare_cached("INSERT OR REPLACE INTO resources VALUES (?, ?, ?)")?
-                        .execute([stack, &key.to_string(), &serde_json::to_string(record)?])?,
-                    None => transaction
-                        .prepare_cached("DELETE FROM resources WHERE stack = ? AND key = ?")?
-                        .execute([stack, &key.to_string()])?,
-                };
-            }
-            Ok(transaction.commit()?)
-        })
+        self.fill(stack, records, &[])
     }
 
     fn get(&self, space: Space, key: &str) -> Result<Option<String>> {
@@ -248,6 +222,46 @@ impl Store for Sqlite {
                     .execute([space.stack, space.name, key])?,
             };
             Ok(true)
+        })
+    }
+}
+
+impl Portable for Sqlite {
+    fn entries(&self, stack: &str) -> Result<Vec<Entry>> {
+        self.query(|connection| {
+            let mut statement =
+                connection.prepare("SELECT space, key, value FROM entries WHERE stack = ?")?;
+            let entries = statement.query_map([stack], |row| {
+                Ok(Entry { space: row.get(0)?, key: row.get(1)?, value: row.get(2)? })
+            })?;
+            Ok(entries.collect::<rusqlite::Result<_>>()?)
+        })
+    }
+
+    fn fill(
+        &self,
+        stack: &str,
+        records: &[(Key, Option<Record>)],
+        entries: &[Entry],
+    ) -> Result<()> {
+        self.change(|connection| {
+            let transaction = connection.transaction()?;
+            for (key, record) in records {
+                match record {
+                    Some(record) => transaction
+                        .prepare_cached("INSERT OR REPLACE INTO resources VALUES (?, ?, ?)")?
+                        .execute([stack, &key.to_string(), &serde_json::to_string(record)?])?,
+                    None => transaction
+                        .prepare_cached("DELETE FROM resources WHERE stack = ? AND key = ?")?
+                        .execute([stack, &key.to_string()])?,
+                };
+            }
+            for Entry { space, key, value } in entries {
+                transaction
+                    .prepare_cached("INSERT INTO entries VALUES (?, ?, ?, ?)")?
+                    .execute(params![stack, space, key, value])?;
+            }
+            Ok(transaction.commit()?)
         })
     }
 }
