@@ -177,7 +177,9 @@ impl Declared {
     }
 
     fn check_ignored(&self) -> Result<(), Diagnostic> {
-        let known = self.kind.schema.json()["properties"].as_object().filter(|_| !self.lowers());
+        let schema = self.kind.schema.json();
+        let is_open = self.lowers() || schema["additionalProperties"].is_object();
+        let known = schema["properties"].as_object().filter(|_| !is_open);
         for (index, field) in self.metadata.lifecycle.ignore.iter().enumerate() {
             let first = field.split('.').next().unwrap_or_default();
             if let Some(known) = known.filter(|known| !known.contains_key(first)) {
