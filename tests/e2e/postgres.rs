@@ -1,8 +1,5 @@
 //! The state in a real PostgreSQL. What every store must do is tested in the engine.
 
-#[path = "support/postgres.rs"]
-mod server;
-
 use std::fs;
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -11,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread;
 
-use self::server::{PASSWORD, Postgres};
+use crate::support::postgres::{PASSWORD, Postgres};
 use crate::support::scripted::Authority;
 use crate::support::{Project, Run, document, eventually, file};
 
@@ -75,7 +72,7 @@ fn of_two_applies_one_runs_and_a_cut_connection_stops_it() {
     server.sql("SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory'");
     running.end().exits(1).says("lost the lock on the stack `shop`").never_says(TRACE);
     assert!(!first.has("b") && !second.has("a"));
-    second.declare(&with_slow_change("nothing"));
+    second.declare(&with_slow_change("log"));
     second.converge("");
     assert!(second.has("b") && !second.has(".delonix"));
 }
@@ -120,7 +117,7 @@ fn after_a_silent_cut_the_run_stops_and_the_server_frees_the_lock() {
         thread::sleep(std::time::Duration::from_millis(250));
         server.sql("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'") == "0"
     });
-    project.declare(&with_slow_change("nothing"));
+    project.declare(&with_slow_change("log"));
     project.converge(&format!("--state {}", server.url()));
 }
 
@@ -254,6 +251,17 @@ fn a_stack_is_copied_there_and_back_with_its_secret_and_history() {
     twin.run("apply").exits(1).says("set `stateKey`");
     twin.write("delonix.yaml", format!("stack: shop\nstate: {url}\nstateKey: another key\n"));
     twin.converge("");
+}
+
+#[test]
+fn private_data_follows_its_stack_and_is_no_other_states_to_adopt() {
+    let (server, project) = (Postgres::start(), Project::with(&[document("Volume", "data", "")]));
+    let shared = format!("--stack default --state {}", server.url());
+    project.converge("");
+    project.run(&format!("state copy .delonix/state.db {}", server.url())).exits(0);
+    project.run(&format!("forget Volume/data {shared}")).exits(0);
+    project.run("apply --adopt --state other.db").exits(3).says("in postgres://").never_says(TRACE);
+    project.converge(&format!("--adopt {shared}")).changes(&["adopt data done"]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ pub mod gitea;
 pub mod guests;
 pub mod image;
 pub mod node;
+pub mod postgres;
 pub mod powerdns;
 mod run;
 pub mod scripted;

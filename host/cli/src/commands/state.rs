@@ -29,6 +29,7 @@ pub async fn run(context: &mut Context, command: StateCommand) -> Result<Exit, E
     let options = Options { state: Some(from), no_secrets: true, ..context.global.options() };
     let session = context.open_with(options, &Inputs::default(), Goal::Nothing).await?;
     let (project, stack) = (&session.project, session.stack());
+    let setting = state::without_password(&to).unwrap_or_else(|| to.clone());
     let (from, to) = (project.state()?, Location::parse(&to, &project.dir)?);
     let Copied { resources, is_sealed } = state::copy(project, stack, &from, &to)?;
 
@@ -42,7 +43,7 @@ pub async fn run(context: &mut Context, command: StateCommand) -> Result<Exit, E
     let mut lines = vec![
         format!("{stack}: {}", fill(tr("copied to {}"), to.name())),
         tr("The source is unchanged. Use only the copy from now on, and in delonix.yaml:").into(),
-        format!("  {}", tr("set `state` to it")),
+        format!("  {}", fill(tr("set `state: {}`"), setting)),
     ];
     if project.config.stack.as_deref() != Some(stack) {
         lines.push(format!("  {}", fill(tr("set `stack: {}`"), stack)));

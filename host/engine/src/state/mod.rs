@@ -23,7 +23,7 @@ pub use self::key::SEALED;
 pub use self::location::Location;
 pub use self::lock::Tenure;
 pub(crate) use self::lock::{lock_after_passes, user};
-pub(crate) use self::postgres::without_password;
+pub use self::postgres::without_password;
 pub(crate) use self::sealed::Sealed;
 pub use self::sqlite::{Sqlite, SqliteFile};
 

@@ -16,8 +16,7 @@ use std::sync::{Arc, Mutex};
 use delonix_plan::{Code, Diagnostic, Key, Record};
 use tokio_postgres::error::SqlState;
 
-pub use self::address::Address;
-pub(crate) use self::address::without_password;
+pub use self::address::{Address, without_password};
 use self::link::{Attempt, Link, explain};
 use self::rows::FORMAT;
 use super::{Entry, HOST, Loss, Portable, Result, Snapshot, Space, Store, Stores, Tenure, lock};

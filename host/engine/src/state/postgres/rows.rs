@@ -49,7 +49,7 @@ pub fn write(
         WITH given AS (SELECT * FROM unnest($2, $3, $4) AS given (key, record, claim)),
         removed AS (
             DELETE FROM delonix.resources
-            WHERE stack = $1 AND key IN (SELECT key FROM given WHERE record IS NULL)
+            WHERE stack = $1 AND key = ANY (ARRAY(SELECT key FROM given WHERE record IS NULL))
         ), added AS (
             INSERT INTO delonix.entries
             SELECT $1, space, sha256(key), key, value FROM unnest($5, $6, $7) AS it (space, key, value)

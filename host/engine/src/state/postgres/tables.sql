@@ -33,7 +33,9 @@ DO $tables$ BEGIN
     CREATE INDEX ON delonix.resources (claim);
 
     -- No unique index will do: within a stack, an id passes from one resource to another.
-    CREATE FUNCTION delonix.check_claim() RETURNS trigger LANGUAGE plpgsql AS $check$
+    -- A plan made while the table was small would scan it for every row of a large write.
+    CREATE FUNCTION delonix.check_claim() RETURNS trigger
+    LANGUAGE plpgsql SET enable_seqscan = off AS $check$
     DECLARE
         other text;
     BEGIN
