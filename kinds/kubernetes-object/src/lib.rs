@@ -11,7 +11,7 @@ use std::time::Duration;
 use delonix_sdk::prelude::*;
 
 use self::api::Discovery;
-use self::owned::{Comparison, empty_maps};
+use self::owned::{Comparison, empty_places};
 use self::spec::{KubernetesObject, SECRET_DATA, STAMP};
 
 /// The pauses, in milliseconds, while the server takes up a type that was just defined.
@@ -120,7 +120,7 @@ fn observe(target: &Target<Object>, live: Value) -> Result<Observed<Object>> {
     if sent.group() != target.spec.group() {
         observed = observed.cold("apiVersion");
     }
-    let (before, now) = (empty_maps(&sent.fields()?), empty_maps(&target.spec.fields()?));
+    let (before, now) = (empty_places(&sent.fields()?), empty_places(&target.spec.fields()?));
     let mut unsent = before.iter().chain(&now).filter(|it| before.contains(it) != now.contains(it));
     let drift = match lost.as_slice() {
         _ if is_going => Some("it is being deleted".into()),
@@ -142,10 +142,7 @@ fn compare(
     sent: &Object,
     mut live: Value,
 ) -> Result<(Observed<Object>, Vec<String>)> {
-    let manager = api::manager(&target.stack);
-    let mut entries = live["metadata"]["managedFields"].as_array().into_iter().flatten();
-    let ours = entries.find(|it| it["manager"] == *manager && it["operation"] == "Apply");
-    let mut owned = ours.map(|it| it["fieldsV1"].clone());
+    let mut owned = owned::fields_of(&api::manager(&target.stack), &live);
     if sent.is("", "Secret") {
         rename(&mut live, "data", SECRET_DATA);
         owned.iter_mut().for_each(|it| rename(it, "f:data", &format!("f:{SECRET_DATA}")));

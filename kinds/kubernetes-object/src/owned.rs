@@ -33,6 +33,26 @@ impl<'a> Share<'a> {
     }
 }
 
+/// The `fieldsV1` of one manager's applies, if it has any.
+pub fn fields_of(manager: &str, live: &Value) -> Option<Value> {
+    let entries = live["metadata"]["managedFields"].as_array()?;
+    let ours = entries.iter().find(|it| it["manager"] == manager && it["operation"] == "Apply")?;
+    let mut owned = ours["fieldsV1"].clone();
+    entries.iter().for_each(|it| mark_divisible(&mut owned, &it["fieldsV1"]));
+    Some(owned)
+}
+
+/// Notes what others own only parts of. In such a list, their items are no change to our `[]`.
+fn mark_divisible(ours: &mut Value, theirs: &Value) {
+    let Some(ours) = ours.as_object_mut().filter(|it| !it.is_empty()) else { return };
+    for (name, node) in theirs.as_object().into_iter().flatten() {
+        let has_parts = node.as_object().is_some_and(|parts| !parts.is_empty());
+        if has_parts && (name.starts_with("f:") || ours.contains_key(name)) {
+            mark_divisible(ours.entry(name).or_insert_with(|| json!({ ".": {} })), node);
+        }
+    }
+}
+
 pub struct Comparison<'a> {
     is_ignored: &'a dyn Fn(&str) -> bool,
     /// The fields that we sent and no longer own.
@@ -45,7 +65,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// `live` cut down to the shape of `sent`, and in its spelling where that means the same.
-    /// `owned` is our `fieldsV1`.
+    /// `owned` is from [`fields_of`].
     pub fn view(&mut self, sent: &Fields, live: &Value, owned: Option<&Value>) -> Fields {
         self.map("", sent, live, Share::of(owned))
     }
@@ -82,16 +102,21 @@ impl<'a> Comparison<'a> {
 
     fn list(&mut self, at: &str, sent: &[Value], live: &[Value], share: Share) -> Vec<Value> {
         let Share::Parts(parts) = share else {
-            if live.len() < sent.len() {
-                self.lose(at, ());
-            }
+            let known = self.lost.len();
             let item = |(index, live): (usize, &Value)| match sent.get(index) {
                 Some(sent) => self.value(&format!("{at}[{index}]"), sent, live, share),
                 None => live.clone(),
             };
-            // With none of ours, the items are all someone else's.
-            let is_shared = sent.is_empty() && matches!(share, Share::Nothing);
-            return live.iter().enumerate().filter(|_| !is_shared).map(item).collect();
+            // The server appends to a Pod's tolerations, and leaves the list ours.
+            let is_padded = at == "spec.tolerations" && matches!(share, Share::Whole);
+            let length = if is_padded { sent.len() } else { live.len() };
+            let seen = live.iter().take(length).enumerate().map(item).collect();
+            // A list with no keys changes hands whole.
+            if self.lost.len() > known || live.len() < sent.len() {
+                self.lost.truncate(known);
+                return self.lose(at, seen);
+            }
+            return seen;
         };
         let key = |name: &str| serde_json::from_str::<Value>(name.get(2..)?).ok();
         let members = Vec::from_iter(parts.iter().filter_map(|(name, it)| Some((key(name)?, it))));
@@ -135,12 +160,12 @@ fn is_respelt(sent: &Value, live: &Value) -> bool {
     }
 }
 
-/// Where the empty maps are, such as `selector: {}`. A plan's diff cannot see one come or go.
-pub fn empty_maps(fields: &Fields) -> Vec<String> {
+/// Where the empty maps and lists are, such as `selector: {}`. A plan's diff cannot see one come or go.
+pub fn empty_places(fields: &Fields) -> Vec<String> {
     let below = |(name, value): (&String, &Value)| match value.as_object() {
         Some(map) if map.is_empty() => vec![name.clone()],
-        Some(map) => empty_maps(map).iter().map(|it| format!("{name}.{it}")).collect(),
-        None => Vec::new(),
+        Some(map) => empty_places(map).iter().map(|it| format!("{name}.{it}")).collect(),
+        None => Vec::from_iter((*value == json!([])).then(|| name.clone())),
     };
     fields.iter().flat_map(below).collect()
 }

@@ -11,6 +11,7 @@ fn only_the_fields_that_it_set_are_compared_and_kept() {
     let cluster = Cluster::start();
     a_workload_is_shared_with_others(&cluster);
     values_arrive_as_they_were_written(&cluster);
+    an_empty_list_is_ours_unless_it_is_keyed(&cluster);
     a_secret_loses_its_keys_and_is_never_shown(&cluster);
 }
 
@@ -116,6 +117,19 @@ fn values_arrive_as_they_were_written(cluster: &Cluster) {
     assert_eq!(cluster.get("pdb p")["spec"]["selector"], json!({}));
     project.declare(&[settings("1"), policy("minAvailabel: 2")]);
     project.run("apply").exits(1).says("minAvailabel");
+}
+
+fn an_empty_list_is_ours_unless_it_is_keyed(cluster: &Cluster) {
+    let policy = "apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, \
+                  metadata: { name: shut, namespace: default }, spec: { podSelector: {}, ingress: [] }";
+    let pod = "spec: { containers: [{ name: a, image: a }], tolerations: [{ operator: Exists, key: a }] }";
+    let account = core("ServiceAccount", "robot", "secrets: []");
+    let project = administering(cluster, &[object("shut", policy), account, core("Pod", "a", pod)]);
+    project.converge("");
+    cluster.kubectl(r#"patch netpol shut -p {"spec":{"ingress":[{}]}}"#).exits(0);
+    cluster.kubectl(r#"patch sa robot -p {"secrets":[{"name":"theirs"}]}"#).exits(0);
+    project.converge("").changes(&["update shut done"]);
+    assert_eq!(cluster.get("netpol shut")["spec"]["ingress"], json!(null));
 }
 
 fn a_secret_loses_its_keys_and_is_never_shown(cluster: &Cluster) {
