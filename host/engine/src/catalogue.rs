@@ -1,9 +1,9 @@
 //! Which Kinds there are: the stock ones and the project's, with their facts and grants.
 
 mod clash;
+mod stock;
 mod yaml;
 
-use std::borrow::Cow;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -15,6 +15,7 @@ use futures::future::join_all;
 use serde_json::{Value, json};
 
 use self::clash::clashes;
+use self::stock::is_folder_of;
 pub use self::yaml::is_definition;
 use crate::Lockfile;
 use crate::project::{LOCK_FILE, Project, unreadable};
@@ -216,45 +217,8 @@ impl Catalogue {
         Ok(entry)
     }
 
-    /// The endpoints that the stock Kinds' default grants name.
-    pub fn default_endpoints(&self) -> Vec<String> {
-        let stock = delonix_stock::kinds().iter().filter(|it| it.grant.contains("http"));
-        let regranted =
-            |it: &StockKind| self.project.config.grants.keys().any(|kind| is_folder_of(it, kind));
-        let grants =
-            stock.filter(|it| !regranted(it)).flat_map(|it| default_grant(it.folder, it.grant));
-        grants
-            .flat_map(|grant| Vec::from_iter(grant.http.pairs().into_values().map(Into::into)))
-            .collect()
-    }
-
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         self.entries.iter().filter_map(|entry| entry.file.as_deref())
-    }
-
-    async fn load_stock(&mut self, wanted: impl Fn(&StockKind) -> bool) -> Result<(), Errors> {
-        let due: Vec<_> = self.unloaded.extract_if(.., |stock| wanted(stock)).collect();
-        let loaded = join_all(due.into_iter().map(|stock| self.load_one_stock(stock))).await;
-        self.entries.extend(all(loaded)?.into_iter().map(Arc::new));
-        Ok(())
-    }
-
-    async fn load_one_stock(&self, stock: &StockKind) -> Result<Entry, Diagnostic> {
-        let name = format!("the stock Kind {}", stock.folder);
-        let loaded = self.runtime.load(Cow::Borrowed(stock.component)).await;
-        let component = loaded.map_err(|fault| refusal(&name, fault))?;
-        let written = self.project.config.grants.get(&component.facts().kind);
-        let grant = match written {
-            Some(grant) => grant.clone(),
-            None => default_grant(&name, stock.grant)?,
-        };
-        Ok(Entry {
-            component,
-            grant,
-            has_default_grant: written.is_none(),
-            file: None,
-            source: "stock".into(),
-        })
     }
 
     fn missing(&self, lock: &Lockfile, files: &[PathBuf]) -> Errors {
@@ -332,10 +296,6 @@ fn list(dir: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>, Diagnostic> {
     Ok(paths)
 }
 
-fn is_folder_of(stock: &StockKind, kind: &str) -> bool {
-    stock.folder.replace('-', "").eq_ignore_ascii_case(kind)
-}
-
 pub fn read_component(path: &Path, name: &str, limit: u64) -> Result<Vec<u8>, Diagnostic> {
     let metadata = fs::metadata(path).map_err(|error| unreadable(name.as_ref(), &error))?;
     if !metadata.is_file() {
@@ -352,25 +312,8 @@ pub fn too_large(name: &str, limit: u64) -> Diagnostic {
     Diagnostic::new(Code::ComponentTooLarge, message).help(raise_limit("component"))
 }
 
-fn default_grant(name: &str, text: &str) -> Result<Grant, Diagnostic> {
-    let source = delonix_yaml::Source::decode(name, text.into())?;
-    match delonix_yaml::parse(&source, &Default::default()).next().transpose()? {
-        Some(document) => serde_json::from_value(document.value)
-            .map_err(|error| Diagnostic::new(Code::BadFacts, format!("{name}'s grant: {error}"))),
-        None => Ok(Grant::default()),
-    }
-}
-
 fn refusal(name: &str, fault: Fault) -> Diagnostic {
     let message = format!("cannot load {name}: {}", fault.message);
     let code = fault.code.unwrap_or(Code::BadComponent);
     Diagnostic { help: fault.help, ..Diagnostic::new(code, message) }
-}
-
-/// Every value, or every error.
-fn all<T>(results: Vec<Result<T, Diagnostic>>) -> Result<Vec<T>, Errors> {
-    let mut errors = Vec::new();
-    let values =
-        results.into_iter().filter_map(|one| one.map_err(|e| errors.push(e)).ok()).collect();
-    if errors.is_empty() { Ok(values) } else { Err(errors) }
 }
