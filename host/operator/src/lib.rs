@@ -1,1 +1,82 @@
 //! The engine of delonix-host, driven by Kubernetes.
+//!
+//! Each Kind is a custom resource, and each namespace a stack with a `watch` loop of its own. The
+//! objects stand for the manifests, and their status for the state.
+
+pub mod access;
+mod api;
+mod cluster;
+mod condition;
+pub mod definition;
+mod entries;
+mod events;
+mod lease;
+mod lowering;
+mod object;
+mod share;
+mod store;
+mod tenant;
+mod vault;
+mod writes;
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use delonix_engine::watch::{Notice, Settings, Status, Topic, locked};
+use delonix_engine::{Catalogue, Project};
+use delonix_plan::{Code, Diagnostic, Errors};
+use tokio::sync::watch;
+
+use self::api::Api;
+use self::cluster::Cluster;
+use self::lease::Lease;
+pub use self::share::Share;
+
+pub struct Operator {
+    pub project: Arc<Project>,
+    pub catalogue: Catalogue,
+    pub share: Share,
+    pub settings: Settings,
+    /// Where its Lease is; by default, its own namespace.
+    pub lease_namespace: Option<String>,
+    pub lease_duration: Duration,
+    pub tell: Box<dyn Fn(&Notice) + Send + Sync>,
+    /// One for each namespace, while it leads.
+    pub statuses: Arc<Mutex<Vec<Arc<Mutex<Status>>>>>,
+}
+
+impl Operator {
+    /// Leads whenever it can, until `stop` is true.
+    pub async fn run(mut self, mut stop: watch::Receiver<bool>) -> Result<(), Errors> {
+        let api = Api::connect().await.map_err(|error| {
+            Diagnostic::new(Code::BadConfig, format!("cannot reach a cluster: {error}"))
+                .help("set KUBECONFIG, or run in a Pod")
+        })?;
+        let served = definition::served(&mut self.catalogue).await?;
+        let (mut lease, operator) = (Lease::new(api.clone(), &self), Arc::new(self));
+        loop {
+            let fence = tokio::select! {
+                fence = lease.acquire() => fence,
+                _ = stop.wait_for(|stop| *stop) => break,
+            };
+            (operator.tell)(&Notice::new(
+                Topic::Leading,
+                format!("holds the Lease {}", operator.share.name()),
+            ));
+            let cluster = Cluster::new(operator.clone(), api.clone(), served.clone(), fence);
+            // Dropping the cluster's work cancels every change under way.
+            tokio::select! {
+                () = cluster.run(stop.clone()) => {}
+                () = lease.hold() => {
+                    (operator.tell)(&Notice::new(Topic::Warning, "lost its Lease, and stands by"));
+                    locked(&operator.statuses).clear();
+                    continue;
+                }
+            }
+            lease.release().await;
+            break;
+        }
+        (operator.tell)(&Notice::new(Topic::Stopped, "stopped"));
+        Ok(())
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::path::PathBuf;
-use std::process::Child;
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -23,15 +23,19 @@ pub struct Watching {
 
 impl Project {
     pub fn watch(&self, flags: &str) -> Watching {
-        let dir = TempDir::new().unwrap();
-        let [out, err] = ["out", "err"].map(|name| File::create(dir.path().join(name)).unwrap());
-        let mut command = self.command(&format!("watch {flags}"));
-        let process = command.stdout(out).stderr(err).spawn().unwrap();
-        Watching { process, dir, taken: Vec::new() }
+        Watching::of(self.command(&format!("watch {flags}")))
     }
 }
 
 impl Watching {
+    /// Starts `watch`, or another command that prints its events.
+    pub fn of(mut command: Command) -> Self {
+        let dir = TempDir::new().unwrap();
+        let [out, err] = ["out", "err"].map(|name| File::create(dir.path().join(name)).unwrap());
+        let process = command.stdout(out).stderr(err).spawn().unwrap();
+        Self { process, dir, taken: Vec::new() }
+    }
+
     fn path(&self, name: &str) -> PathBuf {
         self.dir.path().join(name)
     }
@@ -80,7 +84,11 @@ impl Watching {
 
     /// Sends SIGTERM, and does not wait.
     pub fn terminate(&self) {
-        kill_process(Pid::from_child(&self.process), Signal::TERM).unwrap();
+        self.signal(Signal::TERM);
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.process), signal).unwrap();
     }
 
     /// Sends SIGTERM, after which it must end well. Gives all that it printed.

@@ -24,8 +24,12 @@ impl Survey {
             };
             self.items[index].error(Code::ClaimsOverlap, problem)
         };
-        let mut errors: Vec<_> =
-            overlaps(wanted.clone()).iter().map(|[a, b]| clash(*b, *a)).collect();
+        // Where each fails alone, the one that has its range already must go on.
+        let has = |(index, range): (usize, &Range)| {
+            self.items[index].record.as_ref().is_some_and(|it| it.claims.contains(range))
+        };
+        let blame = |&[a, b]: &[_; 2]| if has(b) && !has(a) { clash(a, b) } else { clash(b, a) };
+        let mut errors: Vec<_> = overlaps(wanted.clone()).iter().map(blame).collect();
         let mut successions = Vec::new();
         for &(orphan, theirs) in &left {
             for &(index, range) in wanted.iter().filter(|(_, range)| range.overlaps(theirs)) {

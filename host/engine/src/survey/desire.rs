@@ -121,10 +121,14 @@ impl Survey {
             return self.reject(index, error.help("an id is stored and shown in the clear").into());
         }
         let rival = self.claimants.insert(kind.scope(Some(&id)), &id, index);
-        let rival = rival.filter(|&rival| rival != index).map(|rival| &self.items[rival]);
-        if let Some(rival) = rival.filter(|rival| rival.wanted.id.as_ref() == Some(&id)) {
-            let error = self.items[index]
-                .error(Code::DuplicateId, format!("and {} both claim {id}", rival.key));
+        let claims_it =
+            |&rival: &usize| rival != index && self.items[rival].wanted.id.as_ref() == Some(&id);
+        if let Some(rival) = rival.filter(claims_it) {
+            // Where each fails alone, the one that has the resource must go on.
+            let holds_it = self.holders.get(kind.scope(Some(&id)), &id) == Some(&index);
+            let (late, early) = if holds_it { (rival, index) } else { (index, rival) };
+            let error = self.items[late]
+                .error(Code::DuplicateId, format!("and {} both claim {id}", self.items[early].key));
             self.errors.push(error);
         }
     }

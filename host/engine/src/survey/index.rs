@@ -11,6 +11,8 @@ pub(crate) struct Names {
     by_key: HashMap<Key, usize>,
     /// Each spelling of a Kind, in small letters, to its name.
     kinds: HashMap<String, String>,
+    /// Under the operator, the namespace of all that have one.
+    pub home: Option<String>,
 }
 
 impl Names {
@@ -32,7 +34,12 @@ impl Names {
     pub fn find(&self, written: &Key, home: Option<&str>) -> Option<usize> {
         let kind = self.kinds.get(&written.kind.to_lowercase())?;
         let in_namespace = |namespace| self.exact(&Key::new(kind, namespace, &written.name));
-        let namespace = written.namespace.as_deref().or(home).unwrap_or(Key::DEFAULT_NAMESPACE);
+        let namespace = written
+            .namespace
+            .as_deref()
+            .or(home)
+            .or(self.home.as_deref())
+            .unwrap_or(Key::DEFAULT_NAMESPACE);
         let may_be_global = written.namespace.is_none() || namespace == Key::DEFAULT_NAMESPACE;
         in_namespace(Some(namespace)).or_else(|| in_namespace(None).filter(|_| may_be_global))
     }

@@ -136,6 +136,10 @@ impl Survey {
                     })
                 }
             };
+            if let Some(id) = record.id.as_ref().filter(|_| survey.items[index].is_foreign) {
+                // What needs it by its id must still find it.
+                survey.claimants.insert(&record.scope, id, index);
+            }
             survey.learn_secrets(index, &record);
             survey.remember(index, Some(record));
         }
@@ -147,6 +151,9 @@ impl Survey {
 
     fn add(&mut self, item: Item) -> usize {
         self.names.add(&item, self.items.len());
+        if self.project.serves_strangers && item.key.namespace.is_some() {
+            self.names.home.clone_from(&item.key.namespace);
+        }
         if item.kind.as_ref().is_some_and(|kind| kind.entry.grant.secrets.may_write(&item.key.name))
         {
             self.keepers.entry(item.key.name.clone()).or_default().push(self.items.len());

@@ -59,6 +59,18 @@ impl Survey {
         }
     }
 
+    /// What waits for the outputs of a cycle has not been looked at, and must not pass for well.
+    pub fn stall_unreached(&mut self) {
+        let is_unreached = |it: &&mut Item| {
+            it.declared.is_some() && it.turn == Turn::Due && it.stage == Stage::Listed
+        };
+        for item in self.items.iter_mut().filter(is_unreached) {
+            item.verdict =
+                Verdict::because(Action::Unknown, "it needs a value that cannot be known");
+            item.turn = Turn::Stalled;
+        }
+    }
+
     /// Leaves each error with its resource.
     pub fn isolate_errors(&mut self) {
         for error in std::mem::take(&mut self.errors) {

@@ -165,9 +165,9 @@ impl Watcher {
         let (row, key, detail) = (&finding.row, &finding.row.key, finding.detail());
         let was = locked(&self.status).resources.get(key).map(|it| it.health).unwrap_or_default();
         // A newer document has its own turn coming.
-        if self.edition.as_ref().is_some_and(|it| it.digest(key) != pass.edition.digest(key)) {
-            return self.try_again(key, now);
-        } else if row.action.is_change() && !pass.mends {
+        let is_outdated =
+            self.edition.as_ref().is_some_and(|it| it.digest(key) != pass.edition.digest(key));
+        if is_outdated || row.action.is_change() && !pass.mends {
             return self.try_again(key, now);
         }
         if finding.is_drift {
@@ -187,7 +187,8 @@ impl Watcher {
                 action: Some(row.action),
                 ..Notice::of_error(Topic::Failed, error)
             });
-            return self.mark(key, Health::Failing, &detail);
+            self.mark(key, Health::Failing, &detail);
+            return self.amend(key, |it| it.error = Some(error.clone()));
         }
         if row.outcome == Some(Outcome::Skipped) || row.action == Action::Unknown {
             self.agenda.back_off(key, now);
@@ -217,7 +218,9 @@ impl Watcher {
         }
         finding.freed.iter().for_each(|freed| self.drop_resource(freed));
         if has_changed || was.blocks() || was == Health::Drifted && finding.is_well() {
-            let users = pass.edition.members.get(key).into_iter().flat_map(|it| &it.users);
+            // A user may have come while the pass ran.
+            let edition = self.edition.clone().unwrap_or_else(|| pass.edition.clone());
+            let users = edition.members.get(key).into_iter().flat_map(|it| &it.users);
             users
                 .filter(|user| !pass.due.contains(user))
                 .for_each(|user| self.try_again(user, now));
@@ -310,7 +313,7 @@ impl Watcher {
 
     fn mark(&self, key: &Key, health: Health, detail: &str) {
         self.amend(key, |it| {
-            (it.health, it.detail, it.diffs) = (health, detail.into(), Vec::new())
+            (it.health, it.detail, it.error, it.diffs) = (health, detail.into(), None, Vec::new())
         });
     }
 

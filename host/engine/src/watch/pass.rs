@@ -131,6 +131,7 @@ impl Pass {
         plan.stop = Some(self.common.stop.clone());
         plan.survey.errors.extend(plan.refusals());
         plan.survey.isolate_errors();
+        plan.survey.stall_unreached();
         Ok(plan)
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use delonix_plan::Key;
+use delonix_plan::{Diagnostic, Key};
 use serde::Serialize;
 
 use super::{Notice, Topic};
@@ -33,6 +33,8 @@ pub struct Standing {
     /// What it depends on.
     pub needs: Vec<Key>,
     pub detail: String,
+    /// While it is failing, if a pass found that.
+    pub error: Option<Diagnostic>,
     /// See [`super::Edition::digest`].
     pub digest: Option<u64>,
     /// Its document cannot be applied.

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+use delonix_expr::{Part, Template};
 use delonix_plan::{Diagnostic, Errors, Key, Metadata};
 use serde_json::Value;
 
 use super::Edition;
 use crate::cases::{How, Ledger};
 use crate::discretion::scrub;
-use crate::manifests::{Manifests, Sources};
+use crate::manifests::{Declared, Manifests, Sources};
 use crate::state::Stores;
 use crate::{Goal, Inputs, Project, Request, Rig, Session, blocking};
 
@@ -50,25 +51,28 @@ impl Tenancy {
     }
 
     /// A bad document fails all that are lowered with it, so those are tried again without it.
-    pub async fn lower(
-        &mut self,
-        mut documents: Vec<(Key, Value)>,
-    ) -> Result<(Vec<Child>, Problems), Errors> {
+    pub async fn lower(&mut self, mut documents: Vec<(Key, Value)>) -> (Vec<Child>, Problems) {
+        documents.iter_mut().for_each(quote_annotations);
         let mut rejected = Problems::new();
         loop {
-            let manifests = self.load(&documents).await?;
-            if manifests.errors.is_empty() {
-                let child = |it: crate::manifests::Declared| Child {
-                    spec: it.template(),
-                    key: it.key,
-                    metadata: it.metadata,
-                    origins: it.origins,
-                };
-                return Ok((manifests.documents.into_iter().map(child).collect(), rejected));
-            }
-            rejected.extend(problems(&manifests.errors));
+            let errors = match self.load(&documents).await {
+                Ok(manifests) if manifests.errors.is_empty() => {
+                    let child = |it: Declared| Child {
+                        spec: it.template(),
+                        key: it.key,
+                        metadata: it.metadata,
+                        origins: it.origins,
+                    };
+                    return (manifests.documents.into_iter().map(child).collect(), rejected);
+                }
+                Ok(Manifests { errors, .. }) | Err(errors) => errors,
+            };
+            rejected.extend(problems(&errors));
             if documents.extract_if(.., |(key, _)| rejected.contains_key(key)).count() == 0 {
-                return Err(manifests.errors);
+                // No one document is to blame.
+                let problem = errors.first().map(Diagnostic::to_string).unwrap_or_default();
+                rejected.extend(documents.into_iter().map(|(key, _)| (key, problem.clone())));
+                return (Vec::new(), rejected);
             }
         }
     }
@@ -77,10 +81,11 @@ impl Tenancy {
     /// someone else's, and may be depended on.
     pub async fn edition(
         &mut self,
-        documents: Vec<(Key, Value)>,
+        mut documents: Vec<(Key, Value)>,
         doomed: HashSet<Key>,
         request: Request,
     ) -> Result<(Edition, Problems), Errors> {
+        documents.iter_mut().for_each(quote_annotations);
         let manifests = Manifests { doomed: Some(doomed.into()), ..self.load(&documents).await? };
         let session = self.session.fork(self.stores.open()?);
         let mut edition =
@@ -90,15 +95,25 @@ impl Tenancy {
         Ok((edition, problems))
     }
 
-    /// Ends a resource's cases. The caller has the right to write.
-    pub async fn release(&self, key: &Key) -> Result<(), Diagnostic> {
+    /// The caller has the right to write.
+    pub async fn end_cases(&self, key: &Key, how: How) -> Result<(), Diagnostic> {
         let (store, stack, key) =
             (self.stores.open()?, self.session.stack().to_owned(), key.clone());
         blocking(move || {
             let mut ledger = Ledger::read(&*store, &stack)?;
-            ledger.end(&key, How::Released).and_then(|_| ledger.save()).map(drop)
+            ledger.end(&key, how).and_then(|_| ledger.save()).map(drop)
         })
         .await
+    }
+}
+
+/// Other programs write them too, and mean no reference.
+fn quote_annotations((_, document): &mut (Key, Value)) {
+    let annotations = document.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut);
+    for value in annotations.into_iter().flat_map(|all| all.values_mut()) {
+        if let Value::String(text) = value {
+            *text = Template { parts: vec![Part::Text(std::mem::take(text))] }.to_string();
+        }
     }
 }
 

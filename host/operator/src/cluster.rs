@@ -1,0 +1,233 @@
+//! What the watches have shown, for one term as leader.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Mutex, Weak};
+
+use delonix_engine::watch::locked;
+use delonix_plan::Key;
+use futures::{StreamExt, stream};
+use kube::api::DynamicObject;
+use kube::runtime::WatchStreamExt;
+use kube::runtime::watcher::{self, Event};
+use tokio::sync::{Notify, watch};
+use tokio::task::JoinSet;
+
+use crate::api::{self, Api};
+use crate::definition::Served;
+use crate::entries::Entries;
+use crate::lease::Fence;
+use crate::object::Object;
+use crate::{Operator, Share, tenant};
+
+type Namespaces = Mutex<BTreeMap<String, Arc<Namespace>>>;
+
+pub struct Cluster {
+    operator: Arc<Operator>,
+    api: Api,
+    served: Vec<Arc<Served>>,
+    fence: Fence,
+    namespaces: Arc<Namespaces>,
+}
+
+/// The objects of one namespace. For those of this share, the status here is newer than the API's.
+pub struct Namespace {
+    pub name: String,
+    pub stack: String,
+    pub api: Api,
+    pub share: Share,
+    pub fence: Fence,
+    pub served: Vec<Arc<Served>>,
+    pub objects: Mutex<BTreeMap<Key, Object>>,
+    pub entries: Entries,
+    pub has_news: AtomicBool,
+    pub wake: Notify,
+    all: Weak<Namespaces>,
+}
+
+impl Namespace {
+    pub fn all(&self) -> Vec<Arc<Self>> {
+        self.all.upgrade().map(|all| locked(&all).values().cloned().collect()).unwrap_or_default()
+    }
+
+    pub fn is_ours(&self, object: &Object) -> bool {
+        self.share.has_kind(&object.served.facts.kind) && object.node() == self.share.node.as_ref()
+    }
+
+    pub fn change<T>(&self, key: &Key, change: impl FnOnce(&mut Object) -> T) -> Option<T> {
+        locked(&self.objects).get_mut(key).map(change)
+    }
+
+    pub fn tell_news(&self) {
+        self.has_news.store(true, SeqCst);
+        self.wake.notify_one();
+    }
+
+    async fn take(&self, mut object: Object) {
+        let key = object.key();
+        let merge = |known: &mut Object| {
+            let is_same = known.written.uid == object.written.uid;
+            let is_news = known.written != object.written;
+            (is_same && (self.is_ours(known) || known.saved == object.saved)).then(|| {
+                (known.written, known.has_finalizer) =
+                    (object.written.clone(), object.has_finalizer);
+                is_news
+            })
+        };
+        if let Some(is_news) = self.change(&key, merge).flatten() {
+            return if is_news {
+                self.tell_news()
+            };
+        }
+        if let Some(tag) = object.status.record.as_ref().and_then(|it| it.sealed.clone()) {
+            object.hidden = self.unseal(&object, &tag).await;
+        }
+        locked(&self.objects).insert(key, object);
+        self.tell_news();
+    }
+
+    /// Waits for an answer, since what could not be read must not be taken for lost.
+    async fn unseal(&self, object: &Object, tag: &str) -> Option<String> {
+        loop {
+            match self.vault(object).get(tag).await {
+                // If it is lost, the next change writes what it knows again.
+                Ok(hidden) => return hidden,
+                Err(error) => tracing::warn!("{}: {}", object.key(), error.message),
+            }
+            tokio::time::sleep(tenant::RETRY).await;
+        }
+    }
+}
+
+impl Cluster {
+    pub fn new(operator: Arc<Operator>, api: Api, served: Vec<Arc<Served>>, fence: Fence) -> Self {
+        Self { operator, api, served, fence, namespaces: Arc::default() }
+    }
+
+    /// Nothing is reconciled until each Kind has been listed, or is known not to be served.
+    pub async fn run(&self, mut stop: watch::Receiver<bool>) {
+        let watch = |(at, served): (usize, &Arc<Served>)| {
+            let objects =
+                kube::Api::<DynamicObject>::all_with(self.api.0.clone(), &served.resource());
+            watcher::watcher(objects, watcher::Config::default())
+                .default_backoff()
+                .map(move |event| (at, event))
+                .boxed()
+        };
+        let mut events = stream::select_all(self.served.iter().enumerate().map(watch));
+        let mut unlisted: HashSet<usize> = (0..self.served.len()).collect();
+        let (mut relisted, mut told) =
+            (vec![HashSet::new(); self.served.len()], vec![String::new(); self.served.len()]);
+        let (mut tenants, mut started, theirs) = (JoinSet::new(), HashSet::new(), stop.clone());
+        loop {
+            let (at, event) = tokio::select! {
+                Some(event) = events.next() => event,
+                _ = stop.wait_for(|stop| *stop) => break,
+            };
+            let served = &self.served[at];
+            match event {
+                Ok(Event::Init) => relisted[at].clear(),
+                Ok(Event::InitApply(found)) => {
+                    relisted[at].extend(found.metadata.uid.clone());
+                    self.take(served, found).await;
+                }
+                Ok(Event::Apply(found)) => self.take(served, found).await,
+                Ok(Event::Delete(found)) => self.forget(&Object::new(served.clone(), found)),
+                Ok(Event::InitDone) => {
+                    self.keep_only(served, &std::mem::take(&mut relisted[at]));
+                    unlisted.remove(&at);
+                    told[at].clear();
+                }
+                Err(error) => {
+                    let is_news = std::mem::replace(&mut told[at], error.to_string()) != told[at];
+                    if self.is_unserved(served, &error, is_news).await {
+                        unlisted.remove(&at);
+                    }
+                }
+            }
+            if unlisted.is_empty() && started.len() < locked(&self.namespaces).len() {
+                for namespace in
+                    locked(&self.namespaces).values().filter(|it| started.insert(it.name.clone()))
+                {
+                    tenants.spawn(tenant::run(
+                        self.operator.clone(),
+                        namespace.clone(),
+                        theirs.clone(),
+                    ));
+                }
+            }
+        }
+        while tenants.join_next().await.is_some() {}
+    }
+
+    /// A missing definition is made, if this process may do that.
+    async fn is_unserved(&self, served: &Served, error: &watcher::Error, is_news: bool) -> bool {
+        let code = match error {
+            watcher::Error::InitialListFailed(kube::Error::Api(status)) => status.code,
+            watcher::Error::WatchError(status) if status.code == 410 => 410,
+            _ => 0,
+        };
+        if is_news {
+            let (kind, definitions) = (
+                &served.facts.kind,
+                self.api.collection("apiextensions.k8s.io/v1", None, "customresourcedefinitions"),
+            );
+            match code {
+                404 if definitions.apply(api::MANAGER, &served.definition()).await.is_ok() => {}
+                404 => tracing::warn!(
+                    "{kind} has no CustomResourceDefinition; `operator install` prints it"
+                ),
+                410 => tracing::debug!(
+                    "the watch of {kind} has expired, so its objects are listed again"
+                ),
+                _ => {
+                    tracing::warn!("cannot watch {kind}, and will try again: {}", api::cause(error))
+                }
+            }
+        }
+        matches!(code, 403 | 404)
+    }
+
+    async fn take(&self, served: &Arc<Served>, found: DynamicObject) {
+        let object = Object::new(served.clone(), found);
+        let name = &object.written.namespace;
+        let new = || {
+            let (share, prefix) =
+                (self.operator.share.clone(), self.operator.project.named_stack().ok().flatten());
+            Arc::new(Namespace {
+                name: name.clone(),
+                stack: format!("{}.{name}", prefix.as_deref().unwrap_or("k8s")),
+                api: self.api.clone(),
+                entries: Entries::new(self.api.clone(), name, share.clone()),
+                share,
+                fence: self.fence.clone(),
+                served: self.served.clone(),
+                objects: Mutex::default(),
+                has_news: true.into(),
+                wake: Notify::new(),
+                all: Arc::downgrade(&self.namespaces),
+            })
+        };
+        let namespace = locked(&self.namespaces).entry(name.clone()).or_insert_with(new).clone();
+        namespace.take(object).await;
+    }
+
+    fn forget(&self, object: &Object) {
+        if let Some(namespace) = locked(&self.namespaces).get(&object.written.namespace) {
+            locked(&namespace.objects).remove(&object.key());
+            namespace.tell_news();
+        }
+    }
+
+    /// Forgets what was deleted while the watch was down.
+    fn keep_only(&self, served: &Arc<Served>, uids: &HashSet<String>) {
+        for namespace in locked(&self.namespaces).values() {
+            let is_gone = |_: &Key, it: &mut Object| {
+                Arc::ptr_eq(&it.served, served) && !uids.contains(&it.written.uid)
+            };
+            if locked(&namespace.objects).extract_if(.., is_gone).count() > 0 {
+                namespace.tell_news();
+            }
+        }
+    }
+}

@@ -1,0 +1,257 @@
+//! One namespace's loop: its objects go to a `Watcher`, and what that finds goes to their status.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use delonix_engine::cases::How;
+use delonix_engine::watch::{Edition, Notice, Status, Tenancy, Topic, Update, Watcher, locked};
+use delonix_engine::{Request, Rig};
+use delonix_plan::{Errors, Key, Reach};
+use futures::FutureExt;
+use serde_json::json;
+use tokio::sync::{mpsc, watch};
+use tokio::time::{Instant, sleep, sleep_until};
+
+use crate::api::{Result, side_by_side};
+use crate::cluster::Namespace;
+use crate::condition::{Condition, Verdict};
+use crate::lowering::{Family, Objects};
+use crate::object::{ADOPT, Object, RELEASE, REPLACE};
+use crate::store::InStatus;
+use crate::{Operator, events, lowering};
+
+/// So that objects that are applied together are planned together.
+const GATHER: Duration = Duration::from_millis(100);
+/// What is wrong may be mended where no watch sees it, as a missing Secret is.
+pub const RETRY: Duration = Duration::from_secs(3);
+
+struct Tenant {
+    namespace: Arc<Namespace>,
+    tenancy: Tenancy,
+    status: Arc<Mutex<Status>>,
+    edition: Option<Arc<Edition>>,
+    /// The generation that the edition has of each object.
+    generations: HashMap<Key, i64>,
+    /// What is known without a look at the resource.
+    verdicts: BTreeMap<Key, (&'static str, String)>,
+    families: HashMap<Key, Family>,
+    /// When to revise, though nothing is new.
+    retry: Option<Instant>,
+}
+
+pub async fn run(operator: Arc<Operator>, namespace: Arc<Namespace>, stop: watch::Receiver<bool>) {
+    let stores = InStatus(namespace.clone());
+    let rig = Rig {
+        stack: Some(namespace.stack.clone()),
+        ..Rig::new(operator.catalogue.clone(), Arc::new(stores.clone()))
+    };
+    let tenancy = match Tenancy::new(operator.project.clone(), rig, Arc::new(stores)).await {
+        Ok(tenancy) => tenancy,
+        Err(errors) => {
+            return errors
+                .iter()
+                .for_each(|it| (operator.tell)(&Notice::of_error(Topic::LoadFailed, it)));
+        }
+    };
+    let ((notices, mut noticed), teller) = (mpsc::unbounded_channel(), operator.clone());
+    let watcher = Watcher::new(operator.settings, stop, move |notice| {
+        if notice.event != Topic::Stopped {
+            (teller.tell)(notice);
+        }
+        _ = notices.send(notice.clone());
+    });
+    let (status, mut changes) = (watcher.status(), watcher.changes());
+    locked(&operator.statuses).push(status.clone());
+    let (generations, verdicts, families) = Default::default();
+    let mut tenant = Tenant {
+        namespace: namespace.clone(),
+        tenancy,
+        status,
+        edition: None,
+        generations,
+        verdicts,
+        families,
+        retry: None,
+    };
+    let (updates, received) = mpsc::channel(1);
+    let serve = async {
+        loop {
+            let mut posts = Vec::new();
+            while let Ok(notice) = noticed.try_recv() {
+                posts.push(events::post(&namespace, notice));
+            }
+            tenant.turn(&updates).await;
+            if let Err(error) = side_by_side(posts).await {
+                tracing::debug!("an event is lost: {}", error.message);
+            }
+            let retry = tenant.retry;
+            tokio::select! {
+                () = namespace.wake.notified() => sleep(GATHER).await,
+                Ok(()) = changes.changed() => {}
+                () = sleep_until(retry.unwrap_or_else(Instant::now)), if retry.is_some() => namespace.has_news.store(true, SeqCst),
+            }
+        }
+    };
+    // The watcher must go on while a turn waits for the API.
+    let mut watching = tokio::task::JoinSet::new();
+    watching.spawn(watcher.run(received));
+    tokio::select! {
+        _ = watching.join_next() => {}
+        () = serve => {}
+    }
+    _ = tenant.report().await;
+}
+
+impl Tenant {
+    async fn turn(&mut self, updates: &mpsc::Sender<Update>) {
+        let mut errors = Errors::new();
+        if self.namespace.has_news.swap(false, SeqCst) {
+            self.retry = None;
+            match self.revise().await.map(Arc::new) {
+                Ok(edition) => {
+                    self.edition = Some(edition.clone());
+                    _ = updates.send(Update::Edition(edition)).await;
+                }
+                Err(found) => errors = found,
+            }
+        }
+        errors.extend(self.report().await.err());
+        if let Some(error) = errors.first() {
+            tracing::warn!("in the namespace {}: {}", self.namespace.name, error.message);
+        }
+        if !errors.is_empty() || !self.verdicts.is_empty() {
+            self.retry.get_or_insert(Instant::now() + RETRY);
+        }
+    }
+
+    async fn revise(&mut self) -> std::result::Result<Edition, Errors> {
+        let all = locked(&self.namespace.objects).clone();
+        let (mut documents, mut parents, mut doomed) = (Vec::new(), Vec::new(), HashSet::new());
+        let (mut request, mut verdicts) =
+            (Request { prune: true, ..Request::default() }, BTreeMap::new());
+        for key in self.generations.keys() {
+            // A new object of that name starts with a clean sheet.
+            if !all.contains_key(key) {
+                self.tenancy.end_cases(key, How::Removed).await?;
+            }
+        }
+        let users = self.users(&all);
+        for (key, object) in &all {
+            if !self.namespace.is_ours(object) {
+                continue;
+            }
+            if object.allows(RELEASE) {
+                self.release(key, object).await?;
+            }
+            match object.document() {
+                _ if object.written.is_deleting && !object.status.is_damaged => {
+                    match users.get(key) {
+                        Some(user) => {
+                            _ = verdicts.insert(
+                                key.clone(),
+                                ("StillNeeded", format!("{user} depends on it")),
+                            )
+                        }
+                        None => _ = doomed.insert(key.clone()),
+                    }
+                }
+                Err(problem) => _ = verdicts.insert(key.clone(), ("Invalid", problem)),
+                Ok(document) if object.lowers() => parents.push((key.clone(), document)),
+                Ok(document) => documents.push((key.clone(), document)),
+            }
+            request.adopt.extend(object.allows(ADOPT).then(|| key.clone()));
+            request.replace.extend(object.allows(REPLACE).then(|| key.clone()));
+        }
+        let (children, mut rejected) = self.tenancy.lower(parents).await;
+        rejected.extend(verdicts.iter().map(|(key, it)| (key.clone(), it.1.clone())));
+        self.families =
+            lowering::keep_children(&self.namespace, &all, children, &mut rejected).await;
+        let (edition, invalid) = self.tenancy.edition(documents, doomed, request).await?;
+        for (key, problem) in rejected.into_iter().chain(invalid) {
+            verdicts.entry(key).or_insert(("Invalid", problem));
+        }
+        self.generations =
+            all.iter().map(|(key, it)| (key.clone(), it.written.generation)).collect();
+        self.verdicts = verdicts;
+        Ok(edition)
+    }
+
+    /// For each resource, one that depends on it and that is not removed along with it.
+    fn users(&self, all: &Objects) -> HashMap<Key, Key> {
+        let mut users = HashMap::new();
+        for (key, object) in
+            all.iter().filter(|it| !it.1.written.is_deleting || !self.namespace.is_ours(it.1))
+        {
+            let edges = object.status.record.iter().flat_map(|it| &it.edges);
+            users.extend(edges.map(|to| (to.clone(), key.clone())));
+        }
+        users
+    }
+
+    async fn release(&self, key: &Key, object: &Object) -> Result<()> {
+        self.tenancy.end_cases(key, How::Released).await?;
+        let step = json!({"op": "remove", "path": format!("/metadata/annotations/{}", RELEASE.replace('/', "~1"))});
+        // This fails if the watch has yet to show that it is done.
+        _ = self
+            .namespace
+            .collection(object)
+            .patch(&object.written.name, &object.written.uid, false, vec![step])
+            .await;
+        Ok(())
+    }
+
+    /// Writes the conditions that have changed, and lets go of what is deleted and has nothing left.
+    async fn report(&self) -> Result<()> {
+        let (namespace, mut writes) = (&self.namespace, Vec::new());
+        {
+            let (objects, status) = (locked(&namespace.objects), locked(&self.status));
+            let owners: HashSet<_> = objects.values().flat_map(|it| &it.written.owners).collect();
+            for (key, object) in objects.iter().filter(|it| namespace.is_ours(it.1)) {
+                let (it, stays) = (&object.written, *object.served.facts.reach() != Reach::Full);
+                let is_empty = object.status.record.is_none() && !object.status.is_damaged;
+                let has_children = object.lowers() && owners.contains(&it.uid);
+                if it.is_deleting && (is_empty || stays) && !has_children {
+                    writes.extend(
+                        object.has_finalizer.then(|| namespace.let_go(key.clone(), stays).boxed()),
+                    );
+                } else if !(is_empty || it.is_deleting || object.has_finalizer) {
+                    // `kubectl replace` drops it.
+                    writes.push(namespace.restore_finalizer(key.clone()).boxed());
+                } else if let Some(verdict) = self.verdict(key, object, &objects, &status) {
+                    let ready = Condition::after(
+                        object.status.ready.as_ref(),
+                        verdict.clone(),
+                        it.generation,
+                    );
+                    if object.saved.ready != Some(ready) || object.saved != object.status {
+                        writes.push(namespace.report(key.clone(), it.generation, verdict).boxed());
+                    }
+                }
+            }
+        }
+        side_by_side(writes).await
+    }
+
+    /// `None` until the spec as it is now has been looked at.
+    fn verdict(
+        &self,
+        key: &Key,
+        object: &Object,
+        all: &Objects,
+        status: &Status,
+    ) -> Option<Verdict> {
+        if self.generations.get(key) != Some(&object.written.generation) {
+            return None;
+        } else if let Some((reason, message)) = self.verdicts.get(key) {
+            return Some(Verdict::unready(reason, message));
+        } else if object.lowers() {
+            return self.families.get(key).map(|children| lowering::verdict(children, all));
+        }
+        let digest = self.edition.as_ref()?.digest(key);
+        let standing = status.resources.get(key).filter(|it| it.digest == digest)?;
+        // Its errors as a document have been mended, and its turn is yet to come.
+        Verdict::of(standing).filter(|_| !standing.is_invalid)
+    }
+}

@@ -1,0 +1,82 @@
+//! What an object can reach, and where secrets end up.
+
+use super::{Fleet, file, object};
+
+#[test]
+fn an_object_reaches_only_its_own_namespace_and_secrets_stay_in_secrets() {
+    let fleet = Fleet::shared();
+    let (trusted, other) = (fleet.namespace("trusted"), fleet.namespace("other"));
+    let (project, password) = (&fleet.project, "correct-horse-battery");
+    let banner = |path: &str| object("Banner", "motd", &format!("path: {path}, text: hello"));
+    trusted.kubectl(&format!("create secret generic db --from-literal password={password}"));
+    trusted.apply(&[
+        banner("out/motd"),
+        object("Secret", "made", "generate: { token: { length: 32 } }"),
+        file("login", "out/login", "${secret.db.password} ${secret.made.token}"),
+        object("GiteaOrg", "org", "name: sealed"),
+        object("GiteaRepo", "repo", "org: sealed, name: repo"),
+        object(
+            "GiteaHook",
+            "hook",
+            "org: sealed, repo: repo, url: 'http://127.0.0.1:9/', secret: '${secret.db.password}'",
+        ),
+    ]);
+    trusted.kubectl("wait --for=condition=Ready delonix --all --timeout 60s");
+    assert_eq!(project.read("out/motd"), "hello");
+    let login = project.read("out/login");
+    let token = login.strip_prefix(&format!("{password} ")).unwrap();
+    let decoded = "-o go-template={{range.items}}{{range.data}}{{base64decode(.)}}{{end}}{{end}}";
+    trusted
+        .kubectl(&format!("get secrets --field-selector metadata.name=made {decoded}"))
+        .says(token);
+    trusted.kubectl(&format!("get secrets -l delonix.io/state {decoded}")).says(password);
+
+    // This one fails with the value in its hands.
+    trusted.apply(&[object(
+        "GiteaRepo",
+        "lost",
+        "org: nowhere, name: lost, description: '${secret.db.password}'",
+    )]);
+    trusted.has_event("lost", "Failed");
+    trusted
+        .until("the record of its failures", || trusted.get("configmaps")["items"][0].is_object());
+    for shown in
+        [trusted.kubectl("get delonix,events,configmaps -o yaml"), fleet.operator.printed()]
+    {
+        shown.never_says(password).never_says(token).never_says(&fleet.gitea.token);
+    }
+    let state = format!(
+        "delonix-state-{}",
+        trusted.get("giteahook/hook")["metadata"]["uid"].as_str().unwrap()
+    );
+    trusted.apply(&[file("state", "out/state", &format!("${{secret.{state}.any}}"))]);
+    trusted.says("file/state", "Invalid", "is the operator's own");
+
+    project.write("private.txt", "the project's own");
+    let reaches = [
+        ("${secret.db.password}", "no secret `db`"),
+        ("${ref.File/login.path}", "needs File/login, which is not declared"),
+        ("${ref.File/trusted/login.path}", "is not declared"),
+        ("${var.hookSecret}", "is sensitive"),
+        (r#"${template["private.txt"]}"#, "only the project's own manifests"),
+    ];
+    let files = reaches
+        .iter()
+        .zip(0..)
+        .map(|(it, n)| file(&format!("f{n}"), &format!("out/reach{n}"), it.0));
+    let taker = file("taker, annotations: { delonix.io/adopt: 'true' }", "out/login", "mine");
+    other.apply(&Vec::from_iter(files.chain([banner("out/other"), taker])));
+    for ((_, why), n) in reaches.iter().zip(0..) {
+        other.says(&format!("file/f{n}"), "Invalid", why);
+        assert!(!project.has(&format!("out/reach{n}")));
+    }
+    other.says("banner/motd", "Invalid", "does not cover the namespace other");
+    other.says("file/taker", "Conflict", "forge.trusted");
+    other.delete("delonix --all");
+    assert!(project.read("out/login") == login && !project.has("out/other"));
+
+    trusted.delete("delonix --all");
+    trusted.until("only the person's Secret to be left", || {
+        trusted.kubectl("get secrets -o name").stdout == "secret/db\n"
+    });
+}
