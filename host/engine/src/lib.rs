@@ -13,6 +13,7 @@ mod data;
 mod discretion;
 pub mod editors;
 mod execute;
+pub mod export;
 mod history;
 mod kinds;
 mod lockfile;

@@ -1,0 +1,204 @@
+//! The Kubernetes objects of the manifests, for other programs to apply.
+
+mod kustomize;
+mod split;
+
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use delonix_expr::{Output, Part, Reference, Resolved, Segment, Template};
+use delonix_plan::{Code, Diagnostic, Errors, Key};
+use serde_json::Value;
+
+pub use self::kustomize::{Written, write_kustomize};
+use crate::discretion::scrub;
+use crate::manifests::{Declared, Manifests, ROOTS, Sources, variable};
+use crate::state::lock_after_passes;
+use crate::survey::Depth;
+use crate::view::each_leaf;
+use crate::{Catalogue, Goal, Inputs, Options, Project, Request, Rig, Session, blocking};
+
+/// The annotation by which a document says what of it is one cluster's.
+const LOCAL: &str = "delonix.io/local";
+
+/// The spec of a document that is a Kubernetes object, with all filled in, secrets too.
+pub struct Object {
+    pub body: Value,
+    /// JSON Pointers to what is secret or one cluster's. The empty one stands for all of it.
+    local: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Export {
+    pub objects: Vec<Object>,
+    /// The secrets that were made or changed in the state.
+    pub stored: Vec<Key>,
+    /// The resources that are neither objects nor secrets.
+    pub left_out: Vec<Key>,
+}
+
+/// The objects that the stock Kinds make of documents which are in no file. The project's settings
+/// have no say, so its endpoints and its state need not be at hand.
+pub async fn of_stock(options: Options, documents: &[(Key, Value)]) -> Result<Vec<Object>, Errors> {
+    let mut project = Project::open(Options { state: None, no_secrets: true, ..options })?;
+    project.config = Default::default();
+    let project = Arc::new(project);
+    let rig = Rig::new(Catalogue::stock(project.clone())?, project.stores()?.open()?);
+    let mut session =
+        Session::assemble(project.clone(), rig, &Inputs::default(), Goal::Remembered).await?;
+    let sources = Sources::given(&project, documents);
+    let manifests = Manifests::load(&project, &mut session.kinds, sources).await?;
+    fail_on(manifests.errors)?;
+    manifests.documents.iter().filter(|it| is_object(it)).map(|it| session.object(it)).collect()
+}
+
+impl Session {
+    /// Reads no cluster. The secrets that the objects use are first brought up to date in the
+    /// state, so that every export and every apply gives the same values.
+    pub async fn export(&mut self) -> Result<Export, Errors> {
+        let plan = self.plan(&Request { offline: true, ..Request::default() }).await?;
+        fail_on(plan.report().errors)?;
+        let documents = plan.survey.items.into_iter().filter_map(|item| item.declared).collect();
+        self.export_these(documents).await.map_err(|it| scrub(it, &self.kinds.world.scrubber))
+    }
+
+    async fn export_these(&mut self, documents: Vec<Declared>) -> Result<Export, Errors> {
+        let (objects, others): (Vec<_>, Vec<_>) = documents.into_iter().partition(is_object);
+        let (keepers, others): (Vec<_>, Vec<_>) = others.into_iter().partition(only_keeps_a_secret);
+        let mut references = objects.iter().flat_map(|it| &it.references);
+        let stored = match references.any(|(it, _)| it.root == "secret") && !keepers.is_empty() {
+            true => self.store_secrets(keepers).await?,
+            false => Vec::new(),
+        };
+        let objects = objects.iter().map(|it| self.object(it)).collect::<Result<_, _>>()?;
+        Ok(Export { objects, stored, left_out: others.into_iter().map(|it| it.key).collect() })
+    }
+
+    async fn store_secrets(&mut self, mut documents: Vec<Declared>) -> Result<Vec<Key>, Errors> {
+        // What they would wait for is not applied here.
+        documents.iter_mut().for_each(|it| it.metadata.depends_on.clear());
+        let (store, stack) = (self.store.clone(), self.stack().to_owned());
+        blocking(move || lock_after_passes(&*store, &stack)).await?;
+        let manifests = Manifests { documents, any_given: true, ..Manifests::default() };
+        let mut survey = self.survey_again(Some(&manifests), false).await?;
+        survey.run(Depth::Machine).await;
+        fail_on(std::mem::take(&mut survey.errors))?;
+        let mut plan = self.conclude(survey, &Request::default(), Errors::new(), Vec::new())?;
+        let help = "settle that with `apply` first; `--target` narrows it to this resource";
+        fail_on(plan.refusals().into_iter().map(|it| it.help(help)).collect())?;
+
+        let report = plan.report();
+        fail_on(report.errors)?;
+        let due = report.rows.into_iter().filter(|row| row.action.is_change());
+        let due = Vec::from_iter(due.map(|row| row.key));
+        if !due.is_empty() {
+            fail_on(plan.apply(1, &|_| {}).await.errors)?;
+        }
+        Ok(due)
+    }
+
+    fn object(&self, declared: &Declared) -> Result<Object, Errors> {
+        let marked = declared.metadata.annotations.get(LOCAL).map_or("", String::as_str);
+        let pointer = |word: &str| match word {
+            "true" => Ok(String::new()),
+            _ if word.starts_with('/') => Ok(word.into()),
+            _ => {
+                let problem = format!("has {word:?} in `{LOCAL}`");
+                let error = Diagnostic::about(&declared.key, Code::BadValue, problem);
+                Err(error
+                    .at(declared.origin.name())
+                    .help("write `true`, or JSON Pointers with spaces between"))
+            }
+        };
+        let mut local: Vec<String> =
+            marked.split_whitespace().map(pointer).collect::<Result<_, _>>()?;
+
+        let mut resolve = |reference: &Reference, pointer: &str| {
+            local.push(pointer.into());
+            self.sensitive_value(reference).map(Resolved::Value)
+        };
+        let (mut body, limit) =
+            (declared.template(), self.project.config.limits.yaml().document_bytes);
+        let problems = delonix_expr::expand(&mut body, ROOTS, Output::Text, limit, &mut resolve);
+        let report = |it: delonix_expr::Problem| {
+            declared.error_at(&it.pointer, Code::BadReference, it.message)
+        };
+        fail_on(problems.into_iter().map(report).collect())?;
+        encode_secret(&mut body);
+        Ok(Object { body, local })
+    }
+
+    /// Plain variables were filled in when the document was read.
+    fn sensitive_value(&self, reference: &Reference) -> Result<Value, String> {
+        match reference.root.as_str() {
+            "var" => Ok(variable(&self.project, reference)?.1.clone()),
+            "secret" => {
+                let word = |segment: &Segment| match segment {
+                    Segment::Field(field) => field.clone(),
+                    Segment::Index(index) => index.to_string(),
+                };
+                // Names and keys may both hold dots. The shortest name that is stored is meant.
+                let words = Vec::from_iter(reference.path.iter().take(128).map(word));
+                for (name, key) in (1..words.len()).map(|at| words.split_at(at)) {
+                    let (name, secrets) = (name.join("."), &self.kinds.world.secrets);
+                    if secrets.get(&name).map_err(|fault| fault.message)?.is_some() {
+                        let value = secrets.value(&name, &key.join("."));
+                        return value.map(Value::from).map_err(|fault| fault.message);
+                    }
+                }
+                Err(format!("{reference} is not in the state; apply what makes it first"))
+            }
+            _ => Err(format!("{reference} is known only to an apply, so it cannot be exported")),
+        }
+    }
+}
+
+/// A value as a manifest has to write it, so that none of its text is taken for a reference.
+pub fn quoted(mut value: Value) -> Value {
+    each_leaf(&mut value, &mut |leaf| {
+        if let Value::String(text) = leaf
+            && text.contains("${")
+        {
+            *text = Template { parts: vec![Part::Text(std::mem::take(text))] }.to_string();
+        }
+    });
+    value
+}
+
+fn is_object(declared: &Declared) -> bool {
+    let is_text = |at: &&str| declared.spec.pointer(at).is_some_and(Value::is_string);
+    ["/apiVersion", "/kind", "/metadata/name"].iter().all(is_text)
+}
+
+/// Whether applying it changes nothing but the state.
+fn only_keeps_a_secret(declared: &Declared) -> bool {
+    let (kind, grant) = (&declared.kind, &declared.kind.entry.grant);
+    grant.secrets.may_write(&declared.key.name)
+        && grant.files.write.is_empty()
+        && grant.files.data_of.is_empty()
+        && !(kind.imports("http") || kind.imports("mounts") || kind.is_on_node())
+}
+
+/// A key of `stringData` would never be removed from the cluster again.
+fn encode_secret(body: &mut Value) {
+    if body["kind"] != "Secret" || body["apiVersion"] != "v1" {
+        return;
+    }
+    let Some(fields) = body.as_object_mut() else { return };
+    let mut take =
+        |field| fields.remove(field).and_then(|it| it.as_object().cloned()).unwrap_or_default();
+    let mut data = take("secretData");
+    data.extend(take("data"));
+    for (key, value) in take("stringData") {
+        let text = value.as_str().map_or_else(|| value.to_string(), Into::into);
+        data.insert(key, BASE64_STANDARD.encode(text).into());
+    }
+    if !data.is_empty() {
+        fields.insert("data".into(), data.into());
+    }
+}
+
+fn fail_on(errors: Errors) -> Result<(), Errors> {
+    if errors.is_empty() { Ok(()) } else { Err(errors) }
+}
