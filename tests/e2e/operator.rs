@@ -1,8 +1,8 @@
 //! `operator`, against a real API server, with the rights that `operator install` prints.
 
+mod namespaces;
 mod objects;
 mod shares;
-mod tenants;
 
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
@@ -78,7 +78,8 @@ impl Fleet {
         let project = gitea.example().with_kind("banner");
         let config = project
             .read("delonix.yaml")
-            .replace("vars:\n", "vars:\n  title: Ours\n  colour: teal\n");
+            .replace("vars:\n", "vars:\n  title: Ours\n  colour: teal\n")
+            .replace("[gitea] }", "[gitea], secrets: [db] }");
         project.write(
             "delonix.yaml",
             config + "  Banner: { files: { write: [out] }, namespaces: [trusted] }\n",
