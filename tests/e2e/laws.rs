@@ -201,11 +201,11 @@ macro_rules! stock {
 }
 
 stock! {
-    anywhere: directory file ip_pool runtime_policy secret share_volume stack storage suite volume;
+    anywhere: directory file ip_pool runtime_policy secret share_volume stack storage volume;
     on_a_node: container dependency image network network_access_rule network_policy network_route
         pod service workload;
     beside_caddy: http_route ingress;
-    in_a_cluster: kubernetes_object;
+    in_a_cluster: kubernetes_object suite;
 }
 
 #[test]

@@ -26,9 +26,14 @@ use self::services::Switch;
 #[derive(Deserialize, JsonSchema, Spec)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("examples" = [
-    { "image": "shop:1", "registry": { "realms": { "sales": { "namespaces": ["orders"] } } } },
+    {
+        "image": "shop:1",
+        "namespace": "default",
+        "registry": { "realms": { "sales": { "namespaces": ["orders"] } } },
+    },
     {
         "image": "shop:2",
+        "namespace": "default",
         "profile": "monolith",
         "registry": { "realms": { "sales": { "namespaces": ["orders"], "adapters": ["mail"] } } },
         "externalServices": { "mail": "mail.example.org" },
