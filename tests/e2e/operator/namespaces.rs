@@ -25,7 +25,7 @@ fn an_object_reaches_only_its_own_namespace_and_secrets_stay_in_secrets() {
     assert_eq!(project.read("out/motd"), "hello");
     let login = project.read("out/login");
     let token = login.strip_prefix(&format!("{password} ")).unwrap();
-    let decoded = "-o go-template={{range.items}}{{range.data}}{{base64decode(.)}}{{end}}{{end}}";
+    let decoded = "-o go-template={{range.items}}{{range.data}}{{.|base64decode}}{{end}}{{end}}";
     trusted
         .kubectl(&format!("get secrets --field-selector metadata.name=made {decoded}"))
         .says(token);
