@@ -1,4 +1,7 @@
-use serde_json::Value;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use serde_json::{Value, json};
 
 use crate::support::cluster::Cluster;
 use crate::support::node::{CADDY, Node};
@@ -180,10 +183,46 @@ fn beside_caddy(kind: &str) {
 }
 
 fn in_a_cluster(kind: &str) {
-    let (cluster, project) = (Cluster::start(), Project::new());
+    keeps_the_laws_in(&Cluster::start(), kind);
+}
+
+fn keeps_the_laws_in(cluster: &Cluster, kind: &str) {
+    let project = Project::new();
     let endpoint = format!("kubernetes: {{ kubeconfig: {} }}", cluster.kubeconfig().display());
     project.write("delonix.yaml", format!("endpoints: {{ {endpoint} }}"));
     keeps_the_laws(&project, kind, &format!("--endpoint kubernetes={}", cluster.url()));
+}
+
+/// The cluster has no controller and no node, so the test reports each Deployment as rolled out.
+fn with_rollouts(kind: &str) {
+    let cluster = Cluster::start();
+    let columns = "A:.metadata.name,B:.metadata.generation,C:.status.observedGeneration";
+    let mut watch = cluster.command(&format!(
+        "get deployments -n default --watch --no-headers -o custom-columns={columns}"
+    ));
+    let mut watch = watch.stdout(Stdio::piped()).spawn().unwrap();
+    let lines = BufReader::new(watch.stdout.take().unwrap()).lines().map_while(Result::ok);
+    let roll_out = |line: String| {
+        if let [name, generation, seen] = Vec::from_iter(line.split_whitespace())[..]
+            && generation != seen
+        {
+            let status = json!({ "status": {
+                "observedGeneration": generation.parse::<u64>().unwrap(),
+                "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1,
+                "conditions": [{ "type": "Available", "status": "True" }],
+            } });
+            // It may be gone again by now.
+            cluster.kubectl(&format!(
+                "patch deployment {name} -n default --subresource=status --type=merge -p {status}"
+            ));
+        }
+    };
+    std::thread::scope(|scope| {
+        scope.spawn(|| lines.for_each(roll_out));
+        let outcome = scope.spawn(|| keeps_the_laws_in(&cluster, kind)).join();
+        watch.kill().and_then(|()| watch.wait()).unwrap();
+        outcome.unwrap();
+    });
 }
 
 /// A test for each, so that they run side by side.
@@ -205,7 +244,8 @@ stock! {
     on_a_node: container dependency image network network_access_rule network_policy network_route
         pod service workload;
     beside_caddy: http_route ingress;
-    in_a_cluster: kubernetes_object suite;
+    in_a_cluster: kubernetes_object;
+    with_rollouts: suite;
 }
 
 #[test]
