@@ -26,11 +26,7 @@ use self::services::Switch;
 #[derive(Deserialize, JsonSchema, Spec)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("examples" = [
-    {
-        "image": "shop:1",
-        "namespace": "default",
-        "registry": { "realms": { "sales": { "namespaces": ["orders"] } } },
-    },
+    { "image": "shop:1", "namespace": "default", "registry": { "realms": { "mailer": {} } } },
     {
         "image": "shop:2",
         "namespace": "default",
