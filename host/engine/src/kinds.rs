@@ -57,11 +57,15 @@ impl Kind {
             fault.help.as_mut().filter(|it| self.entry.has_default_grant && it.contains(&heading))
         {
             let parts = without_blanks(json!(self.entry.grant)).unwrap_or_default();
-            for (name, part) in parts.as_object().into_iter().flatten() {
-                if !help.contains(&format!("\n    {name}: ")) {
-                    *help += &format!("\n    {name}: {}", flow_yaml(part));
-                }
-            }
+            let end = help.find("\nendpoints:").unwrap_or(help.len());
+            let lacking = parts
+                .as_object()
+                .into_iter()
+                .flatten()
+                .filter(|it| !help.contains(&format!("\n    {}: ", it.0)));
+            let lines: String =
+                lacking.map(|(name, part)| format!("\n    {name}: {}", flow_yaml(part))).collect();
+            help.insert_str(end, &lines);
         }
         fault
     }

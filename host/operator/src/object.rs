@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use delonix_plan::{Key, Record};
+use delonix_plan::{Key, Lifecycle, Record};
 use kube::api::DynamicObject;
 use serde_json::{Value, json};
 
@@ -122,10 +122,11 @@ impl Object {
         self.written.annotations.get(annotation).is_some_and(|value| value == "true")
     }
 
-    pub fn lifecycle(&self) -> Result<Value, String> {
+    pub fn lifecycle(&self) -> Result<Lifecycle, String> {
         let text = self.written.annotations.get(LIFECYCLE).map_or("{}", String::as_str);
-        serde_json::from_str(text)
-            .map_err(|error| format!("the annotation {LIFECYCLE} is not JSON: {error}"))
+        serde_json::from_str(text).map_err(|error| {
+            format!("the annotation {LIFECYCLE} is not a lifecycle in JSON: {error}")
+        })
     }
 
     /// As a manifest would have it, or why it cannot be applied.
@@ -146,6 +147,11 @@ impl Object {
             ));
         } else if it.spec.to_string().len() > LARGEST_SPEC {
             return Err(format!("its spec is larger than the limit of {} KiB", LARGEST_SPEC >> 10));
+        }
+        let is_odd =
+            |name: &&str| it.annotations.get(*name).is_some_and(|it| it != "true" && it != "false");
+        if let Some(name) = [ADOPT, REPLACE, RELEASE].into_iter().find(is_odd) {
+            return Err(format!("the annotation {name} must be \"true\" or \"false\""));
         }
         let listed = it.annotations.get(DEPENDS_ON).into_iter().flat_map(|it| it.split(','));
         let mut annotations = it.annotations.clone();

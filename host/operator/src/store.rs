@@ -93,8 +93,7 @@ fn remembered(object: &Object, record: &Record, is_here: bool) -> Record {
         (record.id, record.claims) = (None, Vec::new());
     }
     // No apply can lift `protect` from an object that is being deleted, so its annotation does.
-    let lifecycle = object.lifecycle().ok().filter(|_| object.written.is_deleting);
-    if let Some(lifecycle) = lifecycle.and_then(|it| serde_json::from_value(it).ok()) {
+    if let Some(lifecycle) = object.lifecycle().ok().filter(|_| object.written.is_deleting) {
         record.metadata.lifecycle = lifecycle;
     }
     record

@@ -147,13 +147,15 @@ impl Tenant {
             }
             match object.document() {
                 _ if object.written.is_deleting && !object.status.is_damaged => {
-                    match users.get(key) {
-                        Some(user) => {
-                            _ = verdicts.insert(
-                                key.clone(),
-                                ("StillNeeded", format!("{user} depends on it")),
-                            )
+                    let verdict = match (object.lifecycle(), users.get(key)) {
+                        // It may have been meant to keep the resource.
+                        (Err(problem), _) => Some(("Invalid", problem)),
+                        (_, user) => {
+                            user.map(|user| ("StillNeeded", format!("{user} depends on it")))
                         }
+                    };
+                    match verdict {
+                        Some(verdict) => _ = verdicts.insert(key.clone(), verdict),
                         None => _ = doomed.insert(key.clone()),
                     }
                 }

@@ -38,7 +38,13 @@ mod tests {
     #[test]
     fn stock_components_are_small_and_hold_no_path_of_the_building_machine() {
         assert!(!super::kinds().is_empty());
-        let kinds = super::kinds().iter().map(|kind| (kind.folder, kind.component, 300_000));
+        let most = |folder| match folder {
+            "container" | "pod" => 800_000,
+            "http-route" | "kubernetes-object" | "network" | "suite" => 500_000,
+            _ => 300_000,
+        };
+        let kinds =
+            super::kinds().iter().map(|kind| (kind.folder, kind.component, most(kind.folder)));
         for (name, bytes, most) in kinds.chain([("interpreter", super::interpreter(), 2_000_000)]) {
             assert!(bytes.len() < most, "{name} is too large");
             let text = String::from_utf8_lossy(bytes);

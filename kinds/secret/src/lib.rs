@@ -87,8 +87,14 @@ impl Kind for Secret {
             let kept = stored.remove(key).filter(|_| !change.changed(&field));
             values.insert(key.clone(), kept.map_or_else(|| recipe.make(), Ok)?);
         }
-        secrets::put(name, values)?;
-        Ok(change.applied().output("keys", secret.keys()))
+        // What someone else put there, as in an adopted Kubernetes Secret, stays.
+        let applied =
+            change.target.applied.iter().flat_map(|it| it.values().filter_map(Value::as_object));
+        stored.retain(|key, _| !applied.clone().any(|ours| ours.contains_key(key)));
+        stored.extend(values);
+        let keys: Vec<_> = stored.keys().cloned().collect();
+        secrets::put(name, stored)?;
+        Ok(change.applied().output("keys", keys))
     }
 
     fn remove(target: &Target<Self>) -> Result<()> {

@@ -74,7 +74,9 @@ fn nothing_is_taken_over_replaced_or_unprotected_without_an_annotation() {
     ]);
     here.says("file/a", "NeedsAdopt", "delonix.io/adopt=true");
     assert_eq!(project.read("out/found"), "by hand");
-    here.kubectl("annotate file/a delonix.io/adopt=true");
+    here.kubectl("annotate file/a delonix.io/adopt=yes");
+    here.says("file/a", "Invalid", "must be");
+    here.kubectl("annotate --overwrite file/a delonix.io/adopt=true");
     here.becomes("file/a", "Synced");
     assert_eq!(project.read("out/found"), "ours");
 
@@ -91,9 +93,27 @@ fn nothing_is_taken_over_replaced_or_unprotected_without_an_annotation() {
     here.kubectl("delete file/guarded --wait=false");
     here.says("file/guarded", "Protected", "delonix.io/lifecycle");
     assert!(project.has("out/guarded"));
+    here.kubectl(r#"annotate --overwrite file/guarded delonix.io/lifecycle={"protected":true}"#);
+    here.says("file/guarded", "Invalid", "protected");
+    assert!(project.has("out/guarded"));
     here.kubectl("annotate file/guarded delonix.io/lifecycle-");
     here.delete("files --all");
     assert!(!project.has("out/guarded") && !project.has("out/moved") && project.has("out/kept"));
+}
+
+#[test]
+fn an_adopted_secret_keeps_the_keys_that_we_did_not_set() {
+    let fleet = Fleet::shared();
+    let here = fleet.namespace("adopting");
+    here.kubectl("create secret generic theirs --from-literal a=theirs");
+    let name = "theirs, annotations: { delonix.io/adopt: 'true' }";
+    for ours in ["b", "c"] {
+        here.apply(&[object("Secret", name, &format!("stringData: {{ {ours}: value }}"))]);
+        here.until("our key beside theirs", || {
+            let data = here.get("secret/theirs")["data"].clone();
+            data.as_object().unwrap().keys().eq(["a", ours])
+        });
+    }
 }
 
 #[test]

@@ -37,7 +37,7 @@ impl HttpGrant {
     pub(super) fn denial(&self, kind: &str, asked: &str, endpoints: &Endpoints) -> Fault {
         let asked = clip(asked);
         let mut pairs = self.pairs();
-        pairs.insert(&asked, &asked);
+        let is_granted = pairs.insert(&asked, &asked) == Some(&asked);
         let is_list = pairs.iter().all(|(own, name)| own == name);
         let item = |(own, name): (&&str, &&str)| match is_list {
             true => yaml_text(name),
@@ -46,13 +46,16 @@ impl HttpGrant {
         let items = pairs.iter().map(item).collect::<Vec<_>>().join(", ");
         let grant = if is_list { format!("[{items}]") } else { format!("{{ {items} }}") };
         let (kind, name) = (yaml_text(kind), yaml_text(&asked));
-        let mut help =
-            format!("to allow it, add to delonix.yaml\ngrants:\n  {kind}:\n    http: {grant}");
+        let mut help = "to allow it, add to delonix.yaml".to_owned();
+        if !is_granted {
+            help += &format!("\ngrants:\n  {kind}:\n    http: {grant}");
+        }
         if !endpoints.declared.contains(&asked) {
-            if let Some(other) = endpoints.declared.first() {
+            if let Some(other) = endpoints.declared.first().filter(|_| !is_granted) {
                 help += &format!(" # or {{ {name}: {} }}, for one that is there", yaml_text(other));
             }
             help += &format!("\nendpoints:\n  {name}:\n    url: https://example.org/api # its URL");
+            help += "; for a cluster, `kubeconfig: PATH` instead";
         }
         let fault = Fault::failed(Code::EndpointDenied, format!("may not use the endpoint {name}"));
         Fault { class: FaultClass::Denied, ..fault.with_help(help) }
