@@ -14,6 +14,7 @@ const HOLD_AT_TWO: &str = "policies:
     fault-policy:
       - faultTypes: [PROVISION_FAILED]
         tiers: [{ threshold: 2, reviewNode: { type: human-review } }]
+      - { faultTypes: [NODE_DEGRADED], tiers: [] }
 ";
 
 /// A running `watch`, and where it listens.

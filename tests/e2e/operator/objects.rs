@@ -165,7 +165,7 @@ fn a_bad_object_says_why_and_holds_up_no_other() {
         (
             file("f, annotations: { delonix.io/lifecycle: nonsense }", "out/f", "x"),
             "Invalid",
-            "not JSON",
+            "not a lifecycle",
         ),
         (file("g", "out/g", "${secret.late.key}"), "Invalid", "no secret `late`"),
         (object("Stack", "h", "filez: []"), "Invalid", "filez"),

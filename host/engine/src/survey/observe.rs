@@ -215,9 +215,11 @@ impl Item {
 
     /// Whether `actual` found that no change could succeed, so that the run is not to begin.
     fn cannot_be_had(&self, fault: &Fault) -> bool {
-        let is_local = self.kind.as_ref().is_some_and(|kind| !kind.imports("http"));
+        let imports = |name| self.kind.as_ref().is_some_and(|kind| kind.imports(name));
         match fault.class {
-            FaultClass::Conflict => is_local || fault.field.is_some(),
+            // A server says "conflict" of many things, and then names no field.
+            FaultClass::Conflict if imports("http") => fault.field.is_some(),
+            FaultClass::Conflict => self.is_on_node() || imports("leases") || imports("mounts"),
             FaultClass::Denied if self.is_on_node() => fault.code != Some(Code::WrongPhase),
             _ => matches!(
                 fault.code,

@@ -125,6 +125,7 @@ impl Watcher {
     }
 
     pub(super) fn take_ended(&mut self, (pass, took, outcome): Ended) {
+        self.serial.take_if(|_| pass.mends);
         let busy = if pass.mends { &mut self.mending } else { &mut self.looking };
         pass.due.iter().for_each(|key| _ = busy.remove(key));
         let now = Instant::now();

@@ -37,6 +37,8 @@ pub use self::webhook::WebhookConfig;
 
 /// How often the state is read for what other runs did, such as `release`.
 const GLANCE: Duration = Duration::from_secs(1);
+/// The same with no open case, when only the list of runs can change.
+const CALM_GLANCE: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Copy)]
 pub struct Settings {
@@ -119,6 +121,7 @@ impl Watcher {
     pub async fn run(mut self, mut updates: mpsc::Receiver<Update>) {
         let (mut stop, mut glances) = (self.common.stop.clone(), interval(GLANCE));
         glances.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let mut glanced = Instant::now();
         while !*stop.borrow() {
             self.start_due();
             let next = self.agenda.next(|key| self.mending.contains(key));
@@ -127,7 +130,12 @@ impl Watcher {
                 Some(update) = updates.recv() => self.take_update(update),
                 Some(Ok(ended)) = self.running.join_next() => self.take_ended(ended),
                 () = sleep_until(next.unwrap_or_else(Instant::now)), if next.is_some() => {}
-                _ = glances.tick() => self.glance().await,
+                _ = glances.tick() => {
+                    if self.expects_news() || glanced.elapsed() >= CALM_GLANCE {
+                        glanced = Instant::now();
+                        self.glance().await;
+                    }
+                }
             }
             self.changes.send_replace(());
         }
@@ -136,6 +144,10 @@ impl Watcher {
         }
         self.announce(Notice::new(Topic::Stopped, "stopped"));
         self.webhook.finish().await;
+    }
+
+    fn expects_news(&self) -> bool {
+        self.serial.is_none() || !locked(&self.status).cases.is_empty()
     }
 
     fn start_due(&mut self) {
