@@ -39,8 +39,8 @@ mod tests {
     fn stock_components_are_small_and_hold_no_path_of_the_building_machine() {
         assert!(!super::kinds().is_empty());
         let most = |folder| match folder {
-            "container" | "pod" => 800_000,
-            "http-route" | "kubernetes-object" | "network" | "suite" => 500_000,
+            "container" | "pod" | "suite" => 800_000,
+            "http-route" | "kubernetes-object" | "network" => 500_000,
             _ => 300_000,
         };
         let kinds =

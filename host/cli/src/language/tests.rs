@@ -58,7 +58,9 @@ fn every_reason_of_the_planner_is_translated() {
     let literals = planner.split('"').skip(1).step_by(2);
     // A changed id becomes part of an error's message, and those stay English.
     let is_reason = |text: &&str| text.split(' ').count() > 2 && !text.starts_with("its id was");
-    assert_translates(REASONS, &literals.filter(is_reason).map(unnamed).collect());
+    let loss = include_str!("../../../../kinds/volume/src/lib.rs").split('"');
+    let loss = loss.filter(|text| text.ends_with("will be deleted"));
+    assert_translates(REASONS, &literals.filter(is_reason).chain(loss).map(unnamed).collect());
 }
 
 #[test]

@@ -39,14 +39,23 @@ pub(crate) fn lock_after_passes(store: &dyn Store, stack: &str) -> super::Result
     }
 }
 
+pub struct Held(File);
+
+impl Drop for Held {
+    /// Closing is not enough while a child that is being started still has a copy of the file.
+    fn drop(&mut self) {
+        _ = self.0.unlock();
+    }
+}
+
 /// The locked file, or the description of whoever holds it.
-pub fn acquire(path: &Path, holder: &str) -> io::Result<Result<File, String>> {
+pub fn acquire(path: &Path, holder: &str) -> io::Result<Result<Held, String>> {
     let mut file = OpenOptions::new().append(true).create(true).mode(0o600).open(path)?;
     match file.try_lock() {
         Ok(()) => {
             file.set_len(0)?;
             file.write_all(holder.as_bytes())?;
-            Ok(Ok(file))
+            Ok(Ok(Held(file)))
         }
         Err(TryLockError::WouldBlock) => {
             // Its holder may be about to write its name.

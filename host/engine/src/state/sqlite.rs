@@ -1,7 +1,7 @@
 //! The state in one SQLite file.
 
 use std::error::Error;
-use std::fs::{self, File};
+use std::fs;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -36,7 +36,7 @@ pub struct Sqlite {
 #[derive(Default)]
 struct Open {
     connection: Option<Connection>,
-    lock: Option<File>,
+    lock: Option<lock::Held>,
 }
 
 pub struct SqliteFile(pub PathBuf);
