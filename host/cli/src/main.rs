@@ -19,10 +19,6 @@ use self::args::Cli;
 use self::commands::Exit;
 use self::language::Language;
 
-/// A run makes and frees many small values, on several threads, which glibc's does slowly.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> ExitCode {
     delonix_sandbox::supervise_if_asked();
     if commands::completion::answer() {
