@@ -17,6 +17,7 @@ mod kubernetes_object;
 mod languages;
 mod laws;
 mod lifecycle;
+mod manual;
 mod misbehaving;
 mod node;
 mod operator;

@@ -17,10 +17,10 @@ fn is_current(page: &str, file: &str) {
 
 #[test]
 fn the_page_on_commands_is_current() {
-    is_current("commands", "docs/commands.md");
+    is_current("commands", "docs/reference/commands.md");
 }
 
 #[test]
 fn the_page_on_stock_kinds_is_current() {
-    is_current("kinds", "docs/stock-kinds.md");
+    is_current("kinds", "docs/reference/stock-kinds.md");
 }

@@ -1,4 +1,4 @@
-//! Follows `docs/tutorial.md` by its code blocks. `sh` is run, and must succeed unless it is
+//! Follows `docs/authoring/tutorial.md` by its code blocks. `sh` is run, and must succeed unless it is
 //! `sh fails`; one with `file=PATH` is written there; `text` must be in the last command's output.
 
 use std::path::{Path, PathBuf};
@@ -40,7 +40,7 @@ impl Terminal<'_> {
 #[test]
 fn the_tutorial_leads_from_nothing_to_a_pushed_kind() {
     let (project, registry) = (Project::new(), Server::registry(None));
-    let page = fs::read_to_string(repository().join("docs/tutorial.md")).unwrap();
+    let page = fs::read_to_string(repository().join("docs/authoring/tutorial.md")).unwrap();
     let page = page.replace("localhost:5000", &registry.address());
     assert!(page.split("oci://").skip(1).all(|rest| rest.starts_with(&registry.address())));
 

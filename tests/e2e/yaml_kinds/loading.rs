@@ -45,7 +45,7 @@ fn a_yaml_kind_has_only_the_grant_of_its_own_name() {
 
 #[test]
 fn the_manuals_kind_loads_and_carries_its_policies() {
-    let manual = std::fs::read_to_string(repository().join("docs/yaml-kinds.md")).unwrap();
+    let manual = std::fs::read_to_string(repository().join("docs/authoring/yaml.md")).unwrap();
     let kind = manual.split("```").nth(1).unwrap().strip_prefix("yaml").unwrap();
     let policy = "fault-policy: [{ faultTypes: [NODE_DEGRADED], tiers: [{ threshold: 2, reviewNode: {} }] }]";
     let project = Project::new();
