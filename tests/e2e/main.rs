@@ -12,6 +12,7 @@ mod example_site;
 mod explaining;
 mod gitea;
 mod http;
+mod interface;
 mod kind_test_http;
 mod kubernetes_object;
 mod languages;

@@ -1,17 +1,20 @@
 //! The command line.
 
+mod reconcile;
+mod shared;
+
 use std::path::PathBuf;
 
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
-use delonix_engine::{Inputs, Options, Request};
-use delonix_plan::{Key, Period};
+use delonix_engine::Options;
 
-use crate::commands::{
-    DeleteArgs, Pick, WaitArgs, cases, completion, explain, export, grants, graph, logs, operator,
-    reference, schema, state, watch,
-};
-
+pub use self::reconcile::{ApplyArgs, DestroyArgs, ForgetArgs, ImportArgs, PlanArgs};
+pub use self::shared::{Files, Pace, Wishes};
 use crate::commands::kind::KindCommand;
+use crate::commands::{
+    DeleteArgs, ShowArgs, WaitArgs, cases, completion, explain, export, grants, graph, logs,
+    operator, reference, schema, state, watch,
+};
 
 /// Makes a Linux node and any REST API match YAML manifests.
 #[derive(Parser)]
@@ -85,14 +88,6 @@ pub enum Command {
     Verb(Verb),
     #[command(flatten)]
     Documents(DocumentVerb),
-    /// List the stack's resources of a Kind
-    Get(Pick),
-    /// Show resources in full
-    Describe(Pick),
-    /// Show what a resource has printed
-    Logs(logs::LogsArgs),
-    /// Remove resources that the stack owns
-    Delete(DeleteArgs),
     /// The same as the plain verbs
     #[command(subcommand, hide = true)]
     Manifest(DocumentVerb),
@@ -168,137 +163,14 @@ pub enum Verb {
     Import(ImportArgs),
     /// Drop a resource from the state, and leave it be
     Forget(ForgetArgs),
-}
-
-#[derive(Args, Default)]
-pub struct Files {
-    /// A manifest, a directory of them, or - for standard input
-    #[arg(short = 'f', long = "filename", value_name = "PATH")]
-    paths: Vec<PathBuf>,
-    /// Also read the subdirectories
-    #[arg(short = 'R', long)]
-    recursive: bool,
-}
-
-#[derive(Args)]
-pub struct Wishes {
-    /// Delete what the stack owns and no manifest declares
-    #[arg(long)]
-    prune: bool,
-    /// Take over what exists and no stack owns: `--adopt=Kind/name`, or all
-    #[arg(long, value_name = "Kind/name", num_args = 0..=1, require_equals = true)]
-    #[arg(default_missing_value = "*", value_parser = key_or_all)]
-    adopt: Vec<Option<Key>>,
-    /// Allow a resource to be removed and made again, if a field cannot change in place
-    #[arg(long, value_name = "Kind/name")]
-    replace: Vec<Key>,
-    /// Accept that a machine or an endpoint has another identity than the state remembers
-    #[arg(long)]
-    rehome: bool,
-    #[command(flatten)]
-    scope: Scope,
-}
-
-#[derive(Args)]
-pub struct Scope {
-    /// Only this resource, and what it needs
-    #[arg(long, value_name = "Kind/name")]
-    target: Vec<Key>,
-    /// Not this resource, nor what needs it
-    #[arg(long, value_name = "Kind/name")]
-    exclude: Vec<Key>,
-}
-
-impl Scope {
-    pub fn request(&self) -> Request {
-        Request { target: self.target.clone(), exclude: self.exclude.clone(), ..Request::default() }
-    }
-}
-
-#[derive(Args)]
-pub struct PlanArgs {
-    #[command(flatten)]
-    pub files: Files,
-    #[command(flatten)]
-    pub wishes: Wishes,
-    /// Exit with 2 if there are differences
-    #[arg(long)]
-    pub detailed_exitcode: bool,
-    /// Save the plan, for `apply --plan`
-    #[arg(long, value_name = "FILE", conflicts_with = "no_secrets")]
-    pub out: Option<PathBuf>,
-    /// Show what each Kind compares, and what can change in place, and no plan
-    #[arg(long, conflicts_with = "out")]
-    pub fields: bool,
-    /// Do without the state's key, and compare no sensitive value
-    #[arg(long)]
-    pub no_secrets: bool,
-}
-
-#[derive(Args)]
-pub struct ApplyArgs {
-    #[command(flatten)]
-    pub files: Files,
-    #[command(flatten)]
-    pub wishes: Wishes,
-    /// Carry out a saved plan, unless it is stale
-    #[arg(long, value_name = "FILE")]
-    #[arg(conflicts_with_all = ["paths", "prune", "adopt", "replace", "target", "exclude", "rehome"])]
-    pub plan: Option<PathBuf>,
-    /// Print the documents with their defaults filled in, and change nothing
-    #[arg(long)]
-    pub dry_run: bool,
-    /// Then wait until the resources are ready
-    #[arg(long)]
-    pub wait: bool,
-    /// How long --wait waits
-    #[arg(long, default_value = "5m", value_name = "TIME")]
-    pub timeout: Period,
-    #[command(flatten)]
-    pub pace: Pace,
-}
-
-#[derive(Args)]
-pub struct DestroyArgs {
-    #[command(flatten)]
-    pub files: Files,
-    #[command(flatten)]
-    pub scope: Scope,
-    /// Do not ask
-    #[arg(short, long)]
-    pub yes: bool,
-    #[command(flatten)]
-    pub pace: Pace,
-}
-
-#[derive(Args)]
-pub struct ImportArgs {
-    /// The document
-    #[arg(value_name = "Kind/name")]
-    pub resource: Key,
-    /// Its id, with or without the type that starts it
-    pub id: String,
-    #[command(flatten)]
-    pub files: Files,
-}
-
-#[derive(Args)]
-pub struct ForgetArgs {
-    /// The resources to drop
-    #[arg(value_name = "Kind/name", required_unless_present = "lost_key")]
-    pub resources: Vec<Key>,
-    /// Drop every sealed value instead, because the state's key is lost for good
-    #[arg(long, conflicts_with = "resources")]
-    pub lost_key: bool,
-    #[command(flatten)]
-    pub files: Files,
-}
-
-#[derive(Args)]
-pub struct Pace {
-    /// How many changes may run at once
-    #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u16).range(1..=256))]
-    pub parallel: u16,
+    /// List the stack's resources of a Kind
+    Get(ShowArgs),
+    /// Show resources in full
+    Describe(ShowArgs),
+    /// Show what a resource has printed
+    Logs(logs::LogsArgs),
+    /// Remove resources that the stack owns
+    Delete(DeleteArgs),
 }
 
 impl Global {
@@ -314,29 +186,6 @@ impl Global {
             no_secrets: self.no_secrets,
         }
     }
-}
-
-impl Files {
-    pub fn inputs(&self) -> Inputs {
-        Inputs { paths: self.paths.clone(), recursive: self.recursive }
-    }
-}
-
-impl Wishes {
-    pub fn request(&self) -> Request {
-        Request {
-            prune: self.prune,
-            adopt_all: self.adopt.contains(&None),
-            adopt: self.adopt.iter().flatten().cloned().collect(),
-            replace: self.replace.clone(),
-            rehome: self.rehome,
-            ..self.scope.request()
-        }
-    }
-}
-
-fn key_or_all(text: &str) -> Result<Option<Key>, String> {
-    (text != "*").then(|| text.parse()).transpose()
 }
 
 fn assignment(text: &str) -> Result<(String, String), String> {

@@ -1,8 +1,9 @@
 //! Prints what the host and the Kinds log.
 
 use std::fmt::{self, Write};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
+use delonix_engine::locked;
 use delonix_plan::{Code, Diagnostic, Errors};
 use tracing::field::{Field, Visit};
 use tracing::level_filters::LevelFilter;
@@ -19,11 +20,11 @@ static WARNINGS: Mutex<Errors> = Mutex::new(Vec::new());
 
 /// The warnings that were logged since the last call.
 pub fn take_warnings() -> Errors {
-    std::mem::take(&mut WARNINGS.lock().unwrap_or_else(PoisonError::into_inner))
+    std::mem::take(&mut locked(&WARNINGS))
 }
 
 fn keep(warning: &str) {
-    let mut warnings = WARNINGS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut warnings = locked(&WARNINGS);
     if warnings.len() < MOST_KEPT {
         warnings.push(Diagnostic::new(Code::KindWarned, warning));
     }

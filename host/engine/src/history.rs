@@ -10,8 +10,10 @@ use crate::report::{Outcome, Report};
 use crate::state::{Result, Space, Store};
 
 /// How many runs a stack keeps, and how many of its changes a run lists.
-const KEPT_RUNS: u64 = 200;
+const KEPT_RUNS: usize = 200;
 const LISTED_CHANGES: usize = 200;
+
+const RUNS: &str = "/runs";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PastRun {
@@ -23,14 +25,29 @@ pub struct PastRun {
     pub result: Outcome,
     /// How many changes of each action were done.
     pub counts: BTreeMap<Action, usize>,
+    /// How many resources were only dropped from the state. `counts` leaves them out.
+    #[serde(default)]
+    pub forgotten: usize,
+    /// How often `watch` had just failed in the same way. This run stands for those.
+    #[serde(default)]
+    pub retries: u64,
     pub changes: Vec<PastChange>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+impl PastRun {
+    fn is_vain_pass(&self) -> bool {
+        (&*self.command, self.result, self.forgotten) == ("watch", Outcome::Failed, 0)
+            && self.counts.is_empty()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PastChange {
     #[serde(flatten)]
     pub key: Key,
     pub action: Action,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub forgets: bool,
     pub result: Outcome,
 }
 
@@ -46,7 +63,7 @@ impl History<'_> {
 
     /// The oldest first.
     pub fn runs(&self) -> Result<Vec<PastRun>> {
-        let entries = self.store.list(self.space("/runs"), "")?;
+        let entries = self.store.list(self.space(RUNS), "")?;
         Ok(entries.iter().filter_map(|(_, json)| serde_json::from_str(json).ok()).collect())
     }
 
@@ -75,27 +92,46 @@ impl History<'_> {
 
     pub fn end(&self, serial: u64, command: &str, report: &Report) -> Result<()> {
         let ended = report.rows.iter().filter_map(|row| Some((row, row.outcome?)));
-        let mut counts = BTreeMap::new();
+        let (mut counts, mut forgotten) = (BTreeMap::new(), 0);
         for (row, _) in ended.clone().filter(|(_, result)| *result == Outcome::Done) {
-            *counts.entry(row.action).or_default() += 1;
+            *if row.forgets { &mut forgotten } else { counts.entry(row.action).or_default() } += 1;
         }
         let change = |(row, result): (&crate::Row, _)| PastChange {
             key: row.key.clone(),
             action: row.action,
+            forgets: row.forgets,
             result,
         };
-        let run = PastRun {
+        self.add(PastRun {
             serial,
             time: timestamp(),
             command: command.into(),
             user: crate::state::user(),
             result: if report.errors.is_empty() { Outcome::Done } else { Outcome::Failed },
             counts,
+            forgotten,
+            retries: 0,
             changes: ended.take(LISTED_CHANGES).map(change).collect(),
-        };
-        let key = |serial: u64| format!("{serial:020}");
-        self.set("/runs", &key(serial), serde_json::to_string(&run).ok().as_deref())?;
-        serial.checked_sub(KEPT_RUNS).map_or(Ok(()), |old| self.set("/runs", &key(old), None))
+        })
+    }
+
+    fn add(&self, mut run: PastRun) -> Result<()> {
+        let mut entries = self.store.list(self.space(RUNS), "")?;
+        let mut dropped = Vec::new();
+        if run.is_vain_pass() {
+            // Resources that fail apart from each other take turns.
+            let earlier = (entries.iter().enumerate().rev())
+                .map_while(|(at, (_, json))| Some((at, serde_json::from_str(json).ok()?)))
+                .take_while(|(_, it): &(_, PastRun)| it.is_vain_pass())
+                .find(|(_, it)| it.changes == run.changes);
+            if let Some((at, earlier)) = earlier {
+                run.retries = earlier.retries.saturating_add(1);
+                dropped.push(entries.remove(at));
+            }
+        }
+        dropped.extend(entries.drain(..entries.len().saturating_sub(KEPT_RUNS - 1)));
+        self.set(&format!("{:020}", run.serial), serde_json::to_string(&run).ok().as_deref())?;
+        dropped.iter().try_for_each(|(key, _)| self.set(key, None))
     }
 
     /// A run that only writes records.
@@ -105,8 +141,8 @@ impl History<'_> {
         self.end(serial, command, &Report::default())
     }
 
-    fn set(&self, space: &'static str, key: &str, value: Option<&str>) -> Result<()> {
-        self.store.set(self.space(space), key, value)
+    fn set(&self, key: &str, value: Option<&str>) -> Result<()> {
+        self.store.set(self.space(RUNS), key, value)
     }
 }
 

@@ -31,6 +31,7 @@ pub mod watch;
 use delonix_plan::{Code, Diagnostic};
 
 pub use delonix_sandbox::http::install_tls;
+pub use delonix_sandbox::lock as locked;
 
 pub use self::catalogue::{Catalogue, Entry, is_definition, read_component, too_large};
 pub use self::history::{PastChange, PastRun};

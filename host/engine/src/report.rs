@@ -39,6 +39,8 @@ pub struct Report {
 pub struct Row {
     pub key: Key,
     pub action: Action,
+    /// It is a delete that only drops the resource from the state.
+    pub forgets: bool,
     pub diffs: Vec<ShownDiff>,
     pub reason: Option<String>,
     pub outcome: Option<Outcome>,
@@ -100,6 +102,7 @@ impl Row {
         Self {
             key: item.key.clone(),
             action: verdict.action,
+            forgets: verdict.action == Action::Delete && verdict.on_paper,
             diffs: verdict.diffs.iter().map(show).collect(),
             reason: verdict.reason.as_ref().map(|reason| scrubber.scrub(reason).into()),
             outcome: item.outcome,

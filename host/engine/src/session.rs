@@ -148,6 +148,8 @@ impl Session {
             Goal::Remembered => survey.compare_with_state(request.kind.as_deref()).await,
             _ => survey.run(if request.offline { Depth::Documents } else { Depth::Machine }).await,
         }
+        let is_borne = |error: &mut Diagnostic| request.lenient && error.code.is_refusal();
+        warnings.extend(survey.errors.extract_if(.., is_borne));
         refuse_any(std::mem::take(&mut survey.errors))?;
         warnings.append(&mut survey.warnings);
         survey.narrow(&request.target, &request.exclude)?;

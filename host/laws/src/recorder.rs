@@ -1,7 +1,8 @@
 //! Traces one world's host calls, and springs the fault that a trial has armed.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
+use delonix_engine::locked;
 use delonix_plan::Fault;
 use delonix_sandbox::{Call, Effect, Export, Meddling, Probe};
 
@@ -46,10 +47,6 @@ struct Log {
     /// The run has been stopped, as if its process had died.
     stopped: bool,
     dies_after_this_call: bool,
-}
-
-pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Recorder {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
-use delonix_engine::{Catalogue, Entry};
+use delonix_engine::{Catalogue, Entry, locked};
 use delonix_plan::{Errors, Facts, Fields, Form, Reach, Schema};
 use delonix_sandbox::containers::ContainersGrant;
 use delonix_sandbox::dns::DnsGrant;
@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use crate::http::Servers;
 use crate::machine::{Apart, CAPABILITIES, run_again_apart};
-use crate::recorder::{Evidence, locked};
+use crate::recorder::Evidence;
 use crate::samples::Samples;
 use crate::{Case, Finding, Trial};
 

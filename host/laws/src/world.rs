@@ -1,16 +1,20 @@
 //! A throwaway world: a scratch project with a fresh state, in which the real pipeline runs.
 
+mod inventory;
+mod mortal;
+
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use delonix_engine::state::{self, SECRETS, Snapshot, Space, Sqlite, Store};
+use delonix_engine::state::{self, Sqlite, Store};
 use delonix_engine::{Goal, Options, Plan, Project, Report, Request, Rig, Session, Shown};
 use delonix_plan::{Action, Code, Diagnostic, Errors, Fields, Key, Record};
-use delonix_sandbox::{Node, Probe, leases};
+use delonix_sandbox::{Node, Probe};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use self::mortal::Mortal;
 use crate::http::{Site, Tenant};
 use crate::machine::{Machine, Watch};
 use crate::recorder::Recorder;
@@ -227,51 +231,6 @@ impl<'a> World<'a> {
         self.store.write(STACK, &records).map_err(|error| self.broken(error.to_string()))
     }
 
-    /// The names of all that Kinds have made, sorted.
-    pub async fn inventory(&self) -> Trial<Vec<String>> {
-        let mut found = Vec::new();
-        list(&self.project.dir, "", &mut found);
-        list(&self.scratch.join("root"), "/", &mut found);
-        found.retain(|name| !name.starts_with(".delonix"));
-        let mut catalogue = self.subject.catalogue.clone();
-        for entry in catalogue.all().await.map_err(|errors| self.broken(describe(&errors)))? {
-            let kind = &entry.facts().kind;
-            list(&self.project.data_dir.join(STACK).join(kind), "(private)/", &mut found);
-            let records = self.store.list(Space { stack: STACK, name: kind }, "");
-            let records = records.map_err(|error| self.broken(error.to_string()))?;
-            found.extend(records.into_iter().map(|(key, _)| format!("the record `{key}`")));
-        }
-        let secrets = self.store.list(Space { stack: STACK, name: SECRETS }, "");
-        let secrets = secrets.map_err(|error| self.broken(error.to_string()))?;
-        found.extend(secrets.into_iter().map(|(name, _)| format!("the secret `{name}`")));
-        let leases = self.store.list(Space { stack: STACK, name: leases::SPACE }, "");
-        let leases = leases.map_err(|error| self.broken(error.to_string()))?;
-        found.extend(leases.into_iter().map(|(key, _)| format!("the pool or lease `{key}`")));
-        if let Some(machine) = &self.machine {
-            found.extend(machine.inventory().map_err(|fault| self.broken(fault.message))?);
-        }
-        found.extend(self.site.inventory());
-        found.sort();
-        Ok(found)
-    }
-
-    /// Compares by number, since a name may hold a token that differs between worlds.
-    pub async fn holds_as_much_as(&self, expected: &[String]) -> Trial {
-        let found = self.inventory().await?;
-        let only_in = |one: &[String], other: &[String]| {
-            one.iter().filter(|name| !other.contains(name)).cloned().collect::<Vec<_>>().join(", ")
-        };
-        match found.len().cmp(&expected.len()) {
-            std::cmp::Ordering::Equal => Ok(()),
-            std::cmp::Ordering::Less => {
-                Err(self.broken(format!("missing: {}", only_in(expected, &found))))
-            }
-            std::cmp::Ordering::Greater => {
-                Err(self.broken(format!("left over or made twice: {}", only_in(&found, expected))))
-            }
-        }
-    }
-
     /// The same world, run by another version of the Kind.
     pub fn handed_to<'b>(self, subject: &'b Subject) -> World<'b> {
         let Self {
@@ -283,64 +242,4 @@ impl<'a> World<'a> {
 
 pub fn word(action: Action) -> String {
     format!("{action:?}").to_lowercase()
-}
-
-fn list(dir: &Path, prefix: &str, found: &mut Vec<String>) {
-    for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
-        let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
-        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            list(&entry.path(), &format!("{name}/"), found);
-        }
-        found.push(name);
-    }
-}
-
-/// The state as a killed process leaves it: after a stop, nothing more is stored.
-struct Mortal {
-    state: Sqlite,
-    recorder: Arc<Recorder>,
-}
-
-impl Mortal {
-    fn alive(&self) -> state::Result<&Sqlite> {
-        match self.recorder.is_stopped() {
-            true => Err(Diagnostic::new(Code::Interrupted, "the run was stopped")),
-            false => Ok(&self.state),
-        }
-    }
-}
-
-impl Store for Mortal {
-    /// The world holds the lock for all its runs.
-    fn lock(&self, _: &str, _: state::Tenure) -> state::Result<()> {
-        Ok(())
-    }
-
-    fn unlock(&self) {}
-
-    fn read(&self, stack: &str) -> state::Result<Snapshot> {
-        self.state.read(stack)
-    }
-
-    fn write(&self, stack: &str, records: &[(Key, Option<Record>)]) -> state::Result<()> {
-        self.alive()?.write(stack, records)
-    }
-
-    fn get(&self, space: Space, key: &str) -> state::Result<Option<String>> {
-        self.state.get(space, key)
-    }
-
-    fn list(&self, space: Space, prefix: &str) -> state::Result<Vec<(String, String)>> {
-        self.state.list(space, prefix)
-    }
-
-    fn swap(
-        &self,
-        space: Space,
-        key: &str,
-        expected: Option<&str>,
-        value: Option<&str>,
-    ) -> state::Result<bool> {
-        self.alive()?.swap(space, key, expected, value)
-    }
 }

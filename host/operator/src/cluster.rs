@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, Weak};
 
-use delonix_engine::watch::locked;
+use delonix_engine::locked;
 use delonix_plan::Key;
 use futures::{StreamExt, stream};
 use kube::api::DynamicObject;

@@ -4,7 +4,7 @@ use delonix_engine::watch::{Health, Standing};
 use delonix_plan::{Code, Diagnostic};
 use serde::{Deserialize, Serialize};
 
-use crate::object::{ADOPT, LIFECYCLE, RELEASE, REPLACE};
+use crate::advice;
 
 /// The API's limit is far higher, but a message is for a person.
 const LONGEST_MESSAGE: usize = 2000;
@@ -51,30 +51,21 @@ impl Verdict {
                 .error
                 .as_ref()
                 .map_or_else(|| Self::unready("Failed", detail), Self::of_error),
-            Health::Held => Self::unready(
-                "Held",
-                format!("it failed too often; change its spec, or annotate it with {RELEASE}=true"),
-            ),
+            Health::Held => {
+                Self::unready("Held", format!("it failed too often; {}", advice::for_held()))
+            }
         })
     }
 
-    /// The help of a refusal names flags, which an object does not have.
     fn of_error(error: &Diagnostic) -> Self {
-        let (reason, help) = match error.code {
-            Code::NeedsAdopt => {
-                ("NeedsAdopt", Some(format!("to take it over, annotate it with {ADOPT}=true")))
-            }
-            Code::NeedsReplace => (
-                "NeedsReplace",
-                Some(format!("to remove it and make it again, annotate it with {REPLACE}=true")),
-            ),
-            Code::Protected => (
-                "Protected",
-                Some(format!("to allow it, take `protect` out of the annotation {LIFECYCLE}")),
-            ),
-            Code::Conflict => ("Conflict", None),
-            _ => ("Failed", error.help.clone()),
+        let reason = match error.code {
+            Code::NeedsAdopt => "NeedsAdopt",
+            Code::NeedsReplace => "NeedsReplace",
+            Code::Protected => "Protected",
+            Code::Conflict => "Conflict",
+            _ => "Failed",
         };
+        let help = error.help.as_deref().and_then(advice::of);
         let help = help.map(|help| format!(" ({help})")).unwrap_or_default();
         Self::unready(reason, format!("{error}{help}"))
     }

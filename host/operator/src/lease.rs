@@ -6,7 +6,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
-use delonix_engine::watch::locked;
+use delonix_engine::locked;
 use delonix_plan::{Code, Diagnostic};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout_at};

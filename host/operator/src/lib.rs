@@ -4,6 +4,7 @@
 //! objects stand for the manifests, and their status for the state.
 
 pub mod access;
+mod advice;
 mod api;
 mod cluster;
 mod condition;
@@ -22,8 +23,8 @@ mod writes;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use delonix_engine::watch::{Notice, Settings, Status, Topic, locked};
-use delonix_engine::{Catalogue, Project};
+use delonix_engine::watch::{Notice, Settings, Status, Topic};
+use delonix_engine::{Catalogue, Project, locked};
 use delonix_plan::{Code, Diagnostic, Errors};
 use tokio::sync::watch;
 

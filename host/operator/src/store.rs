@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use delonix_engine::locked;
 use delonix_engine::state::{Claim, Result, Snapshot, Space, Store, Stores, Tenure};
-use delonix_engine::watch::locked;
 use delonix_plan::{Key, Record};
 
 use crate::api::{side_by_side, wait};

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use delonix_engine::cases::How;
-use delonix_engine::watch::{Edition, Notice, Status, Tenancy, Topic, Update, Watcher, locked};
-use delonix_engine::{Request, Rig};
+use delonix_engine::watch::{Edition, Notice, Status, Tenancy, Topic, Update, Watcher};
+use delonix_engine::{Request, Rig, locked};
 use delonix_plan::{Errors, Key, Reach};
 use futures::FutureExt;
 use serde_json::json;
@@ -20,7 +20,7 @@ use crate::condition::{Condition, Verdict};
 use crate::lowering::{Family, Objects};
 use crate::object::{ADOPT, Object, RELEASE, REPLACE};
 use crate::store::InStatus;
-use crate::{Operator, events, lowering};
+use crate::{Operator, advice, events, lowering};
 
 /// So that objects that are applied together are planned together.
 const GATHER: Duration = Duration::from_millis(100);
@@ -57,10 +57,11 @@ pub async fn run(operator: Arc<Operator>, namespace: Arc<Namespace>, stop: watch
     };
     let ((notices, mut noticed), teller) = (mpsc::unbounded_channel(), operator.clone());
     let watcher = Watcher::new(operator.settings, stop, move |notice| {
+        let notice = advice::reworded(notice.clone());
         if notice.event != Topic::Stopped {
-            (teller.tell)(notice);
+            (teller.tell)(&notice);
         }
-        _ = notices.send(notice.clone());
+        _ = notices.send(notice);
     });
     let (status, mut changes) = (watcher.status(), watcher.changes());
     locked(&operator.statuses).push(status.clone());

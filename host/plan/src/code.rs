@@ -108,6 +108,7 @@ codes! {
     KindWarned = 6310,
     StateUnusable = 6401,
     StateTooNew = 6402,
+    StateLost = 6410,
     NoResponse = 6501,
     BadResponse = 6502,
     NodeLacks = 6701,

@@ -13,6 +13,8 @@ mod context;
 pub mod dns;
 mod files;
 pub mod firewall;
+#[doc(hidden)]
+pub mod fuzzing;
 mod gate;
 mod grant;
 pub mod http;
@@ -56,6 +58,6 @@ pub use scrubber::{HIDDEN, Scrubber};
 pub use secrets::{SecretValues, Secrets, SecretsGrant, no_key};
 
 /// Every lock here guards a value that is whole between statements, so poison means nothing.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

@@ -74,6 +74,7 @@ fn nothing_is_taken_over_replaced_or_unprotected_without_an_annotation() {
     ]);
     here.says("file/a", "NeedsAdopt", "delonix.io/adopt=true");
     assert_eq!(project.read("out/found"), "by hand");
+    fleet.operator.printed().says("delonix.io/adopt=true").never_says("--adopt");
     here.kubectl("annotate file/a delonix.io/adopt=yes");
     here.says("file/a", "Invalid", "must be");
     here.kubectl("annotate --overwrite file/a delonix.io/adopt=true");

@@ -153,3 +153,20 @@ fn a_failing_resource_backs_off_and_what_needs_it_waits() {
     let times = Vec::from_iter(puts.map(|it| it.at));
     assert!((times[1] - times[0]).as_secs() >= 1 && (times[2] - times[1]).as_secs() >= 2);
 }
+
+#[test]
+fn the_failed_retries_of_a_change_are_one_run_in_the_history() {
+    let disks = Disks::start();
+    let project = project(&disks.server, "", &[disk("big", 50)]);
+    let mut watching = project.watch(FAST);
+    (0..3).for_each(|_| _ = watching.expect("failed Disk/big"));
+    disks.roomy.store(true, SeqCst);
+    watching.expect("changed Disk/big");
+    let failures = watching.count("failed Disk/big");
+    watching.stop();
+    let listed = project.json("history").value();
+    let runs =
+        listed["items"].as_array().unwrap().iter().map(|it| json!([it["result"], it["retries"]]));
+    assert_eq!(Value::from_iter(runs), json!([["failed", failures - 1], ["done", 0]]));
+    project.run("history").says(&format!("tried {failures} times"));
+}

@@ -3,7 +3,7 @@
 use std::fs;
 use std::sync::{Mutex, mpsc};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{FAST, await_text, disk, linger, project};
 use crate::support::scripted::{Reply, Scripted};
@@ -72,4 +72,31 @@ fn the_unit_runs_from_the_state_and_its_words_stay_words() {
     );
     crate::support::Run::of(command.arg("a $b%")).exits(0).says(&start).says("KillMode=process");
     project.run("watch -f -").says("standard input cannot be watched");
+}
+
+#[test]
+fn the_unit_keeps_what_narrows_the_watch() {
+    let project = Project::new();
+    let flags = "--parallel 2 --target File/a --exclude File/b";
+    let printed = project.json(&format!("watch --print-unit {flags}")).exits(0).value();
+    assert!(printed["unit"].as_str().unwrap().contains(&format!(" {flags}\n")), "{printed}");
+    project.run("watch --print-unit --adopt").exits(1).says("cannot be used with");
+}
+
+#[test]
+fn a_state_that_is_lost_is_called_so() {
+    for flags in ["", "--from-state"] {
+        let project = Project::with(&[file("a", "a", "ours")]);
+        project.converge("");
+        project.write("a", "defaced");
+        let mut watching = project.watch(&format!("{flags} {FAST}"));
+        watching.expect("recovered File/a");
+        watching.printed().never_says("DX-6410");
+        fs::rename(project.path(".delonix"), project.root.join("backup")).unwrap();
+        let is_loss = |event: &Value| event["code"] == "DX-6410";
+        let loss = watching.until("the loss", |it| it.events().into_iter().find(is_loss));
+        assert!(loss["message"].as_str().unwrap().contains("state.db was lost"), "{loss}");
+        watching.stop();
+        assert_eq!(project.read("a"), "ours");
+    }
 }

@@ -47,7 +47,5 @@ pub async fn render(context: &mut Context, files: Files) -> Result<Exit, Errors>
 }
 
 pub fn print_documents(views: &[View]) {
-    views.iter().for_each(|view| {
-        render::print(&format!("---\n{}", delonix_yaml::to_string(&view.document())))
-    });
+    render::print_documents(views.iter().map(View::document));
 }

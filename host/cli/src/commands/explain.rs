@@ -7,7 +7,7 @@ use delonix_engine::{Catalogue, Entry, Goal, editors};
 use delonix_plan::{Code, Diagnostic, Errors, Facts, Form, Mark, Outline, Reach};
 use serde_json::json;
 
-use super::{Context, Exit, kinds};
+use super::{Context, Exit, kinds, named_kind};
 use crate::args::Files;
 use crate::render::fields::{details, first_paragraph, title, tree};
 use crate::render::{self, clean, tr};
@@ -50,7 +50,7 @@ pub async fn look_up<T>(
 ) -> Result<T, Errors> {
     let mut words = subject.split('.').map(|word| word.trim_end_matches("[]")).peekable();
     let kind = words.next().unwrap_or_default();
-    let mut entry = catalogue.find(kind).await?.ok_or_else(|| catalogue.unknown(kind))?;
+    let mut entry = named_kind(catalogue, kind).await?;
     let mut part = words.next_if(|word| ["spec", "metadata"].contains(word));
     let mut members: &[Arc<Entry>] = &[];
     if editors::holds_groups(entry.facts()) && part != Some("metadata") {

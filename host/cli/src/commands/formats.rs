@@ -38,7 +38,9 @@ fn others(command: &Command) -> &'static [Format] {
             | Verb::History(_)
             | Verb::Forget(_)
             | Verb::Cases(_)
-            | Verb::Release(_) => &[Yaml],
+            | Verb::Release(_)
+            | Verb::Describe(_) => &[Yaml],
+            Verb::Get(_) => &[Yaml, Name],
             _ => &[],
         },
         Command::Documents(verb)
@@ -48,8 +50,7 @@ fn others(command: &Command) -> &'static [Format] {
             DocumentVerb::Graph(_) => &[Yaml, Dot, Mermaid],
             DocumentVerb::Validate(_) | DocumentVerb::Schema(_) => &[],
         },
-        Command::Get(_) => &[Yaml, Name],
-        Command::Describe(_) | Command::Grants(_) => &[Yaml],
+        Command::ApiResources | Command::Grants(_) => &[Yaml],
         _ => &[],
     }
 }

@@ -1,14 +1,12 @@
 //! `grants`. A grant names an endpoint or a secret, and holds nothing of either.
 
-use std::sync::Arc;
-
 use clap::Args;
 use delonix_author::needed_grant;
-use delonix_engine::{Catalogue, Entry, Project};
+use delonix_engine::{Catalogue, Entry};
 use delonix_plan::{Errors, Fields};
 use serde_json::{Value, json};
 
-use super::{Context, Exit};
+use super::{Context, Exit, named_kind};
 use crate::render::{self, tr};
 
 #[derive(Args)]
@@ -19,11 +17,11 @@ pub struct GrantsArgs {
 }
 
 pub async fn run(context: &Context, GrantsArgs { kind }: GrantsArgs) -> Result<Exit, Errors> {
-    let project = Arc::new(Project::open(context.global.options())?);
+    let project = context.project()?;
     let mut catalogue = Catalogue::open(project.clone()).await?;
     let warnings = catalogue.idle_grants().await?;
     let entries = match kind {
-        Some(name) => vec![catalogue.find(&name).await?.ok_or_else(|| catalogue.unknown(&name))?],
+        Some(name) => vec![named_kind(&mut catalogue, &name).await?],
         None => catalogue.all().await?.to_vec(),
     };
     let (mut items, mut rows) = (Vec::new(), Vec::new());

@@ -1,8 +1,6 @@
 //! Commands that tell of the Kinds.
 
-use std::sync::Arc;
-
-use delonix_engine::{Catalogue, Entry, Project};
+use delonix_engine::Entry;
 use delonix_plan::{Errors, Facts, Form, Namespaced};
 use serde_json::{Value, json};
 
@@ -10,11 +8,9 @@ use super::{Context, Exit};
 use crate::render::{self, tr};
 
 pub async fn api_resources(context: &mut Context) -> Result<Exit, Errors> {
-    let mut catalogue = Catalogue::open(Arc::new(Project::open(context.global.options())?)).await?;
+    let mut catalogue = context.catalogue().await?;
     let entries = catalogue.all().await?.iter().map(|entry| &**entry);
-    if context.wants_json() {
-        render::print_json(&json!({ "items": entries.map(item).collect::<Value>() }));
-    } else {
+    if !context.print_items(entries.clone().map(item)) {
         let heading = [
             tr("NAME"),
             tr("SHORT"),

@@ -8,6 +8,7 @@ pub mod export;
 mod formats;
 pub mod grants;
 pub mod graph;
+mod history;
 pub mod kind;
 mod kinds;
 pub mod logs;
@@ -24,14 +25,12 @@ pub mod watch;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use delonix_engine::{Catalogue, Goal, Inputs, Options, Project, Report, Session};
+use delonix_engine::{Catalogue, Entry, Goal, Inputs, Options, Project, Report, Session};
 use delonix_plan::Errors;
 
-pub use self::resources::DeleteArgs;
-pub use self::selector::Pick;
+pub use self::resources::{DeleteArgs, ShowArgs};
 pub use self::status::WaitArgs;
-use crate::args::{Cli, Command, Files, Format, Global, Verb};
-use crate::args::{DocumentVerb, StackVerb};
+use crate::args::{Cli, Command, DocumentVerb, Files, Format, Global, StackVerb, Verb};
 use crate::render;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -82,8 +81,12 @@ impl Context {
         Ok(session)
     }
 
+    fn project(&self) -> Result<Arc<Project>, Errors> {
+        Project::open(self.global.options()).map(Arc::new)
+    }
+
     async fn catalogue(&self) -> Result<Catalogue, Errors> {
-        Catalogue::open(Arc::new(Project::open(self.global.options())?)).await
+        Catalogue::open(self.project()?).await
     }
 
     /// Prints `{"items": […]}` if JSON or YAML was asked for. False if the caller is to print.
@@ -100,6 +103,11 @@ impl Context {
     pub fn wants_json(&self) -> bool {
         self.global.output == Format::Json
     }
+}
+
+/// The Kind that a name on the command line picks.
+async fn named_kind(catalogue: &mut Catalogue, name: &str) -> Result<Arc<Entry>, Errors> {
+    Ok(catalogue.find(name).await?.ok_or_else(|| catalogue.unknown(name))?)
 }
 
 pub async fn run(Cli { command, global }: Cli) -> Exit {
@@ -124,7 +132,7 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit, Error
             Verb::Drift(files) => status::drift(context, files).await,
             Verb::Ls(files) => status::ls(context, files).await,
             Verb::Wait(args) => status::wait(context, args).await,
-            Verb::History(files) => status::history(context, files).await,
+            Verb::History(files) => history::run(context, files).await,
             Verb::Watch(args) => watch::run(context, args).await,
             Verb::Cases(args) => cases::list(context, args).await,
             Verb::Release(args) => cases::release(context, args).await,
@@ -133,6 +141,10 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit, Error
             Verb::Destroy(args) => reconcile::destroy(context, args).await,
             Verb::Import(args) => reconcile::import(context, args).await,
             Verb::Forget(args) => reconcile::forget(context, args).await,
+            Verb::Get(args) => resources::get(context, args).await,
+            Verb::Describe(args) => resources::describe(context, args).await,
+            Verb::Logs(args) => logs::run(context, args).await,
+            Verb::Delete(args) => resources::delete(context, args).await,
         },
         Command::Kind(command) => kind::run(context, command).await,
         Command::Documents(verb)
@@ -143,10 +155,6 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit, Error
             DocumentVerb::Schema(args) => schema::run(context, args).await,
             DocumentVerb::Render(files) => documents::render(context, files).await,
         },
-        Command::Get(pick) => resources::get(context, pick).await,
-        Command::Describe(pick) => resources::describe(context, pick).await,
-        Command::Logs(args) => logs::run(context, args).await,
-        Command::Delete(args) => resources::delete(context, args).await,
         Command::Operator(args) => operator::run(context, args).await,
         Command::Export(args) => export::run(context, args).await,
         Command::State(command) => state::run(context, command).await,

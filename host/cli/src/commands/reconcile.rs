@@ -110,6 +110,7 @@ pub async fn forget(context: &mut Context, args: ForgetArgs) -> Result<Exit, Err
     let mut session = context.open(&args.files, Goal::Nothing).await?;
     if args.lost_key {
         session.abandon_key().await?;
+        context.print_items(std::iter::empty());
         render::say(&format!(
             "{}\n",
             tr("The sealed values are dropped. The next apply makes new ones.")
@@ -145,7 +146,7 @@ pub async fn carry_out(
     pace: &Pace,
     wait: Option<Period>,
 ) -> Exit {
-    let progress = Progress::new(due(&plan.report()));
+    let progress = Progress::new(&plan.report());
     let mut report = plan.apply(pace.parallel.into(), &|event| progress.show(event)).await;
     drop(progress);
     if let Some(patience) = wait.filter(|_| report.errors.is_empty()) {

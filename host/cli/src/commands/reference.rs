@@ -1,9 +1,7 @@
 //! `reference`, which writes the manual's pages on the commands and the stock Kinds.
 
-use std::sync::Arc;
-
 use clap::{Arg, Args, Command, CommandFactory, ValueEnum};
-use delonix_engine::{Catalogue, Entry, Project};
+use delonix_engine::{Catalogue, Entry};
 use delonix_plan::{Errors, Namespaced, Outline};
 use serde_json::json;
 
@@ -15,7 +13,7 @@ const NOTICE: &str =
     "<!-- Generated. To bring it up to date: UPDATE_REFERENCE=1 ./dev test reference -->";
 
 const COMMANDS: &str = "\
-`delonix-host COMMAND --help` says the same. [Everyday use](everyday.md) shows the commands at work.
+`delonix-host COMMAND --help` says the same. [Planning](../operating/planning.md) shows the commands at work.
 `stack plan`, `stack apply` and so on, and `manifest schema`, `render` and `validate`, stand for the
 plain verbs.
 
@@ -31,7 +29,7 @@ Results go to standard output; progress, warnings and errors to standard error. 
 ";
 
 const KINDS: &str = "\
-These are built into the binary, and run in [the same sandbox](sandbox.md) as any other Kind.
+These are built into the binary, and run in [the same sandbox](../security.md) as any other Kind.
 `delonix-host explain KIND` shows the same of every Kind that a project has.
 
 A `hot` field changes in place, and a change to any other is a replace. A `write-only` field is
@@ -39,7 +37,7 @@ compared with what was last applied. A Kind that is `sugar` is rewritten into th
 arrow, whose marks then hold. A Stack group is a Kind's key in a [Stack](manifests.md#documents).
 
 To reach beyond its default grant, as to another path or owner, a Kind needs a
-[grant](sandbox.md#grants) of yours. The path `.` is the project.
+[grant](../security.md#grants) of yours. The path `.` is the project.
 ";
 
 #[derive(Args)]
@@ -57,7 +55,7 @@ pub async fn run(context: &Context, args: ReferenceArgs) -> Result<Exit, Errors>
     let (title, lead, body) = match args.page {
         Page::Commands => ("Commands", COMMANDS, commands()),
         Page::Kinds => {
-            let mut stock = Catalogue::stock(Arc::new(Project::open(context.global.options())?))?;
+            let mut stock = Catalogue::stock(context.project()?)?;
             let sections = stock.all().await?.iter().map(|entry| kind(entry));
             ("Stock Kinds", KINDS, sections.collect::<Result<_, _>>()?)
         }

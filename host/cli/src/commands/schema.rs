@@ -4,7 +4,7 @@ use clap::Args;
 use delonix_engine::editors;
 use delonix_plan::Errors;
 
-use super::{Context, Exit};
+use super::{Context, Exit, named_kind};
 use crate::render;
 
 #[derive(Args)]
@@ -25,7 +25,7 @@ pub async fn run(context: &Context, SchemaArgs { subject }: SchemaArgs) -> Resul
         }
         name => {
             let mut catalogue = context.catalogue().await?;
-            let entry = catalogue.find(name).await?.ok_or_else(|| catalogue.unknown(name))?;
+            let entry = named_kind(&mut catalogue, name).await?;
             editors::manifests(catalogue.all().await?, &[entry])?
         }
     };

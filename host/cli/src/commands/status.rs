@@ -1,10 +1,10 @@
-//! `ls`, `wait`, `drift` and `history`: how the stack stands, and how it came to.
+//! `ls`, `wait` and `drift`: how the stack stands.
 
 use std::collections::HashSet;
 use std::time::Duration;
 
 use clap::Args;
-use delonix_engine::{Goal, Plan, Request};
+use delonix_engine::{Goal, Plan, Report, Request};
 use delonix_plan::{Code, Diagnostic, Errors, Key, Period, Status};
 use serde::Serialize;
 use serde_json::json;
@@ -68,9 +68,11 @@ impl Standing {
 }
 
 pub async fn ls(context: &mut Context, files: Files) -> Result<Exit, Errors> {
-    let plan = context.open(&files, Goal::Manifests).await?.plan(&Request::default()).await?;
+    let request = Request { lenient: true, ..Request::default() };
+    let plan = context.open(&files, Goal::Manifests).await?.plan(&request).await?;
     let standings = Standing::of_all(&plan).await;
     show(context, &standings);
+    render::diagnostics(&Report { warnings: plan.report().warnings, ..Report::default() });
     Ok(if standings.iter().any(|(_, it)| it.state == State::Unknown) {
         Exit::Error
     } else {
@@ -146,45 +148,4 @@ pub async fn drift(context: &mut Context, files: Files) -> Result<Exit, Errors> 
         Exit::Done if report.has_differences() => Exit::Differences,
         exit => exit,
     })
-}
-
-pub async fn history(context: &mut Context, files: Files) -> Result<Exit, Errors> {
-    context.global.no_secrets = true;
-    let runs = context.open(&files, Goal::Remembered).await?.history().await?;
-    if !context.print_items(runs.iter().map(|run| json!(run))) {
-        let mut rows = Vec::new();
-        for run in runs {
-            let counts = run
-                .counts
-                .iter()
-                .map(|(&action, count)| format!("{count} {}", render::plan::look(action).1));
-            let (result, counts) = (
-                render::progress::result(run.result).0.into(),
-                counts.collect::<Vec<_>>().join(", "),
-            );
-            rows.push(vec![
-                run.serial.to_string(),
-                run.time,
-                run.user,
-                run.command,
-                result,
-                counts,
-            ]);
-            for change in run.changes.iter().filter(|_| context.global.verbose > 0) {
-                let what = format!("{} {}", render::plan::look(change.action).1, change.key);
-                rows.push(
-                    [
-                        vec![String::new(); 4],
-                        vec![render::progress::result(change.result).0.into(), what],
-                    ]
-                    .concat(),
-                );
-            }
-        }
-        render::print_rows(
-            &[tr("RUN"), tr("TIME"), tr("USER"), tr("COMMAND"), tr("RESULT"), tr("CHANGES")],
-            rows,
-        );
-    }
-    Ok(Exit::Done)
 }

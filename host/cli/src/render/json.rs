@@ -19,6 +19,8 @@ struct Change<'a> {
     #[serde(flatten)]
     key: &'a Key,
     action: Action,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    forgets: bool,
     diffs: Vec<Difference<'a>>,
     reason: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -62,6 +64,7 @@ fn change(row: &Row) -> Change<'_> {
     Change {
         key: &row.key,
         action: row.action,
+        forgets: row.forgets,
         diffs: row.diffs.iter().map(difference).collect(),
         reason: row.reason.as_deref(),
         result: row.outcome,

@@ -4,7 +4,7 @@ use anstream::adapter::strip_str;
 use delonix_engine::{Report, Row};
 use delonix_plan::{Action, Diagnostic};
 
-use super::plan::{counts, drift_entry, drift_look, entry, look};
+use super::plan::{counts, drift_entry, drift_look, entry, look_of};
 use super::{clean, tr};
 use crate::language;
 
@@ -40,15 +40,16 @@ pub fn report(report: &Report) -> String {
 
 fn summary(report: &Report) -> String {
     let counts = counts(report);
-    if counts.keys().all(|&action| action == Action::Noop) {
+    if counts.keys().all(|&(action, _)| action == Action::Noop) {
         return if report.errors.is_empty() {
             format!("{}\n\n", tr("No changes."))
         } else {
             String::new()
         };
     }
-    let row = |(&action, count): (&Action, &usize)| {
-        let (sign, word, _) = if report.is_drift { drift_look(action) } else { look(action) };
+    let row = |(&(action, forgets), count): (&(Action, bool), &usize)| {
+        let (sign, word, _) =
+            if report.is_drift { drift_look(action) } else { look_of(action, forgets) };
         format!("| `{sign}` {word} | {count} |\n")
     };
     let rows: String = counts.iter().map(row).collect();
@@ -81,7 +82,7 @@ fn resource(row: &Row, is_drift: bool) -> String {
     };
     let ((_, word, _), entry) = match is_drift {
         true => (drift_look(row.action), drift_entry(row, false)),
-        false => (look(row.action), entry(row, false)),
+        false => (look_of(row.action, row.forgets), entry(row, false)),
     };
     let reason = row.reason.iter().map(|reason| format!("# {}", language::reason(reason)));
     let lines: Vec<_> = reason.chain(entry.iter().skip(1).map(unindent)).collect();
@@ -131,6 +132,7 @@ mod tests {
         Row {
             key: Key::new("File", None, "a"),
             action,
+            forgets: false,
             diffs,
             reason: Some(text.into()),
             outcome: None,

@@ -33,6 +33,10 @@ pub fn print_json(value: &impl Serialize) {
     _ = writeln!(out);
 }
 
+pub fn print_documents(documents: impl IntoIterator<Item = serde_json::Value>) {
+    documents.into_iter().for_each(|it| print(&format!("---\n{}", delonix_yaml::to_string(&it))));
+}
+
 pub fn print_json_line(value: &impl Serialize) {
     let mut out = InertJson(BufWriter::new(io::stdout().lock()));
     _ = serde_json::to_writer(&mut out, value);

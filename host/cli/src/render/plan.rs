@@ -35,6 +35,11 @@ pub fn look(action: Action) -> (&'static str, &'static str, Style) {
     }
 }
 
+/// As [`look`], for a row: a delete that leaves the resource be is not called one.
+pub fn look_of(action: Action, forgets: bool) -> (&'static str, &'static str, Style) {
+    if forgets { (".", tr("forget"), NOTED) } else { look(action) }
+}
+
 /// As [`look`], for what has happened to a resource since it was last applied.
 pub fn drift_look(action: Action) -> (&'static str, &'static str, Style) {
     match action {
@@ -55,12 +60,13 @@ pub fn text(report: &Report, verbose: bool) -> String {
     lines.join("\n") + "\n"
 }
 
-/// Drift does not tell a replace from an update.
-pub fn counts(report: &Report) -> BTreeMap<Action, usize> {
+/// By action, and whether that only forgets. Drift does not tell a replace from an update.
+pub fn counts(report: &Report) -> BTreeMap<(Action, bool), usize> {
     let mut counts = BTreeMap::new();
     for row in &report.rows {
         let is_change = report.is_drift && row.action == Action::Replace;
-        *counts.entry(if is_change { Action::Update } else { row.action }).or_insert(0) += 1;
+        let action = if is_change { Action::Update } else { row.action };
+        *counts.entry((action, row.forgets)).or_insert(0) += 1;
     }
     counts
 }
@@ -71,15 +77,16 @@ fn summary(report: &Report) -> String {
         false => (tr("Plan for stack {}:"), tr("no changes")),
     };
     let counts = counts(report);
-    let count = |(&action, count): (&Action, &usize)| {
-        let (_, word, style) = if report.is_drift { drift_look(action) } else { look(action) };
+    let count = |(&(action, forgets), count): (&(Action, bool), &usize)| {
+        let (_, word, style) =
+            if report.is_drift { drift_look(action) } else { look_of(action, forgets) };
         let is_due = action.is_change() && !report.is_drift;
         paint(
             style,
             format!("{count} {}", if is_due { fill(tr("to {}"), word) } else { word.into() }),
         )
     };
-    let is_empty = counts.keys().all(|action| matches!(action, Action::Noop | Action::Orphan));
+    let is_empty = counts.keys().all(|(action, _)| matches!(action, Action::Noop | Action::Orphan));
     let parts = is_empty.then(|| nothing.into()).into_iter().chain(counts.iter().map(count));
     let title = fill(title, clean(report.stack.as_deref().unwrap_or_default()));
     format!("{} {}.", paint(STRONG, title), parts.collect::<Vec<_>>().join(", "))
@@ -103,7 +110,7 @@ pub fn outcome(report: &Report) -> String {
 }
 
 pub fn entry(row: &Row, verbose: bool) -> Vec<String> {
-    lines(row, look(row.action), verbose)
+    lines(row, look_of(row.action, row.forgets), verbose)
 }
 
 /// A plan leads from what is there to what is wanted. Drift went the other way.

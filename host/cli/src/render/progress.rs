@@ -1,12 +1,14 @@
 //! Progress of an apply: a bar on a terminal, and a line for each change that ends.
 
-use std::sync::{Mutex, PoisonError};
+use std::collections::HashSet;
+use std::sync::Mutex;
 use std::time::Duration;
 
-use delonix_engine::{Event, Outcome};
+use delonix_engine::{Event, Outcome, Report, locked};
+use delonix_plan::Key;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::plan::look;
+use super::plan::look_of;
 use super::style::{ADDED, CHANGED, ERROR, paint};
 use super::{say, tr};
 
@@ -17,7 +19,7 @@ static SHOWING: Mutex<Option<ProgressBar>> = Mutex::new(None);
 
 /// Prints without tearing the bar.
 pub(super) fn aside(print: impl FnOnce()) {
-    let showing = SHOWING.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    let showing = locked(&SHOWING).clone();
     match showing {
         Some(bar) => bar.suspend(print),
         None => print(),
@@ -33,33 +35,41 @@ pub fn result(outcome: Outcome) -> (&'static str, anstyle::Style) {
     }
 }
 
-pub struct Progress(ProgressBar);
+pub struct Progress {
+    bar: ProgressBar,
+    forgotten: HashSet<Key>,
+}
 
 impl Progress {
-    pub fn new(changes: usize) -> Self {
+    pub fn new(report: &Report) -> Self {
+        let changes = report.rows.iter().filter(|row| row.action.is_change()).count();
         let bar = ProgressBar::new(changes as u64);
         if changes > 0 && !bar.is_hidden() {
             let style = ProgressStyle::with_template("{spinner} {pos}/{len} {elapsed} {wide_msg}");
             bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
             bar.enable_steady_tick(Duration::from_millis(120));
-            *SHOWING.lock().unwrap_or_else(PoisonError::into_inner) = Some(bar.clone());
+            *locked(&SHOWING) = Some(bar.clone());
         }
-        Self(bar)
+        let forgotten = report.rows.iter().filter(|row| row.forgets).map(|row| row.key.clone());
+        Self { bar, forgotten: forgotten.collect() }
     }
 
     pub fn show(&self, event: Event) {
+        let verb = |key, action| look_of(action, self.forgotten.contains(key)).1;
         match event {
-            Event::Started(key, action) => self.0.set_message(format!("{} {key}", look(action).1)),
+            Event::Started(key, action) => {
+                self.bar.set_message(format!("{} {key}", verb(key, action)))
+            }
             Event::Finished(key, action, outcome) => {
-                self.0.inc(1);
+                self.bar.inc(1);
                 let (done, all) =
-                    (self.0.position(), self.0.length().unwrap_or(0).max(self.0.position()));
-                self.0.set_length(all);
+                    (self.bar.position(), self.bar.length().unwrap_or(0).max(self.bar.position()));
+                self.bar.set_length(all);
                 let (word, style) = result(outcome);
                 if all <= MOST_LINES || done % (all / 100) == 0 || outcome == Outcome::Failed {
                     say(&format!(
                         "[{done}/{all}] {} {key}: {}\n",
-                        look(action).1,
+                        verb(key, action),
                         paint(style, word)
                     ));
                 }
@@ -70,7 +80,7 @@ impl Progress {
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        self.0.finish_and_clear();
-        *SHOWING.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        self.bar.finish_and_clear();
+        *locked(&SHOWING) = None;
     }
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use delonix_engine::watch::{Health, Status, locked};
+use delonix_engine::locked;
+use delonix_engine::watch::{Health, Status};
 
 use super::{Shared, word};
 

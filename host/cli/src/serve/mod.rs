@@ -20,7 +20,8 @@ use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
-use delonix_engine::watch::{Health, Status, locked};
+use delonix_engine::locked;
+use delonix_engine::watch::{Health, Status};
 use delonix_plan::Diagnostic;
 use serde::Serialize;
 

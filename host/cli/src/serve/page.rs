@@ -1,8 +1,8 @@
 //! The status page.
 
 use delonix_engine::cases::{Case, How, Precedent};
-use delonix_engine::watch::{Health, Notice, locked};
-use delonix_engine::{Outcome, PastRun};
+use delonix_engine::watch::{Health, Notice};
+use delonix_engine::{Outcome, PastChange, PastRun, locked};
 use delonix_plan::Key;
 
 use super::excerpt::{Drift, Excerpt, Listed};
@@ -220,12 +220,15 @@ fn run(run: &PastRun) -> Html {
     let mut changes = Vec::from_iter(&run.changes);
     changes.sort_by_key(|it| it.result != Outcome::Failed);
     let undone = changes.iter().filter(|it| it.result != Outcome::Done).count();
-    let all = changes.len().max(run.counts.values().sum::<usize>() + undone);
+    let all = changes.len().max(run.counts.values().sum::<usize>() + run.forgotten + undone);
+    let verb = |it: &PastChange| if it.forgets { "forget".into() } else { word(it.action) };
     let named = changes.iter().take(MOST_NAMED).map(|it| match it.result {
-        Outcome::Done => format!("{} {}", word(it.action), it.key),
-        result => format!("{} {} ({})", word(it.action), it.key, word(result)),
+        Outcome::Done => format!("{} {}", verb(it), it.key),
+        result => format!("{} {} ({})", verb(it), it.key, word(result)),
     });
     let more = (all > MOST_NAMED).then(|| format!("and {} more", all - MOST_NAMED));
+    let retries =
+        (run.retries > 0).then(|| format!("tried {} times", run.retries.saturating_add(1)));
     let health = if run.result == Outcome::Done { Health::Synced } else { Health::Failing };
     html!(
         "<tr><td>{}</td><td>{}</td><td>{}</td><td>{}</td><td>{}</td><td>{}</td></tr>\n",
@@ -234,7 +237,7 @@ fn run(run: &PastRun) -> Html {
         run.command,
         run.user,
         badge(health, &word(run.result)),
-        Vec::from_iter(named.chain(more)).join(", "),
+        Vec::from_iter(named.chain(more).chain(retries)).join(", "),
     )
 }
 

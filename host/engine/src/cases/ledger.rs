@@ -1,17 +1,19 @@
 //! The failures and cases of one stack, as the state keeps them.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+mod opening;
+
+use std::collections::{BTreeMap, HashSet};
 
 use delonix_plan::{FaultType, Key};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::subject::{clip, fill};
-use super::{Attempt, Case, Ending, How, Sighting, SpecChange, Subject, similar};
+use super::subject::clip;
+use super::{Attempt, Case, Ending, How, Sighting, Subject};
 use crate::history::timestamp;
 use crate::state::{Result, Space, Store};
-use crate::watch::{Notice, Topic};
+use crate::watch::Notice;
 
 /// By resource; by id; by id. They hold no sensitive value.
 pub const SPACES: [&str; 3] = [FAILURES, OPEN, PAST];
@@ -146,89 +148,6 @@ impl<'a> Ledger<'a> {
         Ok(())
     }
 
-    fn escalate(
-        &mut self,
-        seen: &Sighting,
-        failures: &Failures,
-        fault: FaultType,
-        count: u32,
-    ) -> Result<()> {
-        let Some((threshold, review, policy)) = seen.policies.tier(&seen.key, fault, count) else {
-            return Ok(());
-        };
-        let (gating, digest) = (review.gating(), &seen.subject.digest);
-        let held = gating.holds(digest.is_empty());
-        let mut open = self.open.get(&seen.key).into_iter().flatten();
-        let is_told = |it: &Case| {
-            it.situation.is_none()
-                && (it.failures >= threshold, it.held, &it.subject.digest) == (true, held, digest)
-        };
-        if open.any(is_told) {
-            return Ok(());
-        }
-        let about = json!({"nodeId": seen.key.to_string(), "type": fault, "detail": seen.detail});
-        let own =
-            json!({"name": seen.key.name, "namespace": seen.key.namespace, "stack": self.stack});
-        let filled =
-            fill(&review.spec, &json!({"fault": about, "spec": seen.subject.spec, "self": own}));
-        self.raise(seen, failures, None, |case| {
-            (case.failures, case.gating, case.held) = (count, gating, held);
-            (case.policy, case.review_type, case.review) = (policy, review.r#type, filled);
-        })
-    }
-
-    /// Opens a case, or brings up to date the one that the resource has for this cause.
-    fn raise(
-        &mut self,
-        seen: &Sighting,
-        failures: &Failures,
-        situation: Option<&String>,
-        describe: impl FnOnce(&mut Case),
-    ) -> Result<()> {
-        let open = self.open.entry(seen.key.clone()).or_default();
-        let earlier = open.extract_if(.., |it| it.situation.as_ref() == situation).next();
-        let last_id = self.past()?.iter().map(|it| it.id).max().unwrap_or(0).max(self.last_id);
-        let (id, opened) = earlier.map_or((last_id + 1, timestamp()), |it| (it.id, it.opened));
-        self.last_id = last_id.max(id);
-        let mut case = Case {
-            id,
-            resource: seen.key.clone(),
-            opened,
-            failure: seen.detail.clone(),
-            help: seen.help.clone(),
-            fault_type: seen.fault,
-            failures: 0,
-            situation: situation.cloned(),
-            policy: None,
-            review_type: None,
-            review: Value::Null,
-            gating: Default::default(),
-            held: false,
-            subject: seen.subject.clone(),
-            attempts: failures.attempts.clone(),
-            similar: Vec::new(),
-            ending: None,
-        };
-        describe(&mut case);
-        let features = seen.policies.cbr.as_ref().map_or(&[][..], |cbr| &cbr.features);
-        case.similar = similar::precedents(&case, self.past()?, features);
-        self.tell(
-            Topic::CaseOpened,
-            &case,
-            format!("needs a person (case {id}): {}", case.failure),
-        );
-        if case.held {
-            self.tell(
-                Topic::Held,
-                &case,
-                format!("is held until `release {}`, or a changed spec", seen.key),
-            );
-        }
-        self.unsaved.insert((OPEN, name_of(&case)), Some(json!(case)));
-        self.open.entry(seen.key.clone()).or_default().push(case);
-        Ok(())
-    }
-
     /// Ends a resource's cases and its count of failures. False if it had neither.
     pub fn end(&mut self, key: &Key, how: How) -> Result<bool> {
         let had_any =
@@ -249,7 +168,7 @@ impl<'a> Ledger<'a> {
                 continue;
             };
             let changes =
-                now.filter(|_| how == How::SpecChanged).map(|it| changes(&case.subject, it.0));
+                now.filter(|_| how == How::SpecChanged).map(|it| case.subject.changes_to(it.0));
             case.attempts.extend(now.map(|it| it.1.clone()));
             case.ending =
                 Some(Ending { time: timestamp(), how, changes: changes.unwrap_or_default() });
@@ -269,10 +188,6 @@ impl<'a> Ledger<'a> {
         Ok(self.past.insert(past))
     }
 
-    fn tell(&mut self, event: Topic, case: &Case, predicate: String) {
-        self.notices.push(Notice::of_case(event, case, predicate));
-    }
-
     /// Needs the lock. Gives what is to be told.
     pub fn save(&mut self) -> Result<Vec<Notice>> {
         // A case is among the past ones before it leaves the open ones.
@@ -285,13 +200,4 @@ impl<'a> Ledger<'a> {
         }
         Ok(std::mem::take(&mut self.notices))
     }
-}
-
-fn changes(then: &Subject, now: &Subject) -> Vec<SpecChange> {
-    let fields: BTreeSet<_> = then.spec.keys().chain(now.spec.keys()).collect();
-    let change = |field: &String| {
-        let [from, to] = [then, now].map(|it| it.spec.get(field).cloned().unwrap_or_default());
-        (from != to).then(|| SpecChange { field: field.clone(), from, to })
-    };
-    fields.into_iter().filter_map(change).collect()
 }

@@ -1,14 +1,14 @@
 //! What a case may keep of a resource.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use delonix_expr::{Condition, Output, Reference, Resolved, follow};
 use delonix_plan::{Action, Code, Diagnostic, Policies};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{Sighting, Subject};
+use super::{Sighting, SpecChange, Subject};
 use crate::Outcome;
 use crate::survey::{Item, Survey, marked_pointers};
 use crate::view::{Form, view};
@@ -111,6 +111,17 @@ impl Survey {
         let (name, namespace) = (&item.key.name, &item.key.namespace);
         let own = json!({"name": name, "namespace": namespace, "id": shown.id, "outputs": shown.outputs, "stack": self.stack});
         json!({"spec": shown.spec, "self": own})
+    }
+}
+
+impl Subject {
+    pub(super) fn changes_to(&self, now: &Self) -> Vec<SpecChange> {
+        let fields: BTreeSet<_> = self.spec.keys().chain(now.spec.keys()).collect();
+        let change = |field: &String| {
+            let [from, to] = [self, now].map(|it| it.spec.get(field).cloned().unwrap_or_default());
+            (from != to).then(|| SpecChange { field: field.clone(), from, to })
+        };
+        fields.into_iter().filter_map(change).collect()
     }
 }
 

@@ -148,3 +148,15 @@ impl TryFrom<String> for Size {
         size.map_err(|_| format!("{text:?} is not a size, such as 16MiB"))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_time_limits_have_the_promised_defaults() {
+        let it = Limits::default();
+        let times = [it.sandbox().compute, it.sandbox().change, it.route().timeout];
+        assert_eq!(times.map(|it| it.as_secs_f64()), [10.0, 300.0, 30.0]);
+    }
+}

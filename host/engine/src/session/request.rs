@@ -38,6 +38,9 @@ pub struct Request {
     /// Check the documents, and read neither state nor machine.
     #[serde(skip)]
     pub offline: bool,
+    /// What the machine cannot give a resource is a warning, and stops no other.
+    #[serde(skip)]
+    pub lenient: bool,
     /// Take the lock, so that the plan can be applied.
     #[serde(skip)]
     pub write: bool,

@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex};
 use delonix_plan::{Code, Diagnostic, Errors, Key, Policies};
 
 use super::files::Stamp;
-use super::locked;
 use crate::cases::idle_signals;
 use crate::discretion::scrub;
+use crate::locked;
 use crate::manifests::Manifests;
 use crate::session::{Request, Session};
 use crate::state::{Store, Stores};

@@ -14,10 +14,12 @@ use tokio::sync::mpsc::Sender;
 use tokio::time::{Instant, sleep};
 
 use super::edition::Basis;
-use super::{Edition, Update, locked};
+use super::{Edition, Update};
 use crate::history::History;
 use crate::project::{CONFIG_FILE, LOCK_FILE};
-use crate::{Catalogue, Goal, Inputs, Lockfile, Options, Project, Request, Rig, Session, blocking};
+use crate::{
+    Catalogue, Goal, Inputs, Lockfile, Options, Project, Request, Rig, Session, blocking, locked,
+};
 
 const POLL: Duration = Duration::from_millis(250);
 /// How long the files must stay as they are.

@@ -1,129 +1,26 @@
-//! Taking in what happened: new documents, the end of a pass, another run's work.
+//! Taking in the end of a pass.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 use std::time::Duration;
 
-use delonix_plan::{Action, Errors, Key, Period, Status};
+use delonix_plan::{Action, Errors, Key, Status};
 use tokio::time::Instant;
 
-use super::edition::Basis;
-use super::pass::{Finding, Pass};
-use super::{Edition, Ended, Health, Notice, Standing, Topic, Update, Watcher, locked};
-use crate::cases::{Case, Ledger};
-use crate::history::{History, timestamp};
-use crate::{Outcome, blocking};
+use super::finding::Finding;
+use super::pass::Pass;
+use super::{Ended, Health, Notice, Standing, Topic, Watcher};
+use crate::cases::Case;
+use crate::history::timestamp;
+use crate::{Outcome, locked};
 
 /// Before a pass that could not run is tried again.
 const PAUSE: Duration = Duration::from_secs(1);
 /// Between looks at what is not ready yet.
 const STARTING: Duration = Duration::from_secs(3);
-const SHOWN_RUNS: usize = 20;
 /// Of one load's errors, and of its warnings.
 const MOST_TOLD: usize = 100;
 
 impl Watcher {
-    pub(super) fn take_update(&mut self, update: Update) {
-        let errors = match update {
-            Update::Broken(errors) => errors,
-            Update::Edition(edition) => {
-                self.take_edition(edition.clone());
-                edition.errors.clone()
-            }
-        };
-        if errors != self.broken {
-            errors
-                .iter()
-                .take(MOST_TOLD)
-                .for_each(|it| self.announce(Notice::of_error(Topic::LoadFailed, it)));
-        }
-        self.broken = errors;
-        self.show_problems();
-    }
-
-    fn take_edition(&mut self, edition: Arc<Edition>) {
-        let old = self.edition.replace(edition.clone());
-        old.iter().for_each(|old| *locked(&old.basis) = Basis::Superseded);
-        let old = old.filter(|old| old.stack() == edition.stack());
-        let is_like = |old: &Arc<Edition>| {
-            (old.members.len(), &old.errors) == (edition.members.len(), &edition.errors)
-        };
-        if edition.renews_all || !old.as_ref().is_some_and(is_like) {
-            self.announce(Notice::new(
-                Topic::Loaded,
-                format!("{} resources", edition.members.len()),
-            ));
-            edition
-                .warnings
-                .iter()
-                .take(MOST_TOLD)
-                .for_each(|it| self.announce(Notice::of_error(Topic::Warning, it)));
-        }
-        let interval = |it: &Option<Period>| it.map_or(self.settings.resync, |it| it.0);
-        self.agenda.set_resyncs(
-            edition.policies.iter().map(|(kind, it)| (kind.clone(), interval(&it.resync_interval))),
-        );
-        self.agenda.keep_only(|key| edition.members.contains_key(key));
-        // The grace starts again when the documents were in doubt.
-        let is_trusted = old.as_ref().is_some_and(|old| old.may_prune) && self.broken.is_empty();
-        self.graces.retain(|key, _| {
-            is_trusted && edition.members.get(key).is_some_and(|it| it.digest.is_none())
-        });
-        self.serial = None;
-        {
-            let mut status = locked(&self.status);
-            status.stack = Some(edition.stack().into());
-            status.resources.retain(|key, _| old.is_some() && edition.members.contains_key(key));
-        }
-        let now = Instant::now();
-        for (key, member) in &edition.members {
-            let before = old.as_ref().and_then(|old| old.members.get(key));
-            let is_same = before.is_some_and(|it| {
-                (it.digest, &it.needs, &it.error) == (member.digest, &member.needs, &member.error)
-            });
-            locked(&self.status).resources.entry(key.clone()).or_default();
-            self.amend(key, |it| {
-                (it.needs, it.digest) = (member.needs.clone(), member.digest);
-                it.is_invalid = member.error.is_some();
-            });
-            if let Some(error) = &member.error {
-                self.agenda.end_backoff(key);
-                self.mark(key, Health::Failing, error);
-            } else if member.digest.is_none() {
-                self.take_orphan(key, &edition, is_same, now);
-            } else if edition.renews_all || !is_same {
-                self.agenda.end_backoff(key);
-                self.agenda.add_errand(key, now);
-                if !is_same {
-                    self.mark(key, Health::Pending, "");
-                }
-            }
-        }
-    }
-
-    fn take_orphan(&mut self, key: &Key, edition: &Edition, is_known: bool, now: Instant) {
-        let fate = match edition.may_prune {
-            _ if !edition.errors.is_empty() => {
-                "is in no document that loads, and is left as it is".into()
-            }
-            true => format!(
-                "is no longer declared, and goes in {}",
-                String::from(Period(self.settings.grace))
-            ),
-            false => "is no longer declared, and is left as it is".into(),
-        };
-        let begins_grace = edition.may_prune && !self.graces.contains_key(key);
-        if !is_known || begins_grace {
-            self.agenda.end_backoff(key);
-            self.mark(key, Health::Orphan, &format!("it {fate}"));
-            self.announce(Notice::about(Topic::Orphaned, key, fate));
-        }
-        if begins_grace {
-            self.graces.insert(key.clone(), now + self.settings.grace);
-            self.agenda.add_errand(key, now + self.settings.grace);
-        }
-    }
-
     pub(super) fn take_ended(&mut self, (pass, took, outcome): Ended) {
         self.serial.take_if(|_| pass.mends);
         let busy = if pass.mends { &mut self.mending } else { &mut self.looking };
@@ -207,11 +104,8 @@ impl Watcher {
         }
         let has_changed = row.outcome == Some(Outcome::Done) && row.action.is_change();
         if has_changed {
-            let notice = Notice::about(
-                Topic::Changed,
-                key,
-                format!("{:?}: done", row.action).to_lowercase(),
-            );
+            let verb = if row.forgets { "forget".into() } else { format!("{:?}", row.action) };
+            let notice = Notice::about(Topic::Changed, key, verb.to_lowercase() + ": done");
             self.announce(Notice { action: Some(row.action), ..notice });
         }
         if finding.is_well() && (finding.is_drift || was <= Health::Drifted) {
@@ -250,59 +144,23 @@ impl Watcher {
     }
 
     /// An orphan's grace is never cut short.
-    fn try_again(&mut self, key: &Key, at: Instant) {
+    pub(super) fn try_again(&mut self, key: &Key, at: Instant) {
         self.agenda.add_errand(key, self.graces.get(key).map_or(at, |&end| end.max(at)));
-    }
-
-    /// Reads the cases and the runs, and takes up again what has been released.
-    pub(super) async fn glance(&mut self) {
-        locked(&self.common.situations).forget_calm();
-        let Some(edition) = self.edition.clone() else { return };
-        let known = self.serial;
-        let mut ended = HashSet::<_>::from_iter(locked(&self.status).cases.iter().map(|it| it.id));
-        let read = blocking(move || {
-            let (store, stack) = (edition.stores.open()?, edition.stack());
-            let history = History { store: &*store, stack };
-            let serial = history.serial()?;
-            let runs = (known != Some(serial)).then(|| history.runs()).transpose()?;
-            let cases = Ledger::open_cases(&*store, stack)?;
-            cases.iter().for_each(|case| _ = ended.remove(&case.id));
-            let mut past =
-                if ended.is_empty() { Vec::new() } else { Ledger::past_cases(&*store, stack)? };
-            past.retain(|case| ended.contains(&case.id) && case.was_released());
-            Ok((serial, runs, cases, past))
-        });
-        // A pass says what is wrong with the state.
-        let Ok((serial, runs, cases, closed)) = read.await else { return };
-        closed.iter().for_each(|case| self.announce(Notice::of_closed(case)));
-        let mut released = self.whose(|health| health == Health::Held);
-        cases.iter().filter(|case| case.held).for_each(|case| _ = released.remove(&case.resource));
-        for key in released {
-            self.mark(&key, Health::Pending, "it was released");
-            self.try_again(&key, Instant::now());
-        }
-        let mut status = locked(&self.status);
-        status.cases = cases;
-        if let Some(runs) = runs {
-            // A run is listed only once it has ended.
-            self.serial =
-                Some(runs.last().map_or(0, |run| run.serial)).filter(|last| *last == serial);
-            status.runs = runs.into_iter().rev().take(SHOWN_RUNS).collect();
-        }
     }
 
     fn set_stuck(&mut self, errors: Errors) {
         if errors != self.stuck {
-            errors
-                .iter()
-                .take(MOST_TOLD)
-                .for_each(|it| self.announce(Notice::of_error(Topic::Failed, it)));
+            self.announce_all(Topic::Failed, &errors);
             self.stuck = errors;
             self.show_problems();
         }
     }
 
-    fn show_problems(&self) {
+    pub(super) fn announce_all(&self, topic: Topic, errors: &Errors) {
+        errors.iter().take(MOST_TOLD).for_each(|it| self.announce(Notice::of_error(topic, it)));
+    }
+
+    pub(super) fn show_problems(&self) {
         let errors = self.broken.iter().take(MOST_TOLD).chain(&self.stuck);
         locked(&self.status).problems =
             errors.map(|it| Notice::of_error(Topic::LoadFailed, it)).collect();
@@ -312,13 +170,13 @@ impl Watcher {
         self.mark(key, Health::Waiting, "something that it depends on is not ready");
     }
 
-    fn mark(&self, key: &Key, health: Health, detail: &str) {
+    pub(super) fn mark(&self, key: &Key, health: Health, detail: &str) {
         self.amend(key, |it| {
             (it.health, it.detail, it.error, it.diffs) = (health, detail.into(), None, Vec::new())
         });
     }
 
-    fn amend(&self, key: &Key, change: impl FnOnce(&mut Standing)) {
+    pub(super) fn amend(&self, key: &Key, change: impl FnOnce(&mut Standing)) {
         locked(&self.status).resources.get_mut(key).map(change);
     }
 }

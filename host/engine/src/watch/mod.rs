@@ -5,19 +5,23 @@
 //! so that a dead server delays only what is linked to it.
 
 mod agenda;
+mod continuity;
 mod edition;
 mod event;
 mod files;
+mod finding;
+mod glance;
 mod heed;
 mod lease;
 mod pass;
+mod reload;
 mod situations;
 mod status;
 mod tenancy;
 mod webhook;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use delonix_plan::{Errors, Key};
@@ -34,6 +38,7 @@ pub use self::status::{Health, Standing, Status};
 pub use self::tenancy::{Child, Problems, Tenancy};
 use self::webhook::Webhook;
 pub use self::webhook::WebhookConfig;
+pub(crate) use crate::locked;
 
 /// How often the state is read for what other runs did, such as `release`.
 const GLANCE: Duration = Duration::from_secs(1);
@@ -89,9 +94,9 @@ impl Watcher {
         stop: watch::Receiver<bool>,
         tell: impl Fn(&Notice) + Send + Sync + 'static,
     ) -> Self {
-        let (leases, situations) = Default::default();
+        let (leases, situations, continuity) = Default::default();
         Self {
-            common: Arc::new(Common { leases, situations, settings, stop }),
+            common: Arc::new(Common { leases, situations, continuity, settings, stop }),
             settings,
             status: Arc::default(),
             changes: watch::Sender::default(),
@@ -257,9 +262,4 @@ impl Watcher {
         (self.tell)(&notice);
         self.edition.iter().for_each(|edition| self.webhook.post(edition, &notice));
     }
-}
-
-/// Every lock here guards a value that is whole between statements, so poison means nothing.
-pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -3,21 +3,23 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
-use delonix_plan::{Action, Diagnostic, Errors, FaultType, Happening, Key, Status, Trigger};
+use delonix_plan::{Diagnostic, Errors, Happening, Key, Trigger};
 
+use super::continuity::Continuity;
+use super::finding::Finding;
 use super::lease::{Lease, Leases};
 use super::situations::Situations;
-use super::{Edition, Notice, Topic, locked};
+use super::{Edition, Notice, Topic};
 use crate::cases::{How, Ledger, Sighting};
-use crate::discretion::scrub;
 use crate::state::Store;
 use crate::survey::{Depth, Item, Turn};
-use crate::{Outcome, Plan, Row, blocking};
+use crate::{Plan, blocking, locked};
 
 /// What all passes share.
 pub struct Common {
     pub leases: Leases,
     pub situations: Mutex<Situations>,
+    pub continuity: Continuity,
     pub settings: super::Settings,
     /// Once true, no change begins.
     pub stop: tokio::sync::watch::Receiver<bool>,
@@ -33,18 +35,6 @@ pub struct Pass {
     pub stalled: HashSet<Key>,
     /// Those whose last look did not find them well.
     pub ailing: HashSet<Key>,
-}
-
-/// How one resource came out.
-pub struct Finding {
-    pub row: Row,
-    /// It differs from what was applied, and its document does not.
-    pub is_drift: bool,
-    pub error: Option<Diagnostic>,
-    /// The state no longer has this name.
-    pub freed: Option<Key>,
-    /// How it stands, if that was asked.
-    pub presence: Option<Result<Status, Diagnostic>>,
 }
 
 #[derive(Default)]
@@ -82,6 +72,7 @@ impl Pass {
             presences.extend(plan.presence_of(stands).await);
         }
         let (mut findings, mut sightings) = (Findings::default(), Vec::new());
+        findings.notices.extend(self.loss(plan.store.clone()).await?);
         let open = self.ledger(plan.store.clone(), |ledger| Ok(ledger.resources())).await?;
         for (item, is_drift) in plan.survey.items.iter().zip(drifts) {
             if self.due.contains(&item.key) && item.moved_to.is_none() {
@@ -180,6 +171,11 @@ impl Pass {
         })
     }
 
+    async fn loss(&self, store: Arc<dyn Store>) -> Result<Option<Notice>, Diagnostic> {
+        let (common, edition) = (self.common.clone(), self.edition.clone());
+        blocking(move || common.continuity.check(&edition, &*store)).await
+    }
+
     async fn ledger<T: Send + 'static>(
         &self,
         store: Arc<dyn Store>,
@@ -209,53 +205,5 @@ impl Pass {
         let Some(lease) = lease else { return Ok(Vec::new()) };
         let _turn = lease.ledger.lock().await;
         self.ledger(lease.store.clone(), move |it| note(it).and_then(|()| it.save())).await
-    }
-}
-
-impl Finding {
-    fn of(item: &Item, is_drift: bool, plan: &Plan) -> Self {
-        let scrubber = &plan.survey.world.scrubber;
-        let moved = item.moved_from.map(|old| &plan.survey.items[old]);
-        let freed = moved.or(Some(item).filter(|it| it.is_orphan()));
-        Self {
-            row: Row::of(item, scrubber),
-            presence: None,
-            is_drift,
-            error: item.problem.clone().and_then(|error| scrub(vec![*error], scrubber).pop()),
-            freed: freed
-                .filter(|it| it.record.is_none() && item.outcome == Some(Outcome::Done))
-                .map(|it| it.key.clone()),
-        }
-    }
-
-    /// Whether nothing more is to be done.
-    pub fn is_well(&self) -> bool {
-        self.error.is_none()
-            && (self.row.outcome == Some(Outcome::Done)
-                || matches!(self.row.action, Action::Noop | Action::Orphan))
-    }
-
-    fn fault(&self, item: &Item) -> Option<FaultType> {
-        let is_unread =
-            |error: &Diagnostic| self.row.action == Action::Unknown && !error.code.is_refusal();
-        match &self.error {
-            None => (self.row.action == Action::Unconverged).then_some(FaultType::NodeDegraded),
-            Some(_) if item.is_orphan() => Some(FaultType::DeprovisionFailed),
-            Some(error)
-                if is_unread(error)
-                    && item.record.as_ref().is_some_and(|it| it.applied.is_some()) =>
-            {
-                Some(FaultType::NodeDegraded)
-            }
-            Some(_) => Some(FaultType::ProvisionFailed),
-        }
-    }
-
-    /// The error, or else what differs.
-    pub fn detail(&self) -> String {
-        let fields = Vec::from_iter(self.row.diffs.iter().map(|it| format!("`{}`", it.field)));
-        let differs = (!fields.is_empty()).then(|| format!("it differs in {}", fields.join(", ")));
-        let error = self.error.as_ref().map(|it| it.message.clone());
-        error.or(self.row.reason.clone()).or(differs).unwrap_or_default()
     }
 }

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use delonix_expr::{Part, Template};
 use delonix_plan::{Diagnostic, Errors, Key, Metadata};
 use serde_json::Value;
 
 use super::Edition;
 use crate::cases::{How, Ledger};
 use crate::discretion::scrub;
+use crate::export::quoted;
 use crate::manifests::{Declared, Manifests, Sources};
 use crate::state::Stores;
 use crate::{Goal, Inputs, Project, Request, Rig, Session, blocking};
@@ -109,11 +109,8 @@ impl Tenancy {
 
 /// Other programs write them too, and mean no reference.
 fn quote_annotations((_, document): &mut (Key, Value)) {
-    let annotations = document.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut);
-    for value in annotations.into_iter().flat_map(|all| all.values_mut()) {
-        if let Value::String(text) = value {
-            *text = Template { parts: vec![Part::Text(std::mem::take(text))] }.to_string();
-        }
+    if let Some(annotations) = document.pointer_mut("/metadata/annotations") {
+        *annotations = quoted(annotations.take());
     }
 }
 

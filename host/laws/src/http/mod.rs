@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use delonix_engine::{Goal, Project, Request, Rig, Session};
+use delonix_engine::{Goal, Project, Request, Rig, Session, locked};
 use delonix_plan::{Code, Diagnostic, Fault, FaultClass};
 use delonix_sandbox::http::{BaseUrl, Endpoint, Policy, Route};
 use tempfile::TempDir;
@@ -18,7 +18,6 @@ use tempfile::TempDir;
 pub use self::script::{Injection, Script, Stub};
 pub use self::site::Site;
 use self::tape::{Address, Recording};
-use crate::recorder::locked;
 use crate::{Finding, Ruling, Trial, describe};
 
 pub const NEEDS_A_SERVER: &str =

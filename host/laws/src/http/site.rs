@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use delonix_engine::locked;
 use delonix_plan::{Fault, FaultClass, Marks};
 use delonix_sandbox::World;
 use delonix_sandbox::http::{Endpoint, Network, Outcome, Policy, Request, StandIn};
@@ -11,7 +12,6 @@ use super::ledger::Ledger;
 use super::memory::Memory;
 use super::tape::{Exchange, Tape};
 use super::{Backend, Injection, Script, Servers};
-use crate::recorder::locked;
 use crate::samples::gather_secrets;
 
 pub struct Site {

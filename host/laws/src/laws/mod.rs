@@ -6,7 +6,8 @@ mod fields;
 mod life;
 
 pub use self::life::is_own;
-use crate::recorder::locked;
+use delonix_engine::locked;
+
 use crate::subject::Subject;
 use crate::{Finding, Ruling, Trial};
 

@@ -6,7 +6,7 @@ use delonix_engine::{Pin, Project, Report};
 use delonix_plan::Errors;
 use serde_json::{Value, json};
 
-use super::{Context, Exit, Network, answer, project};
+use super::{Context, Exit, Network, answer};
 use crate::render;
 
 #[derive(Args)]
@@ -19,7 +19,7 @@ pub struct AddArgs {
 }
 
 pub async fn run(context: &Context, args: AddArgs) -> Result<Exit, Errors> {
-    let (project, transport) = (project(context)?, args.network.transport());
+    let (project, transport) = (context.project()?, args.network.transport());
     let Some(source) = args.source else { return restore_all(context, &project, transport).await };
     let source = Source::parse(&project, &source)?;
     let Added { entry, pin, previous, gained, warnings } =

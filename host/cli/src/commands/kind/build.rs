@@ -8,7 +8,7 @@ use delonix_engine::Catalogue;
 use delonix_plan::Errors;
 use serde_json::json;
 
-use super::{Context, Exit, answer, project};
+use super::{Context, Exit, answer};
 
 #[derive(Args)]
 pub struct BuildArgs {
@@ -21,7 +21,7 @@ pub struct BuildArgs {
 }
 
 pub async fn run(context: &Context, args: BuildArgs) -> Result<Exit, Errors> {
-    let project = project(context)?;
+    let project = context.project()?;
     let (dir, out) =
         (project.argument_path(&args.source), args.out.map(|out| project.dir.join(out)));
     let Built { entry, path, size } = build(&Catalogue::stock(project.clone())?, &dir, out).await?;

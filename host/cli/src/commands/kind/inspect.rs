@@ -8,8 +8,8 @@ use delonix_engine::{Catalogue, Entry};
 use delonix_plan::{Errors, Outline};
 use serde_json::{Value, json};
 
-use super::{Context, Exit, Network, answer, project};
-use crate::commands::kinds;
+use super::{Context, Exit, Network, answer};
+use crate::commands::{kinds, named_kind};
 use crate::render::{self, fields};
 
 #[derive(Args)]
@@ -25,15 +25,14 @@ pub async fn run(
     context: &Context,
     InspectArgs { subject, network }: InspectArgs,
 ) -> Result<Exit, Errors> {
-    let project = project(context)?;
+    let project = context.project()?;
     let entry = if subject.contains(['/', '.']) || project.argument_path(subject.as_ref()).is_file()
     {
         let source = Source::parse(&project, &subject)?;
         let stock = Catalogue::stock(project.clone())?;
         Arc::new(source.load(&project, &stock, network.transport()).await?.0)
     } else {
-        let mut catalogue = Catalogue::open(project).await?;
-        catalogue.find(&subject).await?.ok_or_else(|| catalogue.unknown(&subject))?
+        named_kind(&mut Catalogue::open(project).await?, &subject).await?
     };
     let (facts, schema) = (entry.facts(), entry.schema()?);
     let outline = schema.outline();

@@ -7,11 +7,8 @@ mod new;
 mod push;
 mod test;
 
-use std::sync::Arc;
-
 use clap::{Args, Subcommand};
 use delonix_author::Transport;
-use delonix_engine::Project;
 use delonix_plan::Errors;
 use serde_json::Value;
 
@@ -56,10 +53,6 @@ impl Network {
     fn transport(&self) -> Transport {
         if self.plain_http { Transport::PlainHttp } else { Transport::Secure }
     }
-}
-
-fn project(context: &Context) -> Result<Arc<Project>, Errors> {
-    Project::open(context.global.options()).map(Arc::new)
 }
 
 /// Prints a result in the form that was asked for.

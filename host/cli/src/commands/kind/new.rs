@@ -8,7 +8,7 @@ use delonix_engine::Catalogue;
 use delonix_plan::Errors;
 use serde_json::json;
 
-use super::{Context, Exit, answer, project};
+use super::{Context, Exit, answer};
 
 #[derive(Args)]
 pub struct NewArgs {
@@ -23,7 +23,7 @@ pub struct NewArgs {
 }
 
 pub async fn run(context: &Context, args: NewArgs) -> Result<Exit, Errors> {
-    let (project, name) = (project(context)?, Name::new(&args.name)?);
+    let (project, name) = (context.project()?, Name::new(&args.name)?);
     let named = |language: &Language| Some(language.name()) == args.lang.as_deref();
     let language = Language::ALL.into_iter().find(named).unwrap_or(Language::Rust);
     let dir = args.into.unwrap_or_else(|| name.kebab.clone().into());

@@ -6,7 +6,7 @@ use delonix_engine::Catalogue;
 use delonix_plan::Errors;
 use serde_json::json;
 
-use super::{Context, Exit, Network, answer, project};
+use super::{Context, Exit, Network, answer};
 
 #[derive(Args)]
 pub struct PushArgs {
@@ -23,7 +23,7 @@ pub async fn run(
     context: &Context,
     PushArgs { file, target, network }: PushArgs,
 ) -> Result<Exit, Errors> {
-    let project = project(context)?;
+    let project = context.project()?;
     let (stock, source) = (Catalogue::stock(project.clone())?, Source::parse(&project, &file)?);
     let Pushed { entry, manifest } =
         push(&project, &stock, &source, &target, network.transport()).await?;

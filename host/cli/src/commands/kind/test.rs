@@ -8,7 +8,7 @@ use delonix_engine::{Catalogue, Project};
 use delonix_laws::{Backend, Finding, Ruling, Servers, Subject, TITLES, check_laws, read_cases};
 use delonix_plan::{Code, Diagnostic, Errors};
 
-use crate::commands::{Context, Exit};
+use crate::commands::{Context, Exit, named_kind};
 use crate::render;
 use crate::render::findings::{Heading, Line, Results};
 
@@ -60,7 +60,7 @@ impl TestArgs {
 }
 
 pub async fn run(context: &mut Context, args: TestArgs) -> Result<Exit, Errors> {
-    let project = super::project(context)?;
+    let project = context.project()?;
     let results = match load(&project, &args.subject).await {
         Ok(mut subject) => {
             let servers =
@@ -97,7 +97,7 @@ async fn load(project: &Arc<Project>, name: &str) -> Result<Subject, Errors> {
         return Subject::new(catalogue, entry).await;
     }
     let mut catalogue = Catalogue::open(project.clone()).await?;
-    let entry = catalogue.find(name).await?.ok_or_else(|| catalogue.unknown(name))?;
+    let entry = named_kind(&mut catalogue, name).await?;
     Subject::new(catalogue, entry).await
 }
 

@@ -105,9 +105,7 @@ pub async fn run(context: &mut Context, args: InstallArgs) -> Result<Exit, Error
     if context.wants_json() {
         render::print_json(&json!({ "apiVersion": "v1", "kind": "List", "items": documents }));
     } else {
-        documents
-            .iter()
-            .for_each(|it| render::print(&format!("---\n{}", delonix_yaml::to_string(it))));
+        render::print_documents(documents);
     }
     Ok(Exit::Done)
 }

@@ -6,8 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
-use delonix_engine::watch::locked;
-use delonix_engine::{Catalogue, Lockfile, Project, Report};
+use delonix_engine::{Catalogue, Lockfile, Project, Report, locked};
 use delonix_operator::{Operator, Share};
 use delonix_plan::{Errors, Period};
 

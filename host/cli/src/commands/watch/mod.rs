@@ -27,7 +27,7 @@ pub struct WatchArgs {
     #[arg(long, conflicts_with_all = ["paths", "prune"])]
     from_state: bool,
     /// Print a systemd unit that runs `watch --from-state`, and do nothing else
-    #[arg(long, conflicts_with_all = ["paths", "prune"])]
+    #[arg(long, conflicts_with_all = ["paths", "prune", "adopt", "replace", "rehome"])]
     print_unit: bool,
     #[command(flatten)]
     pub looping: Looping,

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use delonix_engine::Goal;
+use delonix_engine::{Goal, Request};
 use delonix_plan::{Code, Diagnostic, Errors};
+use serde_json::json;
 
 use super::WatchArgs;
 use crate::commands::{Context, Exit};
@@ -30,10 +31,15 @@ pub async fn print(context: &mut Context, args: &WatchArgs) -> Result<Exit, Erro
         ("--state", options.state.clone()),
         ("--kinds", options.kinds.as_ref().map(|_| text(&project.kinds_dir))),
         ("--resync", Some(args.looping.resync.into())),
+        ("--parallel", args.looping.pace.unless_default().map(|it| it.to_string())),
         ("--listen", args.looping.listen.as_ref().map(ToString::to_string)),
     ];
+    let Request { target, exclude, .. } = args.wishes.request();
+    let scope = [("--target", target), ("--exclude", exclude)]
+        .into_iter()
+        .flat_map(|(flag, keys)| keys.into_iter().map(move |key| (flag, Some(key.to_string()))));
     // Only in an argument does systemd expand `$`.
-    let flags = flags.into_iter().filter_map(|(flag, value)| {
+    let flags = flags.into_iter().chain(scope).filter_map(|(flag, value)| {
         Some(format!(" {flag} {}", quoted(&value?).replace('$', "$$")))
     });
     let command =
@@ -44,7 +50,7 @@ pub async fn print(context: &mut Context, args: &WatchArgs) -> Result<Exit, Erro
         .into_iter()
         .filter_map(|(name, dir)| Some(quoted(&format!("{name}={}", text(dir?)))));
     let (places, user) = (Vec::from_iter(places).join(" "), rustix::process::geteuid().as_raw());
-    render::print(&format!(
+    let unit = format!(
         "[Unit]
 Description=delonix-host, for the stack {stack}
 Wants=network-online.target
@@ -65,7 +71,11 @@ TimeoutStopSec=330
 [Install]
 WantedBy=multi-user.target
 "
-    ));
+    );
+    match context.wants_json() {
+        true => render::print_json(&json!({ "unit": unit })),
+        false => render::print(&unit),
+    }
     Ok(Exit::Done)
 }
 

@@ -1,0 +1,90 @@
+//! The flags that several commands have.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use delonix_engine::{Inputs, Request};
+use delonix_plan::Key;
+
+#[derive(Args, Default)]
+pub struct Files {
+    /// A manifest, a directory of them, or - for standard input
+    #[arg(short = 'f', long = "filename", value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Also read the subdirectories
+    #[arg(short = 'R', long)]
+    recursive: bool,
+}
+
+#[derive(Args)]
+pub struct Wishes {
+    /// Delete what the stack owns and no manifest declares
+    #[arg(long)]
+    prune: bool,
+    /// Take over what exists and no stack owns: `--adopt=Kind/name`, or all
+    #[arg(long, value_name = "Kind/name", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "*", value_parser = key_or_all)]
+    adopt: Vec<Option<Key>>,
+    /// Allow a resource to be removed and made again, if a field cannot change in place
+    #[arg(long, value_name = "Kind/name")]
+    replace: Vec<Key>,
+    /// Accept that a machine or an endpoint has another identity than the state remembers
+    #[arg(long)]
+    rehome: bool,
+    #[command(flatten)]
+    scope: Scope,
+}
+
+#[derive(Args)]
+pub struct Scope {
+    /// Only this resource, and what it needs
+    #[arg(long, value_name = "Kind/name")]
+    target: Vec<Key>,
+    /// Not this resource, nor what needs it
+    #[arg(long, value_name = "Kind/name")]
+    exclude: Vec<Key>,
+}
+
+impl Scope {
+    pub fn request(&self) -> Request {
+        Request { target: self.target.clone(), exclude: self.exclude.clone(), ..Request::default() }
+    }
+}
+
+#[derive(Args)]
+pub struct Pace {
+    /// How many changes may run at once
+    #[arg(long, value_name = "N", default_value_t = Pace::DEFAULT, value_parser = clap::value_parser!(u16).range(1..=256))]
+    pub parallel: u16,
+}
+
+impl Pace {
+    const DEFAULT: u16 = 16;
+
+    pub fn unless_default(&self) -> Option<u16> {
+        Some(self.parallel).filter(|it| *it != Self::DEFAULT)
+    }
+}
+
+impl Files {
+    pub fn inputs(&self) -> Inputs {
+        Inputs { paths: self.paths.clone(), recursive: self.recursive }
+    }
+}
+
+impl Wishes {
+    pub fn request(&self) -> Request {
+        Request {
+            prune: self.prune,
+            adopt_all: self.adopt.contains(&None),
+            adopt: self.adopt.iter().flatten().cloned().collect(),
+            replace: self.replace.clone(),
+            rehome: self.rehome,
+            ..self.scope.request()
+        }
+    }
+}
+
+fn key_or_all(text: &str) -> Result<Option<Key>, String> {
+    (text != "*").then(|| text.parse()).transpose()
+}

@@ -1,0 +1,35 @@
+//! Noticing that the state was lost. Its count of runs never goes down otherwise.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use delonix_plan::{Code, Diagnostic};
+
+use super::{Edition, Notice, Topic};
+use crate::history::History;
+use crate::locked;
+use crate::state::{Result, Store};
+
+/// The count that each state and stack last had.
+#[derive(Default)]
+pub struct Continuity(Mutex<HashMap<(String, String), u64>>);
+
+impl Continuity {
+    /// Tells of each loss once. It blocks.
+    pub fn check(&self, edition: &Edition, store: &dyn Store) -> Result<Option<Notice>> {
+        let (state, stack) = (edition.stores.name(), edition.stack());
+        // Held during the read, so that an older count never follows a newer.
+        let mut counts = locked(&self.0);
+        let now = History { store, stack }.serial()?;
+        let before = counts.insert((state.clone(), stack.into()), now).unwrap_or(0);
+        Ok((now < before).then(|| {
+            let message = format!(
+                "the state {state} was lost, or replaced by an older copy: \
+                 it was at run {before}, and is at run {now}"
+            );
+            let help = "stop `watch` and put the newest backup in its place; \
+                        with none, `apply --adopt` takes over what exists";
+            Notice::of_error(Topic::Warning, &Diagnostic::new(Code::StateLost, message).help(help))
+        }))
+    }
+}

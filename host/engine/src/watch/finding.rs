@@ -1,0 +1,66 @@
+//! How one resource came out of a pass.
+
+use delonix_plan::{Action, Diagnostic, FaultType, Key, Status};
+
+use crate::discretion::scrub;
+use crate::survey::Item;
+use crate::{Outcome, Plan, Row};
+
+pub struct Finding {
+    pub row: Row,
+    /// It differs from what was applied, and its document does not.
+    pub is_drift: bool,
+    pub error: Option<Diagnostic>,
+    /// The state no longer has this name.
+    pub freed: Option<Key>,
+    /// How it stands, if that was asked.
+    pub presence: Option<Result<Status, Diagnostic>>,
+}
+
+impl Finding {
+    pub(super) fn of(item: &Item, is_drift: bool, plan: &Plan) -> Self {
+        let scrubber = &plan.survey.world.scrubber;
+        let moved = item.moved_from.map(|old| &plan.survey.items[old]);
+        let freed = moved.or(Some(item).filter(|it| it.is_orphan()));
+        Self {
+            row: Row::of(item, scrubber),
+            presence: None,
+            is_drift,
+            error: item.problem.clone().and_then(|error| scrub(vec![*error], scrubber).pop()),
+            freed: freed
+                .filter(|it| it.record.is_none() && item.outcome == Some(Outcome::Done))
+                .map(|it| it.key.clone()),
+        }
+    }
+
+    /// Whether nothing more is to be done.
+    pub fn is_well(&self) -> bool {
+        self.error.is_none()
+            && (self.row.outcome == Some(Outcome::Done)
+                || matches!(self.row.action, Action::Noop | Action::Orphan))
+    }
+
+    pub(super) fn fault(&self, item: &Item) -> Option<FaultType> {
+        let is_unread =
+            |error: &Diagnostic| self.row.action == Action::Unknown && !error.code.is_refusal();
+        match &self.error {
+            None => (self.row.action == Action::Unconverged).then_some(FaultType::NodeDegraded),
+            Some(_) if item.is_orphan() => Some(FaultType::DeprovisionFailed),
+            Some(error)
+                if is_unread(error)
+                    && item.record.as_ref().is_some_and(|it| it.applied.is_some()) =>
+            {
+                Some(FaultType::NodeDegraded)
+            }
+            Some(_) => Some(FaultType::ProvisionFailed),
+        }
+    }
+
+    /// The error, or else what differs.
+    pub fn detail(&self) -> String {
+        let fields = Vec::from_iter(self.row.diffs.iter().map(|it| format!("`{}`", it.field)));
+        let differs = (!fields.is_empty()).then(|| format!("it differs in {}", fields.join(", ")));
+        let error = self.error.as_ref().map(|it| it.message.clone());
+        error.or(self.row.reason.clone()).or(differs).unwrap_or_default()
+    }
+}

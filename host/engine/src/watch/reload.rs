@@ -1,0 +1,106 @@
+//! Taking in new documents.
+
+use std::sync::Arc;
+
+use delonix_plan::{Key, Period};
+use tokio::time::Instant;
+
+use super::edition::Basis;
+use super::{Edition, Health, Notice, Topic, Update, Watcher};
+use crate::locked;
+
+impl Watcher {
+    pub(super) fn take_update(&mut self, update: Update) {
+        let errors = match update {
+            Update::Broken(errors) => errors,
+            Update::Edition(edition) => {
+                self.take_edition(edition.clone());
+                edition.errors.clone()
+            }
+        };
+        if errors != self.broken {
+            self.announce_all(Topic::LoadFailed, &errors);
+        }
+        self.broken = errors;
+        self.show_problems();
+    }
+
+    fn take_edition(&mut self, edition: Arc<Edition>) {
+        let old = self.edition.replace(edition.clone());
+        old.iter().for_each(|old| *locked(&old.basis) = Basis::Superseded);
+        let old = old.filter(|old| old.stack() == edition.stack());
+        let is_like = |old: &Arc<Edition>| {
+            (old.members.len(), &old.errors) == (edition.members.len(), &edition.errors)
+        };
+        if edition.renews_all || !old.as_ref().is_some_and(is_like) {
+            self.announce(Notice::new(
+                Topic::Loaded,
+                format!("{} resources", edition.members.len()),
+            ));
+            self.announce_all(Topic::Warning, &edition.warnings);
+        }
+        let interval = |it: &Option<Period>| it.map_or(self.settings.resync, |it| it.0);
+        self.agenda.set_resyncs(
+            edition.policies.iter().map(|(kind, it)| (kind.clone(), interval(&it.resync_interval))),
+        );
+        self.agenda.keep_only(|key| edition.members.contains_key(key));
+        // The grace starts again when the documents were in doubt.
+        let is_trusted = old.as_ref().is_some_and(|old| old.may_prune) && self.broken.is_empty();
+        self.graces.retain(|key, _| {
+            is_trusted && edition.members.get(key).is_some_and(|it| it.digest.is_none())
+        });
+        self.serial = None;
+        {
+            let mut status = locked(&self.status);
+            status.stack = Some(edition.stack().into());
+            status.resources.retain(|key, _| old.is_some() && edition.members.contains_key(key));
+        }
+        let now = Instant::now();
+        for (key, member) in &edition.members {
+            let before = old.as_ref().and_then(|old| old.members.get(key));
+            let is_same = before.is_some_and(|it| {
+                (it.digest, &it.needs, &it.error) == (member.digest, &member.needs, &member.error)
+            });
+            locked(&self.status).resources.entry(key.clone()).or_default();
+            self.amend(key, |it| {
+                (it.needs, it.digest) = (member.needs.clone(), member.digest);
+                it.is_invalid = member.error.is_some();
+            });
+            if let Some(error) = &member.error {
+                self.agenda.end_backoff(key);
+                self.mark(key, Health::Failing, error);
+            } else if member.digest.is_none() {
+                self.take_orphan(key, &edition, is_same, now);
+            } else if edition.renews_all || !is_same {
+                self.agenda.end_backoff(key);
+                self.agenda.add_errand(key, now);
+                if !is_same {
+                    self.mark(key, Health::Pending, "");
+                }
+            }
+        }
+    }
+
+    fn take_orphan(&mut self, key: &Key, edition: &Edition, is_known: bool, now: Instant) {
+        let fate = match edition.may_prune {
+            _ if !edition.errors.is_empty() => {
+                "is in no document that loads, and is left as it is".into()
+            }
+            true => format!(
+                "is no longer declared, and goes in {}",
+                String::from(Period(self.settings.grace))
+            ),
+            false => "is no longer declared, and is left as it is".into(),
+        };
+        let begins_grace = edition.may_prune && !self.graces.contains_key(key);
+        if !is_known || begins_grace {
+            self.agenda.end_backoff(key);
+            self.mark(key, Health::Orphan, &format!("it {fate}"));
+            self.announce(Notice::about(Topic::Orphaned, key, fate));
+        }
+        if begins_grace {
+            self.graces.insert(key.clone(), now + self.settings.grace);
+            self.agenda.add_errand(key, now + self.settings.grace);
+        }
+    }
+}
