@@ -1,0 +1,108 @@
+//! Texts with references. The fields: a text, a template that it may include, and two values.
+
+use delonix_expr::{Output, Part, Problem, Reference, Resolved, Segment, Template, expand};
+use serde_json::{Value, json};
+
+use crate::{Target, fields, input, seeds};
+
+pub const TARGET: Target = Target {
+    name: "references",
+    check,
+    seeds: || {
+        let seed = |text: &String| input(&[text, "<${var.a}${ref.a}", "${var.a}$", "{ref.a}"]);
+        seeds::texts(|_, text| text.contains("${")).iter().map(seed).collect()
+    },
+    words: r#"${ $${ ${"$"} ${""} ${var.a} ${ref.a} ${template.t} ${item} ${var. ${ref[ [" "] [' '] \" \\ [0] é"#,
+    longest: 256,
+};
+
+const ROOTS: &[&str] = &["var", "template", "item", "spec", "ref"];
+
+fn check(input: &[u8]) {
+    let [text, template, early, late] = fields(input);
+    let world = World { template: &template, early: &early, late: &late };
+
+    let parsed = Template::parse(&text, ROOTS);
+    if let Ok(parsed) = &parsed {
+        assert_eq!(Template::parse(&parsed.to_string(), ROOTS).as_ref(), Ok(parsed), "it prints");
+    }
+
+    let at_once = world.stages(&text, &[(true, Output::Text)]);
+    let in_steps = world.stages(&text, STEPS);
+    let problems = [&at_once, &in_steps].into_iter().filter_map(|it| it.as_ref().err());
+    if !problems.flatten().any(|problem| problem.too_large) {
+        assert_eq!(in_steps.as_ref().ok(), at_once.as_ref().ok(), "several stages equal one");
+    }
+    if let Ok(value) = at_once {
+        let parts = world.flattened(parsed.unwrap());
+        let as_text = |part: &Value| part.as_str().map_or_else(|| part.to_string(), String::from);
+        let expected = match &parts[..] {
+            [alone] => alone.clone(),
+            _ => parts.iter().map(as_text).collect::<String>().into(),
+        };
+        assert_eq!(value, expected, "it is its parts, one after another");
+    }
+
+    let joined = world.stages("${var.a}${ref.a}${var.a}", STEPS);
+    assert_eq!(joined, Ok(json!(format!("{early}{late}{early}"))), "values stay text");
+}
+
+/// Whether `ref` is known in each stage, and what the stage writes.
+const STEPS: &[(bool, Output)] = &[
+    (false, Output::Template),
+    (false, Output::Template),
+    (true, Output::Template),
+    (true, Output::Text),
+];
+
+struct World<'a> {
+    template: &'a str,
+    early: &'a str,
+    late: &'a str,
+}
+
+impl World<'_> {
+    fn stages(&self, text: &str, stages: &[(bool, Output)]) -> Result<Value, Vec<Problem>> {
+        let mut value = json!(text);
+        for &(is_late, output) in stages {
+            let mut resolve = |reference: &Reference, _: &str| self.resolve(reference, is_late);
+            let problems = expand(&mut value, ROOTS, output, 1 << 13, &mut resolve);
+            if !problems.is_empty() {
+                return Err(problems);
+            }
+        }
+        Ok(value)
+    }
+
+    fn resolve(&self, reference: &Reference, is_late: bool) -> Result<Resolved, String> {
+        let text = match &*reference.root {
+            "template" => return Template::parse(self.template, ROOTS).map(Resolved::Template),
+            "ref" if !is_late => return Ok(Resolved::Later),
+            "ref" => self.late,
+            _ => self.early,
+        };
+        Ok(Resolved::Value(match reference.path.last() {
+            Some(Segment::Index(0)) => json!({ text: [text] }),
+            Some(Segment::Index(1)) => Value::Null,
+            Some(Segment::Index(2)) => return Err("there is none".into()),
+            Some(Segment::Index(number)) => json!(number),
+            _ => json!(text),
+        }))
+    }
+
+    /// The values that a template is made of. It must be one that expands.
+    fn flattened(&self, template: Template) -> Vec<Value> {
+        let values = |part| match part {
+            Part::Text(text) => vec![json!(text)],
+            Part::Reference(reference) => match self.resolve(&reference, true).unwrap() {
+                Resolved::Value(value) => vec![value],
+                Resolved::Template(inner) => self.flattened(inner),
+                Resolved::Later => unreachable!(),
+            },
+        };
+        match template.parts.is_empty() {
+            true => vec![json!("")],
+            false => template.parts.into_iter().flat_map(values).collect(),
+        }
+    }
+}
