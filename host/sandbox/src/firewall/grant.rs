@@ -76,7 +76,7 @@ impl FirewallGrant {
     }
 
     /// A denial names the first thing that is missing, and shows a grant with all that is.
-    pub(super) fn check(&self, kind: &str, rules: &[Rule]) -> Result<(), Fault> {
+    pub fn check(&self, kind: &str, rules: &[Rule]) -> Result<(), Fault> {
         let mut enough = self.clone();
         let attempts: Vec<String> = rules.iter().flat_map(|rule| enough.widen(rule)).collect();
         attempts.first().map_or(Ok(()), |attempt| Err(denied(kind, attempt, "firewall", &enough)))

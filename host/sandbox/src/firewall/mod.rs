@@ -4,20 +4,20 @@
 //! `rule`, `grant`, `translate` and `ruleset` decide, and do no I/O. `kernel` carries it out.
 
 mod expr;
-mod frame;
+pub(crate) mod frame;
 mod grant;
 mod kernel;
 mod ledger;
 mod machine;
 mod netlink;
 mod nft;
-mod rule;
+pub(crate) mod rule;
 mod ruleset;
 mod script;
-mod tag;
+pub(crate) mod tag;
 #[cfg(test)]
 mod tests;
-mod translate;
+pub(crate) mod translate;
 mod wire;
 
 use std::collections::BTreeSet;
