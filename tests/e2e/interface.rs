@@ -71,7 +71,7 @@ fn what_get_hides_is_never_applied_in_place_of_the_secret() {
     for kind in ["files", "secrets"] {
         let printed = project.run(&format!("get {kind} -o yaml")).exits(0).never_says("Marked");
         project.write("again/all.yaml", printed.stdout);
-        project.run("apply -f again").exits(1).says("no variable `(sensitive)`");
+        project.run("apply -f again").exits(1).says("put the real value back");
     }
     project.converge("").changes(&[]);
     assert_eq!(project.read("a"), "Marked");
@@ -99,8 +99,8 @@ fn ls_lists_all_although_one_clashes_with_the_machine() {
     node.sh("ip link add theirs up type bridge; ip address add 10.7.0.1/16 dev theirs").exits(0);
     project.declare(&[network("a", "10.8.0.0/24"), network("b", "10.7.3.0/24")]);
     project.run("apply").exits(3);
-    let listed = project.json("ls").exits(0).says("overlaps 10.7.0.0/16").value();
-    assert_eq!([0, 1].map(|at| &listed["items"][at]["status"]), ["ready", "absent"]);
+    let listed = project.json("ls").exits(1).says("overlaps 10.7.0.0/16").value();
+    assert_eq!([0, 1].map(|at| &listed["items"][at]["status"]), ["ready", "unknown"]);
 }
 
 #[test]

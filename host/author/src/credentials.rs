@@ -13,7 +13,7 @@ const NOT_FOUND: &str = "credentials not found";
 
 pub fn of(registry: &str) -> Result<RegistryAuth, Diagnostic> {
     let named = env::var_os("DOCKER_CONFIG").filter(|dir| !dir.is_empty()).map(PathBuf::from);
-    let Some(dir) = named.or_else(|| Some(dirs::home_dir()?.join(".docker"))) else {
+    let Some(dir) = named.or_else(|| Some(env::home_dir()?.join(".docker"))) else {
         return Ok(RegistryAuth::Anonymous);
     };
     let path = dir.join("config.json");

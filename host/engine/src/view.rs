@@ -41,18 +41,6 @@ impl View {
         );
         json!({"apiVersion": self.api_version, "kind": self.key.kind, "metadata": metadata, "spec": self.spec})
     }
-
-    /// The document of the normal form, such that it loads again. A hidden value becomes a
-    /// variable that nobody has set, so that its placeholder is never applied.
-    pub fn manifest(&self) -> Value {
-        let mut document = crate::export::quoted(self.document());
-        each_leaf(&mut document["spec"], &mut |leaf| {
-            if *leaf == HIDDEN {
-                *leaf = format!("${{var[{HIDDEN:?}]}}").into();
-            }
-        });
-        document
-    }
 }
 
 impl Plan {

@@ -37,6 +37,7 @@ fn a_kubeconfig_that_cannot_be_honoured_is_refused_and_its_files_are_the_hosts()
         (&server, json!({ "auth-provider": { "name": "oidc" } }), "uses `auth-provider`"),
         (&server, json!({ "token": "hunter2", "as": "viewer" }), "uses `as`"),
         (&server, json!({ "client-key-data": "hunter2!" }), "`client-key-data` that is not PEM"),
+        (&server, json!({ "token": 123456 }), "`token` that is not text"),
         (&unverified, json!({ "token": "hunter2" }), "uses `insecure-skip-tls-verify`"),
     ] {
         project.write("kube/config", kubeconfig(cluster.clone(), user));
@@ -44,6 +45,8 @@ fn a_kubeconfig_that_cannot_be_honoured_is_refused_and_its_files_are_the_hosts()
     }
     project.write("kube/config", "users: [{ token: hunter2");
     refused("is not one YAML map");
+    project.write("kube/config", "users:\n- user:\n\ttoken: hunter2\n");
+    refused("is not one YAML map: see line 3");
     project.write("kube/config", kubeconfig(server, json!({ "tokenFile": "token" })));
     connect(&project, "{ file: kube/config, context: other }");
     refused("has no context `other`; it has `it`");

@@ -3,7 +3,8 @@
 mod found;
 
 use clap::Args;
-use delonix_engine::{Goal, Request, View};
+use delonix_engine::export::quoted;
+use delonix_engine::{Goal, Request};
 use delonix_plan::{Code, Diagnostic, Errors, Key};
 use serde_json::{Value, json};
 
@@ -41,7 +42,9 @@ pub async fn get(context: &mut Context, args: ShowArgs) -> Result<Exit, Errors> 
     if context.global.output == Format::Name {
         found.iter().for_each(|it| render::print(&format!("{}\n", it.view.key)));
     } else if context.global.output == Format::Yaml {
-        render::print_documents(found.iter().flat_map(Found::resources).map(View::manifest));
+        // As manifests, so that they load again.
+        let resources = found.iter().flat_map(Found::resources);
+        render::print_documents(resources.map(|it| quoted(it.document())));
     } else if !context.print_items(found.iter().map(Found::document)) {
         let has_namespaces = found.iter().any(|it| it.view.key.namespace.is_some());
         let row = |it: &Found| {

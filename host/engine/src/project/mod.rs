@@ -55,14 +55,19 @@ impl Project {
             let named = env::var_os(variable).filter(|path| !path.is_empty());
             named.and_then(|path| std::path::absolute(path).ok()).or(base)
         };
-        let own = |base: Option<PathBuf>| base.map(|base| base.join("delonix-host"));
+        let own = |variable: &str, usual: &str| {
+            let named = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+            Some(named.or_else(|| Some(env::home_dir()?.join(usual)))?.join("delonix-host"))
+        };
         let mut project = Self {
             kinds_dir: dir.join("kinds"),
-            cache_dir: kept("DELONIX_CACHE", own(dirs::cache_dir())),
-            data_dir: kept("DELONIX_DATA", own(dirs::data_dir())).ok_or_else(|| {
-                Diagnostic::new(Code::BadConfig, "this user has no home directory")
-                    .help("set DELONIX_DATA to the directory where Kinds may keep their data")
-            })?,
+            cache_dir: kept("DELONIX_CACHE", own("XDG_CACHE_HOME", ".cache")),
+            data_dir: kept("DELONIX_DATA", own("XDG_DATA_HOME", ".local/share")).ok_or_else(
+                || {
+                    Diagnostic::new(Code::BadConfig, "this user has no home directory")
+                        .help("set DELONIX_DATA to the directory where Kinds may keep their data")
+                },
+            )?,
             dir,
             config: Config::default(),
             vars: Vars::default(),

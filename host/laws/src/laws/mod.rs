@@ -5,9 +5,9 @@ mod faults;
 mod fields;
 mod life;
 
-pub use self::life::is_own;
 use delonix_engine::locked;
 
+pub use self::life::is_own;
 use crate::subject::Subject;
 use crate::{Finding, Ruling, Trial};
 

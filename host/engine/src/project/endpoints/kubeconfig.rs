@@ -85,7 +85,14 @@ impl Kubeconfig {
         let context = entry(&config, "context", name)?;
         let cluster = entry(&config, "cluster", text(context, "cluster").unwrap_or_default())?;
         let user = text(context, "user").map(|name| entry(&config, "user", name)).transpose()?;
-        access(project, directory(&path), cluster, user.unwrap_or(&Value::Null))
+        let user = user.unwrap_or(&Value::Null);
+        // Passed over, either would send the requests with no credential.
+        for (key, entry) in [("user", context), ("token", user)] {
+            if !entry[key].is_null() && !entry[key].is_string() {
+                return Err(format!("has a `{key}` that is not text: put it in quotes"));
+            }
+        }
+        access(project, directory(&path), cluster, user)
     }
 
     /// `None` in a pod, where there is no such file.
@@ -101,7 +108,7 @@ impl Kubeconfig {
             Self::InCluster { in_cluster: true } => return Ok(None),
             Self::InCluster { .. } => return Err("names no cluster: give a file's path".into()),
         };
-        Ok(Some(match (path.strip_prefix("~"), dirs::home_dir()) {
+        Ok(Some(match (path.strip_prefix("~"), env::home_dir()) {
             (Ok(below), Some(home)) => home.join(below),
             _ => project.dir.join(path),
         }))
@@ -167,7 +174,11 @@ fn read(project: &Project, path: &Path) -> Result<Value, String> {
             Err(format!("has no value: {}", error.message))
         }
         // The parser's own words may quote a credential.
-        _ => Err(format!("is {}, which is not one YAML map", project.name_of(path))),
+        other => {
+            let place = other.err().and_then(|error| error.place);
+            let line = place.map(|it| format!(": see line {}", it.line)).unwrap_or_default();
+            Err(format!("is {}, which is not one YAML map{line}", project.name_of(path)))
+        }
     }
 }
 
