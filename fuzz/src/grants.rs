@@ -17,14 +17,14 @@ pub const TARGET: Target = Target {
     seeds: || {
         let base = "https://git.test/api/v1";
         let seeds = |path: &String| {
-            let request = [base, path, "/orgs/*", "accept", "text/plain", "a=1"];
+            let request = [base, path, path, "accept", "text/plain", r#"{"a":1}"#];
             [input(&["/etc", "out", ".delonix/data", path]), input(&request)]
         };
         seeds::texts(|key, _| ["path", "url"].contains(&key)).iter().flat_map(seeds).collect()
     },
     words: "/.. /. // %2e %2f %5c %25 %3b %00 %09 %c0%ae \\ ; @ : :// http: https://git.test \
         /api/v1 :443 [::1] _method= &_method %5f x-http-method host Authorization x_key \
-        Content-Disposition: name=\" {\"_method\":1} \r\n .delonix/data /project é ． ‥",
+        Content-Disposition: name=\" \"_method\" /* \r\n .delonix/data /project é ． ‥",
     longest: 256,
 };
 
@@ -91,7 +91,7 @@ fn request(input: &[u8]) {
         credential_header: Some("X-Key".into()),
         ..Policy::open("api", base)
     };
-    let method = METHODS[[0, 3, 3, input.len() % METHODS.len()][body.len().min(3)]];
+    let method = if body.is_empty() { METHODS[input.len() % METHODS.len()] } else { "POST" };
     match policy.admit(method, &target, &[(name.into(), value.into())], body.as_bytes().into()) {
         Ok(request) => only_reads(&request, &home, &read_post),
         Err(fault) => assert!(!fault.message.contains(char::is_control), "{:?}", fault.message),

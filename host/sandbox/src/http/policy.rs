@@ -167,13 +167,24 @@ fn form_overrides(form: &[u8]) -> bool {
 
 /// Frameworks look for it in a form, in a multipart body and in JSON.
 fn body_overrides(body: &[u8]) -> bool {
-    let in_json = serde_json::from_slice::<BTreeMap<String, IgnoredAny>>(body)
-        .is_ok_and(|object| object.keys().any(|key| is_override(key)));
+    let text = String::from_utf8_lossy(body);
+    let in_json = match serde_json::from_slice::<BTreeMap<String, IgnoredAny>>(body) {
+        Ok(object) => object.keys().any(|key| is_override(key)),
+        Err(_) => loose_keys(&text).any(|key| is_override(&key)),
+    };
     let in_part = |line: &str| {
         line.to_ascii_lowercase().starts_with("content-disposition")
             && line.split(['=', '"', '\'', ';']).any(is_override)
     };
-    in_json || form_overrides(body) || String::from_utf8_lossy(body).lines().any(in_part)
+    in_json || form_overrides(body) || text.lines().any(in_part)
+}
+
+/// All that could be a key, at any depth. Other parsers take JSON that ours refuses: with a byte
+/// order mark, NaN, half a surrogate pair, or text after its end.
+fn loose_keys(text: &str) -> impl Iterator<Item = String> {
+    let pieces = text.split('"');
+    let keys = pieces.clone().zip(pieces.skip(1)).filter(|it| it.1.trim_start().starts_with(':'));
+    keys.map(|(key, _)| serde_json::from_str(&format!("\"{key}\"")).unwrap_or_else(|_| key.into()))
 }
 
 #[cfg(test)]
@@ -218,6 +229,22 @@ mod tests {
             assert!(policy().admit("POST", "/search", &[], body.into()).is_err(), "{body}");
         }
         assert!(policy().admit("GET", "/a?payment_method=card&method=x", &[], vec![]).is_ok());
+    }
+
+    #[test]
+    fn json_that_only_another_parser_reads_does_not_change_the_method() {
+        let admit = |body: &str| policy().admit("POST", "/search", &[], body.into());
+        for body in [
+            r#"{"_method": "PUT"} x"#,
+            "\u{FEFF}{\"_method\": \"PUT\"}",
+            r#"{"a": NaN, "\u005fmethod" : "PUT"}"#,
+            r#"{"\ud800": "\"", "_method": "PUT"}"#,
+        ] {
+            assert!(admit(body).is_err(), "{body}");
+        }
+        for body in ["{}\n{\"field\": \"_method\"}\n", r#"{"match": {"_method": "a"}}"#] {
+            assert!(admit(body).is_ok(), "{body}");
+        }
     }
 
     #[test]
