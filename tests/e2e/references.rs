@@ -93,3 +93,42 @@ fn a_sensitive_variable_is_not_shown_before_or_after_it_is_used() {
     project.declare(&[file("a", "a", "none")]);
     project.json("apply").exits(0).never_says("hunter2");
 }
+
+/// Links past the first few are asked about together, with the outputs that the state remembers.
+#[test]
+fn a_change_anywhere_in_a_long_chain_reaches_each_later_link_with_its_new_value() {
+    let chain = |changed: usize| {
+        let link = |n: usize| {
+            let before =
+                if n == 0 { "start".into() } else { format!("${{ref.File/f{}.digest}}", n - 1) };
+            let mark = if n == changed { "!" } else { "" };
+            file(&format!("f{n}"), &format!("out/{n}"), &format!("{before}{mark}"))
+        };
+        Vec::from_iter((0..24).map(link))
+    };
+    let project = Project::with(&chain(usize::MAX));
+    project.converge("");
+
+    project.declare(&chain(15));
+    let plan = project.json("plan").exits(0);
+    project.converge("");
+    for n in 0..24 {
+        let change = plan.change(&format!("f{n}"));
+        assert_eq!(change["action"], if n < 15 { "noop" } else { "update" }, "f{n}");
+        if n >= 15 {
+            assert_eq!(change["diffs"][0]["to"], project.read(&format!("out/{n}")), "f{n}");
+        }
+    }
+}
+
+#[test]
+fn a_value_that_is_filled_in_too_deep_is_refused() {
+    let nested = |inner: &str| format!("{}{inner}{}", "[".repeat(61), "]".repeat(61));
+    let spec = format!(
+        "apiVersion: v1, kind: A, metadata: {{name: a}}, data: {}",
+        nested("'${var.deep}'")
+    );
+    let project = Project::with(&[document("KubernetesObject", "a", &spec)]);
+    project.write("delonix.yaml", format!("vars: {{ deep: {} }}", nested("1")));
+    project.run("validate").exits(1).says("is nested more than 120 levels deep");
+}

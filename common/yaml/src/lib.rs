@@ -35,6 +35,16 @@ pub struct Limits {
     pub nesting: usize,
 }
 
+impl Limits {
+    /// Offsets in a document take 32 bits, and values are walked by recursion.
+    fn feasible(&self) -> Self {
+        Self {
+            document_bytes: self.document_bytes.min(u32::MAX as usize),
+            nesting: self.nesting.min(u8::MAX.into()),
+        }
+    }
+}
+
 impl Default for Limits {
     fn default() -> Self {
         Self { document_bytes: 16 << 20, nesting: 64 }
@@ -52,24 +62,40 @@ pub fn parse(
     source: &Arc<Source>,
     limits: &Limits,
 ) -> impl Iterator<Item = Result<Document, Error>> + use<> {
-    let source = Arc::clone(source);
-    let limits = Limits {
-        // Offsets in a document take 32 bits, and values are walked by recursion.
-        document_bytes: limits.document_bytes.min(u32::MAX as usize),
-        nesting: limits.nesting.min(u8::MAX.into()),
-    };
-    let mut next = 0;
+    let (source, limits) = (Arc::clone(source), limits.clone());
+    parts(&source).filter_map(move |part| parse_part(&source, part, &limits))
+}
+
+/// Where each document stands, so that they can be parsed side by side.
+pub fn parts(source: &Arc<Source>) -> impl Iterator<Item = Range<usize>> + use<> {
+    let (source, mut next) = (Arc::clone(source), 0);
     std::iter::from_fn(move || {
-        while next < source.text().len() {
-            let start = next;
-            next += split::document_length(&source.text()[start..]);
-            match read(&source, start..next, &limits) {
-                Ok(None) => {}
-                Ok(Some(document)) => return Some(Ok(document)),
-                Err(fault) => return Some(Err(fault.locate(&source, start))),
-            }
+        let start = next;
+        next += split::document_length(&source.text()[start..]);
+        (next > start).then_some(start..next)
+    })
+}
+
+/// The document in one of [`parts`], unless it is empty.
+pub fn parse_part(
+    source: &Arc<Source>,
+    part: Range<usize>,
+    limits: &Limits,
+) -> Option<Result<Document, Error>> {
+    let start = part.start;
+    read(source, part, &limits.feasible()).map_err(|fault| fault.locate(source, start)).transpose()
+}
+
+/// For each document that is not empty, the bytes that its aliases add. No value is built.
+pub fn measure(source: &Arc<Source>, limits: &Limits) -> impl Iterator<Item = usize> {
+    let limits = limits.feasible();
+    let documents = parts(source).map(|part| &source.text()[part]);
+    documents.filter(|text| split::has_content(text)).map(move |text| {
+        if text.len() > limits.document_bytes || !text.contains('&') || !text.contains('*') {
+            return 0;
         }
-        None
+        let read = tree::read(text, &limits).ok().flatten();
+        read.map_or(0, |(_, bytes)| bytes - text.len())
     })
 }
 
@@ -83,8 +109,8 @@ fn read(
         return Err(Fault::too_large(0..text.len(), limits));
     }
     let yaml = json::as_yaml(text);
-    let Some((root, bytes)) = tree::read(&yaml, limits)? else { return Ok(None) };
-    let mut map = SourceMap::new(Arc::clone(source), range.start, bytes);
+    let Some((root, _)) = tree::read(&yaml, limits)? else { return Ok(None) };
+    let mut map = SourceMap::new(Arc::clone(source), range.start);
     let value = value::build(&root, &mut map)?;
     Ok((!value.is_null()).then(|| Document { value, map: map.finish() }))
 }

@@ -11,7 +11,6 @@ use crate::{Place, Source};
 pub struct SourceMap {
     source: Arc<Source>,
     start: usize,
-    bytes: usize,
     /// Sorted by path.
     entries: Vec<Entry>,
 }
@@ -47,11 +46,6 @@ impl SourceMap {
         &self.source
     }
 
-    /// The size of the document with its aliases expanded, for a limit on a whole run.
-    pub fn expanded_bytes(&self) -> usize {
-        self.bytes
-    }
-
     /// The place of the value at `pointer`, else of its nearest ancestor.
     pub fn value(&self, pointer: &str) -> Place {
         self.place(self.nearest(pointer).value)
@@ -81,8 +75,8 @@ impl SourceMap {
         self.source.place(self.start + mark.start as usize, mark.length as usize)
     }
 
-    pub(crate) fn new(source: Arc<Source>, start: usize, bytes: usize) -> Self {
-        Self { source, start, bytes, entries: Vec::new() }
+    pub(crate) fn new(source: Arc<Source>, start: usize) -> Self {
+        Self { source, start, entries: Vec::new() }
     }
 
     pub(crate) fn insert(&mut self, path: Path, key: &Range<usize>, value: &Range<usize>) {

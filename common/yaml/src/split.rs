@@ -18,6 +18,14 @@ pub(crate) fn document_length(text: &str) -> usize {
     length
 }
 
+/// Whether a document has more than markers, directives and comments.
+pub(crate) fn has_content(document: &str) -> bool {
+    document.split_inclusive('\n').any(|line| {
+        let is_marked = is_marker(line, "---") || is_marker(line, "...");
+        !is_preamble(if is_marked { &line[3..] } else { line })
+    })
+}
+
 fn is_marker(line: &str, marker: &str) -> bool {
     line.strip_prefix(marker)
         .is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', '\t', '\n']))

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use delonix_plan::{
-    Action, Code, Consent, Diagnostic, Errors, Fields, Key, Record, Status, Wanted,
+    Action, Code, Consent, Diagnostic, Errors, Fields, Key, Packed, Record, Status, Wanted,
 };
 
 use crate::blocking;
@@ -22,7 +22,7 @@ pub struct Resource<'a> {
     pub key: &'a Key,
     pub id: Option<&'a str>,
     pub wanted: &'a Wanted,
-    pub applied: Option<&'a Fields>,
+    pub applied: Option<&'a Packed>,
     pub outputs: Fields,
 }
 
@@ -63,7 +63,7 @@ impl Plan {
                 id: record.and_then(|it| it.id.as_deref()).or(seen).or(item.wanted.id.as_deref()),
                 wanted: &item.wanted,
                 applied: record.and_then(|record| record.applied.as_ref()),
-                outputs: item.outputs(),
+                outputs: item.outputs().open(),
             }
         })
     }
@@ -139,7 +139,8 @@ impl Plan {
         Ok(report)
     }
 
-    /// Has a Kind create a resource, or remove it, whatever it has observed. Records nothing.
+    /// For `kind test` alone: has a Kind create a resource, or remove it, whatever it has observed.
+    /// Records nothing.
     pub async fn force(&self, key: &Key, removes: bool) -> Result<(), Diagnostic> {
         let index = self.survey.lookup(key)?;
         let (item, mut target) = (&self.survey.items[index], self.survey.target(index));
@@ -209,14 +210,19 @@ impl Plan {
         if !self.survey.is_watching {
             report.errors.extend(self.holds());
         }
-        let (store, stack, ended) = (self.store.clone(), self.survey.stack.clone(), report.clone());
-        let cured = self.survey.cured();
+        let (store, stack) = (self.store.clone(), self.survey.stack.clone());
+        let (report, cured) = (Arc::new(report), self.survey.cured());
+        let ended = report.clone();
         let noted = blocking(move || {
             History { store: &*store, stack: &stack }.end(serial, command, &ended)?;
+            if cured.is_empty() {
+                return Ok(());
+            }
             let mut ledger = Ledger::read(&*store, &stack)?;
-            cured.iter().try_for_each(|it| ledger.note(it)).and_then(|()| ledger.save())
+            cured.iter().try_for_each(|it| ledger.note(it)).and_then(|()| ledger.save().map(drop))
         });
         let noted = noted.await.err();
+        let mut report = Arc::unwrap_or_clone(report);
         report.errors.extend(noted.filter(|_| report.errors.is_empty()));
         Ok(report)
     }

@@ -61,9 +61,7 @@ pub(crate) fn view(survey: &Survey, item: &Item, form: Form) -> View {
     let (scrubber, record) = (&*survey.world.scrubber, item.record.as_ref());
     let (mut spec, mut sensitive) = match (&item.declared, form) {
         (Some(declared), Form::Written) => (declared.template(), Vec::new()),
-        _ => {
-            (item.wanted.fields.clone().into(), [&item.sensitive[..], &item.was_sensitive].concat())
-        }
+        _ => (item.wanted.fields.to_value(), [&item.sensitive[..], &item.was_sensitive].concat()),
     };
     sensitive.extend(item.kind.iter().flat_map(|kind| marked_pointers(&spec, kind.schema.marks())));
     for pointer in sensitive {
@@ -104,7 +102,7 @@ pub(crate) fn view(survey: &Survey, item: &Item, form: Form) -> View {
 
 fn outputs(item: &Item, scrubber: &Scrubber) -> Fields {
     let mut outputs =
-        item.observed.as_ref().map_or_else(|| item.outputs(), |it| it.outputs.clone());
+        item.observed.as_ref().map_or_else(|| item.outputs(), |it| it.outputs.clone()).open();
     for (name, value) in &mut outputs {
         if item.is_sensitive_output(name, value, scrubber) || scrubber.finds_in(value) {
             *value = HIDDEN.into();

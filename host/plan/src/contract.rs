@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use crate::{Code, Key, Range};
+use crate::{Code, Key, Packed, Range};
 
 /// A spec, or outputs: a JSON object.
 pub type Fields = Map<String, Value>;
@@ -15,7 +15,7 @@ pub struct Document {
     pub key: Key,
     pub api_version: String,
     pub metadata: Fields,
-    pub spec: Fields,
+    pub spec: Packed,
     pub unknown: Vec<String>,
     pub sensitive: Vec<String>,
 }
@@ -29,9 +29,9 @@ pub struct Lowered {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Wanted {
-    pub fields: Fields,
+    pub fields: Packed,
     pub id: Option<String>,
-    pub outputs: Fields,
+    pub outputs: Packed,
     pub after: Vec<Dependency>,
     pub claims: Vec<Range>,
 }
@@ -50,22 +50,22 @@ pub struct Target {
     pub key: Key,
     pub stack: String,
     pub metadata: Fields,
-    pub fields: Fields,
-    pub applied: Option<Fields>,
+    pub fields: Packed,
+    pub applied: Option<Packed>,
     pub id: Option<String>,
-    pub outputs: Fields,
+    pub outputs: Packed,
     pub inputs: Vec<Value>,
     pub token: String,
     pub interrupted: bool,
     pub declared: bool,
-    pub successor: Option<Fields>,
+    pub successor: Option<Packed>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Observed {
-    pub fields: Fields,
+    pub fields: Packed,
     pub id: Option<String>,
-    pub outputs: Fields,
+    pub outputs: Packed,
     pub owner: Option<String>,
     pub drift: Option<String>,
     pub cold: Vec<String>,
@@ -83,7 +83,7 @@ pub enum Verb {
 pub struct Change {
     pub verb: Verb,
     pub target: Target,
-    pub current: Option<Fields>,
+    pub current: Option<Packed>,
     pub diffs: Vec<Value>,
 }
 

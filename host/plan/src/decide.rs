@@ -1,7 +1,7 @@
 //! The planner: from what is wanted, observed and remembered of one resource, to a verdict.
 
 use crate::{
-    Action, Diff, Fields, Intent, Key, Marks, Observed, Reach, Record, Rules, Verdict, Wanted,
+    Action, Diff, Intent, Key, Marks, Observed, Packed, Reach, Record, Rules, Verdict, Wanted,
 };
 
 /// Who else the state says holds an id.
@@ -9,6 +9,15 @@ use crate::{
 pub enum Holder {
     Stack(String),
     Resource(Key),
+}
+
+impl std::fmt::Display for Holder {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Stack(stack) => write!(f, "the stack `{stack}`"),
+            Self::Resource(key) => key.fmt(f),
+        }
+    }
 }
 
 /// All that is known of one declared resource.
@@ -30,10 +39,7 @@ pub struct Declaration<'a> {
 }
 
 /// Whether the document now describes another resource than the one that we made.
-pub fn relocates(rules: &Rules, wanted: &Fields, record: &Record) -> bool {
-    if record.intent.is_none() && record.applied.as_ref() == Some(wanted) {
-        return false;
-    }
+pub fn relocates(rules: &Rules, wanted: &Packed, record: &Record) -> bool {
     let written = record.written();
     rules.diff(wanted, &written, Some(&written)).iter().any(|diff| !diff.hot && !diff.unknown)
 }
@@ -107,7 +113,7 @@ impl Declaration<'_> {
 
     fn create(&self) -> Verdict {
         let rules = Rules { ignore: &[], ..self.rules };
-        let nothing = Fields::new();
+        let nothing = Packed::default();
         let diffs = rules.diff(&self.wanted.fields, &nothing, Some(&nothing));
         let reason = match self.record {
             Some(Record { intent: Some(_), .. }) => Some("an earlier change was interrupted"),
@@ -119,9 +125,9 @@ impl Declaration<'_> {
 
     fn compare(&self, observed: &Observed, record: Option<&Record>) -> Verdict {
         let rules = Rules { cold: &observed.cold, ..self.rules };
-        let written = record.filter(|record| record.intent.is_some()).map(Record::written);
-        let applied = written.as_ref().or(record.and_then(|record| record.applied.as_ref()));
-        let diffs = rules.diff(&self.wanted.fields, &observed.fields, applied);
+        let written = record.filter(|it| it.intent.is_some() || it.applied.is_some());
+        let applied = written.map(Record::written);
+        let diffs = rules.diff(&self.wanted.fields, &observed.fields, applied.as_ref());
 
         let certain = cold_fields(&diffs, |diff| !diff.unknown || self.source_replaced);
         let possible = cold_fields(&diffs, |diff| diff.unknown);

@@ -3,7 +3,7 @@
 use delonix_expr::child_pointer;
 use serde_json::Value;
 
-use crate::{Fields, Marks, within};
+use crate::{Fields, Marks, Packed, within};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diff {
@@ -38,9 +38,15 @@ impl<'a> Rules<'a> {
     }
 
     /// `applied` is `None` for a resource that we never wrote to.
-    pub fn diff(&self, wanted: &Fields, observed: &Fields, applied: Option<&Fields>) -> Vec<Diff> {
+    pub fn diff(&self, wanted: &Packed, observed: &Packed, applied: Option<&Packed>) -> Vec<Diff> {
+        if self.unknown.is_empty() && wanted == observed && applied == Some(wanted) {
+            return Vec::new();
+        }
         let mut walk = Walk { rules: self, first_time: applied.is_none(), diffs: Vec::new() };
-        walk.maps(("", ""), self.marks, Some(wanted), Some(observed), applied);
+        let (wanted, observed, applied) =
+            (wanted.open(), observed.open(), applied.map(Packed::open));
+        walk.maps(("", ""), self.marks, Some(&wanted), Some(&observed), applied.as_ref());
+        walk.diffs.shrink_to_fit();
         walk.diffs
     }
 }
@@ -143,8 +149,8 @@ mod tests {
     use crate::testing::{fields, marks};
 
     fn changes(wanted: Value, observed: Value, applied: Value) -> Vec<(String, Option<Value>)> {
-        let diffs =
-            Rules::plain(&marks()).diff(&fields(wanted), &fields(observed), Some(&fields(applied)));
+        let [wanted, observed, applied] = [wanted, observed, applied].map(|it| fields(it).into());
+        let diffs = Rules::plain(&marks()).diff(&wanted, &observed, Some(&applied));
         diffs.into_iter().map(|diff| (diff.field, diff.to)).collect()
     }
 

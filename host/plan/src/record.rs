@@ -7,7 +7,7 @@ use delonix_expr::child_pointer;
 use serde::{Deserialize, Serialize};
 
 use crate::metadata::is_default;
-use crate::{Fields, Key, Marks, Metadata, Range};
+use crate::{Fields, Key, Marks, Metadata, Packed, Range};
 
 /// Stored as JSON. A field may be added, with a default; none may change its meaning.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,9 +22,9 @@ pub struct Record {
     pub in_stack: bool,
     /// `None` until a first change has finished.
     #[serde(skip_serializing_if = "is_default")]
-    pub applied: Option<Fields>,
+    pub applied: Option<Packed>,
     #[serde(skip_serializing_if = "is_default")]
-    pub outputs: Fields,
+    pub outputs: Packed,
     /// Pointers to the fields that came from a secret.
     #[serde(skip_serializing_if = "is_default")]
     pub sensitive: Vec<String>,
@@ -63,9 +63,9 @@ pub struct Record {
 #[serde(rename_all = "camelCase")]
 pub enum Intent {
     /// What is found afterwards may be ours, or someone else's.
-    Create(Fields),
+    Create(Packed),
     /// A change to something known to be ours. A checkpoint turns a create into this.
-    Change(Fields),
+    Change(Packed),
     Remove,
 }
 
@@ -89,27 +89,28 @@ impl fmt::Display for StoredVersion {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stored {
     pub id: Option<String>,
-    pub applied: Fields,
+    pub applied: Packed,
     #[serde(default)]
-    pub outputs: Fields,
+    pub outputs: Packed,
 }
 
 impl Record {
     /// Every field that we have set, or may have.
-    pub fn written(&self) -> Fields {
-        let mut fields = match &self.intent {
-            Some(Intent::Create(fields) | Intent::Change(fields)) => fields.clone(),
-            Some(Intent::Remove) | None => Fields::new(),
+    pub fn written(&self) -> Packed {
+        let applied = self.applied.clone().unwrap_or_default();
+        let Some(Intent::Create(intended) | Intent::Change(intended)) = &self.intent else {
+            return applied;
         };
-        crate::overlay(&mut fields, self.applied.clone().unwrap_or_default());
-        fields
+        let mut fields = intended.open();
+        crate::overlay(&mut fields, applied.open());
+        fields.into()
     }
 
     /// What a Kind has to upgrade: one part for the applied fields and one for an intent's, and
     /// never none.
     pub fn stored(&self) -> Vec<Stored> {
         let mut all: Vec<_> = self.clone().fields_mut().map(std::mem::take).collect();
-        all.resize(all.len().max(1), Fields::new());
+        all.resize(all.len().max(1), Packed::default());
         let part = |applied| Stored { id: self.id.clone(), applied, outputs: self.outputs.clone() };
         all.into_iter().map(part).collect()
     }
@@ -122,7 +123,8 @@ impl Record {
         }
         let mut changed = Vec::new();
         for (fields, part) in record.fields_mut().zip(parts) {
-            let differing = part.applied.iter().filter(|&(key, new)| fields.get(key) != Some(new));
+            let (old, new) = (fields.open(), part.applied.open());
+            let differing = new.iter().filter(|&(key, new)| old.get(key) != Some(new));
             changed.extend(differing.map(|(key, _)| child_pointer("", key)));
             *fields = part.applied;
         }
@@ -137,7 +139,10 @@ impl Record {
 
     /// Gives renamed fields their new names, wherever the record names them.
     pub fn rename(&mut self, marks: &Marks) {
-        self.fields_mut().for_each(|fields| marks.rename(fields));
+        if !marks.holds_renamed() {
+            return;
+        }
+        self.fields_mut().for_each(|fields| fields.edit(|fields| marks.rename(fields)));
         self.sensitive.iter_mut().for_each(|at| *at = marks.renamed_pointer(at));
         let ignored = self.metadata.lifecycle.ignore.iter_mut();
         ignored.for_each(|field| *field = marks.renamed_field(field));
@@ -145,10 +150,15 @@ impl Record {
 
     /// Takes out what must be sealed: a part for the outputs, and one for each set of fields.
     pub fn take_sensitive(&mut self) -> Vec<Fields> {
-        let take = |fields: &mut Fields, is_sensitive: &dyn Fn(&String) -> bool| {
-            let names: Vec<_> = fields.keys().filter(|name| is_sensitive(name)).cloned().collect();
-            names.iter().filter_map(|name| fields.remove_entry(name)).collect::<Fields>()
+        let take = |packed: &mut Packed, is_sensitive: &dyn Fn(&String) -> bool| {
+            let all = packed.open().into_iter();
+            let (taken, left): (Fields, Fields) = all.partition(|(name, _)| is_sensitive(name));
+            *packed = left.into();
+            taken
         };
+        if self.sensitive.is_empty() && self.sensitive_outputs.is_empty() {
+            return Vec::new();
+        }
         let pointers = self.sensitive.clone();
         let holds_one =
             |name: &String| pointers.iter().any(|at| crate::within(at, &child_pointer("", name)));
@@ -159,11 +169,11 @@ impl Record {
     /// Puts back what [`Self::take_sensitive`] took.
     pub fn restore(&mut self, parts: Vec<Fields>) {
         let mut parts = parts.into_iter();
-        self.outputs.extend(parts.next().unwrap_or_default());
-        self.fields_mut().zip(parts).for_each(|(fields, part)| fields.extend(part));
+        self.outputs.edit(|outputs| outputs.extend(parts.next().unwrap_or_default()));
+        self.fields_mut().zip(parts).for_each(|(fields, part)| fields.edit(|it| it.extend(part)));
     }
 
-    fn fields_mut(&mut self) -> impl Iterator<Item = &mut Fields> {
+    fn fields_mut(&mut self) -> impl Iterator<Item = &mut Packed> {
         let intended = match &mut self.intent {
             Some(Intent::Create(fields) | Intent::Change(fields)) => Some(fields),
             Some(Intent::Remove) | None => None,
@@ -205,8 +215,8 @@ mod tests {
     #[test]
     fn a_secret_that_an_upgrade_moves_stays_sensitive() {
         let old = record(json!({"applied": {"pin": "1", "size": 2}, "sensitive": ["/pin"]}));
-        let applied = fields(json!({"login": {"pin": "1"}, "size": 2}));
-        let new = old.upgraded(vec![Stored { id: None, applied, outputs: Fields::new() }]);
+        let applied = fields(json!({"login": {"pin": "1"}, "size": 2})).into();
+        let new = old.upgraded(vec![Stored { id: None, applied, outputs: Packed::default() }]);
         assert_eq!(new.sensitive, ["/login", "/pin"]);
     }
 }

@@ -2,8 +2,8 @@
 
 use delonix_plan::{
     Admission, Behaviour, Code, Dependency, Document, Extras, Facts, Fault, FaultClass, Fields,
-    Form, Key, Lowered, Namespaced, Observed, PresenceSource, Range, Reach, StackGroup, Status,
-    Stored, Wanted,
+    Form, Key, Lowered, Namespaced, Observed, Packed, PresenceSource, Range, Reach, StackGroup,
+    Status, Stored, Wanted,
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -48,9 +48,9 @@ fn passed_code(extras: &str) -> Option<Code> {
 
 pub fn wanted(wanted: reconcile::Wanted) -> Result<Wanted, Fault> {
     Ok(Wanted {
-        fields: object("fields", &wanted.fields)?,
+        fields: packed("fields", &wanted.fields)?,
         id: wanted.id.map(id).transpose()?,
-        outputs: object("outputs", &wanted.outputs)?,
+        outputs: packed("outputs", &wanted.outputs)?,
         after: wanted.after.into_iter().map(dependency).collect::<Result<_, _>>()?,
         claims: claims(&wanted.extras)?,
     })
@@ -94,9 +94,9 @@ fn dependency(dependency: reconcile::Dependency) -> Result<Dependency, Fault> {
 
 pub fn observed(observed: reconcile::Observed) -> Result<Observed, Fault> {
     Ok(Observed {
-        fields: object("fields", &observed.fields)?,
+        fields: packed("fields", &observed.fields)?,
         id: observed.id.map(id).transpose()?,
-        outputs: object("outputs", &observed.outputs)?,
+        outputs: packed("outputs", &observed.outputs)?,
         owner: observed.owner.as_deref().map(clip),
         drift: observed.drift.as_deref().map(clip),
         cold: observed.cold,
@@ -143,8 +143,8 @@ fn lowered(
     let document = Document {
         key: key(document.key),
         api_version: document.api_version,
-        metadata: object("metadata", &document.metadata).map_err(blame)?,
-        spec: object("spec", &document.spec).map_err(blame)?,
+        metadata: packed("metadata", &document.metadata).map_err(blame)?.open(),
+        spec: packed("spec", &document.spec).map_err(blame)?,
         unknown: document.unknown,
         sensitive: document.sensitive,
     };
@@ -216,6 +216,11 @@ fn object(what: &str, json: &str) -> Result<Fields, Fault> {
         Ok(_) => Err(bad(format!("JSON in `{what}` that is not an object"))),
         Err(error) => Err(bad(format!("broken JSON in `{what}`: {error}"))),
     }
+}
+
+fn packed(what: &str, json: &str) -> Result<Packed, Fault> {
+    Packed::checked(&object(what, json)?)
+        .ok_or_else(|| bad(format!("`{what}` of more than {} levels", Packed::MOST_LEVELS)))
 }
 
 fn id(id: String) -> Result<String, Fault> {

@@ -11,7 +11,7 @@ use wasmtime::component::Instance;
 
 use crate::gate::Export;
 use crate::question::Question;
-use crate::store::{State, blocking};
+use crate::store::State;
 use crate::wit::types;
 use crate::{Plugin, answer};
 
@@ -49,13 +49,8 @@ impl<Q: Question, R: 'static, A: Send + 'static> Batch<'_, Q, R, A> {
 
     async fn group(&self, questions: Vec<Q>, cores: &Semaphore) -> Answers<A> {
         let _core = cores.acquire().await;
-        let count = questions.len();
-        let send = move || Ok(questions.into_iter().map(Q::send).collect::<Arc<[_]>>());
-        let sent = match blocking(send).await {
-            Ok(sent) => sent,
-            Err(fault) => return all_fail(count, &fault),
-        };
-        let mut answers = Vec::with_capacity(count);
+        let sent: Arc<[_]> = questions.into_iter().map(Q::send).collect();
+        let mut answers = Vec::with_capacity(sent.len());
         for chunk in chunks(sent.iter().map(Q::weight)) {
             answers.extend(match self.chunk(&sent, chunk.clone()).await {
                 Ok(answers) => answers,

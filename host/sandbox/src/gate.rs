@@ -1,7 +1,7 @@
 //! The one door between a guest and the capabilities.
 
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use delonix_plan::{Code, Fault, FaultClass};
 use rustix::time::{ClockId, clock_gettime};
@@ -131,8 +131,9 @@ pub struct Gate {
     /// Those under way, and those that were not refused.
     writes: Arc<Mutex<u64>>,
     compute: Duration,
-    /// The reading of the thread's processor clock at which the guest has had its share.
-    compute_ends: Duration,
+    /// The clock and the thread's processor clock, when the guest began.
+    began: (Instant, Duration),
+    in_host: Duration,
     probe: Option<Arc<dyn Probe>>,
 }
 
@@ -147,7 +148,8 @@ impl Gate {
                 cancel: Cancel(cancel),
                 writes,
                 compute,
-                compute_ends: compute,
+                began: (Instant::now(), Duration::ZERO),
+                in_host: Duration::ZERO,
                 probe: None,
             },
             leash,
@@ -157,7 +159,7 @@ impl Gate {
     /// Starts the compute budget, on the thread that will run the guest.
     pub fn open(&mut self, probe: Option<Arc<dyn Probe>>) {
         self.probe = probe;
-        self.compute_ends = thread_time().saturating_add(self.compute);
+        self.began = (Instant::now(), thread_time());
     }
 
     pub fn export(&self) -> Export {
@@ -171,7 +173,10 @@ impl Gate {
     /// Whether the guest may go on computing.
     pub fn tick(&self) -> wasmtime::Result<()> {
         self.cancel.check()?;
-        if thread_time() > self.compute_ends {
+        // Each is at least the guest's processor time, which would take two system calls in every
+        // host call to tell exactly.
+        let outside_host = self.began.0.elapsed().saturating_sub(self.in_host);
+        if outside_host.min(thread_time().saturating_sub(self.began.1)) > self.compute {
             return Err(stop(limits::out_of_compute(self.compute)));
         }
         Ok(())
@@ -257,9 +262,9 @@ impl Gate {
     }
 
     fn in_host_time<T>(&mut self, body: impl FnOnce() -> T) -> T {
-        let began = thread_time();
+        let began = Instant::now();
         let value = body();
-        self.compute_ends = self.compute_ends.saturating_add(thread_time().saturating_sub(began));
+        self.in_host += began.elapsed();
         value
     }
 
@@ -311,7 +316,7 @@ mod tests {
 
     #[test]
     fn host_time_is_not_the_guests() {
-        let budget = Duration::from_millis(20);
+        let budget = Duration::from_millis(250);
         let (mut gate, _leash) = Gate::new(Export::Actual, budget);
         gate.open(None);
         let slow = || {

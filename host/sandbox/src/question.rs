@@ -28,7 +28,7 @@ impl Question for Document {
             key: key(self.key),
             api_version: self.api_version,
             metadata: json(&self.metadata),
-            spec: json(&self.spec),
+            spec: self.spec.text().into(),
             unknown: self.unknown,
             sensitive: self.sensitive,
             extras: String::new(),
@@ -59,15 +59,15 @@ impl Question for Target {
     fn send(self) -> Self::Sent {
         let mut extras = serde_json::Map::new();
         extras.extend((!self.declared).then(|| ("undeclared".into(), true.into())));
-        extras.extend(self.successor.map(|fields| ("successor".into(), fields.into())));
+        extras.extend(self.successor.map(|fields| ("successor".into(), fields.to_value())));
         reconcile::Target {
             key: key(self.key),
             stack: self.stack,
             metadata: json(&self.metadata),
-            fields: json(&self.fields),
-            applied: self.applied.as_ref().map(json),
+            fields: self.fields.text().into(),
+            applied: self.applied.map(|it| it.text().into()),
             id: self.id,
-            outputs: json(&self.outputs),
+            outputs: self.outputs.text().into(),
             inputs: json(&self.inputs),
             token: self.token,
             interrupted: self.interrupted,
@@ -102,7 +102,7 @@ pub fn change(change: Change) -> reconcile::Change {
             Verb::Update => reconcile::Action::Update,
         },
         target: change.target.send(),
-        current: change.current.as_ref().map(json),
+        current: change.current.map(|it| it.text().into()),
         diffs: json(&change.diffs),
     }
 }

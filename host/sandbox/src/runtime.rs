@@ -28,7 +28,12 @@ impl Runtime {
     /// The caller must keep `cache` from the Kinds, with [`crate::HostFiles::protect`].
     pub fn new(cache: Option<PathBuf>, limits: Limits) -> Result<Self, Fault> {
         let mut config = Config::new();
-        config.epoch_interruption(true).wasm_backtrace_max_frames(None);
+        config.epoch_interruption(true);
+        // No backtrace is shown, so the tables for one are not compiled.
+        config
+            .wasm_backtrace_max_frames(None)
+            .generate_address_map(false)
+            .native_unwind_info(false);
         let engine = Engine::new(&config).map_err(|error| {
             Fault::new(FaultClass::Failed, format!("WebAssembly cannot run here: {error:#}"))
         })?;

@@ -27,12 +27,12 @@ impl Survey {
     /// `None` if that takes the state's key, and the run has none.
     pub(crate) fn spec_digest(&self, item: &Item) -> Option<String> {
         let Some(declared) = &item.declared else { return Some(String::new()) };
-        let text = declared.spec.to_string();
+        let text = declared.spec.text();
         let was_sensitive = declared.is_restored && !item.was_sensitive.is_empty();
         match was_sensitive
-            || !marked_pointers(&declared.spec, declared.kind.schema.marks()).is_empty()
+            || !marked_pointers(&declared.spec.to_value(), declared.kind.schema.marks()).is_empty()
         {
-            true => self.store.digest(&text),
+            true => self.store.digest(text),
             false => Some(hex::encode(Sha256::digest(text))),
         }
     }

@@ -8,7 +8,6 @@ use delonix_plan::{
     Record, Rules, Target, Verb, delete,
 };
 use delonix_sandbox::Attempt;
-use serde_json::Value;
 
 use crate::kinds::Kind;
 use crate::state::{Store, fault};
@@ -97,8 +96,8 @@ impl Job {
                 let saved = saved.lock().unwrap_or_else(PoisonError::into_inner).take();
                 Ending::Converged(attempt, saved.map(Box::new))
             }
-            Task::Remove(target) => {
-                Ending::Removed(match still_ours(&kind, &record, &target).await {
+            Task::Remove(mut target) => {
+                Ending::Removed(match still_ours(&kind, &record, &mut target).await {
                     Ok(true) => remove(&kind, *target, timeout).await,
                     looked => Attempt { result: looked.map(drop), wrote: false },
                 })
@@ -121,9 +120,13 @@ async fn remove(kind: &Kind, target: Target, timeout: Option<Duration>) -> Attem
 }
 
 /// A last look at the id and the stamp, since time has passed since the plan.
-async fn still_ours(kind: &Kind, record: &Record, target: &Target) -> Result<bool, Fault> {
+async fn still_ours(kind: &Kind, record: &Record, target: &mut Target) -> Result<bool, Fault> {
     let found = kind.plugin.actual(vec![target.clone()]).await.pop().transpose()?.flatten();
     let verdict = delete(&target.stack, kind.schema.marks(), record, found.as_ref());
+    // A create that was cut short never heard the id and the outputs, which `remove` goes by.
+    if let Some(found) = found.filter(|_| record.applied.is_none()) {
+        (target.id, target.outputs) = (target.id.take().or(found.id), found.outputs);
+    }
     match verdict.action {
         Action::Delete => Ok(!verdict.on_paper),
         _ => Err(Fault::new(FaultClass::Conflict, verdict.reason.unwrap_or_default())),
@@ -175,13 +178,9 @@ impl Survey {
         let mut edges: Vec<_> =
             item.after.iter().map(|&source| self.items[source].key.clone()).collect();
         edges.sort();
-        let outputs = record.outputs.iter();
-        let outputs =
-            outputs.filter(|(name, it)| item.is_sensitive_output(name, it, &self.world.scrubber));
-        let sensitive_outputs = outputs.map(|(name, _)| name.clone()).collect();
         Record {
             sensitive: item.sensitive.clone(),
-            sensitive_outputs,
+            sensitive_outputs: item.sensitive_outputs(&record.outputs, &self.world.scrubber),
             edges,
             claims: item.wanted.claims.clone(),
             origins: declared.origins.clone(),
@@ -256,7 +255,7 @@ impl Survey {
 /// The value may be the server's default, so this is no failure.
 fn warn_of_kept_values(item: &Item, answer: &Observed) {
     let mut taken_out = item.verdict.diffs.iter().filter(|diff| diff.to.is_none()).peekable();
-    let now = taken_out.peek().map(|_| Value::from(answer.fields.clone())).unwrap_or_default();
+    let now = taken_out.peek().map(|_| answer.fields.to_value()).unwrap_or_default();
     for diff in taken_out.filter(|diff| now.pointer(&diff.pointer) == diff.from.as_ref()) {
         let (key, field) = (&item.key, &diff.field);
         tracing::warn!(

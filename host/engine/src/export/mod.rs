@@ -167,7 +167,8 @@ pub fn quoted(mut value: Value) -> Value {
 }
 
 fn is_object(declared: &Declared) -> bool {
-    let is_text = |at: &&str| declared.spec.pointer(at).is_some_and(Value::is_string);
+    let spec = declared.spec.to_value();
+    let is_text = |at: &&str| spec.pointer(at).is_some_and(Value::is_string);
     ["/apiVersion", "/kind", "/metadata/name"].iter().all(is_text)
 }
 

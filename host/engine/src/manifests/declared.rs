@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use delonix_expr::{Output, Part, Reference, Resolved, Template};
 use delonix_plan::{
-    Code, Diagnostic, Document, Errors, Fault, FaultClass, Intent, Key, Metadata, Record,
+    Code, Diagnostic, Document, Errors, Fault, FaultClass, Intent, Key, Metadata, Packed, Record,
     field_pointer,
 };
 use delonix_sandbox::HIDDEN;
 use serde_json::Value;
 
-use super::envelope::{self, Envelope, into_fields};
+use super::envelope::{self, Envelope};
 use super::expand::{Expander, no_each};
 use super::{Origin, ROOTS, Raw};
 use crate::kinds::Kind;
@@ -23,7 +23,7 @@ pub struct Declared {
     pub api_version: String,
     pub metadata: Metadata,
     /// In template form if it has `references`, or is yet to be lowered; else final.
-    pub spec: Value,
+    pub spec: Packed,
     /// What is still to be filled in, each with the pointer to its string.
     pub references: Vec<(Reference, String)>,
     pub origin: Origin,
@@ -57,7 +57,7 @@ impl Declared {
             errors.extend(found);
             (Key::new(&facts.kind, None, "?"), Metadata::default())
         });
-        let (spec, references, depth) = (envelope.spec, Vec::new(), raw.depth);
+        let (spec, references, depth) = (Packed::default(), Vec::new(), raw.depth);
         let mut declared = Self {
             key,
             kind,
@@ -70,7 +70,7 @@ impl Declared {
             is_restored: false,
             depth,
         };
-        match filled.and_then(|()| declared.check()) {
+        match filled.and_then(|()| declared.take_spec(envelope.spec)) {
             Ok(warnings) if errors.is_empty() => return Ok((declared, warnings)),
             Ok(_) => {}
             Err(found) => errors.extend(found.into_iter().map(|error| error.of(&declared.key))),
@@ -86,7 +86,7 @@ impl Declared {
             api_version: kind.facts().api_versions.first()?.clone(),
             kind,
             metadata: record.metadata.clone(),
-            spec: applied.into(),
+            spec: applied,
             references: Vec::new(),
             origin: Origin::of_state(record.file.as_deref())?,
             origins: record.origins.clone(),
@@ -97,7 +97,7 @@ impl Declared {
 
     /// Its spec, as a manifest would have to write it.
     pub fn template(&self) -> Value {
-        let mut spec = self.spec.clone();
+        let mut spec = self.spec.to_value();
         if self.references.is_empty() {
             crate::view::each_leaf(&mut spec, &mut |leaf| {
                 if let Value::String(text) = leaf
@@ -121,9 +121,10 @@ impl Declared {
         self.kind.facts().form.behaviour().is_none()
     }
 
-    fn check(&mut self) -> Result<Errors, Errors> {
-        self.find_references();
-        if let Some(pointer) = placeholder(&self.spec).filter(|_| !self.lowers()) {
+    /// Checks it, and gives the warnings.
+    fn take_spec(&mut self, mut spec: Value) -> Result<Errors, Errors> {
+        self.find_references(&spec);
+        if let Some(pointer) = placeholder(&spec).filter(|_| !self.lowers()) {
             let message = format!(
                 "{} holds the text {HIDDEN}, which is how a hidden value is shown",
                 self.key
@@ -136,26 +137,25 @@ impl Declared {
         if let Some((reference, pointer)) = loose.filter(|_| !self.lowers()) {
             return Err(self.error_at(pointer, Code::BadReference, no_each(reference)).into());
         }
-        let mut spec = self.spec.take();
         if self.references.is_empty() && !self.lowers() {
             delonix_expr::expand(&mut spec, ROOTS, Output::Text, usize::MAX, &mut |_, _| {
                 Ok(Resolved::Later)
             });
         }
         let mut warnings = self.conform(&mut spec, &self.unknown(), &[])?;
-        self.spec = spec;
+        self.spec = self.pack(&spec)?;
         if !warnings.is_empty() && !self.references.is_empty() {
             // A field was renamed, and the pointers with it.
-            self.find_references();
+            self.find_references(&spec);
         }
         warnings.extend(self.rename_ignored());
         self.check_ignored()?;
         Ok(warnings)
     }
 
-    fn find_references(&mut self) {
+    fn find_references(&mut self, spec: &Value) {
         self.references.clear();
-        delonix_expr::references(&self.spec, ROOTS, &mut |reference, pointer| {
+        delonix_expr::references(spec, ROOTS, &mut |reference, pointer| {
             self.references.push((reference.clone(), pointer.into()));
         });
     }
@@ -213,13 +213,22 @@ impl Declared {
         if errors.is_empty() { Ok(warnings) } else { Err(errors) }
     }
 
+    /// References can take a spec past the depth that a file may have.
+    pub fn pack(&self, spec: &Value) -> Result<Packed, Diagnostic> {
+        spec.as_object().map_or(Some(Packed::default()), Packed::checked).ok_or_else(|| {
+            let (key, most) = (&self.key, Packed::MOST_LEVELS);
+            let message = format!("{key} is nested more than {most} levels deep, once filled in");
+            self.error_at("", Code::InputTooLarge, message)
+        })
+    }
+
     /// As its Kind is given it.
-    pub fn document(&self, spec: Value, unknown: Vec<String>, sensitive: Vec<String>) -> Document {
+    pub fn document(&self, spec: Packed, unknown: Vec<String>, sensitive: Vec<String>) -> Document {
         Document {
             key: self.key.clone(),
             api_version: self.api_version.clone(),
             metadata: self.metadata.to_fields(),
-            spec: into_fields(spec),
+            spec,
             unknown,
             sensitive,
         }

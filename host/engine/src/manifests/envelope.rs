@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use delonix_plan::{
-    Code, Diagnostic, Errors, Facts, Fields, Finding, Key, Metadata, Namespaced, Schema,
-    check_name, read_typed,
+    Code, Diagnostic, Errors, Facts, Finding, Key, Metadata, Namespaced, Schema, check_name,
+    read_typed,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -38,8 +38,8 @@ pub(super) struct Envelope {
 
 impl Envelope {
     /// Takes the body of `raw` apart.
-    pub fn open(raw: &mut Raw) -> Result<Self, Errors> {
-        let Value::Object(mut body) = raw.body.take() else {
+    pub fn open(body: Value, raw: &mut Raw) -> Result<Self, Errors> {
+        let Value::Object(mut body) = body else {
             let message = "a document must be a map, with `apiVersion`, `kind` and `metadata`";
             return Err(bad(message).at(raw.origin.value("")).into());
         };
@@ -134,13 +134,6 @@ pub(super) fn located(finding: Finding, origin: &Origin, part: &str) -> Diagnost
     let pointer = format!("{part}{}", finding.pointer);
     let place = if finding.on_key { origin.key(&pointer) } else { origin.value(&pointer) };
     Diagnostic { help: finding.help, ..Diagnostic::new(finding.code, finding.message).at(place) }
-}
-
-pub fn into_fields(value: Value) -> Fields {
-    match value {
-        Value::Object(fields) => fields,
-        _ => Fields::new(),
-    }
 }
 
 fn bad(message: impl Into<String>) -> Diagnostic {

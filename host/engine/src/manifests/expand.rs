@@ -30,8 +30,8 @@ impl<'a> Expander<'a> {
 
     /// Takes `forEach` and `when` out of the document, and gives what `${each}` is for each copy
     /// that is to be made.
-    pub fn copies(&self, raw: &mut Raw) -> Result<Vec<Option<Value>>, Errors> {
-        let mut metadata = raw.body.get_mut("metadata").and_then(Value::as_object_mut);
+    pub fn copies(&self, body: &mut Value, raw: &Raw) -> Result<Vec<Option<Value>>, Errors> {
+        let mut metadata = body.get_mut("metadata").and_then(Value::as_object_mut);
         let [entries, when] = ["forEach", "when"]
             .map(|key| metadata.as_mut()?.remove(key).filter(|it| !it.is_null()));
         let copies = match entries {
@@ -67,6 +67,28 @@ impl<'a> Expander<'a> {
             }
         }
         Ok(kept)
+    }
+
+    /// How many copies `copies` will give at least, found without making them.
+    pub fn fewest_copies(&self, raw: &Raw) -> usize {
+        let count = |entries: &Value| match entries {
+            Value::Null => 1,
+            Value::Array(list) => list.len(),
+            Value::Object(map) => map.len(),
+            _ => 0,
+        };
+        if !raw.may_repeat {
+            return 1;
+        }
+        let metadata = &raw.body()["metadata"];
+        match &metadata["forEach"] {
+            _ if !metadata["when"].is_null() => 0,
+            reference @ Value::String(_) => {
+                let mut entries = reference.clone();
+                self.fill(&mut entries, None, raw, "", Output::Text).map_or(0, |()| count(&entries))
+            }
+            entries => count(entries),
+        }
     }
 
     fn entries(&self, mut entries: Value, raw: &Raw) -> Result<Vec<Value>, Errors> {

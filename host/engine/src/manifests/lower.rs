@@ -37,7 +37,7 @@ pub(super) async fn lower(
         return Err(error.at(deep.origin.name()).help(raise_limit("lowering")).into());
     }
     let take = |it: &mut Declared| {
-        let spec = it.spec.take();
+        let spec = std::mem::take(&mut it.spec);
         it.document(spec, it.unknown(), Vec::new())
     };
     let documents = batch.iter_mut().map(take).collect();
@@ -67,9 +67,9 @@ pub(super) async fn lower(
         let at = origin.origin.lowered(lowered.at.as_deref());
         let direct = lowered.origins.iter().filter(|key| origins.contains_key(key));
         let origins = direct.chain(&origin.origins).cloned().collect();
-        let raw = Raw { body: body(lowered), origin: at, depth: origin.depth + 1, origins };
-        check_references(origin, &raw.body, &given).map_err(refuse)?;
-        Ok(raw)
+        let body = body(lowered);
+        check_references(origin, &body, &given).map_err(refuse)?;
+        Ok(Raw { depth: origin.depth + 1, origins, ..Raw::new(&body, at) })
     };
     Ok(lowered.into_iter().map(admit).collect::<Result<_, _>>()?)
 }
@@ -124,7 +124,7 @@ fn body(Lowered { document, .. }: Lowered) -> Value {
         ("apiVersion", document.api_version.into()),
         ("kind", document.key.kind.into()),
         ("metadata", metadata.into()),
-        ("spec", Value::Object(document.spec)),
+        ("spec", document.spec.to_value()),
     ];
     parts.into_iter().collect()
 }

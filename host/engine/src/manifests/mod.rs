@@ -5,6 +5,7 @@ mod envelope;
 mod expand;
 mod lower;
 mod origin;
+mod room;
 mod sources;
 
 use std::collections::hash_map::Entry;
@@ -12,7 +13,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use delonix_expr::Output;
-use delonix_plan::{Code, Diagnostic, Errors, Key, check_name, raise_limit};
+use delonix_plan::{Code, Diagnostic, Errors, Key, Packed, check_name};
 use delonix_sandbox::HostFiles;
 use serde_json::Value;
 
@@ -22,16 +23,21 @@ pub(crate) use self::envelope::Heading;
 use self::expand::Expander;
 pub(crate) use self::expand::{ROOTS, variable};
 pub use self::origin::Origin;
+use self::room::{too_large, too_many, weight};
 pub use self::sources::{Inputs, is_yaml};
 pub(crate) use self::sources::{Sources, has_extension};
 use crate::catalogue::Catalogue;
 use crate::kinds::Kinds;
-use crate::project::{Limits, Project};
+use crate::project::Project;
 
 /// A document as it was written, or as a Kind lowered it.
 #[derive(Clone)]
 pub struct Raw {
-    body: Value,
+    /// `None` if it is no map.
+    body: Option<Packed>,
+    kind: Option<String>,
+    /// It has `forEach` or `when`.
+    may_repeat: bool,
     origin: Origin,
     /// How many lowerings led to it.
     depth: usize,
@@ -61,8 +67,10 @@ impl Manifests {
     ) -> Result<Self, Errors> {
         let Sources { documents: mut pending, files, errors } = sources;
         let manifests = Self { files, errors, any_given: !pending.is_empty(), ..Self::default() };
-        let mut loader = Loader { project, manifests, waiting: Vec::new(), seen: HashMap::new() };
+        let (waiting, seen) = (Vec::new(), HashMap::new());
+        let mut loader = Loader { project, manifests, waiting, seen, bytes: 0 };
         loop {
+            loader.count_ahead(&pending, &kinds.world.host_files)?;
             for raw in pending {
                 loader.add(raw, kinds).await?;
             }
@@ -70,6 +78,7 @@ impl Manifests {
             if batch.is_empty() {
                 return Ok(loader.manifests);
             }
+            loader.bytes -= batch.iter().map(weight).sum::<usize>();
             let lowered = lower::lower(batch, kinds, project.config.limits.lowering()).await;
             pending = lowered
                 .map_err(|errors| loader.manifests.errors.extend(errors))
@@ -84,14 +93,31 @@ struct Loader<'a> {
     /// Documents that are yet to be lowered.
     waiting: Vec<Declared>,
     seen: HashMap<Key, Origin>,
+    /// The weight of the documents that are kept, or waiting.
+    bytes: usize,
 }
 
 impl Loader<'_> {
+    /// Refuses too many copies before it makes the first.
+    fn count_ahead(&self, pending: &[Raw], host_files: &HostFiles) -> Result<(), Diagnostic> {
+        let (expander, limits) =
+            (Expander::new(self.project, host_files), &self.project.config.limits);
+        let mut count = self.seen.len();
+        for raw in pending {
+            count += expander.fewest_copies(raw);
+            if count > limits.documents() {
+                return Err(too_many(limits).at(raw.origin.name()));
+            }
+        }
+        Ok(())
+    }
+
     async fn add(&mut self, mut raw: Raw, kinds: &mut Kinds) -> Result<(), Errors> {
         let world = kinds.world.clone();
         let expander = Expander::new(self.project, &world.host_files);
-        let opened =
-            expander.copies(&mut raw).and_then(|each| Ok((each, Envelope::open(&mut raw)?)));
+        let mut body = raw.body();
+        let copies = expander.copies(&mut body, &raw);
+        let opened = copies.and_then(|each| Ok((each, Envelope::open(body, &mut raw)?)));
         let (copies, envelope) = match opened {
             Ok(opened) => opened,
             Err(errors) => {
@@ -118,10 +144,14 @@ impl Loader<'_> {
         // One faulty copy is reported: the others would say the same.
         let mut declare = |envelope, each: &Option<Value>| {
             self.keep(Declared::new(&raw, envelope, kind.clone(), &expander, each.as_ref()))
+                && self.bytes <= limits.manifests()
         };
         if let Some((last, others)) = copies.split_last() {
             _ = others.iter().all(|each| declare(envelope.clone(), each))
                 && declare(envelope, last);
+        }
+        if self.bytes > limits.manifests() {
+            return Err(too_large(limits, "copies and references").at(raw.origin.name()).into());
         }
         Ok(())
     }
@@ -133,6 +163,7 @@ impl Loader<'_> {
                 Entry::Occupied(first) => return Err(repeated(&declared, first.get()).into()),
             }
             self.manifests.warnings.extend(warnings);
+            self.bytes += weight(&declared);
             Ok(declared)
         });
         match unique {
@@ -156,11 +187,6 @@ fn repeated(second: &Declared, first: &Origin) -> Diagnostic {
     Diagnostic::about(&second.key, Code::DuplicateDocument, "is declared twice").at(here).help(help)
 }
 
-fn too_many(limits: &Limits) -> Diagnostic {
-    let message = format!("there are more than {} documents", limits.documents());
-    Diagnostic::new(Code::InputTooLarge, message).help(raise_limit("documents"))
-}
-
 impl Sources {
     /// The name of the only document whose Kind gives a stack its name.
     pub(crate) async fn stack_name(
@@ -178,7 +204,7 @@ impl Sources {
         }
         let [only] = naming[..] else { return Ok(None) };
         // What is wrong with the name is reported when the document is checked.
-        let mut name = only.body["metadata"]["name"].clone();
+        let mut name = only.body()["metadata"]["name"].clone();
         let filled =
             Expander::new(project, host_files).fill(&mut name, None, only, "", Output::Text);
         let name = name.as_str().map_or_else(|| name.to_string(), Into::into);
@@ -188,7 +214,23 @@ impl Sources {
 }
 
 impl Raw {
+    /// Neither a file nor a Kind can give a `body` that is too deep to pack.
+    fn new(body: &Value, origin: Origin) -> Self {
+        Self {
+            body: body.as_object().map(Packed::from),
+            kind: body["kind"].as_str().map(Into::into),
+            may_repeat: ["forEach", "when"].iter().any(|key| !body["metadata"][key].is_null()),
+            origin,
+            depth: 0,
+            origins: Vec::new(),
+        }
+    }
+
+    fn body(&self) -> Value {
+        self.body.as_ref().map(Packed::to_value).unwrap_or_default()
+    }
+
     fn kind(&self) -> Option<&str> {
-        self.body["kind"].as_str()
+        self.kind.as_deref()
     }
 }

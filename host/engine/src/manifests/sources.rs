@@ -5,17 +5,21 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
-use delonix_plan::{Code, Diagnostic, Errors, Key, raise_limit};
+use delonix_plan::{Code, Diagnostic, Errors, Key};
 use delonix_sandbox::HostFiles;
 use delonix_yaml::Source;
+use rayon::prelude::*;
 use serde_json::Value;
 
+use super::room::{Room, too_many};
 use super::{Origin, Raw};
 use crate::discretion::{mask, speaks_of_secrets};
 use crate::project::{CONFIG_FILE, Project, read_source, under_limit, unreadable};
 
 const YAML: &[&str] = &["yaml", "yml"];
 const YAML_AND_JSON: &[&str] = &["yaml", "yml", "json"];
+/// Fewer documents than this are not worth waking another thread for.
+const FEWEST_FOR_A_CORE: usize = 64;
 
 /// The `-f` and `-R` of a command.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
@@ -81,7 +85,7 @@ impl Inputs {
     pub(crate) fn read(&self, project: &Project, files: &mut HostFiles) -> Sources {
         let (paths, errors) = self.paths(project);
         let mut sources = Sources { errors, ..Sources::default() };
-        let mut room = project.config.limits.manifests();
+        let (mut room, mut read) = (Room::new(&project.config.limits), Vec::new());
         for path in paths {
             let file = path.is_absolute().then(|| path.canonicalize().unwrap_or(path.clone()));
             let name = file.as_ref().map(|file| project.name_of(file));
@@ -92,22 +96,20 @@ impl Inputs {
                 files.protect(&path);
             }
             let source = match file {
-                Some(_) => project.read(&path, room),
-                None => read_source("(standard input)", io::stdin(), 0, room),
+                Some(_) => project.read(&path, room.bytes),
+                None => read_source("(standard input)", io::stdin(), 0, room.bytes),
             };
-            match source.map_err(under_limit("manifests")) {
-                Ok(source) => {
-                    if let Err(error) =
-                        sources.parse(project, &source, name.map(Arc::from), &mut room)
-                    {
-                        sources.errors.push(error);
-                        sources.documents.clear();
-                        break;
-                    }
+            let source = source.map_err(under_limit("manifests"));
+            match source.and_then(|source| room.take(&source).map(|()| source)) {
+                Ok(source) => read.push((source, name.map(Arc::from))),
+                Err(error) if error.code == Code::InputTooLarge => {
+                    sources.errors.push(error);
+                    return sources;
                 }
                 Err(error) => sources.errors.push(mask(error)),
             }
         }
+        sources.parse(project, &read);
         sources
     }
 
@@ -142,47 +144,46 @@ impl Inputs {
 impl Sources {
     /// Each document as a file of its own, named by its key.
     pub(crate) fn given(project: &Project, documents: &[(Key, Value)]) -> Self {
-        let (mut sources, mut room) = (Self::default(), project.config.limits.manifests());
+        let (mut sources, mut room) = (Self::default(), Room::new(&project.config.limits));
+        let mut read = Vec::new();
         for (key, document) in documents {
-            let source = Source::decode(&key.to_string(), document.to_string().into())
-                .map_err(Diagnostic::from);
-            let parsed = source.and_then(|source| sources.parse(project, &source, None, &mut room));
-            sources.errors.extend(parsed.err().map(|error| error.of(key)));
+            let source = Source::decode(&key.to_string(), document.to_string().into());
+            match source.map_err(Diagnostic::from).and_then(|it| room.take(&it).map(|()| it)) {
+                Ok(source) => read.push((source, None)),
+                Err(error) => sources.errors.push(error.of(key)),
+            }
         }
+        sources.parse(project, &read);
         sources
     }
 
-    /// Takes the file's size, with aliases expanded, out of `room`. Fails only at a limit.
-    fn parse(
-        &mut self,
-        project: &Project,
-        source: &Arc<Source>,
-        file: Option<Arc<str>>,
-        room: &mut usize,
-    ) -> Result<(), Diagnostic> {
-        let (limits, mut expanded) = (&project.config.limits, 0);
-        let discreet = speaks_of_secrets(source.text());
-        for document in delonix_yaml::parse(source, &limits.yaml()) {
-            match document {
-                Ok(document) => {
-                    expanded += document.map.expanded_bytes();
-                    self.add(document.value, Origin::new(document.map, file.clone(), discreet));
-                }
-                Err(error) if discreet => self.errors.push(mask(error.into())),
-                Err(error) => self.errors.push(error.into()),
-            }
-            if self.documents.len() > limits.documents() {
-                return Err(super::too_many(limits));
-            } else if expanded > *room {
-                let message =
-                    format!("{} is too large once its aliases are expanded", source.name());
-                return Err(
-                    Diagnostic::new(Code::InputTooLarge, message).help(raise_limit("manifests"))
-                );
-            }
+    /// On all the cores. Each file comes with the name that the state has for it.
+    fn parse(&mut self, project: &Project, files: &[(Arc<Source>, Option<Arc<str>>)]) {
+        let limits = &project.config.limits;
+        let mut parts = Vec::new();
+        for (source, file) in files {
+            let discreet = speaks_of_secrets(source.text());
+            parts.extend(delonix_yaml::parts(source).map(|part| (source, file, discreet, part)));
         }
-        *room = room.saturating_sub(expanded.max(source.text().len()));
-        Ok(())
+        let parts = parts.into_par_iter().with_min_len(FEWEST_FOR_A_CORE);
+        let shares = parts.fold(Self::default, |mut share, (source, file, discreet, part)| {
+            match delonix_yaml::parse_part(source, part, &limits.yaml()) {
+                None => {}
+                Some(Ok(it)) => share.add(it.value, Origin::new(it.map, file.clone(), discreet)),
+                Some(Err(error)) if discreet => share.errors.push(mask(error.into())),
+                Some(Err(error)) => share.errors.push(error.into()),
+            }
+            share
+        });
+        for share in shares.collect::<Vec<_>>() {
+            self.documents.extend(share.documents);
+            self.errors.extend(share.errors);
+        }
+        // Lists hold documents that were not counted ahead.
+        if self.documents.len() > limits.documents() {
+            self.errors.push(too_many(limits));
+            self.documents.clear();
+        }
     }
 
     /// Opens up a `List`, as kubectl prints one, and a bare list, as JSON files have.
@@ -200,7 +201,7 @@ impl Sources {
                     return self.errors.push(error.at(origin.value("")));
                 }
             },
-            _ => return self.documents.push(Raw { body, origin, depth: 0, origins: Vec::new() }),
+            _ => return self.documents.push(Raw::new(&body, origin)),
         };
         for (index, item) in items.into_iter().enumerate() {
             self.add(item, origin.item(&format!("{at}/{index}")));

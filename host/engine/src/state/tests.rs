@@ -119,7 +119,7 @@ fn any_text_comes_back_as_it_was(state: &Location) {
     let text = format!("a\0'\\x00\u{1f41f}{}", String::from_iter(noise));
     let (store, space) = (locked(state, "ours"), Space { stack: "ours", name: "Volume" });
     let outputs = json!({ "text": text }).as_object().unwrap().clone();
-    let record = Record { outputs, ..record(&text) };
+    let record = Record { outputs: outputs.into(), ..record(&text) };
     store.write("ours", &[file("a", record.clone())]).unwrap();
     store.set(space, &text, Some(&text)).unwrap();
 

@@ -1,6 +1,6 @@
 //! Having the policies judge the documents.
 
-use delonix_plan::{Admission, Code, Diagnostic, Document, Fault, Fields};
+use delonix_plan::{Admission, Code, Diagnostic, Document, Fault, Packed};
 use delonix_sandbox::HIDDEN;
 use serde_json::Value;
 
@@ -57,7 +57,7 @@ impl Survey {
 }
 
 impl Item {
-    fn with_spec(&self, spec: Fields) -> Document {
+    fn with_spec(&self, spec: Packed) -> Document {
         let versions = self.kind.iter().flat_map(|kind| &kind.facts().api_versions);
         Document {
             key: self.key.clone(),
@@ -77,7 +77,7 @@ impl Item {
     }
 
     fn masked(&self) -> Document {
-        let mut spec = Value::from(self.wanted.fields.clone());
+        let mut spec = self.wanted.fields.to_value();
         for pointer in &self.sensitive {
             spec.pointer_mut(pointer).into_iter().for_each(mask);
         }

@@ -1,6 +1,6 @@
 //! Tying a document to a resource that exists.
 
-use delonix_plan::{Action, Code, Diagnostic, Holder, Key, Record};
+use delonix_plan::{Action, Code, Diagnostic, Key, Record};
 
 use super::Survey;
 
@@ -34,10 +34,6 @@ impl Survey {
         if let Some(wanted) = item.wanted.id.as_ref().filter(|wanted| **wanted != id) {
             return Err(item.error(Code::Usage, format!("describes {wanted}, not {id}")));
         } else if let Some(holder) = self.holder(index, &id) {
-            let holder = match holder {
-                Holder::Resource(key) => key.to_string(),
-                Holder::Stack(stack) => format!("the stack `{stack}`"),
-            };
             return Err(item.error(Code::Conflict, format!("cannot have {id}: {holder} owns it")));
         }
 
@@ -56,21 +52,20 @@ impl Survey {
                 Err(item.error(Code::Conflict, item.verdict.reason.clone().unwrap_or_default()))
             }
             (_, Some(found), _) => {
-                let mut applied = found.fields.clone();
+                let (mut applied, wanted) = (found.fields.open(), item.wanted.fields.open());
                 // What the document does not mention was never ours to take away.
-                applied.retain(|field, _| item.wanted.fields.contains_key(field));
+                applied.retain(|field, _| wanted.contains_key(field));
                 for (field, value) in applied.iter_mut().filter(|(_, value)| value.is_object()) {
-                    value.clone_from(&item.wanted.fields[field]);
+                    value.clone_from(&wanted[field]);
                 }
                 let marks = item.kind.as_ref().map(|kind| kind.schema.marks());
                 let locates = |field: &String| marks.is_some_and(|marks| !marks.child(field).hot);
-                for (field, value) in item.wanted.fields.iter().filter(|(field, _)| locates(field))
-                {
+                for (field, value) in wanted.iter().filter(|(field, _)| locates(field)) {
                     applied.entry(field).or_insert_with(|| value.clone());
                 }
                 Ok(Some((
                     item.key.clone(),
-                    Record { applied: Some(applied), ..self.settled_record(index) },
+                    Record { applied: Some(applied.into()), ..self.settled_record(index) },
                 )))
             }
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use delonix_plan::{
-    Action, Code, Diagnostic, Fault, Fields, Key, Metadata, Observed, Record, Rules, Verdict,
+    Action, Code, Diagnostic, Fault, Key, Metadata, Observed, Packed, Record, Rules, Verdict,
     Wanted, carry_over, overlay, relocates,
 };
 
@@ -162,11 +162,18 @@ impl Item {
     }
 
     /// The wanted fields, with those that are ignored as they were first applied.
-    pub fn fields_to_record(&self) -> Fields {
-        let mut fields = self.wanted.fields.clone();
-        if let Some(applied) = self.record.as_ref().and_then(|record| record.applied.as_ref()) {
-            let ignored = &self.metadata().lifecycle.ignore;
-            ignored.iter().for_each(|field| carry_over(&mut fields, applied, field));
+    pub fn fields_to_record(&self) -> Packed {
+        match self.record.as_ref().and_then(|record| record.applied.as_ref()) {
+            Some(applied) => self.with_ignored_from(self.wanted.fields.clone(), applied),
+            None => self.wanted.fields.clone(),
+        }
+    }
+
+    pub fn with_ignored_from(&self, mut fields: Packed, source: &Packed) -> Packed {
+        let ignored = &self.metadata().lifecycle.ignore;
+        if !ignored.is_empty() {
+            let source = source.open();
+            fields.edit(|fields| ignored.iter().for_each(|it| carry_over(fields, &source, it)));
         }
         fields
     }
@@ -181,13 +188,27 @@ impl Item {
     }
 
     /// Its outputs, as far as they can be told now.
-    pub fn outputs(&self) -> Fields {
-        if let Some(observed) = self.lasting() {
-            return observed.outputs.clone();
+    pub fn outputs(&self) -> Packed {
+        match (self.lasting(), &self.record) {
+            (Some(observed), _) => observed.outputs.clone(),
+            (None, Some(record)) if record.outputs != self.wanted.outputs => {
+                let mut outputs = record.outputs.open();
+                overlay(&mut outputs, self.wanted.outputs.open());
+                outputs.into()
+            }
+            (None, _) => self.wanted.outputs.clone(),
         }
-        let mut outputs = self.record.as_ref().map(|it| it.outputs.clone()).unwrap_or_default();
-        overlay(&mut outputs, self.wanted.outputs.clone());
-        outputs
+    }
+
+    /// Keeps what is wanted once, where the document or the record says the same.
+    pub fn share_wanted(&mut self) {
+        if let Some(declared) = &self.declared {
+            self.wanted.fields.share_with(&declared.spec);
+        }
+        if let Some(record) = &mut self.record {
+            record.outputs.share_with(&self.wanted.outputs);
+            record.applied.iter_mut().for_each(|it| it.share_with(&self.wanted.fields));
+        }
     }
 
     /// An error that points at the document, if there is one.

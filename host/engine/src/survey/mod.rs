@@ -3,6 +3,8 @@
 mod admit;
 mod claims;
 mod desire;
+mod fill;
+mod foresight;
 mod import;
 mod index;
 mod item;
@@ -22,6 +24,7 @@ use std::sync::Arc;
 use delonix_plan::{Code, Diagnostic, Errors, Key, Record};
 use delonix_sandbox::World;
 
+use self::foresight::{Foresight, SHORT_CHAIN};
 use self::index::{ById, Names};
 pub(crate) use self::item::{Item, Stage};
 pub(crate) use self::secrets::{learn_marked, marked_pointers};
@@ -31,6 +34,9 @@ use crate::kinds::{Kind, Kinds};
 use crate::manifests::Manifests;
 use crate::project::Project;
 use crate::state::{Sealed, Snapshot};
+
+/// The most resources that are asked about together, so that questions and answers take little memory.
+const AT_ONCE: usize = 4000;
 
 /// How far a survey goes.
 #[derive(Clone, Copy, PartialEq)]
@@ -198,6 +204,7 @@ impl Survey {
         let mut waiters = vec![Vec::new(); self.items.len()];
         let mut awaited = vec![0; self.items.len()];
         let (mut ready, mut unobserved, mut rounds) = (declared.clone(), Vec::new(), 0);
+        let (mut foresight, mut links) = (Foresight::default(), 0);
         while !(ready.is_empty() && unobserved.is_empty()) {
             let advanced = if ready.is_empty() {
                 let batch = std::mem::take(&mut unobserved);
@@ -206,7 +213,11 @@ impl Survey {
                 rounds += 1;
                 batch
             } else {
-                let (desired, postponed) = self.desire(&ready).await;
+                if links == SHORT_CHAIN {
+                    foresight = self.foresee().await;
+                }
+                links += 1;
+                let (desired, postponed) = self.desire(&ready, &mut foresight).await;
                 for (index, sources) in postponed {
                     awaited[index] = sources.len();
                     sources.into_iter().for_each(|source| waiters[source].push(index));
@@ -241,7 +252,7 @@ impl Survey {
 
     /// Plans items again, now that what they depend on has changed.
     pub async fn replan(&mut self, batch: &[usize]) {
-        let (desired, _) = self.desire(batch).await;
+        let (desired, _) = self.desire(batch, &mut Foresight::default()).await;
         self.admit(&desired).await;
         self.link(&desired);
         self.observe(&desired).await;

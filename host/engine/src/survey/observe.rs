@@ -1,11 +1,11 @@
 //! Reading the machine, and having the planner decide.
 
 use delonix_plan::{
-    Action, Code, Declaration, Fault, FaultClass, Holder, Observed, Reach, Target, Verdict, delete,
-    leave,
+    Action, Code, Declaration, Fault, FaultClass, Fields, Holder, Observed, Reach, Target, Verdict,
+    delete, leave,
 };
 
-use super::{Depth, Item, Stage, Survey, Turn};
+use super::{AT_ONCE, Depth, Item, Stage, Survey, Turn};
 
 type Sighting = Result<Option<Observed>, Fault>;
 
@@ -53,14 +53,14 @@ impl Survey {
     }
 
     pub(super) async fn look(&mut self, batch: &[usize]) {
-        let findable =
-            |&index: &usize| self.items[index].record.is_some() || self.can_look_ahead(index);
-        let batch = batch.iter().copied().filter(findable);
-        for (index, sighting) in
-            self.actual(batch.map(|index| (index, self.target(index))).collect()).await
-        {
-            let is_new = self.items[index].record.is_none();
-            self.items[index].observed = self.accept(index, sighting, is_new);
+        for slice in batch.chunks(AT_ONCE) {
+            let findable =
+                |&index: &usize| self.items[index].record.is_some() || self.can_look_ahead(index);
+            let targets = slice.iter().copied().filter(findable).map(|at| (at, self.target(at)));
+            for (index, sighting) in self.actual(targets.collect()).await {
+                let is_new = self.items[index].record.is_none();
+                self.items[index].observed = self.accept(index, sighting, is_new);
+            }
         }
     }
 
@@ -205,11 +205,13 @@ impl Item {
         found.id = found.id.or_else(|| remembered.or(self.wanted.id.as_ref()).cloned());
         // With no document, `desired` was not asked.
         let recorded = self.record.as_ref().filter(|_| self.declared.is_none());
-        for (name, value) in recorded.map_or(&self.wanted.outputs, |it| &it.outputs) {
-            if !found.outputs.contains_key(name) {
-                found.outputs.insert(name.clone(), value.clone());
-            }
+        let said = recorded.map_or(&self.wanted.outputs, |it| &it.outputs);
+        if found.outputs != *said && !said.is_empty() {
+            let all = said.open().into_iter().chain(found.outputs.open());
+            found.outputs = Fields::from_iter(all).into();
         }
+        found.outputs.share_with(said);
+        found.fields.share_with(&self.wanted.fields);
         found
     }
 

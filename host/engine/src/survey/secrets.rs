@@ -1,12 +1,15 @@
 //! `${secret.NAME.KEY}`, and following sensitivity through a resource.
 
+use std::cell::LazyCell;
+
 use delonix_expr::{Reference, Segment, child_pointer};
-use delonix_plan::{Action, Code, Diagnostic, Diff, Fields, Marks, Record, within};
+use delonix_plan::{Action, Code, Diagnostic, Diff, Fields, Marks, Packed, Record, within};
 use delonix_sandbox::{Scrubber, no_key};
 use serde_json::Value;
 
-use super::desire::Lookup;
+use super::fill::Lookup;
 use super::{Depth, Item, Stage, Survey};
+use crate::kinds::Kind;
 use crate::manifests::Declared;
 
 impl Survey {
@@ -66,7 +69,7 @@ impl Survey {
         if record.sensitive.is_empty() && record.sensitive_outputs.is_empty() {
             return;
         }
-        let (scrubber, written) = (&self.world.scrubber, Value::from(record.written()));
+        let (scrubber, written) = (&self.world.scrubber, record.written().to_value());
         record
             .sensitive
             .iter()
@@ -75,9 +78,10 @@ impl Survey {
         self.learn_outputs(index, &record.outputs);
     }
 
-    pub(crate) fn learn_outputs(&self, index: usize, outputs: &Fields) {
+    pub(crate) fn learn_outputs(&self, index: usize, outputs: &Packed) {
         let secret =
             self.items[index].kind.iter().flat_map(|kind| &kind.facts().extras.sensitive_outputs);
+        let outputs = LazyCell::new(|| outputs.open());
         secret.filter_map(|name| outputs.get(name)).for_each(|it| self.world.scrubber.add_all(it));
     }
 
@@ -94,7 +98,8 @@ impl Survey {
             {
                 return Ok(Lookup::Pending(index));
             }
-            let keys = keeper.wanted.outputs.get("keys").and_then(Value::as_array);
+            let outputs = keeper.wanted.outputs.open();
+            let keys = outputs.get("keys").and_then(Value::as_array);
             if let Some(keys) = keys.filter(|keys| !keys.iter().any(|known| *known == *key)) {
                 return Err(no_key(&name, &key, keys.iter().filter_map(Value::as_str)));
             } else if keeper.lasting().is_none() {
@@ -129,7 +134,8 @@ impl Item {
         if self.sensitive.is_empty() && !marks.holds_sensitive() {
             return;
         }
-        for (field, value) in &self.wanted.fields {
+        let fields = self.wanted.fields.open();
+        for (field, value) in &fields {
             let at = child_pointer("", field);
             marked(value, marks.child(field), &at, &mut |pointer, value| {
                 if !self.unknown.iter().any(|gap| within(gap, pointer)) {
@@ -138,7 +144,7 @@ impl Item {
                 self.sensitive.push(pointer.into());
             });
         }
-        for (field, value) in &self.wanted.fields {
+        for (field, value) in &fields {
             let at = child_pointer("", field);
             let is_known = self.sensitive.iter().any(|pointer| within(pointer, &at));
             // A field that names the resource must stay readable without the key.
@@ -155,15 +161,30 @@ impl Item {
         let Some(kind) = &self.kind else { return true };
         let was =
             self.record.as_ref().is_some_and(|it| it.sensitive_outputs.iter().any(|it| it == name));
-        let reads_secrets = kind.imports("secrets");
-        let at = child_pointer("", name);
-        let is_plain_field = self.wanted.fields.contains_key(name)
-            && !self.sensitive.iter().any(|it| within(it, &at));
+        let shows_one = || match self.wanted.fields.open().contains_key(name) {
+            true => self.sensitive.iter().any(|it| within(it, &child_pointer("", name))),
+            false => scrubber.finds_in(value),
+        };
         kind.facts().extras.sensitive_outputs.iter().any(|it| it == name)
             || was && (self.declared.is_none() || !self.sensitive.is_empty())
-            || !is_plain_field
-                && (reads_secrets || !self.sensitive.is_empty())
-                && (self.wanted.fields.contains_key(name) || scrubber.finds_in(value))
+            || self.handles_secrets() && shows_one()
+    }
+
+    pub fn sensitive_outputs(&self, outputs: &Packed, scrubber: &Scrubber) -> Vec<String> {
+        let names_none = |kind: &Kind| kind.facts().extras.sensitive_outputs.is_empty();
+        if self.declared.is_some()
+            && self.kind.as_deref().is_some_and(names_none)
+            && !self.handles_secrets()
+        {
+            return Vec::new();
+        }
+        let outputs = outputs.open().into_iter();
+        let sensitive = outputs.filter(|(name, it)| self.is_sensitive_output(name, it, scrubber));
+        sensitive.map(|(name, _)| name).collect()
+    }
+
+    fn handles_secrets(&self) -> bool {
+        !self.sensitive.is_empty() || self.kind.as_ref().is_some_and(|it| it.imports("secrets"))
     }
 
     /// Without the key, a sensitive field cannot be compared.

@@ -1,7 +1,7 @@
 //! What a Kind is told about a resource.
 
 use delonix_plan::{
-    Action, Change, Diff, Fields, Intent, Record, Target, Verb, carry_over, locating,
+    Action, Change, Diff, Intent, Packed, Record, Target, Verb, carry_over, locating,
 };
 use serde_json::{Value, json};
 
@@ -18,7 +18,7 @@ impl Survey {
             fields: item.wanted.fields.clone(),
             applied: None,
             id: item.wanted.id.clone(),
-            outputs: Fields::new(),
+            outputs: Packed::default(),
             inputs: item.after.iter().map(|&source| self.input(source)).collect(),
             token: format!("{}{index:08x}", self.nonce),
             interrupted: false,
@@ -32,15 +32,18 @@ impl Survey {
         let (item, mut fresh) = (&self.items[index], self.fresh_target(index));
         let (Some(record), Some(kind)) = (&item.record, &item.kind) else { return fresh };
         let written = record.written();
-        let fields = if item.declared.is_some() {
-            // The last value stands in for one that is not known yet.
-            let gaps = item.unknown.iter().filter_map(|pointer| pointer.split('/').nth(1));
-            gaps.for_each(|field| carry_over(&mut fresh.fields, &written, field));
-            locating(&fresh.fields, &written, kind.schema.marks())
-        } else {
+        let fields = if item.declared.is_none() {
             let sources = record.edges.iter().filter_map(|key| self.index_of(key));
             fresh.inputs = sources.map(|source| self.input(source)).collect();
             written.clone()
+        } else if fresh.fields == written {
+            written.clone()
+        } else {
+            let (mut wanted, written) = (fresh.fields.open(), written.open());
+            // The last value stands in for one that is not known yet.
+            let gaps = item.unknown.iter().filter_map(|pointer| pointer.split('/').nth(1));
+            gaps.for_each(|field| carry_over(&mut wanted, &written, field));
+            locating(&wanted, &written, kind.schema.marks()).into()
         };
         let declared = fresh.declared && !item.relocates();
         Target { fields, declared, ..remembered(fresh, record, written) }
@@ -63,12 +66,9 @@ impl Survey {
             _ => {}
         }
         if let Some(observed) = observed {
-            (target.fields, target.outputs) = (item.fields_to_record(), observed.outputs.clone());
+            target.fields = item.with_ignored_from(item.fields_to_record(), &observed.fields);
+            target.outputs = observed.outputs.clone();
             target.id = observed.id.clone().or(target.id);
-            let ignored = &item.metadata().lifecycle.ignore;
-            ignored
-                .iter()
-                .for_each(|field| carry_over(&mut target.fields, &observed.fields, field));
         }
         let describe = |it: &Diff| json!({"field": it.field, "pointer": it.pointer, "from": it.from, "to": it.to});
         let diffs =
@@ -80,12 +80,12 @@ impl Survey {
         let item = &self.items[index];
         json!({
             "kind": item.key.kind, "namespace": item.key.namespace, "name": item.key.name,
-            "labels": item.metadata().labels, "outputs": item.outputs(),
+            "labels": item.metadata().labels, "outputs": item.outputs().open(),
         })
     }
 }
 
-fn remembered(target: Target, record: &Record, written: Fields) -> Target {
+fn remembered(target: Target, record: &Record, written: Packed) -> Target {
     Target {
         applied: Some(written),
         id: record.id.clone(),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use delonix_plan::{Code, Diagnostic, Errors, Fault, Holder, Record, Stored};
+use delonix_plan::{Code, Diagnostic, Errors, Fault, Record, Stored};
 
 use super::{Item, Survey};
 
@@ -54,10 +54,6 @@ impl Survey {
 
         let new_id = record.id.as_ref().filter(|_| record.id != old.id);
         if let Some((id, holder)) = new_id.and_then(|id| Some((id, self.holder(index, id)?))) {
-            let holder = match holder {
-                Holder::Resource(key) => key.to_string(),
-                Holder::Stack(stack) => format!("the stack `{stack}`"),
-            };
             let problem = format!("{doing}: its new id is {id}, which {holder} holds");
             return Err(item.error(Code::NotUpgraded, problem).help(way_out));
         }

@@ -103,7 +103,9 @@ async fn holds(
 /// A change that plans as none is fine only if `desired` sees it as the same value.
 async fn unnoticed(world: &World<'_>, field: &str, plan: &Plan) -> Trial<bool> {
     let own = plan.resources().find(|it| is_own(world.subject, it.key));
-    let values = own.and_then(|it| Some((it.wanted.fields.get(field)?, it.applied?.get(field)?)));
+    let values = own.and_then(|it| {
+        Some((it.wanted.fields.open().remove(field)?, it.applied?.open().remove(field)?))
+    });
     let is_set = world.subject.schema.marks().child(field).set;
     match values.is_some_and(|(wanted, applied)| wanted != applied && !is_set) {
         true => Err(world.broken(

@@ -29,7 +29,8 @@ pub async fn deterministic(subject: &Subject) -> Trial<String> {
         tokio::time::sleep(Duration::from_millis(2)).await;
         same(&world, &first, &wanted(spec).await?).map_err(|it| it.during("asked twice"))?;
         if let Some((_, own)) = first.iter().find(|(key, _)| is_own(subject, key)) {
-            let again = wanted(&own.fields).await.and_then(|again| same(&world, &first, &again));
+            let own = own.fields.open();
+            let again = wanted(&own).await.and_then(|again| same(&world, &first, &again));
             again.map_err(|it| it.during("given its own output"))?;
         }
     }

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::testing::{fields, marks, seeded};
-use crate::{Consent, Lifecycle};
+use crate::{Consent, Fields, Lifecycle};
 
 /// One resource, whose id is its path.
 #[derive(Clone, Debug, Default)]
@@ -24,11 +24,11 @@ fn id_of(fields: &Fields) -> Option<String> {
 }
 
 fn found(fields: Fields) -> Option<Observed> {
-    Some(Observed { id: id_of(&fields), fields, ..Observed::default() })
+    Some(Observed { id: id_of(&fields), fields: fields.into(), ..Observed::default() })
 }
 
 fn remembered(fields: Fields) -> Option<Record> {
-    Some(Record { id: id_of(&fields), applied: Some(fields), ..Record::default() })
+    Some(Record { id: id_of(&fields), applied: Some(fields.into()), ..Record::default() })
 }
 
 fn file(path: &str, text: &str) -> Fields {
@@ -50,7 +50,7 @@ impl Scene {
             stack: "ours",
             reach: &reach,
             rules: Rules { unknown: &self.unknown, ..Rules::plain(&marks()) },
-            wanted: &Wanted { fields: self.wanted.clone(), id, ..Wanted::default() },
+            wanted: &Wanted { fields: self.wanted.clone().into(), id, ..Wanted::default() },
             record: self.record.as_ref(),
             moved_from: self.moved_from.as_ref(),
             observed: self.machine.as_ref(),
@@ -68,7 +68,7 @@ impl Scene {
             (self.record, self.machine) = (None, None);
             return self.apply();
         }
-        let mut machine = self.machine.take().unwrap_or_default().fields;
+        let mut machine = self.machine.take().unwrap_or_default().fields.open();
         for diff in verdict.diffs {
             let (map, key) = match diff.field.split_once('.') {
                 Some((map, key)) => {
@@ -134,7 +134,7 @@ fn a_new_name_alone_is_a_move_on_paper() {
 #[test]
 fn what_an_interrupted_create_made_is_ours_only_if_it_matches() {
     let wanted = file("a", "mine");
-    let intent = Some(Intent::Create(wanted.clone()));
+    let intent = Some(Intent::Create(wanted.clone().into()));
     let record = Record { id: id_of(&wanted), intent, ..Record::default() };
     let scene = |text| Scene {
         wanted: wanted.clone(),

@@ -46,6 +46,11 @@ impl Marks {
             || self.fields.values().chain(self.others.as_deref()).any(Self::holds_sensitive)
     }
 
+    pub fn holds_renamed(&self) -> bool {
+        self.renamed_from.is_some()
+            || self.fields.values().chain(self.others.as_deref()).any(Self::holds_renamed)
+    }
+
     /// Gives fields their new names, at any depth. Where both are there, the new one is kept.
     pub fn rename(&self, fields: &mut Fields) {
         for (name, marks) in &self.fields {

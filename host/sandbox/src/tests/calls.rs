@@ -31,7 +31,7 @@ fn target(name: &str, spec: Value) -> Target {
         fields: serde_json::from_value(spec).unwrap(),
         applied: None,
         id: None,
-        outputs: Fields::new(),
+        outputs: Default::default(),
         inputs: Vec::new(),
         token: "token".into(),
         interrupted: false,
