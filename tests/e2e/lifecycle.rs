@@ -146,3 +146,13 @@ fn the_project_can_be_moved() {
     project.run("-C ../moved destroy --yes").exits(0);
     assert!(!project.has("../moved/out"));
 }
+
+#[test]
+fn a_plan_finds_new_contents_under_the_old_size_and_time() {
+    let project = Project::with(&[file("a", "a", "ours")]);
+    project.converge("");
+    let time = project.path("a").metadata().unwrap().modified().unwrap();
+    project.write("a", "mine");
+    std::fs::File::open(project.path("a")).unwrap().set_modified(time).unwrap();
+    project.json("plan").exits(0).changes(&["update a"]);
+}

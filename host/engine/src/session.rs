@@ -22,7 +22,7 @@ use crate::kinds::Kinds;
 use crate::manifests::{Inputs, Manifests, Sources};
 use crate::plan::Plan;
 use crate::project::{Options, Project};
-use crate::state::{HOST, Sealed, StackRecords, Store, lock_after_passes};
+use crate::state::{HOST, Sealed, Snapshot, StackRecords, Store, lock_after_passes};
 use crate::survey::{Depth, Survey};
 
 /// The stack that the last apply took from a Stack document, for commands that read no manifest.
@@ -114,20 +114,11 @@ impl Session {
 
         let has_files = !manifests.files.is_empty();
         let prune = request.prune || request.goal == Goal::Nothing;
-        let mut survey = match request.offline {
-            true => {
-                Survey::new(
-                    self.project.clone(),
-                    &mut self.kinds,
-                    self.store.clone(),
-                    manifests,
-                    Default::default(),
-                    false,
-                )
-                .await?
-            }
-            false => self.survey(manifests, request.write, prune).await?,
+        let snapshot = match request.offline {
+            true => Snapshot::default(),
+            false => self.read_state(&manifests, request.write).await?,
         };
+        let mut survey = self.survey(manifests, snapshot, prune && !request.offline).await?;
         if !request.offline {
             survey.take_cases(&self.cases().await?, request.goal == Goal::Manifests);
         }
@@ -203,7 +194,9 @@ impl Session {
 
     /// Drops resources from the state, and gives their full names.
     pub async fn forget(&mut self, written: &[Key]) -> Result<Vec<Key>, Errors> {
-        let survey = self.survey(Manifests::default(), true, false).await?;
+        let none = Manifests::default();
+        let snapshot = self.read_state(&none, true).await?;
+        let survey = self.survey(none, snapshot, false).await?;
         let key = |written| Ok(survey.items[survey.lookup(written)?].key.clone());
         let keys: Vec<Key> = written.iter().map(key).collect::<Result<_, Diagnostic>>()?;
         let removals: Vec<_> = keys.iter().map(|key| (key.clone(), None)).collect();
@@ -229,33 +222,30 @@ impl Session {
         .await?)
     }
 
-    /// Sets the manifests beside the state.
-    async fn survey(
-        &mut self,
-        manifests: Manifests,
-        write: bool,
-        prune: bool,
-    ) -> Result<Survey, Errors> {
+    /// For `write`, takes the lock first.
+    async fn read_state(&self, manifests: &Manifests, write: bool) -> Result<Snapshot, Diagnostic> {
         let (store, stack) = (self.store.clone(), self.stack().to_owned());
         let locks = write && manifests.errors.is_empty();
         let declares = manifests.any_given;
-        let read = move || {
+        blocking(move || {
             // With nothing declared and nothing owned, there is no call to create a state.
             if locks && (declares || !store.read(&stack)?.records.is_empty()) {
                 lock_after_passes(&*store, &stack)?;
             }
             store.read(&stack)
-        };
-        let snapshot = blocking(read).await?;
-        Survey::new(
-            self.project.clone(),
-            &mut self.kinds,
-            self.store.clone(),
-            manifests,
-            snapshot,
-            prune,
-        )
+        })
         .await
+    }
+
+    /// Sets the manifests beside the state.
+    async fn survey(
+        &mut self,
+        manifests: Manifests,
+        snapshot: Snapshot,
+        prune: bool,
+    ) -> Result<Survey, Errors> {
+        let (project, store) = (self.project.clone(), self.store.clone());
+        Survey::new(project, &mut self.kinds, store, manifests, snapshot, prune).await
     }
 
     pub(crate) async fn manifests(&mut self, request: &Request) -> Result<Manifests, Errors> {
@@ -285,6 +275,6 @@ pub(crate) fn with_environment(stack: String, project: &Project) -> String {
     }
 }
 
-fn refuse_any(errors: Errors) -> Result<(), Errors> {
+pub(crate) fn refuse_any(errors: Errors) -> Result<(), Errors> {
     if errors.is_empty() { Ok(()) } else { Err(errors) }
 }

@@ -52,12 +52,12 @@ pub fn drift_look(action: Action) -> (&'static str, &'static str, Style) {
 pub fn text(report: &Report, verbose: bool) -> String {
     let listed = report.rows.iter().filter(|row| verbose || row.action != Action::Noop);
     let entry = if report.is_drift { drift_entry } else { entry };
-    let mut lines: Vec<_> = listed.flat_map(|row| entry(row, verbose)).collect();
-    if !lines.is_empty() {
-        lines.push(String::new());
+    let mut text: String =
+        listed.flat_map(|row| entry(row, verbose)).map(|line| line + "\n").collect();
+    if !text.is_empty() {
+        text.push('\n');
     }
-    lines.push(summary(report));
-    lines.join("\n") + "\n"
+    text + &summary(report) + "\n"
 }
 
 /// By action, and whether that only forgets. Drift does not tell a replace from an update.

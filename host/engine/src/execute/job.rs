@@ -1,6 +1,6 @@
 //! One change to one resource: its intent, the call to its Kind, and its outcome.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use delonix_plan::{
@@ -10,6 +10,7 @@ use delonix_plan::{
 use delonix_sandbox::Attempt;
 
 use crate::kinds::Kind;
+use crate::locked;
 use crate::state::{Store, fault};
 use crate::survey::{Item, Survey, now};
 
@@ -93,7 +94,7 @@ impl Job {
                 let (stack, key) = (change.target.stack.clone(), change.target.key.clone());
                 let checkpoint = checkpoint(store, stack, key, kind.clone(), record, saved.clone());
                 let attempt = kind.plugin.converge(*change, timeout, checkpoint).await;
-                let saved = saved.lock().unwrap_or_else(PoisonError::into_inner).take();
+                let saved = locked(&saved).take();
                 Ending::Converged(attempt, saved.map(Box::new))
             }
             Task::Remove(mut target) => {
@@ -149,7 +150,7 @@ fn checkpoint(
         store
             .write(&stack, &[(key.clone(), Some(record.clone()))])
             .map_err(|error| error.message)?;
-        *saved.lock().unwrap_or_else(PoisonError::into_inner) = Some(record);
+        *locked(&saved) = Some(record);
         Ok(())
     })
 }

@@ -7,15 +7,16 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use delonix_expr::{Output, Part, Reference, Resolved, Segment, Template};
+use delonix_expr::{Output, Part, Reference, Resolved, Template};
 use delonix_plan::{Code, Diagnostic, Errors, Key};
 use serde_json::Value;
 
 pub use self::kustomize::{Written, write_kustomize};
 use crate::discretion::scrub;
 use crate::manifests::{Declared, Manifests, ROOTS, Sources, variable};
+use crate::session::refuse_any;
 use crate::state::lock_after_passes;
-use crate::survey::Depth;
+use crate::survey::{Depth, names_and_keys};
 use crate::view::each_leaf;
 use crate::{Catalogue, Goal, Inputs, Options, Project, Request, Rig, Session, blocking};
 
@@ -49,7 +50,7 @@ pub async fn of_stock(options: Options, documents: &[(Key, Value)]) -> Result<Ve
         Session::assemble(project.clone(), rig, &Inputs::default(), Goal::Remembered).await?;
     let sources = Sources::given(&project, documents);
     let manifests = Manifests::load(&project, &mut session.kinds, sources).await?;
-    fail_on(manifests.errors)?;
+    refuse_any(manifests.errors)?;
     manifests.documents.iter().filter(|it| is_object(it)).map(|it| session.object(it)).collect()
 }
 
@@ -58,7 +59,7 @@ impl Session {
     /// state, so that every export and every apply gives the same values.
     pub async fn export(&mut self) -> Result<Export, Errors> {
         let plan = self.plan(&Request { offline: true, ..Request::default() }).await?;
-        fail_on(plan.report().errors)?;
+        refuse_any(plan.report().errors)?;
         let documents = plan.survey.items.into_iter().filter_map(|item| item.declared).collect();
         self.export_these(documents).await.map_err(|it| scrub(it, &self.kinds.world.scrubber))
     }
@@ -83,17 +84,17 @@ impl Session {
         let manifests = Manifests { documents, any_given: true, ..Manifests::default() };
         let mut survey = self.survey_again(Some(&manifests), false).await?;
         survey.run(Depth::Machine).await;
-        fail_on(std::mem::take(&mut survey.errors))?;
+        refuse_any(std::mem::take(&mut survey.errors))?;
         let mut plan = self.conclude(survey, &Request::default(), Errors::new(), Vec::new())?;
         let help = "settle that with `apply` first; `--target` narrows it to this resource";
-        fail_on(plan.refusals().into_iter().map(|it| it.help(help)).collect())?;
+        refuse_any(plan.refusals().into_iter().map(|it| it.help(help)).collect())?;
 
         let report = plan.report();
-        fail_on(report.errors)?;
+        refuse_any(report.errors)?;
         let due = report.rows.into_iter().filter(|row| row.action.is_change());
         let due = Vec::from_iter(due.map(|row| row.key));
         if !due.is_empty() {
-            fail_on(plan.apply(1, &|_| {}).await.errors)?;
+            refuse_any(plan.apply(1, &|_| {}).await.errors)?;
         }
         Ok(due)
     }
@@ -124,7 +125,7 @@ impl Session {
         let report = |it: delonix_expr::Problem| {
             declared.error_at(&it.pointer, Code::BadReference, it.message)
         };
-        fail_on(problems.into_iter().map(report).collect())?;
+        refuse_any(problems.into_iter().map(report).collect())?;
         encode_secret(&mut body);
         Ok(Object { body, local })
     }
@@ -134,16 +135,11 @@ impl Session {
         match reference.root.as_str() {
             "var" => Ok(variable(&self.project, reference)?.1.clone()),
             "secret" => {
-                let word = |segment: &Segment| match segment {
-                    Segment::Field(field) => field.clone(),
-                    Segment::Index(index) => index.to_string(),
-                };
-                // Names and keys may both hold dots. The shortest name that is stored is meant.
-                let words = Vec::from_iter(reference.path.iter().take(128).map(word));
-                for (name, key) in (1..words.len()).map(|at| words.split_at(at)) {
-                    let (name, secrets) = (name.join("."), &self.kinds.world.secrets);
+                // The shortest name that is stored is meant.
+                let secrets = &self.kinds.world.secrets;
+                for (name, key) in names_and_keys(reference) {
                     if secrets.get(&name).map_err(|fault| fault.message)?.is_some() {
-                        let value = secrets.value(&name, &key.join("."));
+                        let value = secrets.value(&name, &key);
                         return value.map(Value::from).map_err(|fault| fault.message);
                     }
                 }
@@ -198,8 +194,4 @@ fn encode_secret(body: &mut Value) {
     if !data.is_empty() {
         fields.insert("data".into(), data.into());
     }
-}
-
-fn fail_on(errors: Errors) -> Result<(), Errors> {
-    if errors.is_empty() { Ok(()) } else { Err(errors) }
 }

@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use delonix_expr::{Output, Part, Reference, Resolved, Template};
+use delonix_expr::{Output, Reference, Resolved};
 use delonix_plan::{
     Code, Diagnostic, Document, Errors, Fault, FaultClass, Intent, Key, Metadata, Packed, Record,
     field_pointer,
@@ -97,17 +97,8 @@ impl Declared {
 
     /// Its spec, as a manifest would have to write it.
     pub fn template(&self) -> Value {
-        let mut spec = self.spec.to_value();
-        if self.references.is_empty() {
-            crate::view::each_leaf(&mut spec, &mut |leaf| {
-                if let Value::String(text) = leaf
-                    && text.contains("${")
-                {
-                    *text = Template { parts: vec![Part::Text(std::mem::take(text))] }.to_string();
-                }
-            });
-        }
-        spec
+        let spec = self.spec.to_value();
+        if self.references.is_empty() { crate::export::quoted(spec) } else { spec }
     }
 
     /// Tells, within one process, whether the document has changed.

@@ -33,9 +33,8 @@ impl Session {
         loaded: Option<&Manifests>,
         prune: bool,
     ) -> Result<Survey, Errors> {
-        let (store, stack) = (self.store.clone(), self.stack().to_owned());
-        let snapshot = blocking(move || store.read(&stack)).await?;
         let mut manifests = loaded.cloned().unwrap_or_default();
+        let snapshot = self.read_state(&manifests, false).await?;
         for declared in &mut manifests.documents {
             if let Some(kind) = self.kinds.find(&declared.key.kind).await? {
                 declared.kind = kind;
@@ -45,9 +44,7 @@ impl Session {
             let kind = self.kinds.find(&key.kind).await?;
             manifests.documents.extend(kind.and_then(|kind| Declared::restored(key, record, kind)));
         }
-        let (project, store) = (self.project.clone(), self.store.clone());
-        let mut survey =
-            Survey::new(project, &mut self.kinds, store, manifests, snapshot, prune).await?;
+        let mut survey = self.survey(manifests, snapshot, prune).await?;
         survey.take_cases(&self.cases().await?, true);
         Ok(survey)
     }

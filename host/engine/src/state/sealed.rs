@@ -1,6 +1,6 @@
 //! A store that seals what is sensitive on its way in, and opens it on its way out.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use delonix_plan::{Code, Diagnostic, Fault, Fields, Key, Record};
 use delonix_sandbox::{Scrubber, SecretValues, Secrets};
@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::key::{KeySource, SEALED, StateKey};
 use super::{Loss, Result, SECRETS, Snapshot, Space, Store, Tenure, fault};
+use crate::locked;
 
 pub(super) const FINGERPRINT: &str = "key-fingerprint";
 
@@ -43,7 +44,7 @@ impl Sealed {
 
     /// The key that the state remembers. Only a state that remembers none can take a new one.
     fn key(&self) -> Result<Arc<StateKey>> {
-        let mut cached = self.key.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut cached = locked(&self.key);
         if let Some(key) = &*cached {
             return Ok(key.clone());
         }

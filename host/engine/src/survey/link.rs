@@ -64,12 +64,16 @@ impl Survey {
         };
         let fields: Vec<&str> = reference.path.iter().map_while(field).take(128).collect();
         let key = |length: usize| fields[..length].join(".").parse::<Key>().ok();
-        let exists = |key: &Key| self.names.find(key, user.namespace.as_deref()).is_some();
         let likeliest = fields.len().saturating_sub(1).max(fields.len().min(1));
-        let lengths = (1..=likeliest).rev().chain([fields.len()]);
-        let length = { lengths }
-            .find(|&length| key(length).as_ref().is_some_and(exists))
-            .unwrap_or(likeliest);
+        let mut lengths = (1..=likeliest).rev().chain([fields.len()]);
+        let find =
+            |length| Some((self.names.find(&key(length)?, user.namespace.as_deref())?, length));
+        let length = match lengths.find_map(find) {
+            Some((index, length)) if self.stays(&self.items[index]) => {
+                return Ok((index, &reference.path[length..]));
+            }
+            found => found.map_or(likeliest, |(_, length)| length),
+        };
         let key = key(length).ok_or_else(|| {
             Diagnostic::new(
                 Code::BadReference,

@@ -27,7 +27,7 @@ use delonix_sandbox::World;
 use self::foresight::{Foresight, SHORT_CHAIN};
 use self::index::{ById, Names};
 pub(crate) use self::item::{Item, Stage};
-pub(crate) use self::secrets::{learn_marked, marked_pointers};
+pub(crate) use self::secrets::{learn_marked, marked_pointers, names_and_keys};
 pub(crate) use self::turns::Turn;
 pub(crate) use self::visibility::now;
 use crate::kinds::{Kind, Kinds};

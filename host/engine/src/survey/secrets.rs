@@ -19,15 +19,9 @@ impl Survey {
         keepers.min_by_key(|&index| self.items[index].declared.is_none())
     }
 
-    /// Names and keys may both hold dots. The shortest name that has a keeper is meant.
+    /// The shortest name that has a keeper is meant.
     fn split(&self, reference: &Reference) -> Result<(String, String), String> {
-        let field = |segment: &Segment| match segment {
-            Segment::Field(field) => field.clone(),
-            Segment::Index(index) => index.to_string(),
-        };
-        let fields: Vec<_> = reference.path.iter().take(128).map(field).collect();
-        let mut splits =
-            (1..fields.len()).map(|at| (fields[..at].join("."), fields[at..].join(".")));
+        let mut splits = names_and_keys(reference);
         let kept = splits.clone().find(|(name, _)| self.keeper(name).is_some());
         kept.or_else(|| splits.next())
             .ok_or_else(|| "a secret is written ${secret.NAME.KEY}".into())
@@ -199,6 +193,16 @@ impl Item {
             self.uncompared = ignored;
         }
     }
+}
+
+/// Each way to read `${secret.NAME.KEY}`, where both may hold dots, from the shortest name on.
+pub fn names_and_keys(reference: &Reference) -> impl Iterator<Item = (String, String)> + Clone {
+    let word = |segment: &Segment| match segment {
+        Segment::Field(field) => field.clone(),
+        Segment::Index(index) => index.to_string(),
+    };
+    let words: Vec<_> = reference.path.iter().take(128).map(word).collect();
+    (1..words.len()).map(move |at| (words[..at].join("."), words[at..].join(".")))
 }
 
 /// Teaches the scrubber the values that a schema marks as sensitive, other than references.
