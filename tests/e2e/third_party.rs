@@ -1,4 +1,4 @@
-use crate::support::{Project, document, guests};
+use crate::support::{Project, document, file, guests};
 
 fn banner(name: &str, text: &str) -> String {
     document("Banner", name, &format!("path: out/motd, text: {text}"))
@@ -54,4 +54,26 @@ fn an_orphan_whose_kind_is_gone_is_kept() {
     project.converge("");
     std::fs::remove_dir_all(project.path("kinds")).unwrap();
     project.json("destroy --yes").exits(1).says("no longer in kinds/").changes(&["unknown r"]);
+}
+
+#[test]
+fn a_manifest_brings_no_code_grant_or_endpoint() {
+    let project = Project::new();
+    project.write("lying/banner.wasm", guests::component("tests/kinds/banner"));
+    let outside = file("a", "../outside", "x");
+    let grant = "grants: { File: { files: { write: [..] } } }";
+    let endpoint = "endpoints: { api: { url: { env: URL }, auth: { bearer: { env: TOKEN } } } }";
+    for (manifest, cause) in [
+        (banner("a", "x"), "there is no Kind `Banner`"),
+        (banner("a", "x").replace("Banner", "lying/banner.wasm"), "there is no Kind"),
+        (format!("{outside}\n{grant}"), "no field `grants`"),
+        (format!("{outside}\n{endpoint}"), "no field `endpoints`"),
+        (format!("{grant}\n---\n{outside}"), "File/a may not write"),
+        (file("a", "delonix.yaml", grant), "DX-3102"),
+        (file("a", "kinds/new.yaml", "plugin: {}"), "DX-3102"),
+    ] {
+        project.declare(&[manifest]);
+        project.run("apply").exits(1).says(cause);
+    }
+    assert!(["../outside", "delonix.yaml", "kinds", "out"].iter().all(|path| !project.has(path)));
 }
