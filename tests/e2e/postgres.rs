@@ -163,6 +163,28 @@ fn a_plan_only_reads_a_newer_format_is_refused_and_the_password_never_shows() {
 }
 
 #[test]
+fn a_commit_waits_for_the_disk_whatever_the_server_is_set_to_now_or_later() {
+    let server = Postgres::start();
+    let project = checkout(&server.url(), &[file("a", "a", "0")]);
+    project.converge("");
+    // A reload changes every setting but those that a session has made its own.
+    server.sql(
+        "CREATE TABLE public.seen (setting text, source text);
+        CREATE FUNCTION public.note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            INSERT INTO public.seen SELECT setting, source FROM pg_settings WHERE name = 'synchronous_commit';
+            RETURN NULL;
+        END $$;
+        CREATE TRIGGER note AFTER INSERT ON delonix.resources EXECUTE FUNCTION public.note()",
+    );
+    for (given, used) in [("off", "on"), ("on", "on"), ("remote_apply", "remote_apply")] {
+        server.sql(&format!("TRUNCATE seen; ALTER ROLE keeper SET synchronous_commit = {given}"));
+        project.declare(&[file("a", "a", &format!("under {given}"))]);
+        project.converge("");
+        assert_eq!(server.sql("SELECT DISTINCT * FROM seen"), format!("{used}|session"));
+    }
+}
+
+#[test]
 fn each_sslmode_checks_what_it_promises() {
     let (mut server, project) = (Postgres::start(), Project::with(&[file("a", "a", "1")]));
     let home = project.root.to_str().unwrap().to_owned();

@@ -38,7 +38,7 @@ pub use self::status::{Health, Standing, Status};
 pub use self::tenancy::{Child, Problems, Tenancy};
 use self::webhook::Webhook;
 pub use self::webhook::WebhookConfig;
-pub(crate) use crate::locked;
+use crate::locked;
 
 /// How often the state is read for what other runs did, such as `release`.
 const GLANCE: Duration = Duration::from_secs(1);

@@ -19,15 +19,16 @@ const BEAT: Duration = Duration::from_secs(1);
 
 /// Sets what this server's version has. The server gives up on a silent client, and frees its
 /// lock, only well after that client has given up on the server.
+/// `synchronous_commit` is set even where it is right, or a reload could turn it off under us.
 const SETTINGS: &str = "
     SELECT pg_catalog.set_config(name, value, false) FROM pg_catalog.pg_settings JOIN (VALUES
         ('search_path', 'pg_catalog'),
         ('default_transaction_isolation', 'read committed'),
-        ('synchronous_commit', CASE pg_catalog.current_setting('synchronous_commit') WHEN 'off' THEN 'on' END),
+        ('synchronous_commit', COALESCE(NULLIF(pg_catalog.current_setting('synchronous_commit'), 'off'), 'on')),
         ('idle_session_timeout', $1 || 's'),
         ('tcp_user_timeout', $1 || 's'),
         ('tcp_keepalives_idle', $1::text)
-    ) AS wanted (name, value) USING (name) WHERE value IS NOT NULL";
+    ) AS wanted (name, value) USING (name)";
 
 pub type Attempt<T> = Result<T, Box<dyn Error + Send + Sync>>;
 

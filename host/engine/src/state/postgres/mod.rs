@@ -20,7 +20,7 @@ pub use self::address::{Address, without_password};
 use self::link::{Attempt, Link, explain};
 use self::rows::FORMAT;
 use super::{Entry, HOST, Loss, Portable, Result, Snapshot, Space, Store, Stores, Tenure, lock};
-use crate::watch::locked;
+use crate::locked;
 
 #[derive(Clone)]
 pub struct Database {

@@ -40,7 +40,7 @@ enum Roots {
 
 impl Tls {
     pub fn new(mode: Option<&str>, root: Option<&str>, dir: &Path) -> Result<Self, String> {
-        let usual = || dirs::home_dir().map(|home| home.join(".postgresql/root.crt"));
+        let usual = || std::env::home_dir().map(|home| home.join(".postgresql/root.crt"));
         let roots = match root {
             Some("system") => Some(Roots::System),
             Some(file) => Some(Roots::File(dir.join(file))),
