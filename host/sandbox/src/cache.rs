@@ -39,19 +39,18 @@ impl Cache {
 
     pub fn put(&self, digest: &str, part: &str, contents: &[u8]) {
         let name = self.name(digest, part);
-        let temporary = format!("{name}.{:x}", getrandom::u64().unwrap_or_default());
-        // No sync: the checksum finds what a crash has torn.
+        // In place and with no sync: the checksum finds what a crash or another run has torn, and
+        // no temporary file can be left behind.
         let write = || {
             let mut options = OpenOptions::new();
-            options.write(true).create_new(true).mode(0o600);
-            let mut file = self.directory.open_with(&temporary, &options)?;
+            options.write(true).create(true).truncate(true).mode(0o600);
+            let mut file = self.directory.open_with(&name, &options)?;
             file.write_all(contents)?;
-            file.write_all(&checksum(&name, contents))?;
-            self.directory.rename(&temporary, &self.directory, &name)
+            file.write_all(&checksum(&name, contents))
         };
         if let Err(error) = write() {
             tracing::info!("could not cache {name}: {error}");
-            self.directory.remove_file(&temporary).ok();
+            self.directory.remove_file(&name).ok();
         }
     }
 

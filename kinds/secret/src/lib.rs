@@ -73,6 +73,11 @@ impl Kind for Secret {
             None => target.spec.generate.clone(),
         };
         generate.retain(|key, _| string_data.remove(key).is_some());
+        if target.interrupted
+            && let Some(mut noted) = recipe::noted(&target.key.name)?
+        {
+            generate = generate.keys().filter_map(|key| noted.remove_entry(key)).collect();
+        }
         Ok(Some(
             Observed::new(Self { string_data, from_env_file: None, generate }).output("keys", keys),
         ))
@@ -82,9 +87,15 @@ impl Kind for Secret {
         let (name, secret) = (&change.target.key.name, change.spec());
         let mut stored = secrets::get(name)?.unwrap_or_default();
         let mut values = secret.string_data.clone();
+        let mut unchanged = secret.generate.clone();
+        unchanged.retain(|key, _| {
+            !change.changed(&format!("generate/{}", key.replace('~', "~0").replace('/', "~1")))
+        });
+        if !stored.is_empty() && unchanged.len() < secret.generate.len() {
+            recipe::note(name, Some(&unchanged))?;
+        }
         for (key, recipe) in &secret.generate {
-            let field = format!("generate/{}", key.replace('~', "~0").replace('/', "~1"));
-            let kept = stored.remove(key).filter(|_| !change.changed(&field));
+            let kept = stored.remove(key).filter(|_| unchanged.contains_key(key));
             values.insert(key.clone(), kept.map_or_else(|| recipe.make(), Ok)?);
         }
         // What someone else put there, as in an adopted Kubernetes Secret, stays.
@@ -94,11 +105,13 @@ impl Kind for Secret {
         stored.extend(values);
         let keys: Vec<_> = stored.keys().cloned().collect();
         secrets::put(name, stored)?;
+        recipe::note(name, Some(&secret.generate).filter(|it| !it.is_empty()))?;
         Ok(change.applied().output("keys", keys))
     }
 
     fn remove(target: &Target<Self>) -> Result<()> {
-        secrets::remove(&target.key.name)
+        secrets::remove(&target.key.name)?;
+        recipe::note(&target.key.name, None)
     }
 }
 

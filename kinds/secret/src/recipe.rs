@@ -1,5 +1,7 @@
 //! How a random value is made.
 
+use std::collections::BTreeMap;
+
 use delonix_sdk::prelude::*;
 
 const DIGITS: &str = "0123456789";
@@ -53,4 +55,17 @@ impl Recipe {
         };
         Ok(context::random(self.length * 8).as_chunks().0.iter().map(pick).collect())
     }
+}
+
+/// Notes which recipes the stored values are known to follow. After a change that was cut short,
+/// nothing else tells whether a value is the old one or the new.
+pub fn note(secret: &str, recipes: Option<&BTreeMap<String, Recipe>>) -> Result<()> {
+    match recipes {
+        Some(recipes) => records::set(secret, &serde_json::to_string(recipes)?),
+        None => records::remove(secret),
+    }
+}
+
+pub fn noted(secret: &str) -> Result<Option<BTreeMap<String, Recipe>>> {
+    Ok(records::get(secret)?.map(|json| serde_json::from_str(&json)).transpose()?)
 }

@@ -1,7 +1,8 @@
 //! The key that seals sensitive values: XChaCha20-Poly1305, under a key derived with HMAC-SHA256.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use base64::Engine;
@@ -34,14 +35,15 @@ impl StateKey {
         let material = match source {
             KeySource::Given(text) => text.clone()?,
             KeySource::Kept(path) => match fs::read_to_string(path) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound && may_create => create(path),
-                read => read,
-            }
-            .map_err(|error| format!("cannot read {}: {error}", path.display()))?,
+                Ok(text) if may_create && is_blank(&text) => create(path)?,
+                Err(error) if may_create && error.kind() == ErrorKind::NotFound => create(path)?,
+                read => read.map_err(|error| format!("cannot read {}: {error}", path.display()))?,
+            },
         };
-        let material = Some(material.trim().to_owned())
-            .filter(|it| !it.is_empty())
-            .ok_or("the key is empty")?;
+        if is_blank(&material) {
+            return Err("the key is empty".into());
+        }
+        let material = material.trim().to_owned();
         let cipher = XChaCha20Poly1305::new_from_slice(derive(&material, "seal").as_ref())
             .map_err(|error| error.to_string())?;
         Ok(Self { material, cipher })
@@ -78,18 +80,32 @@ fn derive(material: &str, purpose: &str) -> hmac::Tag {
     hmac::sign(&key, format!("delonix-host {purpose}").as_bytes())
 }
 
-/// The file appears whole, and is durable before anything is sealed with it.
-fn create(path: &Path) -> io::Result<String> {
+/// As a crash may leave a file that was never synced: with nothing, or with zeros.
+fn is_blank(text: &str) -> bool {
+    text.chars().all(|it| it == '\0' || it.is_whitespace())
+}
+
+/// Durable before anything is sealed with it. Written in place, so a crash leaves no stray copy.
+fn create(path: &Path) -> Result<String, String> {
     let folder = path.parent().unwrap_or(path);
-    super::make_folder(folder)?;
-    let mut random = [0; 32];
-    getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    writeln!(file, "{}", hex::encode(random))?;
-    file.as_file().sync_all()?;
-    file.persist_noclobber(path)?;
-    fs::File::open(folder)?.sync_all()?;
-    fs::read_to_string(path)
+    let make = || {
+        super::make_folder(folder)?;
+        let file =
+            fs::File::options().write(true).create(true).truncate(false).mode(0o600).open(path)?;
+        // Runs on two states of one project do not share a lock, and must end with one key.
+        file.lock()?;
+        if is_blank(&fs::read_to_string(path)?) {
+            let mut random = [0; 32];
+            getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
+            file.set_permissions(fs::Permissions::from_mode(0o600))?;
+            file.set_len(0)?;
+            file.write_all_at(format!("{}\n", hex::encode(random)).as_bytes(), 0)?;
+        }
+        file.sync_all()?;
+        fs::File::open(folder)?.sync_all()?;
+        fs::read_to_string(path)
+    };
+    make().map_err(|error| format!("cannot make {}: {error}", path.display()))
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use delonix_plan::{Code, Diagnostic};
 
 use super::postgres::{Address, Database, Postgres};
+use super::sqlite::StateFile;
 use super::{Portable, Result, Sqlite, SqliteFile, Stores};
 
 pub enum Location {
@@ -65,11 +66,7 @@ impl Location {
     pub(crate) fn files(&self) -> Vec<PathBuf> {
         match self {
             Self::File(path) => {
-                Vec::from(["", "-wal", "-shm", "-journal", ".lock"].map(|suffix| {
-                    let mut name = path.clone().into_os_string();
-                    name.push(suffix);
-                    PathBuf::from(name)
-                }))
+                [&StateFile::new(path.clone()).parts()[..], std::slice::from_ref(path)].concat()
             }
             Self::Postgres(address) => Vec::from_iter(address.root_file().map(Into::into)),
         }
