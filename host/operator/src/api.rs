@@ -4,7 +4,9 @@ use std::time::{Duration, SystemTime};
 
 use delonix_plan::{Code, Diagnostic, check_name};
 use futures::{StreamExt, stream};
-use kube::api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams};
+use kube::api::{
+    DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions,
+};
 use kube::core::Request;
 use kube::{Client, Error};
 use serde::Serialize;
@@ -125,13 +127,26 @@ impl Collection {
 
     /// With a version, only if that is still the object's. False if it is not, or is gone.
     pub async fn delete(&self, name: &str, version: Option<&str>) -> Result<bool> {
-        let only_if =
-            kube::api::Preconditions { resource_version: version.map(Into::into), uid: None };
+        self.delete_if(name, Preconditions { resource_version: version.map(Into::into), uid: None })
+            .await
+    }
+
+    /// Deletes that very object, and not one that has taken its name since.
+    pub async fn delete_object(&self, name: &str, uid: &str) -> Result<bool> {
+        self.delete_if(name, Preconditions { resource_version: None, uid: Some(uid.into()) }).await
+    }
+
+    async fn delete_if(&self, name: &str, only_if: Preconditions) -> Result<bool> {
         let request =
             self.request.delete(self.named(name)?, &DeleteParams::default().preconditions(only_if));
         let deleted: Result<_> = send!(self, request, 404 | 409);
         Ok(deleted?.is_some())
     }
+}
+
+/// Whether the server refused to create something because its namespace is being deleted.
+pub fn is_terminating(error: &Diagnostic) -> bool {
+    error.message.ends_with("because it is being terminated")
 }
 
 /// The outer errors of a failed connection say only that it failed.

@@ -131,7 +131,22 @@ impl Entries {
         value.ok_or_else(|| Diagnostic::new(Code::StateUnusable, lost()))
     }
 
+    /// A namespace that is being deleted takes no new record, and would delete it at once. That
+    /// must not fail the removals that it waits for.
     async fn store(
+        &self,
+        space: &str,
+        key: &str,
+        expected: Option<Option<&str>>,
+        value: Option<&str>,
+    ) -> Result<bool> {
+        match self.write(space, key, expected, value).await {
+            Err(error) if api::is_terminating(&error) => Ok(true),
+            stored => stored,
+        }
+    }
+
+    async fn write(
         &self,
         space: &str,
         key: &str,

@@ -59,7 +59,7 @@ pub async fn keep_children(
             && it.owners.iter().all(|uid| sure.contains_key(uid))
             && it.annotations.contains_key(DIGEST)
             && !(it.is_deleting || wanted.contains(key))
-            && let Err(error) = namespace.collection(object).delete(&it.name, None).await
+            && let Err(error) = namespace.collection(object).delete_object(&it.name, &it.uid).await
         {
             rejected
                 .insert(parent.clone(), format!("{key} could not be deleted: {}", error.message));

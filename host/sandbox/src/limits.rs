@@ -124,28 +124,34 @@ impl ResourceLimiter for Meter {
         &mut self,
         from: usize,
         to: usize,
-        _: Option<usize>,
+        most: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        self.bytes = self.bytes.saturating_add(to.saturating_sub(from) as u64);
-        if self.bytes > self.limit {
+        let bytes = self.bytes.saturating_add(to.saturating_sub(from) as u64);
+        if bytes > self.limit {
             let message = format!("used more memory than the limit of {}", size(self.limit));
             return Err(stop(past(Code::OutOfMemory, message, "memory")));
         }
-        Ok(true)
+        if fits(to, most) {
+            self.bytes = bytes;
+        }
+        Ok(fits(to, most))
     }
 
     fn table_growing(
         &mut self,
         from: usize,
         to: usize,
-        _: Option<usize>,
+        most: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        self.elements = self.elements.saturating_add(to.saturating_sub(from));
-        if self.elements > TABLE_ELEMENTS {
+        let elements = self.elements.saturating_add(to.saturating_sub(from));
+        if elements > TABLE_ELEMENTS {
             let message = format!("used more table elements than the limit of {TABLE_ELEMENTS}");
             return Err(stop(Fault::failed(Code::OutOfMemory, message)));
         }
-        Ok(true)
+        if fits(to, most) {
+            self.elements = elements;
+        }
+        Ok(fits(to, most))
     }
 
     fn instances(&self) -> usize {
@@ -161,9 +167,25 @@ impl ResourceLimiter for Meter {
     }
 }
 
+/// Wasmtime asks also about a growth past the guest's own maximum, which fails and takes nothing.
+fn fits(to: usize, most: Option<usize>) -> bool {
+    most.is_none_or(|most| to <= most)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_growth_that_fails_is_not_counted() {
+        let mut meter = Meter::new(100);
+        for _ in 0..2 {
+            assert!(!meter.memory_growing(0, 90, Some(50)).unwrap());
+            assert!(!meter.table_growing(0, TABLE_ELEMENTS, Some(50)).unwrap());
+        }
+        assert!(meter.memory_growing(0, 50, Some(50)).unwrap());
+        assert!(meter.table_growing(0, 50, Some(50)).unwrap());
+    }
 
     #[test]
     fn memories_count_together() {

@@ -63,10 +63,14 @@ fn lacking_pods(spec: &KubernetesObject, live: &Value) -> Option<String> {
         true => wanted,
         false => count(&strategy["rollingUpdate"]["partition"]),
     };
+    // In a rollout, the old pods are counted among the ready.
+    let old = count(&status["replicas"]).saturating_sub(updated);
     if status["observedGeneration"].is_null() {
         Some("its controller has not seen it yet".into())
     } else if updated < wanted.saturating_sub(held_back) {
         Some(format!("{updated} of {wanted} pods are up to date"))
+    } else if spec.kind == "Deployment" && old > 0 {
+        Some(format!("{old} of its pods are still of the old version"))
     } else {
         (ready < wanted).then(|| format!("{ready} of {wanted} pods are ready"))
     }

@@ -77,14 +77,15 @@ fn a_workload_is_shared_with_others(cluster: &Cluster) {
 
 fn it_is_ready_when_its_status_says_so(cluster: &Cluster, project: &Project) {
     let now = cluster.get("deployment web")["metadata"]["generation"].as_u64().unwrap();
-    for (seen, available, ready, words) in [
-        (now - 1, "True", 5, "has not seen the latest change"),
-        (now, "False", 5, "Available is False: too few"),
-        (now, "True", 4, "4 of 5 pods are ready"),
-        (now, "True", 5, ""),
+    for (seen, available, pods, ready, words) in [
+        (now - 1, "True", 5, 5, "has not seen the latest change"),
+        (now, "False", 5, 5, "Available is False: too few"),
+        (now, "True", 5, 4, "4 of 5 pods are ready"),
+        (now, "True", 7, 5, "2 of its pods are still of the old version"),
+        (now, "True", 5, 5, ""),
     ] {
         let status = json!({ "status": {
-            "observedGeneration": seen, "replicas": 5, "updatedReplicas": 5, "readyReplicas": ready,
+            "observedGeneration": seen, "replicas": pods, "updatedReplicas": 5, "readyReplicas": ready,
             "conditions": [{ "type": "Available", "status": available, "message": "too few" }],
         }});
         let patch = "patch deployment web --subresource status --patch-file /dev/stdin";

@@ -7,8 +7,9 @@ use std::fs;
 
 use serde_json::json;
 
+use crate::support::image::Image;
 use crate::support::node::{BUSYBOX, Node};
-use crate::support::{Project, document, eventually};
+use crate::support::{Project, Run, document, eventually};
 
 /// A node with the busybox image in its registry.
 fn node() -> Option<Node> {
@@ -141,6 +142,36 @@ fn signals_arrive_whatever_the_run_ignored_and_nothing_of_the_run_stays_open() {
     eventually("the reload", || project.read("out/heard") == "hup\n");
     project.run("destroy --yes").exits(0);
     assert_eq!(project.read("out/heard"), "hup\nterm\n");
+}
+
+#[test]
+fn an_image_gets_its_stop_signal_enosys_for_a_newer_call_and_a_limit_of_processes() {
+    let Some(node) = Node::new() else { return };
+    let project = node.project(&[]);
+    // No kernel has this call yet.
+    project.write(
+        "newer.c",
+        "#include <stdio.h>\n#include <unistd.h>\nint main() { syscall(4000); perror(0); }\n",
+    );
+    let mut compiler = std::process::Command::new("cc");
+    Run::of(compiler.args(["-static", "-o", "newer", "newer.c"]).current_dir(project.path(".")))
+        .exits(0);
+    let mut layer = tar::Builder::new(Vec::new());
+    layer.append_path_with_name(project.path("newer"), "bin/newer").unwrap();
+    let mut image = Image::busybox().with_layer(&layer.into_inner().unwrap());
+    image.config["StopSignal"] = "SIGRTMIN+3".into();
+
+    let script = "trap 'echo 37 >/out/heard; exit' 37; newer
+        cd /sys/fs/cgroup; cat pids.max 2>/dev/null || cat pids/pids.max
+        echo done; while :; do sleep 0.05; done";
+    let app = scripted("app", script, "volumes: ['./out:/out']");
+    project.declare(&[app.replace(BUSYBOX, &node.serve("init:1", &image))]);
+    project.write("out/heard", "");
+    grant(&project, "", "files: { write: [out] }");
+    project.converge("");
+    assert_eq!(output(&project, "Container/app"), "Function not implemented\n8192\n");
+    project.run("destroy --yes").exits(0);
+    assert_eq!(project.read("out/heard"), "37\n");
 }
 
 #[test]

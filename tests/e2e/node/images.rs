@@ -53,6 +53,15 @@ fn layer_of(name: &str, extensions: &[(&str, &[u8])]) -> Vec<u8> {
     tar.into_inner().unwrap()
 }
 
+fn layer_with_no_owner() -> Vec<u8> {
+    let (mut tar, mut header) = (Builder::new(Vec::new()), Header::new_ustar());
+    header.set_mode(0o644);
+    header.set_size(0);
+    header.as_old_mut().mtime.fill(0);
+    tar.append_data(&mut header, "blank", &b""[..]).unwrap();
+    tar.into_inner().unwrap()
+}
+
 #[test]
 fn an_image_is_pulled_once_follows_its_manifest_and_outlives_its_stack() {
     let Some(node) = Node::new() else { return };
@@ -61,8 +70,8 @@ fn an_image_is_pulled_once_follows_its_manifest_and_outlives_its_stack() {
         ("SCHILY.xattr.security.capability", &net_raw[..]),
         ("SCHILY.xattr.trusted.overlay.redirect", b"/"),
     ];
-    let first =
-        push(&node, "app:1", &Image::busybox().with_layer(&layer_of("bin/tool", &extensions)));
+    let image_one = Image::busybox().with_layer(&layer_of("bin/tool", &extensions));
+    let first = push(&node, "app:1", &image_one.with_layer(&layer_with_no_owner()));
     let second = push(&node, "app:2", &Image::busybox().with_files(&[("etc/.wh.passwd", "")]));
     let declare =
         |reference: &str| [image(reference), file("pin", "pin", "${ref.Image/app.reference}")];
@@ -75,6 +84,7 @@ fn an_image_is_pulled_once_follows_its_manifest_and_outlives_its_stack() {
     bare.run("apply").exits(1).says("install `ca-certificates`");
     project.converge("");
     assert_eq!(project.read("pin"), format!("127.0.0.1:5000/app@{first}"));
+    assert_eq!(root_of(&node, &first).join("blank").metadata().unwrap().uid(), 0);
     let tool = root_of(&node, &first).join("bin/tool");
     let found = tool.metadata().unwrap();
     assert_eq!((found.uid(), found.gid(), found.mode()), (12, 34, 0o106755));
@@ -115,17 +125,19 @@ fn an_index_gives_this_machines_build() {
     };
     let (media_type, entries) =
         ("application/vnd.oci.image.index.v1+json", ["freebsd", "linux"].map(entry));
-    for (tag, manifests) in [("other", &entries[..1]), ("both", &entries[..])] {
+    let push_index = |tag: &str, manifests: &[serde_json::Value]| {
         let index = json!({ "schemaVersion": 2, "mediaType": media_type, "manifests": manifests });
         let url = format!("http://127.0.0.1:5000/v2/app/manifests/{tag}");
-        node.sh(&format!(
-            "curl -sSf --noproxy '*' -X PUT -H 'Content-Type: {media_type}' -d '{index}' {url}"
-        ))
-        .exits(0);
-    }
+        let curl = "curl -sSf --noproxy '*' -X PUT -w '%header{docker-content-digest}'";
+        let sent = node.sh(&format!("{curl} -H 'Content-Type: {media_type}' -d '{index}' {url}"));
+        let digest = sent.exits(0).stdout;
+        json!({ "mediaType": media_type, "size": index.to_string().len(), "digest": digest })
+    };
+    push_index("other", &entries[..1]);
+    push_index("nested", &[push_index("both", &entries)]);
     let project = node.project(&[image("127.0.0.1:5000/app:other")]);
     project.run("apply").exits(1).says("it has no build for linux/");
-    project.declare(&[image("127.0.0.1:5000/app:both")]);
+    project.declare(&[image("127.0.0.1:5000/app:nested")]);
     project.converge("");
     assert_eq!(
         fs::read_to_string(cached(&node, "contents")[0].join("root/system")).unwrap(),

@@ -80,3 +80,16 @@ fn an_object_reaches_only_its_own_namespace_and_secrets_stay_in_secrets() {
         trusted.kubectl("get secrets -o name").stdout == "secret/db\n"
     });
 }
+
+#[test]
+fn a_namespace_that_is_being_deleted_takes_no_new_record_and_its_objects_still_go() {
+    let fleet = Fleet::shared();
+    let (here, project) = (fleet.namespace("ending"), &fleet.project);
+    here.apply(&[object("Directory", "full", "path: ending")]);
+    here.becomes("directory/full", "Synced");
+    // The removal then leaves the directory, with a record to prune it by.
+    project.write("ending/theirs", "kept");
+    here.kubectl("delete namespace ending --wait=false");
+    here.delete("directory/full");
+    assert_eq!(project.read("ending/theirs"), "kept");
+}

@@ -17,6 +17,8 @@ use crate::process::Process;
 const ROOT: &str = "/sys/fs/cgroup";
 /// The microseconds over which a share of processors is counted.
 pub const PERIOD: u64 = 100_000;
+/// Processes and threads together: a quarter of the fewest pids that a machine has by default.
+const MOST_TASKS: u32 = 8192;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -59,6 +61,16 @@ impl Cgroup {
         let deadline = Instant::now() + PATIENCE;
         hierarchies.iter().try_for_each(|it| remove(&it.join(&self.name), deadline))
     }
+}
+
+/// `None` if the machine has no controller for it, where runc would refuse to start.
+pub fn most_tasks() -> Option<u32> {
+    let root = Path::new(ROOT);
+    let can_limit = match fs::read_to_string(root.join("cgroup.controllers")) {
+        Ok(controllers) => controllers.split_whitespace().any(|it| it == "pids"),
+        Err(_) => root.join("pids/cgroup.procs").exists(),
+    };
+    can_limit.then_some(MOST_TASKS)
 }
 
 fn is_unified(root: &Path) -> bool {

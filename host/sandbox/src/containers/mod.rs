@@ -20,6 +20,7 @@ mod running;
 mod seccomp;
 mod stage;
 mod start;
+mod stop_signal;
 mod supervisor;
 mod user;
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::cgroup::{Cgroup, Limits, PERIOD};
+use super::cgroup::{self, Cgroup, Limits, PERIOD};
 use super::seccomp;
 use super::user::User;
 
@@ -50,6 +50,7 @@ impl Config {
         let own = ["pid", "mount", "cgroup"].map(|sort| json!({"type": sort}));
         let shared = shared.iter().map(|(sort, path)| json!({"type": sort, "path": path}));
         let is_guarded = !self.privileged;
+        let tasks = cgroup::most_tasks().filter(|_| is_guarded);
         json!({
             "ociVersion": "1.0.2",
             "hostname": self.hostname,
@@ -71,6 +72,7 @@ impl Config {
                     "devices": [{"allow": false, "access": "rwm"}],
                     "memory": self.limits.memory_bytes.map(|bytes| json!({"limit": bytes})),
                     "cpu": self.limits.quota().map(|it| json!({"quota": it, "period": PERIOD})),
+                    "pids": tasks.map(|most| json!({"limit": most})),
                 },
                 "maskedPaths": is_guarded.then_some(MASKED),
                 "readonlyPaths": is_guarded.then_some(READ_ONLY),

@@ -7,6 +7,7 @@ use delonix_plan::Fault;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::ledger::{Container, ContainerFolder, Pod, Progress};
+use super::stop_signal;
 use crate::node::failed;
 use crate::process::Process;
 use crate::wit::containers::{self as wit, Status};
@@ -81,7 +82,7 @@ pub fn stop(folders: &[ContainerFolder], grace: Duration) -> Result<(), Fault> {
             Some(Progress::Started(first)) => Some(first),
             _ => None,
         };
-        let signal = Signal::from_named_raw(container.stop_signal).unwrap_or(Signal::TERM);
+        let signal = stop_signal::numbered(container.stop_signal);
         let was_asked =
             first.as_ref().is_some_and(|it| would_hear(it, signal) && it.signal(signal));
         stopping.push((folder, container, first, was_asked));

@@ -109,5 +109,7 @@ pub fn filter(capabilities: &[&str]) -> Value {
         // A filter cannot read its flags, which are in memory.
         rules.push(json!({"names": ["clone3"], "action": "SCMP_ACT_ERRNO", "errnoRet": ENOSYS}));
     }
-    json!({"defaultAction": "SCMP_ACT_ERRNO", "syscalls": rules})
+    // runc 1.1 answers `ENOSYS` only on an architecture that is named here.
+    let own = format!("SCMP_ARCH_{}", std::env::consts::ARCH.to_uppercase());
+    json!({"defaultAction": "SCMP_ACT_ERRNO", "architectures": [own], "syscalls": rules})
 }

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use delonix_plan::{Code, Fault};
-use rustix::process::Signal;
 use serde_json::Value;
 
 use super::cgroup::Cgroup;
@@ -12,7 +11,7 @@ use super::ledger::{Container, PodFolder};
 use super::oci::Config;
 use super::pods::{GRACE, Held, no_pod};
 use super::stage::{self, Source};
-use super::{Containers, check, etc, helper, holder, running, supervisor, user};
+use super::{Containers, check, etc, helper, holder, running, stop_signal, supervisor, user};
 use crate::files::Files;
 use crate::files::bind::Mountable;
 use crate::firewall;
@@ -96,7 +95,7 @@ impl Containers {
             image_digest: image.digest,
             supervisor,
             cgroup: order.config.cgroup.clone(),
-            stop_signal: stop_signal(&image.config.stop_signal).as_raw(),
+            stop_signal: stop_signal::parse(&image.config.stop_signal).as_raw(),
             started_ms: since.as_millis().try_into().unwrap_or(u64::MAX),
             directories: order.mounts.iter().filter_map(stage::Mount::of_directory).collect(),
             limits: order.config.limits,
@@ -203,17 +202,4 @@ fn environment(spec: &ContainerSpec, image: &Image, hostname: &str) -> Vec<Strin
     variables.extend(image.config.env.iter().filter_map(|entry| entry.split_once('=')));
     variables.extend(spec.env.iter().map(|(name, value)| (name.as_str(), value.as_str())));
     variables.iter().map(|(name, value)| format!("{name}={value}")).collect()
-}
-
-/// The signal that an image asks to be stopped with, by name or by number.
-fn stop_signal(text: &str) -> Signal {
-    match text.trim_start_matches("SIG") {
-        "HUP" => Signal::HUP,
-        "INT" => Signal::INT,
-        "QUIT" => Signal::QUIT,
-        "USR1" => Signal::USR1,
-        "USR2" => Signal::USR2,
-        "WINCH" => Signal::WINCH,
-        other => other.parse().ok().and_then(Signal::from_named_raw).unwrap_or(Signal::TERM),
-    }
 }

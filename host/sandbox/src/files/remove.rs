@@ -1,7 +1,9 @@
 //! The calls that take something away. Each succeeds when nothing is there.
 
-use std::io;
+use std::ffi::OsStr;
+use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use cap_std::fs::Dir;
 use delonix_plan::Fault;
@@ -43,7 +45,7 @@ impl Files {
         match (&place.parent, place.found.as_ref().map(type_of)) {
             (Some(parent), Some(FileType::Directory)) => {
                 self.check_tree(parent, &place.path)?;
-                (parent.remove_dir_all(leaf(&place.path)).and_then(|()| Ok(sync(parent)?)))
+                (remove_all(parent, leaf(&place.path)).and_then(|()| Ok(sync(parent)?)))
                     .map_err(|error| self.failed("remove", &place.path, error))?;
             }
             _ => {
@@ -98,4 +100,15 @@ impl Files {
         }
         Ok(())
     }
+}
+
+/// cap-std takes a directory for a file where a listing gives no types, as on some NFS and XFS.
+/// The standard library does not, and follows no link either, but needs /proc to reach a handle.
+fn remove_all(parent: &Dir, name: &OsStr) -> io::Result<()> {
+    parent.remove_dir_all(name).or_else(|error| match error.kind() {
+        io::ErrorKind::IsADirectory => fs::remove_dir_all(
+            Path::new(&format!("/proc/self/fd/{}", parent.as_raw_fd())).join(name),
+        ),
+        _ => Err(error),
+    })
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use oci_client::Client;
 use oci_client::client::{ClientConfig, ClientProtocol};
-use oci_client::errors::OciDistributionError as Failure;
+use oci_client::errors::{OciDistributionError as Failure, OciErrorCode};
 use reqwest::Url;
 
 /// How long a server may be silent.
@@ -33,6 +33,8 @@ pub fn new(host: &str, plain_http: bool, read_timeout: Duration) -> Result<Clien
         connect_timeout: Some(PATIENCE),
         read_timeout: Some(read_timeout),
         user_agent: USER_AGENT,
+        // The client's chunks are 4 MiB, whatever least length the registry asks for.
+        use_monolithic_push: true,
         // The environment's proxy must not see a password meant for loopback. Naming another
         // one, never used, is the client's only way to turn it off.
         http_proxy: is_loopback(&url).then(|| url.to_string()),
@@ -56,7 +58,24 @@ pub fn is_refusal(failure: &Failure) -> bool {
         Failure::UnauthorizedError { .. }
             | Failure::AuthenticationFailure(_)
             | Failure::ServerError { code: 401 | 403, .. }
-    )
+    ) || says(failure, &[OciErrorCode::Denied, OciErrorCode::Unauthorized])
+}
+
+/// Whether the registry does not have what was asked for.
+pub fn is_unknown(failure: &Failure) -> bool {
+    says(failure, &[OciErrorCode::ManifestUnknown, OciErrorCode::NameUnknown])
+}
+
+/// Whether asking again later may work.
+pub fn is_busy(failure: &Failure) -> bool {
+    matches!(failure, Failure::ServerError { code: 429 | 502..=504, .. })
+        || says(failure, &[OciErrorCode::Toomanyrequests])
+}
+
+/// Where a 4xx answer has the body that the specification gives it, the client drops its status.
+fn says(failure: &Failure, codes: &[OciErrorCode]) -> bool {
+    let Failure::RegistryError { envelope, .. } = failure else { return false };
+    envelope.errors.iter().any(|error| codes.contains(&error.code))
 }
 
 /// The libraries keep the telling part of an error in its causes.
@@ -64,4 +83,24 @@ pub fn causes(error: &dyn Error) -> String {
     let causes = std::iter::successors(Some(error), |&error| error.source());
     let causes: Vec<_> = causes.map(ToString::to_string).collect();
     causes.join(": ").trim().chars().take(500).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_errors_code_says_what_its_status_would() {
+        let meanings = |code: &str| {
+            let envelope = serde_json::from_value(json!({"errors": [{"code": code}]})).unwrap();
+            let failure = Failure::RegistryError { envelope, url: String::new() };
+            [is_refusal(&failure), is_unknown(&failure), is_busy(&failure)]
+        };
+        assert_eq!(meanings("DENIED"), [true, false, false]);
+        assert_eq!(meanings("NAME_UNKNOWN"), [false, true, false]);
+        assert_eq!(meanings("TOOMANYREQUESTS"), [false, false, true]);
+        assert_eq!(meanings("NEW_CODE"), [false; 3]);
+    }
 }

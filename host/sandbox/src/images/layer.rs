@@ -206,14 +206,22 @@ fn set_attributes(parent: &Dir, name: &OsStr, header: &Header) -> io::Result<()>
         let valid = u32::try_from(id).ok().filter(|id| *id != u32::MAX);
         valid.ok_or_else(|| io::Error::other(format!("{id} is no user's or group's number")))
     };
-    let (owner, group) = (Uid::from_raw(id(header.uid()?)?), Gid::from_raw(id(header.gid()?)?));
+    let raw = header.as_old();
+    let owner = Uid::from_raw(id(or_zero(&raw.uid, header.uid())?)?);
+    let group = Gid::from_raw(id(or_zero(&raw.gid, header.gid())?)?);
     // The owner first, since changing it clears setuid.
     fs::chownat(parent, name, Some(owner), Some(group), AtFlags::SYMLINK_NOFOLLOW)?;
     // This call would follow a link.
     if !header.entry_type().is_symlink() {
         fs::chmodat(parent, name, Mode::from_raw_mode(header.mode()? & 0o7777), AtFlags::empty())?;
     }
-    tree::set_time(parent.as_fd(), name, header.mtime()?.try_into().unwrap_or_default())
+    let time = or_zero(&raw.mtime, header.mtime())?;
+    tree::set_time(parent.as_fd(), name, time.try_into().unwrap_or_default())
+}
+
+/// Other unpackers take a blank number for 0, so some builders write one. The tar crate refuses it.
+fn or_zero(field: &[u8], number: io::Result<u64>) -> io::Result<u64> {
+    if field.iter().all(|byte| matches!(byte, 0 | b' ')) { Ok(0) } else { number }
 }
 
 /// By the first bytes, since builders mislabel layers.

@@ -6,6 +6,7 @@ pub mod client;
 mod layer;
 mod login;
 mod name;
+mod platform;
 mod registry;
 #[cfg(test)]
 mod tests;

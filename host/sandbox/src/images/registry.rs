@@ -6,9 +6,7 @@ use std::io::{Seek, Write};
 
 use delonix_plan::{Code, Fault, FaultClass};
 use futures::StreamExt;
-use oci_client::client::current_platform_resolver;
-use oci_client::config::Architecture;
-use oci_client::errors::{OciDistributionError as Failure, OciErrorCode};
+use oci_client::errors::OciDistributionError as Failure;
 use oci_client::manifest::{self, OciDescriptor, OciImageManifest, OciManifest};
 use oci_client::secrets::RegistryAuth;
 use oci_client::{Client, Reference, RegistryOperation};
@@ -18,6 +16,7 @@ use tokio::runtime::{Builder, Runtime};
 
 use super::layer::LIMITS;
 use super::name::{Name, is_digest};
+use super::platform::{self, MANIFEST_TYPES};
 use super::{Config, bad, cache, client, digest_of};
 use crate::gate::Cancel;
 use crate::log::clip;
@@ -25,12 +24,8 @@ use crate::node::failed;
 
 const MOST_LAYERS: usize = 256;
 const LARGEST_CONFIG: u64 = 4 << 20;
-const MANIFEST_TYPES: [&str; 4] = [
-    manifest::OCI_IMAGE_MEDIA_TYPE,
-    manifest::OCI_IMAGE_INDEX_MEDIA_TYPE,
-    manifest::IMAGE_MANIFEST_MEDIA_TYPE,
-    manifest::IMAGE_MANIFEST_LIST_MEDIA_TYPE,
-];
+/// An index may list another.
+const MOST_INDEXES: usize = 4;
 const CONFIG_TYPES: [&str; 2] =
     [manifest::IMAGE_CONFIG_MEDIA_TYPE, manifest::IMAGE_DOCKER_CONFIG_MEDIA_TYPE];
 
@@ -63,18 +58,19 @@ impl<'a> Registry<'a> {
 
     /// The digest that the name stands for, and this machine's manifest with its own digest.
     pub fn manifest(&self) -> Result<(String, String, OciImageManifest), Fault> {
-        let (digest, first) = self.fetch_manifest(&self.name.reference)?;
-        let (own_digest, own) = match first {
-            OciManifest::ImageIndex(index) => {
-                let chosen = current_platform_resolver(&index.manifests).filter(|it| is_digest(it));
-                let chosen = chosen
-                    .ok_or_else(|| self.bad(format_args!("it has no build for {}", platform())))?;
-                self.fetch_manifest(&self.name.reference.clone_with_digest(chosen))?
-            }
-            image => (digest.clone(), image),
-        };
-        let OciManifest::Image(manifest) = own else {
-            return Err(self.bad("its index leads to another index"));
+        let (digest, mut found) = self.fetch_manifest(&self.name.reference)?;
+        let mut own_digest = digest.clone();
+        for _ in 0..MOST_INDEXES {
+            let OciManifest::ImageIndex(index) = &found else { break };
+            let chosen = platform::choose(&index.manifests).filter(|it| is_digest(it));
+            let chosen = chosen.ok_or_else(|| {
+                self.bad(format_args!("it has no build for {}", platform::name()))
+            })?;
+            let reference = self.name.reference.clone_with_digest(chosen.into());
+            (own_digest, found) = self.fetch_manifest(&reference)?;
+        }
+        let OciManifest::Image(manifest) = found else {
+            return Err(self.bad(format_args!("its indexes are more than {MOST_INDEXES} deep")));
         };
         self.check(&manifest)?;
         Ok((digest, own_digest, manifest))
@@ -116,10 +112,10 @@ impl<'a> Registry<'a> {
             self.bad(format_args!("its configuration is not valid: {}", clip(&error.to_string())))
         })?;
         match file.os.zip(file.architecture).map(|(os, machine)| format!("{os}/{machine}")) {
-            Some(theirs) if theirs != platform() => Err(self.bad(format_args!(
+            Some(theirs) if theirs != platform::name() => Err(self.bad(format_args!(
                 "it is built for {:?}, and this is {}",
                 clip(&theirs),
-                platform()
+                platform::name()
             ))),
             _ => Ok(file.config.unwrap_or_default()),
         }
@@ -168,7 +164,6 @@ impl<'a> Registry<'a> {
     }
 
     fn explain(&self, failure: &Failure) -> Fault {
-        use OciErrorCode::{ManifestUnknown, NameUnknown};
         if client::is_refusal(failure) {
             let why = match self.auth {
                 RegistryAuth::Anonymous => "the registry wants a login",
@@ -181,17 +176,10 @@ impl<'a> Registry<'a> {
         let fault = cannot_pull(self.name, client::causes(failure));
         match failure {
             Failure::DigestError(_) => self.bad("its manifest does not match its digest"),
-            Failure::RegistryError { envelope, .. }
-                if envelope
-                    .errors
-                    .iter()
-                    .any(|it| matches!(it.code, ManifestUnknown | NameUnknown)) =>
-            {
+            _ if client::is_unknown(failure) => {
                 cannot_pull(self.name, "the registry has no such image")
             }
-            Failure::ServerError { code: 429 | 502..=504, .. } => {
-                Fault { class: FaultClass::Transient, ..fault }
-            }
+            _ if client::is_busy(failure) => Fault { class: FaultClass::Transient, ..fault },
             _ => fault,
         }
     }
@@ -208,8 +196,4 @@ fn cannot_pull(name: &Name, why: impl Display) -> Fault {
 /// A negative size is past every limit.
 fn size_of(blob: &OciDescriptor) -> u64 {
     blob.size.try_into().unwrap_or(u64::MAX)
-}
-
-fn platform() -> String {
-    format!("linux/{}", Architecture::default())
 }

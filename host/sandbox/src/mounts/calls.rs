@@ -1,6 +1,5 @@
 //! The host calls, each on its way through the gate.
 
-use super::nfs::Nfs;
 use super::note::{Plan, Source};
 use crate::gate::{Call, Phase};
 use crate::store::State;
@@ -36,22 +35,7 @@ impl From<Mount> for Plan {
         let source = match source {
             wit::Source::Tmpfs(tmpfs) => Source::Tmpfs(tmpfs.size),
             wit::Source::Bind(path) => Source::Bind(path),
-            wit::Source::Nfs(nfs) => {
-                let wit::Nfs { server, share, version, port, soft, no_lock, .. } = nfs;
-                let wit::Nfs { timeout, retries, read_size, write_size, .. } = nfs;
-                Source::Nfs(Nfs {
-                    server,
-                    share,
-                    version,
-                    port,
-                    soft,
-                    no_lock,
-                    timeout,
-                    retries,
-                    read_size,
-                    write_size,
-                })
-            }
+            wit::Source::Nfs(nfs) => Source::Nfs(nfs),
         };
         Self { source, read_only, no_exec, no_atime }
     }
@@ -63,23 +47,7 @@ impl From<Plan> for Mount {
         let source = match source {
             Source::Tmpfs(size) => wit::Source::Tmpfs(wit::Tmpfs { size, extras }),
             Source::Bind(path) => wit::Source::Bind(path),
-            Source::Nfs(nfs) => {
-                let Nfs { server, share, version, port, soft, no_lock, .. } = nfs;
-                let Nfs { timeout, retries, read_size, write_size, .. } = nfs;
-                wit::Source::Nfs(wit::Nfs {
-                    server,
-                    share,
-                    version,
-                    port,
-                    soft,
-                    no_lock,
-                    timeout,
-                    retries,
-                    read_size,
-                    write_size,
-                    extras,
-                })
-            }
+            Source::Nfs(nfs) => wit::Source::Nfs(nfs),
         };
         Self { source, read_only, no_exec, no_atime, extras: String::new() }
     }

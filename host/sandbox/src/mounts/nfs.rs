@@ -1,6 +1,6 @@
 //! What mount.nfs would do before it calls the kernel.
 
-use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::Path;
 use std::{fs, io};
 
@@ -10,21 +10,33 @@ use serde::{Deserialize, Serialize};
 
 use crate::log::clip;
 use crate::node::{invalid, lacks};
+use crate::wit::mounts::Nfs;
 
 const VERSIONS: [&str; 5] = ["3", "4", "4.0", "4.1", "4.2"];
 
-#[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
-pub struct Nfs {
-    pub server: String,
-    pub share: String,
-    pub version: Option<String>,
-    pub port: Option<u16>,
-    pub soft: bool,
-    pub no_lock: bool,
-    pub timeout: Option<u32>,
-    pub retries: Option<u32>,
-    pub read_size: Option<u32>,
-    pub write_size: Option<u32>,
+/// An export as a note keeps it.
+#[derive(Deserialize, Serialize)]
+#[serde(remote = "Nfs")]
+pub struct Kept {
+    server: String,
+    share: String,
+    version: Option<String>,
+    port: Option<u16>,
+    soft: bool,
+    no_lock: bool,
+    timeout: Option<u32>,
+    retries: Option<u32>,
+    read_size: Option<u32>,
+    write_size: Option<u32>,
+    #[serde(skip)]
+    extras: String,
+}
+
+impl PartialEq for Nfs {
+    fn eq(&self, other: &Self) -> bool {
+        let as_mounted = |it: &Self| (it.device(), it.version.clone(), it.tuning());
+        as_mounted(self) == as_mounted(other)
+    }
 }
 
 impl Nfs {
@@ -61,13 +73,15 @@ impl Nfs {
             None | Some("4") => vec!["4.2", "4.1", "4.0"],
             Some(version) => vec![version],
         };
-        let mut tries =
-            versions.into_iter().map(|version| mount(self.options(address.ip(), version)));
+        let (address, tuning) = (address.ip(), self.tuning());
+        let options = |version| format!("addr={address},vers={version},proto=tcp{tuning}");
+        let mut tries = versions.into_iter().map(options).map(mount);
         let settled = tries.find(|result| *result != Err(Errno::PROTONOSUPPORT));
         Ok(settled.unwrap_or(Err(Errno::PROTONOSUPPORT))?)
     }
 
-    fn options(&self, address: IpAddr, version: &str) -> String {
+    /// Each option with a comma before it.
+    fn tuning(&self) -> String {
         let numbers = [
             ("port", self.port.map(u32::from)),
             ("timeo", self.timeout),
@@ -75,8 +89,7 @@ impl Nfs {
             ("rsize", self.read_size),
             ("wsize", self.write_size),
         ];
-        let mut options = format!("addr={address},vers={version},proto=tcp");
-        options.extend(
+        let mut options = String::from_iter(
             numbers.iter().filter_map(|(name, value)| Some(format!(",{name}={}", (*value)?))),
         );
         options.extend(self.soft.then_some(",soft"));
@@ -104,10 +117,29 @@ pub fn require_support() -> Result<(), Fault> {
 mod tests {
     use std::cell::RefCell;
 
+    use serde_json::json;
+
     use super::*;
 
     fn export(server: &str, share: &str) -> Nfs {
-        Nfs { server: server.into(), share: share.into(), ..Nfs::default() }
+        let note = json!({"server": server, "share": share, "soft": false, "no_lock": false});
+        Kept::deserialize(note).unwrap()
+    }
+
+    #[test]
+    fn an_export_comes_back_from_its_note_and_each_option_tells_it_apart() {
+        let note = |nfs: &Nfs| Kept::serialize(nfs, serde_json::value::Serializer).unwrap();
+        let plain = export("a", "/");
+        for (field, _) in note(&plain).as_object().unwrap() {
+            let with = |value| {
+                let mut changed = note(&plain);
+                changed[field] = value;
+                Kept::deserialize(changed).ok()
+            };
+            let other = [json!("3"), json!(3), json!(true)].into_iter().find_map(with).unwrap();
+            assert!(other != plain, "{field}");
+            assert!(Kept::deserialize(note(&other)).unwrap() == other, "{field}");
+        }
     }
 
     #[test]

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::attach::TMPFS_SOURCE;
-use super::nfs::Nfs;
 use super::table::Line;
 use crate::Node;
 use crate::node::{failed, require_root, store};
+use crate::wit::mounts::Nfs;
 
 const FOLDER: &str = "mounts";
 
@@ -28,7 +28,7 @@ pub struct Plan {
 pub enum Source {
     Tmpfs(Option<u64>),
     Bind(String),
-    Nfs(Nfs),
+    Nfs(#[serde(with = "super::nfs::Kept")] Nfs),
 }
 
 impl Plan {
