@@ -1,7 +1,7 @@
 //! Images, pods, and the containers in them, as far as the `containers` grant allows.
 //!
 //! A pod is a named group of containers that share network, UTS and IPC namespaces. Call [`check`]
-//! and [`inspect`] in `actual`; [`pull`], [`ensure_pod`] and [`run`] in `converge`.
+//! and [`get`] in `actual`; [`pull`], [`ensure_pod`] and [`run`] in `converge`.
 
 mod spec;
 
@@ -20,6 +20,7 @@ pub type Labels = BTreeMap<String, String>;
 
 /// A pod as it is now.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Pod {
     /// Its name on the machine.
     pub name: String,
@@ -41,6 +42,7 @@ pub struct Pod {
 
 /// A container as it is now.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Container {
     /// Its name in the pod.
     pub name: String,
@@ -114,7 +116,7 @@ impl FromStr for Signal {
 }
 
 /// Looks an image up on this machine, with no network.
-pub fn image(reference: &str) -> Result<Option<Image>> {
+pub fn find_image(reference: &str) -> Result<Option<Image>> {
     host::find_image(reference).map_err(Error)
 }
 
@@ -137,13 +139,8 @@ pub fn check(pod: &PodSpec, containers: &[ContainerSpec]) -> Result<()> {
 }
 
 /// The pod of this name, whoever made it.
-pub fn inspect(pod: &str) -> Result<Option<Pod>> {
-    Ok(host::inspect(pod).map_err(Error)?.map(Pod::from_host))
-}
-
-/// This Kind's pods in this stack, sorted by name.
-pub fn list() -> Result<Vec<Pod>> {
-    Ok(host::list().map_err(Error)?.into_iter().map(Pod::from_host).collect())
+pub fn get(pod: &str) -> Result<Option<Pod>> {
+    Ok(host::get(pod).map_err(Error)?.map(Pod::from_host))
 }
 
 /// A digest under a key that the pod has for its life, so that a label can tell whether a secret
@@ -185,8 +182,8 @@ pub fn set_limits(pod: &str, container: &str, limits: Limits) -> Result<()> {
 }
 
 /// Signals a container's first process. False if it does not run.
-pub fn signal(pod: &str, container: &str, signal: Signal) -> Result<bool> {
-    host::send(pod, container, signal).map_err(Error)
+pub fn send_signal(pod: &str, container: &str, signal: Signal) -> Result<bool> {
+    host::send_signal(pod, container, signal).map_err(Error)
 }
 
 /// Asks a container to end, and kills it after the grace, or at once if it would not hear. Like

@@ -4,9 +4,9 @@
 //! ```
 //! # use delonix_sdk::{dns, prelude::*};
 //! fn publish(link: &str, address: std::net::Ipv4Addr) -> Result<()> {
-//!     let names = dns::Names::on([link]).name("db", [address]);
+//!     let names = dns::NameSet::on([link]).name("db", [address]);
 //!     if dns::get("database")?.as_ref() != Some(&names) {
-//!         dns::set("database", &names)?;
+//!         dns::put("database", &names)?;
 //!     }
 //!     Ok(())
 //! }
@@ -47,14 +47,14 @@ pub enum Server {
 /// A set of names. Where several sets on a link hold one name, their addresses add up.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Names {
+pub struct NameSet {
     /// The links whose servers answer them.
     pub links: BTreeSet<String>,
     /// The addresses by name. A name with none is not answered.
     pub addresses: BTreeMap<String, BTreeSet<Ipv4Addr>>,
 }
 
-impl Names {
+impl NameSet {
     /// An empty set on these links.
     pub fn on(links: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { links: links.into_iter().map(Into::into).collect(), addresses: BTreeMap::new() }
@@ -89,16 +89,16 @@ pub fn stop(link: &str) -> Result<()> {
 }
 
 /// Reads a set back. Its name is this Kind's own in this stack.
-pub fn get(set: &str) -> Result<Option<Names>> {
+pub fn get(set: &str) -> Result<Option<NameSet>> {
     let Some(found) = host::get(set).map_err(Error)? else { return Ok(None) };
-    let add = |names: Names, entry: &host::Entry| {
+    let add = |names: NameSet, entry: &host::Entry| {
         names.name(&entry.name, entry.addresses.iter().filter_map(|it| it.parse().ok()))
     };
-    Ok(Some(found.entries.iter().fold(Names::on(found.links), add)))
+    Ok(Some(found.entries.iter().fold(NameSet::on(found.links), add)))
 }
 
 /// Replaces a set whole. When it returns, the servers that run answer with it.
-pub fn set(set: &str, names: &Names) -> Result<()> {
+pub fn put(set: &str, names: &NameSet) -> Result<()> {
     let entry = |(name, addresses): (&String, &BTreeSet<Ipv4Addr>)| host::Entry {
         name: name.clone(),
         addresses: addresses.iter().map(Ipv4Addr::to_string).collect(),

@@ -21,11 +21,6 @@ impl Error {
         Self::new(ErrorClass::Invalid, message.into())
     }
 
-    /// The Kind is not allowed to do this.
-    pub fn denied(message: impl Into<String>) -> Self {
-        Self::new(ErrorClass::Denied, message.into())
-    }
-
     /// Trying again may help.
     pub fn transient(message: impl Into<String>) -> Self {
         Self::new(ErrorClass::Transient, message.into())

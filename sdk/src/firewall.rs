@@ -13,7 +13,7 @@
 //!     Filter::new(Gate::Path, Verdict::Fallback, "lab0").into(),
 //! ];
 //! if firewall::drift("lab", &rules)?.is_some() {
-//!     firewall::set("lab", &rules)?;
+//!     firewall::put("lab", &rules)?;
 //! }
 //! # Ok::<(), delonix_sdk::Error>(())
 //! ```
@@ -162,13 +162,13 @@ impl From<Filter> for Rule {
 pub struct RuleSet {
     /// As they were last set.
     pub rules: Vec<Rule>,
-    /// What [`set_with_memo`] kept beside them.
+    /// What [`put_with_memo`] kept beside them.
     pub memo: String,
     /// How the kernel differs from `rules`, if it does.
     pub damage: Option<String>,
 }
 
-/// Fails if [`set`] would be refused. Call it from `actual`, so that a plan finds that before any
+/// Fails if [`put`] would be refused. Call it from `actual`, so that a plan finds that before any
 /// change. The links need not exist yet, and one whose name is not known yet is the empty string.
 pub fn check(name: &str, rules: &[Rule]) -> Result<()> {
     host::check(name, &wire::rules(rules)).map_err(Error)
@@ -189,13 +189,13 @@ pub fn drift(name: &str, wanted: &[Rule]) -> Result<Option<String>> {
 }
 
 /// Replaces a set in one transaction, and mends any damage. With no rules it removes the set.
-pub fn set(name: &str, rules: &[Rule]) -> Result<()> {
-    set_with_memo(name, rules, "")
+pub fn put(name: &str, rules: &[Rule]) -> Result<()> {
+    put_with_memo(name, rules, "")
 }
 
-/// As [`set`], and keeps a text for [`get`] to return. The text never reaches the kernel.
-pub fn set_with_memo(name: &str, rules: &[Rule], memo: &str) -> Result<()> {
-    host::set(name, &wire::rules(rules), memo).map_err(Error)
+/// As [`put`], and keeps a text for [`get`] to return. The text never reaches the kernel.
+pub fn put_with_memo(name: &str, rules: &[Rule], memo: &str) -> Result<()> {
+    host::put(name, &wire::rules(rules), memo).map_err(Error)
 }
 
 /// Removes a set, and succeeds when it is already gone.

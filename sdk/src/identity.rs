@@ -10,6 +10,7 @@ use crate::{Fields, Key};
 /// Where an id comes from when [`Kind::desired`](crate::Kind::desired) gives none. Two documents
 /// with one id clash, and a renamed document that keeps its id plans as a move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Identity {
     /// From the fields that are neither hot nor sensitive, as in `banner:out/motd`. From the key
     /// if there are none. This is the default.

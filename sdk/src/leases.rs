@@ -39,6 +39,7 @@ use crate::{Error, Key, Result};
 
 /// What there is to lease.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Pool {
     /// The addresses that leases are cut from.
     pub spans: Vec<RangeInclusive<Ipv4Addr>>,
@@ -83,14 +84,14 @@ pub fn get(key: &Key) -> Result<Option<Pool>> {
     host::get(&wire(key)).map_err(Error)?.map(Pool::from_wire).transpose()
 }
 
-/// Fails as [`define`] would.
+/// Fails as [`put`] would.
 pub fn check(key: &Key, pool: &Pool) -> Result<()> {
     host::check(&wire(key), &pool.to_wire()).map_err(Error)
 }
 
 /// Makes or changes a pool. A conflict if a change would leave a lease outside it.
-pub fn define(key: &Key, pool: &Pool) -> Result<()> {
-    host::define(&wire(key), &pool.to_wire()).map_err(Error)
+pub fn put(key: &Key, pool: &Pool) -> Result<()> {
+    host::put(&wire(key), &pool.to_wire()).map_err(Error)
 }
 
 /// Removes a pool, and succeeds when it is already gone. Its leases lie dormant until their holders

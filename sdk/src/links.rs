@@ -128,6 +128,7 @@ pub struct Found {
 
 /// The `eth0` of a pod that this Kind made. Its MAC follows from its address, and IPv6 is off.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Attachment {
     /// The pod, by its name in [`containers`](crate::containers).
     pub pod: String,
@@ -140,6 +141,18 @@ pub struct Attachment {
     pub address: Ipv4Net,
     /// Where the default route leads.
     pub gateway: Option<Ipv4Addr>,
+}
+
+impl Attachment {
+    /// An attachment with no default route.
+    pub fn new(
+        pod: impl Into<String>,
+        link: impl Into<String>,
+        port: impl Into<String>,
+        address: Ipv4Net,
+    ) -> Self {
+        Self { pod: pod.into(), link: link.into(), port: port.into(), address, gateway: None }
+    }
 }
 
 /// A link's name for anything that is called `of`: `prefix`, then `of` itself if it is short and

@@ -13,7 +13,7 @@
 //! }
 //!
 //! fn converge(change: &Change<Self>) -> Result<Observed<Self>> {
-//!     records::set(&change.spec().name, &change.spec().to)?;
+//!     records::put(&change.spec().name, &change.spec().to)?;
 //!     Ok(change.applied())
 //! }
 //!
@@ -42,7 +42,7 @@ pub fn swap(key: &str, expected: Option<&str>, value: Option<&str>) -> Result<bo
 }
 
 /// Stores a value, whatever is there.
-pub fn set(key: &str, value: &str) -> Result<()> {
+pub fn put(key: &str, value: &str) -> Result<()> {
     overwrite(key, Some(value))
 }
 

@@ -2,7 +2,7 @@
 
 use std::net::Ipv4Addr;
 
-use delonix_sdk::containers::{ContainerSpec, Security};
+use delonix_sdk::containers::ContainerSpec;
 use delonix_sdk::prelude::*;
 use delonix_shared_workload::values::{self, Size};
 use delonix_shared_workload::{
@@ -58,24 +58,20 @@ impl Container {
         let program = |text: &String| Vec::from_iter((!text.is_empty()).then(|| text.clone()));
         let security = &self.flat_security;
         let options = reader.list("securityOpt", items(&security.security_opt), unconfined)?;
-        Ok(ContainerSpec {
-            name: key.name.chars().take(LONGEST_NAME).collect(),
-            image,
-            entrypoint: self.entrypoint.as_ref().map(program),
-            command: items(&self.command).into(),
-            env,
-            user: self.user.clone(),
-            workdir: self.workdir.clone(),
-            limits: self.flat_resources.allowance.limits(reader)?,
-            security: Security {
-                read_only_root: security.read_only == Some(true),
-                add_capabilities: items(&security.cap_add).into(),
-                drop_capabilities: items(&security.cap_drop).into(),
-                unconfined: !options.is_empty(),
-                privileged: security.privileged == Some(true),
-            },
-            ..ContainerSpec::default()
-        })
+        let name: String = key.name.chars().take(LONGEST_NAME).collect();
+        let mut spec = ContainerSpec::new(name, image);
+        spec.entrypoint = self.entrypoint.as_ref().map(program);
+        spec.command = items(&self.command).into();
+        spec.env = env;
+        spec.user = self.user.clone();
+        spec.workdir = self.workdir.clone();
+        spec.limits = self.flat_resources.allowance.limits(reader)?;
+        spec.security.read_only_root = security.read_only == Some(true);
+        spec.security.add_capabilities = items(&security.cap_add).into();
+        spec.security.drop_capabilities = items(&security.cap_drop).into();
+        spec.security.unconfined = !options.is_empty();
+        spec.security.privileged = security.privileged == Some(true);
+        Ok(spec)
     }
 }
 

@@ -58,7 +58,7 @@ impl Kind for Image {
         // The cache is everyone's, so to find an image there is not to have something to adopt.
         let Some(applied) = &target.applied else { return Ok(None) };
         let applied: Self = serde_json::from_value(applied.clone().into())?;
-        let cached = containers::image(&applied.pull)?;
+        let cached = containers::find_image(&applied.pull)?;
         Ok(cached.map(|image| described(Observed::new(applied), image)))
     }
 

@@ -69,7 +69,7 @@ impl Kind for IpPool {
     }
 
     fn converge(change: &Change<Self>) -> Result<Observed<Self>> {
-        leases::define(&change.target.key, &change.spec().pool()?)?;
+        leases::put(&change.target.key, &change.spec().pool()?)?;
         Ok(change.applied())
     }
 

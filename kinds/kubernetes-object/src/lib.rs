@@ -20,6 +20,7 @@ const PAUSES: [u64; 8] = [50, 100, 250, 500, 1000, 2000, 3000, 3000];
 impl Kind for KubernetesObject {
     const FACTS: Facts =
         Facts::primary("KubernetesObject", "kubernetesobjects", "kubernetes.delonix.io/v1alpha1")
+            .also_accepts(&["delonix.io/v1"])
             .short(&["kobj"])
             .domain("kubernetes")
             .identity(Identity::Assigned)

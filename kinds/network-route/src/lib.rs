@@ -74,7 +74,7 @@ impl Kind for NetworkRoute {
     fn converge(change: &Change<Self>) -> Result<Observed<Self>> {
         let rules =
             rules(&change.target)?.ok_or_else(|| Error::failed("a Network has no link yet"))?;
-        firewall::set(&change.spec().id(), &rules)?;
+        firewall::put(&change.spec().id(), &rules)?;
         Ok(change.applied())
     }
 

@@ -92,11 +92,11 @@ impl<'a> Parts<'a> {
     /// Makes all but [`Self::link`], which must be there. The rules come before any way in.
     pub fn complete(&self) -> Result<()> {
         if let Some(rules) = &self.rules {
-            firewall::set(&self.key.name, rules)?;
+            firewall::put(&self.key.name, rules)?;
             dns::serve(&self.link.name)?;
         }
         self.tunnel.iter().try_for_each(links::put)?;
-        leases::define(self.key, &self.pool)
+        leases::put(self.key, &self.pool)
     }
 
     fn links(&self) -> impl Iterator<Item = &Link> {

@@ -24,7 +24,7 @@ impl Record {
     }
 
     pub fn store(&self, key: &Key) -> Result<()> {
-        records::set(&key.name, &serde_json::to_string(self)?)
+        records::put(&key.name, &serde_json::to_string(self)?)
     }
 }
 

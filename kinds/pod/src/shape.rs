@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use delonix_sdk::containers::{ContainerSpec, Security};
+use delonix_sdk::containers::ContainerSpec;
 use delonix_sdk::files::EntryType;
 use delonix_sdk::prelude::*;
 use delonix_shared_workload::{
@@ -71,24 +71,18 @@ impl Pod {
         for name in secrets.into_iter().flat_map(BTreeMap::keys) {
             reader.read("secretEnv", name, values::variable_name)?;
         }
-        Ok(ContainerSpec {
-            name,
-            image: container.image.clone(),
-            entrypoint: container.command.clone(),
-            command: container.args.clone().unwrap_or_default(),
-            env: secrets.cloned().unwrap_or_default(),
-            user,
-            workdir: container.working_dir.clone(),
-            limits: allowance.map(|it| it.limits(reader)).transpose()?.unwrap_or_default(),
-            security: Security {
-                read_only_root: security.read_only_root_filesystem == Some(true),
-                add_capabilities: capabilities.add.unwrap_or_default(),
-                drop_capabilities: capabilities.drop.unwrap_or_default(),
-                unconfined: false,
-                privileged: security.privileged == Some(true),
-            },
-            ..ContainerSpec::default()
-        })
+        let mut spec = ContainerSpec::new(name, &container.image);
+        spec.entrypoint = container.command.clone();
+        spec.command = container.args.clone().unwrap_or_default();
+        spec.env = secrets.cloned().unwrap_or_default();
+        spec.user = user;
+        spec.workdir = container.working_dir.clone();
+        spec.limits = allowance.map(|it| it.limits(reader)).transpose()?.unwrap_or_default();
+        spec.security.read_only_root = security.read_only_root_filesystem == Some(true);
+        spec.security.add_capabilities = capabilities.add.unwrap_or_default();
+        spec.security.drop_capabilities = capabilities.drop.unwrap_or_default();
+        spec.security.privileged = security.privileged == Some(true);
+        Ok(spec)
     }
 }
 

@@ -77,7 +77,7 @@ impl Kind for RuntimePolicy {
     }
 
     fn converge(change: &Change<Self>) -> Result<Observed<Self>> {
-        records::set(&change.target.key.name, &serde_json::to_string(change.spec())?)?;
+        records::put(&change.target.key.name, &serde_json::to_string(change.spec())?)?;
         Ok(change.applied())
     }
 

@@ -61,7 +61,7 @@ impl Recipe {
 /// nothing else tells whether a value is the old one or the new.
 pub fn note(secret: &str, recipes: Option<&BTreeMap<String, Recipe>>) -> Result<()> {
     match recipes {
-        Some(recipes) => records::set(secret, &serde_json::to_string(recipes)?),
+        Some(recipes) => records::put(secret, &serde_json::to_string(recipes)?),
         None => records::remove(secret),
     }
 }

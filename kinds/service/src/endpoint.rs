@@ -10,7 +10,7 @@ use crate::{Service, name_of};
 
 pub struct Endpoint {
     pub name: String,
-    pub names: dns::Names,
+    pub names: dns::NameSet,
     pub vip: Option<Ipv4Addr>,
     /// None without a `vip`.
     pub rules: Vec<Rule>,
@@ -21,7 +21,7 @@ impl Endpoint {
     pub fn of(target: &Target<Service>, vip: Option<Ipv4Addr>) -> Self {
         let (name, members, port) = (name_of(&target.key), Members::of(target), target.spec.port);
         let answers = vip.map_or_else(|| members.running.keys().copied().collect(), |it| vec![it]);
-        let names = dns::Names::on(&members.bridges).name(&name, answers);
+        let names = dns::NameSet::on(&members.bridges).name(&name, answers);
         // What is on a macvlan Network never passes through the node.
         let routed = members.running.iter().filter(|(_, link)| members.bridges.contains(*link));
         let to: Vec<_> =

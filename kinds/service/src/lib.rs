@@ -133,9 +133,9 @@ impl Kind for Service {
                 "the selector of {name} matches no Pod or Container in its namespace"
             ));
         }
-        dns::set(&endpoint.name, &endpoint.names)?;
+        dns::put(&endpoint.name, &endpoint.names)?;
         if vip.is_some() {
-            firewall::set(&endpoint.name, &endpoint.rules)?;
+            firewall::put(&endpoint.name, &endpoint.rules)?;
         }
         Ok(endpoint.output(change.applied()))
     }

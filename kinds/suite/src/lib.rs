@@ -93,8 +93,9 @@ struct Suite {
 }
 
 impl Lower for Suite {
-    const FACTS: Facts =
-        Facts::aggregate("Suite", "suites", "kubernetes.delonix.io/v1alpha1").domain("composition");
+    const FACTS: Facts = Facts::aggregate("Suite", "suites", "kubernetes.delonix.io/v1alpha1")
+        .also_accepts(&["delonix.io/v1"])
+        .domain("composition");
 
     fn lower(documents: Vec<Document<Self>>, lowering: &mut Lowering) {
         let mut namespaces = BTreeSet::new();

@@ -97,7 +97,7 @@ impl Kind for Volume {
             alert_pct: volume.alert_pct,
             remote: volume.nfs.is_some(),
         };
-        records::set(&location.name, &serde_json::to_string(&record)?)?;
+        records::put(&location.name, &serde_json::to_string(&record)?)?;
         files::make_directory(&location.name, Attributes::KEEP)?;
         if let Some(mount) = mount {
             mounts::put(&location.name, &mount)?;

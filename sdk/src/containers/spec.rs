@@ -7,6 +7,7 @@ use super::{Labels, MountSource, host};
 
 /// What a pod's containers share.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct PodSpec {
     /// Unique on the machine: at most 200 letters, digits and `-_./`.
     pub name: String,
@@ -30,6 +31,7 @@ pub struct PodSpec {
 
 /// One container. It has no `Debug`, since `env` may hold secrets.
 #[derive(Clone, Default)]
+#[non_exhaustive]
 pub struct ContainerSpec {
     /// Unique in the pod: at most 63 letters, digits and `-_.`.
     pub name: String,
@@ -57,6 +59,7 @@ pub struct ContainerSpec {
 
 /// Something that a container sees at a path.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Mount {
     /// What it sees. A mounted file stays the one that was there at the start: to see a file that
     /// is replaced, mount its directory.
@@ -69,6 +72,7 @@ pub struct Mount {
 
 /// `None` is no limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Limits {
     /// At least 6 MiB.
     pub memory_bytes: Option<u64>,
@@ -78,6 +82,7 @@ pub struct Limits {
 
 /// The default needs no grant.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Security {
     /// Whether only its mounts can be written to.
     pub read_only_root: bool,
@@ -92,6 +97,11 @@ pub struct Security {
 }
 
 impl PodSpec {
+    /// A pod with a network namespace of its own, and nothing else.
+    pub fn new(name: impl Into<String>, hostname: impl Into<String>) -> Self {
+        Self { name: name.into(), hostname: hostname.into(), ..Self::default() }
+    }
+
     pub(super) fn to_host(&self) -> host::PodSpec {
         let entry = |(address, names): &(Ipv4Addr, Vec<String>)| host::HostEntry {
             address: address.to_string(),
@@ -114,6 +124,11 @@ impl PodSpec {
 }
 
 impl ContainerSpec {
+    /// A container that runs as its image says, and is confined.
+    pub fn new(name: impl Into<String>, image: impl Into<String>) -> Self {
+        Self { name: name.into(), image: image.into(), ..Self::default() }
+    }
+
     pub(super) fn to_host(&self) -> host::ContainerSpec {
         let Self { name, image, entrypoint, command, user, workdir, mounts, security, .. } =
             self.clone();
@@ -144,6 +159,13 @@ impl ContainerSpec {
             labels: pairs(&self.labels),
             extras: String::new(),
         }
+    }
+}
+
+impl Mount {
+    /// A mount that can be written to, unless `read_only`.
+    pub fn new(source: MountSource, target: impl Into<String>, read_only: bool) -> Self {
+        Self { source, target: target.into(), read_only }
     }
 }
 

@@ -61,12 +61,8 @@ impl Host for State {
         })
     }
 
-    fn inspect(&mut self, pod: String) -> Reply<Option<Pod>> {
-        self.call(read("containers.inspect", &pod), |kind| kind.containers.inspect(&pod))
-    }
-
-    fn list(&mut self) -> Reply<Vec<Pod>> {
-        self.call(read("containers.list", ""), |kind| kind.containers.list())
+    fn get(&mut self, pod: String) -> Reply<Option<Pod>> {
+        self.call(read("containers.get", &pod), |kind| kind.containers.get(&pod))
     }
 
     fn fingerprint(&mut self, pod: String, text: String) -> Reply<Option<String>> {
@@ -124,8 +120,8 @@ impl Host for State {
         })
     }
 
-    fn send(&mut self, pod: String, container: String, signal: Signal) -> Reply<bool> {
-        self.call(Call::write("containers.send", &pod), |kind| {
+    fn send_signal(&mut self, pod: String, container: String, signal: Signal) -> Reply<bool> {
+        self.call(Call::write("containers.send-signal", &pod), |kind| {
             let Some(held) = kind.containers.hold(&pod)? else { return Ok(false) };
             let folder = held.folder.container(&container)?;
             let Some(container) = folder.read()? else { return Ok(false) };

@@ -114,19 +114,9 @@ impl Containers {
             .map_or(Ok(()), |pod| Err(taken(&folder, &pod)))
     }
 
-    pub(super) fn inspect(&self, name: &str) -> Result<Option<wit::Pod>, Fault> {
+    pub(super) fn get(&self, name: &str) -> Result<Option<wit::Pod>, Fault> {
         let folder = self.folder(name)?;
         folder.read()?.map(|pod| self.describe(folder, pod)).transpose()
-    }
-
-    pub(super) fn list(&self) -> Result<Vec<wit::Pod>, Fault> {
-        let mut pods = Vec::new();
-        for folder in PodFolder::all(&self.world.node)? {
-            if let Some(pod) = folder.read()?.filter(|pod| self.made(pod)) {
-                pods.push(self.describe(folder, pod)?);
-            }
-        }
-        Ok(pods)
     }
 
     fn made(&self, pod: &Pod) -> bool {

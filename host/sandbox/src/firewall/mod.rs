@@ -153,7 +153,7 @@ impl Firewall {
         })
     }
 
-    fn set(&self, name: &str, rules: Vec<wit::Rule>, memo: String) -> Result<(), Fault> {
+    fn put(&self, name: &str, rules: Vec<wit::Rule>, memo: String) -> Result<(), Fault> {
         if memo.len() as u64 > LARGEST_MEMO {
             return Err(too_large("kept a memo", LARGEST_MEMO));
         }
@@ -191,14 +191,14 @@ impl wit::Host for State {
         self.call(call, |powers| powers.firewall.get(&name))
     }
 
-    fn set(&mut self, name: String, rules: Vec<wit::Rule>, memo: String) -> Reply<()> {
-        self.call(Call::write("firewall.set", &name), |powers| {
-            powers.firewall.set(&name, rules, memo)
+    fn put(&mut self, name: String, rules: Vec<wit::Rule>, memo: String) -> Reply<()> {
+        self.call(Call::write("firewall.put", &name), |powers| {
+            powers.firewall.put(&name, rules, memo)
         })
     }
 
     fn remove(&mut self, name: String) -> Reply<()> {
         let call = Call::write("firewall.remove", &name);
-        self.call(call, |powers| powers.firewall.set(&name, Vec::new(), String::new()))
+        self.call(call, |powers| powers.firewall.put(&name, Vec::new(), String::new()))
     }
 }

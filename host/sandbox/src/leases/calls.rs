@@ -77,8 +77,8 @@ impl wire::Host for State {
         self.ledger(read("leases.check", &key), &key, Reach::Own, |it| it.check(&parse(&pool)?))
     }
 
-    fn define(&mut self, key: types::Key, pool: wire::Pool) -> Reply<()> {
-        self.ledger(write("leases.define", &key), &key, Reach::Own, |it| it.define(&parse(&pool)?))
+    fn put(&mut self, key: types::Key, pool: wire::Pool) -> Reply<()> {
+        self.ledger(write("leases.put", &key), &key, Reach::Own, |it| it.define(&parse(&pool)?))
     }
 
     fn remove(&mut self, key: types::Key) -> Reply<()> {

@@ -111,7 +111,7 @@ pub fn converge<G: Guard>(change: &Change<G>) -> Result<Observed<G>> {
             .help("apply that workload too"));
     };
     let memo = serde_json::to_string(change.spec())?;
-    firewall::set_with_memo(&set_name(&change.target)?, &rules, &memo)?;
+    firewall::put_with_memo(&set_name(&change.target)?, &rules, &memo)?;
     Ok(change.applied())
 }
 

@@ -116,6 +116,9 @@ impl Allowance {
     pub fn limits(&self, reader: &Reader) -> Result<Limits> {
         let memory = reader.optional("memory", &self.memory, str::parse::<Size>)?;
         let cpus = reader.optional("cpus", &self.cpus, str::parse::<Cpus>)?;
-        Ok(Limits { memory_bytes: memory.map(|it| it.0), milli_cpus: cpus.map(|it| it.0) })
+        let mut limits = Limits::default();
+        limits.memory_bytes = memory.map(|it| it.0);
+        limits.milli_cpus = cpus.map(|it| it.0);
+        Ok(limits)
     }
 }

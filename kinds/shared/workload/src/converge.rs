@@ -29,7 +29,7 @@ pub fn converge<S: Shape>(change: &Change<S>) -> Result<Observed<S>> {
     }
 
     let wiring = Wiring::acquire(&workload, key, inputs)?;
-    let before = containers::inspect(&name)?;
+    let before = containers::get(&name)?;
     let mut pod_spec = wiring::pod_spec(&workload, key, wiring.as_ref());
     pod_spec.labels = before.as_ref().map(|pod| pod.labels.clone()).unwrap_or_default();
     let is_fresh = containers::ensure_pod(&pod_spec)?;
@@ -70,7 +70,7 @@ pub fn remove<S: Shape>(target: &Target<S>) -> Result<()> {
 }
 
 fn fetch(image: &str) -> Result<()> {
-    if containers::image(image)?.is_none() {
+    if containers::find_image(image)?.is_none() {
         containers::pull(image, None)?;
     }
     Ok(())
@@ -93,7 +93,7 @@ impl Keeper<'_> {
     }
 
     fn stop_all(&self) -> Result<()> {
-        let all = containers::inspect(self.pod)?.map(|pod| pod.containers).unwrap_or_default();
+        let all = containers::get(self.pod)?.map(|pod| pod.containers).unwrap_or_default();
         all.iter().try_for_each(|container| self.stop(container))
     }
 
@@ -166,7 +166,7 @@ impl Keeper<'_> {
         }
         // Between the two notes it may have seen either value.
         self.note(container, notes::RELOADED, "")?;
-        let is_sent = containers::signal(self.pod, &container.name, signal)?;
+        let is_sent = containers::send_signal(self.pod, &container.name, signal)?;
         if is_sent {
             self.note(container, notes::RELOADED, &self.reload_digest())?;
         }

@@ -108,14 +108,12 @@ impl Launch {
                         continue;
                     }
                     let target = format!("{}/{key}", mounted.target);
-                    let source = MountSource::Text(value);
-                    self.spec.mounts.push(Mount { source, target, read_only: true });
+                    self.spec.mounts.push(Mount::new(MountSource::Text(value), target, true));
                 }
                 return Ok(());
             }
         };
-        let (target, read_only) = (mounted.target.clone(), mounted.read_only);
-        self.spec.mounts.push(Mount { source, target, read_only });
+        self.spec.mounts.push(Mount::new(source, &mounted.target, mounted.read_only));
         Ok(())
     }
 }

@@ -20,7 +20,7 @@ pub fn actual<S: Shape>(target: &Target<S>) -> Result<Option<Observed<S>>> {
         let wanted = target.spec.workload(&target.key, &Reader::default())?;
         preflight::check(&wanted, &target.key, &target.inputs)
     };
-    let pod = containers::inspect(&pod_name(&target.key))?;
+    let pod = containers::get(&pod_name(&target.key))?;
     if let Some(pod) = pod.as_ref().filter(|pod| pod.stack != target.stack) {
         return Ok(Some(Observed::from_fields(Fields::new()).owner(&pod.stack)));
     }
@@ -129,7 +129,7 @@ pub fn describe(Container { name, status, .. }: &Container) -> String {
 }
 
 pub fn presence<S: Shape>(target: &Target<S>) -> Result<Status> {
-    let Some(pod) = containers::inspect(&pod_name(&target.key))?.filter(is_made) else {
+    let Some(pod) = containers::get(&pod_name(&target.key))?.filter(is_made) else {
         return Ok(Status::Absent);
     };
     let Sighting { workload, wiring, drift, .. } = Sighting::of(target, &pod)?;
@@ -154,7 +154,7 @@ pub fn presence<S: Shape>(target: &Target<S>) -> Result<Status> {
 
 /// With several containers, `tail` counts for each, and each line starts with its container's name.
 pub fn logs(key: &Key, tail: Option<u32>) -> Result<String> {
-    let pod = containers::inspect(&pod_name(key))?.filter(|pod| pod.ours);
+    let pod = containers::get(&pod_name(key))?.filter(|pod| pod.ours);
     let pod = pod.ok_or_else(|| Error::failed("it has not been started").help("run `apply`"))?;
     if let [only] = &pod.containers[..] {
         return containers::logs(&pod.name, &only.name, tail);

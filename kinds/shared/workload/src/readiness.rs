@@ -21,7 +21,7 @@ pub fn wait(name: &str, workload: &Workload, has_started: bool) -> Result<Pod> {
         context::sleep(FIRST_MOMENT);
     }
     loop {
-        let pod = containers::inspect(name)?;
+        let pod = containers::get(name)?;
         let pod = pod.ok_or_else(|| Error::transient("it was removed meanwhile"))?;
         let is_due = |it: &&Container| workload.restart.revives(it.status, notes::restarts(it));
         if let Some(container) = pod.containers.iter().find(is_due) {

@@ -16,7 +16,7 @@ const LONGEST_HOSTNAME: usize = 64;
 pub struct Wiring {
     attachment: Attachment,
     /// `None` on a macvlan, whose traffic does not pass through the machine.
-    services: Option<(Vec<Rule>, dns::Names)>,
+    services: Option<(Vec<Rule>, dns::NameSet)>,
 }
 
 /// The outputs of a Network that has been made.
@@ -72,7 +72,8 @@ impl Wiring {
         let services = (!is_macvlan)
             .then(|| (rules(workload, key, &link, address), names(workload, key, &link, address)));
         let address = Ipv4Net::new(address, subnet.prefix_len()).unwrap_or(subnet);
-        let attachment = Attachment { pod: pod_name(key), link, port: port(key), address, gateway };
+        let mut attachment = Attachment::new(pod_name(key), link, port(key), address);
+        attachment.gateway = gateway;
         Self { attachment, services }
     }
 
@@ -99,8 +100,8 @@ impl Wiring {
         let pod = &self.attachment.pod;
         match &self.services {
             Some((rules, names)) => {
-                firewall::set(pod, rules)?;
-                dns::set(pod, names)?;
+                firewall::put(pod, rules)?;
+                dns::put(pod, names)?;
             }
             // Its Network may have been a bridge before.
             None => withdraw(pod)?,
@@ -148,17 +149,14 @@ pub fn pod_spec(workload: &Workload, key: &Key, wiring: Option<&Wiring>) -> PodS
     // A short name means a Service, or else a workload, of its own namespace before any other.
     let services = format!("{}.{}", namespace(key).to_ascii_lowercase(), dns::DOMAIN);
     let domains = [services, domain(key)].into_iter();
-    PodSpec {
-        name: pod_name(key),
-        hostname: workload.hostname.clone().unwrap_or_else(own_name),
-        host_network: workload.is_on_host(),
-        address: wiring.map(Wiring::address),
-        hosts: workload.hosts.clone(),
-        dns_servers: served.and_then(|wiring| wiring.attachment.gateway).into_iter().collect(),
-        dns_search: domains.filter(|domain| served.is_some() && dns::is_name(domain)).collect(),
-        scratch: workload.scratch.clone(),
-        ..PodSpec::default()
-    }
+    let mut pod = PodSpec::new(pod_name(key), workload.hostname.clone().unwrap_or_else(own_name));
+    pod.host_network = workload.is_on_host();
+    pod.address = wiring.map(Wiring::address);
+    pod.hosts = workload.hosts.clone();
+    pod.dns_servers = served.and_then(|wiring| wiring.attachment.gateway).into_iter().collect();
+    pod.dns_search = domains.filter(|domain| served.is_some() && dns::is_name(domain)).collect();
+    pod.scratch = workload.scratch.clone();
+    pod
 }
 
 fn port(key: &Key) -> String {
@@ -182,10 +180,10 @@ fn rules(workload: &Workload, key: &Key, link: &str, address: Ipv4Addr) -> Vec<R
     published.chain([Rule::Pin { link: port(key), address }]).collect()
 }
 
-fn names(workload: &Workload, key: &Key, link: &str, address: Ipv4Addr) -> dns::Names {
+fn names(workload: &Workload, key: &Key, link: &str, address: Ipv4Addr) -> dns::NameSet {
     let short = [&key.name].into_iter().chain(&workload.aliases);
     let all = short.map(|name| name.to_ascii_lowercase());
     let all = all.flat_map(|name| [format!("{name}.{}", domain(key)), name]);
     let valid = all.filter(|name| dns::is_name(name));
-    valid.fold(dns::Names::on([link]), |names, name| names.name(&name, [address]))
+    valid.fold(dns::NameSet::on([link]), |names, name| names.name(&name, [address]))
 }

@@ -62,7 +62,7 @@ impl Kind for Fence {
         (bridge.addresses, bridge.forwarding) = (vec![parse(&spec.address)?], true);
         links::put(&bridge)?;
         let rules = spec.rules.iter().map(|text| rule(text)).collect::<Result<Vec<_>>>()?;
-        firewall::set_with_memo(&change.target.key.name, &rules, &serde_json::to_string(spec)?)?;
+        firewall::put_with_memo(&change.target.key.name, &rules, &serde_json::to_string(spec)?)?;
         Ok(change.applied())
     }
 

@@ -20,21 +20,20 @@ impl Habits for LittersTheMachine {
         link.addresses.push(ADDRESS.into());
         links::put(&link)?;
         let rule = Filter::new(Gate::Ingress, firewall::Verdict::Deny, LINK);
-        firewall::set("litter", &[rule.protocol(firewall::Protocol::Tcp).port(4321).into()])?;
+        firewall::put("litter", &[rule.protocol(firewall::Protocol::Tcp).port(4321).into()])?;
         dns::serve(LINK)?;
-        dns::set("litter", &dns::Names::on([LINK]).name("litter-name", [ADDRESS]))?;
+        dns::put("litter", &dns::NameSet::on([LINK]).name("litter-name", [ADDRESS]))?;
 
         let pool = Key::new("Note", "example");
-        leases::define(&pool, &leases::Pool::of_addresses([ADDRESS..=ADDRESS]))?;
+        leases::put(&pool, &leases::Pool::of_addresses([ADDRESS..=ADDRESS]))?;
         leases::acquire(&pool, "litter-holder", None)?;
         files::make_directory("litter-mount", files::Attributes::KEEP)?;
         mounts::put("litter-mount", &Mount::new(Source::Tmpfs(None)))?;
 
-        let (name, image) = (String::from("litter-pod"), String::from("example.org/any:1"));
-        containers::pull(&image, None)?;
-        containers::ensure_pod(&PodSpec { hostname: name.clone(), name, ..PodSpec::default() })?;
-        let container = ContainerSpec { name: "main".into(), image, ..ContainerSpec::default() };
-        containers::run("litter-pod", &container)?;
+        let image = "example.org/any:1";
+        containers::pull(image, None)?;
+        containers::ensure_pod(&PodSpec::new("litter-pod", "litter-pod"))?;
+        containers::run("litter-pod", &ContainerSpec::new("main", image))?;
         note.write()
     }
 }

@@ -8,7 +8,7 @@ struct RegistersTwice;
 impl Habits for RegistersTwice {
     fn converge(note: &Note<Self>, action: Action) -> Result<()> {
         if action == Action::Create {
-            records::set(&format!("{}#{}", note.path, lawless::random_name()), "taken")?;
+            records::put(&format!("{}#{}", note.path, lawless::random_name()), "taken")?;
         }
         note.write()
     }
