@@ -9,6 +9,7 @@ use delonix_plan::{
 };
 use delonix_sandbox::Attempt;
 
+use super::recording::identified;
 use crate::kinds::Kind;
 use crate::locked;
 use crate::state::{Store, fault};
@@ -51,9 +52,10 @@ impl Job {
             Verb::Create => Intent::Create(fields),
             Verb::Adopt | Verb::Update => Intent::Change(fields),
         });
-        let earlier = std::mem::take(&mut record.sensitive);
+        let mut earlier = std::mem::take(&mut record.sensitive);
         let mut record = survey.describe(index, target.id.clone(), record);
-        record.sensitive.extend(earlier.into_iter().filter(|at| !item.sensitive.contains(at)));
+        earlier.retain(|at| !record.sensitive.contains(at));
+        record.sensitive.extend(earlier);
         Some(Self { kind: item.kind.clone()?, record, task: Task::Converge(Box::new(change)) })
     }
 
@@ -155,69 +157,7 @@ fn checkpoint(
     })
 }
 
-/// The record of a resource that is now known to be ours, though its change has not finished.
-fn identified(kind: &Kind, mut record: Record, id: Option<String>) -> Record {
-    let (intent, unseen_since) = match record.intent.take() {
-        Some(Intent::Create(fields)) => {
-            (Some(Intent::Change(fields)), kind.imports("http").then(now))
-        }
-        other => (other, record.unseen_since),
-    };
-    Record { intent, unseen_since, ..with_id(kind, record, id) }
-}
-
-fn with_id(kind: &Kind, record: Record, id: Option<String>) -> Record {
-    let in_stack = id.as_deref().is_some_and(|id| kind.keeps_in_stack(id));
-    Record { scope: kind.scope(id.as_deref()).into(), in_stack, id, ..record }
-}
-
 impl Survey {
-    /// `record`, with what the document says now.
-    fn describe(&self, index: usize, id: Option<String>, record: Record) -> Record {
-        let item = &self.items[index];
-        let Some(declared) = &item.declared else { return record };
-        let mut edges: Vec<_> =
-            item.after.iter().map(|&source| self.items[source].key.clone()).collect();
-        edges.sort();
-        Record {
-            sensitive: item.sensitive.clone(),
-            sensitive_outputs: item.sensitive_outputs(&record.outputs, &self.world.scrubber),
-            edges,
-            claims: item.wanted.claims.clone(),
-            origins: declared.origins.clone(),
-            metadata: declared.metadata.clone(),
-            kind_version: declared.kind.facts().version.clone(),
-            stored_version: declared.kind.facts().extras.stored_version,
-            file: declared.origin.file.as_deref().map(Into::into),
-            ..with_id(&declared.kind, record, id)
-        }
-    }
-
-    /// Makes ours, as it stands, something that is adopted only to be replaced.
-    pub(super) fn take_over(&mut self, index: usize) {
-        let Some(found) = self.items[index].observed.clone() else { return };
-        let record =
-            Record { applied: Some(found.fields), outputs: found.outputs, ..Record::default() };
-        self.remember(index, Some(self.describe(index, found.id, record)));
-    }
-
-    /// The record of a declared resource that stands as it was observed.
-    pub(crate) fn settled_record(&self, index: usize) -> Record {
-        let item = &self.items[index];
-        let (id, outputs) = match &item.observed {
-            Some(observed) => (&observed.id, &observed.outputs),
-            None => (&item.wanted.id, &item.wanted.outputs),
-        };
-        let applied = match (&item.record, item.verdict.action) {
-            (Some(record), Action::Unconverged) => record.written(),
-            _ => item.fields_to_record(),
-        };
-        let token = item.record.as_ref().map(|record| record.token.clone()).unwrap_or_default();
-        let record =
-            Record { applied: Some(applied), outputs: outputs.clone(), token, ..Record::default() };
-        self.describe(index, id.clone(), record)
-    }
-
     /// Takes in what `converge` answered, trusting none of it.
     pub(super) fn converged(&mut self, index: usize, answer: Observed) -> Result<(), Diagnostic> {
         let item = &self.items[index];

@@ -1,8 +1,10 @@
 //! Carrying out a plan: in dependency order, in parallel, and with an intent before each change.
 
+mod fallout;
 mod job;
+mod recording;
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
 use delonix_plan::{Action, Code, Consent, Diagnostic, Errors, Node, Record, Step, schedule};
@@ -23,9 +25,11 @@ pub(crate) struct Executor<'a> {
 
     steps: Vec<Step>,
     followers: Vec<Vec<usize>>,
-    /// For each step: how many it still waits for, and whether one of those failed.
+    /// For each step: how many it still waits for, and whether a failure has ruled it out.
     waiting: Vec<usize>,
     blocked: Vec<bool>,
+    /// By item, the step that removes it ahead of its create, until that step begins.
+    early_removals: HashMap<usize, usize>,
     /// For each item: whether this run has changed it, or what it tells its dependents.
     changed: Vec<bool>,
 
@@ -67,7 +71,10 @@ impl<'a> Executor<'a> {
         for (index, step) in steps.iter().enumerate() {
             step.waits_for.iter().for_each(|&leader| followers[leader].push(index));
         }
+        // The first steps settle one item each.
+        let separate = steps.iter().enumerate().skip(survey.items.len());
         Self {
+            early_removals: separate.map(|(index, step)| (step.node, index)).collect(),
             waiting: steps.iter().map(|step| step.waits_for.len()).collect(),
             blocked: vec![false; steps.len()],
             changed: vec![false; survey.items.len()],
@@ -92,6 +99,7 @@ impl<'a> Executor<'a> {
             // A record that has moved since must not leave its old name before it has the new.
             self.unsaved.extend([index].into_iter().chain(self.survey.items[index].moved_to));
         }
+        self.foresee_failures();
         let mut errors = Errors::new();
         loop {
             while !self.ready.is_empty() {
@@ -173,7 +181,7 @@ impl<'a> Executor<'a> {
     fn take_up(&mut self, step: usize) {
         let Step { node: index, removal, .. } = self.steps[step];
         let item = &self.survey.items[index];
-        if !item.turn.blocks() && (item.left_out || item.turn == Turn::Resting) {
+        if self.is_passed_over(step) {
             return self.finish(step, Outcome::Done);
         } else if self.blocked[step] || item.turn.blocks() {
             return self.finish(step, Outcome::Skipped);
@@ -219,7 +227,12 @@ impl<'a> Executor<'a> {
 
     /// Notes the intent of a step's next call, unless only the state has to change.
     fn begin(&mut self, step: usize) -> Option<(usize, Option<Record>, Job)> {
+        if self.blocked[step] {
+            self.finish(step, Outcome::Skipped);
+            return None;
+        }
         let index = self.steps[step].node;
+        self.early_removals.remove(&index);
         let item = &self.survey.items[index];
         (self.notify)(Event::Started(&item.key, item.verdict.action));
         let before = item.record.clone();
@@ -307,8 +320,11 @@ impl<'a> Executor<'a> {
                 (self.notify)(Event::Finished(&item.key, item.shown().action, outcome));
             }
         }
+        self.early_removals.remove(&node);
+        if outcome != Outcome::Done {
+            self.block_followers(step);
+        }
         for &follower in &self.followers[step] {
-            self.blocked[follower] |= outcome != Outcome::Done;
             self.waiting[follower] -= 1;
             if self.waiting[follower] == 0 {
                 self.ready.push(follower);
