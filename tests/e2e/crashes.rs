@@ -10,7 +10,7 @@ mod files;
 mod networks;
 mod servers;
 mod together;
-mod tracer;
+pub mod tracer;
 
 /// How often each campaign kills a run in each of its steps, for each of the three ways to go on.
 const FILES: usize = 5;
@@ -22,3 +22,8 @@ const NETWORKS: usize = 2;
 const _: () = assert!(3 * (6 * (FILES + POWERDNS + NETWORKS) + 2 * 5 * TICKETS) >= 200);
 
 const STATE: &str = ".delonix/state.db";
+
+/// A number from the environment.
+pub fn setting(name: &str, usual: usize) -> usize {
+    std::env::var(name).map_or(usual, |text| text.parse().expect(name))
+}

@@ -7,8 +7,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use rusqlite::Connection;
 
-use super::STATE;
 use super::tracer::Trace;
+use super::{STATE, setting};
 use crate::support::Project;
 
 /// A step in a site's life, and the stage that it leads to.
@@ -166,7 +166,8 @@ impl Campaign<'_> {
 
     fn kill(&self, step: Step, instant: usize) -> bool {
         let Trace { reports, was_killed } = Trace::of(self.project, step.command(), instant);
-        println!("{}", reports[reports.len().saturating_sub(4)..].concat());
+        let last = reports[reports.len().saturating_sub(4)..].concat();
+        println!("{last}+++ {} +++", if was_killed { "killed" } else { "ended first" });
         was_killed
     }
 
@@ -227,8 +228,4 @@ fn draw(occasion: impl Hash) -> usize {
     let mut hasher = DefaultHasher::new();
     (setting("DELONIX_CRASH_SEED", 0), occasion).hash(&mut hasher);
     hasher.finish() as usize
-}
-
-fn setting(name: &str, usual: usize) -> usize {
-    std::env::var(name).map_or(usual, |text| text.parse().expect(name))
 }

@@ -77,7 +77,7 @@ fn a_refused_state_keeps_the_log_that_a_crash_left() {
 }
 
 #[test]
-fn a_damaged_key_is_refused_and_made_anew_only_if_nothing_was_sealed_with_it() {
+fn a_damaged_or_lost_key_is_refused_and_made_anew_only_if_nothing_was_sealed_with_it() {
     let project = behind();
     let good = project.read(KEY);
     let zeros = "\0".repeat(good.len());
@@ -87,6 +87,8 @@ fn a_damaged_key_is_refused_and_made_anew_only_if_nothing_was_sealed_with_it() {
         project.write(KEY, bad);
         refuses(&project, 3, complaint);
     }
+    fs::remove_file(project.path(KEY)).unwrap();
+    refuses(&project, 3, "there is no key");
     project.write(KEY, &good);
     project.converge("");
 
@@ -101,9 +103,8 @@ fn a_damaged_key_is_refused_and_made_anew_only_if_nothing_was_sealed_with_it() {
     );
 }
 
-/// The sandbox's own tests change a bit in each entry.
 #[test]
-fn a_compile_cache_that_a_killed_run_left_half_written_is_mended() {
+fn a_compile_cache_that_is_half_written_or_damaged_is_mended() {
     let project = Project::with(&[file("a", "a", "1")]);
     let cache = project.root.join("cache");
     let project = project.with_variable("DELONIX_CACHE", cache.to_str().unwrap());
@@ -120,5 +121,14 @@ fn a_compile_cache_that_a_killed_run_left_half_written_is_mended() {
     Run::of(&mut wrapped(&project, &["prlimit", "--fsize=50000", "--core=0"], "plan"));
     assert!(entries().iter().any(|(bytes, _)| bytes.len() == 50_000));
     project.converge("");
+    assert!(entries() == good, "{:?}", project.tree("../cache"));
+
+    for (bytes, path) in good.iter().filter(|(bytes, _)| !bytes.is_empty()) {
+        let mut bad = bytes.clone();
+        bad[bytes.len() / 2] ^= 1;
+        project.write(path, bad);
+    }
+    project.declare(&[file("a", "a", "2")]);
+    project.converge("").changes(&["update a done"]);
     assert!(entries() == good, "{:?}", project.tree("../cache"));
 }

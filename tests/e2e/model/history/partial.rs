@@ -1,0 +1,87 @@
+//! Runs that did part of their work. The model cannot know which part, so it checks that the
+//! project stands somewhere between before and after, and goes on from there.
+
+use std::collections::BTreeMap;
+
+use super::{History, check_untouched};
+use crate::model::forecast::Forecast;
+use crate::model::site::Sight;
+use crate::model::world::{Content, Record, World};
+use crate::support::Run;
+
+impl History {
+    pub(super) fn check_partial(&mut self, forecast: &Forecast, before: &Sight) {
+        let (now, old, new) = (Sight::of(&self.project), &self.world, &forecast.after);
+        check_untouched(forecast, before, &now);
+        for path in old.disk.keys().chain(now.files.keys()) {
+            let file = now.files.get(path);
+            let is_between = match file {
+                Some(_) => file == old.disk.get(path) || file == new.disk.get(path),
+                None => forecast.emptied.contains(path),
+            };
+            assert!(is_between, "5: {path} is neither as it was nor as it will be: {file:?}");
+        }
+
+        let mut records = BTreeMap::new();
+        for (name, path, stored) in now.held() {
+            let is_in = |world: &World| world.records.get(name).is_some_and(|it| it.path == path);
+            assert!(is_in(old) || is_in(new), "4: {name} holds {path}");
+            assert_eq!(now.held().filter(|it| it.1 == path).count(), 1, "5: two hold {path}");
+            let interrupted = !stored["intent"].is_null();
+            if !interrupted && !is_in(old) {
+                assert_eq!(now.files.get(path), new.disk.get(path), "5: {name} is not yet done");
+            }
+            let is_fresh = before.records.get(&format!("File/{name}")) != Some(stored);
+            let creating = match &stored["intent"]["create"] {
+                intent if intent.is_null() => None,
+                _ if is_fresh && is_in(new) => new.disk.get(path).cloned(),
+                _ => old.records[name].creating.clone(),
+            };
+            records.insert(name.to_owned(), Record { path: path.into(), interrupted, creating });
+        }
+        let stored_password = old.stored_password.filter(|it| new.stored_password == Some(*it));
+        let next = World { disk: now.files, records, stored_password, ..old.clone() };
+        for (path, file) in &next.disk {
+            let is_ours = old.owns(path) || old.disk.get(path) != Some(file);
+            assert!(!is_ours || next.owns(path), "5: the state has lost {path}");
+        }
+        self.log.extend(next.records.iter().map(|(name, it)| format!("  {name}: {it:?}")));
+        self.world = next;
+    }
+
+    /// After an apply in which `reader` was unknown: it holds up what needs it, and nothing else.
+    pub(super) fn check_left_alone(
+        &self,
+        old: &World,
+        forecast: &Forecast,
+        reader: &str,
+        run: &Run,
+    ) {
+        let is_plain =
+            |name: &str| old.document(name).is_none_or(|it| matches!(it.content, Content::Text(_)));
+        // One that refers to others is read again when they change, so its failure comes late.
+        let report = run.value();
+        let mut unknown =
+            report["changes"].as_array().unwrap().iter().filter(|it| it["action"] == "unknown");
+        let was_foreseen =
+            !forecast.fails_late && unknown.all(|it| is_plain(it["name"].as_str().unwrap()));
+        let (now, new) = (&self.world, &forecast.after);
+        for document in old.documents.iter().filter(|it| new.records.contains_key(&it.name)) {
+            let (name, path) = (&document.name, &document.path);
+            let had = old.records.get(name).map(|it| &it.path);
+            if was_foreseen && had.is_some_and(|path| old.owns(path)) {
+                let has = now.records.get(name).is_some_and(|it| now.owns(&it.path));
+                assert!(has, "6: {name} was removed, and could not be made again");
+            }
+            if old.lineage(document).any(|it| it.name == reader) {
+                if was_foreseen {
+                    let file = |world: &World| had.and_then(|it| world.disk.get(it).cloned());
+                    assert_eq!(file(now), file(old), "6: {name} was not left alone");
+                    assert_eq!(now.records.get(name), old.records.get(name), "6: {name}");
+                }
+            } else if is_plain(name) && had == Some(path) && !forecast.is_refused {
+                assert_eq!(now.disk.get(path), new.disk.get(path), "{name} was held up");
+            }
+        }
+    }
+}
