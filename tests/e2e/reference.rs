@@ -1,4 +1,4 @@
-//! The generated pages of the manual. `UPDATE_REFERENCE=1` rewrites them.
+//! The generated files. `UPDATE_REFERENCE=1` rewrites them.
 
 use std::{env, fs};
 
@@ -23,4 +23,9 @@ fn the_page_on_commands_is_current() {
 #[test]
 fn the_page_on_stock_kinds_is_current() {
     is_current("kinds", "docs/reference/stock-kinds.md");
+}
+
+#[test]
+fn the_listing_of_stock_kinds_is_current() {
+    is_current("listing", "host/stock/src/listing.jsonl");
 }

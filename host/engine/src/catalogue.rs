@@ -1,6 +1,7 @@
 //! Which Kinds there are: the stock ones and the project's, with their facts and grants.
 
 mod clash;
+mod listing;
 mod stock;
 mod yaml;
 
@@ -12,9 +13,9 @@ use delonix_plan::{Code, Diagnostic, Errors, Facts, Fault, Schema, raise_limit};
 use delonix_sandbox::{Component, Grant, Interpreter, Runtime};
 use delonix_stock::StockKind;
 use futures::future::join_all;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use self::clash::clashes;
+pub use self::listing::Listing;
 use self::stock::is_folder_of;
 pub use self::yaml::is_definition;
 use crate::Lockfile;
@@ -37,6 +38,10 @@ pub struct Entry {
 impl Entry {
     pub fn facts(&self) -> &Facts {
         self.component.facts()
+    }
+
+    pub fn listing(&self) -> Listing {
+        Listing::of(self.facts())
     }
 
     pub fn schema(&self) -> Result<Schema, Diagnostic> {
@@ -71,6 +76,10 @@ pub struct Catalogue {
     interpreter: Interpreter,
     entries: Vec<Arc<Entry>>,
     unloaded: Vec<&'static StockKind>,
+    /// The words that no Kind of a project may claim.
+    reserved: &'static str,
+    /// A warning for each stock Kind that gave up another.
+    yielded: Errors,
 }
 
 impl Catalogue {
@@ -86,7 +95,7 @@ impl Catalogue {
         lock: &Lockfile,
     ) -> Result<(Self, Errors), Errors> {
         let (mut catalogue, mut errors) = Self::salvage(project, lock).await?;
-        let clashes = clashes(&catalogue.entries);
+        let clashes = catalogue.clashes(&catalogue.entries);
         catalogue.entries.retain(|entry| clashes.is_empty() || entry.file.is_none());
         errors.extend(clashes);
         Ok((catalogue, errors))
@@ -98,7 +107,8 @@ impl Catalogue {
             .map_err(|fault| refusal("the sandbox", fault))?;
         let unloaded = delonix_stock::kinds().iter().collect();
         let interpreter = Interpreter::new(&runtime, delonix_stock::interpreter());
-        Ok(Self { project, runtime, interpreter, entries: Vec::new(), unloaded })
+        let (entries, reserved, yielded) = (Vec::new(), delonix_stock::RESERVED, Vec::new());
+        Ok(Self { project, runtime, interpreter, entries, unloaded, reserved, yielded })
     }
 
     /// The Kinds that load, and why the others do not. Their names may clash.
@@ -106,16 +116,10 @@ impl Catalogue {
         let mut catalogue = Self::stock(project)?;
         let files = list(&catalogue.project.kinds_dir, &EXTENSIONS)?;
         let mut errors = catalogue.missing(lock, &files);
-        if !files.is_empty() {
-            // A clash can be with any of them.
-            catalogue.load_stock(|_| true).await?;
-        }
+        let mut own = Vec::new();
         for loaded in join_all(files.iter().map(|file| catalogue.load_pinned(file, lock))).await {
             match loaded {
-                Ok(entry) => {
-                    catalogue.entries.retain(|other| !entry.overrides(other));
-                    catalogue.entries.push(Arc::new(entry));
-                }
+                Ok(entry) => own.push(Arc::new(entry)),
                 Err(mut found) => {
                     // Each Kind that calls a shared primitive meets its mistakes.
                     found.retain(|error| !errors.contains(error));
@@ -123,15 +127,17 @@ impl Catalogue {
                 }
             }
         }
+        catalogue.admit(own).await?;
         Ok((catalogue, errors))
     }
 
     /// Fails if a Kind would clash with another, once it had taken the place of its file.
     pub async fn check_newcomer(&mut self, entry: &Arc<Entry>) -> Result<(), Errors> {
         let stays = |other: &&Arc<Entry>| other.file != entry.file && !entry.overrides(other);
-        let others = self.all().await?.iter().filter(stays);
+        self.all().await?;
+        let others = self.entries.iter().filter(stays);
         let errors: Errors =
-            others.flat_map(|other| clashes(&[other.clone(), entry.clone()])).collect();
+            others.flat_map(|other| self.clashes(&[other.clone(), entry.clone()])).collect();
         if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
 
@@ -140,12 +146,11 @@ impl Catalogue {
         let named =
             |entry: &&Arc<Entry>| entry.facts().names().any(|n| n.eq_ignore_ascii_case(name));
         if !self.entries.iter().any(|entry| named(&entry)) {
-            self.load_stock(|stock| is_folder_of(stock, name)).await?;
+            let is_listed =
+                |stock: &StockKind| Listing::of_stock(stock).is_some_and(|it| it.is_named(name));
+            self.load_stock(is_listed).await?;
         }
-        if !self.entries.iter().any(|entry| named(&entry)) {
-            self.load_stock(|_| true).await?;
-        }
-        Ok(self.entries.iter().find(named).cloned())
+        Ok(self.entries.iter().filter(named).max_by_key(|entry| entry.file.is_some()).cloned())
     }
 
     /// Every Kind, sorted by name.
@@ -164,27 +169,29 @@ impl Catalogue {
             )
             .help("take the document out, or put a Kind of that name into kinds/");
         }
+        let listings = self.listings();
         Diagnostic::new(Code::UnknownKind, format!("there is no Kind `{name}`"))
             .help("`api-resources` lists the Kinds; a third party's goes into kinds/")
-            .suggest(name, self.entries.iter().map(|entry| entry.facts().kind.as_str()))
+            .suggest(name, listings.iter().map(|listing| listing.kind.as_str()))
     }
 
     /// What an aggregate Kind is told of the others.
-    pub async fn summary(&mut self) -> Result<String, Errors> {
-        let summarise = |entry: &Arc<Entry>| {
-            let facts = entry.facts();
-            json!({
-                "kind": facts.kind, "plural": facts.plural, "short": facts.short,
-                "aliases": facts.aliases, "apiVersions": facts.api_versions,
-                "namespaced": facts.namespaced, "stackGroup": facts.stack_group,
-            })
-        };
-        Ok(self.all().await?.iter().map(summarise).collect::<Value>().to_string())
+    pub fn summary(&self) -> String {
+        json!(self.listings()).to_string()
     }
 
-    /// Warnings for the grants and policies in `delonix.yaml` that name no Kind.
-    pub async fn idle_grants(&mut self) -> Result<Errors, Errors> {
-        let (project, mut warnings) = (self.project.clone(), Vec::new());
+    /// The project's Kinds come first, so that they win a word that a stock Kind yields.
+    fn listings(&self) -> Vec<Listing> {
+        let loaded = self.entries.iter().map(|entry| (entry.file.is_none(), entry.listing()));
+        let unloaded = self.unloaded.iter().filter_map(|stock| Listing::of_stock(stock));
+        let mut all: Vec<_> = loaded.chain(unloaded.map(|it| (true, it.clone()))).collect();
+        all.sort_by(|a, b| (a.0, &a.1.kind).cmp(&(b.0, &b.1.kind)));
+        all.into_iter().map(|(_, listing)| listing).collect()
+    }
+
+    /// For stock Kinds that yielded, and for grants and policies that name no Kind.
+    pub async fn warnings(&mut self) -> Result<Errors, Errors> {
+        let (project, mut warnings) = (self.project.clone(), self.yielded.clone());
         let grants = project.config.grants.keys().map(|name| ("/grants", "grant", name));
         let policies = project.config.policies.keys().map(|name| ("/policies", "policy", name));
         for (section, what, name) in grants.chain(policies) {

@@ -109,7 +109,7 @@ impl Session {
     async fn make_plan(&mut self, request: &Request) -> Result<Plan, Errors> {
         let mut manifests = self.manifests(request).await?;
         let mut warnings = std::mem::take(&mut manifests.warnings);
-        warnings.extend(self.kinds.catalogue.idle_grants().await?);
+        warnings.extend(self.kinds.catalogue.warnings().await?);
         warnings.extend(self.project.misspelt_vars());
 
         let has_files = !manifests.files.is_empty();

@@ -116,6 +116,15 @@ impl Reach {
     }
 }
 
+impl StackGroup {
+    pub fn keys(&self) -> &[String] {
+        match self {
+            Self::Keys(keys) => keys,
+            Self::Ungrouped(_) => &[],
+        }
+    }
+}
+
 impl Facts {
     /// Every word that picks this Kind, in any letter case.
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -124,10 +133,7 @@ impl Facts {
     }
 
     pub fn groups(&self) -> &[String] {
-        match &self.stack_group {
-            StackGroup::Keys(keys) => keys,
-            StackGroup::Ungrouped(_) => &[],
-        }
+        self.stack_group.keys()
     }
 
     pub fn reach(&self) -> &Reach {

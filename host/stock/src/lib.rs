@@ -21,6 +21,14 @@ pub const NOT_BUILT: [&str; 7] = [
     "Vm",
 ];
 
+/// What each stock Kind is called, as a line of JSON, so that a run compiles only those that it
+/// uses. `UPDATE_REFERENCE=1 ./dev test reference` rewrites it.
+pub const LISTING: &str = include_str!("listing.jsonl");
+
+/// The names and Stack groups of the first release's stock Kinds. It never grows: a project may
+/// have any other.
+pub const RESERVED: &str = include_str!("reserved.txt");
+
 /// Every stock Kind, sorted by folder.
 pub fn kinds() -> &'static [StockKind] {
     static KINDS: &[StockKind] = include!(concat!(env!("OUT_DIR"), "/kinds.rs"));

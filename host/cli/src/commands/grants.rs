@@ -19,7 +19,7 @@ pub struct GrantsArgs {
 pub async fn run(context: &Context, GrantsArgs { kind }: GrantsArgs) -> Result<Exit, Errors> {
     let project = context.project()?;
     let mut catalogue = Catalogue::open(project.clone()).await?;
-    let warnings = catalogue.idle_grants().await?;
+    let warnings = catalogue.warnings().await?;
     let entries = match kind {
         Some(name) => vec![named_kind(&mut catalogue, &name).await?],
         None => catalogue.all().await?.to_vec(),

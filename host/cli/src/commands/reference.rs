@@ -1,4 +1,5 @@
-//! `reference`, which writes the manual's pages on the commands and the stock Kinds.
+//! `reference`, which writes the manual's pages on the commands and the stock Kinds, and the
+//! listing of those that the binary embeds.
 
 use clap::{Arg, Args, Command, CommandFactory, ValueEnum};
 use delonix_engine::{Catalogue, Entry};
@@ -49,11 +50,18 @@ pub struct ReferenceArgs {
 enum Page {
     Commands,
     Kinds,
+    Listing,
 }
 
 pub async fn run(context: &Context, args: ReferenceArgs) -> Result<Exit, Errors> {
     let (title, lead, body) = match args.page {
         Page::Commands => ("Commands", COMMANDS, commands()),
+        Page::Listing => {
+            for entry in Catalogue::stock(context.project()?)?.all().await? {
+                render::print(&format!("{}\n", json!(entry.listing())));
+            }
+            return Ok(Exit::Done);
+        }
         Page::Kinds => {
             let mut stock = Catalogue::stock(context.project()?)?;
             let sections = stock.all().await?.iter().map(|entry| kind(entry));

@@ -43,7 +43,7 @@ pub(super) async fn lower(
     let documents = batch.iter_mut().map(take).collect();
     let Some(first) = batch.first() else { return Ok(Vec::new()) };
     let catalogue = match first.kind.facts().form {
-        Form::Aggregate => kinds.catalogue.summary().await?,
+        Form::Aggregate => kinds.catalogue.summary(),
         _ => "[]".into(),
     };
     let origins: HashMap<&Key, &Declared> = batch.iter().map(|it| (&it.key, it)).collect();

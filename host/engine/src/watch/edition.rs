@@ -80,7 +80,7 @@ impl Edition {
             manifests.as_mut().map(part).map(std::mem::take).unwrap_or_default()
         };
         let (errors, mut warnings) = (taken(|it| &mut it.errors), taken(|it| &mut it.warnings));
-        warnings.extend(session.kinds.catalogue.idle_grants().await?);
+        warnings.extend(session.kinds.catalogue.warnings().await?);
         let mut edition = Self {
             session,
             stores,

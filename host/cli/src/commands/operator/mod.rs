@@ -56,7 +56,7 @@ pub async fn run(context: &mut Context, args: OperatorArgs) -> Result<Exit, Erro
     // One Kind that does not load must not stop the objects of the others.
     let (mut catalogue, mut warnings) =
         Catalogue::of_those_that_load(project.clone(), &lock).await?;
-    warnings.extend(catalogue.idle_grants().await?);
+    warnings.extend(catalogue.warnings().await?);
     render::diagnostics(&Report { warnings, ..Report::default() });
     let share = Share::new(&mut catalogue, &args.only, args.node).await?;
 
