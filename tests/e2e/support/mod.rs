@@ -89,7 +89,12 @@ impl Project {
 
     /// A copy of the committed files of `examples/NAME`.
     pub fn example(name: &str) -> Self {
-        let (project, source) = (Self::new(), repository().join("examples").join(name));
+        Self::copy_of(&format!("examples/{name}"))
+    }
+
+    /// The same for any folder of the repository.
+    pub fn copy_of(folder: &str) -> Self {
+        let (project, source) = (Self::new(), repository().join(folder));
         let left_by_a_run = ["out/", ".delonix/", "target/"];
         for file in
             tree(&source).iter().filter(|it| !left_by_a_run.iter().any(|dir| it.contains(dir)))
