@@ -79,7 +79,7 @@ impl Packet {
         let is_equal = match left["meta"]["key"].as_str().or(left["payload"]["field"].as_str()) {
             Some("iifname") => *right == self.from.0,
             Some("oifname") => *right == self.to.0,
-            Some("l4proto") => right == self.protocol.name(),
+            Some("l4proto") => right == self.protocol.number(),
             Some("saddr") => has(self.from.1),
             Some("daddr") => has(self.to.1),
             Some("dport") => {

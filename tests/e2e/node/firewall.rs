@@ -1,6 +1,7 @@
 //! The firewall and its Kinds, with real packets.
 
 mod fence;
+mod frames;
 mod table;
 
 use std::net::{TcpListener, UdpSocket};

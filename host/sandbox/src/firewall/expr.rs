@@ -15,13 +15,23 @@ fn payload(protocol: &str, field: &str) -> Value {
     json!({ "payload": { "protocol": protocol, "field": field } })
 }
 
-/// `key` is such as `iifname` or `l4proto`.
+/// `key` is such as `iifname` or `nfproto`.
 pub fn meta(key: &str, value: &str) -> Value {
     test("==", json!({ "meta": { "key": key } }), value)
 }
 
 pub fn meta_not(key: &str, value: &str) -> Value {
     test("!=", json!({ "meta": { "key": key } }), value)
+}
+
+/// By number, since nft lists a name only if /etc/protocols has it.
+pub fn protocol(protocol: Protocol) -> Value {
+    test("==", json!({ "meta": { "key": "l4proto" } }), protocol.number())
+}
+
+/// Unlike a test of an IP header, it does not look behind a VLAN tag.
+pub fn ether_type(name: &str) -> Value {
+    test("==", payload("ether", "type"), name)
 }
 
 /// `field` is `saddr` or `daddr`.
@@ -75,6 +85,16 @@ pub fn jump(chain: &str) -> Value {
 /// A statement with no argument, such as `drop` or `masquerade`.
 pub fn then(statement: &str) -> Value {
     json!({ statement: null })
+}
+
+/// nft 1.1.4 lists a lone flag without its list.
+pub fn respell(listed: &mut Value) {
+    let mut path = ["match", "left", "fib", "flags"].into_iter();
+    if let Some(flags) = path.try_fold(listed, |part, key| part.get_mut(key))
+        && flags.is_string()
+    {
+        *flags = Value::Array(vec![flags.take()]);
+    }
 }
 
 /// What a rule compares with `left`, a pointer into a match's left side that must lead to `value`.

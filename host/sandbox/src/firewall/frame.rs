@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::expr::{is_under_way, jump, then};
+use super::expr::{ether_type, is_under_way, jump, meta, then};
 use super::rule::Gate;
 
 pub const TABLE: &str = "delonix";
@@ -13,6 +13,10 @@ pub const BALANCE: &str = "balance";
 pub const PUBLISH: &str = "publish";
 pub const PUBLISH_LOOPBACK: &str = "publish-loopback";
 pub const MASQUERADE: &str = "masquerading";
+pub const PIN_ALLOW: &str = "pin-allow";
+pub const PIN_FALLBACK: &str = "pin-fallback";
+/// For what a bridge leaves on its port, unseen by its own hooks: frames to a link-local MAC.
+pub const PIN_UNBRIDGED: &str = "pin-unbridged";
 /// Starts the name of a chain that belongs to one set.
 pub const OF_A_SET: &str = "set-";
 
@@ -73,7 +77,7 @@ impl Family {
         };
         match self {
             Self::Inet => vec![
-                base("before-tracking", "filter", "prerouting", -300, &[GUARD]),
+                base("before-tracking", "filter", "prerouting", -300, &[GUARD, PIN_UNBRIDGED]),
                 base("arriving", "nat", "prerouting", -100, &[BALANCE, PUBLISH]),
                 base("from-node", "nat", "output", -100, &[BALANCE, PUBLISH, PUBLISH_LOOPBACK]),
                 gate("to-node", "input", -3, Gate::Egress),
@@ -83,7 +87,7 @@ impl Family {
                 base("leaving", "nat", "postrouting", 100, &[MASQUERADE]),
             ],
             Self::Bridge => {
-                vec![base("pin", "filter", "prerouting", -300, &["pin-allow", "pin-fallback"])]
+                vec![base("pin", "filter", "prerouting", -300, &[PIN_ALLOW, PIN_FALLBACK])]
             }
         }
     }
@@ -92,7 +96,16 @@ impl Family {
 impl Base {
     pub fn rules(&self) -> Vec<Vec<Value>> {
         let replies = self.is_gate.then(|| vec![is_under_way(), then("accept")]);
-        replies.into_iter().chain(self.stages.iter().map(|stage| vec![jump(stage)])).collect()
+        replies.into_iter().chain(self.stages.iter().flat_map(|stage| ways_into(stage))).collect()
+    }
+}
+
+fn ways_into(stage: &str) -> Vec<Vec<Value>> {
+    match stage {
+        // br_netfilter shows no gate a frame with a VLAN tag, and a neighbour takes one of VLAN 0.
+        PIN_ALLOW => ["ip", "arp"].map(|name| vec![ether_type(name), jump(stage)]).into(),
+        PIN_UNBRIDGED => vec![vec![meta("pkttype", "multicast"), jump(stage)]],
+        _ => vec![vec![jump(stage)]],
     }
 }
 

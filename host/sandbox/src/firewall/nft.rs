@@ -16,7 +16,8 @@ pub fn program() -> Result<PathBuf, Fault> {
 
 fn run(node: &Node, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>, Fault> {
     let program = program()?;
-    node.enter(|| node::run(Command::new(program).arg("--json").args(arguments), input))
+    let options = ["--json", "--numeric-protocol"];
+    node.enter(|| node::run(Command::new(program).args(options).args(arguments), input))
 }
 
 /// Our tables in these families.

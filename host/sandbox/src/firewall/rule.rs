@@ -123,6 +123,14 @@ impl Protocol {
             Self::Icmp => "icmp",
         }
     }
+
+    pub fn number(self) -> u8 {
+        match self {
+            Self::Tcp => 6,
+            Self::Udp => 17,
+            Self::Icmp => 1,
+        }
+    }
 }
 
 impl Port {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::expr::respell;
 use super::frame::{Family, Hook, Line, OF_A_SET, TABLE};
 use super::script::Script;
 use super::tag::Tag;
@@ -105,7 +106,8 @@ impl Ruleset {
         let mut others = BTreeMap::<_, Vec<_>>::new();
         let mut rules: Vec<_> = rules.collect();
         rules.sort_by(|a, b| a.chain.cmp(&b.chain));
-        for Object { chain, handle, comment, expr, .. } in rules {
+        for Object { chain, handle, comment, mut expr, .. } in rules {
+            expr.iter_mut().for_each(respell);
             match (is_stage(&chain), Tag::of(&comment)) {
                 (true, Some(tag)) => {
                     let held = self.sets.entry(tag).or_insert(Held { comment, ..Held::default() });

@@ -89,7 +89,7 @@ fn tests(filter: &Filter) -> Vec<Vec<Value>> {
     let with = |test| tests.iter().cloned().chain([test]).collect();
     match (filter.protocol, filter.ports) {
         (None, None) => vec![tests],
-        (Some(protocol), None) => vec![with(meta("l4proto", protocol.name()))],
+        (Some(protocol), None) => vec![with(expr::protocol(protocol))],
         (Some(protocol), Some((first, last))) => vec![with(expr::ports(protocol, first, last))],
         (None, Some((first, last))) => {
             [Protocol::Tcp, Protocol::Udp].map(|it| with(expr::ports(it, first, last))).into()
@@ -150,14 +150,15 @@ fn masquerade(link: &str, source: Ipv4Net, except: Option<&str>) -> Line {
     line(frame::MASQUERADE, parts)
 }
 
-fn pin(link: &str, address: Ipv4Addr) -> [Line; 3] {
+fn pin(link: &str, address: Ipv4Addr) -> [Line; 4] {
     let from = || meta("iifname", link);
+    let bridged = |line| Line { family: Family::Bridge, ..line };
     [
-        line("pin-allow", [from(), ip("saddr", address), then("accept")]),
-        line("pin-allow", [from(), expr::arp_from(address), then("accept")]),
-        line("pin-fallback", [from(), then("drop")]),
+        bridged(line(frame::PIN_ALLOW, [from(), ip("saddr", address), then("accept")])),
+        bridged(line(frame::PIN_ALLOW, [from(), expr::arp_from(address), then("accept")])),
+        bridged(line(frame::PIN_FALLBACK, [from(), then("drop")])),
+        line(frame::PIN_UNBRIDGED, [from(), then("drop")]),
     ]
-    .map(|line| Line { family: Family::Bridge, ..line })
 }
 
 impl Line {

@@ -19,6 +19,31 @@ fn rules(node: &Node) -> Vec<String> {
     lines
 }
 
+/// Puts a script in the place of nft, which it finds in `$real`.
+fn wrap_nft(node: &Node, script: &str) {
+    let nft = node.bin.join("nft");
+    let real = fs::read_link(&nft).unwrap();
+    fs::remove_file(&nft).unwrap();
+    fs::write(&nft, format!("#!/bin/sh\nreal={real:?}\n{script}\n")).unwrap();
+    fs::set_permissions(&nft, fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+#[test]
+fn rules_read_back_with_no_names_of_protocols_and_as_nft_1_1_4_lists_them() {
+    let Some(node) = node() else { return };
+    node.sh("[ ! -e /etc/protocols ] || mount --bind /dev/null /etc/protocols").exits(0);
+    let rules = "rules: [{ proto: tcp }, { proto: udp }, { proto: icmp }]";
+    let project = node.project(&[
+        network("lab", 1),
+        container("db", "network: lab, ports: ['8080:80']"),
+        guard("NetworkPolicy", "in", "db", "ingress", rules),
+    ]);
+    project.converge("");
+    wrap_nft(&node, r#""$real" "$@" | sed 's/"flags": \["daddr"\]/"flags": "daddr"/g'"#);
+    node.sh("nft --json list ruleset").exits(0).says(r#""flags": "daddr""#);
+    project.run("plan --detailed-exitcode").exits(0);
+}
+
 #[test]
 fn foreign_tables_and_other_projects_rules_are_kept_and_runs_may_overlap() {
     let Some(node) = Node::new() else { return };
@@ -63,12 +88,8 @@ fn a_plan_reads_the_ruleset_once_and_finds_what_was_changed_by_hand() {
     };
     let base = with(&pair("a", 1), &[container("db", "network: a1, ports: ['8080:80']")]);
     let project = node.project(&with(&base, &Vec::from_iter((1000..1020).map(allow))));
-    let (nft, log) = (node.bin.join("nft"), node.bin.join("nft.log"));
-    let real = fs::read_link(&nft).unwrap();
-    fs::remove_file(&nft).unwrap();
-    let script = format!("#!/bin/sh\necho \"$*\" >>{log:?}\nexec {real:?} \"$@\"\n");
-    fs::write(&nft, script).unwrap();
-    fs::set_permissions(&nft, fs::Permissions::from_mode(0o755)).unwrap();
+    let log = node.bin.join("nft.log");
+    wrap_nft(&node, &format!(r#"echo "$*" >>{log:?}; exec "$real" "$@""#));
     let runs_of = |arguments: &str, word: &str| {
         fs::write(&log, "").unwrap();
         project.run(arguments).exits(0);
