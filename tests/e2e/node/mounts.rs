@@ -88,6 +88,23 @@ fn a_mount_that_is_not_ours_is_never_covered_unmounted_or_emptied() {
 }
 
 #[test]
+fn a_volume_is_deleted_where_a_listing_gives_no_types() {
+    let Some(node) = Node::new() else { return };
+    let data = node.data.display();
+    node.sh(&format!(
+        "mkdir -p {data}; PATH=$PATH:/usr/sbin:/sbin
+         mke2fs -q -O ^filetype /run/disk 2M; mount -o loop /run/disk {data}"
+    ))
+    .exits(0);
+    let project = node.project(&[document("Volume", "v", "")]);
+    project.converge("");
+    let volume = format!("{data}/default/Volume/v");
+    node.sh(&format!("mkdir {volume}/inner; touch {volume}/inner/file")).exits(0);
+    project.run("destroy --yes").exits(0);
+    node.sh(&format!("test -e {volume}")).exits(1);
+}
+
+#[test]
 fn a_plan_says_what_a_mount_lacks() {
     let Some(node) = Node::new() else { return };
     let nas = "driver: nfs, device: '127.0.0.1:/pool', mountOptions: 'vers=4,ro'";

@@ -27,6 +27,7 @@ use serde::{Deserialize, Serialize};
 pub use self::denial::yaml_text;
 pub use self::host_files::HostFiles;
 use self::policy::Policy;
+pub(crate) use self::remove::remove_all;
 use crate::World;
 
 /// The files that a Kind may reach, beside its private directory. A path stands for all that is

@@ -104,7 +104,7 @@ impl Files {
 
 /// cap-std takes a directory for a file where a listing gives no types, as on some NFS and XFS.
 /// The standard library does not, and follows no link either, but needs /proc to reach a handle.
-fn remove_all(parent: &Dir, name: &OsStr) -> io::Result<()> {
+pub fn remove_all(parent: &Dir, name: &OsStr) -> io::Result<()> {
     parent.remove_dir_all(name).or_else(|error| match error.kind() {
         io::ErrorKind::IsADirectory => fs::remove_dir_all(
             Path::new(&format!("/proc/self/fd/{}", parent.as_raw_fd())).join(name),

@@ -103,7 +103,7 @@ pub fn type_of(parent: &Dir, name: &OsStr) -> io::Result<Option<FileType>> {
 /// Removes whatever has this name, following no link.
 pub fn remove(parent: &Dir, name: &OsStr) -> io::Result<()> {
     match type_of(parent, name)? {
-        Some(FileType::Directory) => parent.remove_dir_all(name),
+        Some(FileType::Directory) => crate::files::remove_all(parent, name),
         Some(_) => parent.remove_file(name),
         None => Ok(()),
     }

@@ -66,6 +66,7 @@ fn only_a_volume_or_a_granted_path_is_mounted_and_never_a_file_of_the_host() {
     let outside = tempfile::tempdir().unwrap();
     let outside = outside.path().to_str().unwrap();
     project.write("site/page", "page\n");
+    project.write("site/theme/.git/HEAD", "nested\n");
     project.write("out/.keep", "");
     symlink(outside, project.path("site/away")).unwrap();
     symlink("../.delonix", project.path("out/state")).unwrap();
@@ -82,6 +83,7 @@ fn only_a_volume_or_a_granted_path_is_mounted_and_never_a_file_of_the_host() {
         ("./site:/m".into(), "may not write site"),
         ("./site/away:/m:ro".into(), "which leads to"),
         ("./delonix.yaml:/m:ro".into(), "is one of the host's own files"),
+        ("./site/theme/.git:/m:ro".into(), "is one of the host's own files"),
         ("./out/state:/m".into(), "is one of the host's own files"),
         ("./out/linked:/m".into(), "is a hard link to one of the host's own files"),
         ("./:/m:ro".into(), "holds some of the host's own files"),
@@ -93,14 +95,16 @@ fn only_a_volume_or_a_granted_path_is_mounted_and_never_a_file_of_the_host() {
     }
     assert!(!node.data.join(".node/pods").exists());
 
-    let script = "cat /site/page; touch /site/new; echo kept >/data/it; echo out >/out/it
+    // A directory is not searched, so another repository's `.git` comes with it.
+    let script = "cat /site/page /site/theme/.git/HEAD; touch /site/new
+        echo kept >/data/it; echo out >/out/it
         grep -cE ' /(site|data|out) .*nosuid,nodev' /proc/mounts";
     let app = scripted("app", script, "volumes: ['./site:/site:ro', './out:/out', 'data:/data']");
     project.declare(&[document("Volume", "data", ""), app]);
     project.converge("");
     assert_eq!(
         output(&project, "Container/app"),
-        "page\ntouch: /site/new: Read-only file system\n3\n"
+        "page\nnested\ntouch: /site/new: Read-only file system\n3\n"
     );
     assert_eq!(project.read("out/it"), "out\n");
     let kept = node.sh(&format!("find {data} -name it -not -path '*/.node/*' -exec cat {{}} +"));
