@@ -5,16 +5,11 @@ use std::borrow::Cow;
 
 use serde::de::IgnoredAny;
 
-use crate::split::is_preamble;
+use crate::split;
 
 /// Rewrites a JSON document so that every token starts at the same byte. Leaves any other be.
 pub(crate) fn as_yaml(text: &str) -> Cow<'_, str> {
-    let skip_preamble = |text: &str| -> usize {
-        text.split_inclusive('\n').take_while(|line| is_preamble(line)).map(str::len).sum()
-    };
-    let body = &text[skip_preamble(text)..];
-    let body = body.strip_prefix("---").unwrap_or(body);
-    let body = &body[skip_preamble(body)..];
+    let body = split::body(text);
     let needs_it = body.trim_ascii_start().starts_with(['{', '['])
         && ["\t", "\\ud", "\\uD"].iter().any(|trouble| body.contains(trouble));
     let mut values = serde_json::Deserializer::from_str(body).into_iter::<IgnoredAny>();

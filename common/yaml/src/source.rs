@@ -12,8 +12,8 @@ const BLOCK: usize = 1024;
 pub struct Source {
     name: String,
     text: String,
-    /// Made for the first place, since most runs ask for none.
-    index: OnceLock<Index>,
+    /// Where each block starts. Made for the first place, since most runs ask for none.
+    index: OnceLock<Vec<Position>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,10 +31,14 @@ pub struct Place {
     pub offset: usize,
 }
 
-struct Index {
-    line_starts: Vec<usize>,
-    /// The characters before each block, so that a column in a file of one line is cheap.
-    chars_before: Vec<usize>,
+/// All from 0.
+#[derive(Clone, Copy, Default)]
+struct Position {
+    byte: usize,
+    line: usize,
+    line_start: usize,
+    /// In characters.
+    column: usize,
 }
 
 impl Source {
@@ -66,18 +70,19 @@ impl Source {
     /// The place of `length` bytes from the byte `start` of [`text`](Self::text).
     pub fn place(&self, start: usize, length: usize) -> Place {
         let text = self.text.as_str();
-        let index = self.index.get_or_init(|| Index::new(text));
+        let index = self.index.get_or_init(|| index(text));
         let start = text.floor_char_boundary(start);
-        let line = index.line_starts.partition_point(|&line| line <= start);
-        let line_start = index.line_starts[line - 1];
-        let line_end = index.line_starts.get(line).map_or(text.len(), |next| next - 1);
+        let block = index[start / BLOCK];
+        let Position { line, line_start, column, .. } =
+            block.after(&text.as_bytes()[block.byte..start]);
         let from = text.floor_char_boundary(start.saturating_sub(WINDOW.0)).max(line_start);
-        let to = text.floor_char_boundary(start + WINDOW.1).min(line_end);
+        let to = text.floor_char_boundary(start + WINDOW.1);
+        let to = text[start..to].find('\n').map_or(to, |length| start + length);
         let end = text.floor_char_boundary(start.saturating_add(length)).min(to);
         Place {
             file: self.name.clone(),
-            line,
-            column: index.chars(text, start) - index.chars(text, line_start) + 1,
+            line: line + 1,
+            column: column + 1,
             width: text[start..end].trim_end().chars().count().max(1),
             text: text[from..to].into(),
             offset: text[from..start].chars().count(),
@@ -103,21 +108,27 @@ fn normalise(mut text: String) -> String {
     text
 }
 
-impl Index {
-    fn new(text: &str) -> Self {
-        let line_starts = text.match_indices('\n').map(|(at, _)| at + 1);
-        let chars_before = text.as_bytes().chunks(BLOCK).scan(0, |total, block| {
-            *total += count_chars(block);
-            Some(*total)
-        });
-        Self {
-            line_starts: [0].into_iter().chain(line_starts).collect(),
-            chars_before: [0].into_iter().chain(chars_before).collect(),
-        }
-    }
+/// By blocks, so that neither a file of one line nor one of empty lines is costly.
+fn index(text: &str) -> Vec<Position> {
+    let ends = text.as_bytes().chunks(BLOCK).scan(Position::default(), |position, block| {
+        *position = position.after(block);
+        Some(*position)
+    });
+    [Position::default()].into_iter().chain(ends).collect()
+}
 
-    fn chars(&self, text: &str, end: usize) -> usize {
-        self.chars_before[end / BLOCK] + count_chars(&text.as_bytes()[end - end % BLOCK..end])
+impl Position {
+    fn after(self, utf8: &[u8]) -> Self {
+        let (byte, is_end) = (self.byte + utf8.len(), |byte: &u8| *byte == b'\n');
+        let Some(last) = utf8.iter().rposition(is_end) else {
+            return Self { byte, column: self.column + count_chars(utf8), ..self };
+        };
+        Self {
+            byte,
+            line: self.line + utf8.iter().filter(|byte| is_end(byte)).count(),
+            line_start: self.byte + last + 1,
+            column: count_chars(&utf8[last + 1..]),
+        }
     }
 }
 

@@ -18,12 +18,22 @@ pub(crate) fn document_length(text: &str) -> usize {
     length
 }
 
-/// Whether a document has more than markers, directives and comments.
+/// Whether a document has more than markers and comments.
 pub(crate) fn has_content(document: &str) -> bool {
     document.split_inclusive('\n').any(|line| {
         let is_marked = is_marker(line, "---") || is_marker(line, "...");
-        !is_preamble(if is_marked { &line[3..] } else { line })
+        !is_blank(if is_marked { &line[3..] } else { line })
     })
+}
+
+/// A document from its first line of content, or from behind the `---` on that line.
+pub(crate) fn body(document: &str) -> &str {
+    fn skip_preamble(text: &str) -> &str {
+        let preamble = text.split_inclusive('\n').take_while(|line| is_preamble(line));
+        &text[preamble.map(str::len).sum::<usize>()..]
+    }
+    let rest = skip_preamble(document);
+    if is_marker(rest, "---") { skip_preamble(&rest[3..]) } else { rest }
 }
 
 fn is_marker(line: &str, marker: &str) -> bool {
@@ -31,8 +41,12 @@ fn is_marker(line: &str, marker: &str) -> bool {
         .is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', '\t', '\n']))
 }
 
-/// A directive, a comment or a blank line.
-pub(crate) fn is_preamble(line: &str) -> bool {
+fn is_preamble(line: &str) -> bool {
+    line.starts_with('%') || is_blank(line)
+}
+
+/// But for a comment.
+fn is_blank(line: &str) -> bool {
     let content = line.trim_ascii_start();
-    line.starts_with('%') || content.is_empty() || content.starts_with('#')
+    content.is_empty() || content.starts_with('#')
 }

@@ -166,6 +166,27 @@ fn a_long_line_is_shown_as_a_window() {
 }
 
 #[test]
+fn a_place_is_right_wherever_a_long_file_has_it() {
+    let map = read("- é\n".repeat(1000)).remove(0).unwrap().map;
+    for item in 0..1000 {
+        let place = map.value(&format!("/{item}"));
+        assert_eq!((place.line, place.column, place.text.as_str()), (item + 1, 3, "- é"));
+    }
+}
+
+#[test]
+fn a_document_in_brackets_keeps_its_places_behind_any_preamble() {
+    for preamble in ["", "  ", "# é\n", "--- ", "--- # é\n\n ", "%YAML 1.2\n---\n"] {
+        let line = preamble.matches('\n').count() + 2;
+        let place = read(format!("{preamble}{{é: [1,\n22]}}")).remove(0).unwrap().map.value("/é/1");
+        assert_eq!((place.line, place.column, place.width), (line, 1, 2), "{preamble:?}");
+        let place = error(format!("{preamble}[é,\n *none]")).place;
+        assert_eq!((place.line, place.column), (line, 2), "{preamble:?}");
+    }
+    assert_eq!(values("%TAG !e! tag:yaml.org,2002:\n---\n[!e!str 1]"), [json!(["1"])]);
+}
+
+#[test]
 fn bombs_and_deep_nesting_are_refused() {
     let levels = |count: usize, body: fn(usize) -> String| -> String {
         let levels = (1..count).map(|level| format!("a{level}: &a{level} {}\n", body(level - 1)));

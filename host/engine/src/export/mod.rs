@@ -122,9 +122,7 @@ impl Session {
         let (mut body, limit) =
             (declared.template(), self.project.config.limits.yaml().document_bytes);
         let problems = delonix_expr::expand(&mut body, ROOTS, Output::Text, limit, &mut resolve);
-        let report = |it: delonix_expr::Problem| {
-            declared.error_at(&it.pointer, Code::BadReference, it.message)
-        };
+        let report = |problem| declared.unfilled(problem);
         refuse_any(problems.into_iter().map(report).collect())?;
         encode_secret(&mut body);
         Ok(Object { body, local })

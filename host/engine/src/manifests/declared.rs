@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use delonix_expr::{Output, Reference, Resolved};
+use delonix_expr::{Output, Problem, Reference, Resolved};
 use delonix_plan::{
     Code, Diagnostic, Document, Errors, Fault, FaultClass, Intent, Key, Metadata, Packed, Record,
     field_pointer,
@@ -12,7 +12,7 @@ use delonix_sandbox::HIDDEN;
 use serde_json::Value;
 
 use super::envelope::{self, Envelope};
-use super::expand::{Expander, no_each};
+use super::expand::{Expander, no_each, unfilled};
 use super::{Origin, ROOTS, Raw};
 use crate::kinds::Kind;
 
@@ -230,6 +230,11 @@ impl Declared {
         Diagnostic::new(code, message)
             .of(&self.key)
             .at(self.origin.value(&format!("/spec{pointer}")))
+    }
+
+    /// A problem with a reference in the spec.
+    pub fn unfilled(&self, problem: Problem) -> Diagnostic {
+        unfilled(problem, &self.origin, "/spec").of(&self.key)
     }
 
     /// A Kind's failure, pointing at the field that it names.

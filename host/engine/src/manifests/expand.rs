@@ -7,12 +7,12 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Component, Path};
 
-use delonix_expr::{Condition, Output, Reference, Resolved, Segment, Template, follow};
-use delonix_plan::{Code, Diagnostic, Errors};
+use delonix_expr::{Condition, Output, Problem, Reference, Resolved, Segment, Template, follow};
+use delonix_plan::{Code, Diagnostic, Errors, raise_limit};
 use delonix_sandbox::HostFiles;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::Raw;
+use super::{Origin, Raw};
 use crate::project::{Project, Var};
 
 pub const ROOTS: &[&str] = &["var", "ref", "secret", "each", "template"];
@@ -23,33 +23,47 @@ pub(super) struct Expander<'a> {
     templates: RefCell<HashMap<String, Template>>,
 }
 
+/// An entry of `forEach`. There may be millions, and the map that `${each}` is takes ten times more.
+pub(super) struct Each {
+    key: Value,
+    value: Value,
+}
+
+impl Each {
+    pub fn to_value(&self) -> Value {
+        [("key", self.key.clone()), ("value", self.value.clone())].into_iter().collect()
+    }
+}
+
 impl<'a> Expander<'a> {
     pub fn new(project: &'a Project, host_files: &'a HostFiles) -> Self {
         Self { project, host_files, templates: RefCell::default() }
     }
 
     /// Takes `forEach` and `when` out of the document, and gives what `${each}` is for each copy
-    /// that is to be made.
-    pub fn copies(&self, body: &mut Value, raw: &Raw) -> Result<Vec<Option<Value>>, Errors> {
+    /// that is to be made, or for enough of them to pass the limit on documents.
+    pub fn copies(&self, body: &mut Value, raw: &Raw) -> Result<Vec<Option<Each>>, Errors> {
         let mut metadata = body.get_mut("metadata").and_then(Value::as_object_mut);
         let [entries, when] = ["forEach", "when"]
             .map(|key| metadata.as_mut()?.remove(key).filter(|it| !it.is_null()));
-        let copies = match entries {
-            Some(entries) => self.entries(entries, raw)?.into_iter().map(Some).collect(),
-            None => vec![None],
+        let copies: Box<dyn Iterator<Item = Option<Each>>> = match entries {
+            Some(entries) => Box::new(self.entries(entries, raw)?.map(Some)),
+            None => Box::new([None].into_iter()),
         };
+        let too_many = self.project.config.limits.documents().saturating_add(1);
         let bad = |problem| {
             Diagnostic::new(Code::BadValue, format!("`when`: {problem}"))
                 .at(raw.origin.value("/metadata/when"))
         };
         let condition = match when {
-            None | Some(Value::Bool(true)) => return Ok(copies),
+            None | Some(Value::Bool(true)) => return Ok(copies.take(too_many).collect()),
             Some(Value::Bool(false)) => return Ok(Vec::new()),
             Some(Value::String(text)) => Condition::parse(&text, ROOTS).map_err(bad)?,
             Some(_) => return Err(bad("it must be a condition, or true or false".into()).into()),
         };
         let mut kept = Vec::new();
-        for each in copies {
+        for copy in copies {
+            let each = copy.as_ref().map(Each::to_value);
             let mut value =
                 |reference: &Reference| match self.resolve(reference, each.as_ref(), raw) {
                     Ok(Resolved::Value(value)) => Ok(std::borrow::Cow::Owned(value)),
@@ -63,7 +77,10 @@ impl<'a> Expander<'a> {
                     Err(problem) => Err(problem),
                 };
             if condition.evaluate(&mut value).map_err(bad)? {
-                kept.push(each);
+                kept.push(copy);
+            }
+            if kept.len() == too_many {
+                break;
             }
         }
         Ok(kept)
@@ -91,15 +108,20 @@ impl<'a> Expander<'a> {
         }
     }
 
-    fn entries(&self, mut entries: Value, raw: &Raw) -> Result<Vec<Value>, Errors> {
+    fn entries(
+        &self,
+        mut entries: Value,
+        raw: &Raw,
+    ) -> Result<Box<dyn Iterator<Item = Each>>, Errors> {
         let at = "/metadata/forEach";
         self.fill(&mut entries, None, raw, at, Output::Text)?;
-        let each = |key: Value, value: Value| json!({"key": key, "value": value});
         match entries {
-            Value::Object(map) => Ok(map.into_iter().map(|(k, v)| each(k.into(), v)).collect()),
-            Value::Array(list) => {
-                Ok(list.into_iter().enumerate().map(|(i, v)| each(i.into(), v)).collect())
+            Value::Object(map) => {
+                Ok(Box::new(map.into_iter().map(|(key, value)| Each { key: key.into(), value })))
             }
+            Value::Array(list) => Ok(Box::new(
+                list.into_iter().enumerate().map(|(at, value)| Each { key: at.into(), value }),
+            )),
             _ => {
                 let error = Diagnostic::new(Code::BadValue, "`forEach` must be a map or a list");
                 Err(error.at(raw.origin.value(at)).into())
@@ -127,10 +149,7 @@ impl<'a> Expander<'a> {
             };
         let limit = self.project.config.limits.yaml().document_bytes;
         let problems = delonix_expr::expand(value, ROOTS, output, limit, &mut resolve);
-        let report = |problem: delonix_expr::Problem| {
-            Diagnostic::new(Code::BadReference, problem.message)
-                .at(raw.origin.value(&format!("{at}{}", problem.pointer)))
-        };
+        let report = |problem| unfilled(problem, &raw.origin, at);
         if problems.is_empty() { Ok(()) } else { Err(problems.into_iter().map(report).collect()) }
     }
 
@@ -203,6 +222,15 @@ pub fn variable<'a>(
     let var = project.vars.get(name)?;
     let value = var.value.as_ref().map_err(|why| format!("`{name}` has no value: {why}"))?;
     Ok((var, follow(value, path)?))
+}
+
+/// A problem with a reference in the part of a document at `at`.
+pub(super) fn unfilled(problem: Problem, origin: &Origin, at: &str) -> Diagnostic {
+    let error = match problem.too_large {
+        true => Diagnostic::new(Code::InputTooLarge, problem.message).help(raise_limit("document")),
+        false => Diagnostic::new(Code::BadReference, problem.message),
+    };
+    error.at(origin.value(&format!("{at}{}", problem.pointer)))
 }
 
 pub(super) fn no_each(reference: &Reference) -> String {

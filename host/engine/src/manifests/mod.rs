@@ -5,6 +5,7 @@ mod envelope;
 mod expand;
 mod lower;
 mod origin;
+mod parse;
 mod room;
 mod sources;
 
@@ -20,7 +21,7 @@ use serde_json::Value;
 pub use self::declared::Declared;
 use self::envelope::Envelope;
 pub(crate) use self::envelope::Heading;
-use self::expand::Expander;
+use self::expand::{Each, Expander};
 pub(crate) use self::expand::{ROOTS, variable};
 pub use self::origin::Origin;
 use self::room::{too_large, too_many, weight};
@@ -98,11 +99,16 @@ struct Loader<'a> {
 }
 
 impl Loader<'_> {
+    /// A document that has been lowered no longer counts.
+    fn count(&self) -> usize {
+        self.manifests.documents.len() + self.waiting.len()
+    }
+
     /// Refuses too many copies before it makes the first.
     fn count_ahead(&self, pending: &[Raw], host_files: &HostFiles) -> Result<(), Diagnostic> {
         let (expander, limits) =
             (Expander::new(self.project, host_files), &self.project.config.limits);
-        let mut count = self.seen.len();
+        let mut count = self.count();
         for raw in pending {
             count += expander.fewest_copies(raw);
             if count > limits.documents() {
@@ -138,11 +144,12 @@ impl Loader<'_> {
             crate::survey::learn_marked(spec, marks, &world.scrubber);
         }
         let limits = &self.project.config.limits;
-        if self.seen.len() + copies.len() > limits.documents() {
+        if self.count() + copies.len() > limits.documents() {
             return Err(too_many(limits).at(raw.origin.name()).into());
         }
         // One faulty copy is reported: the others would say the same.
-        let mut declare = |envelope, each: &Option<Value>| {
+        let mut declare = |envelope, each: &Option<Each>| {
+            let each = each.as_ref().map(Each::to_value);
             self.keep(Declared::new(&raw, envelope, kind.clone(), &expander, each.as_ref()))
                 && self.bytes <= limits.manifests()
         };

@@ -3,10 +3,13 @@
 use std::sync::Arc;
 
 use delonix_plan::{Code, Diagnostic, raise_limit};
-use delonix_yaml::Source;
+use delonix_yaml::{Part, Source};
 
 use super::Declared;
 use crate::project::Limits;
+
+/// A document that is still to be read, or what measuring it found wrong.
+pub(super) type Found = Result<Part, Box<delonix_yaml::Error>>;
 
 /// What is left for the files that are still to be read.
 pub(super) struct Room<'a> {
@@ -20,14 +23,23 @@ impl<'a> Room<'a> {
         Self { limits, bytes: limits.manifests(), documents: limits.documents() }
     }
 
-    pub fn take(&mut self, source: &Arc<Source>) -> Result<(), Diagnostic> {
-        let full = || too_large(self.limits, "aliases");
-        self.bytes = self.bytes.checked_sub(source.text().len()).ok_or_else(full)?;
-        for added in delonix_yaml::measure(source, &self.limits.yaml()) {
-            self.bytes = self.bytes.checked_sub(added).ok_or_else(full)?;
-            self.documents = self.documents.checked_sub(1).ok_or_else(|| too_many(self.limits))?;
-        }
+    pub fn take(&mut self, bytes: usize) -> Result<(), Diagnostic> {
+        let left = self.bytes.checked_sub(bytes);
+        self.bytes = left.ok_or_else(|| too_large(self.limits, "aliases"))?;
         Ok(())
+    }
+
+    /// Takes room for the documents of a file, and for what their aliases add to its text.
+    pub fn split(&mut self, source: &Arc<Source>) -> Result<Vec<Found>, Diagnostic> {
+        let (limits, mut found) = (self.limits.yaml(), Vec::new());
+        for part in delonix_yaml::parts(source) {
+            self.documents = self.documents.checked_sub(1).ok_or_else(|| too_many(self.limits))?;
+            found.push(match part.alias_bytes(&limits) {
+                Ok(added) => self.take(added).map(|()| Ok(part))?,
+                Err(error) => Err(Box::new(error)),
+            });
+        }
+        Ok(found)
     }
 }
 

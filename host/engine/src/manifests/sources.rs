@@ -1,25 +1,21 @@
-//! Finding the manifest files, and reading them into raw documents.
+//! Finding the manifest files, and reading them.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
-use delonix_plan::{Code, Diagnostic, Errors, Key};
+use delonix_plan::{Code, Diagnostic, Errors};
 use delonix_sandbox::HostFiles;
-use delonix_yaml::Source;
-use rayon::prelude::*;
-use serde_json::Value;
 
-use super::room::{Room, too_many};
-use super::{Origin, Raw};
-use crate::discretion::{mask, speaks_of_secrets};
+use super::Raw;
+use super::parse::File;
+use super::room::Room;
+use crate::discretion::mask;
 use crate::project::{CONFIG_FILE, Project, read_source, under_limit, unreadable};
 
 const YAML: &[&str] = &["yaml", "yml"];
 const YAML_AND_JSON: &[&str] = &["yaml", "yml", "json"];
-/// Fewer documents than this are not worth waking another thread for.
-const FEWEST_FOR_A_CORE: usize = 64;
 
 /// The `-f` and `-R` of a command.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
@@ -100,7 +96,7 @@ impl Inputs {
                 None => read_source("(standard input)", io::stdin(), 0, room.bytes),
             };
             let source = source.map_err(under_limit("manifests"));
-            match source.and_then(|source| room.take(&source).map(|()| source)) {
+            match source.and_then(|source| room.take(source.text().len()).map(|()| source)) {
                 Ok(source) => read.push((source, name.map(Arc::from))),
                 Err(error) if error.code == Code::InputTooLarge => {
                     sources.errors.push(error);
@@ -109,7 +105,12 @@ impl Inputs {
                 Err(error) => sources.errors.push(mask(error)),
             }
         }
-        sources.parse(project, &read);
+        // Only now that all the text fits is any of it parsed, which counting aliases takes.
+        let files = read.into_iter().map(|(source, name)| File::new(&source, name, &mut room));
+        match files.collect::<Result<_, _>>() {
+            Ok(files) => sources.parse(&project.config.limits, files),
+            Err(error) => sources.errors.push(error),
+        }
         sources
     }
 
@@ -138,74 +139,6 @@ impl Inputs {
             }
         }
         Ok(())
-    }
-}
-
-impl Sources {
-    /// Each document as a file of its own, named by its key.
-    pub(crate) fn given(project: &Project, documents: &[(Key, Value)]) -> Self {
-        let (mut sources, mut room) = (Self::default(), Room::new(&project.config.limits));
-        let mut read = Vec::new();
-        for (key, document) in documents {
-            let source = Source::decode(&key.to_string(), document.to_string().into());
-            match source.map_err(Diagnostic::from).and_then(|it| room.take(&it).map(|()| it)) {
-                Ok(source) => read.push((source, None)),
-                Err(error) => sources.errors.push(error.of(key)),
-            }
-        }
-        sources.parse(project, &read);
-        sources
-    }
-
-    /// On all the cores. Each file comes with the name that the state has for it.
-    fn parse(&mut self, project: &Project, files: &[(Arc<Source>, Option<Arc<str>>)]) {
-        let limits = &project.config.limits;
-        let mut parts = Vec::new();
-        for (source, file) in files {
-            let discreet = speaks_of_secrets(source.text());
-            parts.extend(delonix_yaml::parts(source).map(|part| (source, file, discreet, part)));
-        }
-        let parts = parts.into_par_iter().with_min_len(FEWEST_FOR_A_CORE);
-        let shares = parts.fold(Self::default, |mut share, (source, file, discreet, part)| {
-            match delonix_yaml::parse_part(source, part, &limits.yaml()) {
-                None => {}
-                Some(Ok(it)) => share.add(it.value, Origin::new(it.map, file.clone(), discreet)),
-                Some(Err(error)) if discreet => share.errors.push(mask(error.into())),
-                Some(Err(error)) => share.errors.push(error.into()),
-            }
-            share
-        });
-        for share in shares.collect::<Vec<_>>() {
-            self.documents.extend(share.documents);
-            self.errors.extend(share.errors);
-        }
-        // Lists hold documents that were not counted ahead.
-        if self.documents.len() > limits.documents() {
-            self.errors.push(too_many(limits));
-            self.documents.clear();
-        }
-    }
-
-    /// Opens up a `List`, as kubectl prints one, and a bare list, as JSON files have.
-    fn add(&mut self, mut body: Value, origin: Origin) {
-        let is_list = body["kind"].as_str().is_some_and(|kind| kind.eq_ignore_ascii_case("list"));
-        let (items, at) = match &mut body {
-            // A saved plan may well lie in the folder that it was made from.
-            Value::Object(saved) if saved.contains_key("delonixPlan") => return,
-            Value::Array(items) => (std::mem::take(items), ""),
-            Value::Object(list) if is_list => match list.remove("items") {
-                Some(Value::Array(items)) => (items, "/items"),
-                _ => {
-                    let error =
-                        Diagnostic::new(Code::BadDocument, "a List needs a list of `items`");
-                    return self.errors.push(error.at(origin.value("")));
-                }
-            },
-            _ => return self.documents.push(Raw::new(&body, origin)),
-        };
-        for (index, item) in items.into_iter().enumerate() {
-            self.add(item, origin.item(&format!("{at}/{index}")));
-        }
     }
 }
 

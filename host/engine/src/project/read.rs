@@ -55,6 +55,7 @@ pub fn read_source(
 ) -> Result<Arc<Source>, Diagnostic> {
     let mut bytes = Vec::new();
     if size <= limit as u64 {
+        bytes.reserve_exact(size as usize);
         let mut capped = input.take((limit as u64).saturating_add(1));
         capped.read_to_end(&mut bytes).map_err(|error| unreadable(name.as_ref(), &error))?;
     }

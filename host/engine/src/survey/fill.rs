@@ -1,7 +1,7 @@
 //! The second stage of filling in references: outputs and sensitive values.
 
 use delonix_expr::{Output, Reference, Resolved, Segment, follow};
-use delonix_plan::{Action, Code, Document, Errors, Packed};
+use delonix_plan::{Action, Document, Errors, Packed};
 use serde_json::Value;
 
 use super::{Depth, Item, Stage, Survey};
@@ -57,9 +57,7 @@ impl Survey {
         };
         let limit = self.project.config.limits.yaml().document_bytes;
         let problems = delonix_expr::expand(&mut spec, ROOTS, Output::Text, limit, &mut resolve);
-        let report = |it: delonix_expr::Problem| {
-            declared.error_at(&it.pointer, Code::BadReference, it.message)
-        };
+        let report = |problem| declared.unfilled(problem);
         if !problems.is_empty() {
             return Err(problems.into_iter().map(report).collect());
         } else if !waiting.is_empty() {
