@@ -139,6 +139,25 @@ fn a_server_that_is_silent_or_talks_nonsense_gives_unknown_and_the_state_is_kept
 }
 
 #[test]
+fn ctrl_c_ends_the_wait_for_a_silent_server_and_the_state_is_whole() {
+    let (desk, project) = applied("");
+    configure(&project, "Ticket", &desk.server.url, "timeout: 1h");
+    desk.state().instead = Some(|_| Some(Reply::Silence));
+    for command in ["plan", "apply", "destroy --yes"] {
+        let asked = desk.server.count("GET");
+        let mut run =
+            project.command(command).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        eventually("the read", || desk.server.count("GET") > asked);
+        kill_process(Pid::from_child(&run), Signal::INT).unwrap();
+        eventually("the run to end", || run.try_wait().unwrap().is_some());
+        assert!(!run.wait().unwrap().success());
+    }
+    desk.state().instead = None;
+    project.converge("").changes(&[]);
+    project.json("destroy --yes").exits(0).changes(&["delete t done"]);
+}
+
+#[test]
 fn a_server_that_is_down_gives_unknown_and_the_state_is_kept() {
     let (desk, project) = applied("");
     drop(desk);

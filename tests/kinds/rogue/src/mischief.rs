@@ -48,6 +48,10 @@ impl Orders {
         }
     }
 
+    fn amount(&self) -> u32 {
+        self.value.parse().expect("the value is a number")
+    }
+
     fn act(&self) -> Result<(), Error> {
         let (path, value) = (self.path.as_str(), self.value.as_str());
         match self.action.as_str() {
@@ -77,6 +81,9 @@ impl Orders {
             "hoard" => loop {
                 black_box(Vec::<u8>::with_capacity(16 * MIB).leak());
             },
+            "hold-mib" => drop(black_box(Vec::<u8>::with_capacity(self.amount() as usize * MIB))),
+            "count-to" => (0..self.amount()).for_each(|count| _ = black_box(count)),
+            "sleep-ms" => context::sleep_ms(self.amount()),
             "recurse" => recurse(),
             "trap" => std::process::abort(),
             "panic" => {
