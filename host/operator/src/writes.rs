@@ -57,7 +57,7 @@ impl Namespace {
             object.pronounce(Verdict::unready("Reconciling", "it is being applied"));
         }
         if !may_wait && !self.save(key, &object, version).await? {
-            return if_gone;
+            return vault.remove().await.and(if_gone);
         }
         let is_unused = saved.sealed.is_some() && hidden.is_none();
         let is_deleting = self.change(key, |it| {
@@ -160,6 +160,7 @@ impl Namespace {
         ];
         objects.patch(&it.name, &it.uid, false, steps).await?;
         self.change(&key, |known| known.has_finalizer &= known.written.uid != it.uid);
-        Ok(())
+        // A write that the deletion cut short may have left one that no status names.
+        self.vault(&object).remove().await
     }
 }

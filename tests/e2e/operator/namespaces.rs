@@ -45,9 +45,10 @@ fn an_object_reaches_only_its_own_namespace_and_secrets_stay_in_secrets() {
     {
         shown.never_says(password).never_says(token).never_says(&fleet.gitea.token);
     }
-    let [state, of_lost] = ["giteahook/hook", "gitearepo/lost"].map(|it| {
-        format!("delonix-state-{}", trusted.get(it)["metadata"]["uid"].as_str().unwrap())
-    });
+    let state = format!(
+        "delonix-state-{}",
+        trusted.get("giteahook/hook")["metadata"]["uid"].as_str().unwrap()
+    );
     assert_eq!(
         trusted.get(&format!("secret/{state}"))["metadata"]["ownerReferences"][0]["name"],
         "hook"
@@ -79,10 +80,8 @@ fn an_object_reaches_only_its_own_namespace_and_secrets_stay_in_secrets() {
     assert!(project.read("out/login") == login && !project.has("out/other"));
 
     trusted.delete("delonix --all");
-    // A retry that a deletion cuts short leaves its Secret to the garbage collector, which is not here.
-    let others = format!("get secrets -o name --field-selector metadata.name!={of_lost}");
     trusted.until("only the person's Secret to be left", || {
-        trusted.kubectl(&others).stdout == "secret/db\n"
+        trusted.kubectl("get secrets -o name").stdout == "secret/db\n"
     });
 }
 
