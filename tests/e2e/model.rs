@@ -1,7 +1,7 @@
 //! Plays seeded histories of edits, outside changes and faults through the binary, and holds each
 //! run to a model that shares no code with it.
 //!
-//! `MODEL_HISTORIES` says how many, and `MODEL_SEED` is the seed of the first.
+//! `DELONIX_MODEL_HISTORIES` says how many, and `DELONIX_MODEL_SEED` is the seed of the first.
 
 mod cases;
 mod dice;
@@ -23,7 +23,8 @@ const TURNS: usize = 14;
 
 #[test]
 fn the_promises_hold_through_random_histories() {
-    let (first, histories) = (setting("MODEL_SEED", 0), setting("MODEL_HISTORIES", HISTORIES));
+    let (first, histories) =
+        (setting("DELONIX_MODEL_SEED", 0), setting("DELONIX_MODEL_HISTORIES", HISTORIES));
     let mut seen = BTreeMap::<&str, usize>::new();
     for seed in first..first + histories {
         play(seed).into_iter().for_each(|what| *seen.entry(what).or_default() += 1);
@@ -39,7 +40,7 @@ fn the_promises_hold_through_random_histories() {
 /// Gives what the runs came upon.
 fn play(seed: usize) -> Vec<&'static str> {
     let mut dice = Dice::new(seed);
-    let mut history = History::new(format!("MODEL_SEED={seed} MODEL_HISTORIES=1"));
+    let mut history = History::new(format!("DELONIX_MODEL_SEED={seed} DELONIX_MODEL_HISTORIES=1"));
     history.change(|world| (0..3).for_each(|_| events::add(world, &mut dice)));
     for _ in 0..TURNS {
         for _ in 0..dice.below(4) {
