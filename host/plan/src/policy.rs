@@ -232,12 +232,21 @@ impl Policies {
     }
 }
 
+impl Situation {
+    /// Beside other events, a recovery is listed as what ends them.
+    pub fn counts(&self, event: Happening) -> bool {
+        let is_recovery = |it: &Happening| *it == Happening::Recovered;
+        self.events.contains(&event)
+            && (!is_recovery(&event) || self.events.iter().all(is_recovery))
+    }
+}
+
 impl Review {
     pub fn gating(&self) -> Gating {
         match self.human_gating {
-            Some(WrittenGating::Named(gating)) => gating,
+            Some(WrittenGating::Named(gating)) if gating != Gating::None => gating,
             Some(WrittenGating::Switch(true)) => Gating::All,
-            None if self.r#type.as_deref() == Some("human-review") => Gating::All,
+            _ if self.r#type.as_deref() == Some("human-review") => Gating::All,
             _ => Gating::None,
         }
     }
@@ -253,6 +262,16 @@ impl Gating {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_human_review_holds_and_its_gating_says_only_which_changes() {
+        let gating = |written| {
+            let review = json!({"type": "human-review", "humanGating": written});
+            serde_json::from_value::<Review>(review).unwrap().gating()
+        };
+        assert_eq!([json!(null), json!(false), json!("NONE")].map(gating), [Gating::All; 3]);
+        assert_eq!(gating(json!("PROVISION_ONLY")), Gating::ProvisionOnly);
+    }
 
     #[test]
     fn a_type_of_fault_that_no_policy_names_keeps_the_default() {

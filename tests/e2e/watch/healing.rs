@@ -81,6 +81,22 @@ fn a_container_that_ends_is_started_again_as_its_policy_says() {
 }
 
 #[test]
+fn a_kind_that_traps_or_loops_ends_nothing_and_starves_no_file() {
+    let rogue = |verb| document("Rogue", verb, &format!("do: {verb}, in: actual"));
+    let project = Project::with(&[rogue("trap"), rogue("loop"), file("f", "f", "x")]);
+    let project = project.with_kind("rogue");
+    let grant = "grants: { Rogue: { files: { write: [out] } } }";
+    project.write("delonix.yaml", format!("limits: {{ compute: 1s }}\n{grant}"));
+    let mut watching = project.watch(FAST);
+    let expected = ["failed Rogue/trap", "failed Rogue/loop", "changed File/f"];
+    watching
+        .until("the first pass", |it| expected.iter().all(|what| it.count(what) > 0).then_some(()));
+    project.write("f", "defaced");
+    watching.expect("recovered File/f");
+    watching.stop().says("limits.compute").says("DX-5301");
+}
+
+#[test]
 fn a_server_that_never_answers_starves_no_file_and_delays_no_stop() {
     let server = Scripted::start(|_| Reply::Silence);
     let mut documents = Vec::from_iter((0..80).map(|number| disk(&format!("d{number}"), 1)));

@@ -34,7 +34,7 @@ impl Situations {
     ) -> bool {
         let (now, window) =
             (Instant::now(), situation.correlation_window.map_or(WINDOW, |it| it.0));
-        let counted = happened.iter().filter(|it| situation.events.contains(it)).count();
+        let counted = happened.iter().filter(|it| situation.counts(**it)).count();
         let name = [kind.into(), situation.name.clone(), key];
         if self.0.get(&name).is_none_or(|tally| tally.calm_at <= now) {
             self.0.remove(&name);
@@ -98,9 +98,10 @@ mod tests {
     use super::*;
 
     /// One look a minute: `f` is a fault, `r` a recovery, `d` a drift that is healed, `.` nothing.
-    async fn raised(event: &str, chain: Value, mode: &str, looks: &str) -> String {
+    async fn raised(events: &str, chain: Value, mode: &str, looks: &str) -> String {
+        let events = Vec::from_iter(events.split(' '));
         let situation = json!({
-            "name": "s", "events": [event], "correlation-window": "5m", "chain-mode": chain,
+            "name": "s", "events": events, "correlation-window": "5m", "chain-mode": chain,
             "trigger": "emit-event", "trigger-mode": mode,
         });
         let situation = serde_json::from_value(situation).unwrap();
@@ -139,6 +140,14 @@ mod tests {
     async fn a_recovery_ends_a_streak_and_a_repeating_one_starts_again() {
         let marks = raised("NODE_FAULTED", json!({"streak": 3}), "repeating", "ffrffffff").await;
         assert_eq!(marks, "     !  !");
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_recovery_counts_only_where_it_is_listed_alone() {
+        let streak = || json!({"streak": 3});
+        let marks = raised("NODE_FAULTED NODE_RECOVERED", streak(), "fire-once", "ffrfff").await;
+        assert_eq!(marks, "     !");
+        assert_eq!(raised("NODE_RECOVERED", streak(), "fire-once", "ddd").await, "  !");
     }
 
     #[tokio::test(start_paused = true)]

@@ -43,6 +43,14 @@ fn a_bad_spec_is_refused_by_the_name_that_it_was_written_with() {
 }
 
 #[test]
+fn a_sunset_kind_names_its_successor_and_an_unbuilt_one_says_so() {
+    let project = Project::with(&[container("a", "")]);
+    project.run("validate").exits(0).says("Container still works, but Pod succeeds it");
+    project.declare(&[document("VirtualMachine", "a", "")]);
+    project.run("validate").exits(1).says("`VirtualMachine` is not built yet");
+}
+
+#[test]
 fn a_workload_becomes_the_kind_that_its_type_names() {
     let project = Project::with(&[
         document("Workload", "a", "type: container, container: {image: one}"),
