@@ -49,7 +49,8 @@ impl<S: Serialize> Observed<S> {
         Self { id: Some(id.into()), ..self }
     }
 
-    /// Adds a value that other documents may refer to. Those of `desired` need no repeating.
+    /// Adds a value that other documents may refer to. One of `desired` needs repeating only if a
+    /// field that is ignored could make it another.
     pub fn output(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.outputs.insert(name.into(), value.into());
         self

@@ -48,6 +48,16 @@ fn shares_of_one_name_in_two_namespaces_have_their_own_directories() {
 }
 
 #[test]
+fn a_share_may_have_its_parents_name() {
+    let project = Project::with(&[
+        document("Volume", "data", "path: nas"),
+        document("Volume", "data, namespace: team", "share: {from: data}"),
+    ]);
+    project.converge("");
+    assert!(project.has("nas/shares/team/data"));
+}
+
+#[test]
 fn a_share_needs_its_parent() {
     let project = Project::with(&[document("Volume", "app", "share: {from: nas}")]);
     project.run("apply").exits(1).says("Volume/nas").says("DX-1208");

@@ -25,8 +25,8 @@ impl Kind for Container {
 
     fn desired(document: Document<Self>) -> Result<Wanted<Self>> {
         let (container, reader) = normalise::container(&document)?;
-        let wanted = workload::desired(&document.key, &container, &reader)?;
-        Ok(wanted.output("labels", serde_json::to_value(&container.labels)?))
+        let labels = serde_json::to_value(&container.labels)?;
+        Ok(workload::desired(&document.key, container, &reader)?.output("labels", labels))
     }
 
     fn actual(target: &Target<Self>) -> Result<Option<Observed<Self>>> {

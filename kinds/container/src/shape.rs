@@ -21,6 +21,16 @@ impl Shape for Container {
         }
     }
 
+    fn sets(&mut self) -> Vec<&mut Option<Vec<String>>> {
+        let security = &mut self.flat_security;
+        vec![
+            &mut self.common.ports,
+            &mut self.network_alias,
+            &mut security.cap_add,
+            &mut security.cap_drop,
+        ]
+    }
+
     fn workload(&self, key: &Key, reader: &Reader) -> Result<Workload> {
         Ok(Workload {
             aliases: reader.list("networkAlias", items(&self.network_alias), alias)?,

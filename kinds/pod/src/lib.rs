@@ -21,7 +21,7 @@ impl Kind for Pod {
 
     fn desired(document: Document<Self>) -> Result<Wanted<Self>> {
         let reader = workload::Reader::of(&document);
-        workload::desired(&document.key, &normalise::pod(&document, &reader)?, &reader)
+        workload::desired(&document.key, normalise::pod(&document, &reader)?, &reader)
     }
 
     fn actual(target: &Target<Self>) -> Result<Option<Observed<Self>>> {

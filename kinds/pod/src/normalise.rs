@@ -35,7 +35,8 @@ pub fn pod(document: &Document<Pod>, reader: &Reader) -> Result<Pod> {
 
     let mut limits = pod.limits.take().unwrap_or_default();
     for (name, allowance) in &mut limits {
-        reader.optional(&format!("limits.{name}.memory"), &allowance.memory, quantity)?;
+        let memory = allowance.memory.clone().filter(|it| it != "max");
+        reader.optional(&format!("limits.{name}.memory"), &memory, quantity)?;
         allowance.normalise(&format!("limits.{name}."), reader)?;
     }
     let mut secret_env = pod.secret_env.take().unwrap_or_default();

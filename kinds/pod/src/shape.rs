@@ -20,6 +20,10 @@ impl Shape for Pod {
         self.network.as_deref().unwrap_or(NO_NETWORK)
     }
 
+    fn sets(&mut self) -> Vec<&mut Option<Vec<String>>> {
+        vec![&mut self.common.ports]
+    }
+
     fn workload(&self, _: &Key, reader: &Reader) -> Result<Workload> {
         let mut workload = self.common.workload(self.network(), reader)?;
         for (at, alias) in self.host_aliases.iter().flatten().enumerate() {

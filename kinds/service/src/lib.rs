@@ -62,7 +62,6 @@ impl Kind for Service {
         .short(&["svc"])
         .domain("net-conn")
         .namespaced(Namespaced::Always)
-        .identity(Identity::Key)
         .outputs(&[
             ("name", "Its name in DNS."),
             ("members", "The addresses of its running members."),
@@ -85,6 +84,7 @@ impl Kind for Service {
         let kinds = vec!["Pod".into(), "Container".into()];
         let networks = vec!["Network".into()];
         let wanted = Wanted::new(&spec)
+            .id(format!("service:{name}"))
             .after([
                 Dependency::Selected { kinds, namespace: key.namespace, labels },
                 Dependency::Selected { kinds: networks, namespace: None, labels: Fields::new() },
@@ -200,7 +200,7 @@ fn held_vip(target: &Target<Service>) -> Result<Option<Ipv4Addr>> {
 }
 
 fn holder(key: &Key) -> String {
-    format!("{}/{}", key.namespace.as_deref().unwrap_or("default"), key.name)
+    format!("{}/{}", key.namespace.as_deref().unwrap_or("default"), key.name).to_lowercase()
 }
 
 fn name_of(key: &Key) -> String {

@@ -16,8 +16,8 @@ pub fn of(volume: &Volume) -> Result<Option<Mount>> {
         Some(export) => Source::Nfs(Nfs::new(&export.server, &export.share)),
         // `desired` has refused a bad quota, unless it is not known yet.
         None if volume.driver == TMPFS => {
-            let size = volume.quota.as_deref().and_then(|quota| usage::parse_size(quota).ok());
-            Source::Tmpfs(size.map(|bytes| bytes as u64))
+            let size = volume.quota.as_deref().and_then(|quota| usage::quota_bytes(quota).ok());
+            Source::Tmpfs(size)
         }
         None => return Ok(None),
     };

@@ -88,7 +88,7 @@ pub fn normalise(document: &Document<Volume>) -> Result<Volume> {
         check_mount(&volume)?;
     }
     if let Some(quota) = volume.quota.as_ref().filter(|_| document.is_known("quota")) {
-        usage::parse_size(quota)?;
+        usage::quota_bytes(quota)?;
     }
     if let Some(from) = volume.storage_ref.take()
         && volume.share.replace(Share { from }).is_some()

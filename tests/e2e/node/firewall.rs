@@ -280,3 +280,21 @@ fn a_policy_that_could_not_hold_is_refused_before_any_change() {
         node.is_as(&before);
     }
 }
+
+#[test]
+fn a_policy_that_moves_to_another_namespace_leaves_its_neighbours_rules() {
+    let Some(node) = node() else { return };
+    let site = |metadata, target| {
+        [
+            network("lab", 1),
+            container("db", "network: lab"),
+            container("db, namespace: a", "network: lab"),
+            guard("NetworkPolicy", "stays", "db", "ingress", "rules: [{ proto: tcp, port: 81 }]"),
+            guard("NetworkPolicy", metadata, target, "ingress", "rules: []"),
+        ]
+    };
+    let project = node.project(&site("moves, namespace: a", "db"));
+    project.converge("");
+    project.declare(&site("moves", "a/db"));
+    project.converge("--replace NetworkPolicy/moves");
+}

@@ -264,3 +264,42 @@ fn a_replace_has_its_image_before_it_removes_anything() {
     project.converge("--replace Pod/app").changes(&["replace app done"]);
     assert_ne!(process(&node, "sleep 7000").pid, pid);
 }
+
+#[test]
+fn neither_an_ignored_field_of_its_network_nor_the_order_of_a_set_disturbs_a_workload() {
+    let Some(node) = node() else { return };
+    let lab = document("Network", "lab, lifecycle: {ignore: [ipRange]}", "subnet: 10.1.0.0/24");
+    let site = |sets| [lab.clone(), container("web", &format!("{HTTPD}, network: lab, {sets}"))];
+    let project = node.project(&site("capDrop: [MKNOD, NET_RAW], ports: ['81:80', '82:80']"));
+    project.converge("");
+    project.declare(&site("capDrop: [NET_RAW, MKNOD], ports: ['82:80', '81:80']"));
+    project.converge("").changes(&[]);
+}
+
+#[test]
+fn a_workload_that_was_never_ready_fails_each_apply() {
+    let Some(node) = node() else { return };
+    let spec = "command: [sh, -c, 'exit 7'], restartPolicy: Never, readiness: {tcp: 80}";
+    let project = node.project(&[container("db", spec)]);
+    for _ in 0..2 {
+        project.run("apply").exits(1).says("could not be applied");
+    }
+}
+
+#[test]
+fn a_pod_mounts_the_volume_of_its_own_namespace() {
+    let Some(node) = node() else { return };
+    let share = |namespace: &str| {
+        document("Volume", &format!("data, namespace: {namespace}"), "share: {from: nas}")
+    };
+    let spec = "volumes: [{name: v, persistentVolumeClaim: {claimName: data}}], limits: {c0: {memory: max}}";
+    let writer = "command: [sh, -c, 'touch /v/mark; exec sleep 7001'], volumeMounts: [{name: v, mountPath: /v}]";
+    let project = node.project(&[
+        document("Volume", "nas", "path: nas"),
+        share("a"),
+        share("b"),
+        pod("app, namespace: b, dependsOn: [Volume/a/data]", spec, &[writer]),
+    ]);
+    project.converge("");
+    eventually("its mark", || project.has("nas/shares/b/data/mark"));
+}

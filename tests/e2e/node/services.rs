@@ -194,3 +194,22 @@ fn a_wrong_service_fails_validation() {
         Project::with(&documents).run("validate").exits(1).says(message);
     }
 }
+
+#[test]
+fn two_services_cannot_have_one_name_in_dns() {
+    let service = |name| document("Service", name, "selector: {matchLabels: {a: b}}, port: 80");
+    let project = Project::with(&[service("Web"), service("web")]);
+    project.run("validate").exits(1).says(&format!("both claim service:{WEB}"));
+}
+
+#[test]
+fn a_lost_key_takes_a_sealed_pool_with_it() {
+    let Some(node) = Node::new() else { return };
+    let project = node.project(&[document("Network", "lab", "subnet: '${var.subnet}'")]);
+    project.write("delonix.yaml", "vars: { subnet: { env: SUBNET, sensitive: true } }");
+    let project = project.with_variable("SUBNET", "10.1.0.0/24");
+    project.converge("");
+    std::fs::remove_file(project.path(".delonix/state.key")).unwrap();
+    project.run("forget --lost-key").exits(0);
+    project.converge("");
+}

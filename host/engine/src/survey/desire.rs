@@ -88,9 +88,11 @@ impl Survey {
         let Some(kind) = item.kind.clone() else { return };
         let may_stay_different = !item.metadata().lifecycle.ignore.is_empty()
             || matches!(kind.facts().reach(), Reach::EnsurePresent(_));
-        if may_stay_different || !item.unknown.is_empty() {
+        if !item.unknown.is_empty() {
             item.wanted.outputs = Packed::default();
         }
+        item.doubtful_outputs =
+            may_stay_different.then(|| std::mem::take(&mut item.wanted.outputs));
         if item.has_unknown_identity() {
             item.wanted.id = None;
         }

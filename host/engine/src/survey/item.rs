@@ -45,6 +45,8 @@ pub(crate) struct Item {
     /// The orphans that must be removed first, since they hold what it claims.
     pub succeeds: Vec<usize>,
     pub wanted: Wanted,
+    /// Those of `desired`, where the resource may stay unlike its document. They wait for a look.
+    pub doubtful_outputs: Option<Packed>,
     /// Pointers into the spec.
     pub unknown: Vec<String>,
     pub sensitive: Vec<String>,
@@ -88,6 +90,7 @@ impl Item {
             after: Vec::new(),
             succeeds: Vec::new(),
             wanted: Wanted::default(),
+            doubtful_outputs: None,
             unknown: Vec::new(),
             sensitive: Vec::new(),
             was_sensitive: Vec::new(),

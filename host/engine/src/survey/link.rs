@@ -146,7 +146,8 @@ impl Survey {
             }
             Dependency::OneOf(keys) => {
                 let found = keys.iter().filter_map(|key| self.dependency(key, &item.key).ok());
-                found.collect::<BTreeSet<_>>().into_iter().collect()
+                let others = found.filter(|&index| self.items[index].key != item.key);
+                others.collect::<BTreeSet<_>>().into_iter().collect()
             }
             Dependency::FirstOf(keys) => {
                 Vec::from_iter(keys.iter().find_map(|key| self.dependency(key, &item.key).ok()))

@@ -205,7 +205,8 @@ impl Item {
         found.id = found.id.or_else(|| remembered.or(self.wanted.id.as_ref()).cloned());
         // With no document, `desired` was not asked.
         let recorded = self.record.as_ref().filter(|_| self.declared.is_none());
-        let said = recorded.map_or(&self.wanted.outputs, |it| &it.outputs);
+        let desired = self.doubtful_outputs.as_ref().unwrap_or(&self.wanted.outputs);
+        let said = recorded.map_or(desired, |it| &it.outputs);
         if found.outputs != *said && !said.is_empty() {
             let all = said.open().into_iter().chain(found.outputs.open());
             found.outputs = Fields::from_iter(all).into();

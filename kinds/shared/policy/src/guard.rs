@@ -44,7 +44,11 @@ pub fn desired<G: Guard>(document: &Document<G>) -> Result<Wanted<G>> {
     Ok(wanted.after(workloads.iter().map(Workload::dependency).chain([networks])))
 }
 
+/// The id comes first: after a move, the remembered `target` would be read in another namespace.
 fn set_name<G: Guard>(target: &Target<G>) -> Result<String> {
+    if let Some(id) = &target.id {
+        return Ok(id.clone());
+    }
     Ok(target.spec.id(&target.key, &Workload::parse(target.spec.target(), &target.key)?))
 }
 

@@ -20,7 +20,7 @@ pub fn converge<S: Shape>(change: &Change<S>) -> Result<Observed<S>> {
     let (workload, name) = (spec.workload(key, &Reader::default())?, pod_name(key));
     let mut launches = Vec::new();
     for member in &workload.members {
-        let launch = Launch::of(member, inputs)?;
+        let launch = Launch::of(member, key, inputs)?;
         if let Some(lack) = launch.lacks {
             return Err(Error::failed(lack));
         }
@@ -43,9 +43,10 @@ pub fn converge<S: Shape>(change: &Change<S>) -> Result<Observed<S>> {
         containers::remove(&name, &stray.name, GRACE)?;
     }
     let keeper = Keeper { pod: &name, workload: &workload, notary: Notary::of(&name)? };
-    let pod = keeper.bring_up(launches, &found).inspect_err(|_| {
+    let is_new = pod_spec.labels.is_empty();
+    let pod = keeper.bring_up(launches, &found, is_new).inspect_err(|_| {
         // What guards it, such as a NetworkPolicy, is skipped now, so it must not go on serving.
-        if pod_spec.labels.is_empty() && keeper.stop_all().is_err() {
+        if is_new && keeper.stop_all().is_err() {
             context::warn(format!("{name} never came up, and could not be stopped"));
         }
     })?;
@@ -83,8 +84,9 @@ struct Keeper<'a> {
 }
 
 impl Keeper<'_> {
-    fn bring_up(&self, launches: Vec<Launch>, found: &[Container]) -> Result<Pod> {
-        let mut has_started = false;
+    /// One that has never been ready has to be so now, even if an earlier run started it.
+    fn bring_up(&self, launches: Vec<Launch>, found: &[Container], is_new: bool) -> Result<Pod> {
+        let mut has_started = is_new;
         for launch in launches {
             let container = found.iter().find(|it| it.name == launch.spec.name);
             has_started |= self.settle(launch, container)?;

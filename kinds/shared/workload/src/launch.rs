@@ -22,6 +22,14 @@ pub fn input<'a>(inputs: &'a [Input], kind: &str, name: &str) -> Option<&'a Fiel
     found.map(|input| &input.outputs)
 }
 
+/// The one of the user's namespace, else the one with none. Others may be among the inputs too.
+fn volume<'a>(inputs: &'a [Input], name: &str, user: &Key) -> Option<&'a str> {
+    let named = inputs.iter().filter(|it| it.key.kind == "Volume" && it.key.name == name);
+    let nearest =
+        named.min_by_key(|it| (it.key.namespace != user.namespace, it.key.namespace.is_some()));
+    nearest?.outputs.get("path")?.as_str()
+}
+
 /// What is at a path. The `files` grant need not cover one that is a Volume's, which gives `None`.
 pub fn look(path: &str) -> Result<Option<Option<EntryType>>> {
     match files::stat(path) {
@@ -31,7 +39,7 @@ pub fn look(path: &str) -> Result<Option<Option<EntryType>>> {
 }
 
 impl Launch {
-    pub fn of(member: &Member, inputs: &[Input]) -> Result<Self> {
+    pub fn of(member: &Member, key: &Key, inputs: &[Input]) -> Result<Self> {
         let mut launch = Self { spec: member.spec.clone(), inputs: json!({}), lacks: None };
         let mut env = BTreeMap::new();
         for secret in &member.env_from {
@@ -46,7 +54,7 @@ impl Launch {
             }
         }
         for mount in &member.mounts {
-            launch.mount(mount, inputs)?;
+            launch.mount(mount, key, inputs)?;
         }
         launch.inputs = json!([env, launch.spec.mounts.iter().map(describe).collect::<Value>()]);
         launch.spec.env.extend(env);
@@ -87,14 +95,13 @@ impl Launch {
         Ok(values.unwrap_or_default())
     }
 
-    fn mount(&mut self, mounted: &Mounted, inputs: &[Input]) -> Result<()> {
+    fn mount(&mut self, mounted: &Mounted, key: &Key, inputs: &[Input]) -> Result<()> {
         let source = match &mounted.source {
             Source::Path(path, _) => MountSource::Path(path.clone()),
             Source::Scratch(name) => MountSource::Scratch(name.clone()),
             Source::Tmpfs(bytes) => MountSource::Tmpfs(*bytes),
             Source::Volume(name) => {
-                let path = input(inputs, "Volume", name).and_then(|it| it.get("path")?.as_str());
-                let Some(path) = path else {
+                let Some(path) = volume(inputs, name, key) else {
                     self.lack(format!("the Volume `{name}` is not there"));
                     return Ok(());
                 };

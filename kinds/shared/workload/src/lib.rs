@@ -38,12 +38,22 @@ pub trait Shape: Serialize + DeserializeOwned {
     fn network(&self) -> &str;
 
     fn workload(&self, key: &Key, reader: &Reader) -> Result<Workload>;
+
+    /// The lists whose order means nothing.
+    fn sets(&mut self) -> Vec<&mut Option<Vec<String>>>;
 }
 
-pub fn desired<S: Shape>(key: &Key, spec: &S, reader: &Reader) -> Result<Wanted<S>> {
+pub fn desired<S: Shape>(key: &Key, mut spec: S, reader: &Reader) -> Result<Wanted<S>> {
     let workload = spec.workload(key, reader)?;
     workload.validate()?;
-    let wanted = Wanted::new(spec)
+    // A pod keeps digests of its fields, which another order would change.
+    for set in spec.sets().into_iter().flatten() {
+        if !set.iter().any(|it| reader.is_gap(it)) {
+            set.sort();
+            set.dedup();
+        }
+    }
+    let wanted = Wanted::new(&spec)
         // Both Kinds claim the same id, so that a name means one workload.
         .id(format!("workload:{}", model::pod_name(key)))
         .after(workload.dependencies())

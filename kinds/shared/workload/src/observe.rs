@@ -93,7 +93,7 @@ fn drift<S>(
         let Some(container) = pod.container(name) else {
             return Ok(Some(format!("the container `{name}` is gone")));
         };
-        let launch = Launch::of(member, &target.inputs)?;
+        let launch = Launch::of(member, &target.key, &target.inputs)?;
         let reason = if workload.restart.revives(container.status, notes::restarts(container)) {
             describe(container)
         } else if let Some(lack) = launch.lacks {

@@ -18,7 +18,7 @@ pub fn check(workload: &Workload, key: &Key, inputs: &[Input]) -> Result<()> {
     }
     let mut specs = Vec::new();
     for member in &workload.members {
-        specs.push(Launch::of(member, inputs)?.spec);
+        specs.push(Launch::of(member, key, inputs)?.spec);
         check_keys(member, inputs)?;
     }
     containers::check(&wiring::pod_spec(workload, key, None), &specs)?;
