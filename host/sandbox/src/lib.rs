@@ -26,6 +26,7 @@ pub mod links;
 mod log;
 pub mod mounts;
 pub mod node;
+mod notes;
 mod plugin;
 mod probe;
 mod process;

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::fs::{self, DirBuilder, File};
 use std::io::Write;
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -131,20 +131,6 @@ pub(crate) fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>, Fault>
             complaint => Err(failed(&doing, complaint)),
         },
     }
-}
-
-/// Replaces a private file, atomically and durably. Its writers must take turns.
-pub(crate) fn store(path: &Path, contents: &[u8]) -> Result<(), Fault> {
-    let draft = path.with_added_extension("new");
-    let write = || {
-        let mut file =
-            File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
-        file.write_all(contents)?;
-        file.sync_data()?;
-        fs::rename(&draft, path)?;
-        File::open(path.parent().unwrap_or(path))?.sync_all()
-    };
-    write().map_err(|error| failed(format_args!("write {}", path.display()), error))
 }
 
 /// "could not `doing`: `cause`". Something may have changed.

@@ -10,8 +10,9 @@ use delonix_plan::Fault;
 use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
 
-use super::ledger::{random, unless_absent};
+use super::ledger::random;
 use crate::node::failed;
+use crate::notes::unless_absent;
 use crate::process::Process;
 
 const ROOT: &str = "/sys/fs/cgroup";

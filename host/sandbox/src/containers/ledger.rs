@@ -7,19 +7,18 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind};
 use std::net::Ipv4Addr;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use delonix_plan::Fault;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::cgroup::{Cgroup, Limits};
 use super::check;
 use super::stage::Mount;
-use crate::node::{self, Node, failed};
+use crate::node::{Node, failed};
+use crate::notes::{list, read, unless_absent, write};
 use crate::process::Process;
 
 pub type Labels = Vec<(String, String)>;
@@ -186,18 +185,6 @@ impl ContainerFolder {
     }
 }
 
-pub fn unless_absent<T>(
-    verb: &str,
-    path: &Path,
-    result: io::Result<T>,
-) -> Result<Option<T>, Fault> {
-    match result {
-        Ok(value) => Ok(Some(value)),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(failed(format_args!("{verb} {}", path.display()), error)),
-    }
-}
-
 /// So many random bytes, in hex.
 pub fn random<const BYTES: usize>() -> Result<String, Fault> {
     let mut bytes = [0; BYTES];
@@ -206,24 +193,10 @@ pub fn random<const BYTES: usize>() -> Result<String, Fault> {
 }
 
 fn names_in(folder: &Path) -> Result<Vec<String>, Fault> {
-    let name =
-        |entry: io::Result<fs::DirEntry>| Ok(entry?.file_name().to_string_lossy().into_owned());
-    let names = fs::read_dir(folder).and_then(|entries| entries.map(name).collect());
-    Ok(unless_absent("list", folder, names)?.unwrap_or_default())
+    let name = |path: &PathBuf| Some(path.file_name()?.to_string_lossy().into_owned());
+    Ok(list(folder)?.iter().filter_map(name).collect())
 }
 
 fn remove_tree(path: &Path) -> Result<(), Fault> {
     unless_absent("remove", path, fs::remove_dir_all(path)).map(drop)
-}
-
-fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Fault> {
-    unless_absent(
-        "read",
-        path,
-        fs::read(path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)),
-    )
-}
-
-fn write(path: &Path, record: &impl Serialize) -> Result<(), Fault> {
-    node::store(path, &serde_json::to_vec(record).map_err(|error| failed("write a record", error))?)
 }

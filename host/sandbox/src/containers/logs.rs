@@ -6,7 +6,7 @@ use std::path::Path;
 
 use delonix_plan::Fault;
 
-use super::ledger::unless_absent;
+use crate::notes::unless_absent;
 
 const FILE_BYTES: u64 = 512 << 10;
 

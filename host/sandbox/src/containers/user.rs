@@ -9,9 +9,9 @@ use delonix_plan::Fault;
 use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
 use serde::{Deserialize, Serialize};
 
-use super::ledger::unless_absent;
 use crate::log::clip;
 use crate::node::invalid;
+use crate::notes::unless_absent;
 
 const LARGEST_TABLE: u64 = 4 << 20;
 

@@ -7,19 +7,17 @@ mod server;
 mod set;
 
 use std::fs;
-use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use delonix_plan::Fault;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use self::grant::DnsGrant;
 use self::server::Server;
 use self::set::{Names, Set};
 use crate::World;
-use crate::node::{self, Node, clash, failed, invalid};
+use crate::node::{self, Node, clash, invalid};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Stamp {
@@ -122,29 +120,6 @@ fn taken(server: &Server) -> Fault {
 pub fn inventory(node: &Node) -> Result<Vec<String>, Fault> {
     let names = Set::all(node)?.into_iter().flat_map(|set| set.names.addresses.into_keys());
     Ok(names.map(|name| format!("the name {name}")).collect())
-}
-
-/// `None` only if nothing is there.
-fn unless_absent<T>(result: io::Result<T>, doing: &str, path: &Path) -> Result<Option<T>, Fault> {
-    match result {
-        Ok(value) => Ok(Some(value)),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(failed(format_args!("{doing} {}", path.display()), error)),
-    }
-}
-
-fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Fault> {
-    let parsed = fs::read(path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));
-    unless_absent(parsed, "read", path)
-}
-
-fn write(path: &Path, value: &impl Serialize) -> Result<(), Fault> {
-    node::store(path, &serde_json::to_vec(value).map_err(|error| failed("write a record", error))?)
-}
-
-fn list(folder: &Path) -> Result<Vec<PathBuf>, Fault> {
-    let paths = fs::read_dir(folder).and_then(|all| all.map(|it| Ok(it?.path())).collect());
-    Ok(unless_absent(paths, "list", folder)?.unwrap_or_default())
 }
 
 /// Removes a folder of ours, and the one above it, unless they hold something.

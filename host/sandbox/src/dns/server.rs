@@ -8,8 +8,9 @@ use delonix_plan::Fault;
 use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
 
-use super::{Stamp, dnsmasq, list, read, tidy, unless_absent, write};
+use super::{Stamp, dnsmasq, tidy};
 use crate::node::{Node, failed};
+use crate::notes::{list, read, unless_absent, write};
 use crate::process::Process;
 
 const FOLDER: &str = "dns/servers";
@@ -99,7 +100,7 @@ impl<'a> Server<'a> {
 /// Removes the files of a server that has ended.
 pub fn erase(node: &Node, link: &str) -> Result<(), Fault> {
     let folder = folder(node, link);
-    unless_absent(fs::remove_dir_all(&folder), "remove", &folder)?;
+    unless_absent("remove", &folder, fs::remove_dir_all(&folder))?;
     tidy(&node.dir.join(FOLDER));
     Ok(())
 }

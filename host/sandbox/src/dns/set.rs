@@ -9,9 +9,10 @@ use delonix_plan::Fault;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{Stamp, list, read, tidy, unless_absent, write};
+use super::{Stamp, tidy};
 use crate::log::clip;
 use crate::node::{Node, invalid};
+use crate::notes::{list, read, unless_absent, write};
 use crate::wit::dns::{Entry, NameSet};
 
 const FOLDER: &str = "dns/sets";
@@ -49,7 +50,7 @@ impl Set {
     pub fn erase(node: &Node, stamp: &Stamp, name: &str) -> Result<(), Fault> {
         let path = path(node, stamp, name);
         for file in [path.with_added_extension("new"), path] {
-            unless_absent(fs::remove_file(&file), "remove", &file)?;
+            unless_absent("remove", &file, fs::remove_file(&file))?;
         }
         tidy(&node.dir.join(FOLDER));
         Ok(())

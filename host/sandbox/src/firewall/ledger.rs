@@ -11,7 +11,8 @@ use super::rule::Rule;
 use super::ruleset::Wanted;
 use super::tag::Tag;
 use super::translate;
-use crate::node::{self, Node, failed};
+use crate::node::{Node, failed};
+use crate::notes;
 
 const FOLDER: &str = "firewall";
 
@@ -36,16 +37,9 @@ fn path(node: &Node, tag: &Tag) -> PathBuf {
 }
 
 pub fn read(node: &Node, tag: &Tag) -> Result<Option<Entry>, Fault> {
-    let path = path(node, tag);
-    let unread =
-        |cause: &dyn std::fmt::Display| failed(format_args!("read {}", path.display()), cause);
-    match fs::read(&path) {
-        Ok(bytes) => serde_json::from_slice(&bytes).map(Some).map_err(|error| {
-            unread(&error).with_help("delete that file, and apply its stack again")
-        }),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(unread(&error)),
-    }
+    notes::read(&path(node, tag)).map_err(|fault| {
+        fault.with_help("if it is damaged, delete that file, and apply its stack again")
+    })
 }
 
 pub fn tags(node: &Node) -> Result<Vec<Tag>, Fault> {
@@ -65,7 +59,7 @@ pub fn write(node: &Node, tag: &Tag, entry: Option<&Entry>) -> Result<(), Fault>
     let (folder, path) = (node.folder(FOLDER)?, path(node, tag));
     if let Some(entry) = entry {
         let bytes = serde_json::to_vec(entry).map_err(|error| failed("keep the rules", error))?;
-        return node::store(&path, &bytes);
+        return notes::store(&path, &bytes);
     }
     let removed = fs::remove_file(&path).and_then(|()| File::open(folder)?.sync_all());
     match removed {

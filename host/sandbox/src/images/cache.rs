@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use super::name::Name;
 use super::{Config, Image, digest_of};
-use crate::node::{failed, require_root, store};
+use crate::node::{failed, require_root};
+use crate::notes::store;
 
 /// Between two looks at another pull of the same image.
 pub const PAUSE: Duration = Duration::from_millis(50);

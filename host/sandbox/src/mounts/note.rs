@@ -11,7 +11,8 @@ use sha2::{Digest, Sha256};
 use super::attach::TMPFS_SOURCE;
 use super::table::Line;
 use crate::Node;
-use crate::node::{failed, require_root, store};
+use crate::node::{failed, require_root};
+use crate::notes::{self, store};
 use crate::wit::mounts::Nfs;
 
 const FOLDER: &str = "mounts";
@@ -54,15 +55,8 @@ pub struct Note {
 
 impl Note {
     pub fn load(node: &Node, point: &Path) -> Result<Option<Self>, Fault> {
-        let file = file(node, point);
-        match fs::read(&file).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)) {
-            Ok(note) => Ok(Some(note)),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            Err(error) => {
-                require_root("tell whose a mount is")?;
-                Err(failed(format_args!("read {}", file.display()), error))
-            }
-        }
+        notes::read(&file(node, point))
+            .or_else(|fault| require_root("tell whose a mount is").and(Err(fault)))
     }
 
     pub fn save(&self, node: &Node, point: &Path) -> Result<(), Fault> {
