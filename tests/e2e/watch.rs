@@ -3,6 +3,7 @@
 mod faults;
 mod files;
 mod healing;
+mod overtaking;
 mod restoring;
 mod telling;
 

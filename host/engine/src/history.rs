@@ -146,6 +146,7 @@ impl History<'_> {
     }
 }
 
-pub(crate) fn timestamp() -> String {
+/// Now, in RFC 3339.
+pub fn timestamp() -> String {
     humantime::format_rfc3339_seconds(SystemTime::now().max(SystemTime::UNIX_EPOCH)).to_string()
 }

@@ -34,7 +34,7 @@ pub use delonix_sandbox::http::install_tls;
 pub use delonix_sandbox::lock as locked;
 
 pub use self::catalogue::{Catalogue, Entry, Listing, is_definition, read_component, too_large};
-pub use self::history::{PastChange, PastRun};
+pub use self::history::{PastChange, PastRun, timestamp};
 pub use self::lockfile::{Lockfile, Pin, digest_of, is_digest};
 pub use self::manifests::{Inputs, is_yaml};
 pub use self::plan::{Plan, Resource};

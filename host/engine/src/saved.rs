@@ -150,7 +150,7 @@ impl Plan {
             let whole =
                 json!([item.wanted.fields, item.observed.as_ref().map(|found| &found.fields)]);
             let keyed = (!item.sensitive.is_empty())
-                .then(|| self.store.digest(&whole.to_string()))
+                .then(|| self.store.digest(&item.key, &whole.to_string()))
                 .flatten();
             (
                 item.key.to_string(),

@@ -213,11 +213,11 @@ impl Session {
 
     /// Drops every sealed value of the stack, so that a new key can be taken up.
     pub async fn abandon_key(&mut self) -> Result<(), Errors> {
-        let entries = self.kinds.catalogue.all().await?.iter();
-        let kinds: Vec<_> = entries.map(|entry| entry.facts().kind.clone()).collect();
         let (store, stack) = (self.store.clone(), self.stack().to_owned());
+        let whole = self.project.state()?.open();
         Ok(blocking(move || {
-            lock_after_passes(&*store, &stack).and_then(|()| store.abandon_key(kinds.into_iter()))
+            lock_after_passes(&*store, &stack)?;
+            store.abandon_key(whole.entries(&stack)?)
         })
         .await?)
     }

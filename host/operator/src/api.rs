@@ -1,6 +1,6 @@
 //! The few requests that the operator makes, on plain JSON.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use delonix_plan::{Code, Diagnostic, check_name};
 use futures::{StreamExt, stream};
@@ -175,8 +175,4 @@ pub fn short_digest(value: &impl Serialize) -> String {
 
 pub fn random_word() -> String {
     format!("{:016x}", getrandom::u64().unwrap_or_default())
-}
-
-pub fn now() -> String {
-    humantime::format_rfc3339_seconds(SystemTime::now().max(SystemTime::UNIX_EPOCH)).to_string()
 }

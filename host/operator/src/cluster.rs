@@ -1,8 +1,9 @@
 //! What the watches have shown, for one term as leader.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
 
 use delonix_engine::locked;
 use delonix_plan::Key;
@@ -11,7 +12,8 @@ use kube::api::DynamicObject;
 use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::{self, Event};
 use tokio::sync::{Notify, watch};
-use tokio::task::JoinSet;
+use tokio::task::{AbortHandle, JoinSet};
+use tokio::time::{MissedTickBehavior, interval};
 
 use crate::api::{self, Api};
 use crate::definition::Served;
@@ -19,6 +21,9 @@ use crate::entries::Entries;
 use crate::lease::Fence;
 use crate::object::Object;
 use crate::{Operator, Share, tenant};
+
+/// A namespace that has no objects for this long loses its loop, until it has one again.
+const IDLE: Duration = Duration::from_secs(10);
 
 type Namespaces = Mutex<BTreeMap<String, Arc<Namespace>>>;
 
@@ -28,6 +33,7 @@ pub struct Cluster {
     served: Vec<Arc<Served>>,
     fence: Fence,
     namespaces: Arc<Namespaces>,
+    forbidden: Arc<Mutex<BTreeSet<String>>>,
 }
 
 /// The objects of one namespace. For those of this share, the status here is newer than the API's.
@@ -39,6 +45,8 @@ pub struct Namespace {
     pub fence: Fence,
     pub served: Vec<Arc<Served>>,
     pub objects: Mutex<BTreeMap<Key, Object>>,
+    /// The Kinds whose objects the operator may not list, and so does not know.
+    pub forbidden: Arc<Mutex<BTreeSet<String>>>,
     pub entries: Entries,
     pub has_news: AtomicBool,
     pub wake: Notify,
@@ -101,7 +109,7 @@ impl Namespace {
 
 impl Cluster {
     pub fn new(operator: Arc<Operator>, api: Api, served: Vec<Arc<Served>>, fence: Fence) -> Self {
-        Self { operator, api, served, fence, namespaces: Arc::default() }
+        Self { operator, api, served, fence, namespaces: Arc::default(), forbidden: Arc::default() }
     }
 
     /// Nothing is reconciled until each Kind has been listed, or is known not to be served.
@@ -118,13 +126,23 @@ impl Cluster {
         let mut unlisted: HashSet<usize> = (0..self.served.len()).collect();
         let (mut relisted, mut told) =
             (vec![HashSet::new(); self.served.len()], vec![String::new(); self.served.len()]);
-        let (mut tenants, mut started, theirs) = (JoinSet::new(), HashSet::new(), stop.clone());
+        let (mut tenants, mut started, theirs) = (JoinSet::new(), HashMap::new(), stop.clone());
+        let (mut sweeps, mut empty) = (interval(IDLE), HashSet::new());
+        sweeps.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             let (at, event) = tokio::select! {
                 Some(event) = events.next() => event,
+                _ = sweeps.tick() => {
+                    self.sweep(&mut empty, &mut started);
+                    while tenants.try_join_next().is_some() {}
+                    continue;
+                }
                 _ = stop.wait_for(|stop| *stop) => break,
             };
             let served = &self.served[at];
+            if let Ok(Event::Apply(found) | Event::InitApply(found)) = &event {
+                empty.remove(found.metadata.namespace.as_deref().unwrap_or_default());
+            }
             match event {
                 Ok(Event::Init) => relisted[at].clear(),
                 Ok(Event::InitApply(found)) => {
@@ -137,6 +155,7 @@ impl Cluster {
                     self.keep_only(served, &std::mem::take(&mut relisted[at]));
                     unlisted.remove(&at);
                     told[at].clear();
+                    locked(&self.forbidden).remove(&served.facts.kind);
                 }
                 Err(error) => {
                     let is_news = std::mem::replace(&mut told[at], error.to_string()) != told[at];
@@ -146,18 +165,26 @@ impl Cluster {
                 }
             }
             if unlisted.is_empty() && started.len() < locked(&self.namespaces).len() {
-                for namespace in
-                    locked(&self.namespaces).values().filter(|it| started.insert(it.name.clone()))
-                {
-                    tenants.spawn(tenant::run(
-                        self.operator.clone(),
-                        namespace.clone(),
-                        theirs.clone(),
-                    ));
+                for (name, namespace) in locked(&self.namespaces).iter() {
+                    let run =
+                        || tenant::run(self.operator.clone(), namespace.clone(), theirs.clone());
+                    started.entry(name.clone()).or_insert_with(|| tenants.spawn(run()));
                 }
             }
         }
         while tenants.join_next().await.is_some() {}
+    }
+
+    /// Drops the namespaces that have been `empty` since the sweep before.
+    fn sweep(&self, empty: &mut HashSet<String>, started: &mut HashMap<String, AbortHandle>) {
+        let mut namespaces = locked(&self.namespaces);
+        for namespace in empty.drain().filter_map(|name| namespaces.remove(&name)) {
+            started.remove(&namespace.name).inspect(AbortHandle::abort);
+            locked(&self.operator.statuses)
+                .retain(|status| locked(status).stack.as_ref() != Some(&namespace.stack));
+        }
+        let bare = namespaces.values().filter(|it| locked(&it.objects).is_empty());
+        empty.extend(bare.map(|it| it.name.clone()));
     }
 
     /// A missing definition is made, if this process may do that.
@@ -185,7 +212,12 @@ impl Cluster {
                 }
             }
         }
-        matches!(code, 403 | 404)
+        match code {
+            403 => _ = locked(&self.forbidden).insert(served.facts.kind.clone()),
+            404 => _ = locked(&self.forbidden).remove(&served.facts.kind),
+            _ => return false,
+        }
+        true
     }
 
     async fn take(&self, served: &Arc<Served>, found: DynamicObject) {
@@ -203,6 +235,7 @@ impl Cluster {
                 fence: self.fence.clone(),
                 served: self.served.clone(),
                 objects: Mutex::default(),
+                forbidden: self.forbidden.clone(),
                 has_news: true.into(),
                 wake: Notify::new(),
                 all: Arc::downgrade(&self.namespaces),

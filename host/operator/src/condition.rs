@@ -83,7 +83,7 @@ impl Condition {
             reason: verdict.reason.into(),
             message: verdict.message.chars().take(LONGEST_MESSAGE).collect(),
             observed_generation: generation,
-            last_transition_time: since.unwrap_or_else(crate::api::now),
+            last_transition_time: since.unwrap_or_else(delonix_engine::timestamp),
         }
     }
 

@@ -206,7 +206,11 @@ impl Entries {
             json!({"name": name, "labels": {"app.kubernetes.io/managed-by": api::MANAGER}});
         let mut secret = found
             .unwrap_or_else(|| json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata}));
-        secret["data"] = values.iter().map(|(key, value)| (key, vault::encode(value))).collect();
+        // What is not text was never shown to the Kind, so it cannot have meant to drop that.
+        let mut data = secret["data"].as_object().cloned().unwrap_or_default();
+        data.retain(|_, value| vault::decode(value).is_none());
+        data.extend(values.iter().map(|(key, value)| (key.clone(), vault::encode(value))));
+        secret["data"] = data.into();
         Ok(secrets.put(&secret).await?.is_some())
     }
 }

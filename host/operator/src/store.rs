@@ -35,6 +35,10 @@ impl Store for InStatus {
         true
     }
 
+    fn salt(&self, resource: &Key) -> Option<String> {
+        self.0.change(resource, |object| object.written.uid.clone())
+    }
+
     fn read(&self, _: &str) -> Result<Snapshot> {
         let (mut snapshot, node) = (Snapshot::default(), self.0.share.node.as_ref());
         for namespace in self.0.all() {

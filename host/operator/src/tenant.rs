@@ -64,6 +64,7 @@ pub async fn run(operator: Arc<Operator>, namespace: Arc<Namespace>, stop: watch
         _ = notices.send(notice);
     });
     let (status, mut changes) = (watcher.status(), watcher.changes());
+    locked(&status).how_to_release = Some(advice::for_held());
     locked(&operator.statuses).push(status.clone());
     let (generations, verdicts, families) = Default::default();
     let mut tenant = Tenant {
@@ -139,6 +140,7 @@ impl Tenant {
             }
         }
         let users = self.users(&all);
+        let unseen = locked(&self.namespace.forbidden).first().cloned();
         for (key, object) in &all {
             if !self.namespace.is_ours(object) {
                 continue;
@@ -151,9 +153,11 @@ impl Tenant {
                     let verdict = match (object.lifecycle(), users.get(key)) {
                         // It may have been meant to keep the resource.
                         (Err(problem), _) => Some(("Invalid", problem)),
-                        (_, user) => {
-                            user.map(|user| ("StillNeeded", format!("{user} depends on it")))
-                        }
+                        (_, Some(user)) => Some(("StillNeeded", format!("{user} depends on it"))),
+                        (_, None) => unseen.as_ref().map(|kind| {
+                            let advice = "apply what `operator install` prints";
+                            ("StillNeeded", format!("the operator may not list {kind}, whose objects may depend on it; {advice}"))
+                        }),
                     };
                     match verdict {
                         Some(verdict) => _ = verdicts.insert(key.clone(), verdict),
@@ -183,12 +187,18 @@ impl Tenant {
 
     /// For each resource, one that depends on it and that is not removed along with it.
     fn users(&self, all: &Objects) -> HashMap<Key, Key> {
+        let may_go = |it: &Object| {
+            let is_readable = !it.status.is_damaged && it.lifecycle().is_ok();
+            it.written.is_deleting && is_readable && self.namespace.is_ours(it)
+        };
         let mut users = HashMap::new();
-        for (key, object) in
-            all.iter().filter(|it| !it.1.written.is_deleting || !self.namespace.is_ours(it.1))
-        {
-            let edges = object.status.record.iter().flat_map(|it| &it.edges);
-            users.extend(edges.map(|to| (to.clone(), key.clone())));
+        let mut staying = Vec::from_iter(all.iter().filter(|it| !may_go(it.1)));
+        while let Some((key, object)) = staying.pop() {
+            for needed in object.status.record.iter().flat_map(|it| &it.edges) {
+                if users.insert(needed.clone(), key.clone()).is_none() {
+                    staying.extend(all.get_key_value(needed).filter(|it| may_go(it.1)));
+                }
+            }
         }
         users
     }
@@ -208,13 +218,14 @@ impl Tenant {
     /// Writes the conditions that have changed, and lets go of what is deleted and has nothing left.
     async fn report(&self) -> Result<()> {
         let (namespace, mut writes) = (&self.namespace, Vec::new());
+        let sees_all = locked(&namespace.forbidden).is_empty();
         {
             let (objects, status) = (locked(&namespace.objects), locked(&self.status));
             let owners: HashSet<_> = objects.values().flat_map(|it| &it.written.owners).collect();
             for (key, object) in objects.iter().filter(|it| namespace.is_ours(it.1)) {
                 let (it, stays) = (&object.written, *object.served.facts.reach() != Reach::Full);
                 let is_empty = object.status.record.is_none() && !object.status.is_damaged;
-                let has_children = object.lowers() && owners.contains(&it.uid);
+                let has_children = object.lowers() && (!sees_all || owners.contains(&it.uid));
                 if it.is_deleting && (is_empty || stays) && !has_children {
                     writes.extend(
                         object.has_finalizer.then(|| namespace.let_go(key.clone(), stays).boxed()),

@@ -107,14 +107,32 @@ fn an_adopted_secret_keeps_the_keys_that_we_did_not_set() {
     let fleet = Fleet::shared();
     let here = fleet.namespace("adopting");
     here.kubectl("create secret generic theirs --from-literal a=theirs");
+    here.kubectl(r#"patch secret theirs -p {"data":{"a.bin":"/wD+"}}"#);
     let name = "theirs, annotations: { delonix.io/adopt: 'true' }";
     for ours in ["b", "c"] {
         here.apply(&[object("Secret", name, &format!("stringData: {{ {ours}: value }}"))]);
         here.until("our key beside theirs", || {
             let data = here.get("secret/theirs")["data"].clone();
-            data.as_object().unwrap().keys().eq(["a", ours])
+            data.as_object().unwrap().keys().eq(["a", "a.bin", ours])
         });
     }
+}
+
+#[test]
+fn what_a_waiting_object_needs_waits_too() {
+    let fleet = Fleet::shared();
+    let here = fleet.namespace("chain");
+    here.apply(&[
+        file("a", "out/chain-a", "${ref.File/b.digest}"),
+        file("b", "out/chain-b", "${ref.File/c.digest}"),
+        file("c", "out/chain-c", "x"),
+    ]);
+    here.becomes("file/a", "Synced");
+    here.kubectl("delete file/b file/c --wait=false");
+    here.says("file/c", "StillNeeded", "File/b");
+    assert!(fleet.project.has("out/chain-c"));
+    here.delete("files --all");
+    assert!(!fleet.project.has("out/chain-c"));
 }
 
 #[test]

@@ -7,11 +7,12 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use super::{HOME, MONOLITH, Namespace, file, install, object, operator};
-use crate::support::Project;
 use crate::support::api::Api;
 use crate::support::cluster::Cluster;
 use crate::support::gitea::Gitea;
 use crate::support::scripted::{Reply, Scripted};
+use crate::support::servers::program;
+use crate::support::{Project, Run};
 
 const HOLD: &str = "
 policies:
@@ -166,4 +167,29 @@ fn each_share_takes_only_its_own_objects_and_outlives_the_api_server() {
         assert_eq!(process.count("leading"), 1);
         process.stop();
     }
+}
+
+#[test]
+fn nothing_is_removed_while_a_kind_cannot_be_listed_and_an_emptied_namespace_is_dropped() {
+    let (cluster, project) = (Cluster::start(), Project::new());
+    install(&cluster, &project, "--profile monolith");
+    let project = project.with_kind("banner");
+    let mut operator = operator(&cluster, &project, MONOLITH, "--listen 0");
+    let url = operator.expect("listening")["url"].as_str().unwrap().to_owned();
+    let metrics = || Run::of(program("curl").args(["--noproxy", "*", &format!("{url}metrics")]));
+    let here = Namespace::create(&cluster, "passing");
+    here.apply(&[file("a", "a", "x")]);
+    here.becomes("file/a", "Synced");
+    metrics().says("k8s.passing");
+
+    here.kubectl("delete file/a --wait=false");
+    here.says("file/a", "StillNeeded", "may not list Banner");
+    assert!(project.has("a"));
+    install(&cluster, &project, "--profile monolith");
+    here.kubectl("wait --for=delete file/a --timeout 90s");
+    assert!(!project.has("a"));
+
+    here.until("its metrics to go", || !metrics().exits(0).stdout.contains("k8s.passing"));
+    here.apply(&[file("a", "a", "again")]);
+    here.becomes("file/a", "Synced");
 }

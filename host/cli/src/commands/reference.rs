@@ -18,15 +18,8 @@ const COMMANDS: &str = "\
 `stack plan`, `stack apply` and so on, and `manifest schema`, `render` and `validate`, stand for the
 plain verbs.
 
-Results go to standard output; progress, warnings and errors to standard error. Every command has
-`-o json`. A form of output that a command does not have is an error.
-
-| Exit status | Meaning |
-|---|---|
-| 0 | Done |
-| 1 | An error, usage included |
-| 2 | Differences found, by `drift` or `plan --detailed-exitcode` |
-| 3 | Refused before any change |
+Every command has `-o json`. A form of output that a command does not have is an error.
+[Exit status, JSON and errors](output.md) has the rest.
 ";
 
 const KINDS: &str = "\
@@ -86,8 +79,9 @@ fn commands() -> String {
 fn subcommands(parent: &mut Command, above: &str) -> String {
     let section = |command: &mut Command| {
         let name = format!("{above}{}", command.get_name());
-        if command.has_subcommands() {
-            return subcommands(command, &format!("{name} "));
+        let below = subcommands(command, &format!("{name} "));
+        if command.is_subcommand_required_set() {
+            return below;
         }
         let usage = command.render_usage().to_string().replace("Usage:", "");
         let usage: String = usage.lines().map(|line| format!("    {}\n", line.trim())).collect();
@@ -96,7 +90,7 @@ fn subcommands(parent: &mut Command, above: &str) -> String {
             command.get_arguments().filter(|it| !it.is_global_set() && it.get_id() != "help"),
         );
         format!(
-            "\n## {name}\n\n{}.\n\n{usage}{own}",
+            "\n## {name}\n\n{}.\n\n{usage}{own}{below}",
             about.unwrap_or_default().trim_end_matches('.')
         )
     };

@@ -23,7 +23,8 @@ impl FromStr for Address {
         // The resolver would take `0` for 0.0.0.0, which is every interface.
         let is_name = host.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
             && host.trim_end_matches('.').rsplit('.').next().is_some_and(|last| {
-                !last.starts_with("0x") && last.contains(|c: char| c.is_ascii_alphabetic())
+                !last.to_ascii_lowercase().starts_with("0x")
+                    && last.contains(|c: char| c.is_ascii_alphabetic())
             });
         match port.parse::<u16>() {
             Ok(port) if host.is_empty() => Ok(Self(format!("{}:{port}", Ipv4Addr::LOCALHOST))),
@@ -81,7 +82,18 @@ mod tests {
             let address: Address = written.parse().unwrap();
             assert_eq!((address.to_string(), shown.parse()), (shown.into(), Ok(address)));
         }
-        for bad in ["", "host", "65536", "::1", "::1:80", "[::1]", "0:80", "0x0:80", "http://a:1"] {
+        for bad in [
+            "",
+            "host",
+            "65536",
+            "::1",
+            "::1:80",
+            "[::1]",
+            "0:80",
+            "0x0:80",
+            "0X0:80",
+            "http://a:1",
+        ] {
             assert!(bad.parse::<Address>().is_err(), "{bad}");
         }
     }

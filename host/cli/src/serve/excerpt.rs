@@ -23,6 +23,7 @@ pub struct Excerpt {
     pub unwell: Listed<(Key, Health, String)>,
     pub drifts: Listed<Drift>,
     pub cases: Listed<Case>,
+    pub how_to_release: Option<String>,
     pub runs: Vec<PastRun>,
 }
 
@@ -83,6 +84,7 @@ impl Excerpt {
             drifts: Listed::of(drifts, drift),
             runs: status.runs.iter().take(MOST_RUNS).cloned().collect(),
             cases,
+            how_to_release: status.how_to_release.clone(),
         }
     }
 

@@ -11,7 +11,7 @@ mod metrics;
 mod page;
 
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::body::Bytes;
@@ -20,8 +20,8 @@ use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
-use delonix_engine::locked;
 use delonix_engine::watch::{Health, Status};
+use delonix_engine::{locked, timestamp};
 use delonix_plan::Diagnostic;
 use serde::Serialize;
 
@@ -68,7 +68,7 @@ pub async fn start(
     tokio::spawn(axum::serve(Door::new(listener), routes).into_future());
     let url = format!("http://{local}/");
     let message = format!("listening on {url}");
-    render::print_json_line(&Listening { time: now(), event: "listening", message, url });
+    render::print_json_line(&Listening { time: timestamp(), event: "listening", message, url });
     Ok(())
 }
 
@@ -140,10 +140,6 @@ fn readiness(statuses: &[Shared]) -> (StatusCode, String) {
         reasons if reasons.is_empty() => (StatusCode::OK, "ready\n".into()),
         reasons => (StatusCode::SERVICE_UNAVAILABLE, reasons),
     }
-}
-
-fn now() -> String {
-    humantime::format_rfc3339_seconds(SystemTime::now().max(SystemTime::UNIX_EPOCH)).to_string()
 }
 
 /// A variant's name, as the JSON output has it.

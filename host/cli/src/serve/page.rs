@@ -2,12 +2,12 @@
 
 use delonix_engine::cases::{Case, How, Precedent};
 use delonix_engine::watch::{Health, Notice};
-use delonix_engine::{Outcome, PastChange, PastRun, locked};
+use delonix_engine::{Outcome, PastChange, PastRun, locked, timestamp};
 use delonix_plan::Key;
 
 use super::excerpt::{Drift, Excerpt, Listed};
 use super::html::{Html, html, left_out};
-use super::{Shared, diff, graph, now, word};
+use super::{Shared, diff, graph, word};
 
 const REFRESH_SECONDS: u32 = 10;
 const MOST_STACKS: usize = 10;
@@ -36,7 +36,7 @@ pub fn render(statuses: &[Shared], refreshes: bool) -> String {
 "#,
         refresh,
         title,
-        time(&now()),
+        time(&timestamp()),
         switch,
         Html::from_iter(stacks.iter().take(MOST_STACKS).map(stack).chain(nothing)),
         left_out(stacks.len(), MOST_STACKS, "Stacks"),
@@ -74,7 +74,10 @@ fn stack(it: &Excerpt) -> Html {
         list("Resources in trouble", "", &it.unwell, |(key, health, detail)| {
             html!(r#"<li class="brief">{}<p>{}</p></li>"#, heading(key, *health, ""), detail)
         }),
-        list("Open cases", "Nothing needs a person.", &it.cases, case),
+        list("Open cases", "Nothing needs a person.", &it.cases, |open| case(
+            open,
+            it.how_to_release.as_deref()
+        )),
         list("Drift", "Nothing has drifted.", &it.drifts, drift),
         runs(&it.runs),
     )
@@ -139,7 +142,7 @@ fn problem(notice: &Notice) -> Html {
     )
 }
 
-fn case(case: &Case) -> Html {
+fn case(case: &Case, how_to_release: Option<&str>) -> Html {
     let row = |title: &str, text: Html| match text.is_empty() {
         true => text,
         false => html!("<dt>{}</dt><dd>{}</dd>", title, text),
@@ -149,12 +152,13 @@ fn case(case: &Case) -> Html {
             html!("<p>{}: {}</p>", name, it.as_str().map_or_else(|| it.to_string(), Into::into))
         });
     let in_a_row = (case.failures > 0).then(|| html!("{} in a row", case.failures));
+    let command = || html!("<code>delonix-host release {}</code>", case.resource);
     let rows = [
         row("Failures", Html::from_iter(in_a_row)),
         row("Situation", case.situation.iter().map(|name| html!("{}", name)).collect()),
         row("Review", review.collect()),
         row("Similar", case.similar.iter().map(precedent).collect()),
-        row("To close", html!("<code>delonix-host release {}</code>", case.resource)),
+        row("To close", how_to_release.map_or_else(command, |advice| html!("{}", advice))),
     ];
     html!(
         "<li><h3>{} {}<small>case {} · {}</small></h3><p>{}</p><dl>{}</dl></li>",

@@ -32,7 +32,7 @@ impl Survey {
         match was_sensitive
             || !marked_pointers(&declared.spec.to_value(), declared.kind.schema.marks()).is_empty()
         {
-            true => self.store.digest(text),
+            true => self.store.digest(&item.key, text),
             false => Some(hex::encode(Sha256::digest(text))),
         }
     }

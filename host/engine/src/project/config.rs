@@ -67,7 +67,7 @@ pub struct Limits {
     manifests: Option<Size>,
     /// One document, with aliases and references expanded; 16MiB by default.
     document: Option<Size>,
-    /// The number of documents after lowering; 1000000 by default.
+    /// The number of documents, before and after lowering; 1000000 by default.
     documents: Option<usize>,
     /// The depth of YAML nesting; 64 by default.
     #[schemars(range(max = 100))]

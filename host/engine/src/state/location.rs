@@ -53,7 +53,7 @@ impl Location {
         }
     }
 
-    pub(super) fn open(&self) -> Box<dyn Portable> {
+    pub(crate) fn open(&self) -> Box<dyn Portable> {
         match self {
             Self::File(path) => Box::new(Sqlite::new(path.clone())),
             Self::Postgres(address) => {

@@ -51,6 +51,11 @@ pub trait Store: Send + Sync {
         false
     }
 
+    /// Where it guards secrets: random text that only those know who may read the resource.
+    fn salt(&self, _resource: &Key) -> Option<String> {
+        None
+    }
+
     fn read(&self, stack: &str) -> Result<Snapshot>;
 
     /// Stores each record, or deletes it for `None`: all or nothing, and durably.

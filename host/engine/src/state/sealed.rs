@@ -8,7 +8,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::key::{KeySource, SEALED, StateKey};
-use super::{Loss, Result, SECRETS, Snapshot, Space, Store, Tenure, fault};
+use super::{Entry, Loss, Result, SECRETS, Snapshot, Space, Store, Tenure, fault};
 use crate::locked;
 
 pub(super) const FINGERPRINT: &str = "key-fingerprint";
@@ -81,11 +81,10 @@ impl Sealed {
         self.seal("").map(drop)
     }
 
-    /// A digest under the key, if there is one without making it.
-    pub fn digest(&self, text: &str) -> Option<String> {
+    /// A digest of something of a resource's, under the key, if there is one without making it.
+    pub fn digest(&self, resource: &Key, text: &str) -> Option<String> {
         if self.inner.guards_secrets() {
-            // Whoever can read the digest there can read the document too.
-            return Some(hex::encode(Sha256::digest(text)));
+            return Some(hex::encode(Sha256::digest(self.inner.salt(resource)? + text)));
         }
         StateKey::load(self.source.as_ref()?, false).ok().map(|key| key.digest(text))
     }
@@ -125,19 +124,18 @@ impl Sealed {
     }
 
     /// Drops all that is sealed, for when the key is lost for good.
-    pub fn abandon_key(&self, kinds: impl Iterator<Item = String>) -> Result<()> {
+    pub(crate) fn abandon_key(&self, entries: Vec<Entry>) -> Result<()> {
         let mut records = self.inner.read(&self.stack)?.records;
         records.retain_mut(|(_, record)| record.sealed.take().is_some());
         let records: Vec<_> =
             records.into_iter().map(|(key, record)| (key, Some(record))).collect();
         self.inner.write(&self.stack, &records)?;
-        for name in kinds.chain([SECRETS.into(), "/parents".into(), "/host".into()]) {
-            for (key, value) in self.inner.list(self.space(&name), "")? {
-                if value.starts_with(SEALED) || name == "/host" && key == FINGERPRINT {
-                    self.inner.swap(self.space(&name), &key, Some(&value), None)?;
-                }
-            }
+        // The fingerprint goes last, so that a run that dies here has changed no key.
+        for Entry { space, key, value } in entries.iter().filter(|it| it.value.starts_with(SEALED))
+        {
+            self.inner.swap(self.space(space), key, Some(value), None)?;
         }
+        self.inner.set(self.space("/host"), FINGERPRINT, None)?;
         Ok(())
     }
 }

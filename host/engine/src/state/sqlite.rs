@@ -4,13 +4,14 @@ mod file;
 
 use std::error::Error;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use delonix_plan::{Key, Record};
 use rusqlite::{Connection, OptionalExtension, params};
 
 pub(super) use self::file::StateFile;
 use super::{Entry, Portable, Result, Snapshot, Space, Store, Stores, Tenure, lock};
+use crate::locked;
 
 type Attempt<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
@@ -45,7 +46,7 @@ impl Sqlite {
 
     /// Runs a query. Where there is no state yet, the answer is the empty one.
     fn query<T: Default>(&self, query: impl FnOnce(&mut Connection) -> Attempt<T>) -> Result<T> {
-        let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = locked(&self.open);
         if open.connection.is_none() {
             open.connection = self.file.open_to_read()?;
         }
@@ -57,7 +58,7 @@ impl Sqlite {
     }
 
     fn change<T: Default>(&self, change: impl FnOnce(&mut Connection) -> Attempt<T>) -> Result<T> {
-        if self.open.lock().unwrap_or_else(PoisonError::into_inner).lock.is_none() {
+        if locked(&self.open).lock.is_none() {
             return Err(self.file.unusable(&std::io::Error::other("it is not locked for writing")));
         }
         self.query(change)
@@ -67,7 +68,7 @@ impl Sqlite {
 impl Store for Sqlite {
     /// The lock covers the file, and so every stack in it.
     fn lock(&self, stack: &str, tenure: Tenure) -> Result<()> {
-        let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = locked(&self.open);
         let lock = self.file.lock(&lock::holder(stack, tenure))?;
         let connection = self.file.open_to_write()?;
         *open = Open { connection: Some(connection), lock: Some(lock) };
@@ -75,7 +76,7 @@ impl Store for Sqlite {
     }
 
     fn unlock(&self) {
-        *self.open.lock().unwrap_or_else(PoisonError::into_inner) = Open::default();
+        *locked(&self.open) = Open::default();
     }
 
     fn read(&self, stack: &str) -> Result<Snapshot> {

@@ -1,6 +1,7 @@
 //! One set of documents, with the Kinds and settings that it loaded with.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use delonix_plan::{Code, Diagnostic, Errors, Key, Policies};
@@ -31,6 +32,8 @@ pub struct Edition {
     /// More than documents may have changed, so that every resource is due.
     pub renews_all: bool,
     pub(super) basis: Mutex<Basis>,
+    /// A pass of an older edition has since made something that this one does not know.
+    pub(super) is_outrun: AtomicBool,
 }
 
 /// One resource.
@@ -93,6 +96,7 @@ impl Edition {
             may_prune: false,
             renews_all: true,
             basis: Mutex::new(Basis::Trusted),
+            is_outrun: false.into(),
         };
         let (session, mut survey) = edition.survey(edition.stores.open()?).await?;
         // Its Kinds now include those that only the state names.

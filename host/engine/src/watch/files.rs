@@ -7,6 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use delonix_plan::{Code, Diagnostic, Errors};
@@ -177,6 +178,7 @@ impl Feed {
             let looking = Instant::now();
             if stamp.again() != *stamp
                 || self.progress(last, progress).await != progress
+                || last.is_some_and(|it| it.is_outrun.swap(false, SeqCst))
                 || retries && began.elapsed() > RETRY
             {
                 return;

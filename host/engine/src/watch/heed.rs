@@ -1,6 +1,7 @@
 //! Taking in the end of a pass.
 
 use std::collections::HashSet;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use delonix_plan::{Action, Errors, Key, Status};
@@ -65,6 +66,9 @@ impl Watcher {
         // A newer document has its own turn coming.
         let is_outdated =
             self.edition.as_ref().is_some_and(|it| it.digest(key) != pass.edition.digest(key));
+        if let Some(edition) = self.edition.as_ref().filter(|_| is_outdated && pass.mends) {
+            edition.is_outrun.fetch_or(!edition.members.contains_key(key), SeqCst);
+        }
         if is_outdated || row.action.is_change() && !pass.mends {
             return self.try_again(key, now);
         }

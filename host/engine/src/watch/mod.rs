@@ -129,7 +129,8 @@ impl Watcher {
         let mut glanced = Instant::now();
         while !*stop.borrow() {
             self.start_due();
-            let next = self.agenda.next(|key| self.mending.contains(key));
+            let busy = self.busy();
+            let next = self.agenda.next(|key| busy.contains(key));
             tokio::select! {
                 _ = stop.changed() => break,
                 Some(update) = updates.recv() => self.take_update(update),
@@ -155,8 +156,22 @@ impl Watcher {
         self.serial.is_none() || !locked(&self.status).cases.is_empty()
     }
 
+    /// What a pass is changing, and each new document that may be a new name for one of those.
+    fn busy(&self) -> HashSet<Key> {
+        let is_leaving = |key: &&Key| self.edition.as_ref().and_then(|it| it.digest(key)).is_none();
+        let kinds =
+            HashSet::<_>::from_iter(self.mending.iter().filter(is_leaving).map(|it| &it.kind));
+        let mut busy = self.mending.clone();
+        if !kinds.is_empty() {
+            let pending = self.whose(|health| health == Health::Pending).into_iter();
+            busy.extend(pending.filter(|key| kinds.contains(&key.kind)));
+        }
+        busy
+    }
+
     fn start_due(&mut self) {
-        let due = self.agenda.take_due(|key| self.mending.contains(key));
+        let busy = self.busy();
+        let due = self.agenda.take_due(|key| busy.contains(key));
         let Some(edition) = self.edition.clone() else { return };
         let (mut looks, mut errands) = (BTreeMap::<_, HashSet<Key>>::new(), due.errands);
         for key in due.retries {
@@ -178,15 +193,15 @@ impl Watcher {
                 looks.entry(key.kind.clone()).or_default().insert(key.clone());
             }
         }
-        self.start_mends(&edition, errands);
+        self.start_mends(&edition, errands, &busy);
         for mut keys in looks.into_values() {
-            keys.retain(|key| !self.mending.contains(key));
+            keys.retain(|key| !self.mending.contains(key) && !busy.contains(key));
             self.start(&edition, false, keys);
         }
     }
 
     /// Each mend also takes in what its resources need and what needs them, if that is well.
-    fn start_mends(&mut self, edition: &Arc<Edition>, mut keys: Vec<Key>) {
+    fn start_mends(&mut self, edition: &Arc<Edition>, mut keys: Vec<Key>, busy: &HashSet<Key>) {
         let may_prune = edition.may_prune && self.broken.is_empty();
         keys.retain(|key| self.is_declared(key) || may_prune && self.graces.contains_key(key));
         // A failure from when it was declared must not cut an orphan's grace short.
@@ -215,7 +230,8 @@ impl Watcher {
             let mut due = edition.reach(keys.clone(), |it| &it.needs);
             due.extend(edition.reach(keys.clone(), |it| &it.users));
             due.retain(|key| {
-                self.is_declared(key) && !self.mending.contains(key) && !blocked.contains(key)
+                self.is_declared(key)
+                    && ![&self.mending, busy, &blocked].iter().any(|it| it.contains(key))
             });
             due.extend(keys);
             self.start(edition, true, due);
@@ -227,7 +243,7 @@ impl Watcher {
             return;
         }
         let mut stalled = self.whose(|health| health.blocks());
-        stalled.extend(self.mending.iter().cloned());
+        stalled.extend(self.busy());
         let ailing = self.whose(|health| health <= Health::Drifted);
         if mends { &mut self.mending } else { &mut self.looking }.extend(due.iter().cloned());
         let pass = Pass {

@@ -17,6 +17,8 @@ pub struct Status {
     pub problems: Vec<Notice>,
     pub resources: BTreeMap<Key, Standing>,
     pub cases: Vec<Case>,
+    /// What a person does in place of `release`, where that command cannot reach the state.
+    pub how_to_release: Option<String>,
     /// The newest first.
     pub runs: Vec<PastRun>,
     /// Since the start.
