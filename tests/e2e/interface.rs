@@ -32,7 +32,7 @@ fn every_released_flag_is_still_there() {
         (&["kind build"], "--out"),
         (&["kind test"], "--cases --upgrade-from --junit --endpoint --record --replay"),
         (&["operator"], "--only --node"),
-        (&["export"], "--kustomize"),
+        (&["export"], "--kustomize --adopt"),
     ];
     let project = Project::new();
     let plain = verbs.iter().chain(&others).map(|it| ("", it));

@@ -104,7 +104,10 @@ fn destroy_given_some_of_the_files_does_not_take_the_others() {
     project.write("more.yaml", file("b", "b", "1"));
     project.converge("");
     project.run("destroy --yes -f more.yaml").exits(3).says("site.yaml, which was not read");
-    project.run("destroy --yes --stack typo").exits(0).says("--stack picks one of: default");
+    project
+        .run("destroy --yes --stack typo")
+        .exits(0)
+        .says("--stack or --env picks one of: default");
     assert!(project.has("a") && project.has("b"));
 }
 
@@ -118,4 +121,13 @@ fn import_ties_a_document_to_what_exists_and_changes_only_the_state() {
     assert_eq!(project.read("a"), "theirs");
     project.run("import File/a a").exits(3).says("already");
     project.converge("").changes(&["update a done"]);
+}
+
+#[test]
+fn an_apply_of_no_documents_is_never_silent() {
+    let project = Project::with(&[file("a", "a", "x")]);
+    project.converge("");
+    project.run("apply -f -").exits(1).says("the standard input has no documents");
+    project.run("plan --out plan.json").exits(0);
+    project.run("apply -f plan.json").exits(0).says("no documents").says("--plan");
 }

@@ -173,7 +173,8 @@ impl Catalogue {
         }
         let listings = self.listings();
         Diagnostic::new(Code::UnknownKind, format!("there is no Kind `{name}`"))
-            .help("`api-resources` lists the Kinds; a third party's goes into kinds/")
+            .help("`api-resources` lists the Kinds; a third party's goes into kinds/, and an object of a \
+                 cluster into the `spec` of a KubernetesObject")
             .suggest(name, listings.iter().map(|listing| listing.kind.as_str()))
     }
 

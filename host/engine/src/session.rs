@@ -259,7 +259,17 @@ impl Session {
                 .help("name them with -f, or under `manifests` in delonix.yaml; -R looks into subfolders")
                 .into());
         }
-        Manifests::load(&self.project, &mut self.kinds, sources).await
+        let mut manifests = Manifests::load(&self.project, &mut self.kinds, sources).await?;
+        if !manifests.any_given && manifests.errors.is_empty() && !request.prune {
+            let none = |place| Diagnostic::new(Code::NoManifests, format!("{place} no documents"));
+            // The standard input has no name. Empty, it mostly means that its writer failed.
+            if manifests.files.contains("") {
+                return Err(none("the standard input has").into());
+            }
+            let help = "a saved plan is given with --plan";
+            manifests.warnings.push(none("the manifests have").help(help));
+        }
+        Ok(manifests)
     }
 }
 

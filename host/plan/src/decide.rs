@@ -1,24 +1,9 @@
 //! The planner: from what is wanted, observed and remembered of one resource, to a verdict.
 
 use crate::{
-    Action, Diff, Intent, Key, Marks, Observed, Packed, Reach, Record, Rules, Verdict, Wanted,
+    Action, Diff, Holder, Intent, Key, Marks, Observed, Packed, Reach, Record, Rules, Verdict,
+    Wanted,
 };
-
-/// Who else the state says holds an id.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Holder {
-    Stack(String),
-    Resource(Key),
-}
-
-impl std::fmt::Display for Holder {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Stack(stack) => write!(f, "the stack `{stack}`"),
-            Self::Resource(key) => key.fmt(f),
-        }
-    }
-}
 
 /// All that is known of one declared resource.
 pub struct Declaration<'a> {

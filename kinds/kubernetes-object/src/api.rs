@@ -90,12 +90,20 @@ pub fn found(response: Response) -> Result<Option<Value>> {
 
 /// `force` takes fields from other managers.
 pub fn apply(path: &str, object: &KubernetesObject, stack: &str, force: bool) -> Result<Value> {
+    answer(patch(path, object, stack)?.query("force", force).send()?)
+}
+
+/// Asks whether the server would take the object, and stores nothing.
+pub fn rehearse(path: &str, object: &KubernetesObject, stack: &str) -> Result<Response> {
+    patch(path, object, stack)?.query("force", true).query("dryRun", "All").send()
+}
+
+fn patch(path: &str, object: &KubernetesObject, stack: &str) -> Result<Request> {
     let request = http::patch(ENDPOINT, path)
         .query("fieldManager", manager(stack))
         .query("fieldValidation", "Strict")
-        .query("force", force)
         .header("content-type", "application/apply-patch+yaml");
-    answer(request.body(for_yaml(&serde_json::to_string(&object.body(stack)?)?)).send()?)
+    Ok(request.body(for_yaml(&serde_json::to_string(&object.body(stack)?)?)))
 }
 
 /// The server reads the JSON as YAML, which refuses some characters and takes others for line ends.
@@ -136,7 +144,7 @@ fn no_api_server(path: &str) -> Error {
         .help(format!("see `endpoints.{ENDPOINT}` in delonix.yaml"))
 }
 
-fn answer(response: Response) -> Result<Value> {
+pub fn answer(response: Response) -> Result<Value> {
     if response.is_success() {
         return response.json();
     }
@@ -152,7 +160,8 @@ fn answer(response: Response) -> Result<Value> {
         ),
         400 | 422 => Error::invalid(message),
         // An unknown field, or a value of the wrong type.
-        500 if said.contains("typed patch object") => Error::invalid(message),
+        500 if said.contains("typed patch object") => Error::invalid(message)
+            .help("check its fields; a number or a boolean needs quotes where text is wanted"),
         409 => Error::conflict(message),
         429 | 502..=504 => Error::transient(message),
         _ => Error::failed(message),

@@ -8,6 +8,7 @@ mod spec;
 
 use std::time::Duration;
 
+use delonix_sdk::ErrorClass;
 use delonix_sdk::prelude::*;
 
 use self::api::Discovery;
@@ -76,7 +77,7 @@ impl Kind for KubernetesObject {
         let Some((path, live)) = read(target)? else { return Ok(()) };
         match owner(&live).filter(|stack| *stack != target.stack) {
             Some(stack) => Err(Error::conflict(format!("the stack `{stack}` owns it"))),
-            None => api::delete(&path, &live),
+            None => check_successor(target).and_then(|()| api::delete(&path, &live)),
         }
     }
 }
@@ -103,6 +104,26 @@ fn locate(target: &Target<Object>, discovery: &mut Discovery) -> Result<Option<S
 fn read(target: &Target<Object>) -> Result<Option<(String, Value)>> {
     let Some(path) = locate(target, &mut Discovery::default())? else { return Ok(None) };
     Ok(api::found(api::get(&path).send()?)?.map(|live| (path, live)))
+}
+
+/// Fails on what the successor would fail on, unless the rest of the run could change that.
+fn check_successor(target: &Target<Object>) -> Result<()> {
+    let Some(successor) = &target.successor else { return Ok(()) };
+    let Some(path) = Discovery::default().path(successor, &successor.api_version)? else {
+        return Ok(());
+    };
+    let response = api::rehearse(&path, successor, &target.stack)?;
+    let namespace = json!(successor.metadata.namespace);
+    let may_come = target.inputs.iter().any(|it| it.outputs.get("name") == Some(&namespace));
+    let lacks_namespace = response.status == 404 && !may_come;
+    // The old object may hold the port or the address that the new one is to have.
+    let is_invalid = |error: &Error| {
+        error.class() == ErrorClass::Invalid && !error.to_string().contains("already allocated")
+    };
+    match api::answer(response) {
+        Err(error) if lacks_namespace || is_invalid(&error) => Err(error),
+        _ => Ok(()),
+    }
 }
 
 fn await_type(spec: &Object) -> Result<String> {

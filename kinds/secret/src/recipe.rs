@@ -61,11 +61,13 @@ impl Recipe {
 /// nothing else tells whether a value is the old one or the new.
 pub fn note(secret: &str, recipes: Option<&BTreeMap<String, Recipe>>) -> Result<()> {
     match recipes {
-        Some(recipes) => records::put(secret, &serde_json::to_string(recipes)?),
+        Some(recipes) => records::put(secret, &serde_json::to_value(recipes)?.to_string()),
         None => records::remove(secret),
     }
 }
 
 pub fn noted(secret: &str) -> Result<Option<BTreeMap<String, Recipe>>> {
-    Ok(records::get(secret)?.map(|json| serde_json::from_str(&json)).transpose()?)
+    // By way of `Value`, whose reader the component has already.
+    let read = |json: String| serde_json::from_value(serde_json::from_str(&json)?);
+    Ok(records::get(secret)?.map(read).transpose()?)
 }

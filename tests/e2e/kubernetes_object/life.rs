@@ -47,6 +47,14 @@ fn a_type_and_a_namespace_come_before_their_objects(cluster: &Cluster) {
     project.converge("");
     assert_eq!(uid("jerry"), first);
 
+    project.declare(&documents("v2", "No_Name"));
+    project.run("apply --replace KubernetesObject/a").exits(1).says("answered 422");
+    project.declare(
+        &documents("v2", "jerry").map(|it| it.replace("namespace: barn", "namespace: bran")),
+    );
+    project.run("apply --replace KubernetesObject/a").exits(1).says("answered 404");
+    assert_eq!(uid("jerry"), first);
+
     project.declare(&documents("v2", "mickey"));
     project.run("apply").exits(3).says("metadata.name").says("--replace");
     project.converge("--replace KubernetesObject/a");

@@ -23,6 +23,10 @@ fn the_example_exports_with_no_cluster_and_keeps_its_credentials_from_git() {
     let written = contents(&shop, "out");
     assert_eq!(shop.json("export --kustomize out").exits(0).value()["stored"], json!([]));
     assert_eq!(contents(&shop, "out"), written);
+    shop.run("destroy --yes").exits(0);
+    shop.run("export --kustomize out").exits(3).says("add `--adopt`");
+    shop.run("export --kustomize out --adopt").exits(0);
+    assert_eq!(contents(&shop, "out"), written);
     assert_eq!((shop.mode("out/local"), shop.mode("out/local/objects.yaml")), (0o700, 0o600));
 
     let git = |arguments: &[&str]| {

@@ -18,13 +18,16 @@ pub struct ExportArgs {
     /// Write base/, to commit, and local/, with what is this cluster's, into this directory
     #[arg(long, value_name = "DIR")]
     kustomize: PathBuf,
+    /// Take up the passwords that the state kept when their Secrets were removed
+    #[arg(long)]
+    adopt: bool,
     #[command(flatten)]
     files: Files,
 }
 
 pub async fn run(context: &mut Context, args: ExportArgs) -> Result<Exit, Errors> {
     let mut session = context.open(&args.files, Goal::Manifests).await?;
-    let Export { objects, stored, left_out } = session.export().await?;
+    let Export { objects, stored, left_out } = session.export(args.adopt).await?;
     if objects.is_empty() {
         return Err(Diagnostic::new(Code::Usage, "the manifests declare no Kubernetes object")
             .help("only a Suite and a KubernetesObject can be exported")

@@ -57,26 +57,36 @@ pub async fn of_stock(options: Options, documents: &[(Key, Value)]) -> Result<Ve
 impl Session {
     /// Reads no cluster. The secrets that the objects use are first brought up to date in the
     /// state, so that every export and every apply gives the same values.
-    pub async fn export(&mut self) -> Result<Export, Errors> {
+    pub async fn export(&mut self, adopt: bool) -> Result<Export, Errors> {
         let plan = self.plan(&Request { offline: true, ..Request::default() }).await?;
         refuse_any(plan.report().errors)?;
         let documents = plan.survey.items.into_iter().filter_map(|item| item.declared).collect();
-        self.export_these(documents).await.map_err(|it| scrub(it, &self.kinds.world.scrubber))
+        self.export_these(documents, adopt)
+            .await
+            .map_err(|it| scrub(it, &self.kinds.world.scrubber))
     }
 
-    async fn export_these(&mut self, documents: Vec<Declared>) -> Result<Export, Errors> {
+    async fn export_these(
+        &mut self,
+        documents: Vec<Declared>,
+        adopt: bool,
+    ) -> Result<Export, Errors> {
         let (objects, others): (Vec<_>, Vec<_>) = documents.into_iter().partition(is_object);
         let (keepers, others): (Vec<_>, Vec<_>) = others.into_iter().partition(only_keeps_a_secret);
         let mut references = objects.iter().flat_map(|it| &it.references);
         let stored = match references.any(|(it, _)| it.root == "secret") && !keepers.is_empty() {
-            true => self.store_secrets(keepers).await?,
+            true => self.store_secrets(keepers, adopt).await?,
             false => Vec::new(),
         };
         let objects = objects.iter().map(|it| self.object(it)).collect::<Result<_, _>>()?;
         Ok(Export { objects, stored, left_out: others.into_iter().map(|it| it.key).collect() })
     }
 
-    async fn store_secrets(&mut self, mut documents: Vec<Declared>) -> Result<Vec<Key>, Errors> {
+    async fn store_secrets(
+        &mut self,
+        mut documents: Vec<Declared>,
+        adopt_all: bool,
+    ) -> Result<Vec<Key>, Errors> {
         // What they would wait for is not applied here.
         documents.iter_mut().for_each(|it| it.metadata.depends_on.clear());
         let (store, stack) = (self.store.clone(), self.stack().to_owned());
@@ -85,9 +95,14 @@ impl Session {
         let mut survey = self.survey_again(Some(&manifests), false).await?;
         survey.run(Depth::Machine).await;
         refuse_any(std::mem::take(&mut survey.errors))?;
-        let mut plan = self.conclude(survey, &Request::default(), Errors::new(), Vec::new())?;
-        let help = "settle that with `apply` first; `--target` narrows it to this resource";
-        refuse_any(plan.refusals().into_iter().map(|it| it.help(help)).collect())?;
+        let request = Request { adopt_all, ..Request::default() };
+        let mut plan = self.conclude(survey, &request, Errors::new(), Vec::new())?;
+        let advise = |refusal: Diagnostic| match refusal.code {
+            Code::NeedsAdopt => refusal.help("to go on with the values that it has, add `--adopt`"),
+            _ => refusal
+                .help("settle that with `apply` first; `--target` narrows it to this resource"),
+        };
+        refuse_any(plan.refusals().into_iter().map(advise).collect())?;
 
         let report = plan.report();
         refuse_any(report.errors)?;

@@ -55,7 +55,11 @@ impl Envelope {
         let unknown = |key: &String| {
             Diagnostic::new(Code::UnknownField, format!("a document has no field `{key}`"))
                 .at(raw.origin.key(&delonix_expr::child_pointer("", key)))
-                .help("the Kind's own fields go under `spec`; check the indentation")
+                .help(match key.as_str() {
+                    "name" | "namespace" | "labels" | "annotations" | "dependsOn" | "lifecycle"
+                    | "forEach" | "when" => "it goes under `metadata`",
+                    _ => "the Kind's own fields go under `spec`; check the indentation",
+                })
                 .suggest(key, KEYS)
         };
         let strays: Errors = body.keys().filter(stray).map(unknown).collect();

@@ -125,9 +125,10 @@ impl Survey {
         let others: BTreeSet<_> = self.other_stacks.values().map(String::as_str).collect();
         match others.is_empty() {
             true => warning.help("is this the project's directory? -C names another"),
-            false => {
-                warning.help(format!("--stack picks one of: {}", Vec::from_iter(others).join(", ")))
-            }
+            false => warning.help(format!(
+                "--stack or --env picks one of: {}",
+                Vec::from_iter(others).join(", ")
+            )),
         }
     }
 
