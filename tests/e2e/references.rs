@@ -132,3 +132,13 @@ fn a_value_that_is_filled_in_too_deep_is_refused() {
     project.write("delonix.yaml", format!("vars: {{ deep: {} }}", nested("1")));
     project.run("validate").exits(1).says("is nested more than 120 levels deep");
 }
+
+#[test]
+fn a_reference_to_the_old_name_of_what_moves_is_refused() {
+    let user = file("user", "user", "${ref.File/old.digest}");
+    let project = Project::with(&[file("old", "a", "one"), user.clone()]);
+    project.converge("");
+    project.declare(&[file("new", "a", "two"), user]);
+    project.run("apply").exits(1).says("needs File/old, which is now File/new");
+    assert_eq!(project.read("a"), "one");
+}

@@ -73,3 +73,13 @@ fn saving_writes_over_no_other_file() {
     }
     project.run("plan --var text=x --out plan.json").exits(0);
 }
+
+#[test]
+fn a_sensitive_variable_must_be_given_again_and_never_falls_back_to_its_default() {
+    let project = Project::with(&[file("a", "a", "${var.pin}")]);
+    project.write("delonix.yaml", "vars: { pin: { value: the-default, sensitive: true } }");
+    project.run("plan --var pin=the-real-one --out plan.json").exits(0);
+    project.run("apply --plan plan.json").exits(3).says("--var pin=");
+    project.run("apply --plan plan.json --var pin=the-real-one").exits(0);
+    assert_eq!(project.read("a"), "the-real-one");
+}

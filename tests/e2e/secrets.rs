@@ -1,4 +1,5 @@
 use std::fs;
+use std::process::Command;
 
 use crate::support::{Project, Run, document, file};
 
@@ -282,4 +283,21 @@ fn a_change_of_one_key_plans_no_change_for_the_users_of_another() {
     project.converge("");
     project.declare(&declare("second-one"));
     project.json("plan").exits(0).changes(&["update db", "update config"]);
+}
+
+#[test]
+fn the_state_keeps_neither_a_value_from_before_it_was_secret_nor_the_digest_of_a_copy() {
+    let project = Project::with(&[file("f", "f", "hunter2-hunter2")]);
+    project.converge("");
+    project.declare(&[
+        document("Secret", "s", "stringData: { k: hunter2-hunter2 }"),
+        file("f", "f", "${secret.s.k}"),
+        document("File", "copy", "path: copy, source: '${ref.File/f.path}'"),
+    ]);
+    project.converge("");
+    project.converge("");
+    let digest = Run::of(Command::new("sha256sum").arg(project.path("copy"))).stdout;
+    let state = std::fs::read(project.path(".delonix/state.db")).unwrap();
+    let state = String::from_utf8_lossy(&state);
+    assert!(!state.contains("hunter2") && !state.contains(&digest[..64]));
 }

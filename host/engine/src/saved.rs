@@ -26,6 +26,9 @@ pub struct SavedPlan {
     pub request: Request,
     pub inputs: Inputs,
     options: Options,
+    /// The variables that were given with `--var`, and whose values may not be saved.
+    #[serde(default)]
+    withheld: Vec<String>,
     basis: Basis,
 }
 
@@ -104,13 +107,29 @@ impl Plan {
         let (project, scrubber) = (&self.survey.project, &self.survey.world.scrubber);
         let mut options = project.options.clone();
         let is_open = |name: &str| project.vars.get(name).is_ok_and(|var| !var.sensitive);
-        options.vars.retain(|(name, value)| is_open(name) && !scrubber.finds(value));
+        let hidden =
+            options.vars.extract_if(.., |(name, value)| !is_open(name) || scrubber.finds(value));
+        let withheld = hidden.map(|(name, _)| name).collect();
         let (request, inputs) = (request.clone(), inputs.clone());
-        Ok(SavedPlan { delonix_plan: FORMAT, request, inputs, options, basis: self.basis()? })
+        Ok(SavedPlan {
+            delonix_plan: FORMAT,
+            request,
+            inputs,
+            options,
+            withheld,
+            basis: self.basis()?,
+        })
     }
 
     /// Refuses a saved plan that this one differs from.
     pub fn confirm(&self, saved: &SavedPlan) -> Result<(), Errors> {
+        let given = &self.survey.project.options.vars;
+        if let Some(name) = saved.withheld.iter().find(|name| given.iter().all(|it| it.0 != **name))
+        {
+            let message = format!("the saved plan lacks the value of `{name}`, which is sensitive");
+            let help = format!("give it again, with --var {name}=…");
+            return Err(Diagnostic::new(Code::StalePlan, message).help(help).into());
+        }
         let (then, now) = (&saved.basis, self.basis()?);
         let differs = |then: &Digests, now: &Digests| {
             then.open != now.open || then.keyed.is_some() && then.keyed != now.keyed

@@ -1,5 +1,6 @@
 //! A store that seals what is sensitive on its way in, and opens it on its way out.
 
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 use delonix_plan::{Code, Diagnostic, Fault, Fields, Key, Record};
@@ -21,6 +22,8 @@ pub struct Sealed {
     source: Option<KeySource>,
     key: Mutex<Option<Arc<StateKey>>>,
     scrubber: Arc<Scrubber>,
+    /// The secrets, as JSON, that the scrubber has learnt. Each reference reads its secret anew.
+    learnt: Mutex<HashSet<String>>,
 }
 
 impl Sealed {
@@ -30,7 +33,14 @@ impl Sealed {
         source: Option<KeySource>,
         scrubber: Arc<Scrubber>,
     ) -> Self {
-        Self { inner, stack: stack.into(), source, key: Mutex::default(), scrubber }
+        Self {
+            inner,
+            stack: stack.into(),
+            source,
+            key: Mutex::default(),
+            scrubber,
+            learnt: Mutex::default(),
+        }
     }
 
     /// The same, around another handle of the state.
@@ -227,7 +237,10 @@ impl Secrets for Sealed {
             return Ok(None);
         };
         let values: SecretValues = serde_json::from_str(&json).map_err(|_| fault(damaged()))?;
-        values.values().for_each(|value| self.scrubber.add(value));
+        let mut learnt = locked(&self.learnt);
+        if learnt.insert(json) {
+            values.values().for_each(|value| self.scrubber.add(value));
+        }
         Ok(Some(values))
     }
 

@@ -50,6 +50,8 @@ impl Survey {
     }
 
     fn take_answer(&mut self, index: usize, answer: Result<Wanted, Fault>) {
+        let is_exposed =
+            self.items[index].after.iter().any(|&it| !self.items[it].sensitive.is_empty());
         let item = &mut self.items[index];
         match answer {
             Ok(wanted) => {
@@ -81,7 +83,7 @@ impl Survey {
         }
         item.stage = Stage::Desired;
         let from_secrets = item.sensitive.clone();
-        item.follow_sensitivity(&self.world.scrubber);
+        item.follow_sensitivity(&self.world.scrubber, is_exposed);
         if self.keyless {
             item.skip_sensitive_fields();
         }

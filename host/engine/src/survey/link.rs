@@ -140,18 +140,20 @@ impl Survey {
         dependency: &Dependency,
         selections: &mut Selections,
     ) -> Vec<usize> {
+        let find = |key| {
+            let found = self.names.find(key, item.key.namespace.as_deref());
+            found.filter(|&index| self.stays(&self.items[index]))
+        };
         match dependency {
             Dependency::Claimant(id) | Dependency::Maker(id) => {
                 self.claimants.in_any_scope(id).copied().collect()
             }
             Dependency::OneOf(keys) => {
-                let found = keys.iter().filter_map(|key| self.dependency(key, &item.key).ok());
+                let found = keys.iter().filter_map(find);
                 let others = found.filter(|&index| self.items[index].key != item.key);
                 others.collect::<BTreeSet<_>>().into_iter().collect()
             }
-            Dependency::FirstOf(keys) => {
-                Vec::from_iter(keys.iter().find_map(|key| self.dependency(key, &item.key).ok()))
-            }
+            Dependency::FirstOf(keys) => Vec::from_iter(keys.iter().find_map(find)),
             Dependency::Selected { kinds, namespace, labels } => {
                 let selected = |other: &Item| {
                     let has = |(name, value)| other.metadata().labels.get(name) == Some(value);

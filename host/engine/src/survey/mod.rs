@@ -286,7 +286,8 @@ impl Survey {
 
     fn suggest(&self, written: &Key, error: Diagnostic) -> Diagnostic {
         // Bounded, or many mistakes among many resources would take quadratic time.
-        let sample = self.items.iter().take(if self.errors.len() < 20 { 20_000 } else { 0 });
+        let is_shown = !self.incomplete && self.errors.len() < 20;
+        let sample = self.items.iter().take(if is_shown { 20_000 } else { 0 });
         let known: Vec<_> = sample.map(|item| item.key.to_string()).collect();
         error.suggest(&written.to_string(), known.iter().map(String::as_str))
     }

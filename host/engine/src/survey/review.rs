@@ -10,10 +10,23 @@ use super::{Item, Survey};
 impl Survey {
     pub(super) fn review(&mut self) {
         self.check_needs();
+        self.check_old_names();
         self.check_cycles();
         self.check_claims();
         self.check_displaced();
         self.check_observed_ids();
+    }
+
+    /// A document may name an orphan, but not the old name of what has moved.
+    fn check_old_names(&mut self) {
+        for item in &self.items {
+            for old in item.named.iter().map(|&source| &self.items[source]) {
+                let Some(new) = old.moved_to else { continue };
+                let problem = format!("needs {}, which is now {}", old.key, self.items[new].key);
+                self.errors
+                    .push(item.error(Code::MissingDependency, problem).help("write the new name"));
+            }
+        }
     }
 
     fn check_cycles(&mut self) {

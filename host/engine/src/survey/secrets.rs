@@ -122,10 +122,12 @@ impl Survey {
 
 impl Item {
     /// Adds to `sensitive` what the schema marks, and wherever the Kind has moved a secret to.
-    pub(super) fn follow_sensitivity(&mut self, scrubber: &Scrubber) {
+    /// One that `is_exposed` depends on a resource with a secret, which its Kind may have read.
+    pub(super) fn follow_sensitivity(&mut self, scrubber: &Scrubber, is_exposed: bool) {
         let Some(kind) = &self.kind else { return };
         let marks = kind.schema.marks();
-        if self.sensitive.is_empty() && !marks.holds_sensitive() {
+        let may_hold_one = is_exposed || !self.was_sensitive.is_empty() || marks.holds_sensitive();
+        if self.sensitive.is_empty() && !may_hold_one {
             return;
         }
         let fields = self.wanted.fields.open();

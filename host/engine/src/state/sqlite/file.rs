@@ -178,6 +178,8 @@ fn prepare_for_writing(connection: &Connection, has_tables: bool) -> rusqlite::R
     // Below FULL, a commit to the log may not survive a loss of power. EXTRA costs no more, and
     // also covers a file system where SQLite silently keeps to its journal.
     connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = EXTRA;")?;
+    // A value that has become a secret must not stay behind in a free page.
+    connection.execute_batch("PRAGMA secure_delete = ON;")?;
     if has_tables {
         return Ok(());
     }
