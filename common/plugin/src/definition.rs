@@ -11,7 +11,7 @@ use crate::header::{Header, kind_name};
 use crate::node::{Log, Node, Problem, Scope};
 use crate::observed::keys;
 use crate::schema;
-use crate::step::{Observe, Step};
+use crate::step::{Action, Observe, Step};
 
 /// The field that `suspend` and `resume` add.
 pub const SUSPENDED: &str = "suspended";
@@ -76,6 +76,19 @@ impl Pipeline {
     pub fn outputs(&self) -> BTreeSet<&str> {
         self.observes.iter().flat_map(|it| keys(&it.outputs)).collect()
     }
+
+    /// Whether it sends a POST whatever it finds, and then takes an id.
+    fn creates(&self) -> bool {
+        fn posts(step: &Step) -> bool {
+            step.when.is_none()
+                && match &step.action {
+                    Action::Call(call) => call.method == "POST" && !call.needs_id,
+                    Action::Group { steps, .. } => steps.iter().any(posts),
+                    _ => false,
+                }
+        }
+        self.steps.iter().any(posts) && self.observes.iter().any(|it| it.id != Expr::Unset)
+    }
 }
 
 impl Definition {
@@ -115,6 +128,14 @@ impl Definition {
         });
         let actual = actual.unwrap_or_default();
         let (id, mut outputs) = (compiler.id(), compiler.outputs());
+        let may_change = fields.iter().any(|(name, it)| !it.holds_immutable() && name != SUSPENDED);
+        let would_double = id == Id::Assigned && provision.as_ref().is_some_and(Pipeline::creates);
+        if let Some(node) = provisioner.filter(|_| may_change && would_double && update.is_none()) {
+            let message =
+                "with no `update`, a change would send this POST again, and make a second resource";
+            let help = "add `update`, or mark each field `immutable: true`";
+            node.key_error("provision", message, Some(help.into()));
+        }
         if suspend.is_some() && !actual.fields().contains(SUSPENDED) {
             outputs.insert(SUSPENDED.into());
         }

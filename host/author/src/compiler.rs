@@ -48,7 +48,7 @@ impl Compiler {
             // What follows is about the compiler, not the Kind.
             let said = said.split("\nStack backtrace:").next().unwrap_or_default().trim();
             let program = self.program;
-            return Err(failed(format!("{program} could not build {}:\n{said}", dir.display())));
+            return Err(failed(format!("{program} could not build {}", dir.display())).help(said));
         }
         fs::read(out).map_err(unbuilt)
     }
