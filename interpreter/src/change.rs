@@ -48,7 +48,15 @@ pub fn remove(definition: &Definition, target: &Target<AnySpec>) -> Result<()> {
         let Some(found) = read::again(&run)? else { return Ok(()) };
         run = found;
     }
-    perform(&definition.deprovision, &mut run, Mode::Remove)
+    perform(&definition.deprovision, &mut run, Mode::Remove)?;
+    // A server says "not found" to a wrong URL too.
+    match &run.heard.refusal {
+        Some(refusal) if matches!(read::again(&run), Ok(Some(_))) => {
+            Err(Error::failed(format!("it is still there, although {refusal}"))
+                .help("check the URL in `deprovision`"))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn perform(pipeline: &Pipeline, run: &mut Run, mode: Mode) -> Result<()> {

@@ -88,6 +88,7 @@ pub fn catalogue() -> Result<Vec<Listing>> {
 }
 
 /// The documents that define a Kind written in YAML, for their interpreter. Empty for any other.
+#[doc(hidden)]
 pub fn definitions() -> Result<Vec<crate::Value>> {
     host::definitions().iter().map(|document| json::parse(document)).collect()
 }

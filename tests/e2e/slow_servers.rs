@@ -144,6 +144,20 @@ fn a_removal_that_the_server_never_saw_is_warned_of() {
 }
 
 #[test]
+fn a_removal_at_a_wrong_url_fails_and_keeps_the_record() {
+    let server = Scripted::start(|request| match request.target.starts_with("/logins/") {
+        true => Reply::json(200, &json!({})),
+        false => Reply::status(404),
+    });
+    let project = project(&server, "a password");
+    let delete = r#"DELETE, auth: api, url: "${auth.api.endpoint}/login"#;
+    project.write("kinds/login.yaml", KIND.replace(&format!("{delete}s"), delete));
+    project.converge("--adopt");
+    project.run("destroy --yes").exits(1).says("it is still there").says("404");
+    project.json("plan").exits(0).changes(&[]);
+}
+
+#[test]
 fn a_write_that_fails_on_the_server_is_told_in_the_words_of_its_assert() {
     let server =
         Scripted::start(|request| Reply::status(if request.method == "PUT" { 500 } else { 404 }));

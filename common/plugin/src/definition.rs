@@ -8,7 +8,7 @@ use crate::compiler::{Compiler, Section};
 use crate::expr::Expr;
 use crate::field::{self, Field, Fields, Shape};
 use crate::header::{Header, kind_name};
-use crate::node::{Log, Node, Problem, Scope};
+use crate::node::{Log, Node, Problem, Scope, hint};
 use crate::observed::keys;
 use crate::schema;
 use crate::step::{Action, Observe, Step};
@@ -35,7 +35,7 @@ pub struct Definition {
     /// `suspend` and `resume`.
     pub suspension: Option<[Pipeline; 2]>,
     pub outputs: BTreeSet<String>,
-    /// The outputs that hold a sensitive field.
+    /// The outputs that hold a sensitive field, or are listed as sensitive.
     pub sensitive_outputs: BTreeSet<String>,
     pub policies: Map<String, Value>,
     /// How many results and items a run can hold.
@@ -114,8 +114,10 @@ impl Definition {
             primitive.into_iter().for_each(|node| compiler.define_named(node));
         }
         root.get("primitives").inspect(|all| compiler.define_own(all));
-        let after = plugin.and_then(|it| it.get("after")).map(|it| it.items()).unwrap_or_default();
-        let after = after.iter().filter_map(|entry| compiler.after(entry)).collect();
+        let listed = |key| {
+            plugin.as_ref().and_then(|it| it.get(key)).map(|it| it.items()).unwrap_or_default()
+        };
+        let after = listed("after").iter().filter_map(|entry| compiler.after(entry)).collect();
 
         let mut results = Scope::default();
         let actual = root.need("actual-state");
@@ -139,7 +141,9 @@ impl Definition {
         if suspend.is_some() && !actual.fields().contains(SUSPENDED) {
             outputs.insert(SUSPENDED.into());
         }
-        let sensitive_outputs = compiler.sensitive_outputs();
+        let mut sensitive_outputs = compiler.sensitive_outputs();
+        sensitive_outputs
+            .extend(listed("sensitiveOutputs").iter().filter_map(|it| output(it, &outputs)));
         let mut endpoints = header.endpoints.clone();
         endpoints.retain(|name, _| compiler.used_endpoints.contains(name));
         let called = compiler.called.iter().filter_map(|name| compiler.primitives.get(name));
@@ -196,6 +200,14 @@ impl Definition {
         extras["resyncInterval"] = json!(self.header.resync_interval);
         extras
     }
+}
+
+fn output(node: &Node, known: &BTreeSet<String>) -> Option<String> {
+    let name = node.text()?;
+    known.get(name).cloned().or_else(|| {
+        let help = hint(name, known.iter().map(String::as_str));
+        node.refuse(format!("no `observe` gives the output `{name}`"), help)
+    })
 }
 
 fn fields(root: &Node, provisioner: Option<&Node>) -> Fields {

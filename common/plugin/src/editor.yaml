@@ -15,6 +15,10 @@ properties:
       short: { type: [string, array], items: { type: string } }
       description: { type: string }
       resyncInterval: { type: string, description: "A length of time, such as `5m`." }
+      sensitiveOutputs:
+        description: The outputs that are secrets, such as a token that the server issues.
+        type: array
+        items: { type: string }
       auth:
         description: The endpoints of delonix.yaml that the steps use, by the Kind's names for them.
         type: object

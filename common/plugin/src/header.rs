@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::node::{Node, is_name};
 
-pub(crate) const KEYS: [&str; 9] = [
+pub(crate) const KEYS: [&str; 10] = [
     "type",
     "version",
     "resyncInterval",
@@ -16,6 +16,7 @@ pub(crate) const KEYS: [&str; 9] = [
     "short",
     "description",
     "after",
+    "sensitiveOutputs",
 ];
 const API_VERSION: &str = "plugins.delonix.io/v1alpha1";
 /// Leaves room for the plural's ending in the contract's 63.

@@ -33,6 +33,13 @@ impl Log {
         self.problems.take()
     }
 
+    fn has_bad_key(&self, file: usize, pointer: &str) -> bool {
+        self.problems
+            .borrow()
+            .iter()
+            .any(|it| it.on_key && (it.file, &*it.pointer) == (file, pointer))
+    }
+
     fn is_full(&self) -> bool {
         self.problems.borrow().len() >= MOST_PROBLEMS || self.spent.get() > BUDGET
     }
@@ -121,7 +128,11 @@ impl<'a> Node<'a> {
         // A misspelt key, or a value of the wrong type, has an error already.
         let is_reported = || match self.value {
             Value::Object(map) => {
-                !map.contains_key(key) && map.keys().any(|it| suggest(it, [key]).is_some())
+                let is_misspelt = |it: &String| {
+                    let pointer = child_pointer(&self.pointer, it);
+                    suggest(it, [key]).is_some() && self.log.has_bad_key(self.file, &pointer)
+                };
+                !map.contains_key(key) && map.keys().any(is_misspelt)
             }
             other => !other.is_null(),
         };

@@ -127,6 +127,23 @@ fn an_output_that_holds_a_sensitive_field_is_sensitive() {
 }
 
 #[test]
+fn an_output_may_be_listed_as_sensitive() {
+    let text = edited("  version: 1", "  version: 1\n  sensitiveOutputs: [page]");
+    assert_eq!(definition(&text).extras()["sensitiveOutputs"], json!(["page"]));
+    check(&[(
+        "  version: 1",
+        "  version: 1\n  sensitiveOutputs: [pages]",
+        4,
+        "did you mean `page`",
+    )]);
+}
+
+#[test]
+fn a_key_that_only_resembles_a_missing_one_does_not_stand_for_it() {
+    check(&[("  deprovision:", "  update:", 23, "`deprovision` is missing")]);
+}
+
+#[test]
 fn an_id_of_immutable_fields_is_the_documents_and_any_other_is_the_servers() {
     let id = |id: &str| definition(&edited("observe: {", &format!("observe: {{ id: '{id}',"))).id;
     assert_eq!(definition(SOUND).id, Id::Derived);

@@ -58,6 +58,9 @@ impl Envelope {
                 .help(match key.as_str() {
                     "name" | "namespace" | "labels" | "annotations" | "dependsOn" | "lifecycle"
                     | "forEach" | "when" => "it goes under `metadata`",
+                    "plugin" | "actual-state" | "provisioner" => {
+                        "this is a Kind, and no manifest; name the manifests with -f"
+                    }
                     _ => "the Kind's own fields go under `spec`; check the indentation",
                 })
                 .suggest(key, KEYS)
