@@ -130,6 +130,7 @@ impl Kinds {
         let kind = match self.ready.get(&entry.facts().kind) {
             Some(kind) => kind.clone(),
             None => {
+                entry.component.warm();
                 let plugin = Plugin::new(entry.component.clone(), &entry.grant, self.world.clone());
                 Arc::new(Kind::new(entry, plugin)?)
             }

@@ -10,8 +10,10 @@ use std::sync::Arc;
 use delonix_plan::{Code, Consent, Diagnostic, Errors, Facts, Key};
 use delonix_sandbox::http::Endpoints;
 use delonix_sandbox::{Node, World};
+use tokio::task::{JoinHandle, spawn_blocking};
 
 pub use self::request::{Goal, Request, Rig};
+
 use crate::blocking;
 use crate::cases::{How, Ledger};
 use crate::catalogue::Catalogue;
@@ -22,7 +24,7 @@ use crate::kinds::Kinds;
 use crate::manifests::{Inputs, Manifests, Sources};
 use crate::plan::Plan;
 use crate::project::{Options, Project};
-use crate::state::{HOST, Sealed, Snapshot, StackRecords, Store, lock_after_passes};
+use crate::state::{HOST, Sealed, Snapshot, StackRecords, Store, Tenure, lock_after_passes};
 use crate::survey::{Depth, Survey};
 
 /// The stack that the last apply took from a Stack document, for commands that read no manifest.
@@ -107,16 +109,19 @@ impl Session {
     }
 
     async fn make_plan(&mut self, request: &Request) -> Result<Plan, Errors> {
-        let mut manifests = self.manifests(request).await?;
+        let ahead = self.read_ahead(request);
+        let manifests = self.manifests(request).await;
+        let ahead = ahead.await.ok().flatten();
+        let mut manifests = manifests?;
         let mut warnings = std::mem::take(&mut manifests.warnings);
         warnings.extend(self.kinds.catalogue.warnings().await?);
         warnings.extend(self.project.misspelt_vars());
 
         let has_files = !manifests.files.is_empty();
         let prune = request.prune || request.goal == Goal::Nothing;
-        let snapshot = match request.offline {
-            true => Snapshot::default(),
-            false => self.read_state(&manifests, request.write).await?,
+        let snapshot = match ahead {
+            Some(snapshot) => snapshot?,
+            None => self.read_state(&manifests, request.write).await?,
         };
         let mut survey = self.survey(manifests, snapshot, prune && !request.offline).await?;
         if !request.offline {
@@ -220,6 +225,22 @@ impl Session {
             store.abandon_key(whole.entries(&stack)?)
         })
         .await?)
+    }
+
+    /// Reads the state while the manifests load. `None` if the lock would create the state, or is
+    /// not free: whether to go on then depends on the manifests.
+    fn read_ahead(&self, request: &Request) -> JoinHandle<Option<Result<Snapshot, Diagnostic>>> {
+        let (store, stack) = (self.store.clone(), self.stack().to_owned());
+        let Request { offline, write, .. } = *request;
+        spawn_blocking(move || {
+            if offline {
+                return Some(Ok(Snapshot::default()));
+            } else if write {
+                History { store: &*store, stack: &stack }.serial().ok().filter(|&runs| runs > 0)?;
+                store.lock(&stack, Tenure::Run).ok()?;
+            }
+            Some(store.read(&stack))
+        })
     }
 
     /// For `write`, takes the lock first.

@@ -85,6 +85,12 @@ impl Component {
         self.0.summary.logs
     }
 
+    /// Starts to load its code in the background. A failure shows at the first call.
+    pub fn warm(&self) {
+        let program = Arc::clone(&self.0.program);
+        tokio::spawn(async move { program.code().await.is_ok() });
+    }
+
     pub(crate) async fn load(runtime: Runtime, bytes: Cow<'static, [u8]>) -> Result<Self, Fault> {
         let limit = runtime.limits().component_bytes;
         if bytes.len() as u64 > limit {
