@@ -156,7 +156,7 @@ fn a_post_that_is_given_an_id_may_not_serve_as_the_update() {
     let posting = "      - rest-call: { method: POST, url: /checks, result: made }
       - observe: { id: '${result.made.body.id}' }
   deprovision:";
-    check(&[("  deprovision:", posting, 23, "make a second resource")]);
+    check(&[("  deprovision:", posting, 24, "make a second resource")]);
     let updating = posting.replace("  deprovision:", "  update: { steps: [] }\n  deprovision:");
     definition(&edited("  deprovision:", &updating));
 }

@@ -83,9 +83,8 @@ impl Survey {
         let later = Ok(Lookup::Later { source_replaced: false, sensitive: true });
         // A malformed reference was reported when the items were linked.
         let Ok((name, key)) = self.split(reference) else { return later };
-        if let Some(index) =
-            self.keeper(&name).filter(|&index| self.items[index].declared.is_some())
-        {
+        let declared = self.keeper(&name).filter(|&index| self.items[index].declared.is_some());
+        if let Some(index) = declared {
             let keeper = &self.items[index];
             if keeper.stage == Stage::Listed
                 || keeper.stage == Stage::Desired && self.depth == Depth::Machine
@@ -115,8 +114,14 @@ impl Survey {
         if self.keyless {
             return later;
         }
-        let value = self.world.secrets.value(&name, &key).map_err(|fault| fault.message)?;
-        Ok(Lookup::Known { value: value.into(), sensitive: true })
+        match self.world.secrets.value(&name, &key) {
+            Ok(value) => Ok(Lookup::Known { value: value.into(), sensitive: true }),
+            // A plan holds no lock, so another run may have removed it since it was seen.
+            Err(_) if declared.is_some() && matches!(self.world.secrets.get(&name), Ok(None)) => {
+                later
+            }
+            Err(fault) => Err(fault.message),
+        }
     }
 }
 
