@@ -80,9 +80,15 @@ fn main_steps<'a>(
         let found = read::again(run)?;
         Ok::<_, Error>(found.is_none_or(|found| found.verdict != Some(Verdict::Present)))
     };
+    let would_double = update.is_none() && run.definition.id == Id::Assigned && provision.creates();
     let is_due = change.diffs.iter().any(|diff| is_ordinary(&diff.field))
-        || change.target.interrupted
+        || change.target.interrupted && !would_double
         || !flips && has_drifted()?;
+    if is_due && would_double {
+        let error =
+            Error::invalid("its Kind has no `update`, and `provision` would make a second one");
+        return Err(error.help("add `update` to the Kind, or mark its fields `immutable: true`"));
+    }
     Ok(is_due.then(|| update.as_ref().unwrap_or(provision)))
 }
 

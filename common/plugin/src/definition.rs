@@ -78,7 +78,7 @@ impl Pipeline {
     }
 
     /// Whether it sends a POST whatever it finds, and then takes an id.
-    fn creates(&self) -> bool {
+    pub fn creates(&self) -> bool {
         fn posts(step: &Step) -> bool {
             step.when.is_none()
                 && match &step.action {
@@ -130,14 +130,6 @@ impl Definition {
         });
         let actual = actual.unwrap_or_default();
         let (id, mut outputs) = (compiler.id(), compiler.outputs());
-        let may_change = fields.iter().any(|(name, it)| !it.holds_immutable() && name != SUSPENDED);
-        let would_double = id == Id::Assigned && provision.as_ref().is_some_and(Pipeline::creates);
-        if let Some(node) = provisioner.filter(|_| may_change && would_double && update.is_none()) {
-            let message =
-                "with no `update`, a change would send this POST again, and make a second resource";
-            let help = "add `update`, or mark each field `immutable: true`";
-            node.key_error("provision", message, Some(help.into()));
-        }
         if suspend.is_some() && !actual.fields().contains(SUSPENDED) {
             outputs.insert(SUSPENDED.into());
         }

@@ -152,16 +152,6 @@ fn an_id_of_immutable_fields_is_the_documents_and_any_other_is_the_servers() {
 }
 
 #[test]
-fn a_post_that_is_given_an_id_may_not_serve_as_the_update() {
-    let posting = "      - rest-call: { method: POST, url: /checks, result: made }
-      - observe: { id: '${result.made.body.id}' }
-  deprovision:";
-    check(&[("  deprovision:", posting, 24, "make a second resource")]);
-    let updating = posting.replace("  deprovision:", "  update: { steps: [] }\n  deprovision:");
-    definition(&edited("  deprovision:", &updating));
-}
-
-#[test]
 fn mistakes_in_the_header_and_the_fields_have_their_lines() {
     check(&[
         ("provisioner:", "provisoner:", 23, "did you mean `provisioner`?"),

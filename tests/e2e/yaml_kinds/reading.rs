@@ -118,7 +118,7 @@ fn five_hundred_resources_read_a_shared_listing_once() {
 }
 
 #[test]
-fn a_stored_id_finds_a_number_in_a_listing() {
+fn a_stored_id_finds_a_number_in_a_listing_and_its_post_never_serves_as_an_update() {
     let api = Api::new();
     api.put("/v1/things", json!([{ "id": 7, "note": "one" }]));
     let mut kind = listed("{ by: link }");
@@ -127,7 +127,11 @@ fn a_stored_id_finds_a_number_in_a_listing() {
         { observe: { id: '${result.made.body.id}' } }"
         .into();
     api.answer("POST", [Reply::json(201, &json!({ "id": 7 }))]);
-    kind.project(&api, "note: one").converge("").changes(&["create a done"]);
+    let project = kind.project(&api, "note: one");
+    project.converge("").changes(&["create a done"]);
+    project.declare(&[thing("a", "note: two")]);
+    project.run("apply").exits(1).says("would make a second one");
+    assert_eq!(api.server.count("POST"), 1);
 }
 
 #[test]
