@@ -78,7 +78,8 @@ impl Outline<'_> {
     pub fn expand(self) -> Option<Result<Document, Error>> {
         let mut map = SourceMap::new(Arc::clone(&self.part.source), self.part.range.start);
         match value::build(self.root(), &mut map) {
-            Ok(value) => (!value.is_null()).then(|| Ok(Document { value, map: map.finish() })),
+            Ok(value) if value.is_null() => None,
+            Ok(value) => Some(Ok(Document { value, map: map.finish() })),
             Err(fault) => Some(Err(self.part.locate(fault))),
         }
     }
