@@ -41,7 +41,7 @@ fn onion(spec: &str) -> String {
 
 impl Run {
     #[track_caller]
-    fn is_past(self, limit: &str) -> Self {
+    fn refused_by(self, limit: &str) -> Self {
         self.exits(1).says(&format!("`limits.{limit}`"))
     }
 }

@@ -53,15 +53,15 @@ fn a_component_of_64_mib_runs_and_no_byte_more() {
     project.write("kinds/pledge.wasm", padded(pledge.clone(), 64 * MIB));
     project.json("apply").exits(0).changes(&["create p done"]);
     project.write("kinds/pledge.wasm", padded(pledge, 64 * MIB + 1));
-    project.run("apply").is_past("component").says("64.0 MiB");
+    project.run("apply").refused_by("component").says("64.0 MiB");
 }
 
 #[test]
 fn a_kind_has_256_mib_of_memory() {
     // Its stack and its data take a little.
     rogue("hold-mib", 253, "").converge("");
-    rogue("hold-mib", 256, "").run("apply").is_past("memory").says("256 MiB");
-    rogue("hoard", 0, "").run("apply").is_past("memory");
+    rogue("hold-mib", 256, "").run("apply").refused_by("memory").says("256 MiB");
+    rogue("hoard", 0, "").run("apply").refused_by("memory");
 }
 
 #[test]
@@ -72,7 +72,7 @@ fn the_memory_of_lower_grows_with_its_input() {
     project.run("validate").exits(0);
     // Less text than earns more memory, and more values than fit.
     project.declare(&[onion(&format!("filling: [{}]", "1,".repeat(MIB / 3)))]);
-    project.run("validate").is_past("memory");
+    project.run("validate").refused_by("memory");
 }
 
 // The time limits are shown with one piece of work, under the default and under a limit that it
@@ -83,14 +83,14 @@ fn computing_ends_at_its_limit() {
     rogue("count-to", 1 << 29, "").converge("");
     rogue("count-to", 1 << 29, "compute: 40ms")
         .json("apply")
-        .is_past("compute")
+        .refused_by("compute")
         .changes(&["create r failed"]);
 }
 
 #[test]
 fn a_change_ends_at_its_limit_unless_its_document_allows_more() {
     let project = rogue("sleep-ms", 2000, "change: 1s");
-    project.json("apply").is_past("change").changes(&["create r failed"]);
+    project.json("apply").refused_by("change").changes(&["create r failed"]);
     let patient = "r, lifecycle: { timeout: 1m }";
     project.declare(&[document("Rogue", patient, "do: sleep-ms, value: '2000'")]);
     project.converge("");
@@ -103,7 +103,7 @@ fn a_request_ends_at_its_limit() {
         Reply::with(200, "{}")
     });
     reading(&server, "slow", "").run("plan").exits(0);
-    reading(&server, "slow", "request: 50ms").run("plan").is_past("request");
+    reading(&server, "slow", "request: 50ms").run("plan").refused_by("request");
 }
 
 #[test]
@@ -124,6 +124,6 @@ fn a_response_of_32_mib_is_read_and_no_byte_more() {
     });
     reading(&server, "full", "").json("plan").exits(0).changes(&["create full"]);
     for name in ["over", "unannounced", "zipped"] {
-        reading(&server, name, "").run("plan").is_past("response").says("32 MiB");
+        reading(&server, name, "").run("plan").refused_by("response").says("32 MiB");
     }
 }

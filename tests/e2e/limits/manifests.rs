@@ -25,23 +25,23 @@ fn a_run_reads_256_mib_and_no_byte_more() {
     }
     assert_eq!(project.json("plan").exits(0).value()["changes"].as_array().unwrap().len(), 16);
     project.write("more.yaml", "\n");
-    project.run("plan").is_past("manifests");
+    project.run("plan").refused_by("manifests");
 }
 
 #[test]
 fn a_file_or_a_stream_larger_than_the_memory_is_refused() {
     let project = capped();
     File::create(project.path("site.yaml")).unwrap().set_len(2048 * MIB as u64).unwrap();
-    project.run("plan").is_past("manifests").says("256.0 MiB");
+    project.run("plan").refused_by("manifests").says("256.0 MiB");
     let stream = File::open(project.path("site.yaml")).unwrap();
-    Run::of(project.command("plan -f -").stdin(stream)).is_past("manifests");
+    Run::of(project.command("plan -f -").stdin(stream)).refused_by("manifests");
 }
 
 #[test]
 fn aliases_and_copies_count_towards_the_size_of_a_run() {
     let project = capped();
     project.declare(&Vec::from_iter((0..100).map(|number| aliased(&format!("o{number}"), 250))));
-    project.run("plan").is_past("manifests").says("aliases");
+    project.run("plan").refused_by("manifests").says("aliases");
 
     configure(&project, "manifests: 100KiB", "");
     let copies = |count| {
@@ -51,7 +51,7 @@ fn aliases_and_copies_count_towards_the_size_of_a_run() {
     project.declare(&copies(10));
     project.run("plan").exits(0);
     project.declare(&copies(11));
-    project.run("plan").is_past("manifests").says("copies");
+    project.run("plan").refused_by("manifests").says("copies");
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn a_document_of_16_mib_is_applied_and_no_byte_more() {
     project.run("apply").exits(0);
     assert!(project.read("f") == content);
     project.declare(&[file("f", "f", &(content + "x"))]);
-    project.run("apply").is_past("document").says("16 MiB");
+    project.run("apply").refused_by("document").says("16 MiB");
 }
 
 #[test]
@@ -71,11 +71,11 @@ fn aliases_count_towards_the_size_of_a_document() {
     project.declare(&[aliased("o", 254)]);
     project.run("validate").exits(0);
     project.declare(&[aliased("o", 255)]);
-    project.run("validate").is_past("document");
+    project.run("validate").refused_by("document");
 
     let doubling = (1..50).map(|level| format!("&a{level} [*a{0}, *a{0}], ", level - 1));
     project.declare(&[onion(&format!("filling: [&a0 [], {}]", String::from_iter(doubling)))]);
-    project.run("validate").is_past("document");
+    project.run("validate").refused_by("document");
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn references_count_towards_the_size_of_a_document_whenever_they_are_filled_in()
         project.declare(&[file("f", "f", &"${var.text}".repeat(10))]);
         project.run("plan").exits(0);
         project.declare(&[file("f", "f", &"${var.text}".repeat(11))]);
-        project.run("plan").is_past("document");
+        project.run("plan").refused_by("document");
     }
 }
 
@@ -102,7 +102,7 @@ fn a_dense_document_is_refused_before_it_fills_the_memory() {
         (format!("a: [{dense}]\nb: {too_deep}"), "nesting"),
     ] {
         project.write("site.yaml", text);
-        project.run("plan").is_past(limit);
+        project.run("plan").refused_by(limit);
     }
 }
 
@@ -110,7 +110,7 @@ fn a_dense_document_is_refused_before_it_fills_the_memory() {
 fn a_million_documents_and_one_are_refused() {
     let project = capped();
     project.write("site.yaml", "--- a\n".repeat(1_000_001));
-    project.run("plan").is_past("documents").says("more than 1000000");
+    project.run("plan").refused_by("documents").says("more than 1000000");
 }
 
 #[test]
@@ -141,7 +141,7 @@ fn documents_are_counted_after_lists_copies_and_lowering() {
         project.declare(&[way(3)]);
         assert_eq!(project.json("plan").exits(0).value()["changes"].as_array().unwrap().len(), 3);
         project.declare(&[way(4)]);
-        project.run("plan").is_past("documents");
+        project.run("plan").refused_by("documents");
     }
 }
 
@@ -156,7 +156,7 @@ fn lists_and_maps_nest_64_deep() {
     project.converge("");
     for levels in [65, MIB] {
         project.declare(&nested(levels));
-        project.run("plan").is_past("nesting").says("64");
+        project.run("plan").refused_by("nesting").says("64");
     }
 }
 
@@ -167,5 +167,5 @@ fn a_document_is_lowered_8_times() {
     project.converge("");
     assert_eq!(project.read("core"), "peeled");
     project.declare(&[onion("layers: 9")]);
-    project.run("plan").is_past("lowering").says("more than 8");
+    project.run("plan").refused_by("lowering").says("more than 8");
 }
