@@ -34,6 +34,10 @@ pub fn wanted(definition: &Definition, mut document: Document<AnySpec>) -> Resul
 
     let after = definition.after.iter().filter_map(|after| declared.dependency(after).transpose());
     let wanted = Wanted::new(&document.spec).after(after.collect::<Result<Vec<_>>>()?);
+    let wanted = definition.after.iter().fold(wanted, |wanted, after| match after {
+        After::Every(kind) => wanted.after_every(kind),
+        _ => wanted,
+    });
     Ok(match declared.id(definition)? {
         Some(id) => wanted.id(id),
         None => wanted,
@@ -77,10 +81,7 @@ impl Declared<'_> {
 
     fn dependency(&self, after: &After) -> Result<Option<Dependency>> {
         Ok(match after {
-            After::Every(kind) => {
-                let (kinds, labels) = (vec![kind.clone()], Fields::new());
-                Some(Dependency::Selected { kinds, namespace: None, labels })
-            }
+            After::Every(_) => None,
             After::Id(kind, id) => {
                 self.text(id)?.map(|id| Dependency::Claimant(full_id(kind, &id)))
             }

@@ -31,6 +31,14 @@ impl Error {
         Self::new(ErrorClass::Conflict, message.into())
     }
 
+    /// From `converge`: the server has refused to make this change in place. The host then replaces
+    /// the resource, if that is allowed.
+    pub fn needs_replace(message: impl Into<String>) -> Self {
+        let mut error = Self::failed(message);
+        error.0.extras = r#"{"code":"DX-4202"}"#.into();
+        error
+    }
+
     /// Anything else.
     pub fn failed(message: impl Into<String>) -> Self {
         Self::new(ErrorClass::Failed, message.into())

@@ -14,6 +14,7 @@ pub struct Wanted<S> {
     pub(crate) id: Option<String>,
     outputs: Fields,
     after: Vec<Dependency>,
+    after_kinds: Vec<Value>,
     before: Vec<Value>,
     claims: Vec<Value>,
     spec: PhantomData<S>,
@@ -73,6 +74,7 @@ impl<S: Serialize> Wanted<S> {
             id: None,
             outputs: Fields::new(),
             after: Vec::new(),
+            after_kinds: Vec::new(),
             before: Vec::new(),
             claims: Vec::new(),
             spec: PhantomData,
@@ -116,6 +118,13 @@ impl<S: Serialize> Wanted<S> {
         self
     }
 
+    /// Has it come after every resource of another Kind, and go before them. They are not among its
+    /// inputs, so this costs the same however many there are.
+    pub fn after_every(mut self, kind: &str) -> Self {
+        self.after_kinds.push(kind.into());
+        self
+    }
+
     /// Names a resource that this one guards: exactly one of these must be declared. It is made after
     /// this one and removed before it. It is among the inputs, with the outputs that its document
     /// alone decides.
@@ -142,7 +151,9 @@ impl<S: Serialize> Wanted<S> {
     }
 
     pub(crate) fn into_wire(self) -> Result<reconcile::Wanted> {
-        let lists = [("before", self.before), ("claims", self.claims)].into_iter();
+        let lists =
+            [("afterKinds", self.after_kinds), ("before", self.before), ("claims", self.claims)]
+                .into_iter();
         let extras: Fields =
             lists.filter(|it| !it.1.is_empty()).map(|it| (it.0.into(), it.1.into())).collect();
         Ok(reconcile::Wanted {

@@ -202,6 +202,21 @@ fn members_join_and_leave_a_team_that_keeps_its_id() {
 }
 
 #[test]
+fn a_team_with_mixed_permissions_is_imported_as_it_is_and_then_made_even() {
+    let org = Org::new("mixed");
+    let units = json!({ "repo.code": "read", "repo.issues": "write" });
+    let team = org.call(
+        "POST /orgs/ORG/teams",
+        json!({ "name": "t", "permission": "read", "units_map": units }),
+    );
+    org.declare(&[("Team", "t", "name: t")]);
+    org.project.run(&format!("import GiteaTeam/t {}", team["id"])).exits(0);
+    org.project.run("drift").exits(0);
+    org.project.converge("").changes(&["update t done"]);
+    assert_eq!(org.get(&format!("/teams/{}", team["id"]))["units_map"]["repo.issues"], "read");
+}
+
+#[test]
 fn a_hook_on_page_three_is_found() {
     let org = Org::new("pages");
     org.add_repo("r");

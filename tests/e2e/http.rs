@@ -3,7 +3,9 @@
 mod credentials;
 pub mod desk;
 mod failures;
+mod manners;
 mod policy;
+mod tls;
 mod traffic;
 
 use crate::support::scripted::{Reply, Scripted};

@@ -2,6 +2,7 @@
 
 mod access;
 mod fields;
+mod kubectl;
 mod life;
 
 use crate::support::Project;
@@ -39,9 +40,6 @@ fn what_no_cluster_would_take_is_refused_without_one() {
     };
     for (document, words) in [
         (named("name: a/b"), "cannot name an object"),
-        (named("name: a, resourceVersion: '7'"), "`metadata.resourceVersion` is set by the server"),
-        (named("name: a, annotations: { delonix.io/stack: b }"), "is set by the host"),
-        (core("Pod", "a", "status: { phase: Running }"), "`status` is set by the cluster"),
         (core("Secret", "a", "data: { key: not-base64! }"), "`key` is not base64"),
         (core("ConfigMap", "a", "secretData: { key: YQ== }"), "only a Secret"),
     ] {
@@ -49,5 +47,4 @@ fn what_no_cluster_would_take_is_refused_without_one() {
         assert_ne!(run.code, Some(0));
         run.says(words).says("site.yaml:").never_says("not-base64!");
     }
-    Project::with(&[core("Pod", "a", "status: {}")]).run("validate").exits(0);
 }

@@ -22,6 +22,7 @@ mod laws;
 mod lifecycle;
 mod limits;
 mod manual;
+mod messages;
 mod misbehaving;
 mod model;
 mod moves;

@@ -7,5 +7,6 @@ mod images;
 mod mounts;
 mod networks;
 mod pods;
+mod pulls;
 mod services;
 mod whole;

@@ -2,6 +2,7 @@
 
 mod namespaces;
 mod objects;
+mod page;
 mod shares;
 
 use std::sync::{Arc, Mutex, Weak};
@@ -91,7 +92,7 @@ impl Fleet {
         project.write("kinds/undotted.yaml", undotted);
         install(&cluster, &project, "--profile monolith");
         project.write("kinds/broken.wasm", "no component");
-        let operator = operator(&cluster, &project, MONOLITH, "--resync 1s");
+        let operator = operator(&cluster, &project, MONOLITH, "--resync 1s --listen 0");
         Self { operator, cluster, project, gitea }
     }
 

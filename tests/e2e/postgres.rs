@@ -229,6 +229,39 @@ fn each_sslmode_checks_what_it_promises() {
     server.demand_tls(&project.path("right/ca.pem"), &project.path("right/ca.key"));
     check(own, "sslmode=verify-ca&sslrootcert=right/ca.pem", None);
     check(own, "sslmode=verify-ca&sslrootcert=wrong/ca.pem", untrusted);
+    check("ca", "sslmode=verify-full&sslrootcert=right/ca.pem", None);
+    check(own, "sslcert=right/client.pem&sslkey=wrong/client.key", Some("not the certificate's"));
+}
+
+#[test]
+fn variables_and_the_password_file_lead_where_they_lead_psql() {
+    let (server, project) = (Postgres::start(), checkout("postgres://", &[file("a", "a", "1")]));
+    server.sql("CREATE DATABASE theirs");
+    let port = server.port.to_string();
+    project
+        .write("passwords", format!("*:1:*:*:wrong\n127.0.0.1:{port}:theirs:keeper:{PASSWORD}\n"));
+    let project = [
+        ("PGHOST", "127.0.0.1"),
+        ("PGPORT", &port),
+        ("PGUSER", "keeper"),
+        ("PGDATABASE", "theirs"),
+        ("PGPASSFILE", "passwords"),
+    ]
+    .into_iter()
+    .fold(project, |project, (name, value)| project.with_variable(name, value));
+    project.run("apply").exits(1).says("password");
+    std::fs::set_permissions(
+        project.path("passwords"),
+        std::os::unix::fs::PermissionsExt::from_mode(0o600),
+    )
+    .unwrap();
+    project.converge("").never_says(TRACE);
+    assert_eq!(server.sql("SELECT count(*) FROM pg_namespace WHERE nspname = 'delonix'"), "0");
+    project
+        .with_variable("PGSERVICE", "other")
+        .run("plan")
+        .exits(1)
+        .says("`PGSERVICE` is not supported");
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! What `watch --listen` serves, to a plain client and to a real browser.
 
+mod tasks;
+
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::time::Duration;
 
-use crate::support::servers::program;
+use crate::support::browser::Browser;
 use crate::support::watching::Watching;
 use crate::support::{Project, Run, document, file};
 
@@ -18,18 +20,29 @@ const HOLD_AT_TWO: &str = "policies:
 ";
 
 /// A running `watch`, and where it listens.
-struct Served(Watching, String);
+pub struct Served(pub Watching, String);
 
 impl Served {
     fn start(project: &Project, address: &str) -> Self {
-        let mut watching = project.watch(&format!("--resync 300ms --listen {address}"));
+        Self::with(project, &format!("--resync 300ms --listen {address}"))
+    }
+
+    fn with(project: &Project, flags: &str) -> Self {
+        Self::of(project.watch(flags))
+    }
+
+    pub fn of(mut watching: Watching) -> Self {
         let url = watching.expect("listening")["url"].as_str().unwrap().to_owned();
         Self(watching, url.strip_prefix("http://").unwrap().trim_end_matches('/').into())
     }
 
+    pub fn url(&self) -> String {
+        format!("http://{}/", self.1)
+    }
+
     /// Waits until the answer holds all of these.
     #[track_caller]
-    fn shows(&mut self, path: &str, texts: &[&str]) -> String {
+    pub fn shows(&mut self, path: &str, texts: &[&str]) -> String {
         self.0.until(&format!("{texts:?} in {path}"), |_| {
             let answer = ask(&self.1, &format!("GET {path}"), &self.1);
             texts.iter().all(|text| answer.contains(text)).then_some(answer)
@@ -37,16 +50,12 @@ impl Served {
     }
 
     /// The page as Chromium has parsed it.
-    fn dom(&self, project: &Project) -> Run {
-        let mut browser = program("chromium");
-        browser.args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run"]);
-        browser.args(["--disable-background-networking", "--disable-component-update"]);
-        browser.args(["--disable-sync", "--disable-dev-shm-usage", "--no-proxy-server"]);
-        browser.arg("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1");
-        browser.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
-        browser.arg(format!("--user-data-dir={}", project.root.join("browser").display()));
-        browser.args(["--enable-logging=stderr", "--dump-dom", &format!("http://{}/", self.1)]);
-        Run::of(browser.env("XDG_CONFIG_HOME", &project.root)).exits(0)
+    fn dom(&self) -> Run {
+        let mut browser = Browser::start();
+        browser.open(&self.url());
+        let stdout =
+            browser.evaluate("document.documentElement.outerHTML").as_str().unwrap().into();
+        Run { code: Some(0), stdout, stderr: browser.log.join("\n") }
     }
 }
 
@@ -83,11 +92,11 @@ fn a_browser_shows_hostile_text_as_text_and_no_route_gives_a_secret_away() {
     project.write("bad.yaml", document("File", "bad", r#"path: a, "<iframe src=x>": 1"#));
     served.shows("/", &["&lt;iframe"]);
 
-    let dom = served.dom(&project);
+    let dom = served.dom();
     let dom = dom.says("wall/&lt;img src=x onerror=alert(1)&gt;").says("&lt;iframe src=x&gt;");
     let dom = dom.says(r"+ &lt;/div&gt;&lt;script&gt;alert(2)&lt;/script&gt;&amp;amp;\u{202e}<");
     let dom = dom.says("<del>− Welcome</del>").says("100% alike: it was released");
-    let dom = dom.says(r#"class="edge""#).says(r#"http-equiv="refresh""#).says("<td>watch</td>");
+    let dom = dom.says(r#"class="edge""#).says(r#"http-equiv="refresh""#).says("<td>watch <small>");
     for node in ["Secret/db: synced", "File/motd: drifted", "File/walled: held"] {
         assert!(dom.stdout.contains(&format!("<title>{node}</title>")), "{}", dom.stdout);
     }
@@ -95,10 +104,25 @@ fn a_browser_shows_hostile_text_as_text_and_no_route_gives_a_secret_away() {
         .into_iter()
         .fold(dom, Run::never_says);
 
-    for path in ["/", "/paused", "/page.css", "/healthz", "/readyz", "/metrics", "/other"] {
+    for path in [
+        "/",
+        "/paused",
+        "/page.css",
+        "/healthz",
+        "/readyz",
+        "/metrics",
+        "/resources",
+        "/graph",
+        "/other",
+    ] {
         let answer = served.shows(path, &["content-security-policy: default-src 'none';"]);
         assert!(!answer.contains(SECRET), "{answer}");
         assert_eq!(answer.contains("http-equiv"), path == "/");
+    }
+    for name in ["config", "walled"] {
+        assert!(
+            !served.shows(&format!("/resource?name=File/{name}"), &["200 OK"]).contains(SECRET)
+        );
     }
     served.shows(
         "/metrics",

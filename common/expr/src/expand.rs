@@ -32,6 +32,8 @@ pub enum Output {
 pub struct Problem {
     pub pointer: String,
     pub message: String,
+    /// The `${…}` in the string that it is about, if it is about one.
+    pub culprit: Option<String>,
     /// The cause is `max_bytes`. Nothing after this string was expanded.
     pub too_large: bool,
 }
@@ -121,10 +123,15 @@ impl Expansion<'_> {
     fn string(&mut self, text: &str, pointer: &str) -> Option<Value> {
         let earlier = self.problems.len();
         let mut pieces = Vec::new();
-        let value = Template::parse(text, self.roots)
-            .and_then(|template| self.splice(template, pointer, 0, &mut pieces))
+        let template = Template::read(text, self.roots)
+            .map_err(|(message, culprit)| self.report(pointer, message, Some(culprit.into())));
+        let value = (self.splice(template.ok()?, pointer, 0, &mut pieces))
             .and_then(|()| self.join(pieces))
-            .map_err(|message| self.report(pointer, message));
+            .map_err(|message| {
+                // These messages begin with their reference.
+                let culprit = message.split('`').nth(1).map(Into::into);
+                self.report(pointer, message, culprit);
+            });
         value.ok().filter(|_| self.problems.len() == earlier)
     }
 
@@ -160,7 +167,7 @@ impl Expansion<'_> {
                 }
                 // A template may be spliced in many times over: its first fault is enough.
                 Err(message) if depth > 0 => return Err(message),
-                Err(message) => self.report(pointer, message),
+                Err(message) => self.report(pointer, message, Some(reference.to_string())),
             }
         }
         Ok(())
@@ -215,8 +222,9 @@ impl Expansion<'_> {
         self.spent > self.max_bytes
     }
 
-    fn report(&mut self, pointer: &str, message: String) {
-        let problem = Problem { pointer: pointer.into(), message, too_large: self.is_spent() };
+    fn report(&mut self, pointer: &str, message: String, culprit: Option<String>) {
+        let problem =
+            Problem { pointer: pointer.into(), message, culprit, too_large: self.is_spent() };
         if self.problems.last() != Some(&problem) {
             self.problems.push(problem);
         }

@@ -22,7 +22,8 @@ impl Reference {
     /// Reads the reference that `text` starts with, and gives the text after it.
     pub(crate) fn read(text: &str) -> Result<(Self, &str), String> {
         let malformed = |why: &str| {
-            let end = text.find(['}', '\n']).map_or(text.len(), |end| end + 1);
+            // What follows a reference that was never closed may be a secret.
+            let end = text.find(['}', '\n', ':', '@', '=', ',']).map_or(text.len(), |end| end + 1);
             let shown: String = text[..end].trim_end().chars().take(60).collect();
             format!("`{shown}` is not a reference: {why}; to keep it as text, write `$${{`")
         };

@@ -25,6 +25,11 @@ pub struct Template {
 impl Template {
     /// Only `${ROOT.`, `${ROOT[` and `${item}`, with one of `roots`, start a reference.
     pub fn parse(text: &str, roots: &[&str]) -> Result<Self, String> {
+        Self::read(text, roots).map_err(|(message, _)| message)
+    }
+
+    /// The same, where an error comes with the `${…}` that it is about.
+    pub(crate) fn read<'a>(text: &'a str, roots: &[&str]) -> Result<Self, (String, &'a str)> {
         let mut template = Self::default();
         let mut rest = text;
         while !rest.is_empty() {
@@ -33,16 +38,18 @@ impl Template {
                 template.push_text(text);
                 after
             } else if root_of(rest).is_some_and(|root| roots.contains(&root)) {
-                let (reference, after) = Reference::read(rest)?;
+                let (reference, after) =
+                    Reference::read(rest).map_err(|why| (why, opening(rest)))?;
                 template.parts.push(Part::Reference(reference));
                 after
             } else if let Some(meant) = near_miss(rest).filter(|meant| roots.contains(meant)) {
                 let written: String =
                     rest.split_inclusive('}').take(1).flat_map(str::chars).take(60).collect();
-                return Err(format!(
+                let message = format!(
                     "`{written}` is not a reference; did you mean `${{{meant}.…}}`, with no spaces? \
                      To keep it as text, write `$${{`"
-                ));
+                );
+                return Err((message, opening(rest)));
             } else {
                 let next = rest.match_indices('$').map(|(at, _)| at).find(|&at| at > 0);
                 let (text, after) = rest.split_at(next.unwrap_or(rest.len()));
@@ -102,6 +109,11 @@ impl fmt::Display for Template {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.escaped(&|_| true))
     }
+}
+
+/// Up to the first `}` or the end of the line.
+fn opening(text: &str) -> &str {
+    text.split_inclusive(['}', '\n']).next().unwrap_or_default().trim_end()
 }
 
 fn root_of(text: &str) -> Option<&str> {

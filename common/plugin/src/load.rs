@@ -39,7 +39,13 @@ pub fn load(own: (&str, &[u8]), shared: &[(String, Vec<u8>)]) -> Result<Loaded, 
     }
     let locate = |Problem { file, pointer, on_key, message, help }| {
         let map = maps.get(file)?;
-        let place = if on_key { map.key(&pointer) } else { map.value(&pointer) };
+        // A message quotes the part that it is about.
+        let part = || message.split('`').skip(1).step_by(2).find_map(|it| map.part(&pointer, it));
+        let is_block = map.span(&pointer).is_some_and(|it| map.source().text()[it].contains('\n'));
+        let place = match on_key {
+            true => map.key(&pointer),
+            false => is_block.then(part).flatten().unwrap_or_else(|| map.value(&pointer)),
+        };
         Some((file, Error { message, help, place, limit: None }))
     };
     let mut errors: Vec<_> = problems.into_iter().filter_map(locate).collect();

@@ -41,6 +41,15 @@ impl Path {
     }
 }
 
+/// From the root down to `pointer`.
+fn paths(pointer: &str) -> impl Iterator<Item = Path> {
+    let below = pointer.split('/').skip(1).scan(Path::default(), |path, key| {
+        *path = path.child(&key.replace("~1", "/").replace("~0", "~"));
+        Some(*path)
+    });
+    [Path::default()].into_iter().chain(below)
+}
+
 impl SourceMap {
     pub fn source(&self) -> &Arc<Source> {
         &self.source
@@ -56,19 +65,29 @@ impl SourceMap {
         self.place(self.nearest(pointer).key)
     }
 
+    /// The place of `text` inside the value at `pointer`, as on its own line of a `|` block.
+    pub fn part(&self, pointer: &str, text: &str) -> Option<Place> {
+        let span = self.span(pointer)?;
+        let value = self.source.text().get(span.clone()).filter(|_| !text.is_empty())?;
+        // After a `$`, a reference is only text.
+        let (at, _) = value.match_indices(text).find(|(at, _)| !value[..*at].ends_with('$'))?;
+        Some(self.source.place(span.start + at, text.len()))
+    }
+
+    /// The bytes of the source that the value at `pointer` takes, with its quotes.
+    pub fn span(&self, pointer: &str) -> Option<Range<usize>> {
+        let Mark { start, length } = self.find(paths(pointer).last()?)?.value;
+        let start = self.start + start as usize;
+        Some(start..start + length as usize)
+    }
+
+    fn find(&self, path: Path) -> Option<Entry> {
+        let at = self.entries.binary_search_by_key(&path, |entry| entry.path).ok()?;
+        self.entries.get(at).copied()
+    }
+
     fn nearest(&self, pointer: &str) -> Entry {
-        let find = |path| {
-            let at = self.entries.binary_search_by_key(&path, |entry| entry.path).ok()?;
-            self.entries.get(at).copied()
-        };
-        let mut nearest = find(Path::default()).unwrap_or_default();
-        for key in pointer.split('/').skip(1) {
-            match find(nearest.path.child(&key.replace("~1", "/").replace("~0", "~"))) {
-                Some(entry) => nearest = entry,
-                None => break,
-            }
-        }
-        nearest
+        paths(pointer).map_while(|path| self.find(path)).last().unwrap_or_default()
     }
 
     fn place(&self, mark: Mark) -> Place {

@@ -29,6 +29,8 @@ pub struct Place {
     pub text: String,
     /// How many characters of `text` come before the mark.
     pub offset: usize,
+    /// The byte of the source at which `text` starts.
+    pub text_start: usize,
 }
 
 /// All from 0.
@@ -85,6 +87,7 @@ impl Source {
             column: column + 1,
             width: text[start..end].trim_end().chars().count().max(1),
             text: text[from..to].into(),
+            text_start: from,
             offset: text[from..start].chars().count(),
         }
     }

@@ -50,10 +50,12 @@ actual-state:
     - compare-state: { absent-when: "${result.team} == null", present-when: "${result.team} != null" }
     - gitea-list: { path: "/teams/${self.id}/members", select: "$[*].login", result: members }
     - gitea-list: { path: "/teams/${self.id}/repos", select: "$[*].name", result: repositories }
-    # Gitea keeps a permission for each unit. One that differs stands for the team's.
+    # Gitea keeps a permission for each unit, and they may differ.
+    - json-extract: { input: "${result.team.units_map}", path: "$[*]", result: first }
     - json-extract:
+        when: "${result.first.count} > 0"
         input: "${result.team.units_map}"
-        path: "$[?@ != ${spec.permission}]"
+        path: "$[?@ != ${result.first.value}]"
         result: other
     - observe:
         fields:
@@ -63,7 +65,8 @@ actual-state:
           units: "${result.team.units}"
           members: "${result.members.values}"
           repositories: "${result.repositories.values}"
-    - observe: { when: "${result.other.count} > 0", fields: { permission: "${result.other.value}" } }
+    - observe: { when: "${result.other.count} == 0", fields: { permission: "${result.first.value}" } }
+    - observe: { when: "${result.other.count} > 0", fields: { permission: mixed } }
     - observe: { when: "${spec.permission} == 'admin'", fields: { units: "${spec.units}" } }
 
 primitives:

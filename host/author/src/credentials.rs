@@ -1,37 +1,36 @@
 //! A registry's credentials, from where Docker keeps them.
 
+use std::env;
 use std::path::PathBuf;
-use std::{env, fs, io};
 
-use delonix_engine::unreadable;
+use delonix_engine::read_bytes;
 use delonix_plan::{Code, Diagnostic};
+use delonix_sandbox::registry::Login;
 use docker_credential::{CredentialRetrievalError as Failure, DockerCredential};
-use oci_client::secrets::RegistryAuth;
 
+const LARGEST: usize = 4 << 20;
 /// What a credential helper prints when it has nothing for a server.
 const NOT_FOUND: &str = "credentials not found";
 
-pub fn of(registry: &str) -> Result<RegistryAuth, Diagnostic> {
+pub fn of(registry: &str) -> Result<Option<Login>, Diagnostic> {
     let named = env::var_os("DOCKER_CONFIG").filter(|dir| !dir.is_empty()).map(PathBuf::from);
     let Some(dir) = named.or_else(|| Some(env::home_dir()?.join(".docker"))) else {
-        return Ok(RegistryAuth::Anonymous);
+        return Ok(None);
     };
     let path = dir.join("config.json");
-    let config = match fs::read(&path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            return Ok(RegistryAuth::Anonymous);
-        }
-        read => read.map_err(|error| unreadable(&path, &error))?,
-    };
+    if !path.exists() {
+        return Ok(None);
+    }
+    let config = read_bytes(&path, LARGEST)?;
     // Docker files its own registry under an older name.
     let server = if registry == "docker.io" { "https://index.docker.io/v1/" } else { registry };
     let why = match docker_credential::get_credential_from_reader(&config[..], server) {
         Ok(DockerCredential::UsernamePassword(user, password)) => {
-            return Ok(RegistryAuth::Basic(user, password));
+            return Ok(Some(Login { user, password }));
         }
-        Err(Failure::NoCredentialConfigured) => return Ok(RegistryAuth::Anonymous),
+        Err(Failure::NoCredentialConfigured) => return Ok(None),
         Err(Failure::HelperFailure { stdout, .. }) if stdout.contains(NOT_FOUND) => {
-            return Ok(RegistryAuth::Anonymous);
+            return Ok(None);
         }
         Ok(DockerCredential::IdentityToken(_)) => {
             "it is an identity token, and only a user with a password or an access token will do"

@@ -1,11 +1,12 @@
-//! Fetching over HTTP, and what that shares with the registry's client.
+//! Fetching over HTTP.
 
 use std::error::Error;
 use std::pin::pin;
 
 use delonix_engine::too_large;
 use delonix_plan::{Code, Diagnostic};
-use delonix_sandbox::images::client::{PATIENCE, USER_AGENT, causes, is_loopback, prepare_tls};
+use delonix_sandbox::registry::{PATIENCE, causes, is_loopback};
+use delonix_sandbox::tls::Tls;
 use futures::{Stream, StreamExt};
 use reqwest::Url;
 use reqwest::redirect::Policy;
@@ -44,9 +45,8 @@ pub async fn get(url: &Url, transport: Transport, limit: u64) -> Result<Vec<u8>,
         true => Policy::limited(MOST_REDIRECTS).redirect(next),
         false => next.error("it leads to plain HTTP, which needs --plain-http"),
     });
-    prepare_tls();
-    let client = reqwest::Client::builder().user_agent(USER_AGENT).redirect(redirects);
-    let client = client.connect_timeout(PATIENCE).read_timeout(PATIENCE);
+    let client = Tls::default().http_client().map_err(|it| failed("fetch", url.as_str(), &it))?;
+    let client = client.redirect(redirects).connect_timeout(PATIENCE).read_timeout(PATIENCE);
     let client = if is_loopback(url) { client.no_proxy() } else { client };
     let response = async { client.build()?.get(url.clone()).send().await?.error_for_status() };
     let response =
@@ -55,7 +55,7 @@ pub async fn get(url: &Url, transport: Transport, limit: u64) -> Result<Vec<u8>,
 }
 
 /// Stops at the limit, whatever size the server announced.
-pub async fn collect(
+async fn collect(
     name: &str,
     announced: Option<u64>,
     chunks: impl Stream<Item = Result<impl AsRef<[u8]>, impl Error>>,

@@ -1,17 +1,12 @@
 //! Kinds in an OCI registry. A component is in the CNCF's layout for WebAssembly.
 
-use std::collections::BTreeMap;
 use std::time::SystemTime;
 
-use delonix_engine::{Catalogue, Entry, Project, digest_of, is_digest};
+use delonix_engine::{Catalogue, Entry, Project, digest_of, is_digest, too_large};
 use delonix_plan::{Code, Diagnostic, Errors};
-use delonix_sandbox::images::client::{self, PATIENCE};
-use oci_client::client::{Config, ImageLayer};
-use oci_client::errors::OciDistributionError as Failure;
-use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciImageManifest, OciManifest};
-use oci_client::secrets::RegistryAuth;
-use oci_client::{Client, Reference, RegistryOperation, annotations};
-use reqwest::header::HeaderValue;
+use delonix_sandbox::registry::{
+    self, Access, Error, Manifest, OCI_MANIFEST, Reference, Repository,
+};
 use serde_json::{Value, json};
 use wasmparser::{Parser, Payload};
 
@@ -60,35 +55,32 @@ pub async fn push(
         let help = "move them under `primitives` in its own file";
         return Err(Diagnostic::new(Code::Usage, message).help(help).into());
     }
-    let registry = Registry::new("push to", &reference, transport)?;
+    let registry = Registry::open(&reference, transport, true).await?;
 
     let (config, config_type, layer_type) = match entry.is_yaml() {
         true => (Ok(json!({ "kind": entry.facts().kind })), YAML_CONFIG_TYPE, YAML_LAYER_TYPE),
         false => (config(&bytes), CONFIG_TYPE, LAYER_TYPE),
     };
     let config = config.map_err(|error| download::failed("push", &source.name, &error))?;
-    let config = Config::new(config.to_string(), config_type.into(), None);
-    let note = |key: &str, value| Some(BTreeMap::from([(key.into(), value)]));
-    let title = note(annotations::ORG_OPENCONTAINERS_IMAGE_TITLE, file_name(&entry));
-    let version =
-        note(annotations::ORG_OPENCONTAINERS_IMAGE_VERSION, entry.facts().version.clone());
-    let layer = ImageLayer::new(bytes, layer_type.into(), title);
-    let mut manifest = OciImageManifest::build(std::slice::from_ref(&layer), &config, version);
-    manifest.media_type = Some(OCI_IMAGE_MEDIA_TYPE.into());
-
+    let config = config.to_string().into_bytes();
+    let describe = |media_type, blob: &[u8]| json!({ "mediaType": media_type, "digest": digest_of(blob), "size": blob.len() });
+    let mut layer = describe(layer_type, &bytes);
+    layer["annotations"] = json!({ "org.opencontainers.image.title": file_name(&entry) });
+    let manifest = json!({
+        "schemaVersion": 2,
+        "mediaType": OCI_MANIFEST,
+        "config": describe(config_type, &config),
+        "layers": [layer],
+        "annotations": { "org.opencontainers.image.version": entry.facts().version },
+    });
     let upload = async {
-        let Registry { client, auth, .. } = &registry;
-        client.auth(&reference, auth, RegistryOperation::Push).await?;
-        for blob in [layer.data, config.data] {
-            client.push_blob(&reference, blob.clone(), &digest_of(&blob)).await?;
+        for blob in [bytes, config] {
+            registry.repository.push_blob(blob.into()).await?;
         }
-        let body = serde_json::to_vec(&manifest)?;
-        let (digest, media_type) =
-            (digest_of(&body), HeaderValue::from_static(OCI_IMAGE_MEDIA_TYPE));
-        client.push_manifest_raw(&reference, body, media_type).await?;
-        Ok(digest)
+        let tag = registry::version(&reference);
+        registry.repository.push_manifest(tag, manifest.to_string().into()).await
     };
-    Ok(Pushed { entry, manifest: upload.await.map_err(|error| registry.explain(error))? })
+    Ok(Pushed { entry, manifest: upload.await.map_err(&registry.explain)? })
 }
 
 pub async fn pull(
@@ -96,15 +88,11 @@ pub async fn pull(
     transport: Transport,
     limit: u64,
 ) -> Result<Fetched, Diagnostic> {
-    let registry = Registry::new("fetch", reference, transport)?;
-    let (Registry { client, auth, name, .. }, explain) =
-        (&registry, |error| registry.explain(error));
-    client.auth(reference, auth, RegistryOperation::Pull).await.map_err(explain)?;
-    let (manifest, digest) = client.pull_manifest(reference, auth).await.map_err(explain)?;
-    let layers = match &manifest {
-        OciManifest::Image(image) => &image.layers[..],
-        OciManifest::ImageIndex(_) => &[],
-    };
+    let Registry { repository, explain } = Registry::open(reference, transport, false).await?;
+    let name = format!("oci://{reference}");
+    let found = repository.manifest(registry::version(reference)).await;
+    let (digest, manifest) = found.map_err(&explain)?;
+    let layers = if let Manifest::Image { layers, .. } = &manifest { &layers[..] } else { &[] };
     let layer = match layers {
         [layer]
             if [LAYER_TYPE, YAML_LAYER_TYPE].contains(&&*layer.media_type)
@@ -117,10 +105,10 @@ pub async fn pull(
             return Err(Diagnostic::new(Code::BadComponent, message));
         }
     };
-    // By its digest alone: a layer may also list URLs elsewhere. The stream checks the digest.
-    let blob = client.pull_blob_stream(reference, layer.digest.as_str()).await.map_err(explain)?;
-    let bytes = download::collect(name, layer.size.try_into().ok(), blob.stream, limit).await?;
-    Ok(Fetched { bytes, manifest: Some(digest) })
+    if layer.size > limit {
+        return Err(too_large(&name, limit));
+    }
+    Ok(Fetched { bytes: repository.read(layer).await.map_err(explain)?, manifest: Some(digest) })
 }
 
 fn config(component: &[u8]) -> wasmparser::Result<Value> {
@@ -149,36 +137,37 @@ fn config(component: &[u8]) -> wasmparser::Result<Value> {
 
 /// One exchange with a registry.
 struct Registry {
-    client: Client,
-    auth: RegistryAuth,
-    host: String,
-    name: String,
-    verb: &'static str,
+    repository: Repository,
+    explain: Box<dyn Fn(Error) -> Diagnostic>,
 }
 
 impl Registry {
-    fn new(
-        verb: &'static str,
+    async fn open(
         reference: &Reference,
         transport: Transport,
+        pushes: bool,
     ) -> Result<Self, Diagnostic> {
-        let (host, name) = (reference.registry().to_owned(), format!("oci://{reference}"));
-        // The patience also covers the wait for an upload to be taken.
-        let client = client::new(&host, transport == Transport::PlainHttp, PATIENCE * 10)
-            .map_err(|error| download::failed(verb, &name, &*error))?;
-        Ok(Self { client, auth: credentials::of(&host)?, host, name, verb })
-    }
-
-    fn explain(&self, error: Failure) -> Diagnostic {
-        let Self { host, name, verb, .. } = self;
-        let why = match &self.auth {
-            _ if !client::is_refusal(&error) => return download::failed(verb, name, &error),
-            RegistryAuth::Basic(user, _) => format!("the registry refused the login of {user}"),
-            _ => "the registry wants a login".into(),
+        let host = reference.registry().to_owned();
+        let login = credentials::of(&host)?;
+        let user = login.as_ref().map(|login| login.user.clone());
+        let doing = format!("{} oci://{reference}", if pushes { "push to" } else { "fetch" });
+        let explain = move |error| {
+            let failed =
+                |why| Diagnostic::new(Code::TransferFailed, format!("cannot {doing}: {why}"));
+            let why = match (&error, &user) {
+                (Error::Refused { said, .. }, Some(user)) => {
+                    format!("the registry refused the login of {user}{said}")
+                }
+                (Error::Refused { .. }, None) => error.to_string(),
+                _ => return failed(error.to_string()),
+            };
+            failed(why).help(format!(
+                "run `docker login {host}`, or point DOCKER_CONFIG at a config.json's directory"
+            ))
         };
-        Diagnostic::new(Code::TransferFailed, format!("cannot {verb} {name}: {why}")).help(format!(
-            "run `docker login {host}`, or point DOCKER_CONFIG at a config.json's directory"
-        ))
+        let access = Access { login, plain_http: transport == Transport::PlainHttp, pushes };
+        let repository = Repository::open(reference, access).await.map_err(&explain)?;
+        Ok(Self { repository, explain: Box::new(explain) })
     }
 }
 

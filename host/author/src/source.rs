@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use delonix_engine::{Catalogue, Entry, Project, read_component};
 use delonix_plan::{Code, Diagnostic, Errors};
-use oci_client::Reference;
+use delonix_sandbox::registry::Reference;
 use reqwest::Url;
 
 use crate::{Transport, download, oci};

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 
 use delonix_engine::locked;
 use delonix_plan::{Code, Diagnostic, Errors};
+use delonix_sandbox::NOTICE;
 use tracing::field::{Field, Visit};
 use tracing::level_filters::LevelFilter;
 use tracing::{Event, Level, Subscriber};
@@ -36,7 +37,8 @@ pub fn install(verbosity: u8) {
         _ => LevelFilter::DEBUG,
     };
     // Libraries stay silent: they log what they are given, credentials included.
-    let printer = Printer.with_filter(Targets::new().with_target("delonix", level));
+    let targets = Targets::new().with_target("delonix", level).with_target(NOTICE, Level::INFO);
+    let printer = Printer.with_filter(targets);
     _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(printer));
 }
 
@@ -52,6 +54,7 @@ impl<S: Subscriber> Layer<S> for Printer {
                 keep(&text);
                 style::paint(style::WARNING, tr("warning"))
             }
+            _ if event.metadata().target() == NOTICE => style::paint(style::FAINT, tr("note")),
             _ => style::paint(style::FAINT, tr("log")),
         };
         render::say(&format!("{label}: {}\n", clean(&text)));

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, LazyLock};
 
-use delonix_plan::{Errors, Facts, Fault, Record, Schema};
+use delonix_plan::{Errors, Facts, Fault, Record, Rules, Schema};
 use delonix_sandbox::node::flow_yaml;
 use delonix_sandbox::{Plugin, World, without_blanks};
-use serde_json::json;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::catalogue::{Catalogue, Entry};
@@ -54,6 +54,11 @@ impl Kind {
 
     pub fn imports(&self, capability: &str) -> bool {
         self.entry.component.imports(capability)
+    }
+
+    /// How its resources are compared, where their documents say nothing of that.
+    pub fn rules(&self) -> Rules<'_> {
+        Rules { is_served: self.imports("http"), ..Rules::plain(self.schema.marks()) }
     }
 
     /// Whether what it makes lives in this machine's kernel.
@@ -142,6 +147,12 @@ impl Kind {
     pub fn guards(&self) -> impl Iterator<Item = &str> {
         let kinds = self.schema.json()["x-delonix-guards"].as_array().into_iter().flatten();
         kinds.filter_map(|kind| kind.as_str())
+    }
+
+    /// The only outputs of its dependencies that it reads, if it says so.
+    pub fn outputs_read(&self) -> Option<&[Value]> {
+        let listed = self.schema.json()["x-delonix-reads-outputs"].as_array().map(Vec::as_slice);
+        listed.or(self.is_interpreted().then_some(&[]))
     }
 
     /// Whether a change to a dependency may change its resources, with no reference to show it.

@@ -31,15 +31,15 @@ pub mod watch;
 
 use delonix_plan::{Code, Diagnostic};
 
-pub use delonix_sandbox::http::install_tls;
 pub use delonix_sandbox::lock as locked;
+pub use delonix_sandbox::tls;
 
 pub use self::catalogue::{Catalogue, Entry, Listing, is_definition, read_component, too_large};
 pub use self::history::{PastChange, PastRun, timestamp};
 pub use self::lockfile::{Lockfile, Pin, digest_of, is_digest};
 pub use self::manifests::{Inputs, is_yaml};
 pub use self::plan::{Plan, Resource};
-pub use self::project::{Options, Project, unreadable};
+pub use self::project::{Options, Project, read_bytes, unreadable};
 pub use self::report::{Event, Outcome, Report, Row, Shown, ShownDiff};
 pub use self::saved::SavedPlan;
 pub use self::session::{Goal, Request, Rig, Session};

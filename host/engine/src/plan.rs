@@ -255,4 +255,13 @@ impl Plan {
         })
         .await
     }
+
+    /// Stores the outputs that resources have gained since their changes, as by becoming ready.
+    pub async fn record_outputs(&mut self) -> Result<(), Diagnostic> {
+        let changed =
+            self.survey.refresh_outputs().await.into_iter().map(|it| &self.survey.items[it]);
+        let records = Vec::from_iter(changed.map(|item| (item.key.clone(), item.record.clone())));
+        let (store, stack) = (self.store.clone(), self.survey.stack.clone());
+        crate::blocking(move || store.write(&stack, &records)).await
+    }
 }

@@ -12,12 +12,13 @@ use sha2::{Digest, Sha256};
 
 use crate::history::History;
 use crate::plan::Plan;
-use crate::project::unreadable;
 use crate::survey::Item;
 use crate::view::Form;
 use crate::{Inputs, Options, Request};
 
 const FORMAT: u32 = 1;
+/// A plan takes about 150 bytes for each resource.
+const LARGEST: usize = 256 << 20;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -55,7 +56,7 @@ struct Digests {
 impl SavedPlan {
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
         let bad = |why: &str| Diagnostic::new(Code::BadPlan, format!("{} {why}", path.display()));
-        let bytes = std::fs::read(path).map_err(|error| unreadable(path, &error))?;
+        let bytes = crate::read_bytes(path, LARGEST)?;
         let value: Value = serde_json::from_slice(&bytes).unwrap_or_default();
         match value["delonixPlan"].as_u64() {
             Some(format) if format > FORMAT.into() => Err(bad("was saved by a newer delonix-host")),

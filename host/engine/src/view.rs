@@ -17,6 +17,8 @@ pub struct View {
     pub outputs: Fields,
     /// What it depends on.
     pub edges: Vec<Key>,
+    /// The Kinds on whose every resource it depends too.
+    pub after_kinds: Vec<String>,
     /// The documents that it was lowered from, the nearest first.
     pub origins: Vec<Key>,
     pub file: Option<String>,
@@ -92,6 +94,7 @@ pub(crate) fn view(survey: &Survey, item: &Item, form: Form) -> View {
             (None, Some(record)) => record.edges.clone(),
             _ => item.after.iter().map(|&source| survey.items[source].key.clone()).collect(),
         },
+        after_kinds: item.after_kinds().into(),
         origins: item.origins().into(),
         file: match &item.declared {
             Some(declared) => declared.origin.file.as_deref().map(Into::into),

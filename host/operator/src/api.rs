@@ -43,11 +43,6 @@ macro_rules! send {
 }
 
 impl Api {
-    pub async fn connect() -> std::result::Result<Self, Error> {
-        delonix_engine::install_tls();
-        Client::try_default().await.map(Self)
-    }
-
     pub fn collection(
         &self,
         api_version: &str,

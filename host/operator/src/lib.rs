@@ -8,6 +8,7 @@ mod advice;
 mod api;
 mod cluster;
 mod condition;
+mod connection;
 pub mod definition;
 mod entries;
 mod events;
@@ -49,7 +50,7 @@ pub struct Operator {
 impl Operator {
     /// Leads whenever it can, until `stop` is true.
     pub async fn run(mut self, mut stop: watch::Receiver<bool>) -> Result<(), Errors> {
-        let api = Api::connect().await.map_err(|error| {
+        let api = connection::client().await.map(Api).map_err(|error| {
             Diagnostic::new(Code::BadConfig, format!("cannot reach a cluster: {error}"))
                 .help("set KUBECONFIG, or run in a Pod")
         })?;

@@ -65,6 +65,7 @@ pub async fn run(operator: Arc<Operator>, namespace: Arc<Namespace>, stop: watch
     });
     let (status, mut changes) = (watcher.status(), watcher.changes());
     locked(&status).how_to_release = Some(advice::for_held());
+    locked(&status).reword = Some(advice::reworded);
     locked(&operator.statuses).push(status.clone());
     let (generations, verdicts, families) = Default::default();
     let mut tenant = Tenant {
@@ -193,8 +194,12 @@ impl Tenant {
         };
         let mut users = HashMap::new();
         let mut staying = Vec::from_iter(all.iter().filter(|it| !may_go(it.1)));
+        let mut needed_kinds = HashSet::new();
         while let Some((key, object)) = staying.pop() {
-            for needed in object.status.record.iter().flat_map(|it| &it.edges) {
+            let Some(record) = &object.status.record else { continue };
+            let kinds = record.after_kinds.iter().filter(|kind| needed_kinds.insert(*kind));
+            let of_kinds = kinds.flat_map(|kind| all.keys().filter(move |it| it.kind == *kind));
+            for needed in record.edges.iter().chain(of_kinds) {
                 if users.insert(needed.clone(), key.clone()).is_none() {
                     staying.extend(all.get_key_value(needed).filter(|it| may_go(it.1)));
                 }

@@ -33,6 +33,8 @@ pub struct Wanted {
     pub id: Option<String>,
     pub outputs: Packed,
     pub after: Vec<Dependency>,
+    /// The Kinds whose every resource comes before it. Those are not among its inputs.
+    pub after_kinds: Vec<String>,
     /// What it guards, and so comes before.
     pub before: Vec<Dependency>,
     pub claims: Vec<Range>,

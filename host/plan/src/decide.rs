@@ -21,6 +21,8 @@ pub struct Declaration<'a> {
     pub successor: Option<&'a Observed>,
     /// Its unknown values come from a resource that is being replaced.
     pub source_replaced: bool,
+    /// Its server has refused to change it in place.
+    pub is_immutable: bool,
     /// `record` is of an entry that has left its list, and this one is new there.
     pub is_unrelated: bool,
     pub holder: &'a dyn Fn(&str) -> Option<Holder>,
@@ -43,7 +45,7 @@ pub fn relocates_by_hot_field(rules: &Rules, wanted: &Wanted, record: &Record) -
 /// How the document differs from what we wrote.
 fn edits(rules: &Rules, wanted: &Wanted, record: &Record) -> Vec<Diff> {
     let written = record.written();
-    rules.diff(&wanted.fields, &written, Some(&written))
+    Rules { is_served: false, ..*rules }.diff(&wanted.fields, &written, Some(&written))
 }
 
 fn is_cold(diff: &Diff) -> bool {
@@ -148,7 +150,8 @@ impl Declaration<'_> {
     }
 
     fn compare(&self, observed: &Observed, record: Option<&Record>) -> Verdict {
-        let rules = Rules { cold: &observed.cold, ..self.rules };
+        let additions = record.filter(|it| it.applied.is_some()).map(|it| &it.additions[..]);
+        let rules = Rules { cold: &observed.cold, additions, ..self.rules };
         let written = record.filter(|it| it.intent.is_some() || it.applied.is_some());
         let applied = written.map(Record::written);
         let mut diffs = rules.diff(&self.wanted.fields, &observed.fields, applied.as_ref());
@@ -163,6 +166,10 @@ impl Declaration<'_> {
             Reach::EnsurePresent(reason) => (Action::Unconverged, Some(reason.clone())),
             _ if !certain.is_empty() => {
                 let cause = format!("{certain} cannot change in place");
+                return Verdict { diffs, ..replace(cause, observed) };
+            }
+            _ if self.is_immutable => {
+                let cause = "its server cannot change it in place".into();
                 return Verdict { diffs, ..replace(cause, observed) };
             }
             _ if !possible.is_empty() => {
@@ -226,7 +233,11 @@ fn whose(stack: &str, marks: &Marks, record: &Record, found: &Observed) -> Whose
         (_, Some(held), Some(seen), _) if held != seen => Whose::Disputed(id_changed(held, seen)),
         // A create may have been cut short, so only a field with another value speaks against it.
         (None, _, _, Some(Intent::Create(fields))) => {
-            let diffs = Rules::plain(marks).diff(fields, &found.fields, Some(fields));
+            let diffs = Rules { is_served: true, ..Rules::plain(marks) }.diff(
+                fields,
+                &found.fields,
+                Some(fields),
+            );
             match diffs.iter().any(|diff| diff.from.is_some()) {
                 true => Whose::Strangers,
                 false => Whose::Ours,

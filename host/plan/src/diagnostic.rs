@@ -1,5 +1,6 @@
 //! An error or a warning: what, where, and what to do.
 
+use std::collections::HashMap;
 use std::fmt;
 
 use delonix_yaml::{Place, SourceMap};
@@ -49,6 +50,42 @@ impl Diagnostic {
 
     pub fn help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
+    }
+
+    /// What it shares with every error of the same cause: itself, less its resource and that one's
+    /// paths. `None` if it is about no resource.
+    pub fn cause(&self) -> Option<(Code, String)> {
+        let key = self.resource.as_ref()?;
+        let text = format!("{} {}", self.message, self.help.as_deref().unwrap_or_default());
+        let text = text.replace(&key.to_string(), "");
+        let server = |url: &str| url.splitn(4, '/').take(3).collect::<String>();
+        let is_url = |word: &&str| word.starts_with("http://") || word.starts_with("https://");
+        let is_path = |word: &str| word.contains('/') && !word.contains(['"', '{', '<']);
+        let mut words = text.split_whitespace();
+        let general = |word: &str| match word {
+            _ if is_url(&word) => server(word),
+            _ if self.help.is_none() && is_path(word) => String::new(),
+            _ => word.into(),
+        };
+        Some(match words.clone().find(is_url) {
+            // One server that is down fails requests in several ways.
+            Some(url) if self.code == Code::NoResponse => (self.code, server(url)),
+            _ => (self.code, Vec::from_iter(words.by_ref().map(general)).join(" ")),
+        })
+    }
+
+    /// Puts together those of one cause, where the first of them stood.
+    pub fn by_cause<'a>(all: impl IntoIterator<Item = &'a Self>) -> Vec<Vec<&'a Self>> {
+        let (mut groups, mut places) = (Vec::new(), HashMap::new());
+        for diagnostic in all {
+            let place = match diagnostic.cause() {
+                Some(cause) => *places.entry(cause).or_insert(groups.len()),
+                None => groups.len(),
+            };
+            groups.resize_with(groups.len().max(place + 1), Vec::new);
+            groups[place].push(diagnostic);
+        }
+        groups
     }
 
     /// Adds a "did you mean" if one of the `known` words is near.

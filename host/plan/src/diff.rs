@@ -3,7 +3,7 @@
 use delonix_expr::child_pointer;
 use serde_json::Value;
 
-use crate::{Fields, Marks, Packed, within};
+use crate::{Addition, Fields, Marks, Packed, served, within};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diff {
@@ -32,11 +32,32 @@ pub struct Rules<'a> {
     pub unknown: &'a [String],
     /// Fields that are not hot on this one resource.
     pub cold: &'a [String],
+    /// What is observed comes from a server, which may leave out what is empty and add to a list's items.
+    pub is_served: bool,
+    /// The additions that are the server's own, sorted. `None` takes all for that.
+    pub additions: Option<&'a [Addition]>,
 }
 
 impl<'a> Rules<'a> {
     pub fn plain(marks: &'a Marks) -> Self {
-        Self { marks, ignore: &[], unknown: &[], cold: &[] }
+        Self { marks, ignore: &[], unknown: &[], cold: &[], is_served: false, additions: None }
+    }
+
+    /// What a server has added to the items of the lists that are otherwise as wanted, sorted.
+    pub fn additions_in(&self, wanted: &Packed, observed: &Packed) -> Vec<Addition> {
+        let exact = Self { is_served: false, unknown: &[], ..*self };
+        let diffs = (self.is_served).then(|| exact.diff(wanted, observed, Some(wanted)));
+        let of = |diff: Diff| {
+            let marks = diff.pointer.split('/').skip(1).fold(self.marks, |it, key| it.child(key));
+            served::additions(&diff.from?, &diff.to?, &diff.pointer, marks, true)
+        };
+        let mut found = Vec::from_iter(diffs.into_iter().flatten().filter_map(of).flatten());
+        found.sort_unstable();
+        found
+    }
+
+    pub fn is_foreign(&self, addition: Addition) -> bool {
+        self.additions.is_some_and(|own| own.binary_search(&addition).is_err())
     }
 
     /// `applied` is `None` for a resource that we never wrote to.
@@ -70,7 +91,8 @@ impl Walk<'_> {
     ) {
         let taken_out = keys(applied).filter(|key| wanted.is_none_or(|w| !w.contains_key(*key)));
         for key in keys(wanted).chain(taken_out) {
-            let marks = marks.child(key);
+            let (is_listed, marks) = (marks.fields.contains_key(key), marks.child(key));
+            let is_served = self.rules.is_served && !marks.write_only;
             let (to, last) = (get(wanted, key), get(applied, key));
             let from = if marks.write_only { last } else { get(observed, key) };
             if self.rules.unknown.is_empty() && to == from {
@@ -92,8 +114,21 @@ impl Walk<'_> {
             let differs = match (to, from) {
                 // It cannot be read back, so nothing says that it must be replaced.
                 _ if marks.write_only && self.first_time && !hot => false,
-                (Some(to), Some(from)) => unknown || !same(to, from, marks),
-                (Some(to), None) => !to.as_array().is_some_and(Vec::is_empty),
+                (Some(_), Some(_)) if unknown => true,
+                (Some(to), Some(from)) if same(to, from, marks) => false,
+                // An edit may have taken a key out of an item, which would pass for the server's.
+                (Some(to), Some(from)) => {
+                    !is_served
+                        || last.is_some_and(|last| !same(last, to, marks))
+                        || served::additions(from, to, &pointer, marks, last.is_some()).is_none_or(
+                            |found| found.into_iter().any(|it| self.rules.is_foreign(it)),
+                        )
+                }
+                (Some(to), None) => {
+                    let was_sent = is_served && is_listed && last == Some(to);
+                    !(to.as_array().is_some_and(Vec::is_empty)
+                        || was_sent && served::may_be_omitted(to, marks))
+                }
                 (None, from) => last.is_some() && from.is_some(),
             };
             if differs {
@@ -126,7 +161,7 @@ pub(crate) fn covers(outer: &str, field: &str) -> bool {
     field.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
-fn same(one: &Value, other: &Value, marks: &Marks) -> bool {
+pub(crate) fn same(one: &Value, other: &Value, marks: &Marks) -> bool {
     one == other || canonical(one, marks) == canonical(other, marks)
 }
 

@@ -18,6 +18,7 @@ mod policy;
 mod range;
 mod record;
 mod schema;
+mod served;
 #[cfg(test)]
 mod testing;
 mod verdict;
@@ -38,4 +39,5 @@ pub use policy::*;
 pub use range::*;
 pub use record::*;
 pub use schema::*;
+pub use served::Addition;
 pub use verdict::*;

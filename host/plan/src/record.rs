@@ -8,7 +8,7 @@ use delonix_expr::child_pointer;
 use serde::{Deserialize, Serialize};
 
 use crate::metadata::is_default;
-use crate::{Fields, Key, Marks, Metadata, Packed, Range};
+use crate::{Addition, Fields, Key, Marks, Metadata, Packed, Range};
 
 /// Stored as JSON. A field may be added, with a default; none may change its meaning.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,6 +38,9 @@ pub struct Record {
     pub applied: Option<Packed>,
     #[serde(skip_serializing_if = "is_default")]
     pub outputs: Packed,
+    /// What its server showed in the items of its lists, just after its change.
+    #[serde(skip_serializing_if = "is_default")]
+    pub additions: Vec<Addition>,
     /// Pointers to the fields that came from a secret.
     #[serde(skip_serializing_if = "is_default")]
     pub sensitive: Vec<String>,
@@ -60,6 +63,9 @@ pub struct Record {
     /// What it depends on.
     #[serde(skip_serializing_if = "is_default")]
     pub edges: Vec<Key>,
+    /// The Kinds on whose every resource it depends.
+    #[serde(skip_serializing_if = "is_default")]
+    pub after_kinds: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub metadata: Metadata,
     pub kind_version: String,

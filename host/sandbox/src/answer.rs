@@ -38,12 +38,15 @@ pub fn fault(error: types::Error) -> Fault {
     }
 }
 
-/// Only a limit, a denial or a host call's failure: a Kind must not pass for the host.
+/// Only a limit, a denial, a host call's failure or the need of a replace: a Kind must not pass for the host.
 fn passed_code(extras: &str) -> Option<Code> {
     let extras: Value = serde_json::from_str(extras).ok()?;
     let number = extras.get("code")?.as_str()?.strip_prefix("DX-")?.parse().ok()?;
-    use Code::{BadEndpoint, BadImage, BadResponse, NoResponse, NodeFailed, NodeLacks};
-    let of_calls = [BadEndpoint, NoResponse, BadResponse, NodeLacks, NodeFailed, BadImage];
+    use Code::{
+        BadEndpoint, BadImage, BadResponse, NeedsReplace, NoResponse, NodeFailed, NodeLacks,
+    };
+    let of_calls =
+        [BadEndpoint, NoResponse, BadResponse, NodeLacks, NodeFailed, BadImage, NeedsReplace];
     Code::from_number(number)
         .filter(|code| (2000..4000).contains(&number) || of_calls.contains(code))
 }
@@ -54,6 +57,7 @@ pub fn wanted(wanted: reconcile::Wanted) -> Result<Wanted, Fault> {
         id: wanted.id.map(id).transpose()?,
         outputs: packed("outputs", &wanted.outputs)?,
         after: wanted.after.into_iter().map(dependency).collect::<Result<_, _>>()?,
+        after_kinds: after_kinds(&wanted.extras)?,
         before: before(&wanted.extras)?,
         claims: claims(&wanted.extras)?,
     })
@@ -61,6 +65,11 @@ pub fn wanted(wanted: reconcile::Wanted) -> Result<Wanted, Fault> {
 
 fn extra(extras: &str, name: &str) -> Result<Option<serde_json::Value>, Fault> {
     Ok(if extras.is_empty() { None } else { object("extras", extras)?.remove(name) })
+}
+
+fn after_kinds(extras: &str) -> Result<Vec<String>, Fault> {
+    let kinds = extra(extras, "afterKinds")?.map(Vec::deserialize).transpose();
+    Ok(kinds.map_err(|_| bad("`afterKinds` that is not a list of names"))?.unwrap_or_default())
 }
 
 fn before(extras: &str) -> Result<Vec<Dependency>, Fault> {

@@ -58,6 +58,8 @@ pub struct Call<'a> {
     /// Such as the path. May be empty.
     pub subject: &'a str,
     pub effect: Effect,
+    /// How the operator can make it a read, if there is a way.
+    pub remedy: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -69,11 +71,11 @@ pub enum Effect {
 
 impl<'a> Call<'a> {
     pub fn read(name: &'static str, subject: &'a str, from: Phase) -> Self {
-        Self { name, subject, effect: Effect::Read(from) }
+        Self { name, subject, effect: Effect::Read(from), remedy: None }
     }
 
     pub fn write(name: &'static str, subject: &'a str) -> Self {
-        Self { name, subject, effect: Effect::Write }
+        Self { name, subject, effect: Effect::Write, remedy: None }
     }
 }
 
@@ -288,7 +290,11 @@ impl Gate {
         };
         let message = format!("tried `{name}`{on} in `{export}`, {rule}");
         let fault = Fault { class: FaultClass::Denied, ..Fault::failed(Code::WrongPhase, message) };
-        stop(fault.with_help("this is a bug in the Kind, and no grant allows it"))
+        stop(
+            fault.with_help(
+                call.remedy.unwrap_or("this is a bug in the Kind, and no grant allows it"),
+            ),
+        )
     }
 }
 

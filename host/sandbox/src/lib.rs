@@ -7,6 +7,7 @@
 mod answer;
 mod batch;
 mod cache;
+mod compiler;
 mod component;
 pub mod containers;
 mod context;
@@ -33,16 +34,20 @@ mod process;
 mod program;
 mod question;
 mod records;
+pub mod registry;
 mod runtime;
 mod scrubber;
 mod secrets;
 mod store;
+mod systemd;
 #[cfg(test)]
 mod tests;
 mod ticker;
+pub mod tls;
 mod wasi;
 mod wit;
 
+pub use compiler::NOTICE;
 pub use component::{Component, Interpreter};
 pub use containers::supervise_if_asked;
 pub use context::{Checkpoint, Progress, UsedEndpoints};

@@ -19,6 +19,8 @@ const MEMORIES: usize = 16;
 #[derive(Clone, Debug)]
 pub struct Limits {
     pub component_bytes: u64,
+    /// Time by the clock for compiling one component.
+    pub compile: Duration,
     /// All the memories of one instance together.
     pub memory_bytes: u64,
     /// Processor time in one call, less that of host calls.
@@ -31,6 +33,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             component_bytes: 64 * MIB,
+            compile: Duration::from_secs(300),
             memory_bytes: 256 * MIB,
             compute: Duration::from_secs(10),
             change: Duration::from_secs(300),
@@ -73,6 +76,10 @@ impl Budget {
 pub fn component_too_large(limit: u64) -> Fault {
     let message = format!("is larger than the limit of {} for a component", size(limit));
     past(Code::ComponentTooLarge, message, "component")
+}
+
+pub fn compiled_too_long(limit: Duration) -> Fault {
+    past(Code::TimedOut, format!("did not compile within the time limit of {limit:?}"), "compile")
 }
 
 pub fn out_of_compute(limit: Duration) -> Fault {

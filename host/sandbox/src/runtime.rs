@@ -11,7 +11,7 @@ use wasmtime::{Config, Engine};
 use crate::cache::Cache;
 use crate::store::State;
 use crate::ticker::{Ticker, Ticking};
-use crate::{Component, Limits, inspect, wasi, wit};
+use crate::{Component, Limits, compiler, inspect, wasi, wit};
 
 /// Compiles and runs Kinds. Clones share everything.
 #[derive(Clone)]
@@ -63,8 +63,7 @@ impl Runtime {
         if let Some(cached) = self.cached_code(digest) {
             return self.link(&cached);
         }
-        let compiled = component::Component::from_binary(&self.0.engine, bytes)
-            .map_err(|error| inspect::invalid(&error))?;
+        let compiled = compiler::compile(&self.0.engine, digest, bytes, self.0.limits.compile)?;
         let code = self.link(&compiled)?;
         if let Some(cache) = self.cache()
             && let Ok(native) = compiled.serialize()

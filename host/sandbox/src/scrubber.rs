@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
@@ -84,22 +85,27 @@ impl Scrubber {
     }
 
     pub fn scrub<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let Ok(finders) = self.finders() else { return HIDDEN.into() };
-        // Secrets may overlap, and no part of either may be left.
-        let found = finders.iter().flat_map(|finder| finder.automaton.find_overlapping_iter(text));
-        let mut spans: Vec<_> = found.map(|it| (it.start(), it.end())).collect();
+        let spans = self.spans(text);
         if spans.is_empty() {
             return text.into();
         }
-        spans.sort_unstable();
         let (mut scrubbed, mut done) = (String::new(), 0);
-        for (start, end) in spans {
+        for Range { start, end } in spans {
             if start > done || scrubbed.is_empty() {
                 scrubbed.extend([text.get(done..start).unwrap_or_default(), HIDDEN]);
             }
             done = done.max(end);
         }
         (scrubbed + text.get(done..).unwrap_or_default()).into()
+    }
+
+    /// Where the secrets are, by their starts. They may overlap, and no part of either may be left.
+    pub fn spans(&self, text: &str) -> Vec<Range<usize>> {
+        let Ok(finders) = self.finders() else { return std::iter::once(0..text.len()).collect() };
+        let found = finders.iter().flat_map(|finder| finder.automaton.find_overlapping_iter(text));
+        let mut spans = Vec::from_iter(found.map(|it| it.range()));
+        spans.sort_unstable_by_key(|span| span.start);
+        spans
     }
 
     /// For what a Kind or a server says: also hides the shortest secrets, where they stand alone.

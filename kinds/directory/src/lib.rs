@@ -7,7 +7,7 @@ const DEFAULT_MODE: u32 = 0o755;
 
 /// A directory. It is removed only when it is empty.
 #[derive(Serialize, Deserialize, JsonSchema, Spec)]
-#[schemars(extend("examples" = [
+#[schemars(extend("x-delonix-reads-outputs" = [], "examples" = [
     { "path": "out/public", "mode": "0755" },
     { "path": "out/private/keys", "mode": "0700" },
     { "path": "out/cache" },

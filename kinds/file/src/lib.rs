@@ -11,7 +11,7 @@ const LARGEST_SHOWN: u64 = 1 << 20;
 
 /// A regular file, with its text given here or copied from another file.
 #[derive(Serialize, Deserialize, JsonSchema, Spec)]
-#[schemars(extend("examples" = [
+#[schemars(extend("x-delonix-reads-outputs" = ["digest"], "examples" = [
     { "path": "out/motd.txt", "content": "hello\n", "mode": "0644" },
     { "path": "out/private/notes.txt", "content": "keep out\n", "mode": "0600" },
     { "path": "out/empty" },

@@ -1,15 +1,58 @@
 //! The API server: where a type's objects are, and what its answers mean.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
+use delonix_sdk::ErrorClass;
 use delonix_sdk::http::{Request, Response};
 use delonix_sdk::prelude::*;
 
 use crate::spec::KubernetesObject;
+use crate::{builtin, types};
 
 pub const ENDPOINT: &str = "kubernetes";
 /// The longest name that the server takes for a field manager.
 const LONGEST_MANAGER: usize = 128;
+
+/// What the server says of a value of the wrong type, and of a change that it never makes in place.
+const MISTYPED: [&str; 3] = ["expected ", "cannot unmarshal", "must be of type"];
+const IMMUTABLE: [&str; 7] = [
+    "immutable",
+    "may not change",
+    "may not be changed",
+    "cannot change roleRef",
+    "updates to statefulset spec",
+    "updates to parameters are forbidden",
+    "updates to provisioner are forbidden",
+];
+
+/// Whether that is the only thing wrong with an object.
+pub fn is_immutable(response: &Response) -> bool {
+    let status = response.json::<Value>().unwrap_or_default();
+    let says_so = |cause: &Value| {
+        let words = unquoted(cause["message"].as_str().unwrap_or_default());
+        IMMUTABLE.iter().any(|it| words.contains(it))
+    };
+    let causes = status["details"]["causes"].as_array().filter(|causes| !causes.is_empty());
+    response.status == 422 && causes.is_some_and(|causes| causes.iter().all(says_so))
+}
+
+/// The server's own words, without the values that it quotes.
+fn unquoted(message: &str) -> String {
+    let (mut depth, mut is_quoted, mut is_escaped) = (0, false, false);
+    let is_own = |letter: &char| {
+        match letter {
+            _ if std::mem::take(&mut is_escaped) => {}
+            '\\' => is_escaped = true,
+            '"' => is_quoted = !is_quoted,
+            '{' if !is_quoted => depth += 1,
+            '}' if !is_quoted => depth -= 1,
+            _ => {}
+        }
+        depth == 0 && !is_quoted
+    };
+    message.chars().filter(is_own).collect()
+}
 
 pub fn manager(stack: &str) -> String {
     "delonix-host/".chars().chain(stack.chars()).take(LONGEST_MANAGER).collect()
@@ -35,7 +78,7 @@ impl Discovery {
 
     /// The object's path at one version, if its type is served there.
     pub fn path(&mut self, object: &KubernetesObject, version: &str) -> Result<Option<String>> {
-        let root = format!("/{}/{version}", if version.contains('/') { "apis" } else { "api" });
+        let root = root(version);
         let types = self.list(&root, "resources")?.unwrap_or_default();
         let found = types.iter().filter(|it| it["kind"] == *object.kind).find_map(|it| {
             let plural = it["name"].as_str().filter(|name| !name.contains('/'))?;
@@ -78,6 +121,10 @@ impl Discovery {
     }
 }
 
+pub fn root(api_version: &str) -> String {
+    format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
+}
+
 pub fn get(path: &str) -> Request {
     http::get(ENDPOINT, path)
 }
@@ -90,7 +137,19 @@ pub fn found(response: Response) -> Result<Option<Value>> {
 
 /// `force` takes fields from other managers.
 pub fn apply(path: &str, object: &KubernetesObject, stack: &str, force: bool) -> Result<Value> {
-    answer(patch(path, object, stack)?.query("force", force).send()?)
+    answer(send(path, object, stack, |request| request.query("force", force))?)
+}
+
+/// Makes way for a strategy that has no `rollingUpdate`, as kubectl does.
+pub fn switch_strategy(path: &str, object: &KubernetesObject) -> Result<()> {
+    if object.group() != "apps" {
+        return Ok(());
+    }
+    let live = found(get(path).send()?)?.unwrap_or_default();
+    let Some(patch) = builtin::strategy_patch(object, &live) else { return Ok(()) };
+    let request =
+        http::patch(ENDPOINT, path).header("content-type", "application/merge-patch+json");
+    answer(request.json(&patch).send()?).map(drop)
 }
 
 /// Ends the claims of whoever wrote the object before it was adopted, as `kubectl apply` did. While
@@ -119,15 +178,38 @@ pub fn dismiss_earlier_managers(path: &str, stack: &str) -> Result<()> {
 
 /// Asks whether the server would take the object, and stores nothing.
 pub fn rehearse(path: &str, object: &KubernetesObject, stack: &str) -> Result<Response> {
-    patch(path, object, stack)?.query("force", true).query("dryRun", "All").send()
+    send(path, object, stack, |request| request.query("force", true).query("dryRun", "All"))
 }
 
-fn patch(path: &str, object: &KubernetesObject, stack: &str) -> Result<Request> {
-    let request = http::patch(ENDPOINT, path)
-        .query("fieldManager", manager(stack))
-        .query("fieldValidation", "Strict")
-        .header("content-type", "application/apply-patch+yaml");
-    Ok(request.body(for_yaml(&serde_json::to_string(&object.body(stack)?)?)))
+/// The schema is large, so it is fetched only for an object that is known to need it.
+fn send(
+    path: &str,
+    object: &KubernetesObject,
+    stack: &str,
+    with_options: impl Fn(Request) -> Request,
+) -> Result<Response> {
+    let patch = |body: &Value| {
+        let request = http::patch(ENDPOINT, path)
+            .query("fieldManager", manager(stack))
+            .query("fieldValidation", "Strict")
+            .header("content-type", "application/apply-patch+yaml");
+        with_options(request).body(for_yaml(&body.to_string())).send()
+    };
+    let mut body = object.body(stack)?.into();
+    if object.unquoted().is_empty() {
+        let response = patch(&body)?;
+        let said = response.text();
+        if response.is_success() || !MISTYPED.iter().any(|words| said.contains(words)) {
+            return Ok(response);
+        }
+    }
+    let mut pauses = crate::PAUSES.into_iter().map(Duration::from_millis);
+    while let Err(error) = types::apply(object, &mut body) {
+        context::sleep(
+            pauses.next().filter(|_| error.class() == ErrorClass::Transient).ok_or(error)?,
+        );
+    }
+    patch(&body)
 }
 
 /// The server reads the JSON as YAML, which refuses some characters and takes others for line ends.
@@ -175,25 +257,22 @@ pub fn answer(response: Response) -> Result<Value> {
     let status = response.json::<Value>().unwrap_or_default();
     let Some(said) = status["message"].as_str() else { return Err(response.error()) };
     let message = format!("the cluster answered {}: {}", response.status, abridged(said));
-    let immutable =
-        ["immutable", "may not change", "updates to statefulset spec", "may not be changed"];
     Err(match response.status {
-        422 if immutable.iter().any(|words| said.contains(words)) => Error::invalid(message).help(
-            "that cannot change in place: give the object a new name and apply with --replace, \
-             or delete it and apply again",
-        ),
+        _ if is_immutable(&response) => Error::needs_replace(message),
         400 | 422 => Error::invalid(message),
         // An unknown field, or a value of the wrong type.
-        500 if said.contains("typed patch object") => Error::invalid(message)
-            .help("check its fields; a number or a boolean needs quotes where text is wanted"),
+        500 if said.contains("typed patch object") => {
+            Error::invalid(message).help("check its fields with `kubectl explain`")
+        }
         409 => Error::conflict(message),
         429 | 502..=504 => Error::transient(message),
         _ => Error::failed(message),
     })
 }
 
-/// The server may quote a whole pod template between a field's name and what is wrong with it.
+/// The server may quote a whole pod template between a field's name and what is wrong with it, or add a diff.
 fn abridged(message: &str) -> String {
+    let message = message.lines().next().unwrap_or_default();
     match (message.find('{'), message.rfind('}')) {
         (Some(open), Some(close)) if close > open + 200 => {
             format!("{}…{}", &message[..=open], &message[close..])

@@ -1,10 +1,13 @@
 //! The Kind `KubernetesObject`.
 
 mod api;
+mod builtin;
 mod owned;
 mod quantity;
 mod readiness;
+mod scalar;
 mod spec;
+mod types;
 
 use std::time::Duration;
 
@@ -27,6 +30,8 @@ impl Kind for KubernetesObject {
             .identity(Identity::Assigned)
             .outputs(&[
                 ("name", "The object's name."),
+                ("completed", "Whether it has the condition Complete, as a Job gets."),
+                ("created", "When the server made it."),
                 ("uid", "The uid that the server gave it."),
             ]);
 
@@ -42,7 +47,7 @@ impl Kind for KubernetesObject {
     }
 
     fn actual(target: &Target<Self>) -> Result<Option<Observed<Self>>> {
-        read(target)?.map(|(_, live)| observe(target, live)).transpose()
+        read(target)?.map_or_else(|| finished(target), |(_, live)| observe(target, live).map(Some))
     }
 
     fn actual_batch(targets: &[Target<Self>]) -> Vec<Result<Option<Observed<Self>>>> {
@@ -53,7 +58,7 @@ impl Kind for KubernetesObject {
         let look = |(target, path): (_, Result<Option<String>>)| {
             let Some(answer) = path?.and_then(|_| answers.next()) else { return Ok(None) };
             let live = api::found(answer?)?.filter(|live| !is_as_good_as_gone(target, live));
-            live.map(|live| observe(target, live)).transpose()
+            live.map_or_else(|| finished(target), |live| observe(target, live).map(Some))
         };
         targets.iter().zip(paths).map(look).collect()
     }
@@ -63,6 +68,9 @@ impl Kind for KubernetesObject {
         // What has appeared since the plan is not ours to overwrite.
         let force = change.action != Action::Create;
         let path = await_type(spec)?;
+        if change.action != Action::Create {
+            api::switch_strategy(&path, spec)?;
+        }
         if change.action == Action::Update && !change.diffs.is_empty() {
             api::dismiss_earlier_managers(&path, &target.stack)?;
         }
@@ -75,7 +83,17 @@ impl Kind for KubernetesObject {
     }
 
     fn presence(target: &Target<Self>) -> Result<Status> {
-        Ok(read(target)?.map_or(Status::Absent, |(_, live)| readiness::of(&target.spec, &live)))
+        Ok(match read(target)? {
+            Some((_, live)) => readiness::of(&target.spec, &live),
+            None if finished(target)?.is_none() => Status::Absent,
+            None if target.outputs.get("completed") == Some(&json!(true)) => {
+                Status::Ready("Complete, and cleared away".into())
+            }
+            None => Status::Pending(
+                "cleared away, and not seen to complete; to run it again, `delete` it and apply"
+                    .into(),
+            ),
+        })
     }
 
     fn remove(target: &Target<Self>) -> Result<()> {
@@ -111,6 +129,25 @@ fn read(target: &Target<Object>) -> Result<Option<(String, Value)>> {
     Ok(api::found(api::get(&path).send()?)?.map(|live| (path, live)))
 }
 
+/// A Job that the cluster has cleared away stands as it was applied, so that it does not run again.
+/// That ends when its document changes, or its namespace has been made anew.
+fn finished(target: &Target<Object>) -> Result<Option<Observed<Object>>> {
+    let (spec, output) = (&target.spec, |name| target.outputs.get(name).and_then(Value::as_str));
+    if !builtin::is_cleared_away(spec) || target.interrupted {
+        return Ok(None);
+    }
+    let (Some(created), Some(namespace)) = (output("created"), &spec.metadata.namespace) else {
+        return Ok(None);
+    };
+    let response = api::get(&format!("/api/v1/namespaces/{}", http::segment(namespace))).send()?;
+    let is_older = |it: Value| it["metadata"]["creationTimestamp"].as_str() <= Some(created);
+    let has_lasted = response.status == 403 || api::found(response)?.is_some_and(is_older);
+    let observed = Observed::new(spec.clone()).id(spec.id()).owner(&target.stack);
+    let outputs = target.outputs.iter();
+    let observed = outputs.fold(observed, |it, (name, value)| it.output(name, value.clone()));
+    Ok((has_lasted && sent(target)?.fields()? == spec.fields()?).then_some(observed))
+}
+
 /// Fails on what the successor would fail on, unless the rest of the run could change that.
 fn check_successor(target: &Target<Object>) -> Result<()> {
     let Some(successor) = &target.successor else { return Ok(()) };
@@ -118,6 +155,10 @@ fn check_successor(target: &Target<Object>) -> Result<()> {
         return Ok(());
     };
     let response = api::rehearse(&path, successor, &target.stack)?;
+    if api::is_immutable(&response) {
+        // It has the old object's name.
+        return Ok(());
+    }
     let namespace = json!(successor.metadata.namespace);
     let may_come = target.inputs.iter().any(|it| it.outputs.get("name") == Some(&namespace));
     let lacks_namespace = response.status == 404 && !may_come;
@@ -143,7 +184,12 @@ fn await_type(spec: &Object) -> Result<String> {
 
 fn observe(target: &Target<Object>, live: Value) -> Result<Observed<Object>> {
     let (sent, is_going, is_stamped) = (sent(target)?, is_going(&live), owner(&live).is_some());
+    let immutable = builtin::immutable_fields(&sent, &live);
     let (mut observed, lost) = compare(target, &sent, live)?;
+    // Of an object that is being adopted, an apply changes only what differs in the server's form.
+    if target.applied.is_some() {
+        observed = immutable.iter().fold(observed, |it, field| it.cold(*field));
+    }
     if sent.group() != target.spec.group() {
         observed = observed.cold("apiVersion");
     }
@@ -185,6 +231,8 @@ fn compare(
     let observed = Observed::from_fields(comparison.view(&fields, &live, owned.as_ref()))
         .id(sent.id())
         .output("name", sent.metadata.name.as_str())
+        .output("completed", readiness::is_complete(&live))
+        .output("created", live["metadata"]["creationTimestamp"].clone())
         .output("uid", live["metadata"]["uid"].clone());
     Ok((owner(&live).into_iter().fold(observed, Observed::owner), comparison.lost))
 }

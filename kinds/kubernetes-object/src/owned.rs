@@ -2,10 +2,10 @@
 
 use delonix_sdk::prelude::*;
 
-use crate::quantity;
+use crate::{quantity, scalar};
 
-/// These name the object, and have no manager.
-const NAMES: [&str; 4] = ["apiVersion", "kind", "metadata.name", "metadata.namespace"];
+/// These name the object or are not sent, and have no manager.
+const NAMES: [&str; 5] = ["apiVersion", "kind", "metadata.name", "metadata.namespace", "unquoted"];
 
 /// What our field manager owns of a value, from the object's `managedFields`.
 #[derive(Clone, Copy)]
@@ -161,14 +161,23 @@ impl<'a> Comparison<'a> {
 
 /// Whether a list item has this key. `may_default`: a part that the item leaves out also fits.
 fn fits(key: &Value, item: &Value, may_default: bool) -> bool {
-    let Value::Object(parts) = key else { return key == item };
-    parts.iter().all(|(name, part)| item[name] == *part || may_default && item[name].is_null())
+    let Value::Object(parts) = key else { return is_same(item, key) };
+    parts
+        .iter()
+        .all(|(name, part)| is_same(&item[name], part) || may_default && item[name].is_null())
+}
+
+fn is_same(sent: &Value, live: &Value) -> bool {
+    sent == live || scalar::is_retyped(sent, live)
 }
 
 /// The server leaves out an empty value, and writes a quantity in its own way.
 fn is_respelt(sent: &Value, live: &Value) -> bool {
     match live {
-        Value::Null => *sent == false || *sent == 0 || *sent == "",
+        Value::Null => [json!(false), json!(0), json!("")].iter().any(|it| is_same(sent, it)),
+        _ if scalar::is_retyped(sent, live) => true,
+        // The field is still ours, so this is the server's default for it.
+        Value::String(_) if *sent == "" => true,
         Value::String(live) => quantity::same(sent, live),
         _ => false,
     }

@@ -37,6 +37,11 @@ pub fn of(spec: &KubernetesObject, live: &Value) -> Status {
     }
 }
 
+pub fn is_complete(live: &Value) -> bool {
+    let mut conditions = live["status"]["conditions"].as_array().into_iter().flatten();
+    conditions.any(|it| it["type"] == "Complete" && it["status"] == "True")
+}
+
 /// The condition that a built-in type is sure to get.
 fn awaited(spec: &KubernetesObject) -> Option<&'static str> {
     match (spec.group(), spec.kind.as_str()) {

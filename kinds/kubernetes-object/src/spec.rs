@@ -5,11 +5,15 @@ use std::collections::BTreeMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use delonix_sdk::prelude::*;
 
+use crate::{builtin, scalar};
+
 /// The annotation that names the stack.
 pub const STAMP: &str = "delonix.io/stack";
 /// Where a Secret's `data` is kept, since a mark on `data` would hide a ConfigMap's too.
 pub const SECRET_DATA: &str = "secretData";
 
+/// Where `kubectl apply` keeps a copy of the object.
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const SET_BY_THE_SERVER: [&str; 8] = [
     "creationTimestamp",
     "deletionGracePeriodSeconds",
@@ -24,6 +28,7 @@ const SET_BY_THE_SERVER: [&str; 8] = [
 /// Any Kubernetes object, as `kubectl apply` takes it. It is kept by server-side apply.
 #[derive(Clone, Serialize, Deserialize, JsonSchema, Spec)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-delonix-unquoted" = "unquoted"))]
 #[schemars(extend("additionalProperties" = { "x-delonix-hot": true }, "examples" = [
     {
         "apiVersion": "v1", "kind": "Secret",
@@ -57,6 +62,9 @@ pub struct KubernetesObject {
     #[spec(hot, sensitive)]
     #[schemars(extend("examples" = [{ "password": "YmF0dGVyeS1zdGFwbGU=" }]))]
     secret_data: Option<BTreeMap<String, String>>,
+    /// Filled in by the host: where a custom resource has such words as `False` or `0400` without quotes.
+    #[spec(hot)]
+    unquoted: Option<Vec<String>>,
     #[serde(flatten)]
     #[schemars(skip)]
     rest: Fields,
@@ -67,7 +75,7 @@ pub struct KubernetesObject {
 pub struct Metadata {
     /// Its name in the cluster.
     pub name: String,
-    /// Needed if its type is namespaced, and refused if not.
+    /// Needed if its type is namespaced.
     #[schemars(regex(pattern = "^[a-z0-9]([a-z0-9-]*[a-z0-9])?$"))]
     pub namespace: Option<String>,
     /// Its labels. Those that others add are left alone.
@@ -84,27 +92,50 @@ pub struct Metadata {
 impl KubernetesObject {
     /// `is_known` is as [`Document::is_known`].
     pub fn normalise(&mut self, is_known: impl Fn(&str) -> bool) -> Result<()> {
-        let Metadata { name, annotations, rest, .. } = &self.metadata;
+        let is_cluster_scoped = builtin::is_cluster_scoped(self);
+        let Metadata { name, namespace, annotations, rest, .. } = &mut self.metadata;
         let is_odd = matches!(name.as_str(), "" | "." | "..") || name.contains(['/', '%']);
         if is_odd && is_known("metadata/name") {
             return Err(Error::invalid("this cannot name an object").field("metadata.name"));
         }
-        let not_ours = |field: &str, setter| {
-            let error = Error::invalid(format!("`{field}` is set by {setter}"));
-            Err(error.field(field).help("take it out"))
-        };
-        if annotations.iter().any(|it| it.contains_key(STAMP)) {
-            return not_ours(&format!("metadata.annotations.{STAMP}"), "the host");
-        } else if let Some(key) = SET_BY_THE_SERVER.iter().find(|key| rest.contains_key(**key)) {
-            return not_ours(&format!("metadata.{key}"), "the server");
-        } else if self.rest.remove("status").is_some_and(|it| it != json!({})) {
-            return not_ours("status", "the cluster");
+        // As from a generator or `kubectl get`.
+        namespace.take_if(|_| is_cluster_scoped);
+        annotations
+            .iter_mut()
+            .for_each(|it| it.retain(|key, _| key != STAMP && key != LAST_APPLIED));
+        rest.retain(|key, _| !SET_BY_THE_SERVER.contains(&key.as_str()));
+        self.rest.remove("status");
+        [&mut self.metadata.rest, &mut self.rest].into_iter().for_each(drop_nulls);
+        if builtin::is_own_group(self.group()) {
+            builtin::normalise(&self.kind, &mut self.rest);
         }
+        self.keep_telling_words()?;
         match self.is("", "Secret") {
             true => self.gather_values(is_known),
             false if self.secret_data.is_none() => Ok(()),
             false => Err(Error::invalid("only a Secret has this field").field(SECRET_DATA)),
         }
+    }
+
+    /// The quotes matter only in a field of no type, which Kubernetes' own objects do not have.
+    fn keep_telling_words(&mut self) -> Result<()> {
+        let may_matter = self.is_definition() || !builtin::is_own_group(self.group());
+        let Some(mut pointers) = self.unquoted.take().filter(|_| may_matter) else { return Ok(()) };
+        let rest = serde_json::to_value(&self.rest)?;
+        pointers.retain(|at| {
+            rest.pointer(at).and_then(Value::as_str).and_then(scalar::unquoted).is_some()
+        });
+        self.unquoted = Some(pointers).filter(|pointers| !pointers.is_empty());
+        Ok(())
+    }
+
+    pub fn unquoted(&self) -> &[String] {
+        self.unquoted.as_deref().unwrap_or_default()
+    }
+
+    /// The object's own `spec`.
+    pub fn spec(&self) -> &Value {
+        self.rest.get("spec").unwrap_or(&Value::Null)
     }
 
     /// The server never takes away a key that came as `stringData`.
@@ -151,7 +182,7 @@ impl KubernetesObject {
     /// A definition goes by the type that it defines: its objects know that, and not its plural.
     pub fn id(&self) -> String {
         let Metadata { name, namespace, .. } = &self.metadata;
-        let spec = self.rest.get("spec").unwrap_or(&Value::Null);
+        let spec = self.spec();
         match (spec["group"].as_str(), spec["names"]["kind"].as_str()) {
             (Some(group), Some(kind)) if self.is_definition() => definition_id(group, kind),
             _ => id(self.group(), &self.kind, namespace.as_deref(), name),
@@ -166,7 +197,7 @@ impl KubernetesObject {
 
     /// The object as the server gets it.
     pub fn body(&self, stack: &str) -> Result<Fields> {
-        let mut object = self.clone();
+        let mut object = Self { unquoted: None, ..self.clone() };
         object.metadata.annotations.get_or_insert_default().insert(STAMP.into(), stack.into());
         if let Some(values) = object.secret_data.take() {
             object.rest.insert("data".into(), json!(values));
@@ -183,6 +214,18 @@ impl KubernetesObject {
         }
         Ok(fields)
     }
+}
+
+fn drop_nulls(fields: &mut Fields) {
+    fn within(value: &mut Value) {
+        match value {
+            Value::Object(fields) => drop_nulls(fields),
+            Value::Array(items) => items.iter_mut().for_each(within),
+            _ => {}
+        }
+    }
+    fields.retain(|_, value| !value.is_null());
+    fields.values_mut().for_each(within);
 }
 
 fn canonical(base64: &str) -> Option<String> {

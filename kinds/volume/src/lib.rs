@@ -22,6 +22,9 @@ struct Record {
     /// What is below the directory is a server's.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     remote: bool,
+    /// The directory was there before, and is someone's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    adopted: Option<bool>,
 }
 
 impl Kind for Volume {
@@ -32,7 +35,10 @@ impl Kind for Volume {
         .namespaced(Namespaced::PerDocument)
         // A share's place depends on its parent's, which its own document does not give.
         .identity(Identity::Assigned)
-        .outputs(&[("path", "The absolute path of its data.")]);
+        .outputs(&[
+            ("path", "The absolute path of its data."),
+            ("ownerless", "Whether its first container may become its owner."),
+        ]);
 
     fn desired(document: Document<Self>) -> Result<Wanted<Self>> {
         let mut volume = spec::normalise(&document)?;
@@ -53,7 +59,8 @@ impl Kind for Volume {
 
     fn actual(target: &Target<Self>) -> Result<Option<Observed<Self>>> {
         let Some(location) = place::current(target)? else { return Ok(None) };
-        let (record, has_directory) = (record(&location.name)?, has_directory(&location)?);
+        let (record, directory) = (record(&location.name)?, directory(&location)?);
+        let has_directory = directory.is_some();
         if let Some(mount) = mount::of(&target.spec)?.filter(|_| target.is_declared()) {
             mounts::check(&location.name, &mount)?;
         }
@@ -65,8 +72,11 @@ impl Kind for Volume {
             (None, _) => Some("it has no record"),
             _ => None,
         };
-        let Record { quota, alert_pct, .. } = record.unwrap_or_default();
+        let Record { quota, alert_pct, adopted, .. } = record.unwrap_or_default();
         let mut found = Self { quota, alert_pct, ..target.spec.clone() };
+        if let Some(entry) = &directory {
+            found.set_permissions(found.permissions().observed(target, entry));
+        }
         if let (Some(mount), None) = (mount::of(&found)?, drift) {
             drift = mount::drift(&location.name, &mount)?;
         }
@@ -84,9 +94,12 @@ impl Kind for Volume {
         let loses_data = has_directory
             && (is_tmpfs || !keeps_data(&target.spec, &location.name)?)
             && (target.is_declared() || !is_empty(&location.name)?);
-        let observed = located(Observed::new(found), location).cold("share");
+        let observed = located(Observed::new(found), location, &target.spec, adopted).cold("share");
         let observed =
             if loses_data { observed.loss("its data will be deleted") } else { observed };
+        // A create may have stopped before it set the owner and the mode.
+        let is_half_made = target.interrupted && adopted == Some(false);
+        let observed = if is_half_made { observed.owner(&target.stack) } else { observed };
         Ok(Some(drift.into_iter().fold(observed, Observed::drift)))
     }
 
@@ -99,7 +112,13 @@ impl Kind for Volume {
             .ok_or_else(|| Error::failed("its parent Volume has no path").field("share.from"))?;
         let volume: Self = serde_json::from_value(change.merged()?.into())?;
         let mount = mount::of(&volume)?;
+        let adopted = match change.action {
+            Action::Create => Some(false),
+            Action::Adopt => Some(true),
+            Action::Update => record(&location.name)?.and_then(|record| record.adopted),
+        };
         let record = Record {
+            adopted,
             quota: volume.quota,
             alert_pct: volume.alert_pct,
             remote: volume.nfs.is_some(),
@@ -109,12 +128,20 @@ impl Kind for Volume {
         if let Some(mount) = mount {
             mounts::put(&location.name, &mount)?;
         }
-        Ok(located(change.applied(), location))
+        // After the mount, whose root has attributes of its own.
+        let attributes = match change.action {
+            Action::Create => change.spec().permissions().attributes()?,
+            _ => change.spec().permissions().changes(change, 0)?,
+        };
+        if attributes.mode.or(attributes.uid).or(attributes.gid).is_some() {
+            files::make_directory(&location.name, attributes)?;
+        }
+        Ok(located(change.applied(), location, change.spec(), adopted))
     }
 
     fn presence(target: &Target<Self>) -> Result<Status> {
         Ok(match place::current(target)? {
-            Some(location) if has_directory(&location)? => {
+            Some(location) if directory(&location)?.is_some() => {
                 let drift = mount::of(&target.spec)?.map(|it| mount::drift(&location.name, &it));
                 match drift.transpose()?.flatten() {
                     Some(drift) => Status::Pending(drift.into()),
@@ -147,7 +174,9 @@ impl Kind for Volume {
 }
 
 fn record(name: &str) -> Result<Option<Record>> {
-    Ok(records::get(name)?.map(|text| serde_json::from_str(&text)).transpose()?)
+    // By way of a `Value`, whose reader the component has already.
+    let read = |text: String| serde_json::from_value(text.parse()?);
+    Ok(records::get(name)?.map(read).transpose()?)
 }
 
 /// Whether what is in its directory outlives it.
@@ -168,27 +197,32 @@ fn is_empty(path: &str) -> Result<bool> {
 
 /// Whether a Volume above this path is on NFS.
 fn is_in_remote(path: &str) -> Result<bool> {
-    for (name, text) in records::list("")? {
-        if path.strip_prefix(&name).is_some_and(|rest| rest.starts_with('/'))
-            && serde_json::from_str::<Record>(&text)?.remote
-        {
+    for (end, _) in path.match_indices('/').filter(|(end, _)| *end > 0) {
+        if record(&path[..end])?.is_some_and(|record| record.remote) {
             return Ok(true);
         }
     }
     Ok(false)
 }
 
-fn has_directory(location: &Location) -> Result<bool> {
+fn directory(location: &Location) -> Result<Option<files::Entry>> {
     match files::stat(&location.name)? {
         Some(entry) if entry.entry_type != EntryType::Directory => {
             Err(Error::failed(format!("{} is not a directory", location.name))
                 .help("move it away, or pick another path"))
         }
-        entry => Ok(entry.is_some()),
+        entry => Ok(entry),
     }
 }
 
-fn located(observed: Observed<Volume>, location: Location) -> Observed<Volume> {
+fn located(
+    observed: Observed<Volume>,
+    location: Location,
+    volume: &Volume,
+    adopted: Option<bool>,
+) -> Observed<Volume> {
+    let is_ours = volume.path.is_none() || adopted == Some(false);
+    let observed = observed.output("ownerless", is_ours && volume.owner.is_none());
     observed.id(location.id()).output("path", location.absolute)
 }
 

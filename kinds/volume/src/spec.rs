@@ -1,3 +1,4 @@
+use delonix_sdk::files::Permissions;
 use delonix_sdk::prelude::*;
 
 use crate::{mount, usage};
@@ -13,7 +14,7 @@ pub const TMPFS: &str = "tmpfs";
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("examples" = [
     { "driver": "local", "quota": "2G", "alertPct": 80 },
-    { "path": "out/data", "quota": "512M", "alertPct": 95 },
+    { "path": "out/data", "quota": "512M", "alertPct": 95, "mode": "0750" },
     {},
 ]))]
 pub struct Volume {
@@ -52,6 +53,16 @@ pub struct Volume {
     /// `port=`, `timeo=`, `retrans=`, `rsize=` and `wsize=`.
     #[spec(renamed_from = "options")]
     pub mount_options: Option<String>,
+    /// Its mode in octal, such as "0750".
+    #[spec(hot)]
+    #[schemars(pattern(r"^(0o|0)?[0-7]{3,4}$"))]
+    pub mode: Option<String>,
+    /// Its owner, by name or number.
+    #[spec(hot)]
+    pub owner: Option<String>,
+    /// Its group, likewise.
+    #[spec(hot)]
+    pub group: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema, Spec)]
@@ -104,6 +115,10 @@ pub fn normalise(document: &Document<Volume>) -> Result<Volume> {
             .field("path")
             .help("take `path` out, or set it on the parent"));
     }
+    volume.set_permissions(match volume.path {
+        Some(_) => volume.permissions().normalised(document)?,
+        None => volume.permissions().respelt(document)?,
+    });
     Ok(volume)
 }
 
@@ -179,4 +194,19 @@ fn is_empty(value: &Value) -> bool {
 fn not_built(what: &str) -> Error {
     Error::invalid(format!("{what} is not built yet: a Volume is local, NFS or a tmpfs"))
         .help("mount it yourself, and give the mount point as `path`")
+}
+
+// `#[serde(flatten)]` would add a tenth to the component's size.
+impl Volume {
+    pub fn permissions(&self) -> Permissions {
+        Permissions {
+            mode: self.mode.clone(),
+            owner: self.owner.clone(),
+            group: self.group.clone(),
+        }
+    }
+
+    pub fn set_permissions(&mut self, Permissions { mode, owner, group }: Permissions) {
+        (self.mode, self.owner, self.group) = (mode, owner, group);
+    }
 }

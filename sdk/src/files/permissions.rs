@@ -22,14 +22,7 @@ pub struct Permissions {
 impl Permissions {
     /// For `desired`: checks each known field against the grant, and gives the mode four digits.
     pub fn normalised<S>(&self, document: &Document<S>) -> Result<Self> {
-        let known =
-            |field, value: &Option<String>| value.clone().filter(|_| document.is_known(field));
-        let Attributes { mode, uid, gid } = Self {
-            mode: known("mode", &self.mode),
-            owner: known("owner", &self.owner),
-            group: known("group", &self.group),
-        }
-        .attributes()?;
+        let Attributes { mode, uid, gid } = self.known(document)?;
         for (field, is_set, alone) in [
             ("mode", mode.is_some(), Attributes { mode, ..Attributes::KEEP }),
             ("owner", uid.is_some(), Attributes { uid, ..Attributes::KEEP }),
@@ -39,7 +32,24 @@ impl Permissions {
                 files::check_attributes(alone).map_err(|error| error.field(field))?;
             }
         }
+        self.respelt(document)
+    }
+
+    /// The same for a directory inside the Kind's private one, which needs no grant.
+    pub fn respelt<S>(&self, document: &Document<S>) -> Result<Self> {
+        let mode = self.known(document)?.mode;
         Ok(Self { mode: mode.map(spell_mode).or_else(|| self.mode.clone()), ..self.clone() })
+    }
+
+    fn known<S>(&self, document: &Document<S>) -> Result<Attributes> {
+        let known =
+            |field, value: &Option<String>| value.clone().filter(|_| document.is_known(field));
+        Self {
+            mode: known("mode", &self.mode),
+            owner: known("owner", &self.owner),
+            group: known("group", &self.group),
+        }
+        .attributes()
     }
 
     /// For `actual`: what an entry has of the attributes that are set, with its owner and group in

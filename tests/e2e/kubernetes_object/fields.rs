@@ -96,7 +96,7 @@ fn a_workload_is_shared_with_others(cluster: &Cluster) {
     assert_eq!(live["metadata"]["labels"]["theirs"], "1");
 
     project.declare(&[web(scaled, "", "other")]);
-    project.run("apply").exits(1).says("field is immutable").says("cannot change in place");
+    project.run("apply").exits(3).says("cannot change in place").says("--replace");
     project.declare(&[web(scaled, "", "web")]);
     project.converge("");
     it_is_ready_when_its_status_says_so(cluster, &project);

@@ -90,7 +90,6 @@ fn a_mistake_in_the_type_is_named(cluster: &Cluster) {
         (core("ConfigMop", "a", ""), "the cluster has no type ConfigMop in v1"),
         (bare("apiVersion: apps/v9, kind: Deployment"), "no type Deployment in apps/v9"),
         (bare("apiVersion: v1, kind: ConfigMap"), "every ConfigMap is in a namespace"),
-        (core("Namespace", "a", ""), "no Namespace is in a namespace"),
     ] {
         let run = administering(cluster, &[document]).run("plan").says(words);
         assert_ne!(run.code, Some(0));

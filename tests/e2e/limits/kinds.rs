@@ -127,3 +127,11 @@ fn a_response_of_32_mib_is_read_and_no_byte_more() {
         reading(&server, name, "").run("plan").refused_by("response").says("32 MiB");
     }
 }
+
+#[test]
+fn a_compile_has_a_time_limit() {
+    let project = rogue("nothing", 0, "compile: 1ms");
+    let cache = project.root.join("empty-cache");
+    let project = project.with_variable("DELONIX_CACHE", cache.to_str().unwrap());
+    project.run("plan").refused_by("compile");
+}

@@ -169,3 +169,27 @@ fn a_document_is_lowered_8_times() {
     project.declare(&[onion("layers: 9")]);
     project.run("plan").refused_by("lowering").says("more than 8");
 }
+
+#[test]
+fn every_other_file_is_refused_unread_past_its_limit() {
+    for (name, command) in [
+        ("delonix.yaml", "plan"),
+        ("delonix.lock", "plan"),
+        ("saved", "apply --plan saved"),
+        ("vars.yaml", "plan --var-file vars.yaml"),
+        ("kinds/big.yaml", "plan"),
+        ("app.env", "plan"),
+        (".delonix/state.key", "apply"),
+    ] {
+        let project = capped();
+        project.declare(&[document("Secret", "s", "fromEnvFile: app.env")]);
+        project.write("app.env", "a=b");
+        project.write(name, "");
+        std::fs::File::create(project.path(name)).unwrap().set_len(4 << 30).unwrap();
+        let run = project.run(command).exits(1);
+        assert!(
+            run.output().contains("too large") || run.output().contains("larger than"),
+            "{name}: {run:?}"
+        );
+    }
+}

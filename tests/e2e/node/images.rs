@@ -81,7 +81,7 @@ fn an_image_is_pulled_once_follows_its_manifest_and_outlives_its_stack() {
     let bare = node.project(&[image("127.0.0.1:5000/app:1")]);
     let bare = bare.with_variable("SSL_CERT_FILE", "/dev/null");
     let bare = bare.with_variable("SSL_CERT_DIR", "/nonexistent");
-    bare.run("apply").exits(1).says("install `ca-certificates`");
+    bare.converge("");
     project.converge("");
     assert_eq!(project.read("pin"), format!("127.0.0.1:5000/app@{first}"));
     assert_eq!(root_of(&node, &first).join("blank").metadata().unwrap().uid(), 0);

@@ -4,6 +4,7 @@ mod closed;
 mod documents;
 mod mending;
 mod sources;
+mod surroundings;
 
 use std::process::Stdio;
 

@@ -1,6 +1,7 @@
 //! A scratch project, and the binary run in it.
 
 pub mod api;
+pub mod browser;
 pub mod cluster;
 pub mod gitea;
 pub mod guests;

@@ -28,7 +28,7 @@ pub use self::net::Net;
 pub use self::process::Process;
 use super::image::Image;
 use super::servers::{Server, program};
-use super::{Project, Run, repository, skip};
+use super::{Project, Run, eventually, repository, skip};
 
 /// Where `serve_busybox` puts its image.
 pub const BUSYBOX: &str = "127.0.0.1:5000/busybox:1";
@@ -38,8 +38,8 @@ pub const CADDY: &str = "http://127.0.0.1:2019";
 pub const UPLINK: &str = "192.0.2.1";
 pub const OUTSIDE: &str = "192.0.2.2";
 
-static PROGRAMS: LazyLock<[(&str, PathBuf); 6]> = LazyLock::new(|| {
-    ["busybox", "curl", "dnsmasq", "ip", "nft", "runc"]
+static PROGRAMS: LazyLock<[(&str, PathBuf); 8]> = LazyLock::new(|| {
+    ["busybox", "curl", "dnsmasq", "ip", "nft", "runc", "systemctl", "systemd-run"]
         .map(|name| (name, program(name).get_program().into()))
 });
 
@@ -59,6 +59,20 @@ pub struct Node {
 impl Node {
     /// Without root there is none, and the test is reported as skipped.
     pub fn new() -> Option<Self> {
+        Self::start_with(&["sh", "-c", "echo ready; read -r line"])
+    }
+
+    /// The same, with systemd as its process 1. That has no unit to start.
+    pub fn with_systemd() -> Option<Self> {
+        let systemd = program("systemd");
+        let systemd = systemd.get_program().to_str().unwrap();
+        let node =
+            Self::start_with(&["--systemd", systemd, "sh", "-c", "echo ready; read -r line"])?;
+        eventually("systemd", || node.sh("systemctl is-active default.target").code == Some(0));
+        Some(node)
+    }
+
+    fn start_with(command: &[&str]) -> Option<Self> {
         if !rustix::process::geteuid().is_root() {
             skip("it needs root, to make namespaces");
             return None;
@@ -71,7 +85,7 @@ impl Node {
         }
         // It lasts until its input closes, so it ends with this process however that ends.
         let mut apart = Command::new(apart());
-        apart.args(["sh", "-c", "echo ready; read -r line"]).env("PATH", path_with(&bin));
+        apart.args(command).env("PATH", path_with(&bin));
         apart.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0);
         let (mut keeper, mut said) = (apart.spawn().unwrap(), String::new());
         BufReader::new(keeper.stdout.take().unwrap()).read_line(&mut said).unwrap();

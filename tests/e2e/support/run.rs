@@ -18,7 +18,10 @@ impl Run {
         Self {
             code: output.status.code(),
             stdout: text(output.stdout),
-            stderr: text(output.stderr),
+            // Whether a compile takes long enough to be told of depends on the load.
+            stderr: (text(output.stderr).split_inclusive('\n'))
+                .filter(|line| !line.contains(": compiling a Kind for its first use"))
+                .collect(),
         }
     }
 

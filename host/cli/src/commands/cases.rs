@@ -70,6 +70,9 @@ fn text(case: &Case, verbose: bool) -> String {
     }
     rows.push(match &case.ending {
         Some(it) => (tr("Ended"), format!("{}: {}", it.time, ending(it))),
+        None if !case.held && case.situation.is_none() => {
+            (tr("To close"), tr("remove the cause; it then closes by itself").to_owned())
+        }
         None => (tr("To close"), format!("delonix-host release {}", case.resource)),
     });
     let rows = rows

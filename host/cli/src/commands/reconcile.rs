@@ -151,6 +151,7 @@ pub async fn carry_out(
     drop(progress);
     if let Some(patience) = wait.filter(|_| report.errors.is_empty()) {
         report.errors = status::until_ready(&plan, patience).await.err().unwrap_or_default();
+        report.errors.extend(plan.record_outputs().await.err());
     }
     let exit = conclude(context, &report);
     if !context.wants_json() && exit != Exit::Refused {

@@ -84,6 +84,8 @@ pub async fn describe(context: &mut Context, args: ShowArgs) -> Result<Exit, Err
 fn description(found: &Found) -> String {
     let (view, standing) = (&found.view, &found.standing);
     let keys = |keys: &[Key]| keys.iter().map(Key::to_string).collect::<Vec<_>>().join(", ");
+    let kinds = view.after_kinds.iter().map(|kind| format!("{kind}/*"));
+    let depends_on = view.edges.iter().map(Key::to_string).chain(kinds);
     let lines = [
         (tr("Resource"), view.key.to_string()),
         (tr("Status"), format!("{}  {}", standing.word(), standing.message)),
@@ -91,7 +93,7 @@ fn description(found: &Found) -> String {
         (tr("Manifest"), view.file.clone().unwrap_or_default()),
         (tr("Lowered from"), keys(&view.origins)),
         (tr("Lowered to"), keys(&Vec::from_iter(found.members.iter().map(|it| it.key.clone())))),
-        (tr("Depends on"), keys(&view.edges)),
+        (tr("Depends on"), depends_on.collect::<Vec<_>>().join(", ")),
     ];
     let lines = lines.iter().filter(|(_, value)| !value.is_empty());
     let mut text: String = lines

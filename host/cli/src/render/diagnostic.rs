@@ -1,7 +1,5 @@
 //! Errors and warnings: what, where, and what to do.
 
-use std::collections::HashMap;
-
 use anstyle::Style;
 use delonix_engine::Report;
 use delonix_plan::Diagnostic;
@@ -13,15 +11,15 @@ use crate::language::Language;
 
 /// More would only scroll the first ones away.
 const MOST_SHOWN: usize = 100;
-/// More refusals than this, alike but for their resource, are shown as one.
-const MOST_ALIKE: usize = 3;
+/// More than this of one cause are shown as one.
+pub const MOST_ALIKE: usize = 3;
 const MOST_NAMED: usize = 10;
 
 pub fn diagnostics(report: &Report) {
     for (label, style, all) in
         [(tr("warning"), WARNING, &report.warnings), (tr("error"), ERROR, &report.errors)]
     {
-        let groups = group(all);
+        let groups = Diagnostic::by_cause(all);
         let (shown, hidden) = groups.split_at(groups.len().min(MOST_SHOWN));
         for group in shown {
             match group.split_first() {
@@ -36,22 +34,6 @@ pub fn diagnostics(report: &Report) {
             say(&(fill(tr("… and {} more; `-o json` lists them all."), count) + "\n"));
         }
     }
-}
-
-/// Puts together the refusals that are alike, where the first of them stood.
-fn group(all: &[Diagnostic]) -> Vec<Vec<&Diagnostic>> {
-    let (mut groups, mut places) = (Vec::new(), HashMap::new());
-    for diagnostic in all {
-        let Diagnostic { code, message, resource, .. } = diagnostic;
-        let refused = resource.as_ref().filter(|_| code.is_refusal());
-        let place = match refused.and_then(|key| message.strip_prefix(&key.to_string())) {
-            Some(predicate) => *places.entry((code, predicate)).or_insert(groups.len()),
-            None => groups.len(),
-        };
-        groups.resize_with(groups.len().max(place + 1), Vec::new);
-        groups[place].push(diagnostic);
-    }
-    groups
 }
 
 fn likewise(others: &[&Diagnostic]) -> String {

@@ -1,14 +1,15 @@
 //! A plan, for people.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use anstyle::Style;
 use delonix_engine::{Outcome, Report, Row, Shown, ShownDiff};
-use delonix_plan::Action;
+use delonix_plan::{Action, Diagnostic};
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
+use super::diagnostic::MOST_ALIKE;
 use super::style::{ADDED, CHANGED, ERROR, FAINT, NOTED, REMOVED, STRONG, paint};
 use super::{clean, fill, progress, tr};
 use crate::language;
@@ -52,8 +53,15 @@ pub fn drift_look(action: Action) -> (&'static str, &'static str, Style) {
 pub fn text(report: &Report, verbose: bool) -> String {
     let listed = report.rows.iter().filter(|row| verbose || row.action != Action::Noop);
     let entry = if report.is_drift { drift_entry } else { entry };
-    let mut text: String =
-        listed.flat_map(|row| entry(row, verbose)).map(|line| line + "\n").collect();
+    // A cause that many share is told once, among the errors.
+    let common =
+        Diagnostic::by_cause(&report.errors).into_iter().filter(|it| it.len() > MOST_ALIKE);
+    let told = HashSet::<_>::from_iter(common.flatten().filter_map(|it| it.resource.as_deref()));
+    let lines = |row: &Row| match row.action == Action::Unknown && told.contains(&row.key) {
+        true => entry(&Row { reason: None, ..row.clone() }, verbose),
+        false => entry(row, verbose),
+    };
+    let mut text: String = listed.flat_map(lines).map(|line| line + "\n").collect();
     if !text.is_empty() {
         text.push('\n');
     }

@@ -4,33 +4,44 @@ use std::time::Duration;
 
 use delonix_engine::{Shown, ShownDiff};
 use serde_json::Value;
-use similar::{ChangeTag, TextDiff};
+use similar::{ChangeTag, DiffOp, TextDiff};
 
-use super::html::{Html, html, left_out};
+use super::html::{Html, html, left_out, shorten_beside};
 
-const MOST_FIELDS: usize = 8;
-const MOST_LINES: usize = 20;
 /// Past this a diff is still right, only not the shortest.
 const PATIENCE: Duration = Duration::from_millis(20);
 
-pub fn fields(diffs: &[ShownDiff]) -> Html {
-    let shown = diffs.iter().take(MOST_FIELDS).map(field);
-    shown.chain([left_out(diffs.len(), MOST_FIELDS, "Fields")]).collect()
+/// How much is shown.
+#[derive(Clone, Copy)]
+pub struct Room {
+    fields: usize,
+    lines: usize,
+    characters: usize,
+}
+
+impl Room {
+    pub const EXCERPT: Self = Self { fields: 8, lines: 20, characters: 160 };
+    pub const PAGE: Self = Self { fields: 100, lines: 500, characters: 600 };
+}
+
+type Line = (ChangeTag, String);
+
+pub fn fields(diffs: &[ShownDiff], room: Room) -> Html {
+    let shown = diffs.iter().take(room.fields).map(|diff| field(diff, room));
+    shown.chain([left_out(diffs.len(), room.fields, "Fields")]).collect()
 }
 
 /// As `drift` has it: from what is declared to what was found.
-fn field(diff: &ShownDiff) -> Html {
+fn field(diff: &ShownDiff, room: Room) -> Html {
     let lines = match (&diff.to, &diff.from) {
         (Shown::Value(Value::String(declared)), Shown::Value(Value::String(found)))
             if declared.contains('\n') || found.contains('\n') =>
         {
-            line_diff(declared, found)
+            line_diff(declared, found, room)
         }
-        (declared, found) => {
-            vec![(ChangeTag::Delete, value(declared)), (ChangeTag::Insert, value(found))]
-        }
+        (declared, found) => replacement(&[value(declared)], &[value(found)], room),
     };
-    let line = |(tag, text): &(ChangeTag, String)| match tag {
+    let line = |(tag, text): &Line| match tag {
         ChangeTag::Delete => html!("<del>− {}</del>", text),
         ChangeTag::Insert => html!("<ins>+ {}</ins>", text),
         ChangeTag::Equal => html!("<span>  {}</span>", text),
@@ -38,8 +49,8 @@ fn field(diff: &ShownDiff) -> Html {
     html!(
         r#"<div class="diff"><b>{}</b>{}</div>{}"#,
         diff.field,
-        Html::from_iter(lines.iter().take(MOST_LINES).map(line)),
-        left_out(lines.len(), MOST_LINES, "Lines"),
+        Html::from_iter(lines.iter().take(room.lines).map(line)),
+        left_out(lines.len(), room.lines, "Lines"),
     )
 }
 
@@ -52,16 +63,40 @@ fn value(shown: &Shown) -> String {
     }
 }
 
-fn line_diff(declared: &str, found: &str) -> Vec<(ChangeTag, String)> {
+fn line_diff(declared: &str, found: &str, room: Room) -> Vec<Line> {
     let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(declared, found);
+    let shown = |line: &&str| match line.strip_suffix('\n') {
+        // Spaces at the end would not show.
+        Some(text) => text.trim_end().to_owned() + &"·".repeat(text.len() - text.trim_end().len()),
+        None => format!("{line}  (no newline at the end)"),
+    };
     let mut lines = Vec::new();
     for (index, hunk) in diff.grouped_ops(1).iter().enumerate() {
         lines.extend((index > 0).then(|| (ChangeTag::Equal, "⋮".into())));
-        for change in hunk.iter().flat_map(|operation| diff.iter_changes(operation)) {
-            let is_unended = change.missing_newline() && change.tag() != ChangeTag::Equal;
-            let note = if is_unended { "  (no newline at the end)" } else { "" };
-            lines.push((change.tag(), format!("{}{note}", change.value().trim_end_matches('\n'))));
+        for operation in hunk {
+            let old = &diff.old_slices()[operation.old_range()];
+            let new = &diff.new_slices()[operation.new_range()];
+            if let DiffOp::Equal { .. } = operation {
+                let context = |line: &&str| shorten_beside(line.trim_end(), "", room.characters);
+                lines.extend(old.iter().map(|line| (ChangeTag::Equal, context(line))));
+            } else {
+                let [old, new] = [old, new].map(|side| Vec::from_iter(side.iter().map(shown)));
+                lines.extend(replacement(&old, &new, room));
+            }
         }
     }
     lines
+}
+
+/// Each side gets its share of the room, and each long line is cut to where it differs.
+fn replacement(old: &[String], new: &[String], room: Room) -> Vec<Line> {
+    let share = room.lines * 2 / 5;
+    let side = |tag, own: &[String], other: &[String]| {
+        let others = other.iter().map(String::as_str).chain(std::iter::repeat(""));
+        let cut = |(line, other): (&String, _)| (tag, shorten_beside(line, other, room.characters));
+        let more = own.len().checked_sub(share).filter(|more| *more > 0);
+        let more = more.map(|more| (tag, format!("⋮ and {more} more lines")));
+        Vec::from_iter(own.iter().zip(others).take(share).map(cut).chain(more))
+    };
+    [side(ChangeTag::Delete, old, new), side(ChangeTag::Insert, new, old)].concat()
 }

@@ -1,11 +1,11 @@
 //! The part of a status that the page shows. It is copied, so that the lock is soon free again.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
+use delonix_engine::PastRun;
 use delonix_engine::cases::Case;
-use delonix_engine::watch::{Health, Notice, Standing, Status};
-use delonix_engine::{PastRun, ShownDiff};
+use delonix_engine::watch::{Health, Notice, Standing, Status, Topic};
 use delonix_plan::Key;
 
 const MOST_DRAWN: usize = 48;
@@ -13,18 +13,33 @@ const MOST_DRAWN: usize = 48;
 const MOST_LISTED: usize = 20;
 const MOST_RUNS: usize = 10;
 
-pub struct Excerpt {
+/// Enough of a stack to tell how it stands.
+pub struct Summary {
     pub stack: Option<String>,
     /// The worst first, and none that is zero.
     pub counts: Vec<(Health, usize)>,
+    pub problems: usize,
+    pub cases: usize,
+    pub keeps_last_good: bool,
+}
+
+pub struct Excerpt {
+    pub summary: Summary,
     pub problems: Listed<Notice>,
-    pub nodes: Vec<Node>,
-    /// Those that are unwell, and shown neither with a case nor with their drift.
-    pub unwell: Listed<(Key, Health, String)>,
-    pub drifts: Listed<Drift>,
+    pub troubles: Listed<Trouble>,
+    pub drifts: Listed<(Key, Standing)>,
     pub cases: Listed<Case>,
     pub how_to_release: Option<String>,
+    pub nodes: Vec<Node>,
     pub runs: Vec<PastRun>,
+}
+
+/// A resource that is unwell, with the others that are so for the same cause.
+pub struct Trouble {
+    pub key: Key,
+    pub standing: Standing,
+    pub error: Option<Notice>,
+    pub others: Listed<Key>,
 }
 
 /// The first items, of so many in all.
@@ -40,19 +55,32 @@ pub struct Node {
     pub needs: Vec<usize>,
 }
 
-pub struct Drift {
-    pub key: Key,
-    pub health: Health,
-    pub detail: String,
-    pub time: Option<String>,
-    pub diffs: Vec<ShownDiff>,
-}
-
 impl<T> Listed<T> {
     fn of<S>(all: impl IntoIterator<Item = S>, copy: impl Fn(S) -> T) -> Self {
         let mut all = all.into_iter().fuse();
         let items = Vec::from_iter(all.by_ref().take(MOST_LISTED).map(copy));
         Self { all: items.len() + all.count(), items }
+    }
+}
+
+impl Summary {
+    pub fn of(status: &Status) -> Self {
+        let counts = Health::ALL.into_iter().map(|health| (health, status.count(health)));
+        Self {
+            stack: status.stack.clone(),
+            counts: counts.filter(|(_, count)| *count > 0).collect(),
+            problems: status.problems.len(),
+            cases: status.cases.len(),
+            keeps_last_good: status.keeps_last_good,
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        self.stack.as_deref().unwrap_or_default()
+    }
+
+    pub fn count(&self, has: impl Fn(Health) -> bool) -> usize {
+        self.counts.iter().filter(|(health, _)| has(*health)).map(|(_, count)| count).sum()
     }
 }
 
@@ -63,46 +91,47 @@ impl Excerpt {
 
         let mut cases = Vec::from_iter(&status.cases);
         cases.sort_by_key(|case| (!case.held, Reverse(case.id)));
-        let cases = Listed::of(cases, Case::clone);
 
-        let mut drifts = ranked.clone();
-        drifts.retain(|(_, it)| it.health == Health::Drifted || it.last_drift.is_some());
-        drifts.sort_by_key(|&(_, it)| (it.health, Reverse(it.last_drift.as_ref().map(|it| &it.0))));
-
-        let is_explained = |key: &Key, health| match health {
-            Health::Held => cases.items.iter().any(|case| case.resource == *key),
-            _ => health == Health::Drifted || !health.is_unwell(),
-        };
-        let unwell = ranked.iter().filter(|(key, it)| !is_explained(key, it.health));
-        let counts = Health::ALL.into_iter().map(|health| (health, status.count(health)));
+        let mut drifts = Vec::from_iter(ranked.iter().filter(|(_, it)| it.drift.is_some()));
+        drifts.sort_by_key(|(_, it)| it.drift.as_ref().map(|it| (it.is_mended, Reverse(it.time))));
         Self {
-            stack: status.stack.clone(),
-            counts: counts.filter(|(_, count)| *count > 0).collect(),
+            summary: Summary::of(status),
             problems: Listed::of(&status.problems, Notice::clone),
-            nodes: nodes(&status.resources, &ranked),
-            unwell: Listed::of(unwell, |&(key, it)| (key.clone(), it.health, it.detail.clone())),
-            drifts: Listed::of(drifts, drift),
-            runs: status.runs.iter().take(MOST_RUNS).cloned().collect(),
-            cases,
+            troubles: troubles(status, &ranked),
+            drifts: Listed::of(drifts, |&(key, it)| (key.clone(), it.clone())),
+            cases: Listed::of(cases, Case::clone),
             how_to_release: status.how_to_release.clone(),
+            nodes: nodes(&status.resources, &ranked),
+            runs: status.runs.iter().take(MOST_RUNS).cloned().collect(),
         }
-    }
-
-    pub fn count(&self, has: impl Fn(Health) -> bool) -> usize {
-        self.counts.iter().filter(|(health, _)| has(*health)).map(|(_, count)| count).sum()
     }
 }
 
-fn drift((key, it): (&Key, &Standing)) -> Drift {
-    let past = it.last_drift.as_ref();
-    let diffs = past.filter(|_| it.health != Health::Drifted).map_or(&it.diffs, |past| &past.1);
-    Drift {
-        key: key.clone(),
-        health: it.health,
-        detail: it.detail.clone(),
-        time: past.map(|past| past.0.clone()),
-        diffs: diffs.clone(),
+/// A resource's error, as the log has it.
+pub fn told(status: &Status, standing: &Standing) -> Option<Notice> {
+    let notice = Notice::of_error(Topic::LoadFailed, standing.error.as_ref()?);
+    Some(status.reword.into_iter().fold(notice, |notice, reword| reword(notice)))
+}
+
+/// What has only drifted has a list of its own.
+fn troubles(status: &Status, ranked: &[(&Key, &Standing)]) -> Listed<Trouble> {
+    let (mut groups, mut places) = (Vec::<(&Key, &Standing, Vec<&Key>)>::new(), HashMap::new());
+    for &(key, it) in
+        ranked.iter().filter(|(_, it)| it.health.is_unwell() && it.health != Health::Drifted)
+    {
+        let cause = it.error.as_ref().and_then(|error| error.cause()).ok_or(&it.detail);
+        let place = *places.entry((it.health, cause)).or_insert(groups.len());
+        match groups.get_mut(place) {
+            Some((.., others)) => others.push(key),
+            None => groups.push((key, it, Vec::new())),
+        }
     }
+    Listed::of(groups, |(key, it, others)| Trouble {
+        key: key.clone(),
+        standing: it.clone(),
+        error: told(status, it),
+        others: Listed::of(others, Key::clone),
+    })
 }
 
 /// What is unwell; then what that needs; then the rest, each with what it needs.
@@ -120,7 +149,9 @@ fn nodes(all: &BTreeMap<Key, Standing>, ranked: &[(&Key, &Standing)]) -> Vec<Nod
     let node = |(key, it): (&Key, &Standing)| Node {
         key: key.clone(),
         health: it.health,
-        needs: it.needs.iter().filter_map(|need| keys.binary_search(&need).ok()).collect(),
+        needs: (it.needs.iter().filter_map(|need| keys.binary_search(&need).ok()))
+            .chain((0..keys.len()).filter(|&at| it.after_kinds.contains(&keys[at].kind)))
+            .collect(),
     };
     chosen.into_iter().map(node).collect()
 }

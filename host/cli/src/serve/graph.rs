@@ -1,17 +1,17 @@
 //! The dependency graph, as SVG.
 
 use delonix_engine::watch::Health;
+use delonix_plan::Key;
 
 use super::excerpt::Node;
-use super::html::{Html, html, shorten};
+use super::html::{Html, html, shorten, shorten_beside};
 use super::layers::{BOX_ROOM, Layout, Slot};
+use super::query::resource_link;
 use super::word;
 
 const BOX_HEIGHT: f64 = 46.0;
 /// So many roomy columns fill the page. Resources that have no edge go in a grid of that width.
 const GRID_COLUMNS: usize = 5;
-/// Up to so many tight columns are shrunk to fit the page; more are scrolled.
-const FITTED_COLUMNS: usize = 8;
 
 #[derive(Clone, Copy)]
 struct Size {
@@ -47,26 +47,29 @@ pub fn sign(health: Health) -> Html {
     )
 }
 
-pub fn draw(nodes: &[Node]) -> Html {
+pub fn draw(stack: &str, nodes: &[Node]) -> Html {
     let layout = Layout::of(&Vec::from_iter(nodes.iter().map(|it| it.needs.as_slice())));
     let size = if layout.width() > GRID_COLUMNS { TIGHT } else { ROOMY };
+    let boxed = |node: &Node, column, middle| {
+        let shape = boxed(size, node, &label(node, nodes, size.characters), column, middle);
+        html!(r#"<a href="{}">{}</a>"#, resource_link(stack, &node.key), shape)
+    };
     let linked = layout.columns.iter().filter_map(|(&place, &column)| {
-        Some(boxed(size, nodes.get(place)?, column, layout.y((place, column))))
+        Some(boxed(nodes.get(place)?, column, layout.y((place, column))))
     });
     let lone = nodes.iter().enumerate().filter(|(place, _)| !layout.columns.contains_key(place));
     let mut lone = Vec::from_iter(lone.map(|(_, node)| node));
     lone.sort_by_key(|node| node.health);
     let row_top = |row: usize| layout.height() + row as f64 * BOX_ROOM;
     let grid = lone.iter().enumerate().map(|(place, node)| {
-        boxed(size, node, place % GRID_COLUMNS, row_top(place / GRID_COLUMNS) + BOX_ROOM / 2.0)
+        boxed(node, place % GRID_COLUMNS, row_top(place / GRID_COLUMNS) + BOX_ROOM / 2.0)
     });
     let columns = layout.width().max(lone.len().min(GRID_COLUMNS));
     html!(
-        r#"<div class="graph"><svg width="{0}" height="{1}" viewBox="-1 0 {0} {1}" class="{2}"
-aria-label="Dependency graph">{3}{4}</svg></div>"#,
+        r#"<div class="graph"><svg width="{0}" height="{1}" viewBox="-1 0 {0} {1}"
+aria-label="Dependency graph">{2}{3}</svg></div>"#,
         (size.left(columns.saturating_sub(1)) + size.width + 2.0),
         row_top(lone.len().div_ceil(GRID_COLUMNS)),
-        (if (GRID_COLUMNS..=FITTED_COLUMNS).contains(&columns) { "fitted" } else { "" }),
         Html::from_iter(layout.links.iter().map(|&(from, to)| link(size, &layout, from, to))),
         Html::from_iter(linked.chain(grid)),
     )
@@ -87,10 +90,21 @@ fn link(size: Size, layout: &Layout, from: Slot, to: Slot) -> Html {
     )
 }
 
-fn boxed(size: Size, node: &Node, column: usize, middle: f64) -> Html {
+/// A long name keeps the part that tells it from the one most like it.
+fn label(node: &Node, all: &[Node], most: usize) -> String {
+    let name = |Node { key, .. }: &Node| {
+        let namespace = key.namespace.as_ref().filter(|it| *it != Key::DEFAULT_NAMESPACE);
+        namespace.map_or_else(|| key.name.clone(), |it| format!("{it}/{}", key.name))
+    };
+    let own = name(node);
+    let others = all.iter().filter(|it| it.key.kind == node.key.kind && it.key != node.key);
+    let shared =
+        |other: &String| own.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
+    shorten_beside(&own, &others.map(name).max_by_key(shared).unwrap_or_default(), most)
+}
+
+fn boxed(size: Size, node: &Node, label: &str, column: usize, middle: f64) -> Html {
     let (key, health) = (&node.key, word(node.health));
-    let namespace = key.namespace.as_ref().filter(|it| *it != delonix_plan::Key::DEFAULT_NAMESPACE);
-    let name = namespace.map_or_else(|| key.name.clone(), |it| format!("{it}/{}", key.name));
     let has_room = key.kind.len() + health.len() <= size.characters + 2;
     let said = if has_room && node.health != Health::Synced { &health } else { "" };
     html!(
@@ -107,7 +121,7 @@ fn boxed(size: Size, node: &Node, column: usize, middle: f64) -> Html {
         sign(node.health),
         shorten(&key.kind, size.characters + 2),
         said,
-        shorten(&name, size.characters),
+        label,
         (size.width - 9.0),
     )
 }

@@ -68,6 +68,19 @@ pub fn shorten(text: &str, most: usize) -> String {
     }
 }
 
+/// At most so many characters of a text, which include where it first differs from another.
+pub fn shorten_beside(text: &str, other: &str, most: usize) -> String {
+    let shared = text.chars().zip(other.chars()).take_while(|(one, other)| one == other).count();
+    let (length, head) = (text.chars().count(), most / 4);
+    if length <= most || shared + head < most {
+        return shorten(text, most);
+    }
+    let rest = most - head - 1;
+    let from = shared.saturating_sub(rest / 2).min(length - rest);
+    let tail = shorten(&String::from_iter(text.chars().skip(from)), rest);
+    text.chars().take(head).chain(['…']).chain(tail.chars()).collect()
+}
+
 /// Says how many `things` are left out, if any are.
 pub fn left_out(all: usize, shown: usize, things: &str) -> Html {
     match all.saturating_sub(shown) {

@@ -6,16 +6,21 @@ mod door;
 mod excerpt;
 mod graph;
 mod html;
+mod items;
 mod layers;
+mod list;
 mod metrics;
+mod overview;
 mod page;
+mod query;
+mod resource;
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::body::Bytes;
-use axum::extract::{Request, State};
+use axum::extract::{RawQuery, Request, State};
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
@@ -27,15 +32,17 @@ use serde::Serialize;
 
 pub use self::address::Address;
 use self::door::Door;
+use self::query::Query;
 use crate::render::{self, clean};
 
 type Shared = Arc<Mutex<Status>>;
+type Answer = (StatusCode, String);
 type Statuses = Arc<dyn Fn() -> Vec<Shared> + Send + Sync>;
 
 const HTML: &str = "text/html; charset=utf-8";
 const TEXT: &str = "text/plain; charset=utf-8";
 const METRICS: &str = "text/plain; version=0.0.4; charset=utf-8";
-const POLICY: &str = "default-src 'none'; style-src 'self'; base-uri 'none'; form-action 'none'; \
+const POLICY: &str = "default-src 'none'; style-src 'self'; base-uri 'none'; form-action 'self'; \
                       frame-ancestors 'none'";
 /// The least time for which an answer is used again.
 const FRESH: Duration = Duration::from_millis(250);
@@ -57,13 +64,22 @@ pub async fn start(
     let statuses: Statuses = Arc::new(statuses);
     let style = ([(header::CONTENT_TYPE, "text/css; charset=utf-8")], include_str!("page.css"));
     let routes = Router::new()
-        .route("/", made(&statuses, HTML, |all| (StatusCode::OK, page::render(all, true))))
-        .route("/paused", made(&statuses, HTML, |all| (StatusCode::OK, page::render(all, false))))
+        .route("/", made(&statuses, HTML, |all, query| overview::render(all, query, true)))
+        .route("/paused", made(&statuses, HTML, |all, query| overview::render(all, query, false)))
+        .route("/graph", made(&statuses, HTML, overview::graph_alone))
+        .route("/resources", made(&statuses, HTML, list::render))
+        .route("/resource", made(&statuses, HTML, resource::render))
         .route("/page.css", get(style))
         .route("/healthz", get("ok\n"))
-        .route("/readyz", made(&statuses, TEXT, readiness))
-        .route("/metrics", made(&statuses, METRICS, |all| (StatusCode::OK, metrics::render(all))))
-        .fallback((StatusCode::NOT_FOUND, "there are /, /healthz, /readyz and /metrics\n"))
+        .route("/readyz", made(&statuses, TEXT, |all, _| readiness(all)))
+        .route(
+            "/metrics",
+            made(&statuses, METRICS, |all, _| (StatusCode::OK, metrics::render(all))),
+        )
+        .fallback((
+            StatusCode::NOT_FOUND,
+            "there are /, /resources, /healthz, /readyz and /metrics\n",
+        ))
         .layer(from_fn_with_state(local.ip().to_canonical().is_loopback(), guard));
     tokio::spawn(axum::serve(Door::new(listener), routes).into_future());
     let url = format!("http://{local}/");
@@ -72,23 +88,24 @@ pub async fn start(
     Ok(())
 }
 
-/// However many ask, one answer is made at a time, off the loop's threads, and shared. Making
-/// answers takes at most a tenth of the time, and no client is waited for with a status locked.
+/// However many ask, one answer is made at a time, off the loop's threads, and shared by those
+/// who ask the same. No client is waited for with a status locked.
 fn made(
     statuses: &Statuses,
     content_type: &'static str,
-    make: fn(&[Shared]) -> (StatusCode, String),
+    make: fn(&[Shared], &Query) -> Answer,
 ) -> MethodRouter {
-    let kept = Arc::new(tokio::sync::Mutex::new(None::<(Instant, StatusCode, Bytes)>));
+    let kept = Arc::new(tokio::sync::Mutex::new(None::<(Instant, Query, StatusCode, Bytes)>));
     let statuses = statuses.clone();
-    get(move || async move {
+    get(move |RawQuery(query)| async move {
+        let query = Query::parse(&query.unwrap_or_default());
         let mut kept = kept.lock_owned().await;
         let answer = tokio::task::spawn_blocking(move || {
             let began = Instant::now();
-            kept.take_if(|(stale_at, ..)| *stale_at <= began);
-            let (_, status, body) = kept.get_or_insert_with(|| {
-                let (status, body) = make(&statuses());
-                (began + FRESH.max(began.elapsed() * 10), status, body.into())
+            kept.take_if(|(stale_at, asked, ..)| *stale_at <= began || *asked != query);
+            let (.., status, body) = kept.get_or_insert_with(|| {
+                let (status, body) = make(&statuses(), &query);
+                (began + FRESH.max(began.elapsed() * 10), query, status, body.into())
             });
             (*status, [(header::CONTENT_TYPE, content_type)], body.clone())
         });
@@ -121,7 +138,7 @@ async fn guard(State(is_loopback): State<bool>, request: Request, next: Next) ->
     response
 }
 
-fn readiness(statuses: &[Shared]) -> (StatusCode, String) {
+fn readiness(statuses: &[Shared]) -> Answer {
     let reason = |status: &Shared| {
         let status = locked(status);
         let why = match (status.problems.first(), &status.stack) {

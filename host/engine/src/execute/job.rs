@@ -2,23 +2,17 @@
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
-use delonix_plan::{
-    Change, Consent, Diff, Fault, Intent, Key, Observed, Reach, Record, Target, Verb,
-};
+use delonix_plan::{Change, Consent, Intent, Key, Observed, Reach, Record, Target, Verb};
 use delonix_sandbox::{Attempt, Progress, UsedEndpoints};
-use serde_json::Value;
 
+use super::expectation::Expectation;
 use super::recording::identified;
-use super::removal::{Removal, look};
+use super::removal::Removal;
 use crate::kinds::Kind;
 use crate::locked;
 use crate::state::{Store, fault};
 use crate::survey::Survey;
-
-/// The waits, in milliseconds, for a server that is slow to show a field as taken away.
-const PAUSES_MS: [u64; 5] = [100, 200, 400, 800, 1600];
 
 /// Runs by itself, beside the others.
 pub(super) struct Job {
@@ -29,8 +23,7 @@ pub(super) struct Job {
 }
 
 enum Task {
-    /// With the diffs that take a field away.
-    Converge(Box<Change>, Vec<Diff>),
+    Converge(Box<Change>, Box<Expectation>),
     Remove(Box<Removal>),
 }
 
@@ -74,10 +67,9 @@ impl Job {
         let mut record = survey.describe(index, target.id.clone(), record);
         earlier.retain(|at| !record.sensitive.contains(at));
         record.sensitive.extend(earlier);
-        let removes_value = |diff: &&Diff| diff.to.is_none() && !diff.from.iter().all(is_empty);
-        let taken_out = item.verdict.diffs.iter().filter(removes_value).cloned().collect();
-        let task = Task::Converge(Box::new(change), taken_out);
-        Some(Self { kind: item.kind.clone()?, record, task })
+        let kind = item.kind.clone()?;
+        let expectation = Expectation::new(item, &kind, &change.target);
+        Some(Self { kind, record, task: Task::Converge(change.into(), expectation.into()) })
     }
 
     /// `None` if the resource is only to be forgotten.
@@ -122,18 +114,16 @@ impl Job {
         let Self { kind, record, task } = self;
         let timeout = record.metadata.lifecycle.timeout.map(|period| period.0);
         match task {
-            Task::Converge(change, taken_out) => {
+            Task::Converge(change, expectation) => {
                 let (saved, used) =
                     (Arc::new(Mutex::new(record.clone())), UsedEndpoints::default());
-                let target = (!taken_out.is_empty()).then(|| change.target.clone());
                 let (stack, key) = (change.target.stack.clone(), change.target.key.clone());
                 let checkpoint = checkpoint(store, stack, key, kind.clone(), saved.clone());
                 let plugin = kind.plugin.noting(&used);
                 let mut attempt = plugin.converge(*change, timeout, checkpoint).await;
                 let mut kept = Vec::new();
-                if let (Ok(answer), Some(target)) = (&attempt.result, target) {
-                    let target = Target { id: answer.id.clone().or(target.id.clone()), ..target };
-                    match kept_values(&kind, &target, &taken_out).await {
+                if let Ok(answer) = &mut attempt.result {
+                    match expectation.await_shown(&kind, answer).await {
                         Ok(fields) => kept = fields,
                         Err(fault) => attempt = Attempt { result: Err(fault), wrote: true },
                     }
@@ -148,34 +138,6 @@ impl Job {
             Task::Remove(removal) => Ending::Removed(removal.run(&kind, &record, timeout).await),
         }
     }
-}
-
-/// The fields that were taken out of the manifest and still have their values. Many Kinds answer
-/// with what they sent, so only a fresh look can tell.
-async fn kept_values(
-    kind: &Kind,
-    target: &Target,
-    taken_out: &[Diff],
-) -> Result<Vec<String>, Fault> {
-    let mut pauses = PAUSES_MS.into_iter().filter(|_| kind.is_fallible);
-    loop {
-        let found = look(kind, target).await?.map(|found| found.fields.to_value());
-        let is_kept = |diff: &&Diff| {
-            found.as_ref().is_none_or(|now| now.pointer(&diff.pointer) == diff.from.as_ref())
-        };
-        let kept = Vec::from_iter(taken_out.iter().filter(is_kept).map(|it| it.field.clone()));
-        match pauses.next().filter(|_| !kept.is_empty()) {
-            Some(pause) => tokio::time::sleep(Duration::from_millis(pause)).await,
-            None => return Ok(kept),
-        }
-    }
-}
-
-/// Servers show a field that is not set so too.
-fn is_empty(value: &Value) -> bool {
-    value.as_str().is_some_and(str::is_empty)
-        || value.as_array().is_some_and(Vec::is_empty)
-        || value.as_object().is_some_and(|map| map.is_empty())
 }
 
 /// Stores a change's progress in `record`, and in the state.

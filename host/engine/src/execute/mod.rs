@@ -1,5 +1,6 @@
 //! Carrying out a plan: in dependency order, in parallel, and with an intent before each change.
 
+mod expectation;
 mod fallout;
 mod job;
 mod outcome;
@@ -16,7 +17,7 @@ use tokio::task::JoinSet;
 use self::job::{Ending, Job};
 use crate::report::{Event, Outcome};
 use crate::state::Store;
-use crate::survey::{Stage, Survey, Turn};
+use crate::survey::{Item, Stage, Survey, Turn};
 
 pub(crate) type Stop = Option<tokio::sync::watch::Receiver<bool>>;
 
@@ -35,6 +36,8 @@ pub(crate) struct Executor<'a> {
     early_removals: HashMap<usize, usize>,
     /// For each item: whether this run has changed it, or what it tells its dependents.
     changed: Vec<bool>,
+    /// The Kinds of those.
+    changed_kinds: BTreeSet<String>,
 
     /// Steps whose turn has come, and those of them that need a call to their Kind.
     ready: Vec<usize>,
@@ -69,6 +72,7 @@ impl<'a> Executor<'a> {
             waiting: steps.iter().map(|step| step.waits_for.len()).collect(),
             blocked: vec![false; steps.len()],
             changed: vec![false; survey.items.len()],
+            changed_kinds: BTreeSet::new(),
             ready: (0..steps.len()).filter(|&step| steps[step].waits_for.is_empty()).collect(),
             queue: VecDeque::new(),
             running: JoinSet::new(),
@@ -151,7 +155,10 @@ impl<'a> Executor<'a> {
     fn is_stale(&self, step: usize) -> bool {
         let Step { node, removal, .. } = self.steps[step];
         let item = &self.survey.items[node];
-        let inputs_changed = || item.after.iter().any(|&source| self.changed[source]);
+        let inputs_changed = || {
+            item.after.iter().any(|&source| self.changed[source])
+                || item.after_kinds().iter().any(|kind| self.changed_kinds.contains(kind))
+        };
         let is_open = !removal
             && !item.left_out
             && item.turn == Turn::Due
@@ -295,7 +302,33 @@ impl<'a> Executor<'a> {
         if !wrote {
             self.survey.remember(index, before);
         }
+        if fault.code == Some(Code::NeedsReplace) && self.turn_to_replace(index) {
+            return self.ready.push(step);
+        }
+        let fault = match fault.code {
+            Some(Code::NeedsReplace) => fault.with_help(how_to_replace(&self.survey.items[index])),
+            _ => fault,
+        };
         self.fail(step, self.survey.items[index].fault(fault, Code::ChangeFailed, doing));
+    }
+
+    /// Makes a replace of an update that its server will not make in place, if a replace is allowed.
+    fn turn_to_replace(&mut self, index: usize) -> bool {
+        let item = &mut self.survey.items[index];
+        if std::mem::replace(&mut item.is_immutable, true) {
+            return false;
+        }
+        let update = item.verdict.clone();
+        self.survey.decide(index);
+        let item = &mut self.survey.items[index];
+        // The plan has not said that anything would be lost.
+        let is_allowed = item.verdict.action == Action::Replace
+            && item.verdict.loss.is_none()
+            && self.consent.refusals(&item.key, &item.verdict, &item.lifecycle()).is_empty();
+        if !is_allowed {
+            item.verdict = update;
+        }
+        is_allowed
     }
 
     fn removed(&mut self, step: usize) {
@@ -329,6 +362,9 @@ impl<'a> Executor<'a> {
                 (self.notify)(Event::Finished(&item.key, item.shown().action, outcome));
             }
         }
+        if self.changed[node] && !self.changed_kinds.contains(&item.key.kind) {
+            self.changed_kinds.insert(item.key.kind.clone());
+        }
         self.early_removals.remove(&node);
         if outcome != Outcome::Done {
             self.block_followers(step);
@@ -359,5 +395,13 @@ impl<'a> Executor<'a> {
         let records: Vec<_> = items.map(|item| (item.key.clone(), item.record.clone())).collect();
         let (store, stack) = (self.store.clone(), self.survey.stack.clone());
         crate::blocking(move || store.write(&stack, &records)).await
+    }
+}
+
+fn how_to_replace(item: &Item) -> String {
+    let key = &item.key;
+    match item.observed.as_ref().and_then(|found| found.loss.as_ref()) {
+        Some(loss) => format!("undo the edit; or `delete {key}` and apply, by which {loss}"),
+        None => format!("to remove it and make it again, add `--replace {key}`"),
     }
 }

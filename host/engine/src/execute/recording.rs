@@ -3,7 +3,7 @@
 use delonix_plan::{Action, Intent, Record, take_out};
 
 use crate::kinds::Kind;
-use crate::survey::{Survey, now};
+use crate::survey::{Item, Stage, Survey, now};
 
 /// The record of a resource that is now known to be ours, though its change has not finished.
 pub(super) fn identified(kind: &Kind, mut record: Record, id: Option<String>) -> Record {
@@ -42,6 +42,7 @@ impl Survey {
             sensitive: item.sensitive.clone(),
             sensitive_outputs: item.sensitive_outputs(&record.outputs, &self.world.scrubber),
             edges,
+            after_kinds: item.wanted.after_kinds.clone(),
             claims: item.wanted.claims.clone(),
             origins: declared.origins.clone(),
             metadata: declared.metadata.clone(),
@@ -78,6 +79,13 @@ impl Survey {
             Record { applied: Some(applied), outputs: outputs.clone(), ..Record::default() };
         if let Some(earlier) = &item.record {
             (record.token, record.endpoints) = (earlier.token.clone(), earlier.endpoints.clone());
+            record.additions.clone_from(&earlier.additions);
+        }
+        // Only what is there just after a change of ours is taken for the server's own.
+        if let (Some(kind), Some(observed), Stage::Changing) =
+            (&item.kind, &item.observed, item.stage)
+        {
+            record.additions = item.rules(kind).additions_in(&item.wanted.fields, &observed.fields);
         }
         self.describe(index, id.clone(), record)
     }
@@ -102,4 +110,37 @@ fn add<'a>(names: &mut Vec<String>, more: impl Iterator<Item = &'a String>) {
     names.extend(more.cloned());
     names.sort();
     names.dedup();
+}
+
+impl Survey {
+    /// Looks again at the resources of servers, and gives those whose outputs have changed.
+    pub(crate) async fn refresh_outputs(&mut self) -> Vec<usize> {
+        let stands = |item: &Item| {
+            item.declared.is_some()
+                && item.lasting().is_some()
+                && item.record.as_ref().is_some_and(|record| record.intent.is_none())
+                && item.kind.as_ref().is_some_and(|kind| kind.is_fallible && !kind.is_interpreted())
+        };
+        let targets = self.indices(stands).into_iter().map(|it| (it, self.target(it))).collect();
+        let mut changed = Vec::new();
+        for (index, found) in self.actual(targets).await {
+            let item = &self.items[index];
+            let (Ok(Some(found)), Some(record)) = (found, &item.record) else { continue };
+            let mut outputs = record.outputs.clone();
+            outputs.edit(|outputs| outputs.extend(found.outputs.open()));
+            if outputs != record.outputs
+                && found.id.as_ref().is_none_or(|id| record.id.as_ref() == Some(id))
+            {
+                let record =
+                    self.describe(index, record.id.clone(), Record { outputs, ..record.clone() });
+                self.items[index]
+                    .observed
+                    .iter_mut()
+                    .for_each(|it| it.outputs = record.outputs.clone());
+                self.remember(index, Some(record));
+                changed.push(index);
+            }
+        }
+        changed
+    }
 }

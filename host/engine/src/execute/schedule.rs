@@ -2,7 +2,7 @@
 
 use delonix_plan::{Consent, Node, Step, schedule};
 
-use crate::survey::{Item, Survey};
+use crate::survey::{Group, Item, Survey};
 
 pub(super) fn steps(survey: &Survey, consent: &Consent) -> Vec<Step> {
     let node = |index: usize| {
@@ -31,7 +31,30 @@ pub(super) fn steps(survey: &Survey, consent: &Consent) -> Vec<Step> {
                 .collect(),
         }
     };
-    schedule(&Vec::from_iter((0..survey.items.len()).map(node)))
+    let mut nodes = Vec::from_iter((0..survey.items.len()).map(node));
+    survey.groups().into_iter().for_each(|group| add_group(&mut nodes, survey, group));
+    let mut steps = schedule(&nodes);
+    for step in steps.iter_mut().filter(|step| step.node >= survey.items.len()) {
+        (step.node, step.removal, step.barrier) = (0, false, true);
+    }
+    steps
+}
+
+/// Adds up to three nodes that act as the group's resources do: for those that stay, those that are
+/// replaced, and those that are deleted.
+fn add_group(nodes: &mut Vec<Node>, survey: &Survey, group: Group) {
+    let node = nodes.len();
+    group.users.iter().for_each(|&user| nodes[user].after.push(node));
+    nodes.push(Node { declared: true, after: group.staying, ..Node::default() });
+    for declared in [true, false] {
+        let is_alike = |&it: &usize| survey.items[it].declared.is_some() == declared;
+        let was_after = Vec::from_iter(group.removed.iter().copied().filter(is_alike));
+        if !was_after.is_empty() {
+            let node = nodes.len();
+            group.past_users.iter().for_each(|&user| nodes[user].was_after.push(node));
+            nodes.push(Node { declared, removed: true, was_after, ..Node::default() });
+        }
+    }
 }
 
 /// An old workload goes on serving while a dependency is replaced, unless it stands on that, as on

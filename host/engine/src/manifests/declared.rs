@@ -9,6 +9,7 @@ use delonix_plan::{
     field_pointer,
 };
 use delonix_sandbox::HIDDEN;
+use delonix_yaml::Place;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -141,13 +142,15 @@ impl Declared {
         let loose = self.references.iter().find(|(reference, _)| reference.root == "each");
         // What a document lowers to may have a `forEach` of its own.
         if let Some((reference, pointer)) = loose.filter(|_| !self.lowers()) {
-            return Err(self.error_at(pointer, Code::BadReference, no_each(reference)).into());
+            let error = Diagnostic::new(Code::BadReference, no_each(reference)).of(&self.key);
+            return Err(error.at(self.place_of(reference, pointer)).into());
         }
         if self.references.is_empty() && !self.lowers() {
             delonix_expr::expand(&mut spec, ROOTS, Output::Text, usize::MAX, &mut |_, _| {
                 Ok(Resolved::Later)
             });
         }
+        super::unquoted::note(&mut spec, &self.kind, &self.origin);
         let mut warnings = self.conform(&mut spec, &self.unknown(), &[])?;
         self.spec = self.pack(&spec)?;
         if !warnings.is_empty() && !self.references.is_empty() {
@@ -245,6 +248,11 @@ impl Declared {
         Diagnostic::new(code, message)
             .of(&self.key)
             .at(self.origin.value(&format!("/spec{pointer}")))
+    }
+
+    /// Where one of its `references` stands.
+    pub fn place_of(&self, reference: &Reference, pointer: &str) -> Place {
+        self.origin.part(&format!("/spec{pointer}"), &reference.to_string())
     }
 
     /// A problem with a reference in the spec.

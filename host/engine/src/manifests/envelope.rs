@@ -58,6 +58,9 @@ impl Envelope {
                 .help(match key.as_str() {
                     "name" | "namespace" | "labels" | "annotations" | "dependsOn" | "lifecycle"
                     | "forEach" | "when" => "it goes under `metadata`",
+                    "status" => {
+                        "if this is for a cluster, make it the `spec` of a KubernetesObject"
+                    }
                     "plugin" | "actual-state" | "provisioner" => {
                         "this is a Kind, and no manifest; name the manifests with -f"
                     }

@@ -162,7 +162,8 @@ pub(super) fn unfilled(problem: Problem, origin: &Origin, at: &str) -> Diagnosti
         true => Diagnostic::new(Code::InputTooLarge, problem.message).help(raise_limit("document")),
         false => Diagnostic::new(Code::BadReference, problem.message),
     };
-    error.at(origin.value(&format!("{at}{}", problem.pointer)))
+    let culprit = problem.culprit.unwrap_or_default();
+    error.at(origin.part(&format!("{at}{}", problem.pointer), &culprit))
 }
 
 pub(super) fn no_each(reference: &Reference) -> String {

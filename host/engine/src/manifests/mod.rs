@@ -9,6 +9,7 @@ mod parse;
 mod repeat;
 mod room;
 mod sources;
+mod unquoted;
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -135,6 +136,7 @@ impl Loader<'_> {
         let world = kinds.world.clone();
         let expander = Expander::new(self.project, &world.host_files);
         let mut body = raw.body();
+        raw.origin.learn_secrecy(&raw.body, None);
         let copies = expander.copies(&mut body, &raw);
         let opened = copies.and_then(|each| Ok((each, Envelope::open(body, &mut raw)?)));
         let (copies, envelope) = match opened {
@@ -151,7 +153,7 @@ impl Loader<'_> {
         };
         let marks = kind.schema.marks();
         if kind.facts().form.behaviour().is_some() {
-            raw.origin.discreet = marks.holds_sensitive();
+            raw.origin.learn_secrecy(&raw.body, Some(&kind.schema));
         }
         if let Some(spec) = envelope.spec.as_object() {
             crate::survey::learn_marked(spec, marks, &world.scrubber);
@@ -172,7 +174,9 @@ impl Loader<'_> {
             let each = copies[copy].as_ref().map(Each::to_value);
             items.settle(&mut envelope.spec, copy);
             let (kind, loops) = (kind.clone(), &items.loops);
-            self.keep(Declared::new(&raw, envelope, kind, &expander, each.as_ref(), loops))
+            let declared = Declared::new(&raw, envelope, kind, &expander, each.as_ref(), loops);
+            let name_entry = |error| copies[copy].iter().fold(error, |error, it| it.blame(error));
+            self.keep(declared.map_err(|errors| errors.into_iter().map(name_entry).collect()))
                 && self.bytes <= limits.manifests()
         };
         if let Some(last) = copies.len().checked_sub(1) {

@@ -1,8 +1,12 @@
 //! Where a document was written, so that errors can point there.
 
-use std::sync::{Arc, LazyLock};
+use std::ops::Range;
+use std::sync::{Arc, LazyLock, OnceLock};
 
+use delonix_plan::{Packed, Schema};
 use delonix_yaml::{Place, Source, SourceMap};
+
+use crate::discretion::{masked_but, open_values};
 
 #[derive(Clone)]
 pub struct Origin {
@@ -12,8 +16,17 @@ pub struct Origin {
     /// The pointer to the document, within the YAML document.
     at: Box<str>,
     layout: Layout,
-    /// Its lines may hold secrets, so their values are not quoted.
-    pub(super) discreet: bool,
+    /// Set if its lines may hold secrets. Only the values that are known to be none are quoted.
+    secrecy: Option<Arc<Secrecy>>,
+}
+
+#[derive(Default)]
+struct Secrecy {
+    /// The document as it was written, and its Kind's schema if that tells what is sensitive.
+    body: Option<Packed>,
+    schema: Option<Arc<Schema>>,
+    /// The spans of those values, sorted. Worked out for the first error.
+    open: OnceLock<Vec<Range<usize>>>,
 }
 
 #[derive(Clone, Copy)]
@@ -29,7 +42,8 @@ enum Layout {
 
 impl Origin {
     pub(super) fn new(map: SourceMap, file: Option<Arc<str>>, discreet: bool) -> Self {
-        Self { map: Arc::new(map), file, at: "".into(), layout: Layout::Whole, discreet }
+        let secrecy = discreet.then(Arc::default);
+        Self { map: Arc::new(map), file, at: "".into(), layout: Layout::Whole, secrecy }
     }
 
     /// For a document that only the state has. `file` once declared it.
@@ -44,8 +58,16 @@ impl Origin {
             file,
             at: "".into(),
             layout: Layout::Derived,
-            discreet: false,
+            secrecy: None,
         })
+    }
+
+    /// Takes in the document, and then its Kind's schema, which knows better than the file's words.
+    pub(super) fn learn_secrecy(&mut self, body: &Option<Packed>, schema: Option<&Arc<Schema>>) {
+        let may_hold_one = schema.map_or(self.secrecy.is_some(), |it| it.marks().holds_sensitive());
+        let secrecy =
+            || Secrecy { body: body.clone(), schema: schema.cloned(), ..Secrecy::default() };
+        self.secrecy = may_hold_one.then(|| Arc::new(secrecy()));
     }
 
     pub(super) fn item(&self, pointer: &str) -> Self {
@@ -77,21 +99,40 @@ impl Origin {
         self.shown(self.map.key(&self.translate(pointer)))
     }
 
-    /// A name is never secret, whatever else its line holds.
+    /// The place of `text` inside the value at `pointer`, or else of that value.
+    pub fn part(&self, pointer: &str, text: &str) -> Place {
+        let part = self.map.part(&self.translate(pointer), text);
+        part.map_or_else(|| self.value(pointer), |place| self.shown(place))
+    }
+
     pub fn name(&self) -> Place {
-        let plain = self.map.value(&self.translate("/metadata/name"));
-        let (shown, name) = (self.shown(plain.clone()), plain.offset..plain.offset + plain.width);
-        let marked: String = plain.text.chars().skip(name.start).take(name.len()).collect();
-        let is_name = delonix_plan::check_name(&marked).is_ok();
-        let pick = |(at, (plain, shown))| if is_name && name.contains(&at) { plain } else { shown };
-        Place {
-            text: plain.text.chars().zip(shown.text.chars()).enumerate().map(pick).collect(),
-            ..shown
-        }
+        self.value("/metadata/name")
+    }
+
+    /// Whether the value at `pointer` is written as `text`, with no quotes and no tag.
+    pub(super) fn is_unquoted(&self, pointer: &str, text: &str) -> bool {
+        let source = self.map.source().text();
+        self.map.span(&self.translate(pointer)).is_some_and(|span| {
+            source.get(span.clone()) == Some(text)
+                && !source[..span.start].trim_end().ends_with("!!str")
+        })
     }
 
     fn shown(&self, place: Place) -> Place {
-        if self.discreet { crate::discretion::masked(place) } else { place }
+        let Some(Secrecy { body, schema, open }) = self.secrecy.as_deref() else { return place };
+        let open = open.get_or_init(|| {
+            let body = body.as_ref().map(Packed::to_value).unwrap_or_default();
+            let pointers = open_values(&body, schema.as_ref().map(|it| it.marks()));
+            let is_written = |pointer: &&String| {
+                !matches!(self.layout, Layout::Derived) || *pointer == "/metadata/name"
+            };
+            let spans = pointers.iter().filter(is_written);
+            let mut spans =
+                Vec::from_iter(spans.filter_map(|it| self.map.span(&self.translate(it))));
+            spans.sort_by_key(|span| span.start);
+            spans
+        });
+        masked_but(place, open)
     }
 
     fn translate(&self, pointer: &str) -> String {

@@ -22,6 +22,18 @@ impl Each {
     pub fn to_value(&self) -> Value {
         [("key", self.key.clone()), ("value", self.value.clone())].into_iter().collect()
     }
+
+    /// Says that an error is this entry's.
+    pub fn blame(&self, error: Diagnostic) -> Diagnostic {
+        let entry = match &self.key {
+            Value::String(key) => format!("`{key}`"),
+            index => format!("at index {index}"),
+        };
+        Diagnostic {
+            message: format!("{} (in the `forEach` entry {entry})", error.message),
+            ..error
+        }
+    }
 }
 
 /// What the items of a Stack say of their own copies.
@@ -118,7 +130,11 @@ impl Expander<'_> {
                 Err(problem) => Err(problem),
             })
         };
-        let holds: Vec<_> = copies.iter().map(holds).collect::<Result<_, _>>().map_err(bad)?;
+        let holds = copies.iter().map(|copy| {
+            holds(copy)
+                .map_err(|problem| copy.iter().fold(bad(problem), |error, it| it.blame(error)))
+        });
+        let holds: Vec<_> = holds.collect::<Result<_, _>>()?;
         let drops_all = !holds.contains(&true);
         let slip = |reference| slip(reference, copies, drops_all);
         condition.references().into_iter().find_map(slip).map_or(Ok(holds), |slip| Err(bad(slip)))

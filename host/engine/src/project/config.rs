@@ -78,6 +78,8 @@ pub struct Limits {
     component: Option<Size>,
     /// A component's memory; 256MiB by default.
     memory: Option<Size>,
+    /// Compiling one component; 5m by default.
+    compile: Option<Period>,
     /// A component's computing in one call; 10s by default.
     compute: Option<Period>,
     /// One resource's change; 5m by default.
@@ -123,6 +125,7 @@ impl Limits {
         delonix_sandbox::Limits {
             component_bytes: self.component.map_or(default.component_bytes, |size| size.0),
             memory_bytes: self.memory.map_or(default.memory_bytes, |size| size.0),
+            compile: self.compile.map_or(default.compile, |period| period.0),
             compute: self.compute.map_or(default.compute, |period| period.0),
             change: self.change.map_or(default.change, |period| period.0),
         }

@@ -3,7 +3,7 @@
 mod kubeconfig;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use delonix_expr::child_pointer;
 use delonix_plan::{Code, Diagnostic, Errors, Period};
@@ -15,6 +15,7 @@ use serde::Deserialize;
 
 use self::kubeconfig::{Access, Kubeconfig};
 use super::{CONFIG_FILE, Project, Setting};
+use crate::locked;
 
 /// An HTTP API that a grant may open to a Kind.
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -278,10 +279,26 @@ impl Project {
         self.source(key, in_file.as_ref().unwrap_or(setting))
     }
 
+    /// A file is read each time. Its last value stands in while it is being replaced, and for a
+    /// pipe, which can be read only once.
+    fn host_source(self: &Arc<Self>, setting: Setting) -> Source {
+        let (project, last) = (self.clone(), Mutex::new(None::<String>));
+        Source::Host(Arc::new(move || {
+            let mut last = locked(&last);
+            let may_change = file(&setting).is_some_and(|file| project.dir.join(file).is_file());
+            if let Some(value) = last.as_ref().filter(|_| !may_change) {
+                return Ok(value.clone());
+            }
+            match project.setting(&setting) {
+                Ok(value) if !value.is_empty() => Ok(last.insert(value).clone()),
+                unusable => last.clone().map_or(unusable, Ok),
+            }
+        }))
+    }
+
     fn source(self: &Arc<Self>, key: &'static str, setting: &Setting) -> Result<Source, Flaw> {
         let Setting::Secret { secret } = setting else {
-            let (project, setting) = (self.clone(), setting.clone());
-            return Ok(Source::Host(Arc::new(move || project.setting(&setting))));
+            return Ok(self.host_source(setting.clone()));
         };
         let parts =
             secret.split_once('.').filter(|(name, key)| !name.is_empty() && !key.is_empty());

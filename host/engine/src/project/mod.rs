@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 
 pub use self::config::{Config, Limits, Setting};
 pub use self::options::Options;
-pub use self::read::{read_source, under_limit, unreadable};
+pub use self::read::{read_bytes, read_source, under_limit, unreadable};
 pub use self::vars::{Var, Vars};
 use crate::discretion::{mask, masked, speaks_of_secrets};
 
@@ -84,11 +84,21 @@ impl Project {
             fs::read_dir(&project.kinds_dir).map_err(|error| unreadable(kinds, &error))?;
         }
         let read = project.read_config().and_then(|()| Vars::gather(&project));
-        let text = || fs::read(project.dir.join(CONFIG_FILE)).unwrap_or_default();
+        let text = || {
+            read_bytes(
+                &project.dir.join(CONFIG_FILE),
+                delonix_yaml::Limits::default().document_bytes,
+            )
+            .unwrap_or_default()
+        };
         project.vars = read.map_err(|errors| {
             let text = String::from_utf8_lossy(&text()).into_owned();
+            let discreetly = |error: Diagnostic| match &error.place {
+                Some(it) if it.file == CONFIG_FILE && holds_no_secret(&text, it.line) => error,
+                _ => mask(error),
+            };
             match speaks_of_secrets(&text) || names_a_database(&text) {
-                true => errors.into_iter().map(mask).collect(),
+                true => errors.into_iter().map(discreetly).collect(),
                 false => errors,
             }
         })?;
@@ -178,4 +188,11 @@ impl Project {
         let path: PathBuf = path.strip_prefix(&self.dir).unwrap_or(path).components().collect();
         path.to_string_lossy().into_owned()
     }
+}
+
+/// Whether a line of `delonix.yaml` is in a section that has no place for a secret.
+fn holds_no_secret(config: &str, line: usize) -> bool {
+    let heading = config.lines().take(line).filter(|it| it.starts_with(char::is_alphabetic)).last();
+    let key = heading.and_then(|it| it.split_once(':')).map(|(key, _)| key);
+    key.is_some_and(|key| ["grants", "limits", "manifests", "policies", "stack"].contains(&key))
 }

@@ -53,6 +53,22 @@ pub fn read_source(
     size: u64,
     limit: usize,
 ) -> Result<Arc<Source>, Diagnostic> {
+    Ok(Source::decode(name, read_capped(name, input, size, limit)?)?)
+}
+
+/// Reads a file of at most `limit` bytes. A larger one is refused unread.
+pub fn read_bytes(path: &Path, limit: usize) -> Result<Vec<u8>, Diagnostic> {
+    let file = fs::File::open(path).map_err(|error| unreadable(path, &error))?;
+    let size = file.metadata().map_or(0, |metadata| metadata.len());
+    read_capped(&path.to_string_lossy(), file, size, limit)
+}
+
+fn read_capped(
+    name: &str,
+    input: impl Read,
+    size: u64,
+    limit: usize,
+) -> Result<Vec<u8>, Diagnostic> {
     let mut bytes = Vec::new();
     if size <= limit as u64 {
         bytes.reserve_exact(size as usize);
@@ -64,7 +80,7 @@ pub fn read_source(
         let message = format!("{name} is too large: the limit leaves room for {room}");
         return Err(Diagnostic::new(Code::InputTooLarge, message));
     }
-    Ok(Source::decode(name, bytes)?)
+    Ok(bytes)
 }
 
 pub fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {

@@ -34,7 +34,7 @@ impl StateKey {
     pub fn load(source: &KeySource, may_create: bool) -> Result<Self, String> {
         let material = match source {
             KeySource::Given(text) => text.clone()?,
-            KeySource::Kept(path) => match fs::read_to_string(path) {
+            KeySource::Kept(path) => match read(path) {
                 Ok(text) if may_create && is_blank(&text) => create(path)?,
                 Err(error) if may_create && error.kind() == ErrorKind::NotFound => create(path)?,
                 read => read.map_err(|error| format!("cannot read {}: {error}", path.display()))?,
@@ -86,6 +86,14 @@ fn is_blank(text: &str) -> bool {
 }
 
 /// Durable before anything is sealed with it. Written in place, so a crash leaves no stray copy.
+fn read(path: &Path) -> io::Result<String> {
+    const LARGEST: u64 = 1 << 20;
+    match fs::metadata(path)? {
+        found if found.len() > LARGEST => Err(io::Error::other("it is larger than 1 MiB")),
+        _ => io::read_to_string(io::Read::take(fs::File::open(path)?, LARGEST)),
+    }
+}
+
 fn create(path: &Path) -> Result<String, String> {
     let folder = path.parent().unwrap_or(path);
     let make = || {
@@ -94,7 +102,7 @@ fn create(path: &Path) -> Result<String, String> {
             fs::File::options().write(true).create(true).truncate(false).mode(0o600).open(path)?;
         // Runs on two states of one project do not share a lock, and must end with one key.
         file.lock()?;
-        if is_blank(&fs::read_to_string(path)?) {
+        if is_blank(&read(path)?) {
             let mut random = [0; 32];
             getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
             file.set_permissions(fs::Permissions::from_mode(0o600))?;
@@ -103,7 +111,7 @@ fn create(path: &Path) -> Result<String, String> {
         }
         file.sync_all()?;
         fs::File::open(folder)?.sync_all()?;
-        fs::read_to_string(path)
+        read(path)
     };
     make().map_err(|error| format!("cannot make {}: {error}", path.display()))
 }

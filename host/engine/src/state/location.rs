@@ -68,7 +68,7 @@ impl Location {
             Self::File(path) => {
                 [&StateFile::new(path.clone()).parts()[..], std::slice::from_ref(path)].concat()
             }
-            Self::Postgres(address) => Vec::from_iter(address.root_file().map(Into::into)),
+            Self::Postgres(address) => address.files(),
         }
     }
 }

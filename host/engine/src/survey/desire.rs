@@ -62,7 +62,8 @@ impl Survey {
                 || answer.as_ref().is_ok_and(|it| self.world.scrubber.finds(it.fields.text()));
         let item = &mut self.items[index];
         match answer {
-            Ok(wanted) => {
+            Ok(mut wanted) => {
+                wanted.after_kinds.retain(|kind| *kind != item.key.kind);
                 let spec = std::mem::replace(&mut item.wanted, wanted).fields;
                 item.unknown = follow_gaps(&item.unknown, &spec, &item.wanted.fields);
                 item.share_wanted();

@@ -1,7 +1,7 @@
 //! The second stage of filling in references: outputs and sensitive values.
 
 use delonix_expr::{Output, Reference, Resolved, Segment, follow};
-use delonix_plan::{Action, Document, Errors, Packed};
+use delonix_plan::{Action, Document, Errors};
 use serde_json::Value;
 
 use super::{Depth, Item, Stage, Survey};
@@ -101,13 +101,12 @@ impl Survey {
         if sensitive && self.keyless {
             return Ok(Lookup::Later { sensitive, source_replaced: false });
         }
-        let named = |outputs: &Packed| outputs.open().remove(name);
         let remembered = source.record.as_ref().filter(|_| source.declared.is_none());
         let remembered = remembered.filter(|_| !source.is_outdated());
         let certain = source.lasting().map(|it| &it.outputs).or(remembered.map(|it| &it.outputs));
         let declared = source.kind.as_ref().map(|kind| &kind.facts().extras.outputs);
         let undeclared = declared.is_some_and(|all| !all.is_empty() && !all.contains_key(name));
-        if let Some(value) = &named(certain.unwrap_or(&source.wanted.outputs)) {
+        if let Some(value) = self.memo.open(certain.unwrap_or(&source.wanted.outputs)).get(name) {
             let sensitive = source.is_sensitive_output(name, value, &self.world.scrubber);
             if sensitive {
                 self.world.scrubber.add_all(value);

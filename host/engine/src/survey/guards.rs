@@ -2,14 +2,13 @@
 
 use delonix_plan::{Packed, overlay};
 
-use super::link::Selections;
 use super::{Item, Survey};
 
 impl Survey {
     /// Has all that an item guards depend on it.
     pub(super) fn link_guarded(&mut self, guard: usize) {
         let item = &self.items[guard];
-        let found = |it| self.matches(item, it, &mut Selections::new());
+        let found = |it| self.matches(item, it);
         let mut guarded = Vec::from_iter(item.wanted.before.iter().flat_map(found));
         if item.is_guard() && (item.problem.is_some() || item.wanted.id.is_none()) {
             // It has not said what it guards, so nothing that it might guard may begin.

@@ -66,6 +66,8 @@ pub(crate) struct Item {
     /// What a run without the key ignores, if that is more than the document says.
     pub uncompared: Vec<String>,
     pub source_replaced: bool,
+    /// Its server has refused to make its change in place.
+    pub is_immutable: bool,
     /// Its record is one that another document had no more use for.
     pub has_leftover: bool,
 
@@ -113,6 +115,7 @@ impl Item {
             was_sensitive: Vec::new(),
             uncompared: Vec::new(),
             source_replaced: false,
+            is_immutable: false,
             has_leftover: false,
             observed: None,
             successor: None,
@@ -129,6 +132,14 @@ impl Item {
     pub fn shown(&self) -> &Verdict {
         let replace = self.vacated.as_deref().filter(|it| it.action == Action::Replace);
         replace.unwrap_or(&self.verdict)
+    }
+
+    /// The Kinds whose every resource comes before it.
+    pub fn after_kinds(&self) -> &[String] {
+        match &self.record {
+            Some(record) if self.declared.is_none() => &record.after_kinds,
+            _ => &self.wanted.after_kinds,
+        }
     }
 
     pub fn is_on_node(&self) -> bool {
@@ -170,7 +181,7 @@ impl Item {
     pub fn rules<'a>(&'a self, kind: &'a Kind) -> Rules<'a> {
         let own = &self.metadata().lifecycle.ignore;
         let ignore = if self.uncompared.is_empty() { own } else { &self.uncompared };
-        Rules { ignore, unknown: &self.unknown, ..Rules::plain(kind.schema.marks()) }
+        Rules { ignore, unknown: &self.unknown, ..kind.rules() }
     }
 
     /// Whether the document now describes another place than the record does.

@@ -1,14 +1,12 @@
 //! The dependency graph: references, `dependsOn`, and what each Kind asks for.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use delonix_expr::{Reference, Segment};
-use delonix_plan::{Code, Dependency, Diagnostic, Key, Labels, leave};
+use delonix_plan::{Code, Dependency, Diagnostic, Key, leave};
 
 use super::{Item, Survey};
 use crate::manifests::Declared;
-
-pub(super) type Selections = HashMap<(Vec<String>, Option<String>, Labels), Vec<usize>>;
 
 impl Survey {
     /// Adds the edges that the manifests name.
@@ -39,7 +37,7 @@ impl Survey {
         let references = user.references.iter().filter(|(reference, _)| reference.root == "ref");
         let references = references.map(|(reference, pointer)| {
             let source = self.source_of(reference, &user.key).map(|(source, _)| source);
-            source.map_err(|error| error.at(user.origin.value(&format!("/spec{pointer}"))))
+            source.map_err(|error| error.at(user.place_of(reference, pointer)))
         });
         let listed = user.metadata.depends_on.iter().enumerate().map(|(position, written)| {
             let key =
@@ -115,7 +113,7 @@ impl Survey {
 
     /// Adds the edges that the Kinds ask for, and gives the items whose edges changed.
     pub(super) fn link(&mut self, batch: &[usize]) -> Vec<usize> {
-        let (mut selections, mut changed) = (Selections::new(), Vec::new());
+        let mut changed = Vec::new();
         for &index in batch {
             if self.items[index].is_guard() {
                 self.link_guarded(index);
@@ -123,7 +121,7 @@ impl Survey {
             let item = &self.items[index];
             let mut after = item.guards.clone();
             for dependency in &item.wanted.after {
-                after.extend(self.matches(item, dependency, &mut selections));
+                after.extend(self.matches(item, dependency));
             }
             after.retain(|&source| source != index);
             match item.guarded.is_empty() {
@@ -140,12 +138,7 @@ impl Survey {
         changed
     }
 
-    pub(super) fn matches(
-        &self,
-        item: &Item,
-        dependency: &Dependency,
-        selections: &mut Selections,
-    ) -> Vec<usize> {
+    pub(super) fn matches(&self, item: &Item, dependency: &Dependency) -> Vec<usize> {
         let find = |key| {
             let found = self.names.find(key, item.key.namespace.as_deref());
             found.filter(|&index| self.stays(&self.items[index]))
@@ -168,8 +161,9 @@ impl Survey {
                         && labels.iter().all(has)
                         && self.stays(other)
                 };
-                let selector = (kinds.clone(), namespace.clone(), labels.clone());
-                selections.entry(selector).or_insert_with(|| self.indices(selected)).clone()
+                let mut found = self.labels.candidates(kinds, labels);
+                found.retain(|&index| selected(&self.items[index]));
+                found
             }
         }
     }
@@ -180,7 +174,7 @@ impl Survey {
         for index in self.indices(|item| item.unknown.is_empty()) {
             let item = &self.items[index];
             let unmet = |dependency: &Dependency| {
-                let found = || self.matches(item, dependency, &mut Selections::new()).len();
+                let found = || self.matches(item, dependency).len();
                 let problem = match dependency {
                     Dependency::Maker(id) if !ids_unknown && found() == 0 => {
                         format!("needs {id}, which does not exist, and which no document makes")

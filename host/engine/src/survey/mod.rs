@@ -5,12 +5,14 @@ mod claims;
 mod desire;
 mod fill;
 mod foresight;
+mod groups;
 mod guards;
 mod import;
 mod index;
 mod item;
 mod link;
 mod matching;
+mod memo;
 mod moved_from;
 mod moves;
 mod observe;
@@ -31,8 +33,10 @@ use delonix_plan::{Code, Diagnostic, Errors, Key, Record};
 use delonix_sandbox::World;
 
 use self::foresight::{Foresight, SHORT_CHAIN};
-use self::index::{ById, Names};
+pub(crate) use self::groups::Group;
+use self::index::{ById, ByLabel, Names};
 pub(crate) use self::item::{Item, Stage};
+use self::memo::Memo;
 use self::moves::Moves;
 pub(crate) use self::secrets::{learn_marked, marked_pointers, names_and_keys};
 pub(crate) use self::turns::Turn;
@@ -82,12 +86,14 @@ pub(crate) struct Survey {
     pub files_read: BTreeSet<String>,
     any_given: bool,
     names: Names,
+    labels: ByLabel,
     /// Who holds an id by the state: in this stack, and in others.
     holders: ById<Vec<usize>>,
     other_stacks: ById<String>,
     /// Whose document asks for an id.
     claimants: ById<usize>,
     moves: Moves,
+    memo: Memo,
     /// The items that have a record and no document.
     undeclared: Vec<usize>,
     /// Changes have begun.
@@ -129,10 +135,12 @@ impl Survey {
             files_read: manifests.files,
             any_given: manifests.any_given,
             names: Names::default(),
+            labels: ByLabel::default(),
             holders: ById::default(),
             other_stacks: ById::default(),
             claimants: ById::default(),
             moves: Moves::default(),
+            memo: Memo::default(),
             undeclared: Vec::new(),
             is_applying: false,
             nonce: hex::encode(kinds.nonce.unwrap_or(nonce)),
@@ -181,6 +189,7 @@ impl Survey {
 
     fn add(&mut self, item: Item) -> usize {
         self.names.add(&item, self.items.len());
+        self.labels.add(&item, self.items.len());
         if self.project.serves_strangers && item.key.namespace.is_some() {
             self.names.home.clone_from(&item.key.namespace);
         }
@@ -197,6 +206,9 @@ impl Survey {
         let item = &mut self.items[index];
         item.was_sensitive.extend(record.iter().flat_map(|record| record.sensitive.clone()));
         let old = std::mem::replace(&mut item.record, record);
+        if item.declared.is_none() {
+            self.labels.relabel(item, index);
+        }
         if let Some(Record { id: Some(id), scope, .. }) = &old {
             self.holders.entry(scope, id).retain(|&holder| holder != index);
         }
@@ -308,6 +320,7 @@ impl Survey {
 
     /// Plans items again, now that what they depend on has changed.
     pub async fn replan(&mut self, batch: &[usize]) {
+        self.memo.forget_secrets();
         let (desired, _) = self.desire(batch, &mut Foresight::default()).await;
         self.admit(&desired).await;
         self.link(&desired);

@@ -7,7 +7,7 @@ use delonix_plan::{
 
 use super::{AT_ONCE, Depth, Item, Stage, Survey, Turn};
 
-type Sighting = Result<Option<Observed>, Fault>;
+pub(crate) type Sighting = Result<Option<Observed>, Fault>;
 
 impl Survey {
     /// Decides the declared items of `batch`.
@@ -86,7 +86,7 @@ impl Survey {
         !item.has_unknown_identity() && !matches!(holder, Some(Holder::Resource(_)))
     }
 
-    pub(super) async fn actual(&self, targets: Vec<(usize, Target)>) -> Vec<(usize, Sighting)> {
+    pub(crate) async fn actual(&self, targets: Vec<(usize, Target)>) -> Vec<(usize, Sighting)> {
         self.ask(targets, async |kind, targets| kind.plugin.actual(targets).await).await
     }
 
@@ -107,7 +107,8 @@ impl Survey {
         let item = &self.items[index];
         let lacks_inputs = || {
             let unmade = |&source: &usize| self.items[source].record.is_none();
-            !item.unknown.is_empty() || item.after.iter().any(unmade)
+            let mut members = item.after_kinds().iter().flat_map(|kind| self.labels.of_kind(kind));
+            !item.unknown.is_empty() || item.after.iter().any(unmade) || members.any(unmade)
         };
         match sighting {
             Ok(found) => found.map(|found| {
@@ -151,6 +152,7 @@ impl Survey {
             observed: item.observed.as_ref(),
             successor: item.successor.as_deref(),
             source_replaced: item.source_replaced,
+            is_immutable: item.is_immutable,
             is_unrelated: item.has_leftover && item.has_shifted(),
             holder: &|id| self.holder(index, id),
         }

@@ -34,7 +34,13 @@ impl Survey {
     fn check_cycles(&mut self) {
         let items = self.items.iter().enumerate();
         let edges = items.flat_map(|(index, item)| item.after.iter().map(move |&to| (index, to)));
-        for mut circle in cycles(self.items.len(), edges) {
+        let groups = self.groups();
+        let through_groups = groups.iter().zip(self.items.len()..).flat_map(|(group, node)| {
+            let users = group.users.iter().map(move |&user| (user, node));
+            users.chain(group.staying.iter().map(move |&member| (node, member)))
+        });
+        for mut circle in cycles(self.items.len() + groups.len(), edges.chain(through_groups)) {
+            circle.retain(|&node| node < self.items.len());
             circle.sort_unstable();
             let Some((&first, others)) = circle.split_first() else { continue };
             let names: Vec<_> =
@@ -134,7 +140,14 @@ impl Survey {
             && item.after.iter().all(|&it| self.items[it].lasting().is_some());
         let warning =
             Diagnostic::about(key, Code::Usage, "has not changed, so --replace does nothing");
-        is_idle.then(|| warning.help("to make it again, `delete` it and apply"))
+        let removes = item.kind.as_ref().is_some_and(|it| it.facts().reach().limit().is_none());
+        let help = match removes {
+            true => format!("to make it again, `delete {key}` and apply"),
+            false => {
+                format!("its Kind removes nothing; to apply it afresh, `forget {key}` and apply")
+            }
+        };
+        is_idle.then(|| warning.help(help))
     }
 
     pub fn owns_nothing(&self) -> Diagnostic {

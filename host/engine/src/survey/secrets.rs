@@ -51,9 +51,7 @@ impl Survey {
         };
         let named = user.references.iter().filter(|(reference, _)| reference.root == "secret");
         let named = named.filter_map(|(reference, pointer)| {
-            edge(reference)
-                .map_err(|error| error.at(user.origin.value(&format!("/spec{pointer}"))))
-                .transpose()
+            edge(reference).map_err(|error| error.at(user.place_of(reference, pointer))).transpose()
         });
         let credentials =
             user.kind.credential_secrets().into_iter().filter_map(|name| self.keeper(&name));
@@ -85,6 +83,7 @@ impl Survey {
         let later = Ok(Lookup::Later { source_replaced: false, sensitive: true });
         // A malformed reference was reported when the items were linked.
         let Ok((name, key)) = self.split(reference) else { return later };
+        let value = || self.memo.secret(&*self.world.secrets, &name, &key);
         let declared = self.keeper(&name).filter(|&index| self.items[index].declared.is_some());
         if let Some(index) = declared {
             let keeper = &self.items[index];
@@ -93,20 +92,24 @@ impl Survey {
             {
                 return Ok(Lookup::Pending(index));
             }
-            let outputs = keeper.wanted.outputs.open();
+            let outputs = self.memo.open(&keeper.wanted.outputs);
             let keys = outputs.get("keys").and_then(Value::as_array);
-            if let Some(keys) = keys.filter(|keys| !keys.iter().any(|known| *known == *key)) {
+            // They are likely to be sorted.
+            let lacks = |keys: &&Vec<Value>| {
+                keys.binary_search_by_key(&Some(&*key), Value::as_str).is_err()
+                    && keys.iter().all(|known| *known != *key)
+            };
+            if let Some(keys) = keys.filter(lacks) {
                 return Err(no_key(&name, &key, keys.iter().filter_map(Value::as_str)));
             } else if keeper.lasting().is_none() {
                 // Should this guess be wrong, the user is planned again once the keeper has changed.
+                let step = child_pointer("", &key);
                 let names_key = |diff: &Diff| {
-                    diff.unknown
-                        || format!("{}/", diff.pointer)
-                            .contains(&format!("{}/", child_pointer("", &key)))
+                    diff.unknown || diff.pointer.split('/').any(|it| *it == step[1..])
                 };
                 let stays = keeper.verdict.action == Action::Update
                     && !keeper.verdict.diffs.iter().any(names_key);
-                if !stays || self.keyless || self.world.secrets.value(&name, &key).is_err() {
+                if !stays || self.keyless || value().is_err() {
                     return later;
                 }
             }
@@ -116,7 +119,7 @@ impl Survey {
         if self.keyless {
             return later;
         }
-        match self.world.secrets.value(&name, &key) {
+        match value() {
             Ok(value) => Ok(Lookup::Known { value: value.into(), sensitive: true }),
             // A plan holds no lock, so another run may have removed it since it was seen.
             Err(_) if declared.is_some() && matches!(self.world.secrets.get(&name), Ok(None)) => {

@@ -2,6 +2,7 @@
 
 use delonix_plan::{Action, Code, Diagnostic, Errors, Key, Verdict};
 
+use super::groups::Group;
 use super::{Item, Survey};
 
 impl Item {
@@ -27,6 +28,7 @@ impl Survey {
     }
 
     /// What must be settled before an item: its dependencies, or for a removal its dependents.
+    /// After the items come nodes that stand for groups.
     fn prerequisites(&self) -> Vec<Vec<usize>> {
         let mut before: Vec<_> = self.items.iter().map(|item| item.after.clone()).collect();
         for (index, item) in self.items.iter().enumerate() {
@@ -38,6 +40,17 @@ impl Survey {
                 {
                     before[source].push(index);
                 }
+            }
+        }
+        for Group { staying, removed, users, past_users } in self.groups() {
+            let (orphans, replaced): (Vec<_>, _) =
+                removed.into_iter().partition(|&it| self.items[it].is_orphan());
+            let going = past_users.iter().copied().filter(|&it| self.items[it].must_remove());
+            let going = going.collect();
+            for (later, earlier) in [(users, staying), (orphans, past_users), (replaced, going)] {
+                let node = before.len();
+                later.into_iter().for_each(|index| before[index].push(node));
+                before.push(earlier);
             }
         }
         // Records that change places do so together.
@@ -67,8 +80,15 @@ impl Survey {
     pub fn single_out(&mut self, doomed: &[Key]) -> Result<(), Errors> {
         let chosen = self.reach(doomed, &vec![Vec::new(); self.items.len()])?;
         let before = self.prerequisites();
+        let left = |users: &Vec<usize>| users.iter().copied().find(|&user| !chosen[user]);
+        let in_groups = Vec::from_iter(before[chosen.len()..].iter().map(left));
         let refuse = |index: usize| {
-            let user = &self.items[*before[index].iter().find(|&&user| !chosen[user])?].key;
+            let user =
+                before[index].iter().find_map(|&node| match node.checked_sub(chosen.len()) {
+                    Some(group) => in_groups[group],
+                    None => (!chosen[node]).then_some(node),
+                });
+            let user = &self.items[user?].key;
             let refusal =
                 self.items[index].error(Code::StillNeeded, format!("is still needed by {user}"));
             Some(refusal.help(format!("delete {user} first, or `forget` it")))
@@ -80,7 +100,7 @@ impl Survey {
     }
 
     fn reach(&self, written: &[Key], edges: &[Vec<usize>]) -> Result<Vec<bool>, Diagnostic> {
-        let (mut reached, mut unvisited) = (vec![false; self.items.len()], Vec::new());
+        let (mut reached, mut unvisited) = (vec![false; edges.len()], Vec::new());
         for key in written {
             unvisited.extend(
                 self.meant(key)?.into_iter().map(|at| self.items[at].moved_to.unwrap_or(at)),

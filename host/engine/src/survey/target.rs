@@ -1,7 +1,7 @@
 //! What a Kind is told about a resource.
 
 use delonix_plan::{
-    Action, Change, Diff, Intent, Packed, Record, Target, Verb, carry_over, locating,
+    Action, Change, Diff, Fields, Intent, Packed, Record, Target, Verb, carry_over, locating,
     relocates_by_hot_field, take_out,
 };
 use serde_json::{Value, json};
@@ -20,7 +20,7 @@ impl Survey {
             applied: None,
             id: item.wanted.id.clone(),
             outputs: Packed::default(),
-            inputs: (item.after.iter().map(|&source| self.input(source)))
+            inputs: (item.after.iter().map(|&source| self.input(source, item)))
                 .chain(
                     item.guarded
                         .iter()
@@ -41,7 +41,7 @@ impl Survey {
         let written = record.written();
         let fields = if item.declared.is_none() {
             let sources = record.edges.iter().filter_map(|key| self.end_of_edge(key));
-            fresh.inputs = sources.map(|source| self.input(source)).collect();
+            fresh.inputs = sources.map(|source| self.input(source, item)).collect();
             written.clone()
         } else if fresh.fields == written
             // Any of its fields may be what finds it.
@@ -105,9 +105,23 @@ impl Survey {
         Change { verb, target, current: observed.map(|it| it.fields.clone()), diffs }
     }
 
-    fn input(&self, index: usize) -> Value {
+    fn input(&self, index: usize, user: &Item) -> Value {
         let item = &self.items[index];
-        input(item, item.outputs(), item.due())
+        let Some(read) = user.kind.as_ref().and_then(|kind| kind.outputs_read()) else {
+            return input(item, item.outputs(), item.due());
+        };
+        let recorded = item.record.as_ref().map(|record| &record.outputs);
+        let places = match item.lasting() {
+            Some(found) => [Some(&found.outputs), None],
+            None => [Some(&item.wanted.outputs), recorded],
+        };
+        let pick = |name: &Value| {
+            let name = name.as_str()?;
+            let value =
+                places.iter().flatten().find_map(|it| self.memo.open(it).get(name).cloned());
+            Some((name.to_owned(), value?))
+        };
+        input(item, Fields::from_iter(read.iter().filter_map(pick)).into(), item.due())
     }
 }
 

@@ -90,7 +90,8 @@ impl Survey {
         record.id.iter().for_each(|id| _ = self.claimants.insert(kind.scope(Some(id)), id, index));
         let item = &mut self.items[index];
         let (fields, claims) = (record.applied.unwrap_or_default(), record.claims);
-        item.wanted = Wanted { fields, claims, id: record.id, ..Wanted::default() };
+        let after_kinds = record.after_kinds;
+        item.wanted = Wanted { fields, claims, after_kinds, id: record.id, ..Wanted::default() };
         (item.after, item.sensitive) = (after, record.sensitive);
         item.pass_over();
     }

@@ -25,7 +25,7 @@ impl Item {
             _ if self.problem.is_some() => false,
             (None, _) => true,
             (Some(found), Some(record)) => {
-                let (rules, written) = (Rules::plain(kind.schema.marks()), record.written());
+                let (rules, written) = (kind.rules(), record.written());
                 let diffs = rules.diff(&written, &found.fields, Some(&written));
                 diffs.iter().any(|diff| !diff.hot || record.applied.is_none())
             }

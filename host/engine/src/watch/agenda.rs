@@ -7,7 +7,8 @@ use delonix_plan::Key;
 use tokio::time::Instant;
 
 const FIRST_BACKOFF: Duration = Duration::from_secs(1);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
+/// The pauses grow to half of the Kind's interval, within these bounds.
+const LONGEST_BACKOFF: (Duration, Duration) = (Duration::from_secs(30), Duration::from_secs(300));
 const SHORTEST_RESYNC: Duration = Duration::from_millis(10);
 
 #[derive(Default)]
@@ -40,8 +41,9 @@ impl Agenda {
 
     /// Gives the pause. Those that fail at one `now` are tried again together.
     pub fn back_off(&mut self, key: &Key, now: Instant) -> Duration {
-        let pause =
-            self.backoffs.get(key).map_or(FIRST_BACKOFF, |it| LONGEST_BACKOFF.min(it.0 * 2));
+        let interval = self.resyncs.get(&key.kind).map(|it| it.0).unwrap_or_default();
+        let longest = (interval / 2).clamp(LONGEST_BACKOFF.0, LONGEST_BACKOFF.1);
+        let pause = self.backoffs.get(key).map_or(FIRST_BACKOFF, |it| longest.min(it.0 * 2));
         self.backoffs.insert(key.clone(), (pause, Some(now + pause)));
         pause
     }
@@ -110,14 +112,17 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_failing_resource_backs_off_alone_from_a_second_to_five_minutes() {
+    async fn a_failing_resource_backs_off_alone_from_a_second_to_half_its_interval() {
         let (mut agenda, key) = (Agenda::default(), Key::new("File", None, "a"));
-        for seconds in [1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300] {
+        for seconds in [1, 2, 4, 8, 16, 30, 30] {
             agenda.back_off(&key, Instant::now());
             assert!(agenda.is_backing_off(&key));
             let due = Due { retries: vec![key.clone()], ..Due::default() };
             assert_eq!(wait(&mut agenda).await, (Duration::from_secs(seconds), due));
         }
+        agenda.set_resyncs([("File".into(), Duration::from_secs(3600))].into_iter());
+        let pauses = [(); 5].map(|()| agenda.back_off(&key, Instant::now()).as_secs());
+        assert_eq!(pauses, [60, 120, 240, 300, 300]);
         assert_eq!(agenda.back_off(&Key::new("File", None, "b"), Instant::now()), FIRST_BACKOFF);
         agenda.end_backoff(&key);
         assert_eq!(agenda.back_off(&key, Instant::now()), FIRST_BACKOFF);

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use delonix_plan::{Code, Diagnostic};
 
-use super::{Edition, Notice, Topic};
+use super::Edition;
 use crate::history::History;
 use crate::locked;
 use crate::state::{Result, Store};
@@ -16,7 +16,7 @@ pub struct Continuity(Mutex<HashMap<(String, String), u64>>);
 
 impl Continuity {
     /// Tells of each loss once. It blocks.
-    pub fn check(&self, edition: &Edition, store: &dyn Store) -> Result<Option<Notice>> {
+    pub fn check(&self, edition: &Edition, store: &dyn Store) -> Result<Option<Diagnostic>> {
         let (state, stack) = (edition.stores.name(), edition.stack());
         // Held during the read, so that an older count never follows a newer.
         let mut counts = locked(&self.0);
@@ -29,7 +29,7 @@ impl Continuity {
             );
             let help = "stop `watch` and put the newest backup in its place; \
                         with none, `apply --adopt` takes over what exists";
-            Notice::of_error(Topic::Warning, &Diagnostic::new(Code::StateLost, message).help(help))
+            Diagnostic::new(Code::StateLost, message).help(help)
         }))
     }
 }

@@ -1,6 +1,6 @@
 //! One set of documents, with the Kinds and settings that it loaded with.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
@@ -22,6 +22,8 @@ pub struct Edition {
     manifests: Option<Manifests>,
     pub(super) request: Request,
     pub(super) members: HashMap<Key, Member>,
+    /// By the name of a Kind that some come after.
+    groups: HashMap<String, Group>,
     /// By Kind.
     pub(super) policies: BTreeMap<String, Policies>,
     /// What did not load. Those resources are left alone.
@@ -43,10 +45,24 @@ pub struct Member {
     pub digest: Option<u64>,
     pub needs: Vec<Key>,
     pub users: Vec<Key>,
+    /// The Kinds whose every resource it needs too.
+    pub after_kinds: Vec<String>,
     /// Why it cannot be applied.
-    pub error: Option<String>,
+    pub error: Option<Diagnostic>,
     /// The Kinds of all that it is linked to. A slow Kind delays only the passes of its lanes.
     pub lane: Arc<BTreeSet<String>>,
+}
+
+#[derive(Default)]
+struct Group {
+    members: Vec<Key>,
+    users: Vec<Key>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Toward {
+    Needs,
+    Users,
 }
 
 pub enum Basis {
@@ -90,6 +106,7 @@ impl Edition {
             manifests,
             request,
             members: HashMap::new(),
+            groups: HashMap::new(),
             policies: BTreeMap::new(),
             errors,
             warnings,
@@ -145,9 +162,13 @@ impl Edition {
             let member = Member {
                 digest: item.declared.as_ref().map(|declared| declared.fingerprint()),
                 needs: declared.chain(recorded).cloned().collect(),
-                error: error.map(|it| survey.world.scrubber.scrub(&it.message).into()),
+                after_kinds: item.after_kinds().into(),
+                error: error.and_then(|it| scrub(vec![*it.clone()], &survey.world.scrubber).pop()),
                 ..Member::default()
             };
+            for kind in &member.after_kinds {
+                self.groups.entry(kind.clone()).or_default().users.push(item.key.clone());
+            }
             self.members.insert(item.key.clone(), member);
             if !self.policies.contains_key(&item.key.kind) {
                 self.policies.insert(item.key.kind.clone(), survey.policies_of(item));
@@ -155,13 +176,15 @@ impl Edition {
         }
         let keys: Vec<_> = self.members.keys().cloned().collect();
         for key in &keys {
+            self.groups.get_mut(&key.kind).into_iter().for_each(|it| it.members.push(key.clone()));
             for source in self.members.get(key).map(|it| it.needs.clone()).unwrap_or_default() {
                 self.members.get_mut(&source).into_iter().for_each(|it| it.users.push(key.clone()));
             }
         }
         for key in keys {
             if self.members.get(&key).is_some_and(|it| it.lane.is_empty()) {
-                let linked = self.reach([key], |it| [&it.needs, &it.users].into_iter().flatten());
+                let linked =
+                    Vec::from_iter(self.reach([key], &[Toward::Needs, Toward::Users]).into_keys());
                 let lane = Arc::new(BTreeSet::from_iter(linked.iter().map(|it| it.kind.clone())));
                 for key in linked {
                     self.members.get_mut(&key).into_iter().for_each(|it| it.lane = lane.clone());
@@ -170,19 +193,41 @@ impl Edition {
         }
     }
 
-    /// These resources, and all that the edges lead to from them.
-    pub(super) fn reach<'a, I: IntoIterator<Item = &'a Key>>(
-        &'a self,
+    /// These resources, and all that the edges lead to from them, each with the one that led there.
+    pub(super) fn reach(
+        &self,
         from: impl IntoIterator<Item = Key>,
-        edges: impl Fn(&'a Member) -> I,
-    ) -> HashSet<Key> {
-        let (mut reached, mut unvisited) = (HashSet::new(), Vec::from_iter(from));
-        while let Some(key) = unvisited.pop() {
-            if let Some(member) = self.members.get(&key).filter(|_| reached.insert(key)) {
-                unvisited.extend(edges(member).into_iter().cloned());
+        directions: &[Toward],
+    ) -> HashMap<Key, Key> {
+        let (mut reached, mut entered) = (HashMap::new(), HashSet::new());
+        let mut unvisited = VecDeque::from_iter(from.into_iter().map(|key| (key.clone(), key)));
+        while let Some((key, start)) = unvisited.pop_front() {
+            let Some((key, member)) = self.members.get_key_value(&key) else { continue };
+            if reached.contains_key(key) {
+                continue;
             }
+            for &toward in directions {
+                let (named, kinds) = match toward {
+                    Toward::Needs => (&member.needs, &member.after_kinds[..]),
+                    Toward::Users => (&member.users, std::slice::from_ref(&key.kind)),
+                };
+                let groups = kinds.iter().filter(|&kind| entered.insert((kind, toward)));
+                let grouped = groups.filter_map(|kind| self.groups.get(kind)).flat_map(|group| {
+                    if toward == Toward::Needs { &group.members } else { &group.users }
+                });
+                unvisited.extend(named.iter().chain(grouped).map(|it| (it.clone(), start.clone())));
+            }
+            reached.insert(key.clone(), start);
         }
         reached
+    }
+
+    /// What depends directly on any of these.
+    pub(super) fn users_of(&self, keys: &[&Key]) -> impl Iterator<Item = &Key> {
+        let kinds = BTreeSet::from_iter(keys.iter().map(|key| &key.kind));
+        let grouped = kinds.into_iter().filter_map(|kind| self.groups.get(kind));
+        let named = keys.iter().filter_map(|key| self.members.get(key));
+        named.flat_map(|it| &it.users).chain(grouped.flat_map(|it| &it.users))
     }
 
     /// Whether a resource that it lacks is no longer declared.

@@ -113,7 +113,9 @@ async fn settle<T: PartialEq>(mut read: impl FnMut() -> T, restless: impl Fn()) 
 
 /// Another stack would find all that this one made in its way.
 fn same_stack(old: Option<&Edition>, new: Edition) -> Result<Edition, Errors> {
-    let Some(old) = old.filter(|old| old.stack() != new.stack()) else { return Ok(new) };
+    // A document that does not load may be the one that names the stack.
+    let is_renamed = |old: &&Edition| old.stack() != new.stack() && new.errors.is_empty();
+    let Some(old) = old.filter(is_renamed) else { return Ok(new) };
     let message =
         format!("the stack is now `{}`, and this process keeps `{}`", new.stack(), old.stack());
     Err(Diagnostic::new(Code::BadConfig, message)

@@ -1,7 +1,10 @@
 //! How one resource came out of a pass.
 
+use std::time::SystemTime;
+
 use delonix_plan::{Action, Diagnostic, FaultType, Key, Status};
 
+use super::{Drift, Standing};
 use crate::discretion::scrub;
 use crate::survey::Item;
 use crate::{Outcome, Plan, Row};
@@ -10,6 +13,8 @@ pub struct Finding {
     pub row: Row,
     /// It differs from what was applied, and its document does not.
     pub is_drift: bool,
+    /// It was not there.
+    pub is_missing: bool,
     pub error: Option<Diagnostic>,
     /// The state no longer has this name.
     pub freed: Option<Key>,
@@ -27,6 +32,8 @@ impl Finding {
             row: Row::of(item, scrubber),
             presence: None,
             is_drift,
+            is_missing: item.verdict.action == Action::Create
+                || item.verdict.action == Action::Unconverged && item.observed.is_none(),
             error: item.problem.clone().and_then(|error| scrub(vec![*error], scrubber).pop()),
             freed: freed
                 .filter(|it| it.record.is_none() && item.outcome == Some(Outcome::Done))
@@ -63,5 +70,26 @@ impl Finding {
         let differs = (!fields.is_empty()).then(|| format!("it differs in {}", fields.join(", ")));
         let error = self.error.as_ref().map(|it| it.message.clone());
         error.or(self.row.reason.clone()).or(differs).unwrap_or_default()
+    }
+}
+
+impl Standing {
+    /// Notes when it was looked at, and how it differed.
+    pub(super) fn take_look(&mut self, finding: &Finding) {
+        let (row, now) = (&finding.row, SystemTime::now());
+        if row.action != Action::Held {
+            self.last_tried = Some(now);
+        }
+        if finding.is_drift || row.action == Action::Unconverged {
+            let since = self.drift.as_ref().filter(|it| !it.is_mended).map(|it| it.time);
+            self.drift = Some(Drift {
+                time: since.unwrap_or(now),
+                is_missing: finding.is_missing,
+                reason: row.reason.clone(),
+                diffs: row.diffs.clone(),
+                is_mended: false,
+            });
+        }
+        self.drift.iter_mut().for_each(|drift| drift.is_mended |= finding.is_well());
     }
 }

@@ -32,7 +32,7 @@ impl Watcher {
         });
         // A pass says what is wrong with the state.
         let Ok((serial, runs, cases, closed, loss)) = read.await else { return };
-        loss.into_iter().for_each(|notice| self.announce(notice));
+        loss.into_iter().for_each(|error| self.take_loss(error));
         closed.iter().for_each(|case| self.announce(Notice::of_closed(case)));
         let mut released = self.whose(|health| health == Health::Held);
         cases.iter().filter(|case| case.held).for_each(|case| _ = released.remove(&case.resource));

@@ -1,17 +1,17 @@
 //! Taking in the end of a pass.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use delonix_plan::{Action, Errors, Key, Status};
+use delonix_plan::{Action, Diagnostic, Errors, Key, Status};
 use tokio::time::Instant;
 
+use super::edition::Toward;
 use super::finding::Finding;
 use super::pass::Pass;
-use super::{Ended, Health, Notice, Standing, Topic, Watcher};
+use super::{Edition, Ended, Health, Notice, Standing, Topic, Watcher};
 use crate::cases::Case;
-use crate::history::timestamp;
 use crate::{Outcome, locked};
 
 /// Before a pass that could not run is tried again.
@@ -42,7 +42,18 @@ impl Watcher {
             status.pass_seconds += took.as_secs_f64();
             status.last_pass = Some(crate::survey::now());
         }
-        findings.all.iter().for_each(|finding| self.take_finding(&pass, finding, now));
+        findings.loss.into_iter().for_each(|error| self.take_loss(error));
+        let mut settled = Vec::new();
+        for finding in &findings.all {
+            if self.take_finding(&pass, finding, now) {
+                settled.push(&finding.row.key);
+            }
+        }
+        // A user may have come while the pass ran.
+        let edition = self.edition.clone().unwrap_or_else(|| pass.edition.clone());
+        for user in edition.users_of(&settled).filter(|user| !pass.due.contains(user)) {
+            self.try_again(user, now);
+        }
         // Another run has removed these.
         let found = HashSet::<_>::from_iter(findings.all.iter().map(|it| &it.row.key));
         pass.due.iter().filter(|key| !found.contains(key)).for_each(|key| self.drop_resource(key));
@@ -58,9 +69,36 @@ impl Watcher {
             }
             self.announce(notice);
         }
+        self.name_blockers(&edition);
+        if self.lost.is_some()
+            && self.whose(|it| it != Health::Synced && it != Health::Orphan).is_empty()
+        {
+            self.lost = None;
+            self.show_problems();
+        }
     }
 
-    fn take_finding(&mut self, pass: &Pass, finding: &Finding, now: Instant) {
+    /// What was known of each resource rested on the state.
+    pub(super) fn take_loss(&mut self, error: Diagnostic) {
+        self.announce(Notice::of_error(Topic::Warning, &error));
+        for key in self.whose(|health| health == Health::Synced) {
+            self.mark(&key, Health::Pending, "the state was lost");
+        }
+        self.lost = Some(error);
+        self.show_problems();
+    }
+
+    fn name_blockers(&self, edition: &Edition) {
+        let waiting = self.whose(|health| health == Health::Waiting);
+        if !waiting.is_empty() {
+            let blockers = self.whose(|health| matches!(health, Health::Held | Health::Failing));
+            let blocked = edition.reach(BTreeSet::from_iter(blockers), &[Toward::Users]);
+            waiting.iter().for_each(|key| self.mark_waiting(key, blocked.get(key)));
+        }
+    }
+
+    /// Gives whether what depends on it is due another look.
+    fn take_finding(&mut self, pass: &Pass, finding: &Finding, now: Instant) -> bool {
         let (row, key, detail) = (&finding.row, &finding.row.key, finding.detail());
         let was = locked(&self.status).resources.get(key).map(|it| it.health).unwrap_or_default();
         // A newer document has its own turn coming.
@@ -69,40 +107,46 @@ impl Watcher {
         if let Some(edition) = self.edition.as_ref().filter(|_| is_outdated && pass.mends) {
             edition.is_outrun.fetch_or(!edition.members.contains_key(key), SeqCst);
         }
-        if is_outdated || row.action.is_change() && !pass.mends {
-            return self.try_again(key, now);
+        if !is_outdated {
+            self.amend(key, |it| it.take_look(finding));
         }
-        if finding.is_drift {
-            if was != Health::Drifted
-                && (was != Health::Failing || finding.error.is_none())
-                && row.outcome != Some(Outcome::Skipped)
-            {
-                let why =
-                    row.reason.as_ref().filter(|_| finding.error.is_some()).unwrap_or(&detail);
-                self.announce(Notice::about(Topic::Drifted, key, format!("has drifted: {why}")));
-            }
-            self.amend(key, |it| it.last_drift = Some((timestamp(), row.diffs.clone())));
+        if is_outdated || row.action.is_change() && !pass.mends {
+            self.try_again(key, now);
+            return false;
+        }
+        if finding.is_drift
+            && was != Health::Drifted
+            && (was != Health::Failing || finding.error.is_none())
+            && row.outcome != Some(Outcome::Skipped)
+        {
+            let why = row.reason.as_ref().filter(|_| finding.error.is_some()).unwrap_or(&detail);
+            self.announce(Notice::about(Topic::Drifted, key, format!("has drifted: {why}")));
         }
         if let Some(error) = &finding.error {
-            self.agenda.back_off(key, now);
+            let pause = self.agenda.back_off(key, now);
             self.announce(Notice {
                 action: Some(row.action),
                 ..Notice::of_error(Topic::Failed, error)
             });
             self.mark(key, Health::Failing, &detail);
-            return self.amend(key, |it| it.error = Some(error.clone()));
+            self.amend(key, |it| {
+                (it.error, it.next_try) = (Some(error.clone()), Some(SystemTime::now() + pause));
+                it.failures = it.failures.saturating_add(1);
+            });
+            return false;
         }
         if row.outcome == Some(Outcome::Skipped) || row.action == Action::Unknown {
             self.agenda.back_off(key, now);
-            return self.mark_waiting(key);
+            self.mark_waiting(key, None);
+            return false;
         }
         self.agenda.end_backoff(key);
         match row.action {
-            Action::Held => return self.mark(key, Health::Held, &detail),
-            Action::Unconverged => {
-                self.mark(key, Health::Drifted, &detail);
-                self.amend(key, |it| it.diffs = row.diffs.clone());
+            Action::Held => {
+                self.mark(key, Health::Held, &detail);
+                return false;
             }
+            Action::Unconverged => self.mark(key, Health::Drifted, &detail),
             Action::Orphan => self.mark(key, Health::Orphan, &detail),
             _ => self.take_presence(finding, now),
         }
@@ -116,14 +160,7 @@ impl Watcher {
             self.announce(Notice::about(Topic::Recovered, key, "is as declared again"));
         }
         finding.freed.iter().for_each(|freed| self.drop_resource(freed));
-        if has_changed || was.blocks() || was == Health::Drifted && finding.is_well() {
-            // A user may have come while the pass ran.
-            let edition = self.edition.clone().unwrap_or_else(|| pass.edition.clone());
-            let users = edition.members.get(key).into_iter().flat_map(|it| &it.users);
-            users
-                .filter(|user| !pass.due.contains(user))
-                .for_each(|user| self.try_again(user, now));
-        }
+        has_changed || was.blocks() || was == Health::Drifted && finding.is_well()
     }
 
     fn take_presence(&mut self, finding: &Finding, now: Instant) {
@@ -165,18 +202,26 @@ impl Watcher {
     }
 
     pub(super) fn show_problems(&self) {
-        let errors = self.broken.iter().take(MOST_TOLD).chain(&self.stuck);
+        let errors = self.lost.iter().chain(self.broken.iter().take(MOST_TOLD)).chain(&self.stuck);
         locked(&self.status).problems =
             errors.map(|it| Notice::of_error(Topic::LoadFailed, it)).collect();
     }
 
-    pub(super) fn mark_waiting(&self, key: &Key) {
-        self.mark(key, Health::Waiting, "something that it depends on is not ready");
+    pub(super) fn mark_waiting(&self, key: &Key, blocker: Option<&Key>) {
+        let detail = match blocker {
+            Some(blocker) => format!("it depends on {blocker}, which is not ready"),
+            None => "something that it depends on is not ready".into(),
+        };
+        self.mark(key, Health::Waiting, &detail);
+        self.amend(key, |it| it.blocker = blocker.cloned());
     }
 
     pub(super) fn mark(&self, key: &Key, health: Health, detail: &str) {
         self.amend(key, |it| {
-            (it.health, it.detail, it.error, it.diffs) = (health, detail.into(), None, Vec::new())
+            (it.health, it.detail, it.next_try, it.blocker) = (health, detail.into(), None, None);
+            if !matches!(health, Health::Failing | Health::Held) {
+                (it.error, it.failures) = (None, 0);
+            }
         });
     }
 

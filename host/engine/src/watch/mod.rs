@@ -33,10 +33,11 @@ use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until};
 
 use self::agenda::Agenda;
 pub use self::edition::Edition;
+use self::edition::Toward;
 pub use self::event::{Notice, Topic};
 pub use self::files::Feed;
 use self::pass::{Common, Findings, Pass};
-pub use self::status::{Health, Standing, Status};
+pub use self::status::{Drift, Health, Standing, Status};
 pub use self::tenancy::{Child, Problems, Tenancy};
 use self::webhook::Webhook;
 pub use self::webhook::WebhookConfig;
@@ -78,6 +79,8 @@ pub struct Watcher {
     /// Why the newest documents do not load, and why the last pass could not run.
     broken: Errors,
     stuck: Errors,
+    /// That the state was lost, until all is well again.
+    lost: Option<Diagnostic>,
     agenda: Agenda,
     /// When each orphan's grace ends.
     graces: HashMap<Key, Instant>,
@@ -107,6 +110,7 @@ impl Watcher {
             edition: None,
             broken: Errors::new(),
             stuck: Errors::new(),
+            lost: None,
             agenda: Agenda::default(),
             graces: HashMap::new(),
             serial: None,
@@ -217,23 +221,25 @@ impl Watcher {
         }
         let mut blockers = self.whose(|health| matches!(health, Health::Held | Health::Failing));
         keys.iter().for_each(|key| _ = blockers.remove(key));
-        let blocked = edition.reach(blockers.iter().cloned(), |it| &it.users);
+        let blocked = edition.reach(blockers, &[Toward::Users]);
         let mut lanes = BTreeMap::<_, Vec<Key>>::new();
         for key in keys {
             match edition.members.get(&key) {
-                Some(member) if member.digest.is_some() && blocked.contains(&key) => {
-                    self.mark_waiting(&key)
+                Some(member) if member.digest.is_some() && blocked.contains_key(&key) => {
+                    self.mark_waiting(&key, blocked.get(&key))
                 }
                 Some(member) => lanes.entry(member.lane.clone()).or_default().push(key),
                 None => {}
             }
         }
         for keys in lanes.into_values() {
-            let mut due = edition.reach(keys.clone(), |it| &it.needs);
-            due.extend(edition.reach(keys.clone(), |it| &it.users));
+            let linked =
+                [Toward::Needs, Toward::Users].map(|it| edition.reach(keys.clone(), &[it]));
+            let mut due = HashSet::from_iter(linked.into_iter().flat_map(HashMap::into_keys));
             due.retain(|key| {
                 self.is_declared(key)
-                    && ![&self.mending, busy, &blocked].iter().any(|it| it.contains(key))
+                    && !blocked.contains_key(key)
+                    && ![&self.mending, busy].iter().any(|it| it.contains(key))
             });
             due.extend(keys);
             self.start(edition, true, due);

@@ -41,6 +41,8 @@ pub struct Pass {
 pub struct Findings {
     pub all: Vec<Finding>,
     pub notices: Vec<Notice>,
+    /// That the state was lost, if this pass is the first to see it.
+    pub loss: Option<Diagnostic>,
 }
 
 impl Pass {
@@ -72,7 +74,7 @@ impl Pass {
             presences.extend(plan.presence_of(stands).await);
         }
         let (mut findings, mut sightings) = (Findings::default(), Vec::new());
-        findings.notices.extend(self.loss(plan.store.clone()).await?);
+        findings.loss = self.loss(plan.store.clone()).await?;
         let open = self.ledger(plan.store.clone(), |ledger| Ok(ledger.resources())).await?;
         for (item, is_drift) in plan.survey.items.iter().zip(drifts) {
             if self.due.contains(&item.key) && item.moved_to.is_none() {
@@ -171,7 +173,7 @@ impl Pass {
         })
     }
 
-    async fn loss(&self, store: Arc<dyn Store>) -> Result<Option<Notice>, Diagnostic> {
+    async fn loss(&self, store: Arc<dyn Store>) -> Result<Option<Diagnostic>, Diagnostic> {
         let (common, edition) = (self.common.clone(), self.edition.clone());
         blocking(move || common.continuity.check(&edition, &*store)).await
     }

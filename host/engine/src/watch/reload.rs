@@ -5,12 +5,14 @@ use std::sync::Arc;
 use delonix_plan::{Key, Period};
 use tokio::time::Instant;
 
-use super::edition::Basis;
+use super::edition::{Basis, Member};
 use super::{Edition, Health, Notice, Topic, Update, Watcher};
 use crate::locked;
 
 impl Watcher {
     pub(super) fn take_update(&mut self, update: Update) {
+        locked(&self.status).keeps_last_good =
+            matches!(update, Update::Broken(_)) && self.edition.is_some();
         let errors = match update {
             Update::Broken(errors) => errors,
             Update::Edition(edition) => {
@@ -59,16 +61,19 @@ impl Watcher {
         for (key, member) in &edition.members {
             let before = old.as_ref().and_then(|old| old.members.get(key));
             let is_same = before.is_some_and(|it| {
-                (it.digest, &it.needs, &it.error) == (member.digest, &member.needs, &member.error)
+                let error = |it: &Member| it.error.as_ref().map(|error| error.message.clone());
+                (it.digest, &it.needs, error(it)) == (member.digest, &member.needs, error(member))
             });
             locked(&self.status).resources.entry(key.clone()).or_default();
             self.amend(key, |it| {
                 (it.needs, it.digest) = (member.needs.clone(), member.digest);
+                it.after_kinds.clone_from(&member.after_kinds);
                 it.is_invalid = member.error.is_some();
             });
             if let Some(error) = &member.error {
                 self.agenda.end_backoff(key);
-                self.mark(key, Health::Failing, error);
+                self.mark(key, Health::Failing, &error.message);
+                self.amend(key, |it| it.error = Some(error.clone()));
             } else if member.digest.is_none() {
                 self.take_orphan(key, &edition, is_same, now);
             } else if edition.renews_all || !is_same {

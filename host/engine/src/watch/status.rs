@@ -1,6 +1,7 @@
 //! How the watched resources stand, for a page or for metrics. No sensitive value gets in here.
 
 use std::collections::BTreeMap;
+use std::time::SystemTime;
 
 use delonix_plan::{Diagnostic, Key};
 use serde::Serialize;
@@ -15,10 +16,14 @@ pub struct Status {
     pub stack: Option<String>,
     /// Why the files do not load, or the state cannot be used.
     pub problems: Vec<Notice>,
+    /// The newest files do not load, and an earlier set is in force.
+    pub keeps_last_good: bool,
     pub resources: BTreeMap<Key, Standing>,
     pub cases: Vec<Case>,
     /// What a person does in place of `release`, where that command cannot reach the state.
     pub how_to_release: Option<String>,
+    /// Fits the advice of an error to how this process is run, as in its log.
+    pub reword: Option<fn(Notice) -> Notice>,
     /// The newest first.
     pub runs: Vec<PastRun>,
     /// Since the start.
@@ -34,23 +39,41 @@ pub struct Standing {
     pub health: Health,
     /// What it depends on.
     pub needs: Vec<Key>,
+    /// The Kinds whose every resource it depends on too.
+    pub after_kinds: Vec<String>,
     pub detail: String,
-    /// While it is failing, if a pass found that.
+    /// While it is failing, or held for that.
     pub error: Option<Diagnostic>,
+    /// In a row, since the process began.
+    pub failures: u32,
+    pub last_tried: Option<SystemTime>,
+    /// While it is failing.
+    pub next_try: Option<SystemTime>,
+    /// While it is waiting: the resource that fails or is held.
+    pub blocker: Option<Key>,
     /// See [`super::Edition::digest`].
     pub digest: Option<u64>,
     /// Its document cannot be applied.
     pub is_invalid: bool,
     /// It is as declared, and not ready yet.
     pub is_starting: bool,
-    /// What differs, while it is drifted.
+    /// How it last differed from its document, unless an edit of the document was why.
+    pub drift: Option<Drift>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Drift {
+    /// When it was found.
+    pub time: SystemTime,
+    pub is_missing: bool,
+    /// What its Kind says, beside the diffs.
+    pub reason: Option<String>,
     pub diffs: Vec<ShownDiff>,
-    /// When it was last found drifted, with what differed.
-    pub last_drift: Option<(String, Vec<ShownDiff>)>,
+    pub is_mended: bool,
 }
 
 /// The worst first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Health {
     Held,

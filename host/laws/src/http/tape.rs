@@ -1,9 +1,9 @@
 //! Recording a real server's answers, and playing them back.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{fs, io};
 
 use delonix_plan::{Fault, FaultClass};
 use delonix_sandbox::Scrubber;
@@ -75,11 +75,12 @@ impl Recording {
     /// A trial that sent nothing has no file.
     pub fn load(dir: &Path, name: &str) -> Result<Self, String> {
         let path = path(dir, name);
-        let read = match fs::read(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
-            read => read.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)),
-        };
-        read.map_err(|error| format!("cannot read the recording {}: {error}", path.display()))
+        if !path.exists() {
+            return Ok(Self::default());
+        }
+        let bytes = delonix_engine::read_bytes(&path, 256 << 20).map_err(|error| error.message)?;
+        serde_json::from_slice(&bytes)
+            .map_err(|error| format!("cannot read the recording {}: {error}", path.display()))
     }
 
     pub fn save(&self, dir: &Path, name: &str) -> Result<(), String> {

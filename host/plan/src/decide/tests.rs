@@ -56,6 +56,7 @@ impl Scene {
             observed: self.machine.as_ref(),
             successor: self.successor.as_ref(),
             source_replaced: self.source_replaced,
+            is_immutable: false,
             is_unrelated: false,
             holder: &|_| self.holder.clone(),
         }

@@ -49,6 +49,7 @@ pub(super) struct Node {
     pub set: bool,
     pub sensitive: bool,
     pub write_only: bool,
+    pub has_other_default: bool,
     pub renamed_from: Option<String>,
 }
 
@@ -217,6 +218,7 @@ impl<'a> Builder<'a> {
             set: flag("x-delonix-set"),
             sensitive: flag("x-delonix-sensitive"),
             write_only: flag("writeOnly"),
+            has_other_default: !crate::served::is_empty(&schema["default"]),
             renamed_from: schema["x-delonix-renamed-from"].as_str().map(String::from),
         })
     }

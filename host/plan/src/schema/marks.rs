@@ -17,6 +17,8 @@ pub struct Marks {
     pub set: bool,
     pub sensitive: bool,
     pub write_only: bool,
+    /// Its default is not the empty value of its type.
+    pub has_other_default: bool,
     pub renamed_from: Option<String>,
     pub fields: BTreeMap<String, Marks>,
     /// The marks of a map's values, or of a list's items.
@@ -102,7 +104,17 @@ impl Marks {
 
     const fn leaf(hot: bool, sensitive: bool, write_only: bool) -> Self {
         let fields = BTreeMap::new();
-        Self { hot, set: false, sensitive, write_only, renamed_from: None, fields, others: None }
+        let (set, has_other_default) = (false, false);
+        Self {
+            hot,
+            set,
+            sensitive,
+            write_only,
+            has_other_default,
+            renamed_from: None,
+            fields,
+            others: None,
+        }
     }
 
     pub(super) fn new(graph: &Graph) -> Result<Self, String> {
@@ -134,6 +146,7 @@ impl Builder<'_> {
             set: nodes().any(|node| node.set),
             sensitive: parent.sensitive || nodes().any(|node| node.sensitive),
             write_only: parent.write_only || nodes().any(|node| node.write_only),
+            has_other_default: nodes().any(|node| node.has_other_default),
             renamed_from: nodes().find_map(|node| node.renamed_from.clone()),
             ..Marks::default()
         };

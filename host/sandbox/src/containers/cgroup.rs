@@ -1,5 +1,5 @@
 //! A container's cgroup, which runc makes: one directory under cgroup v2, else one in each
-//! hierarchy. It has no parent of ours, which would be left behind.
+//! hierarchy. It has no parent of ours, which would be left behind. Under systemd it is a scope.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -14,6 +14,7 @@ use super::ledger::random;
 use crate::node::failed;
 use crate::notes::unless_absent;
 use crate::process::Process;
+use crate::systemd::{self, SLICE};
 
 const ROOT: &str = "/sys/fs/cgroup";
 /// The microseconds over which a share of processors is counted.
@@ -38,29 +39,72 @@ impl Limits {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Cgroup {
     pub name: String,
+    /// runc has systemd make it.
+    #[serde(default)]
+    pub is_scope: bool,
 }
 
 impl Cgroup {
     /// Random, since cgroups are the whole machine's, whatever its data directories.
     pub fn new() -> Result<Self, Fault> {
-        Ok(Self { name: format!("delonix-{}", random::<12>()?) })
+        Ok(Self { name: format!("delonix-{}", random::<12>()?), is_scope: systemd::is_running() })
+    }
+
+    /// Its `cgroupsPath`.
+    pub fn for_runc(&self) -> String {
+        match self.is_scope {
+            true => format!("{SLICE}:{}", self.name.replacen('-', ":", 1)),
+            false => format!("/{}", self.name),
+        }
+    }
+
+    fn unit(&self) -> String {
+        format!("{}.scope", self.name)
+    }
+
+    /// Below the root of each hierarchy.
+    fn path(&self) -> String {
+        if self.is_scope { format!("{SLICE}/{}", self.unit()) } else { self.name.clone() }
     }
 
     /// `set` is what was asked for, and is given where the kernel has only rounded it.
     pub fn limits(&self, set: Limits) -> Result<Limits, Fault> {
-        Knobs::of(ROOT.as_ref(), &self.name).read(set)
+        Knobs::of(ROOT.as_ref(), &self.path()).read(set)
     }
 
     pub fn set(&self, limits: Limits) -> Result<(), Fault> {
-        Knobs::of(ROOT.as_ref(), &self.name).write(limits)
+        // As in `runc update`, both are told: the kernel, since systemd passes on no refusal, and
+        // systemd, which would else put back the old limits.
+        Knobs::of(ROOT.as_ref(), &self.path()).write(limits)?;
+        if !self.is_scope {
+            return Ok(());
+        }
+        let key = if is_unified(ROOT.as_ref()) { "MemoryMax" } else { "MemoryLimit" };
+        let memory = limits.memory_bytes.map_or("infinity".into(), |bytes| bytes.to_string());
+        let share = limits.milli_cpus.map(|milli| format!("{}.{}%", milli / 10, milli % 10));
+        let (memory, share) = (format!("{key}={memory}"), share.unwrap_or_default());
+        let unit = self.unit();
+        systemd::systemctl(&[
+            "set-property",
+            "--runtime",
+            &unit,
+            &memory,
+            &format!("CPUQuota={share}"),
+        ])
     }
 
     /// Kills all that is in it, and removes it.
     pub fn remove(&self) -> Result<(), Fault> {
+        if self.is_scope {
+            // Each fails once the scope is gone. What is left is what runc made beside systemd.
+            for verb in [&["kill", "--signal=KILL"][..], &["stop"], &["reset-failed"]] {
+                _ = systemd::systemctl(&[verb, &[&self.unit()]].concat());
+            }
+        }
         let root = Path::new(ROOT);
         let hierarchies = if is_unified(root) { vec![root.into()] } else { folders_in(root) };
         let deadline = Instant::now() + PATIENCE;
-        hierarchies.iter().try_for_each(|it| remove(&it.join(&self.name), deadline))
+        hierarchies.iter().try_for_each(|it| remove(&it.join(self.path()), deadline))
     }
 }
 

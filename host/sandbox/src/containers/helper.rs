@@ -14,6 +14,7 @@ use std::time::Duration;
 use delonix_plan::{Code, Fault};
 use rustix::fs::Mode;
 use rustix::mount::{MountPropagationFlags, mount_change};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustix::thread::UnshareFlags;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -21,9 +22,11 @@ use serde::de::DeserializeOwned;
 use super::{holder, supervisor};
 use crate::node::{Node, failed};
 use crate::process::Process;
+use crate::systemd;
 
 pub const HOLD: &str = "__hold";
 pub const SUPERVISE: &str = "__supervise";
+const MOST_FILES: u64 = 1 << 20;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Lines of JSON, both ways.
@@ -62,10 +65,16 @@ impl Line {
 
 /// `title` is only for whoever lists the machine's processes.
 pub fn spawn(node: &Node, role: &str, title: &str) -> Result<(Process, Line), Fault> {
-    let start = || {
+    let mut command = match systemd::is_running() {
+        true => {
+            let own = format!("/proc/{}/exe", std::process::id());
+            systemd::in_own_scope(own.as_ref(), title)?
+        }
+        false => Command::new("/proc/self/exe"),
+    };
+    let mut start = move || {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_read_timeout(Some(PATIENCE))?;
-        let mut command = Command::new("/proc/self/exe");
         command.arg0("delonix-host").args([role, title]).env_clear().current_dir("/");
         command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
         let mut child = command.spawn()?;
@@ -95,6 +104,7 @@ pub fn supervise_if_asked() {
 fn detach() -> io::Result<Line> {
     rustix::process::setsid()?;
     rustix::process::umask(Mode::from_raw_mode(0o022));
+    drop_callers_limits();
     rustix::thread::set_name(c"delonix-host")?;
     let names = fs::read_dir("/proc/self/fd")?.flatten().map(|entry| entry.file_name());
     let open: Vec<RawFd> = names.filter_map(|name| name.to_str()?.parse().ok()).collect();
@@ -109,6 +119,17 @@ fn detach() -> io::Result<Line> {
     }
     let socket = io::stdin().as_fd().try_clone_to_owned()?;
     Ok(Line(BufReader::new(socket.into())))
+}
+
+/// Limits pass to the container, which must not depend on the shell that ran `apply`. Without
+/// `CAP_SYS_RESOURCE`, each is as high as it may be.
+fn drop_callers_limits() {
+    use Resource::{As, Cpu, Data, Fsize, Nofile, Nproc};
+    let unlimited = [As, Cpu, Data, Fsize, Nproc].map(|resource| (resource, None));
+    for (resource, wanted) in unlimited.into_iter().chain([(Nofile, Some(MOST_FILES))]) {
+        let set = |most| setrlimit(resource, Rlimit { current: most, maximum: most });
+        _ = set(wanted).or_else(|_| set(getrlimit(resource).maximum));
+    }
 }
 
 /// Takes a mount namespace of its own, from which no mount gets out, and the others named.

@@ -23,6 +23,7 @@ mod start;
 mod stop_signal;
 mod supervisor;
 mod user;
+mod volume;
 
 use std::sync::Arc;
 

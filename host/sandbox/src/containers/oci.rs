@@ -51,6 +51,7 @@ impl Config {
         let shared = shared.iter().map(|(sort, path)| json!({"type": sort, "path": path}));
         let is_guarded = !self.privileged;
         let tasks = cgroup::most_tasks().filter(|_| is_guarded);
+        let files = rustix::process::getrlimit(rustix::process::Resource::Nofile);
         json!({
             "ociVersion": "1.0.2",
             "hostname": self.hostname,
@@ -62,11 +63,13 @@ impl Config {
                 "cwd": self.cwd,
                 "user": self.user,
                 "capabilities": {"bounding": set, "effective": set, "permitted": set},
+                // The supervisor's own, which runc's runtime would else change.
+                "rlimits": [{"type": "RLIMIT_NOFILE", "soft": files.current, "hard": files.maximum}],
                 "noNewPrivileges": is_guarded,
             },
             "linux": {
                 "namespaces": Vec::from_iter(shared.chain(own)),
-                "cgroupsPath": format!("/{}", self.cgroup.name),
+                "cgroupsPath": self.cgroup.for_runc(),
                 "resources": {
                     // runc adds null, zero, full, random, urandom, the terminals and, in some versions, tun.
                     "devices": [{"allow": false, "access": "rwm"}],

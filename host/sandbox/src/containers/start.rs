@@ -12,7 +12,9 @@ use super::ledger::{Container, PodFolder};
 use super::oci::Config;
 use super::pods::{GRACE, Held, no_pod};
 use super::stage::{self, Source};
-use super::{Containers, check, etc, helper, holder, logs, running, stop_signal, supervisor, user};
+use super::{
+    Containers, check, etc, helper, holder, logs, running, stop_signal, supervisor, user, volume,
+};
 use crate::files::Files;
 use crate::files::bind::Mountable;
 use crate::firewall;
@@ -29,6 +31,13 @@ pub struct Reach<'a> {
     pub files: &'a Files,
     /// The dependencies of the resources in this call.
     pub inputs: &'a [Value],
+}
+
+impl<'a> Reach<'a> {
+    /// The dependencies whose output `path` is this.
+    fn givers(self, path: &str) -> impl Iterator<Item = &'a Value> {
+        self.inputs.iter().filter(move |input| input["outputs"]["path"] == path)
+    }
 }
 
 impl Containers {
@@ -55,13 +64,11 @@ impl Containers {
 
     fn source(&self, path: &str, read_only: bool, reach: Reach) -> Result<Mountable, Fault> {
         let access = if read_only { Access::Read } else { Access::Write };
-        let gives_it = |input: &&Value| input.pointer("/outputs/path").is_some_and(|it| it == path);
-        let givers = reach.inputs.iter().filter(gives_it);
-        let kinds: Vec<_> = givers.filter_map(|input| input.get("kind")?.as_str()).collect();
-        if self.grant.volumes_of.iter().any(|kind| kinds.contains(&kind.as_str())) {
+        if self.volume_at(path, reach).is_some() {
             return reach.files.vouched_to_mount(path, access);
         }
-        reach.files.to_mount(path, access).map_err(|fault| match (kinds.first(), &fault.help) {
+        let giver = reach.givers(path).find_map(|input| input["kind"].as_str());
+        reach.files.to_mount(path, access).map_err(|fault| match (giver, &fault.help) {
             (Some(kind), Some(help)) if fault.code == Some(Code::PathDenied) => {
                 let help =
                     format!("add {kind} to `volumesOf` in its `containers` grant; or, {help}");
@@ -69,6 +76,25 @@ impl Containers {
             }
             _ => fault,
         })
+    }
+
+    fn volume_at<'a>(&self, path: &str, reach: Reach<'a>) -> Option<&'a Value> {
+        reach
+            .givers(path)
+            .find(|input| self.grant.volumes_of.iter().any(|it| input["kind"] == **it))
+    }
+
+    /// Lets the container write to each volume that is new, and whose output `ownerless` allows it.
+    fn hand_over_volumes(&self, spec: &ContainerSpec, order: &supervisor::Order, reach: Reach) {
+        for mount in spec.mounts.iter().filter(|mount| !mount.read_only) {
+            if let MountSource::Path(path) = &mount.source
+                && self.volume_at(path, reach).is_some_and(|it| it["outputs"]["ownerless"] == true)
+                && let Ok(Some((_, volume))) = reach.files.vouched_to_mount(path, Access::Write)
+            {
+                // An NFS server may refuse, and then the container itself says what it lacks.
+                _ = volume::hand_over(&volume, &order.image, &mount.target, &order.config.user);
+            }
+        }
     }
 
     pub(super) fn run(
@@ -87,6 +113,7 @@ impl Containers {
         firewall::restore(node)?;
         running::stop(std::slice::from_ref(folder), GRACE)?;
         folder.renew()?;
+        self.hand_over_volumes(spec, &order, reach);
         // What it printed may hold a secret that has been changed, and is no longer known as one.
         if folder.read()?.is_some_and(|old| old.given_digest != given_digest(spec, &old.cgroup)) {
             logs::clear(&folder.path)?;
@@ -203,9 +230,11 @@ fn given_digest(spec: &ContainerSpec, cgroup: &Cgroup) -> String {
 
 fn arguments(spec: &ContainerSpec, image: &Image) -> Result<Vec<String>, Fault> {
     let entrypoint = spec.entrypoint.as_ref().unwrap_or(&image.config.entrypoint);
+    // To Docker, `[""]` is no entrypoint.
+    let entrypoint = if *entrypoint == [""] { &[][..] } else { entrypoint };
     let is_images = spec.entrypoint.is_none() && spec.command.is_empty();
     let command = if is_images { &image.config.cmd } else { &spec.command };
-    match [entrypoint.as_slice(), command].concat() {
+    match [entrypoint, command].concat() {
         none if none.is_empty() => {
             Err(invalid(format!("the container {} has no command", spec.name))
                 .with_help("give it one, since its image has none"))

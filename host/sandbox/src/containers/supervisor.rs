@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::cgroup::Cgroup;
 use super::helper::{self, Line};
 use super::ledger::{ContainerFolder, Progress};
 use super::oci::Config;
@@ -69,7 +70,7 @@ fn start(order: Order) -> Result<(Pid, Receiver<()>), Fault> {
             logs::keep(output, &path);
             ended.send(())
         })?;
-        io::Result::Ok((run(&runc, &bundle, &config.cgroup.name, &oci, input)?, output_ended))
+        io::Result::Ok((run(&runc, &bundle, &config.cgroup, &oci, input)?, output_ended))
     };
     let (pid, output_ended) = launch()
         .map_err(|error| failed(format_args!("start the container {}", folder.name), error))?;
@@ -92,13 +93,21 @@ fn adopt_and_catch() -> io::Result<()> {
 }
 
 /// The bundle, and runc's own state in it, are in memory that only this namespace has.
-fn run(runc: &Path, bundle: &Path, id: &str, oci: &Value, output: PipeWriter) -> io::Result<Pid> {
+fn run(
+    runc: &Path,
+    bundle: &Path,
+    cgroup: &Cgroup,
+    oci: &Value,
+    output: PipeWriter,
+) -> io::Result<Pid> {
     let [config, state, log, pid] =
         ["config.json", "state", "log", "pid"].map(|it| bundle.join(it));
     fs::write(&config, oci.to_string())?;
     let mut command = Command::new(runc);
     command.arg("--root").arg(state).arg("--log").arg(&log).args(["--log-format", "json"]);
-    command.args(["run", "--detach", "--bundle"]).arg(bundle).arg("--pid-file").arg(&pid).arg(id);
+    command.args(cgroup.is_scope.then_some("--systemd-cgroup"));
+    command.args(["run", "--detach", "--bundle"]).arg(bundle).arg("--pid-file").arg(&pid);
+    command.arg(&cgroup.name);
     let status =
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).status()?;
     fs::remove_file(config)?;

@@ -19,8 +19,8 @@ const LARGEST_TABLE: u64 = 4 << 20;
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct User {
-    uid: u32,
-    gid: u32,
+    pub uid: u32,
+    pub gid: u32,
     additional_gids: Vec<u32>,
 }
 

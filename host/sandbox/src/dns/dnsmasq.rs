@@ -20,6 +20,7 @@ use sha2::{Digest, Sha256};
 use crate::log::clip;
 use crate::node::{self, failed};
 use crate::process::Process;
+use crate::systemd;
 
 /// Where dnsmasq sees its home, in a mount namespace of its own. It reads the hosts again after
 /// it has given up root, and could not then pass through the node's private folder.
@@ -46,10 +47,14 @@ pub fn program() -> Result<PathBuf, Fault> {
 /// It detaches itself once it listens, and closes the descriptors that it was born with.
 pub fn start(link: &str, home: &Path) -> Result<Process, Fault> {
     let (program, log) = (program()?, home.join("log"));
-    let run = || {
+    let program = program.canonicalize().map_err(|error| failed("find dnsmasq", error))?;
+    let mut command = match systemd::is_running() {
+        true => systemd::in_own_scope(&program, &format!("names on {link}"))?,
+        false => Command::new(program),
+    };
+    let mut run = || {
         fs::set_permissions(home, Permissions::from_mode(0o755))?;
         write_hosts(home, "")?;
-        let mut command = Command::new(program.canonicalize()?);
         command.args(OPTIONS).arg(format!("--interface={link}"));
         command
             .args([format!("--addn-hosts={SEEN_AT}/hosts"), format!("--pid-file={SEEN_AT}/pid")]);

@@ -6,9 +6,10 @@ mod grant;
 mod server;
 mod set;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use delonix_plan::Fault;
 use serde::{Deserialize, Serialize};
@@ -16,8 +17,8 @@ use serde::{Deserialize, Serialize};
 pub use self::grant::DnsGrant;
 use self::server::Server;
 use self::set::{Names, Set};
-use crate::World;
 use crate::node::{self, Node, clash, invalid};
+use crate::{World, firewall, lock};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Stamp {
@@ -30,12 +31,14 @@ pub struct Dns {
     stamp: Stamp,
     grant: DnsGrant,
     world: Arc<World>,
+    /// The links for which the node's own firewall has been looked at.
+    checked: Mutex<BTreeSet<String>>,
 }
 
 impl Dns {
     pub fn new(kind: &str, grant: &DnsGrant, world: Arc<World>) -> Self {
         let stamp = Stamp { stack: world.stack.clone(), kind: kind.into() };
-        Self { stamp, grant: grant.clone(), world }
+        Self { stamp, grant: grant.clone(), world, checked: Mutex::default() }
     }
 
     fn node(&self) -> &Node {
@@ -67,6 +70,7 @@ impl Dns {
         if crate::links::addresses_of(self.node(), link)?.is_empty() {
             return Err(invalid(format!("the link {link} has no address to serve names on")));
         }
+        self.warn_of_firewall(link);
         let _turn = self.node().lock("dns")?;
         let server = match Server::find(self.node(), link)? {
             Some(server) if *server.stamp() != self.stamp => return Err(taken(&server)),
@@ -74,6 +78,18 @@ impl Dns {
             _ => Server::start(self.node(), link, self.stamp.clone())?,
         };
         server.load(&set::hosts(&Set::all(self.node())?, &self.stamp.stack, link))
+    }
+
+    /// Each obstacle is told once in a process.
+    fn warn_of_firewall(&self, link: &str) {
+        static TOLD: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+        if lock(&self.checked).insert(link.into()) {
+            for obstacle in firewall::foreign::obstacles(self.node(), link) {
+                if lock(&TOLD).insert(obstacle.clone()) {
+                    tracing::warn!("{obstacle}");
+                }
+            }
+        }
     }
 
     fn stop(&self, link: &str) -> Result<(), Fault> {
@@ -96,6 +112,7 @@ impl Dns {
         let mut links = names.iter().flat_map(|names| &names.links);
         links.try_for_each(|link| self.grant.check(&self.stamp.kind, link))?;
         node::require_root("serve names")?;
+        names.iter().flat_map(|names| &names.links).for_each(|link| self.warn_of_firewall(link));
         let _turn = self.node().lock("dns")?;
         match names {
             Some(names) => Set { stamp: self.stamp.clone(), names }.store(self.node(), name)?,

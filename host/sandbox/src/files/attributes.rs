@@ -20,13 +20,9 @@ pub const fn with_mode(mode: u32) -> Attributes {
 
 impl Files {
     pub(super) fn check_attributes(&self, attributes: Attributes) -> Result<(), Fault> {
-        let invalid = |message| Err(Fault::new(FaultClass::Invalid, message));
+        check_range(attributes)?;
         let Attributes { mode, uid, gid } = attributes;
-        if let Some(mode @ 0o10000..) = mode {
-            invalid(format!("uses the mode {mode:o}, which is above 7777"))
-        } else if uid == Some(NO_ID) || gid == Some(NO_ID) {
-            invalid(format!("uses {NO_ID}, which is no user's or group's number"))
-        } else if self.grant.privileged {
+        if self.grant.privileged {
             Ok(())
         } else if let Some(mode) = mode.filter(|mode| mode & SET_ID != 0) {
             Err(self.not_privileged(&format!("set the mode {mode:04o}, which is setuid or setgid")))
@@ -49,6 +45,17 @@ impl Files {
             uid: attributes.uid.or(Some(file.st_uid)),
             gid: attributes.gid.or(Some(file.st_gid)),
         })
+    }
+}
+
+pub fn check_range(Attributes { mode, uid, gid }: Attributes) -> Result<(), Fault> {
+    let invalid = |message| Err(Fault::new(FaultClass::Invalid, message));
+    if let Some(mode @ 0o10000..) = mode {
+        invalid(format!("uses the mode {mode:o}, which is above 7777"))
+    } else if uid == Some(NO_ID) || gid == Some(NO_ID) {
+        invalid(format!("uses {NO_ID}, which is no user's or group's number"))
+    } else {
+        Ok(())
     }
 }
 

@@ -1,13 +1,13 @@
 //! The calls that make or change something. Each is atomic, and durable when it returns.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Seek, Write};
 use std::os::fd::AsFd;
 use std::path::Path;
 
 use cap_std::fs::Dir;
 use delonix_plan::{Fault, FaultClass};
-use rustix::fs::{FileType, OFlags};
+use rustix::fs::{AtFlags, FileType, OFlags, StatxAttributes, StatxFlags, statx};
 use rustix::io::Errno;
 
 use super::modes::{self, Extended};
@@ -46,9 +46,13 @@ impl Files {
     }
 
     pub(super) fn make_directory(&self, path: &str, set: Attributes) -> Result<(), Fault> {
-        self.check_attributes(set)?;
         let layout = self.layout();
         let place = self.place(path, Access::Write)?;
+        // Nobody else can pass through its private directory, so what is inside gives nothing away.
+        match place.path.parent().is_some_and(|it| it.starts_with(self.private_directory())) {
+            true => attributes::check_range(set)?,
+            false => self.check_attributes(set)?,
+        }
         self.expect("make the directory", &place, &[FileType::Directory])?;
         if place.found.is_some() {
             layout.forget(&place.path)?;
@@ -107,6 +111,12 @@ impl Files {
         let place = self.place(path, Access::Write)?;
         self.expect("write", &place, &[FileType::RegularFile, FileType::Symlink])?;
         let (kept, extended) = match regular_file(&place) {
+            Some(file) if is_mount_point(&place) => {
+                let kept = self.keeping(given, file)?;
+                let mode = given.mode.or(kept.mode.map(|mode| mode & allowed));
+                return (self.overwrite(&place, Attributes { mode, ..kept }, fill))
+                    .map_err(|error| self.failed("write", &place.path, error));
+            }
             Some(file) if file.st_nlink > 1 => {
                 let cause = "it has other hard links, which would keep the old contents";
                 let fault = self.in_the_way("write", &place.path, cause);
@@ -145,6 +155,23 @@ impl Files {
         })
     }
 
+    /// Nothing can be renamed over a mount point, so this alone is not atomic.
+    fn overwrite(
+        &self,
+        place: &Place,
+        set: Attributes,
+        fill: impl FnOnce(&mut File) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mut file = File::from(self.open(place, OFlags::WRONLY)?.ok_or(ErrorKind::NotFound)?);
+        // Before the contents, which may be secret, and after them, since writing clears setuid.
+        attributes::apply(file.as_fd(), set)?;
+        fill(&mut file)?;
+        let length = file.stream_position()?;
+        file.set_len(length)?;
+        attributes::apply(file.as_fd(), set)?;
+        file.sync_all()
+    }
+
     /// Creates the temporary file, which from then on keeps its directory from being pruned.
     fn begin(&self, path: &Path, parent: Option<Dir>) -> Result<(Dir, File), Fault> {
         let create = |parent: Dir| {
@@ -162,6 +189,13 @@ impl Files {
         };
         created.map_err(|error| self.failed("write", path, error))
     }
+}
+
+fn is_mount_point(place: &Place) -> bool {
+    let look =
+        |parent| statx(parent, leaf(&place.path), AtFlags::SYMLINK_NOFOLLOW, StatxFlags::empty());
+    let found = place.parent.as_ref().and_then(|parent| look(parent).ok());
+    found.is_some_and(|found| found.stx_attributes.contains(StatxAttributes::MOUNT_ROOT))
 }
 
 fn regular_file(place: &Place) -> Option<&rustix::fs::Stat> {

@@ -4,6 +4,7 @@
 //! `rule`, `grant`, `translate` and `ruleset` decide, and do no I/O. `kernel` carries it out.
 
 mod expr;
+pub(crate) mod foreign;
 pub(crate) mod frame;
 mod grant;
 mod kernel;

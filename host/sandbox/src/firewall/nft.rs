@@ -20,6 +20,14 @@ fn run(node: &Node, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>, Fault> 
     node.enter(|| node::run(Command::new(program).args(options).args(arguments), input))
 }
 
+/// Null if nft cannot tell.
+pub fn list(node: &Node, arguments: &[&str]) -> Value {
+    run(node, arguments, &[])
+        .ok()
+        .and_then(|it| serde_json::from_slice(&it).ok())
+        .unwrap_or_default()
+}
+
 /// Our tables in these families.
 pub fn read(node: &Node, families: &[Family]) -> Result<Ruleset, Fault> {
     let list = |arguments: &[&str]| -> Result<Vec<Listed>, Fault> {

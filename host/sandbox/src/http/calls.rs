@@ -70,7 +70,12 @@ impl Errand {
     fn call(&self) -> Call<'_> {
         match self.is_read {
             true => Call::read(self.name, &self.subject, Phase::Observe),
-            false => Call::write(self.name, &self.subject),
+            false => {
+                let is_post = self.admitted.as_ref().is_ok_and(|(_, it)| it.method == Method::POST);
+                let remedy = "if this POST only reads, add its path, as it is below the endpoint's \
+                              `url`, to that endpoint's `readPosts` in delonix.yaml";
+                Call { remedy: is_post.then_some(remedy), ..Call::write(self.name, &self.subject) }
+            }
         }
     }
 }

@@ -1,4 +1,4 @@
-//! An endpoint's credential: fetched when it is first needed, and kept out of every answer.
+//! An endpoint's credential: fetched when it is needed, and kept out of every answer.
 
 use std::sync::Arc;
 
@@ -11,12 +11,22 @@ use crate::{Scrubber, UNMISTAKABLE, World};
 /// Where a value of an endpoint's is kept.
 #[derive(Clone)]
 pub enum Source {
-    /// In `delonix.yaml`, the environment or a file. The error names the place.
+    /// In `delonix.yaml`, the environment or a file, which may rotate. The error names the place.
     Host(Arc<dyn Fn() -> Result<String, String> + Send + Sync>),
     Secret {
         name: String,
         key: String,
     },
+}
+
+impl Source {
+    pub(super) fn read(&self, world: &World) -> Result<String, String> {
+        match self {
+            Self::Host(read) => read(),
+            Self::Secret { name, key } => (world.secrets.value(name, key))
+                .map_err(|fault| format!("the secret {name}.{key}: {}", fault.message)),
+        }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -28,8 +38,6 @@ pub struct Auth {
     pub header: Option<(HeaderName, String, Source)>,
     /// The certificate and its key, as PEM.
     pub client_cert: Option<(Source, Source)>,
-    /// Another program renews it, so it is read again for each call.
-    pub rotates: bool,
 }
 
 impl Auth {
@@ -47,12 +55,11 @@ pub struct Fetcher<'a> {
 
 impl Fetcher<'_> {
     pub fn text(&self, setting: &str, source: &Source) -> Result<String, Fault> {
-        let text = match source {
-            Source::Host(read) => read(),
-            Source::Secret { name, key } => (self.world.secrets.value(name, key))
-                .map_err(|fault| format!("the secret {name}.{key}: {}", fault.message)),
-        };
-        match text.map_err(|why| self.unusable(setting, &why))?.trim_end_matches(['\r', '\n']) {
+        match source
+            .read(self.world)
+            .map_err(|why| self.unusable(setting, &why))?
+            .trim_end_matches(['\r', '\n'])
+        {
             "" if setting != "auth.basic.password" => Err(self.unusable(setting, "it is empty")),
             text => Ok(text.into()),
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use delonix_plan::Fault;
 use percent_encoding::percent_decode_str;
-use reqwest::{Certificate, Client, Identity, Proxy, Url, redirect, retry};
+use reqwest::{Client, Proxy, Url, redirect, retry};
 use tokio::sync::Semaphore;
 
 use super::credential::{Auth, Credential, Fetcher, Source};
@@ -14,9 +14,9 @@ use super::line::{Line, causes};
 use super::pace::Pace;
 use super::policy::Policy;
 use crate::limits::MIB;
+use crate::tls::{Identity, Roots, Tls};
 use crate::{World, lock};
 
-const USER_AGENT: &str = concat!("delonix-host/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Shorter than most servers', so that a write is not sent on a connection that is closing.
 const IDLE_TIMEOUT: Duration = Duration::from_millis(1500);
@@ -31,6 +31,12 @@ pub struct Route {
     pub timeout: Duration,
     pub concurrency: u16,
     pub response_bytes: u64,
+}
+
+impl Route {
+    fn sources(&self) -> impl Iterator<Item = &Source> {
+        self.auth.sources().chain(&self.ca).chain(&self.proxy)
+    }
 }
 
 impl Default for Route {
@@ -53,8 +59,14 @@ pub struct Endpoint {
     pub(super) pace: Mutex<Pace>,
     /// Its credential has been hidden in an answer.
     pub(super) has_hidden: AtomicBool,
-    client: Mutex<Option<Client>>,
-    credential: Mutex<Option<Arc<Credential>>>,
+    opened: Mutex<Option<Opened>>,
+}
+
+/// What was made of an endpoint's sources, and the values that they had.
+struct Opened {
+    values: Vec<Option<String>>,
+    client: Client,
+    credential: Arc<Credential>,
 }
 
 impl Endpoint {
@@ -63,8 +75,7 @@ impl Endpoint {
             slots: Semaphore::new(route.concurrency.max(1).into()),
             pace: Mutex::default(),
             has_hidden: AtomicBool::default(),
-            client: Mutex::default(),
-            credential: Mutex::default(),
+            opened: Mutex::default(),
             policy,
             route,
         }
@@ -72,56 +83,58 @@ impl Endpoint {
 
     /// The names of the secrets that it takes values from.
     pub fn secrets(&self) -> impl Iterator<Item = &str> {
-        let Route { auth, ca, proxy, .. } = &self.route;
-        auth.sources().chain(ca).chain(proxy).filter_map(|source| match source {
+        self.route.sources().filter_map(|source| match source {
             Source::Secret { name, .. } => Some(name.as_str()),
             Source::Host(_) => None,
         })
     }
 
-    /// May block. A failure is not remembered, since a secret may yet be made in this run.
+    /// May block. The sources are read each time, since a file may rotate and a secret may change.
     pub(super) fn open(self: &Arc<Self>, world: &World) -> Result<Line, Fault> {
         let fetcher = Fetcher { endpoint: &self.policy.name, world };
-        // A secret may change in this run too.
-        let lasts = !self.route.auth.rotates && self.secrets().next().is_none();
-        let credential = match &mut *lock(&self.credential) {
-            Some(credential) if lasts => credential.clone(),
-            kept => kept.insert(Credential::fetch(&self.route.auth, &fetcher)?.into()).clone(),
+        let values = Vec::from_iter(self.route.sources().map(|source| source.read(world).ok()));
+        let mut opened = lock(&self.opened);
+        let Opened { client, credential, .. } = match &mut *opened {
+            Some(kept) if kept.values == values => kept,
+            stale => {
+                let credential = Credential::fetch(&self.route.auth, &fetcher)?.into();
+                stale.insert(Opened { values, client: self.client(&fetcher)?, credential })
+            }
         };
-        let client = match &mut *lock(&self.client) {
-            Some(client) => client.clone(),
-            kept => kept.insert(self.client(&fetcher)?).clone(),
-        };
-        Ok(Line { endpoint: self.clone(), client, credential })
+        Ok(Line { endpoint: self.clone(), client: client.clone(), credential: credential.clone() })
+    }
+
+    fn tls(&self, fetcher: &Fetcher) -> Result<Tls, Fault> {
+        let mut tls = Tls::default();
+        if let Some(ca) = &self.route.ca {
+            let roots = fetcher.text("ca", ca).and_then(|pem| {
+                Roots::from_pem(pem.as_bytes())
+                    .map_err(|why| fetcher.unusable("ca", &why.to_string()))
+            });
+            let help = "give a certificate in PEM; `openssl x509 -inform der` converts one";
+            tls.roots = roots.map_err(|fault| fault.with_help(help))?;
+        }
+        if let Some((cert, key)) = &self.route.auth.client_cert {
+            let cert = fetcher.text("auth.clientCert.cert", cert)?;
+            let key = fetcher.secret("auth.clientCert.key", key)?;
+            let identity = Identity::from_pem(cert.as_bytes(), key.as_bytes());
+            tls.identity = Some(
+                identity.map_err(|why| fetcher.unusable("auth.clientCert", &why.to_string()))?,
+            );
+        }
+        Ok(tls)
     }
 
     fn client(&self, fetcher: &Fetcher) -> Result<Client, Fault> {
-        crate::http::install_tls();
-        let Route { auth, ca, proxy, timeout, .. } = &self.route;
-        let mut builder = Client::builder()
-            .user_agent(USER_AGENT)
+        let Route { proxy, timeout, .. } = &self.route;
+        let builder = self.tls(fetcher)?.http_client();
+        let mut builder = (builder.map_err(|why| fetcher.unusable("ca", &why.to_string()))?)
             .no_proxy()
             .redirect(redirect::Policy::none())
             .retry(retry::never())
             // Before the request's own, so that one that never left is known as such.
             .connect_timeout(CONNECT_TIMEOUT.min(timeout.mul_f64(0.9)))
             .pool_idle_timeout(IDLE_TIMEOUT);
-        if let Some(ca) = ca {
-            let roots = Certificate::from_pem_bundle(fetcher.text("ca", ca)?.as_bytes());
-            let roots = roots.ok().filter(|roots| !roots.is_empty());
-            let none = || fetcher.unusable("ca", "it holds no PEM certificate");
-            builder = builder.tls_certs_only(roots.ok_or_else(none)?);
-        } else if !self.policy.base.is_tls() && proxy.is_none() {
-            // Reading the system's roots takes time, and fails where there are none.
-            builder = builder.tls_certs_only([]);
-        }
-        if let Some((cert, key)) = &auth.client_cert {
-            let cert = fetcher.text("auth.clientCert.cert", cert)?;
-            let key = fetcher.secret("auth.clientCert.key", key)?;
-            let bad = |_| fetcher.unusable("auth.clientCert", "it is no PEM certificate and key");
-            let identity = Identity::from_pem(format!("{cert}\n{key}\n").as_bytes());
-            builder = builder.identity(identity.map_err(bad)?);
-        }
         if let Some(proxy) = proxy {
             let bad = || fetcher.unusable("proxy", "it is not an http:// or https:// URL");
             let url = Url::parse(&fetcher.text("proxy", proxy)?).ok();
@@ -131,7 +144,6 @@ impl Endpoint {
             }
             builder = builder.proxy(Proxy::all(url).map_err(|_| bad())?);
         }
-        let setting = if auth.client_cert.is_some() { "auth.clientCert" } else { "ca" };
-        builder.build().map_err(|error| fetcher.unusable(setting, &causes(&error)))
+        builder.build().map_err(|error| fetcher.unusable("url", &causes(&error)))
     }
 }

@@ -201,10 +201,13 @@ impl Line {
             );
             return Failure { fault, left, may_pass: false };
         }
+        let is_tls = crate::tls::is_failure(&error);
         let why = causes(&error.without_url());
         let fault = transient(format!("{label} failed: {why}"));
-        if why.to_lowercase().contains("certificate") {
-            let help = "see the endpoint's `ca` and `auth.clientCert` in delonix.yaml";
+        if is_tls {
+            let help = "in delonix.yaml, the endpoint's `ca` must be the server's certificate or its \
+                        issuer's, and its `url` must have a name that the certificate is for; the \
+                        server may also want an `auth.clientCert`";
             let fault = Fault { class: FaultClass::Failed, ..fault.with_help(help) };
             return Failure { fault, left, may_pass: false };
         }

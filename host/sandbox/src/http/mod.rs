@@ -23,6 +23,7 @@ pub use self::address::BaseUrl;
 pub use self::credential::{Auth, Source};
 pub use self::endpoint::{Endpoint, Route};
 pub use self::grant::HttpGrant;
+pub(crate) use self::pace::retry_after;
 pub use self::policy::{METHODS, Policy};
 use crate::World;
 
@@ -129,12 +130,6 @@ impl Outcome {
     pub fn unsent(fault: Fault) -> Self {
         Self { result: Err(fault), changed: false }
     }
-}
-
-/// Comes before any client is made: none is built with cryptography of its own choosing.
-#[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds far faster")]
-pub fn install_tls() {
-    _ = rustls::crypto::ring::default_provider().install_default();
 }
 
 /// A request of the host's own. Any status but a success is an error.

@@ -1,7 +1,8 @@
 //! The cache on disk. An image is built in `work/`, and moves whole to `contents/`; only then does
-//! a file in `names/` lead to it. So a reader needs no lock.
+//! a file in `names/` lead to it. So a reader needs no lock. Layers stay in `blobs/` as they came,
+//! whole or in part, so that no pull fetches again what an earlier one has.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
@@ -20,6 +21,7 @@ use crate::notes::store;
 pub const PAUSE: Duration = Duration::from_millis(50);
 const NAMES: &str = "names";
 const CONTENTS: &str = "contents";
+const BLOBS: &str = "blobs";
 const WORK: &str = "work";
 const CONFIG: &str = "config.json";
 const ROOT: &str = "root";
@@ -43,13 +45,6 @@ pub struct Work {
 }
 
 impl Work {
-    /// An empty file with no name.
-    pub fn scratch(&self) -> Result<File, Fault> {
-        let path = self.folder.join("blob");
-        let file = File::create_new(&path).and_then(|file| fs::remove_file(&path).map(|()| file));
-        file.map_err(unwritable)
-    }
-
     fn publish(&self, config: &Config, place: &Path) -> io::Result<()> {
         fs::write(self.folder.join(CONFIG), serde_json::to_vec(config)?)?;
         // Far quicker than syncing each file.
@@ -122,10 +117,24 @@ impl Cache {
         built.inspect_err(|_| drop(fs::remove_dir_all(&work.folder)))
     }
 
+    /// The file of a layer, with what has come of it so far. No other pull has it until it is closed.
+    pub fn blob(&self, digest: &str, pause: &dyn Fn() -> Result<(), Fault>) -> Result<File, Fault> {
+        let mut options = File::options();
+        options.read(true).write(true).create(true).truncate(false);
+        let file = options.open(self.path(BLOBS, digest)).map_err(unwritable)?;
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(file),
+                Err(TryLockError::WouldBlock) => pause()?,
+                Err(TryLockError::Error(error)) => return Err(unwritable(error)),
+            }
+        }
+    }
+
     /// Locks the cache's layout, and clears away what killed pulls have left.
     fn take_turn(&self) -> io::Result<File> {
         self.dir.ancestors().nth(2).map_or(Ok(()), fs::create_dir_all)?;
-        for part in [NAMES, CONTENTS, WORK] {
+        for part in [NAMES, CONTENTS, BLOBS, WORK] {
             // Private, since images hold setuid programs.
             DirBuilder::new().recursive(true).mode(0o700).create(self.dir.join(part))?;
         }

@@ -55,10 +55,19 @@ impl Unpacker {
     ) -> io::Result<()> {
         self.written.clear();
         let allowance = Cell::new(LARGEST_HEADER);
-        let source = Watched { source: decompressed(layer)?, allowance: &allowance, is_cancelled };
+        let (length, mut data_end) = (Cell::new(None), 0_u64);
+        let source = decompressed(layer)?;
+        let source =
+            Watched { source, allowance: &allowance, is_cancelled, read: 0, length: &length };
         for entry in Archive::new(BufReader::with_capacity(1 << 16, source)).entries()? {
+            // Some builders end a layer with its last file's data, and Go's reader takes that.
+            let padding = data_end..data_end.next_multiple_of(512);
+            if entry.is_err() && length.get().is_some_and(|length| padding.contains(&length)) {
+                break;
+            }
             let mut entry = entry?;
             self.spend(entry.size(), 1)?;
+            data_end = entry.raw_file_position() + entry.size();
             allowance.set(u64::MAX);
             self.take(&mut entry).map_err(|error| {
                 let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
@@ -239,6 +248,9 @@ struct Watched<'a, R> {
     source: R,
     allowance: &'a Cell<u64>,
     is_cancelled: &'a dyn Fn() -> bool,
+    read: u64,
+    /// Set at the end.
+    length: &'a Cell<Option<u64>>,
 }
 
 impl<R: Read> Read for Watched<'_, R> {
@@ -247,6 +259,8 @@ impl<R: Read> Read for Watched<'_, R> {
             return Err(io::Error::other("the pull was cancelled"));
         }
         let count = self.source.read(buffer)?;
+        self.read += count as u64;
+        self.length.set((count == 0).then_some(self.read));
         let left = self.allowance.get().checked_sub(count as u64);
         let too_large =
             || io::Error::other(format!("a header is larger than {} MiB", LARGEST_HEADER >> 20));

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 use delonix_plan::Fault;
-use oci_client::secrets::RegistryAuth;
 use serde::Deserialize;
 
 use crate::SecretValues;
 use crate::node::invalid;
+use crate::registry::Login;
 
 const DOCKER_KEY: &str = ".dockerconfigjson";
 
@@ -17,11 +17,11 @@ const DOCKER_KEY: &str = ".dockerconfigjson";
 /// must not pick code.
 #[derive(Deserialize)]
 struct DockerConfig {
-    auths: BTreeMap<String, Login>,
+    auths: BTreeMap<String, Entry>,
 }
 
 #[derive(Deserialize)]
-struct Login {
+struct Entry {
     username: Option<String>,
     password: Option<String>,
     /// Both, in base64.
@@ -29,11 +29,11 @@ struct Login {
 }
 
 /// No error quotes the secret.
-pub fn of(secret: Option<&SecretValues>, registry: &str) -> Result<RegistryAuth, Fault> {
-    let Some(secret) = secret else { return Ok(RegistryAuth::Anonymous) };
+pub fn of(secret: Option<&SecretValues>, registry: &str) -> Result<Option<Login>, Fault> {
+    let Some(secret) = secret else { return Ok(None) };
     let pair = secret.get("username").cloned().zip(secret.get("password").cloned());
     let pair = pair.or_else(|| in_docker_config(secret.get(DOCKER_KEY)?, registry));
-    pair.map(|(user, password)| RegistryAuth::Basic(user, password)).ok_or_else(|| {
+    pair.map(|(user, password)| Some(Login { user, password })).ok_or_else(|| {
         invalid(format!("the secret holds no login for {registry}")).with_help(format!(
             "give it the keys `username` and `password`, or a `{DOCKER_KEY}` with the registry under `auths`"
         ))
@@ -68,9 +68,9 @@ mod tests {
             "https://index.docker.io/v1/": {"auth": "YTpiOmM="},
             "localhost:5000": {"username": "d", "password": "e"}}}"#;
         let secret = SecretValues::from([(DOCKER_KEY.into(), text.into())]);
-        let login = |registry| of(Some(&secret), registry).ok();
-        assert_eq!(login("docker.io"), Some(RegistryAuth::Basic("a".into(), "b:c".into())));
-        assert_eq!(login("localhost:5000"), Some(RegistryAuth::Basic("d".into(), "e".into())));
+        let login = |registry| of(Some(&secret), registry).ok()?.map(|it| [it.user, it.password]);
+        assert_eq!(login("docker.io").unwrap(), ["a", "b:c"]);
+        assert_eq!(login("localhost:5000").unwrap(), ["d", "e"]);
         assert_eq!(login("localhost"), None);
     }
 }

@@ -2,7 +2,6 @@
 //! cache that all the stacks of a machine share.
 
 mod cache;
-pub mod client;
 mod layer;
 mod login;
 mod name;
@@ -19,14 +18,14 @@ use std::path::{Path, PathBuf};
 
 use delonix_plan::{Code, Fault};
 use serde::{Deserialize, Deserializer, Serialize};
-use sha2::{Digest, Sha256};
 
 use self::cache::{Cache, Entry};
 use self::layer::{LIMITS, Unpacker};
 use self::name::Name;
-use self::registry::Registry;
+use self::registry::{Build, Registry};
 use crate::gate::Cancel;
 use crate::node::{failed, require_root};
+use crate::registry::{Descriptor, digest_of};
 use crate::{Node, SecretValues};
 
 #[derive(Clone, Debug)]
@@ -91,16 +90,19 @@ pub fn pull(
     {
         return Ok(image);
     }
-    let auth = login::of(login, name.reference.registry())?;
+    let login = login::of(login, name.reference.registry())?;
     let entry = node.enter(|| {
-        let registry = Registry::open(&name, auth, cancel)?;
-        let (digest, contents, manifest) = registry.manifest()?;
+        let registry = Registry::open(&name, login, cancel)?;
+        let Build { digest, contents, config, layers } = registry.build()?;
         cache.fill(&contents, &|| registry.pause(), |work| {
-            let config = registry.config(&manifest)?;
+            let config = registry.config(&config)?;
+            let fetch = |layer: &Descriptor| {
+                registry.download(layer, cache.blob(&layer.digest, &|| registry.pause())?)
+            };
             let mut unpacker =
                 Unpacker::new(&work.root, LIMITS).map_err(|error| bad(&name, error))?;
-            for layer in &manifest.layers {
-                let blob = BufReader::new(registry.download(layer, work.scratch()?)?);
+            for layer in &layers {
+                let blob = BufReader::new(fetch(layer)?);
                 let unpacked = unpacker.apply(blob, &|| registry.is_cancelled());
                 unpacked
                     .map_err(|error| bad(&name, format_args!("layer {}: {error}", layer.digest)))?;
@@ -140,10 +142,6 @@ pub fn import(
         Ok(Config { cmd: cmd.iter().map(|&word| word.into()).collect(), ..Config::default() })
     })?;
     cache.name(&name, &Entry { contents: digest.clone(), digest, imported: true }).map(drop)
-}
-
-fn digest_of(bytes: impl AsRef<[u8]>) -> String {
-    format!("sha256:{}", hex::encode(Sha256::digest(bytes)))
 }
 
 /// What the registry sent cannot be used.

@@ -3,10 +3,10 @@
 use std::fmt;
 
 use delonix_plan::Fault;
-use oci_client::Reference;
 
 use crate::log::clip;
 use crate::node::invalid;
+use crate::registry::Reference;
 
 const LONGEST: usize = 600;
 

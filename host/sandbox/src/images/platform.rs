@@ -1,14 +1,7 @@
 //! Which of an index's builds is for this machine.
 
-use oci_client::config::{Architecture, Os};
-use oci_client::manifest::{self, ImageIndexEntry};
+use crate::registry::{Descriptor, MANIFEST_TYPES};
 
-pub const MANIFEST_TYPES: [&str; 4] = [
-    manifest::OCI_IMAGE_MEDIA_TYPE,
-    manifest::OCI_IMAGE_INDEX_MEDIA_TYPE,
-    manifest::IMAGE_MANIFEST_MEDIA_TYPE,
-    manifest::IMAGE_MANIFEST_LIST_MEDIA_TYPE,
-];
 /// The variants of amd64 and arm64 that every such processor runs.
 const BASELINES: [&str; 4] = ["", "v1", "v8", "v8.0"];
 
@@ -23,19 +16,31 @@ enum Fit {
 }
 
 pub fn name() -> String {
-    format!("linux/{}", Architecture::default())
+    format!("linux/{}", architecture())
+}
+
+/// By Go's name, which images use.
+fn architecture() -> &'static str {
+    match std::env::consts::ARCH {
+        "x86_64" => "amd64",
+        "x86" => "386",
+        "aarch64" => "arm64",
+        "powerpc64" => "ppc64le",
+        "loongarch64" => "loong64",
+        same => same,
+    }
 }
 
 /// The digest of the first that fits best. An entry of an unknown type is passed over.
-pub fn choose(entries: &[ImageIndexEntry]) -> Option<&str> {
+pub fn choose(entries: &[Descriptor]) -> Option<&str> {
     let known = entries.iter().filter(|it| MANIFEST_TYPES.contains(&&*it.media_type));
     let fitting = known.filter_map(|it| Some((fit(it)?, &*it.digest)));
     fitting.min_by(|a, b| a.0.cmp(&b.0)).map(|(_, digest)| digest)
 }
 
-fn fit(entry: &ImageIndexEntry) -> Option<Fit> {
+fn fit(entry: &Descriptor) -> Option<Fit> {
     let Some(platform) = &entry.platform else { return Some(Fit::Untold) };
-    let is_ours = platform.os == Os::default() && platform.architecture == Architecture::default();
+    let is_ours = platform.os == "linux" && platform.architecture == architecture();
     let is_baseline = BASELINES.contains(&platform.variant.as_deref().unwrap_or_default());
     is_ours.then_some(if is_baseline { Fit::Baseline } else { Fit::NewerProcessor })
 }
@@ -48,8 +53,8 @@ mod tests {
 
     #[test]
     fn each_sort_of_entry_is_chosen_only_for_lack_of_a_better() {
-        let on = |os, variant: Option<&str>| json!({"os": os, "architecture": Architecture::default(), "variant": variant});
-        let image = manifest::OCI_IMAGE_MEDIA_TYPE;
+        let on = |os, variant: Option<&str>| json!({"os": os, "architecture": architecture(), "variant": variant});
+        let image = crate::registry::OCI_MANIFEST;
         let entries = [
             ("unknown", "application/x-other", on("linux", None)),
             ("foreign", image, on("freebsd", None)),
@@ -58,7 +63,7 @@ mod tests {
             ("baseline", image, on("linux", None)),
             ("second", image, on("linux", Some("v1"))),
         ];
-        let entries: [ImageIndexEntry; 6] = entries.map(|(digest, media_type, platform)| {
+        let entries: [Descriptor; 6] = entries.map(|(digest, media_type, platform)| {
             let entry =
                 json!({"digest": digest, "mediaType": media_type, "size": 1, "platform": platform});
             serde_json::from_value(entry).unwrap()

@@ -1,33 +1,27 @@
-//! One pull's exchange with a registry. Nothing leaves here that does not match its digest.
+//! One pull's exchange with a registry, from a thread that blocks.
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{Seek, Write};
 
 use delonix_plan::{Code, Fault, FaultClass};
-use futures::StreamExt;
-use oci_client::errors::OciDistributionError as Failure;
-use oci_client::manifest::{self, OciDescriptor, OciImageManifest, OciManifest};
-use oci_client::secrets::RegistryAuth;
-use oci_client::{Client, Reference, RegistryOperation};
+use reqwest::StatusCode;
 use serde::Deserialize;
-use sha2::{Digest, Sha256};
 use tokio::runtime::{Builder, Runtime};
 
 use super::layer::LIMITS;
 use super::name::{Name, is_digest};
-use super::platform::{self, MANIFEST_TYPES};
-use super::{Config, bad, cache, client, digest_of};
+use super::{Config, bad, cache, platform};
 use crate::gate::Cancel;
 use crate::log::clip;
 use crate::node::failed;
+use crate::registry::{self, Access, Descriptor, Error, Login, Manifest, Repository};
 
 const MOST_LAYERS: usize = 256;
 const LARGEST_CONFIG: u64 = 4 << 20;
 /// An index may list another.
 const MOST_INDEXES: usize = 4;
 const CONFIG_TYPES: [&str; 2] =
-    [manifest::IMAGE_CONFIG_MEDIA_TYPE, manifest::IMAGE_DOCKER_CONFIG_MEDIA_TYPE];
+    ["application/vnd.oci.image.config.v1+json", "application/vnd.docker.container.image.v1+json"];
 
 #[derive(Deserialize)]
 struct ConfigFile {
@@ -36,67 +30,68 @@ struct ConfigFile {
     config: Option<Config>,
 }
 
+/// This machine's build of an image.
+pub struct Build {
+    /// That of the manifest or index that the name stands for.
+    pub digest: String,
+    /// That of the build's own manifest.
+    pub contents: String,
+    pub config: Descriptor,
+    pub layers: Vec<Descriptor>,
+}
+
 pub struct Registry<'a> {
     name: &'a Name,
-    client: Client,
-    auth: RegistryAuth,
+    repository: Repository,
     cancel: Cancel,
     /// Its threads are in the network namespace of the one that opened this; the host's are not.
     runtime: Runtime,
 }
 
 impl<'a> Registry<'a> {
-    pub fn open(name: &'a Name, auth: RegistryAuth, cancel: Cancel) -> Result<Self, Fault> {
+    pub fn open(name: &'a Name, login: Option<Login>, cancel: Cancel) -> Result<Self, Fault> {
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build();
         let runtime = runtime.map_err(|error| failed("start a thread", error))?;
-        let client = client::new(name.reference.registry(), false, client::PATIENCE)
-            .map_err(|error| cannot_pull(name, client::causes(&*error)))?;
-        let this = Self { name, client, auth, cancel, runtime };
-        this.ask(this.client.auth(&name.reference, &this.auth, RegistryOperation::Pull))?;
-        Ok(this)
+        let opening = Repository::open(&name.reference, Access { login, ..Access::default() });
+        let repository = wait(&runtime, &cancel, opening)?.map_err(|it| explain(name, it))?;
+        Ok(Self { name, repository, cancel, runtime })
     }
 
-    /// The digest that the name stands for, and this machine's manifest with its own digest.
-    pub fn manifest(&self) -> Result<(String, String, OciImageManifest), Fault> {
-        let (digest, mut found) = self.fetch_manifest(&self.name.reference)?;
-        let mut own_digest = digest.clone();
+    pub fn build(&self) -> Result<Build, Fault> {
+        let manifest = self.repository.manifest(registry::version(&self.name.reference));
+        let (digest, mut found) = self.ask(async {
+            manifest.await.map_err(|error| match error {
+                Error::Answer { status: StatusCode::NOT_FOUND, .. } => {
+                    Error::Protocol("the registry has no such image".into())
+                }
+                error => error,
+            })
+        })?;
+        let mut contents = digest.clone();
         for _ in 0..MOST_INDEXES {
-            let OciManifest::ImageIndex(index) = &found else { break };
-            let chosen = platform::choose(&index.manifests).filter(|it| is_digest(it));
+            let Manifest::Index { manifests } = &found else { break };
+            let chosen = platform::choose(manifests).filter(|it| is_digest(it));
             let chosen = chosen.ok_or_else(|| {
                 self.bad(format_args!("it has no build for {}", platform::name()))
             })?;
-            let reference = self.name.reference.clone_with_digest(chosen.into());
-            (own_digest, found) = self.fetch_manifest(&reference)?;
+            (contents, found) = self.ask(self.repository.manifest(chosen))?;
         }
-        let OciManifest::Image(manifest) = found else {
+        let Manifest::Image { config, layers } = found else {
             return Err(self.bad(format_args!("its indexes are more than {MOST_INDEXES} deep")));
         };
-        self.check(&manifest)?;
-        Ok((digest, own_digest, manifest))
+        self.check(&config, &layers)?;
+        Ok(Build { digest, contents, config: *config, layers })
     }
 
-    fn fetch_manifest(&self, reference: &Reference) -> Result<(String, OciManifest), Fault> {
-        // The client checks the body against the reference's digest.
-        let (body, _) =
-            self.ask(self.client.pull_manifest_raw(reference, &self.auth, &MANIFEST_TYPES))?;
-        let manifest = serde_json::from_slice(&body)
-            .map_err(|_| self.bad("its manifest is neither OCI's nor Docker's of schema 2"))?;
-        Ok((digest_of(&body), manifest))
-    }
-
-    fn check(
-        &self,
-        OciImageManifest { config, layers, .. }: &OciImageManifest,
-    ) -> Result<(), Fault> {
-        let bytes = layers.iter().fold(0_u64, |sum, layer| sum.saturating_add(size_of(layer)));
+    fn check(&self, config: &Descriptor, layers: &[Descriptor]) -> Result<(), Fault> {
+        let bytes = layers.iter().fold(0_u64, |sum, layer| sum.saturating_add(layer.size));
         Err(self.bad(if !CONFIG_TYPES.contains(&&*config.media_type) {
             format!("it is no container image, but {:?}", clip(&config.media_type))
         } else if !layers.iter().chain([config]).all(|blob| is_digest(&blob.digest)) {
             "it has a digest that is not SHA-256".into()
         } else if layers.len() > MOST_LAYERS {
             format!("it has more than {MOST_LAYERS} layers")
-        } else if size_of(config) > LARGEST_CONFIG {
+        } else if config.size > LARGEST_CONFIG {
             format!("its configuration is larger than {} MiB", LARGEST_CONFIG >> 20)
         } else if bytes > LIMITS.bytes {
             format!("it is larger than {} GiB", LIMITS.bytes >> 30)
@@ -105,9 +100,8 @@ impl<'a> Registry<'a> {
         }))
     }
 
-    pub fn config(&self, manifest: &OciImageManifest) -> Result<Config, Fault> {
-        let mut bytes = Vec::new();
-        self.fetch_blob(&manifest.config, &mut bytes)?;
+    pub fn config(&self, blob: &Descriptor) -> Result<Config, Fault> {
+        let bytes = self.ask(self.repository.read(blob))?;
         let file: ConfigFile = serde_json::from_slice(&bytes).map_err(|error| {
             self.bad(format_args!("its configuration is not valid: {}", clip(&error.to_string())))
         })?;
@@ -121,67 +115,21 @@ impl<'a> Registry<'a> {
         }
     }
 
-    /// Fills an empty file, and gives it back to be read.
-    pub fn download(&self, blob: &OciDescriptor, mut file: File) -> Result<File, Fault> {
-        self.fetch_blob(blob, &mut file)?;
-        file.rewind().map_err(|error| failed("read a layer", error))?;
-        Ok(file)
-    }
-
-    fn fetch_blob(&self, blob: &OciDescriptor, sink: &mut impl Write) -> Result<(), Fault> {
-        // By its digest alone: a layer may also list URLs elsewhere.
-        let request = self.client.pull_blob_stream(&self.name.reference, blob.digest.as_str());
-        let mut chunks = self.ask(request)?.stream;
-        let damaged =
-            || self.bad(format_args!("the blob {} does not match its digest", blob.digest));
-        let (mut left, mut hasher) = (size_of(blob), Sha256::new());
-        while left > 0 {
-            let chunk = self.wait(chunks.next())?.ok_or_else(damaged)?;
-            let chunk = chunk.map_err(|error| cannot_pull(self.name, client::causes(&error)))?;
-            left = left.checked_sub(chunk.len() as u64).ok_or_else(damaged)?;
-            hasher.update(&chunk);
-            sink.write_all(&chunk).map_err(|error| failed("store a layer", error))?;
-        }
-        let is_whole = blob.digest.strip_prefix("sha256:") == Some(&hex::encode(hasher.finalize()));
-        if is_whole { Ok(()) } else { Err(damaged()) }
+    /// Completes a layer in its file, and gives that back to be read.
+    pub fn download(&self, blob: &Descriptor, mut file: File) -> Result<File, Fault> {
+        self.ask(self.repository.download(blob, &mut file)).map(|()| file)
     }
 
     pub fn pause(&self) -> Result<(), Fault> {
-        self.wait(async { tokio::time::sleep(cache::PAUSE).await })
+        wait(&self.runtime, &self.cancel, async { tokio::time::sleep(cache::PAUSE).await })
     }
 
     pub fn is_cancelled(&self) -> bool {
-        self.wait(async {}).is_err()
+        wait(&self.runtime, &self.cancel, async {}).is_err()
     }
 
-    fn wait<T>(&self, future: impl Future<Output = T>) -> Result<T, Fault> {
-        let _inside = self.runtime.enter();
-        self.cancel.clone().block_on(future)
-    }
-
-    fn ask<T>(&self, request: impl Future<Output = Result<T, Failure>>) -> Result<T, Fault> {
-        self.wait(request)?.map_err(|failure| self.explain(&failure))
-    }
-
-    fn explain(&self, failure: &Failure) -> Fault {
-        if client::is_refusal(failure) {
-            let why = match self.auth {
-                RegistryAuth::Anonymous => "the registry wants a login",
-                _ => "the registry refused the login",
-            };
-            let help =
-                "name a secret with its `username` and `password`, as in an Image's `pullSecret`";
-            return cannot_pull(self.name, why).with_help(help);
-        }
-        let fault = cannot_pull(self.name, client::causes(failure));
-        match failure {
-            Failure::DigestError(_) => self.bad("its manifest does not match its digest"),
-            _ if client::is_unknown(failure) => {
-                cannot_pull(self.name, "the registry has no such image")
-            }
-            _ if client::is_busy(failure) => Fault { class: FaultClass::Transient, ..fault },
-            _ => fault,
-        }
+    fn ask<T>(&self, request: impl Future<Output = Result<T, Error>>) -> Result<T, Fault> {
+        wait(&self.runtime, &self.cancel, request)?.map_err(|error| explain(self.name, error))
     }
 
     fn bad(&self, why: impl Display) -> Fault {
@@ -189,11 +137,23 @@ impl<'a> Registry<'a> {
     }
 }
 
-fn cannot_pull(name: &Name, why: impl Display) -> Fault {
-    Fault::failed(Code::TransferFailed, format!("cannot pull {name}: {why}"))
+fn wait<T>(runtime: &Runtime, cancel: &Cancel, work: impl Future<Output = T>) -> Result<T, Fault> {
+    let _inside = runtime.enter();
+    cancel.clone().block_on(work)
 }
 
-/// A negative size is past every limit.
-fn size_of(blob: &OciDescriptor) -> u64 {
-    blob.size.try_into().unwrap_or(u64::MAX)
+fn explain(name: &Name, error: Error) -> Fault {
+    let fault = Fault::failed(Code::TransferFailed, format!("cannot pull {name}: {error}"));
+    match error {
+        Error::Damaged(why) => bad(name, why),
+        Error::Refused { .. } => fault.with_help(
+            "check the image's name; if it is private, name a secret with its `username` and \
+             `password`, as in an Image's `pullSecret`",
+        ),
+        Error::Connection(error) if crate::tls::is_failure(&error) => {
+            fault.with_help("to trust the registry's certificate, name its file in SSL_CERT_FILE")
+        }
+        _ if error.may_pass() => Fault { class: FaultClass::Transient, ..fault },
+        _ => fault,
+    }
 }

@@ -96,7 +96,11 @@ fn a_plan_reads_the_ruleset_once_and_finds_what_was_changed_by_hand() {
         fs::read_to_string(&log).unwrap().lines().filter(|line| line.contains(word)).count()
     };
     // A write does not read the ruleset again.
-    assert!(runs_of("apply", "list") <= 1);
+    let reads = runs_of("apply", "list");
+    let looks_for_other_firewalls =
+        fs::read_to_string(&log).unwrap().matches("list chains").count();
+    assert!(reads <= looks_for_other_firewalls + 1);
+    assert!(looks_for_other_firewalls <= 3, "each Network looks, and the Container");
     assert_eq!(runs_of("plan --detailed-exitcode", ""), 1);
 
     let sound = rules(&node);

@@ -99,6 +99,7 @@ fn gather(resources: Vec<Found>, facts: &Facts) -> Vec<Found> {
             id: only.and_then(|view| view.id.clone()),
             outputs: only.map(|view| view.outputs.clone()).unwrap_or_default(),
             edges: Vec::new(),
+            after_kinds: Vec::new(),
             origins: Vec::new(),
             file: worst.view.file.clone(),
         };

@@ -135,10 +135,7 @@ fn access(
             return Err(format!("uses `{key}`, which is not supported: {remedy}"));
         }
     }
-    let source = |setting: Setting| {
-        let project = project.clone();
-        Source::Host(Arc::new(move || project.setting(&setting)))
-    };
+    let source = |setting| project.host_source(setting);
     let inline = |entry, key| text(entry, key).map(|it| source(Setting::Text(it.into())));
     let file = |entry, key| text(entry, key).map(|it| source(Setting::File { file: dir.join(it) }));
     let pem = |entry, key| {
@@ -158,7 +155,6 @@ fn access(
         server: BaseUrl::parse(server).map_err(|why| format!("has a `server` that {why}"))?,
         auth: Auth {
             bearer: file(user, "tokenFile").or_else(|| inline(user, "token")),
-            rotates: text(user, "tokenFile").is_some(),
             client_cert,
             ..Auth::default()
         },

@@ -1,18 +1,21 @@
-//! A `postgres://` URL. No error here quotes it, since it may hold a password.
+//! Where a `postgres://` URL leads, and as whom.
 
 use std::env;
 use std::os::unix::ffi::OsStringExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use percent_encoding::percent_decode_str;
 use tokio_postgres::Config;
 use tokio_postgres::config::Host;
 
 use super::link::explain;
+use super::parameters::Parameters;
+use super::passfile;
 use super::tls::Tls;
 
 const PATIENCE: Duration = Duration::from_secs(15);
+/// Where Debian's and Red Hat's psql look, if no host is named.
+const SOCKETS: &str = "/var/run/postgresql";
 
 #[derive(Clone)]
 pub struct Address {
@@ -20,87 +23,33 @@ pub struct Address {
     pub(super) tls: Tls,
     /// How long the server may be silent before it counts as gone.
     pub(super) patience: Duration,
-}
-
-/// A URL, cut where its credentials and its parameters are. All is still percent-encoded.
-struct Parts<'a> {
-    scheme: &'a str,
-    user: &'a str,
-    password: Option<&'a str>,
-    /// The hosts and the database.
-    place: &'a str,
-    parameters: Vec<&'a str>,
-}
-
-impl<'a> Parts<'a> {
-    fn of(url: &'a str) -> Result<Self, String> {
-        let (scheme, rest) = url.split_once("://").ok_or("it must start with postgres://")?;
-        let (login, rest) = rest.rsplit_once('@').unwrap_or(("", rest));
-        if login.contains(['/', '?']) {
-            return Err(
-                "in a password or a parameter, write @ as %40, / as %2F and ? as %3F".into()
-            );
-        }
-        let (user, password) = login.split_once(':').map_or((login, None), |(a, b)| (a, Some(b)));
-        let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
-        let parameters = query.split('&').filter(|it| !it.is_empty()).collect();
-        let mut parts = Self { scheme, user, password, place, parameters };
-        parts.password = parts.take("password").or(password);
-        Ok(parts)
-    }
-
-    /// Of several with one name, the last counts.
-    fn take(&mut self, name: &str) -> Option<&'a str> {
-        let mut found = None;
-        self.parameters.retain(|parameter| match parameter.split_once('=') {
-            Some((key, value)) if decode(key) == name => {
-                found = Some(value);
-                false
-            }
-            _ => true,
-        });
-        found
-    }
-
-    fn without_password(&self) -> String {
-        let Self { scheme, user, place, parameters, .. } = self;
-        let at = if user.is_empty() { "" } else { "@" };
-        let mark = if parameters.is_empty() { "" } else { "?" };
-        format!("{scheme}://{user}{at}{place}{mark}{}", parameters.join("&"))
-    }
-}
-
-fn decode(text: &str) -> String {
-    percent_decode_str(text).decode_utf8_lossy().into_owned()
-}
-
-/// `None` for what is no URL.
-pub fn without_password(url: &str) -> Option<String> {
-    Parts::of(url).ok().map(|parts| parts.without_password())
+    /// The file that gave the password.
+    passfile: Option<PathBuf>,
 }
 
 impl Address {
-    /// A file that the URL names is looked for from `dir`. Nothing is read yet.
+    /// A file that the URL names is looked for from `dir`. No error quotes the URL.
     pub fn parse(url: &str, dir: &Path) -> Result<Self, String> {
-        let mut parts = Parts::of(url)?;
-        let mut setting = |name, variable| {
-            parts.take(name).map(decode).or(env::var(variable).ok()).filter(|it| !it.is_empty())
-        };
-        let (mode, root) =
-            (setting("sslmode", "PGSSLMODE"), setting("sslrootcert", "PGSSLROOTCERT"));
-        let tls = Tls::new(mode.as_deref(), root.as_deref(), dir)?;
+        let variable = |name: &str| env::var_os(name).map(OsStringExt::into_vec);
+        Self::of(&Parameters::new(url, variable)?, dir)
+    }
 
-        let mut config: Config = parts.without_password().parse().map_err(|e| explain(&e))?;
+    fn of(parameters: &Parameters, dir: &Path) -> Result<Self, String> {
+        let mut config: Config = parameters.for_driver().parse().map_err(|it| explain(&it))?;
         if config.get_hosts().is_empty() {
-            return Err("it names no host".into());
+            let addresses = Vec::from_iter(config.get_hostaddrs().iter().map(ToString::to_string));
+            match addresses.is_empty() {
+                true => _ = config.host(SOCKETS),
+                false => addresses.into_iter().for_each(|address| _ = config.host(address)),
+            }
         }
-        let given = parts.password.filter(|it| !it.is_empty());
-        let given = given.map(|password| Vec::from_iter(percent_decode_str(password)));
-        if let Some(password) = given.or(env::var_os("PGPASSWORD").map(OsStringExt::into_vec)) {
-            config.password(password);
+        if config.get_user().is_none() {
+            let user = uzers::get_effective_username().ok_or("it names no user")?;
+            config.user(user.to_string_lossy());
         }
         if config.get_application_name().is_none() {
-            config.application_name("delonix-host");
+            let fallback = parameters.text("fallback_application_name");
+            config.application_name(fallback.unwrap_or("delonix-host".into()));
         }
         let patience = config.get_tcp_user_timeout().map_or(PATIENCE, |given| {
             (*given).clamp(Duration::from_secs(1), Duration::from_secs(3600))
@@ -108,57 +57,123 @@ impl Address {
         if config.get_connect_timeout().is_none() {
             config.connect_timeout(patience);
         }
-        Ok(Self { config, tls, patience })
+        let named = parameters.text("passfile").map(|file| dir.join(file));
+        let passfile = named.or_else(|| Some(env::home_dir()?.join(".pgpass")));
+        let mut address = Self { config, tls: Tls::new(parameters, dir)?, patience, passfile };
+        let given = parameters.bytes("password").map(Vec::from);
+        let filed = given.is_none().then(|| address.filed_password()).flatten();
+        address.passfile.take_if(|_| filed.is_none());
+        if let Some(password) = given.or(filed.map(Into::into)) {
+            address.config.password(password);
+        }
+        Ok(address)
+    }
+
+    /// The driver takes one for all hosts, so the file must give them the same.
+    fn filed_password(&self) -> Option<String> {
+        let (file, user) = (self.passfile.as_ref()?, self.config.get_user()?);
+        let of = |(host, port): (String, u16)| {
+            let host = if host == SOCKETS { "localhost" } else { &host };
+            passfile::password(file, [host, &port.to_string(), self.database(), user])
+        };
+        self.servers().map(of).reduce(|one, other| one.filter(|it| Some(it) == other.as_ref()))?
+    }
+
+    fn servers(&self) -> impl Iterator<Item = (String, u16)> {
+        let ports = self.config.get_ports();
+        self.config.get_hosts().iter().enumerate().map(|(index, host)| {
+            let name = match host {
+                Host::Tcp(name) => name.clone(),
+                Host::Unix(dir) => dir.to_string_lossy().into(),
+            };
+            (name, ports.get(index).or(ports.first()).copied().unwrap_or(5432))
+        })
+    }
+
+    fn database(&self) -> &str {
+        self.config.get_dbname().or(self.config.get_user()).unwrap_or_default()
     }
 
     /// The servers and the database: the same for all who share them.
     pub fn name(&self) -> String {
-        let (config, ports) = (&self.config, self.config.get_ports());
-        let server = |(index, host): (usize, &Host)| {
-            let port = ports.get(index).or(ports.first()).unwrap_or(&5432);
-            match host {
-                Host::Tcp(name) if name.contains(':') => format!("[{name}]:{port}"),
-                Host::Tcp(name) => format!("{name}:{port}"),
-                Host::Unix(dir) => format!("{}:{port}", dir.to_string_lossy().replace('/', "%2F")),
-            }
+        let server = |(host, port): (String, u16)| match host.starts_with('/') {
+            true => format!("{}:{port}", host.replace('/', "%2F")),
+            false if host.contains(':') => format!("[{host}]:{port}"),
+            false => format!("{host}:{port}"),
         };
-        let servers = Vec::from_iter(config.get_hosts().iter().enumerate().map(server)).join(",");
-        let database = config.get_dbname().or(config.get_user()).unwrap_or_default();
-        format!("postgres://{servers}/{database}")
+        let servers = Vec::from_iter(self.servers().map(server)).join(",");
+        format!("postgres://{servers}/{}", self.database())
     }
 
-    pub fn root_file(&self) -> Option<&Path> {
-        self.tls.root_file()
+    /// Those that hold its roots and credentials.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.tls.files().chain(&self.passfile).cloned().collect()
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::state::postgres::without_password;
+
+    fn parse(url: &str, variables: &str) -> Result<Address, String> {
+        let variable = |name: &str| {
+            let mut all = variables.split(' ').filter_map(|pair| pair.split_once('='));
+            all.find(|(own, _)| *own == name).map(|(_, value)| value.into())
+        };
+        Address::of(&Parameters::new(url, variable)?, Path::new("/"))
+    }
 
     #[test]
-    fn a_password_is_found_wherever_it_stands_and_is_in_no_name_or_error() {
-        let parse = |url| Address::parse(url, Path::new("/"));
+    fn a_password_is_found_wherever_it_stands_and_is_in_no_name() {
         for (url, password, open) in [
             ("postgres://ci:hid%2Fden@db/s", "hid/den", "postgres://ci@db/s"),
             ("postgresql://ci:a@hid:den@db:5432/s", "a@hid:den", "postgresql://ci@db:5432/s"),
             ("postgres://db/s?p%61ssword=hid&user=ci", "hid", "postgres://db/s?user=ci"),
+            ("postgres://ci:@db/s", "env", "postgres://ci@db/s"),
         ] {
-            let address = parse(url).unwrap();
+            let address = parse(url, "PGPASSWORD=env").unwrap();
             assert_eq!(address.config.get_password(), Some(password.as_bytes()));
             assert_eq!(address.name(), "postgres://db:5432/s");
             assert_eq!(without_password(url).unwrap(), open);
         }
-        for (url, problem) in [
-            ("postgres://ci:a/hid@db/s", "%2F"),
-            ("postgres://db/s?password=a@hid", "%40"),
-            ("postgres://ci:hid", "port"),
-            ("postgres://ci:hid@/s", "no host"),
-            ("postgres://ci:hid@db/s?sslmod=require", "sslmod"),
-            ("postgres://ci:hid@db/s?sslmode=verify", "verify-full"),
-            ("postgres://ci:hid@db/s?sslmode=require&sslrootcert=system", "verify-full"),
+    }
+
+    /// As `PQconninfoParse` and `PQconndefaults` of libpq 17 have them.
+    #[test]
+    fn the_query_overrides_the_url_and_variables_fill_in_what_that_leaves_out() {
+        let all = "PGHOST=env PGPORT=7 PGDATABASE=theirs PGUSER=them";
+        for (url, variables, place) in [
+            ("postgres://", all, "env:7/theirs"),
+            ("postgres://db/s", all, "db:7/s"),
+            ("postgres://db:1/s?host=other&port=2&dbname=t", all, "other:2/t"),
+            ("postgres://a:1,b/s", all, "a:1,b:5432/s"),
+            ("postgres://ci@[::1]", "PGPORT=7", "[::1]:7/ci"),
+            ("postgres://:5/it's%5C", "", "%2Fvar%2Frun%2Fpostgresql:5/it's\\"),
+            ("postgres://%2Ftmp/s?ssl=true&keepalives_count=3", "", "%2Ftmp:5432/s"),
+            ("postgres:///s", "PGHOSTADDR=10.0.0.1 PGGSSENCMODE=disable", "10.0.0.1:5432/s"),
         ] {
-            let error = parse(url).err().unwrap();
+            assert_eq!(parse(url, variables).unwrap().name(), format!("postgres://{place}"));
+        }
+    }
+
+    #[test]
+    fn what_cannot_be_honoured_is_refused_by_name_and_with_no_password() {
+        for (url, variables, problem) in [
+            ("postgres://ci:a/hid@db/s", "", "%2F"),
+            ("postgres://db/s?password=a@hid", "", "%40"),
+            ("postgres://ci:hid", "", "port"),
+            ("postgres://ci:hid@db/s?sslmod=require", "", "sslmod"),
+            ("postgres://ci:hid@db/s?sslmode=verify", "", "verify-full"),
+            ("postgres://ci:hid@db/s?sslmode=require&sslrootcert=system", "", "verify-full"),
+            ("postgres://db/s?sslpassword=hid", "", "`sslpassword` is not supported"),
+            ("postgres://db/s?target_session_attrs=standby", "", "target_session_attrs"),
+            ("postgres://db/s?sslnegotiation=direct", "", "`sslnegotiation=direct` needs"),
+            ("postgres://db/s", "PGSERVICE=hid", "`PGSERVICE` is not supported"),
+            ("postgres://db/s", "PGREQUIREAUTH=md5", "`PGREQUIREAUTH`"),
+            ("postgres://db/s", "PGGSSENCMODE=require", "only as disable or prefer"),
+        ] {
+            let error = parse(url, variables).err().unwrap();
             assert!(error.contains(problem) && !error.contains("hid"), "{url}: {error}");
         }
     }

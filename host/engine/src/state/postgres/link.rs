@@ -103,7 +103,7 @@ impl Link {
         Ok(others.is_ok_and(|it| it == first) || second != first || own()? != first)
     }
 
-    async fn open(Address { mut config, tls, patience }: Address) -> Attempt<Self> {
+    async fn open(Address { mut config, tls, patience, .. }: Address) -> Attempt<Self> {
         let is_local = config.get_hosts().iter().all(|host| matches!(host, Host::Unix(_)));
         let tls = if is_local { Tls::off() } else { tls };
         let (connector, (first, second)) = (tls.connector()?, tls.attempts());

@@ -6,6 +6,8 @@
 mod address;
 mod advisory;
 mod link;
+mod parameters;
+mod passfile;
 mod rows;
 mod tls;
 
@@ -16,8 +18,9 @@ use std::sync::{Arc, Mutex};
 use delonix_plan::{Code, Diagnostic, Key, Record};
 use tokio_postgres::error::SqlState;
 
-pub use self::address::{Address, without_password};
+pub use self::address::Address;
 use self::link::{Attempt, Link, explain};
+pub use self::parameters::without_password;
 use self::rows::FORMAT;
 use super::{Entry, HOST, Loss, Portable, Result, Snapshot, Space, Store, Stores, Tenure, lock};
 use crate::locked;

@@ -1,25 +1,20 @@
-//! `sslmode` and `sslrootcert`, as libpq means them.
+//! `sslmode`, `sslrootcert`, `sslcert` and `sslkey`, as libpq means them.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{self, WebPkiSupportedAlgorithms};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
-use rustls::{
-    CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
-};
+use delonix_sandbox::tls::{self, Identity};
 use tokio_postgres::config::SslMode;
 use tokio_postgres_rustls::MakeRustlsConnect;
+
+use super::parameters::Parameters;
 
 #[derive(Clone)]
 pub struct Tls {
     mode: Mode,
     /// Where there are any, the server's chain is checked in every mode.
     roots: Option<Roots>,
+    /// The files of the client's certificate and its key.
+    identity: Option<[PathBuf; 2]>,
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -39,15 +34,20 @@ enum Roots {
 }
 
 impl Tls {
-    pub fn new(mode: Option<&str>, root: Option<&str>, dir: &Path) -> Result<Self, String> {
-        let usual = || std::env::home_dir().map(|home| home.join(".postgresql/root.crt"));
-        let roots = match root {
-            Some("system") => Some(Roots::System),
-            Some(file) => Some(Roots::File(dir.join(file))),
-            None => usual().filter(|file| file.exists()).map(Roots::File),
+    pub fn new(parameters: &Parameters, dir: &Path) -> Result<Self, String> {
+        let usual = |name| std::env::home_dir().map(|home| home.join(".postgresql").join(name));
+        let file = |parameter, name| match parameters.text(parameter) {
+            Some(file) => Some(dir.join(file)),
+            None => usual(name).filter(|file| file.exists()),
         };
-        let is_public = matches!(roots, Some(Roots::System));
-        let mode = match mode.unwrap_or(if is_public { "verify-full" } else { "prefer" }) {
+        let is_public = parameters.bytes("sslrootcert") == Some(b"system");
+        let roots = match is_public {
+            true => Some(Roots::System),
+            false => file("sslrootcert", "root.crt").map(Roots::File),
+        };
+        let mode = parameters.text("sslmode");
+        let mode = match mode.as_deref().unwrap_or(if is_public { "verify-full" } else { "prefer" })
+        {
             "disable" => Mode::Disable,
             "allow" => Mode::Allow,
             "prefer" => Mode::Prefer,
@@ -63,18 +63,29 @@ impl Tls {
         if is_public && mode != Mode::VerifyFull {
             return Err("`sslrootcert=system` needs `sslmode=verify-full`".into());
         }
-        Ok(Self { mode, roots: roots.filter(|_| mode != Mode::Disable) })
+        if mode < Mode::Require && parameters.bytes("sslnegotiation") == Some(b"direct") {
+            return Err("`sslnegotiation=direct` needs `sslmode=require`, or a stricter one".into());
+        } else if mode == Mode::Disable {
+            return Ok(Self::off());
+        }
+        if let Some(list) = usual("root.crl").filter(|it| roots.is_some() && it.exists()) {
+            return Err(format!("revocation lists such as {} are not supported", list.display()));
+        }
+        let identity = match (file("sslcert", "postgresql.crt"), file("sslkey", "postgresql.key")) {
+            (Some(certificate), Some(key)) => Some([certificate, key]),
+            (Some(_), None) => return Err("`sslcert` needs `sslkey`".into()),
+            (None, _) => None,
+        };
+        Ok(Self { mode, roots, identity })
     }
 
     pub fn off() -> Self {
-        Self { mode: Mode::Disable, roots: None }
+        Self { mode: Mode::Disable, roots: None, identity: None }
     }
 
-    pub fn root_file(&self) -> Option<&Path> {
-        match &self.roots {
-            Some(Roots::File(file)) => Some(file),
-            _ => None,
-        }
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        let root = if let Some(Roots::File(file)) = &self.roots { Some(file) } else { None };
+        root.into_iter().chain(self.identity.iter().flatten())
     }
 
     /// How to connect, and how to if that fails.
@@ -88,103 +99,31 @@ impl Tls {
         }
     }
 
-    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds far faster")]
     pub fn connector(&self) -> Result<MakeRustlsConnect, String> {
-        if self.mode >= Mode::VerifyCa && self.roots.is_none() {
-            return Err("this `sslmode` needs `sslrootcert`: a file, or `system`".into());
-        }
-        let provider = Arc::new(crypto::ring::default_provider());
-        let verifier = Verifier {
-            trust: self.roots.as_ref().map(Trust::load).transpose()?,
-            checks_name: self.mode == Mode::VerifyFull,
-            algorithms: provider.signature_verification_algorithms,
+        let roots = match &self.roots {
+            None if self.mode >= Mode::VerifyCa => {
+                return Err("this `sslmode` needs `sslrootcert`: a file, or `system`".into());
+            }
+            None => tls::Roots::Unchecked,
+            Some(Roots::System) => tls::Roots::System,
+            Some(Roots::File(file)) => tls::Roots::from_pem(&read(file)?)
+                .map_err(|_| format!("{} has no root certificate", file.display()))?,
         };
-        let mut config = ClientConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()
-            .map_err(|error| error.to_string())?
-            .dangerous()
-            .with_custom_certificate_verifier(Arc::new(verifier))
-            .with_no_client_auth();
+        let identity = match &self.identity {
+            Some([certificate, key]) => Some(
+                Identity::from_pem(&read(certificate)?, &read(key)?)
+                    .map_err(|why| format!("cannot use `sslcert` and `sslkey`: {why}"))?,
+            ),
+            None => None,
+        };
+        let tls = tls::Tls { roots, ignores_name: self.mode != Mode::VerifyFull, identity };
+        let mut config = tls.config().map_err(|error| error.to_string())?;
         // `sslnegotiation=direct` needs it.
         config.alpn_protocols = vec![b"postgresql".into()];
         Ok(MakeRustlsConnect::new(config))
     }
 }
 
-#[derive(Debug)]
-struct Trust {
-    certificates: Vec<CertificateDer<'static>>,
-    store: RootCertStore,
-}
-
-impl Trust {
-    fn load(roots: &Roots) -> Result<Self, String> {
-        let (certificates, name) = match roots {
-            Roots::System => (rustls_native_certs::load_native_certs().certs, "the system".into()),
-            Roots::File(file) => {
-                let read = CertificateDer::pem_file_iter(file).and_then(Iterator::collect);
-                let name = file.display().to_string();
-                (read.map_err(|error| format!("cannot read {name}: {error}"))?, name)
-            }
-        };
-        let mut store = RootCertStore::empty();
-        match store.add_parsable_certificates(certificates.iter().cloned()) {
-            (0, _) => Err(format!("{name} has no root certificate")),
-            _ => Ok(Self { certificates, store }),
-        }
-    }
-}
-
-/// Makes the checks of rustls, but only those that the mode asks for.
-#[derive(Debug)]
-struct Verifier {
-    trust: Option<Trust>,
-    checks_name: bool,
-    algorithms: WebPkiSupportedAlgorithms,
-}
-
-impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(
-        &self,
-        own: &CertificateDer<'_>,
-        chain: &[CertificateDer<'_>],
-        name: &ServerName<'_>,
-        _ocsp: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, Error> {
-        let Some(trust) = &self.trust else { return Ok(ServerCertVerified::assertion()) };
-        let (parsed, all) = (ParsedCertificate::try_from(own)?, self.algorithms.all);
-        match verify_server_cert_signed_by_trust_anchor(&parsed, &trust.store, chain, now, all) {
-            // A self-signed certificate may be its own root. Its dates are checked before this.
-            Err(Error::InvalidCertificate(CertificateError::Other(_)))
-                if trust.certificates.iter().any(|root| root[..] == own[..]) => {}
-            checked => checked?,
-        }
-        if self.checks_name {
-            verify_server_name(&parsed, name)?;
-        }
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
-    }
+fn read(file: &Path) -> Result<Vec<u8>, String> {
+    crate::read_bytes(file, 1 << 20).map_err(|error| error.message)
 }
