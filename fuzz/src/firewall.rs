@@ -4,8 +4,10 @@ mod choose;
 mod packet;
 
 use arbitrary::Unstructured;
-use delonix_sandbox::firewall::FirewallGrant;
-use delonix_sandbox::fuzzing::{Gate, Line, Purpose, Rule, Tag, lines, validate};
+use delonix_local::Grantee;
+use delonix_local::capabilities::firewall::{
+    FilterStage, FirewallGrant, NftRule, Purpose, Rule, Tag, lines, validate,
+};
 use serde_json::{Value, json};
 
 use crate::{BETWEEN, Target, documents, seeds};
@@ -44,7 +46,7 @@ fn check(input: &[u8]) {
 
     let lines = lines(&tag, &rules);
     lines.iter().for_each(|line| check_line(line, &rules));
-    for gate in Gate::ALL {
+    for gate in FilterStage::ALL {
         let (found, meant) = (packet.fate_in_nft(gate, &lines), packet.fate(gate, &rules));
         assert_eq!(found, meant, "{packet:?} at {gate:?} of {rules:#?}");
     }
@@ -54,7 +56,7 @@ fn check(input: &[u8]) {
 }
 
 /// A line names only the links that the grant was asked about, and reads back as its rule.
-fn check_line(line: &Line, rules: &[Rule]) {
+fn check_line(line: &NftRule, rules: &[Rule]) {
     let is_named = |link: &str| rules.iter().any(|rule| rule.links().contains(&link));
     let names_link = |test: &&Value| {
         test["op"] == "==" && test["left"]["meta"]["key"].as_str().is_some_and(is_link_key)
@@ -83,7 +85,7 @@ fn is_link_key(key: &str) -> bool {
 
 fn check_grant(grant: &FirewallGrant, rules: &[Rule]) {
     assert_eq!(&serde_json::from_value::<FirewallGrant>(json!(grant)).unwrap(), grant);
-    let Err(denial) = grant.check("Fence", rules) else {
+    let Err(denial) = grant.check(&Grantee::named("Fence"), rules) else {
         let has_link = |link: &&str| {
             grant.links.iter().any(|start| link.starts_with(start.trim_end_matches('*')))
         };
@@ -96,5 +98,8 @@ fn check_grant(grant: &FirewallGrant, rules: &[Rule]) {
     let shown = documents(help.split_once('\n').unwrap().1.as_bytes()).pop().expect(&help);
     let shown = shown["grants"]["Fence"]["firewall"].clone();
     let enough: FirewallGrant = serde_json::from_value(shown).expect(&help);
-    assert!(enough.check("Fence", rules).is_ok(), "the grant is not enough: {help}");
+    assert!(
+        enough.check(&Grantee::named("Fence"), rules).is_ok(),
+        "the grant is not enough: {help}"
+    );
 }

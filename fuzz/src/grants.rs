@@ -4,8 +4,10 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
-use delonix_sandbox::fuzzing::{self, Access, is_within, normalise, yaml_text};
-use delonix_sandbox::http::{BaseUrl, METHODS, Policy, Request, Url};
+use delonix_linux::path::{is_within, normalise};
+use delonix_local::capabilities::http::{BaseUrl, HttpPolicy, HttpRequest, METHODS, Url};
+use delonix_local::fuzzing::Access;
+use delonix_local::{fuzzing, yaml_text};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
@@ -42,7 +44,7 @@ fn paths(input: &[u8]) {
         path.starts_with(root) && (!path.starts_with(&data_root) || root.starts_with(&data_root))
     };
     let expected = [opens(&write), opens(&write) || opens(&read)];
-    let policy = fuzzing::Policy { read: vec![read], write: vec![write], data_root };
+    let policy = fuzzing::PathPolicy { read: vec![read], write: vec![write], data_root };
     assert_eq!([Access::Write, Access::Read].map(|it| policy.allows(&path, it)), expected);
 
     let (text, shown) = (&written[3], yaml_text(&written[3]));
@@ -85,11 +87,11 @@ fn request(input: &[u8]) {
         }
     }
 
-    let policy = Policy {
+    let policy = HttpPolicy {
         methods: Some(vec!["GET".into()]),
         read_posts: vec![read_post.to_string()],
         credential_header: Some("X-Key".into()),
-        ..Policy::open("api", base)
+        ..HttpPolicy::open("api", base)
     };
     let method = if body.is_empty() { METHODS[input.len() % METHODS.len()] } else { "POST" };
     match policy.admit(method, &target, &[(name.into(), value.into())], body.as_bytes().into()) {
@@ -99,7 +101,7 @@ fn request(input: &[u8]) {
 }
 
 /// What must hold of a request to an endpoint that allows only reads.
-fn only_reads(request: &Request, home: &Url, read_post: &str) {
+fn only_reads(request: &HttpRequest, home: &Url, read_post: &str) {
     assert!(request.is_read && ["GET", "POST"].contains(&request.method.as_str()));
     if request.method == "POST" && !read_post.contains(['%', ';', '\\', '.']) {
         let found = served(&request.url, 1).split_off(served(home, 1).len());

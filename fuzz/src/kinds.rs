@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use delonix_plugin::{Action, Definition, Expr, Loaded, Root, Step, Test, Url, Values, load};
+use delonix_plugin::{Definition, Expr, Loaded, Root, Step, StepAction, Test, Url, Values, load};
 use serde_json::{Value, json};
 
 use crate::{BETWEEN, Target, documents, input, seeds};
@@ -125,7 +125,7 @@ fn check_loaded(Loaded { definition, documents }: &Loaded, text: &str) {
 fn a_value_is_one_literal_of_a_path(text: &str) {
     static KIND: LazyLock<Definition> =
         LazyLock::new(|| Definition::read(&documents(SMALL.as_bytes())[0], &[]).unwrap());
-    let Action::Extract { path, .. } = &KIND.actual.steps[0].action else { unreachable!() };
+    let StepAction::Extract { path, .. } = &KIND.actual.steps[0].action else { unreachable!() };
     let (items, values) = (json!([text, format!("{text}."), 1]), json!({ "name": text }));
     assert_eq!(path.select(&items, &Everywhere(values)), Ok(vec![&json!(text)]));
 }
@@ -158,9 +158,9 @@ impl Run<'_> {
         }
     }
 
-    fn action(&self, action: &Action, only_reads: bool) {
+    fn action(&self, action: &StepAction, only_reads: bool) {
         match action {
-            Action::Call(call) => {
+            StepAction::Call(call) => {
                 let writes = ["PUT", "PATCH", "DELETE"].contains(&&*call.method);
                 assert!(!(only_reads && writes), "`actual-state` writes");
                 let is_declared = self.definition.endpoints.values().any(|it| *it == call.endpoint);
@@ -172,17 +172,17 @@ impl Run<'_> {
                 }
                 call.until.iter().for_each(|until| self.test(&until.condition));
             }
-            Action::Extract { input, path } => {
+            StepAction::Extract { input, path } => {
                 self.exprs([input]);
                 _ = path.select(&json!([self.values.0, [1, "a"]]), &self.values);
             }
-            Action::Compare(tests) => tests.iter().flatten().for_each(|test| self.test(test)),
-            Action::Observe(it) => self.exprs([&it.id, &it.fields, &it.outputs]),
-            Action::Assert { condition, message } => {
+            StepAction::Compare(tests) => tests.iter().flatten().for_each(|test| self.test(test)),
+            StepAction::Observe(it) => self.exprs([&it.id, &it.fields, &it.outputs]),
+            StepAction::Assert { condition, message } => {
                 self.test(condition);
                 self.exprs([message]);
             }
-            Action::Group { steps, slots, result } => {
+            StepAction::Group { steps, slots, result } => {
                 slots.clone().for_each(|slot| self.slot(slot));
                 self.steps(steps, only_reads);
                 self.exprs([result]);

@@ -10,7 +10,7 @@ mod seeds;
 
 use std::borrow::Cow;
 
-use delonix_yaml::{Limits, Source};
+use delonix_yaml::{Source, YamlLimits};
 use serde_json::Value;
 
 pub struct Target {
@@ -42,7 +42,7 @@ fn input(fields: &[&str]) -> Vec<u8> {
 /// The documents that can be read.
 fn documents(text: &[u8]) -> Vec<Value> {
     let Ok(source) = Source::decode("input", text.into()) else { return Vec::new() };
-    let limits = Limits { document_bytes: 1 << 16, ..Limits::default() };
+    let limits = YamlLimits { document_bytes: 1 << 16, ..YamlLimits::default() };
     delonix_yaml::parse(&source, &limits).flatten().map(|document| document.value).collect()
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use delonix_plugin::{Definition, Field, Id, Pipeline, SUSPENDED, Shape};
+use delonix_plugin::{Definition, Field, FieldShape, Id, Pipeline, SUSPENDED};
 use delonix_sdk::prelude::*;
 
 use crate::execute::{self, Mode, entry};
@@ -162,13 +162,15 @@ fn may_appear(run: &Run) -> bool {
 /// Makes of a wanted value the one to send: a field that was taken out becomes its `clearWith`,
 /// and a map keeps the keys that are not ours, which `merged` holds.
 fn prepare(field: &Field, wanted: &mut Value, applied: &Value, merged: &Value) {
-    let (Shape::Object(fields), Value::Object(wanted)) = (&field.shape, wanted) else { return };
+    let (FieldShape::Object(fields), Value::Object(wanted)) = (&field.shape, wanted) else {
+        return;
+    };
     for (name, field) in fields {
         let (applied, merged) = (&applied[name], &merged[name]);
         let is_taken_out = !wanted.contains_key(name) && !applied.is_null();
         let is_map = match &field.shape {
-            Shape::Object(fields) => fields.is_empty(),
-            shape => matches!(shape, Shape::Map(_)),
+            FieldShape::Object(fields) => fields.is_empty(),
+            shape => matches!(shape, FieldShape::Map(_)),
         };
         let is_shared = is_map && merged.as_object().is_some_and(|left| !left.is_empty());
         match (&field.clear_with, &field.shape, merged) {
@@ -184,7 +186,7 @@ fn prepare(field: &Field, wanted: &mut Value, applied: &Value, merged: &Value) {
                 );
                 wanted.insert(name.clone(), whole.into());
             }
-            (_, Shape::Object(_), _) if is_taken_out => {
+            (_, FieldShape::Object(_), _) if is_taken_out => {
                 let mut cleared = json!({});
                 prepare(field, &mut cleared, applied, merged);
                 wanted.extend((cleared != json!({})).then(|| (name.clone(), cleared)));
@@ -198,7 +200,9 @@ fn prepare(field: &Field, wanted: &mut Value, applied: &Value, merged: &Value) {
 
 /// Adds the fields that no manifest has set, as the server has them.
 fn keep_others(field: &Field, wanted: &mut Value, applied: &Value, merged: &Value) {
-    let (Shape::Object(fields), Value::Object(wanted)) = (&field.shape, wanted) else { return };
+    let (FieldShape::Object(fields), Value::Object(wanted)) = (&field.shape, wanted) else {
+        return;
+    };
     for (name, field) in fields.iter().filter(|(name, _)| !merged[name].is_null()) {
         match wanted.get_mut(name) {
             Some(inner) => keep_others(field, inner, &applied[name], &merged[name]),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use delonix_plugin::{Action, Expr, OnError, Path, Root, Step, Test};
+use delonix_plugin::{Expr, OnError, Root, Step, StepAction, Test, ValuePath};
 use delonix_sdk::ErrorClass;
 use delonix_sdk::prelude::*;
 
@@ -39,7 +39,7 @@ pub fn steps(steps: &[Step], mut runs: Runs, mode: Mode) {
 /// A write that the server refused has failed its step. The `assert` that was to judge its status
 /// may say why better.
 fn reword(step: &Step, run: &mut Run) {
-    if let (Action::Assert { condition, message }, None) = (&step.action, &step.when)
+    if let (StepAction::Assert { condition, message }, None) = (&step.action, &step.when)
         && run.error.is_some()
         && run.heard.refusal.is_some()
         && run.holds(condition).is_ok_and(|holds| !holds)
@@ -148,16 +148,16 @@ fn attempt(step: &Step, runs: &mut Runs, mode: Mode) {
     }
 }
 
-fn act(action: &Action, mut runs: Runs, mode: Mode) {
+fn act(action: &StepAction, mut runs: Runs, mode: Mode) {
     let mut each = |work: &dyn Fn(&mut Run) -> Result<()>| {
         runs.iter_mut().for_each(|run| _ = guard(run, work));
     };
     match action {
-        Action::Call(call) => fetch::call(call, runs, mode),
-        Action::Extract { input, path } => each(&|run| extract(input, path, run, mode)),
-        Action::Compare(tests) => each(&|run| compare(tests, run)),
-        Action::Observe(observe) => each(&|run| run.observe(observe, mode == Mode::Change)),
-        Action::Assert { condition, message } => each(&|run| {
+        StepAction::Call(call) => fetch::call(call, runs, mode),
+        StepAction::Extract { input, path } => each(&|run| extract(input, path, run, mode)),
+        StepAction::Compare(tests) => each(&|run| compare(tests, run)),
+        StepAction::Observe(observe) => each(&|run| run.observe(observe, mode == Mode::Change)),
+        StepAction::Assert { condition, message } => each(&|run| {
             if run.holds(condition)? {
                 return Ok(());
             }
@@ -167,7 +167,7 @@ fn act(action: &Action, mut runs: Runs, mode: Mode) {
                 Err(why) => format!("{plain}, and its message cannot be filled in: {why}"),
             }))
         }),
-        Action::Group { steps: inner, slots, result } => {
+        StepAction::Group { steps: inner, slots, result } => {
             runs.iter_mut().for_each(|run| slots.clone().for_each(|slot| run.set(slot, None)));
             steps(inner, borrow(&mut runs), mode);
             runs.retain(|run| run.is_going());
@@ -193,7 +193,7 @@ fn give(result: &Expr, runs: Runs) {
     }
 }
 
-fn extract(input: &Expr, path: &Path, run: &mut Run, mode: Mode) -> Result<()> {
+fn extract(input: &Expr, path: &ValuePath, run: &mut Run, mode: Mode) -> Result<()> {
     if mode == Mode::Read && path.needs_id && run.id().is_none() {
         return run.conclude_absent(None);
     }

@@ -1,6 +1,6 @@
 //! Fills a request in, so that no value can change its shape.
 
-use delonix_plugin::{Call, Expr, Piece, Url, as_text};
+use delonix_plugin::{Call, Expr, TextPiece, Url, as_text};
 use delonix_sdk::prelude::*;
 
 use crate::run::Run;
@@ -51,11 +51,11 @@ impl Request {
     }
 }
 
-fn fill(pieces: &[Piece], run: &Run) -> Result<String, String> {
+fn fill(pieces: &[TextPiece], run: &Run) -> Result<String, String> {
     let mut url = String::new();
     for piece in pieces {
         let text = piece.text(run)?;
-        let Piece::Value(_, shown) = piece else {
+        let TextPiece::Value(_, shown) = piece else {
             url.extend(text);
             continue;
         };

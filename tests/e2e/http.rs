@@ -8,8 +8,8 @@ mod policy;
 mod tls;
 mod traffic;
 
+use crate::support::guests::variant;
 use crate::support::scripted::{Reply, Scripted};
-use crate::support::variants::variant;
 use crate::support::{Project, Run, document};
 
 /// A project whose Kind `kind` may use `URL/v1` as `api`. `more` is the rest of the endpoint.

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::http::desk::Desk;
-use crate::support::variants::variant;
+use crate::support::guests::variant;
 use crate::support::{Project, Run};
 
 const TEST: &str = "kind test ticket.wasm";

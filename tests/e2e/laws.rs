@@ -4,8 +4,8 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 
 use crate::support::cluster::Cluster;
+use crate::support::guests::variant;
 use crate::support::node::{CADDY, Node};
-use crate::support::variants::variant;
 use crate::support::{Project, Run, repository};
 
 /// Law 10 is tried against the Kind with no mistake.

@@ -3,7 +3,7 @@
 mod kinds;
 mod manifests;
 
-use crate::support::variants::variant;
+use crate::support::guests::variant;
 use crate::support::{Project, Run, document};
 
 const MIB: usize = 1 << 20;

@@ -1,5 +1,6 @@
 //! End-to-end tests, through the binary. They are one program, so that they link once.
 
+mod architecture;
 mod authoring;
 mod bad_components;
 mod bad_input;

@@ -248,6 +248,7 @@ fn an_env_file_is_read_as_people_save_it_or_refused_with_its_line() {
         ("A=1\nA=2", "app.env:2: `A` is set a second time"),
         ("A=\"open", "never closed"),
         ("A: 1", "not KEY=value"),
+        ("A\0=\0", "app.env is not UTF-8 text"),
     ] {
         project.write("app.env", text);
         project.run("apply").exits(1).says(cause);

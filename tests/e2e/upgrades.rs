@@ -1,7 +1,7 @@
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
-use crate::support::variants::variant;
+use crate::support::guests::variant;
 use crate::support::{Project, document, file};
 
 const STATE: &str = ".delonix/state.db";

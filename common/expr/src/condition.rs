@@ -16,14 +16,14 @@ use crate::template::{Part, Template};
 pub type Resolver<'r, 'v> = dyn FnMut(&Reference) -> Result<Cow<'v, Value>, String> + 'r;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Condition(Node);
+pub struct Condition(ConditionExpr);
 
 #[derive(Clone, Debug, PartialEq)]
-enum Node {
-    Any(Vec<Node>),
-    All(Vec<Node>),
-    Not(Box<Node>),
-    Compare(Operand, Operator, Operand),
+enum ConditionExpr {
+    Any(Vec<ConditionExpr>),
+    All(Vec<ConditionExpr>),
+    Not(Box<ConditionExpr>),
+    Compare(Operand, Comparator, Operand),
     Holds(Operand),
 }
 
@@ -36,7 +36,7 @@ enum Operand {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Operator {
+enum Comparator {
     Equal,
     Unequal,
     Less,
@@ -66,7 +66,7 @@ impl Condition {
     }
 }
 
-impl Node {
+impl ConditionExpr {
     fn references<'a>(&'a self, found: &mut Vec<&'a Reference>) {
         match self {
             Self::Any(parts) | Self::All(parts) => parts.iter().for_each(|it| it.references(found)),
@@ -91,8 +91,8 @@ impl Node {
                 Ok(!decisive)
             }
             Self::Not(inner) => Ok(!inner.evaluate(resolve)?),
-            Self::Compare(set, Operator::Unequal, Operand::Literal(Value::Null))
-            | Self::Compare(Operand::Literal(Value::Null), Operator::Unequal, set) => {
+            Self::Compare(set, Comparator::Unequal, Operand::Literal(Value::Null))
+            | Self::Compare(Operand::Literal(Value::Null), Comparator::Unequal, set) => {
                 Ok(!set.value(resolve)?.is_null())
             }
             Self::Compare(left, operator, right) => {
@@ -167,7 +167,7 @@ fn fill(template: &Template, resolve: &mut Resolver) -> Result<Value, String> {
     Ok(text.into())
 }
 
-impl Operator {
+impl Comparator {
     /// Unless `is_strict`, values of types that cannot be compared merely differ.
     fn apply(self, left: &Value, right: &Value, is_strict: bool) -> Result<bool, String> {
         if left.is_null() || right.is_null() {

@@ -1,14 +1,19 @@
 //! Checks each reference against what can be seen where it stands.
 
+mod call;
+pub mod compound;
+mod path;
+mod step;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use delonix_expr::{Condition, Part, Reference, Segment, Template};
 use serde_json::Value;
 
-use crate::compound::Primitive;
-use crate::expr::{Expr, Piece, Root, Test};
-use crate::field::{Fields, Shape};
-use crate::node::{Node, Standing, hint};
+use self::compound::Primitive;
+use crate::expr::{Expr, Root, Test, TextPiece};
+use crate::field::{FieldShape, Fields};
+use crate::node::{Located, Standing, hint};
 use crate::step::Observe;
 
 const ROOTS: [&str; 9] =
@@ -39,8 +44,8 @@ pub struct Compiler<'a> {
     pub calling: Vec<&'a str>,
     pub called: BTreeSet<&'a str>,
     pub used_endpoints: BTreeSet<String>,
-    pub used_outputs: Vec<(String, Node<'a>)>,
-    pub observes: Vec<(Observe, Node<'a>)>,
+    pub used_outputs: Vec<(String, Located<'a>)>,
+    pub observes: Vec<(Observe, Located<'a>)>,
     pub compares: bool,
 }
 
@@ -67,7 +72,7 @@ impl<'a> Compiler<'a> {
         self.slots.len() - 1
     }
 
-    pub fn expr(&mut self, node: &Node<'a>) -> Expr {
+    pub fn expr(&mut self, node: &Located<'a>) -> Expr {
         match node.value {
             _ if node.standing != Standing::Written || !node.spend() => Expr::Unset,
             Value::String(_) => self.string(node).unwrap_or_default(),
@@ -81,22 +86,22 @@ impl<'a> Compiler<'a> {
     }
 
     /// A reference that is wrong has an error already, and an unknown argument may be right.
-    pub fn excuses_gaps(&self, node: &Node) -> bool {
+    pub fn excuses_gaps(&self, node: &Located) -> bool {
         node.has_problems() || self.section == Section::Anywhere
     }
 
-    pub fn optional(&mut self, node: &Node<'a>, key: &str) -> Expr {
+    pub fn optional(&mut self, node: &Located<'a>, key: &str) -> Expr {
         node.get(key).map(|it| self.expr(&it)).unwrap_or_default()
     }
 
-    fn string(&mut self, node: &Node<'a>) -> Option<Expr> {
+    fn string(&mut self, node: &Located<'a>) -> Option<Expr> {
         Some(match &template(node)?.parts[..] {
             [] => Expr::Literal("".into()),
             [Part::Text(text)] => Expr::Literal(text.as_str().into()),
             [Part::Reference(reference)] => self.reference(reference, node),
             parts => {
                 let pieces = parts.iter().flat_map(|part| match part {
-                    Part::Text(text) => vec![Piece::Written(text.clone())],
+                    Part::Text(text) => vec![TextPiece::Written(text.clone())],
                     Part::Reference(it) => self.reference(it, node).into_pieces(&it.to_string()),
                 });
                 Expr::Text(pieces.collect())
@@ -104,7 +109,7 @@ impl<'a> Compiler<'a> {
         })
     }
 
-    pub fn test(&mut self, node: &Node<'a>) -> Option<Test> {
+    pub fn test(&mut self, node: &Located<'a>) -> Option<Test> {
         let written = match node.value {
             Value::Bool(holds) => holds.to_string(),
             _ => node.text()?.into(),
@@ -118,11 +123,11 @@ impl<'a> Compiler<'a> {
         Some(Test { written, condition, operands })
     }
 
-    pub fn reference(&mut self, reference: &Reference, node: &Node<'a>) -> Expr {
+    pub fn reference(&mut self, reference: &Reference, node: &Located<'a>) -> Expr {
         self.lookup(reference, node).unwrap_or_default()
     }
 
-    fn lookup(&mut self, reference: &Reference, node: &Node<'a>) -> Option<Expr> {
+    fn lookup(&mut self, reference: &Reference, node: &Located<'a>) -> Option<Expr> {
         let (root, path) = (reference.root.as_str(), &reference.path[..]);
         if !node.spend() {
             return None;
@@ -174,7 +179,7 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn auth(&mut self, name: &str, rest: &[Segment], node: &Node) -> Option<()> {
+    fn auth(&mut self, name: &str, rest: &[Segment], node: &Located) -> Option<()> {
         self.endpoint(name, node)?;
         if rest == [Segment::Field("endpoint".into())] {
             return Some(());
@@ -184,7 +189,7 @@ impl<'a> Compiler<'a> {
     }
 
     /// The endpoint that a name under `plugin.auth` stands for.
-    pub fn endpoint(&mut self, name: &str, node: &Node) -> Option<String> {
+    pub fn endpoint(&mut self, name: &str, node: &Located) -> Option<String> {
         let known = self.endpoints.keys().map(String::as_str);
         let found = self.endpoints.get(name);
         let found = found.or_else(|| node.unknown("entry in `plugin.auth` for", name, known))?;
@@ -192,7 +197,7 @@ impl<'a> Compiler<'a> {
         Some(found.clone())
     }
 
-    fn result(&self, name: &str, rest: &[Segment], node: &Node) -> Option<Expr> {
+    fn result(&self, name: &str, rest: &[Segment], node: &Located) -> Option<Expr> {
         let Some(&slot) = node.scope.results.get(name) else {
             let help = hint(name, node.scope.results.keys().copied());
             return node.refuse(format!("no earlier step binds the result `{name}`"), help);
@@ -209,7 +214,7 @@ impl<'a> Compiler<'a> {
         Some(Expr::Lookup(Root::Slot(slot), path))
     }
 
-    fn argument(&mut self, name: &str, mut rest: &[Segment], node: &Node<'a>) -> Option<Expr> {
+    fn argument(&mut self, name: &str, mut rest: &[Segment], node: &Located<'a>) -> Option<Expr> {
         let arguments = &node.scope.arguments;
         let missing = || node.unknown("parameter", name, arguments.keys().copied());
         let mut argument = arguments.get(name).or_else(missing)?.clone();
@@ -229,7 +234,7 @@ impl<'a> Compiler<'a> {
 }
 
 /// A text's parts. An unknown prefix is a mistake here, though a manifest would keep it as text.
-fn template(node: &Node) -> Option<Template> {
+fn template(node: &Located) -> Option<Template> {
     let text = node.text()?;
     for (at, _) in text.match_indices("${").filter(|&(at, _)| !text[..at].ends_with('$')) {
         let rest = &text[at + 2..];
@@ -246,7 +251,7 @@ fn template(node: &Node) -> Option<Template> {
     Template::parse(text, &ROOTS).map_err(|why| node.error(why)).ok()
 }
 
-fn among(node: &Node, what: &str, path: &[Segment], known: &[&str]) -> Option<Expr> {
+fn among(node: &Located, what: &str, path: &[Segment], known: &[&str]) -> Option<Expr> {
     match path.first() {
         Some(Segment::Field(key)) if known.contains(&key.as_str()) => Some(Expr::Unset),
         Some(Segment::Field(key)) => node.unknown(what, key, known.iter().copied()),
@@ -254,12 +259,12 @@ fn among(node: &Node, what: &str, path: &[Segment], known: &[&str]) -> Option<Ex
     }
 }
 
-pub fn check_field(fields: &Fields, path: &[Segment], node: &Node) -> Option<()> {
+pub fn check_field(fields: &Fields, path: &[Segment], node: &Located) -> Option<()> {
     let [Segment::Field(name), rest @ ..] = path else { return Some(()) };
     let missing = || node.unknown("field", name, fields.keys().map(String::as_str));
     match &fields.get(name).or_else(missing)?.shape {
-        Shape::Object(fields) if !fields.is_empty() => check_field(fields, rest, node),
-        Shape::Scalar(_) if !rest.is_empty() => {
+        FieldShape::Object(fields) if !fields.is_empty() => check_field(fields, rest, node),
+        FieldShape::Scalar(_) if !rest.is_empty() => {
             node.refuse(format!("the field `{name}` has no parts"), None)
         }
         _ => Some(()),

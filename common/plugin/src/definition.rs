@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Map, Value, json};
 
 use crate::compiler::{Compiler, Section};
-use crate::expr::Expr;
-use crate::field::{self, Field, Fields, Shape};
-use crate::header::{Header, kind_name};
-use crate::node::{Log, Node, Problem, Scope, hint};
-use crate::observed::keys;
-use crate::step::{Action, Observe, Step};
+use crate::field::{self, Field, FieldShape, Fields};
+use crate::header::{PluginHeader, kind_name};
+use crate::node::{Located, Log, Mistake, VisibleNames, hint};
+use crate::pipeline::After;
+use crate::pipeline::Id;
+use crate::pipeline::Pipeline;
 use crate::{identity, schema};
 
 /// The field that `suspend` and `resume` add.
@@ -21,7 +21,7 @@ pub(crate) const CHANGES: [&str; 5] = ["provision", "update", "suspend", "resume
 
 #[derive(Debug)]
 pub struct Definition {
-    pub header: Header,
+    pub header: PluginHeader,
     /// An object of all the fields.
     pub spec: Field,
     pub id: Id,
@@ -46,98 +46,25 @@ pub struct Definition {
     pub borrows: BTreeSet<usize>,
 }
 
-#[derive(Debug, Default)]
-pub struct Pipeline {
-    pub steps: Vec<Step>,
-    /// Every `observe` among them.
-    pub observes: Vec<Observe>,
-}
-
-#[derive(Debug, PartialEq)]
-pub enum Id {
-    /// No `observe` gives one.
-    Derived,
-    /// The document decides it.
-    Declared(Expr),
-    /// The server does.
-    Assigned,
-}
-
-#[derive(Debug)]
-pub enum After {
-    Every(String),
-    Id(String, Expr),
-    Name(String, Expr),
-}
-
-impl Pipeline {
-    pub fn fields(&self) -> BTreeSet<&str> {
-        self.observes.iter().flat_map(|it| keys(&it.fields)).collect()
-    }
-
-    pub fn outputs(&self) -> BTreeSet<&str> {
-        self.observes.iter().flat_map(|it| keys(&it.outputs)).collect()
-    }
-
-    /// Whether all its writes are PATCHes, sent whatever has changed. They leave what they omit.
-    pub fn only_patches(&self) -> bool {
-        fn patches(step: &Step) -> bool {
-            match &step.action {
-                Action::Call(call) => {
-                    call.method == "GET" || call.method == "PATCH" && step.when.is_none()
-                }
-                Action::Group { steps, .. } => step.when.is_none() && steps.iter().all(patches),
-                _ => true,
-            }
-        }
-        self.steps.iter().all(patches)
-    }
-
-    /// Whether it may send a PUT, which erases what it omits.
-    pub fn puts(&self) -> bool {
-        fn puts(step: &Step) -> bool {
-            match &step.action {
-                Action::Call(call) => call.method == "PUT",
-                Action::Group { steps, .. } => steps.iter().any(puts),
-                _ => false,
-            }
-        }
-        self.steps.iter().any(puts)
-    }
-
-    /// Whether it sends a POST whatever it finds, and then takes an id.
-    pub fn creates(&self) -> bool {
-        fn posts(step: &Step) -> bool {
-            step.when.is_none()
-                && match &step.action {
-                    Action::Call(call) => call.method == "POST" && !call.needs_id,
-                    Action::Group { steps, .. } => steps.iter().any(posts),
-                    _ => false,
-                }
-        }
-        self.steps.iter().any(posts) && self.observes.iter().any(|it| it.id != Expr::Unset)
-    }
-}
-
 impl Definition {
-    /// `shared` are the files of compound primitives, which count from 1 in a [`Problem`].
-    pub fn read(own: &Value, shared: &[Value]) -> Result<Self, Vec<Problem>> {
+    /// `shared` are the files of compound primitives, which count from 1 in a [`Mistake`].
+    pub fn read(own: &Value, shared: &[Value]) -> Result<Self, Vec<Mistake>> {
         let (definition, problems) = Self::salvage(own, shared);
         if problems.is_empty() { Ok(definition) } else { Err(problems) }
     }
 
     /// As much as could be read, and what is wrong with the rest.
-    pub(crate) fn salvage(own: &Value, shared: &[Value]) -> (Self, Vec<Problem>) {
+    pub(crate) fn salvage(own: &Value, shared: &[Value]) -> (Self, Vec<Mistake>) {
         let log = Log::default();
-        let root = Node::root(own, 0, &log);
+        let root = Located::root(own, 0, &log);
         let plugin = root.only("section", &SECTIONS).need("plugin");
-        let header = plugin.as_ref().map(Header::read).unwrap_or_default();
+        let header = plugin.as_ref().map(PluginHeader::read).unwrap_or_default();
         let provisioner = root.need("provisioner");
         let fields = fields(&root, provisioner.as_ref());
 
         let mut compiler = Compiler::new(&fields, &header.endpoints);
         for (index, file) in shared.iter().enumerate() {
-            let file = Node::root(file, index + 1, &log);
+            let file = Located::root(file, index + 1, &log);
             let primitive = file.only("section", &["primitive"]).need("primitive");
             primitive.into_iter().for_each(|node| compiler.define_named(node));
         }
@@ -147,7 +74,7 @@ impl Definition {
         };
         let after = listed("after").iter().filter_map(|entry| compiler.after(entry)).collect();
 
-        let mut results = Scope::default();
+        let mut results = VisibleNames::default();
         let actual = root.need("actual-state");
         let actual = actual.map(|it| compiler.pipeline(&it, Section::Read, &mut results));
         let [provision, update, suspend, resume, deprovision] = CHANGES.map(|key| {
@@ -172,7 +99,7 @@ impl Definition {
         compiler.check_uncalled();
 
         let deprovision = deprovision.unwrap_or_default();
-        let mut spec = Field { shape: Shape::Object(fields.clone()), ..Field::default() };
+        let mut spec = Field { shape: FieldShape::Object(fields.clone()), ..Field::default() };
         let infers_identity = identity::infer(&mut spec, &actual, &deprovision);
         let definition = Self {
             header: header.clone(),
@@ -197,7 +124,7 @@ impl Definition {
 
     pub fn fields(&self) -> impl Iterator<Item = (&String, &Field)> {
         let fields = match &self.spec.shape {
-            Shape::Object(fields) => Some(fields),
+            FieldShape::Object(fields) => Some(fields),
             _ => None,
         };
         fields.into_iter().flatten()
@@ -228,7 +155,7 @@ impl Definition {
     }
 }
 
-fn output(node: &Node, known: &BTreeSet<String>) -> Option<String> {
+fn output(node: &Located, known: &BTreeSet<String>) -> Option<String> {
     let name = node.text()?;
     known.get(name).cloned().or_else(|| {
         let help = hint(name, known.iter().map(String::as_str));
@@ -236,7 +163,7 @@ fn output(node: &Node, known: &BTreeSet<String>) -> Option<String> {
     })
 }
 
-fn fields(root: &Node, provisioner: Option<&Node>) -> Fields {
+fn fields(root: &Located, provisioner: Option<&Located>) -> Fields {
     let written =
         root.need("spec").and_then(|it| it.only("key of `spec`", &["fields"]).get("fields"));
     let mut fields = written.as_ref().map(field::fields).unwrap_or_default();
@@ -246,7 +173,7 @@ fn fields(root: &Node, provisioner: Option<&Node>) -> Fields {
         provisioner.need("suspend").and(provisioner.need("resume"));
         let keywords =
             [("description".into(), "Whether it is paused.".into())].into_iter().collect();
-        let (shape, default) = (Shape::Scalar("boolean"), Some(false.into()));
+        let (shape, default) = (FieldShape::Scalar("boolean"), Some(false.into()));
         let field = Field { shape, default, keywords, ..Field::default() };
         if let (Some(_), Some(written)) = (fields.insert(SUSPENDED.into(), field), written) {
             written.key_error(SUSPENDED, "`suspend` and `resume` add this field themselves", None);
@@ -256,9 +183,14 @@ fn fields(root: &Node, provisioner: Option<&Node>) -> Fields {
 }
 
 impl<'a> Compiler<'a> {
-    fn pipeline(&mut self, node: &Node<'a>, section: Section, results: &mut Scope<'a>) -> Pipeline {
+    fn pipeline(
+        &mut self,
+        node: &Located<'a>,
+        section: Section,
+        results: &mut VisibleNames<'a>,
+    ) -> Pipeline {
         self.section = section;
-        let (mut scope, earlier) = (Scope::default(), self.observes.len());
+        let (mut scope, earlier) = (VisibleNames::default(), self.observes.len());
         let list = node.only("key", &["steps"]).need("steps");
         let steps = list.as_ref().map(|it| self.steps(it, &mut scope)).unwrap_or_default();
         let is_whole =
@@ -271,7 +203,7 @@ impl<'a> Compiler<'a> {
         Pipeline { steps, observes }
     }
 
-    fn after(&mut self, node: &Node<'a>) -> Option<After> {
+    fn after(&mut self, node: &Located<'a>) -> Option<After> {
         if node.value.is_string() {
             return kind_name(node).map(After::Every);
         }

@@ -1,12 +1,12 @@
 //! The shape of a definition's file, for editors. The compiler checks much more.
 
-use delonix_yaml::{Error, Limits, Source};
+use delonix_yaml::{Error, Source, YamlLimits};
 use serde_json::Value;
 
 /// A JSON Schema. One that lists fields takes no others.
 pub fn file_schema() -> Result<Value, Box<Error>> {
     let source = Source::decode("editor.yaml", include_str!("editor.yaml").into())?;
-    let document = delonix_yaml::parse(&source, &Limits::default()).next().transpose()?;
+    let document = delonix_yaml::parse(&source, &YamlLimits::default()).next().transpose()?;
     Ok(document.map(|it| it.value).unwrap_or_default())
 }
 
@@ -14,7 +14,8 @@ pub fn file_schema() -> Result<Value, Box<Error>> {
 mod tests {
     use std::collections::BTreeSet;
 
-    use crate::{call, compound, definition, field, header, policies, step};
+    use crate::compiler::compound;
+    use crate::{call, definition, field, header, policies, step};
 
     #[test]
     fn the_schema_lists_the_keys_that_the_compiler_takes() {

@@ -28,13 +28,13 @@ pub enum Expr {
     Unset,
     Literal(Value),
     Lookup(Root, Vec<Segment>),
-    Text(Vec<Piece>),
+    Text(Vec<TextPiece>),
     List(Vec<Expr>),
     Map(Vec<(String, Expr)>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Piece {
+pub enum TextPiece {
     /// The author's own text.
     Written(String),
     /// Data, with its reference as it was written.
@@ -89,22 +89,22 @@ impl Expr {
         match self {
             Self::Unset | Self::Literal(_) => Vec::new(),
             Self::Lookup(root, path) => vec![(*root, path)],
-            Self::Text(pieces) => pieces.iter().flat_map(Piece::lookups).collect(),
+            Self::Text(pieces) => pieces.iter().flat_map(TextPiece::lookups).collect(),
             Self::List(items) => items.iter().flat_map(Self::lookups).collect(),
             Self::Map(entries) => entries.iter().flat_map(|(_, item)| item.lookups()).collect(),
         }
     }
 
-    pub(crate) fn into_pieces(self, shown: &str) -> Vec<Piece> {
+    pub(crate) fn into_pieces(self, shown: &str) -> Vec<TextPiece> {
         match self {
             Self::Text(pieces) => pieces,
-            Self::Literal(Value::String(text)) => vec![Piece::Written(text)],
-            other => vec![Piece::Value(other, shown.into())],
+            Self::Literal(Value::String(text)) => vec![TextPiece::Written(text)],
+            other => vec![TextPiece::Value(other, shown.into())],
         }
     }
 }
 
-impl Piece {
+impl TextPiece {
     pub fn text(&self, values: &dyn Values) -> Result<Option<String>, String> {
         match self {
             Self::Written(text) => Ok(Some(text.clone())),
@@ -154,4 +154,15 @@ impl Test {
         });
         holds.map_err(|why| format!("`{}` cannot be decided: {why}", self.written))
     }
+}
+
+pub(crate) fn entries(map: &Expr) -> &[(String, Expr)] {
+    match map {
+        Expr::Map(entries) => entries,
+        _ => &[],
+    }
+}
+
+pub(crate) fn keys(map: &Expr) -> impl Iterator<Item = &str> {
+    entries(map).iter().map(|(key, _)| key.as_str())
 }

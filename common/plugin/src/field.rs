@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Number, Value};
 
-use crate::node::Node;
+use crate::node::Located;
 
 pub(crate) const TYPES: [&str; 8] =
     ["string", "integer", "number", "boolean", "enum", "list", "map", "object"];
@@ -34,7 +34,7 @@ pub type Fields = BTreeMap<String, Field>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Field {
-    pub shape: Shape,
+    pub shape: FieldShape,
     pub required: bool,
     pub immutable: bool,
     pub sensitive: bool,
@@ -48,7 +48,7 @@ pub struct Field {
 }
 
 #[derive(Clone, Debug, Default)]
-pub enum Shape {
+pub enum FieldShape {
     #[default]
     Any,
     /// With its type in JSON Schema.
@@ -59,7 +59,7 @@ pub enum Shape {
     Object(Fields),
 }
 
-pub(crate) fn fields(node: &Node) -> Fields {
+pub(crate) fn fields(node: &Located) -> Fields {
     let (mut fields, mut old_names) = (Fields::new(), BTreeMap::new());
     for (name, field) in node.entries() {
         if let Some(at) = field.get("renamedFrom")
@@ -87,7 +87,7 @@ pub(crate) fn own_keys(name: &str) -> &'static [&'static str] {
 }
 
 impl Field {
-    fn read(node: &Node) -> Self {
+    fn read(node: &Located) -> Self {
         if !node.value.is_object() {
             node.mistyped::<()>("a map, such as `{ type: string }`");
             return Self::default();
@@ -117,17 +117,19 @@ impl Field {
     }
 
     /// `node` holds the `values` or `fields` that the type may need.
-    fn of_type(name: &str, node: &Node) -> Self {
+    fn of_type(name: &str, node: &Located) -> Self {
         let mut field = Self { pointer: node.pointer.clone(), ..Self::default() };
         field.shape = match name {
-            "string" | "enum" => Shape::Scalar("string"),
-            "integer" => Shape::Scalar("integer"),
-            "number" => Shape::Scalar("number"),
-            "boolean" => Shape::Scalar("boolean"),
-            "list" => Shape::List(Box::new(Self::element(node, "item-type"))),
-            "map" => Shape::Map(Box::new(Self::element(node, "value-type"))),
-            "object" => Shape::Object(node.get("fields").map(|it| fields(&it)).unwrap_or_default()),
-            _ => Shape::Any,
+            "string" | "enum" => FieldShape::Scalar("string"),
+            "integer" => FieldShape::Scalar("integer"),
+            "number" => FieldShape::Scalar("number"),
+            "boolean" => FieldShape::Scalar("boolean"),
+            "list" => FieldShape::List(Box::new(Self::element(node, "item-type"))),
+            "map" => FieldShape::Map(Box::new(Self::element(node, "value-type"))),
+            "object" => {
+                FieldShape::Object(node.get("fields").map(|it| fields(&it)).unwrap_or_default())
+            }
+            _ => FieldShape::Any,
         };
         if name == "enum"
             && let Some(list) = node.need("values")
@@ -137,7 +139,7 @@ impl Field {
                 list.error("an enum needs at least one value");
             }
             if values.iter().all(Value::is_i64) {
-                field.shape = Shape::Scalar("integer");
+                field.shape = FieldShape::Scalar("integer");
             }
             let values = values.iter().map(|it| field.typed(it)).collect();
             field.keywords.insert("enum".into(), values);
@@ -145,12 +147,12 @@ impl Field {
         field
     }
 
-    fn element(node: &Node, key: &str) -> Self {
+    fn element(node: &Located, key: &str) -> Self {
         let Some(written) = node.get(key) else { return Self::default() };
         let element = match written.value.as_str() {
             None => Self::read(&written),
-            Some("list") => Self { shape: Shape::List(Box::default()), ..Self::default() },
-            Some("map") => Self { shape: Shape::Map(Box::default()), ..Self::default() },
+            Some("list") => Self { shape: FieldShape::List(Box::default()), ..Self::default() },
+            Some("map") => Self { shape: FieldShape::Map(Box::default()), ..Self::default() },
             Some(_) => Self::of_type(written.one_of("type", &TYPES).unwrap_or_default(), node),
         };
         if element.holds_immutable() {
@@ -159,7 +161,7 @@ impl Field {
         element
     }
 
-    fn read_keywords(&mut self, node: &Node) {
+    fn read_keywords(&mut self, node: &Located) {
         for (key, keyword) in LIMITS {
             let Some(limit) = node.get(key) else { continue };
             let value = match (key, number(limit.value)) {
@@ -190,35 +192,41 @@ impl Field {
     /// YAML cannot know that `80` is meant as text, or `0.50` as a number.
     fn typed(&self, value: &Value) -> Value {
         match (&self.shape, value) {
-            (Shape::Scalar("string"), Value::Number(_) | Value::Bool(_)) => {
+            (FieldShape::Scalar("string"), Value::Number(_) | Value::Bool(_)) => {
                 value.to_string().into()
             }
-            (Shape::Scalar("number"), _) => number(value).unwrap_or_else(|| value.clone()),
-            (Shape::List(item), Value::Array(all)) => all.iter().map(|it| item.typed(it)).collect(),
+            (FieldShape::Scalar("number"), _) => number(value).unwrap_or_else(|| value.clone()),
+            (FieldShape::List(item), Value::Array(all)) => {
+                all.iter().map(|it| item.typed(it)).collect()
+            }
             _ => value.clone(),
         }
     }
 
     pub(crate) fn holds_immutable(&self) -> bool {
         self.immutable
-            || matches!(&self.shape, Shape::Object(all) if all.values().any(Self::holds_immutable))
+            || matches!(&self.shape, FieldShape::Object(all) if all.values().any(Self::holds_immutable))
     }
 
     pub(crate) fn holds_sensitive(&self) -> bool {
         self.sensitive
             || match &self.shape {
-                Shape::List(item) | Shape::Map(item) => item.holds_sensitive(),
-                Shape::Object(fields) => fields.values().any(Self::holds_sensitive),
-                Shape::Any | Shape::Scalar(_) => false,
+                FieldShape::List(item) | FieldShape::Map(item) => item.holds_sensitive(),
+                FieldShape::Object(fields) => fields.values().any(Self::holds_sensitive),
+                FieldShape::Any | FieldShape::Scalar(_) => false,
             }
     }
 
     /// Fills in the defaults of what `value` holds.
     pub fn fill(&self, value: &mut Value) {
         match (&self.shape, value) {
-            (Shape::List(item), Value::Array(all)) => all.iter_mut().for_each(|it| item.fill(it)),
-            (Shape::Map(item), Value::Object(all)) => all.values_mut().for_each(|it| item.fill(it)),
-            (Shape::Object(fields), Value::Object(map)) => {
+            (FieldShape::List(item), Value::Array(all)) => {
+                all.iter_mut().for_each(|it| item.fill(it))
+            }
+            (FieldShape::Map(item), Value::Object(all)) => {
+                all.values_mut().for_each(|it| item.fill(it))
+            }
+            (FieldShape::Object(fields), Value::Object(map)) => {
                 for (name, field) in fields {
                     if let Some(default) = &field.default {
                         map.entry(name).or_insert_with(|| default.clone());

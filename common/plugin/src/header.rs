@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::node::{Node, is_name};
+use crate::node::{Located, is_name};
 
 pub(crate) const KEYS: [&str; 10] = [
     "type",
@@ -23,7 +23,7 @@ const API_VERSION: &str = "plugins.delonix.io/v1alpha1";
 const LONGEST: usize = 60;
 
 #[derive(Clone, Debug, Default)]
-pub struct Header {
+pub struct PluginHeader {
     pub kind: String,
     pub aliases: Vec<String>,
     pub plural: String,
@@ -36,8 +36,8 @@ pub struct Header {
     pub endpoints: BTreeMap<String, String>,
 }
 
-impl Header {
-    pub(crate) fn read(node: &Node) -> Self {
+impl PluginHeader {
+    pub(crate) fn read(node: &Located) -> Self {
         node.only("key of `plugin`", &KEYS);
         let written = node.need("type");
         let kind = written.as_ref().and_then(kind_name).unwrap_or_default();
@@ -75,7 +75,7 @@ impl Header {
 }
 
 /// `status-check` is `StatusCheck`.
-pub(crate) fn kind_name(node: &Node) -> Option<String> {
+pub(crate) fn kind_name(node: &Located) -> Option<String> {
     let text = node.text()?;
     if !is_name(text)
         || text.len() > LONGEST
@@ -100,7 +100,7 @@ pub fn plural(word: &str) -> String {
     }
 }
 
-fn word(node: &Node) -> Option<String> {
+fn word(node: &Located) -> Option<String> {
     let text = node.text()?;
     let starts_well = text.starts_with(|c: char| c.is_ascii_lowercase());
     match starts_well && is_name(text) && !text.contains(['-', '_']) {
@@ -109,7 +109,7 @@ fn word(node: &Node) -> Option<String> {
     }
 }
 
-fn api_version<'a>(node: Node<'a>) -> Option<&'a str> {
+fn api_version<'a>(node: Located<'a>) -> Option<&'a str> {
     let text = node.text()?;
     match text.split_once('/') {
         Some((group, version)) if group.split('.').all(is_name) && is_name(version) => Some(text),
@@ -117,7 +117,7 @@ fn api_version<'a>(node: Node<'a>) -> Option<&'a str> {
     }
 }
 
-fn version(node: Node) -> Option<String> {
+fn version(node: Located) -> Option<String> {
     let text = match node.value {
         Value::String(text) => text.clone(),
         other => other.to_string(),
@@ -127,8 +127,8 @@ fn version(node: Node) -> Option<String> {
     found.or_else(|| node.refuse("expected a whole number, or a version such as `1.2.0`", None))
 }
 
-fn endpoints(node: &Node) -> BTreeMap<String, String> {
-    let entry = |(name, entry): (&str, Node)| {
+fn endpoints(node: &Located) -> BTreeMap<String, String> {
+    let entry = |(name, entry): (&str, Located)| {
         let endpoint = entry.only("key", &["credentialRef"]).need("credentialRef");
         (name.into(), endpoint.and_then(|it| it.text()).unwrap_or_default().into())
     };

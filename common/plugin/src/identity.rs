@@ -3,10 +3,10 @@
 use delonix_expr::Segment;
 
 use crate::call::Url;
-use crate::definition::Pipeline;
-use crate::expr::{Expr, Piece, Root, is_id};
-use crate::field::{Field, Shape};
-use crate::step::{Action, Step};
+use crate::expr::{Expr, Root, TextPiece, is_id};
+use crate::field::{Field, FieldShape};
+use crate::pipeline::Pipeline;
+use crate::step::{Step, StepAction};
 
 type Lookup<'a> = (Root, &'a [Segment]);
 
@@ -14,7 +14,7 @@ type Lookup<'a> = (Root, &'a [Segment]);
 /// find another, and leave the first behind. True if any was not marked.
 pub(crate) fn infer(spec: &mut Field, actual: &Pipeline, deprovision: &Pipeline) -> bool {
     let mut reading = flatten(&actual.steps);
-    let verdict = reading.iter().rposition(|step| matches!(step.action, Action::Compare(_)));
+    let verdict = reading.iter().rposition(|step| matches!(step.action, StepAction::Compare(_)));
     reading.truncate(verdict.map_or(0, |at| at + 1));
     let finds = Vec::from_iter(reading.into_iter().flat_map(address));
     let removes = Vec::from_iter(flatten(&deprovision.steps).into_iter().flat_map(address));
@@ -38,7 +38,7 @@ fn flatten(steps: &[Step]) -> Vec<&Step> {
     for step in steps {
         let asks_for_id = step.when.iter().flat_map(|it| it.lookups()).any(|it| is_id(&it));
         match &step.action {
-            Action::Group { steps, .. } if !asks_for_id || uses_id(steps) => {
+            StepAction::Group { steps, .. } if !asks_for_id || uses_id(steps) => {
                 flat.extend(flatten(steps));
             }
             _ if !asks_for_id || address(step).iter().any(is_id) => flat.push(step),
@@ -55,15 +55,15 @@ fn uses_id(steps: &[Step]) -> bool {
 /// The references that decide what a step is about.
 fn address(step: &Step) -> Vec<Lookup<'_>> {
     let mut lookups = match &step.action {
-        Action::Call(call) => {
+        StepAction::Call(call) => {
             let mut lookups = [&call.query, &call.body].map(Expr::lookups).concat();
             if let Url::Below(pieces) = &call.url {
-                lookups.extend(pieces.iter().flat_map(Piece::lookups));
+                lookups.extend(pieces.iter().flat_map(TextPiece::lookups));
             }
             lookups
         }
-        Action::Extract { path, .. } => path.lookups(),
-        Action::Compare(tests) => tests[0].iter().flat_map(|absent| absent.lookups()).collect(),
+        StepAction::Extract { path, .. } => path.lookups(),
+        StepAction::Compare(tests) => tests[0].iter().flat_map(|absent| absent.lookups()).collect(),
         _ => Vec::new(),
     };
     // Of `self`, only what the server gave.
@@ -78,12 +78,13 @@ fn freeze(field: &mut Field, path: &[Segment]) -> bool {
     if field.immutable || field.sensitive {
         return false;
     }
-    if let (Shape::Object(fields), [Segment::Field(name), rest @ ..]) = (&mut field.shape, path)
+    if let (FieldShape::Object(fields), [Segment::Field(name), rest @ ..]) =
+        (&mut field.shape, path)
         && let Some(inner) = fields.get_mut(name)
     {
         return freeze(inner, rest);
     }
     // A list or a map in a request is a filter, and no name.
-    field.immutable = matches!(field.shape, Shape::Scalar(name) if name != "boolean");
+    field.immutable = matches!(field.shape, FieldShape::Scalar(name) if name != "boolean");
     field.immutable
 }

@@ -3,7 +3,6 @@
 
 mod call;
 mod compiler;
-mod compound;
 mod definition;
 #[cfg(feature = "load")]
 mod editor;
@@ -16,20 +15,22 @@ mod load;
 mod node;
 mod observed;
 mod path;
+mod pipeline;
 mod policies;
 mod schema;
 mod step;
 
 pub use call::{Call, Next, Paging, Until, Url};
-pub use definition::{After, Definition, Id, Pipeline, SUSPENDED};
+pub use definition::{Definition, SUSPENDED};
 pub use delonix_expr::Segment;
 #[cfg(feature = "load")]
 pub use editor::file_schema;
-pub use expr::{Expr, Piece, Root, Test, Values, as_text};
-pub use field::{Field, Fields, Shape};
-pub use header::{Header, plural};
+pub use expr::{Expr, Root, Test, TextPiece, Values, as_text};
+pub use field::{Field, FieldShape, Fields};
+pub use header::{PluginHeader, plural};
 #[cfg(feature = "load")]
 pub use load::{LARGEST_FILE, Loaded, load};
-pub use node::Problem;
-pub use path::Path;
-pub use step::{Action, Observe, OnError, Step};
+pub use node::Mistake;
+pub use path::ValuePath;
+pub use pipeline::{After, Id, Pipeline};
+pub use step::{Observe, OnError, Step, StepAction};

@@ -1,11 +1,11 @@
 //! From the bytes of files to a definition, or to every mistake with its line.
 
-use delonix_yaml::{Document, Error, Limits, Source, SourceMap};
+use delonix_yaml::{Error, Source, SourceMap, YamlDocument, YamlLimits};
 use serde_json::Value;
 
 use crate::definition::Definition;
-use crate::field::{Field, Shape};
-use crate::node::Problem;
+use crate::field::{Field, FieldShape};
+use crate::node::Mistake;
 
 pub const LARGEST_FILE: usize = 1 << 20;
 
@@ -21,7 +21,7 @@ pub fn load(own: (&str, &[u8]), shared: &[(String, Vec<u8>)]) -> Result<Loaded, 
     let (mut values, mut maps, mut errors) = (Vec::new(), Vec::new(), Vec::new());
     for (name, bytes) in [own].into_iter().chain(files) {
         match document(name, bytes) {
-            Ok(Document { mut value, map }) => {
+            Ok(YamlDocument { mut value, map }) => {
                 read_booleans(&mut value, "", &map);
                 values.push(value);
                 maps.push(map);
@@ -37,7 +37,7 @@ pub fn load(own: (&str, &[u8]), shared: &[(String, Vec<u8>)]) -> Result<Loaded, 
         let documents = files.filter_map(|&file| values.get(file).cloned()).collect();
         return Ok(Loaded { definition, documents });
     }
-    let locate = |Problem { file, pointer, on_key, message, help }| {
+    let locate = |Mistake { file, pointer, on_key, message, help }| {
         let map = maps.get(file)?;
         // A message quotes the part that it is about.
         let part = || message.split('`').skip(1).step_by(2).find_map(|it| map.part(&pointer, it));
@@ -94,9 +94,9 @@ fn read_booleans(value: &mut Value, pointer: &str, map: &SourceMap) {
     }
 }
 
-fn document(name: &str, bytes: &[u8]) -> Result<Document, Box<Error>> {
+fn document(name: &str, bytes: &[u8]) -> Result<YamlDocument, Box<Error>> {
     let source = Source::decode(name, bytes.into())?;
-    let limits = Limits { document_bytes: LARGEST_FILE, ..Limits::default() };
+    let limits = YamlLimits { document_bytes: LARGEST_FILE, ..YamlLimits::default() };
     // These limits are not those of `delonix.yaml`, which an error would point to.
     let mut all = delonix_yaml::parse(&source, &limits)
         .map(|document| document.map_err(|error| Box::new(Error { limit: None, ..error })));
@@ -115,12 +115,14 @@ fn document(name: &str, bytes: &[u8]) -> Result<Document, Box<Error>> {
 }
 
 /// Checks patterns, defaults and examples, with the validator that will check manifests.
-fn check_values(field: &Field, problems: &mut Vec<Problem>) {
+fn check_values(field: &Field, problems: &mut Vec<Mistake>) {
     let earlier = problems.len();
     match &field.shape {
-        Shape::List(inner) | Shape::Map(inner) => check_values(inner, problems),
-        Shape::Object(fields) => fields.values().for_each(|inner| check_values(inner, problems)),
-        Shape::Any | Shape::Scalar(_) => {}
+        FieldShape::List(inner) | FieldShape::Map(inner) => check_values(inner, problems),
+        FieldShape::Object(fields) => {
+            fields.values().for_each(|inner| check_values(inner, problems))
+        }
+        FieldShape::Any | FieldShape::Scalar(_) => {}
     }
     let examples = field.examples.iter().map(|example| ("example", example));
     let values: Vec<_> = field.default.iter().map(|it| ("default", it)).chain(examples).collect();
@@ -130,7 +132,7 @@ fn check_values(field: &Field, problems: &mut Vec<Problem>) {
     }
     let mut report = |key: &str, message| {
         let pointer = format!("{}/{key}", field.pointer);
-        problems.push(Problem { file: 0, pointer, on_key: false, message, help: None });
+        problems.push(Mistake { file: 0, pointer, on_key: false, message, help: None });
     };
     match jsonschema::validator_for(&field.schema()) {
         Err(why) if has_pattern => report("pattern", format!("this is not a pattern: {why}")),

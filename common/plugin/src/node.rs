@@ -13,7 +13,7 @@ const MOST_PROBLEMS: usize = 100;
 const BUDGET: usize = 16 << 20;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Problem {
+pub struct Mistake {
     /// Which document: the Kind's own is 0.
     pub file: usize,
     pub pointer: String,
@@ -24,12 +24,12 @@ pub struct Problem {
 
 #[derive(Default)]
 pub struct Log {
-    problems: RefCell<Vec<Problem>>,
+    problems: RefCell<Vec<Mistake>>,
     spent: Cell<usize>,
 }
 
 impl Log {
-    pub fn problems(&self) -> Vec<Problem> {
+    pub fn problems(&self) -> Vec<Mistake> {
         self.problems.take()
     }
 
@@ -47,8 +47,8 @@ impl Log {
 
 /// What the references in a value can see.
 #[derive(Clone, Default)]
-pub struct Scope<'a> {
-    pub arguments: Rc<BTreeMap<&'a str, Node<'a>>>,
+pub struct VisibleNames<'a> {
+    pub arguments: Rc<BTreeMap<&'a str, Located<'a>>>,
     /// The slot of each result.
     pub results: BTreeMap<&'a str, usize>,
     pub item: Option<usize>,
@@ -64,22 +64,22 @@ pub enum Standing {
 }
 
 #[derive(Clone)]
-pub struct Node<'a> {
+pub struct Located<'a> {
     pub value: &'a Value,
     pub file: usize,
     pub pointer: String,
-    pub scope: Rc<Scope<'a>>,
+    pub scope: Rc<VisibleNames<'a>>,
     pub standing: Standing,
     log: &'a Log,
 }
 
-impl<'a> Node<'a> {
+impl<'a> Located<'a> {
     pub fn root(value: &'a Value, file: usize, log: &'a Log) -> Self {
         let (pointer, scope) = Default::default();
         Self { value, file, pointer, scope, standing: Standing::Written, log }
     }
 
-    pub fn scoped(&self, scope: Scope<'a>) -> Self {
+    pub fn scoped(&self, scope: VisibleNames<'a>) -> Self {
         Self { scope: Rc::new(scope), ..self.clone() }
     }
 
@@ -234,7 +234,7 @@ impl<'a> Node<'a> {
             return;
         }
         let pointer = self.pointer.clone();
-        let problem = Problem { file: self.file, pointer, on_key, message, help };
+        let problem = Mistake { file: self.file, pointer, on_key, message, help };
         let mut problems = self.log.problems.borrow_mut();
         // A primitive's mistake is met at each of its calls.
         if !problems.contains(&problem) {

@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use delonix_expr::Segment;
 
 use crate::compiler::Compiler;
-use crate::definition::Id;
+use crate::expr::entries;
+use crate::expr::keys;
 use crate::expr::{Expr, Root};
 use crate::field::Field;
+use crate::pipeline::Id;
 
 impl Compiler<'_> {
     pub(crate) fn id(&self) -> Id {
@@ -59,15 +61,4 @@ impl Compiler<'_> {
             .map(|it| it.0.clone())
             .collect()
     }
-}
-
-fn entries(map: &Expr) -> &[(String, Expr)] {
-    match map {
-        Expr::Map(entries) => entries,
-        _ => &[],
-    }
-}
-
-pub(crate) fn keys(map: &Expr) -> impl Iterator<Item = &str> {
-    entries(map).iter().map(|(key, _)| key.as_str())
 }

@@ -6,7 +6,7 @@ use delonix_expr::Segment;
 use serde_json::{Map, Value};
 
 use crate::compiler::{Compiler, Section, check_field};
-use crate::node::{Node, Scope};
+use crate::node::{Located, VisibleNames};
 
 const FAULTS: [&str; 3] = ["PROVISION_FAILED", "DEPROVISION_FAILED", "NODE_DEGRADED"];
 const EVENTS: [&str; 3] = ["NODE_FAULTED", "NODE_DRIFTED", "NODE_RECOVERED"];
@@ -22,7 +22,11 @@ pub(crate) const SITUATION: [&str; 7] = [
 
 impl<'a> Compiler<'a> {
     /// The sections, by their keys in the facts' extras. `results` are those of all steps.
-    pub(crate) fn policies(&mut self, root: &Node<'a>, results: Scope<'a>) -> Map<String, Value> {
+    pub(crate) fn policies(
+        &mut self,
+        root: &Located<'a>,
+        results: VisibleNames<'a>,
+    ) -> Map<String, Value> {
         self.section = Section::Fault;
         list(root, "fault-policy").iter().for_each(|policy| self.fault_policy(policy));
         self.section = Section::Anywhere;
@@ -39,7 +43,7 @@ impl<'a> Compiler<'a> {
         sections.into_iter().filter_map(section).collect()
     }
 
-    fn fault_policy(&mut self, node: &Node<'a>) {
+    fn fault_policy(&mut self, node: &Located<'a>) {
         node.only("key", &["faultTypes", "nodeTypes", "namespace", "tiers"]);
         words(node.need("faultTypes"), "type of fault", &FAULTS);
         for name in list(node, "nodeTypes").into_iter().chain(node.get("namespace")) {
@@ -63,7 +67,7 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn situation(&mut self, node: &Node<'a>) {
+    fn situation(&mut self, node: &Located<'a>) {
         node.only("key", &SITUATION);
         words(node.need("events"), "event", &EVENTS);
         node.get("correlation-window").map(|it| it.duration());
@@ -84,7 +88,7 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn cbr(&mut self, node: &Node<'a>) {
+    fn cbr(&mut self, node: &Located<'a>) {
         let features =
             list(node.only("key of `cbr`", &["features", "outcome-signals"]), "features");
         check_names(&features);
@@ -109,30 +113,30 @@ impl<'a> Compiler<'a> {
     }
 }
 
-fn list<'a>(node: &Node<'a>, key: &str) -> Vec<Node<'a>> {
+fn list<'a>(node: &Located<'a>, key: &str) -> Vec<Located<'a>> {
     node.get(key).map(|it| it.items()).unwrap_or_default()
 }
 
-fn words(list: Option<Node>, what: &str, known: &[&str]) {
+fn words(list: Option<Located>, what: &str, known: &[&str]) {
     for word in list.map(|it| it.items()).unwrap_or_default() {
         word.one_of(what, known);
     }
 }
 
 /// The host counts in 32 bits.
-fn tally(node: &Node, least: u64) -> Option<u64> {
+fn tally(node: &Located, least: u64) -> Option<u64> {
     let count = node.count(least)?;
     let fits = u32::try_from(count).is_ok().then_some(count);
     fits.or_else(|| node.refuse(format!("expected at most {}", u32::MAX), None))
 }
 
-fn check_share(node: &Node) {
+fn check_share(node: &Located) {
     if !node.value.as_f64().is_some_and(|share| (0.0..=1.0).contains(&share)) {
         node.error("expected a share from 0 to 1");
     }
 }
 
-fn check_names(entries: &[Node]) {
+fn check_names(entries: &[Located]) {
     let mut seen = BTreeSet::new();
     for node in entries.iter().filter_map(|entry| entry.need("name")) {
         if let Some(name) = node.text().filter(|name| !seen.insert(*name)) {

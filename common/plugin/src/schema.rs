@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::expr::Expr;
-use crate::field::{Field, Fields, Shape};
+use crate::field::{Field, FieldShape, Fields};
 
 /// The most specs that a schema gives as examples.
 const MOST_EXAMPLES: usize = 8;
@@ -11,7 +11,7 @@ const MOST_EXAMPLES: usize = 8;
 /// `read` holds the `fields` of each `observe` of `actual-state`.
 pub(crate) fn spec(spec: &Field, read: &[&Expr]) -> Value {
     let mut schema = spec.schema();
-    if let Shape::Object(fields) = &spec.shape {
+    if let FieldShape::Object(fields) = &spec.shape {
         mark(&mut schema, fields, read, false);
         schema["additionalProperties"] = false.into();
         let count = example_count(spec).clamp(1, MOST_EXAMPLES);
@@ -26,12 +26,14 @@ impl Field {
     /// Without the marks that depend on the steps.
     pub(crate) fn schema(&self) -> Value {
         let mut schema = match &self.shape {
-            Shape::Any => json!({}),
-            Shape::Scalar(name) => json!({ "type": name }),
-            Shape::List(item) => json!({ "type": "array", "items": item.schema() }),
-            Shape::Map(item) => json!({ "type": "object", "additionalProperties": item.schema() }),
-            Shape::Object(fields) if fields.is_empty() => json!({ "type": "object" }),
-            Shape::Object(fields) => {
+            FieldShape::Any => json!({}),
+            FieldShape::Scalar(name) => json!({ "type": name }),
+            FieldShape::List(item) => json!({ "type": "array", "items": item.schema() }),
+            FieldShape::Map(item) => {
+                json!({ "type": "object", "additionalProperties": item.schema() })
+            }
+            FieldShape::Object(fields) if fields.is_empty() => json!({ "type": "object" }),
+            FieldShape::Object(fields) => {
                 let all: Map<_, _> =
                     fields.iter().map(|it| (it.0.clone(), it.1.schema())).collect();
                 let required = fields.iter().filter(|(_, it)| it.required && it.default.is_none());
@@ -65,7 +67,7 @@ fn mark(schema: &mut Value, fields: &Fields, read: &[&Expr], is_frozen: bool) {
         if read.is_empty() {
             schema["writeOnly"] = true.into();
         }
-        if let Shape::Object(inner) = &field.shape {
+        if let FieldShape::Object(inner) = &field.shape {
             mark(schema, inner, &read, is_frozen || field.immutable);
         }
     }
@@ -85,7 +87,7 @@ fn part<'a>(whole: &'a Expr, name: &str) -> Option<&'a Expr> {
 
 fn example_count(field: &Field) -> usize {
     let below = match &field.shape {
-        Shape::Object(fields) => fields.values().map(example_count).max(),
+        FieldShape::Object(fields) => fields.values().map(example_count).max(),
         _ => None,
     };
     field.examples.len().max(below.unwrap_or_default())
@@ -97,7 +99,7 @@ fn example(fields: &Fields, index: usize) -> Option<Value> {
     for (name, field) in fields {
         let own = field.examples.get(index).or(field.examples.last()).cloned();
         let value = own.or_else(|| match &field.shape {
-            Shape::Object(inner) if field.required || example_count(field) > 0 => {
+            FieldShape::Object(inner) if field.required || example_count(field) > 0 => {
                 example(inner, index)
             }
             _ => None,

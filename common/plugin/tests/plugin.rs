@@ -2,7 +2,7 @@
 
 #![cfg(test)]
 
-use delonix_plugin::{Action, Definition, Id, Root, Values, load};
+use delonix_plugin::{Definition, Id, Root, StepAction, Values, load};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
@@ -402,7 +402,7 @@ proptest! {
         title in r#"(["'\\\]\[@$é😀\n\x00\x7f]| \|\| |==|t){0,8}"#,
     ) {
         let definition = definition(SOUND);
-        let Action::Extract { path, .. } = &definition.actual.steps[1].action else { unreachable!() };
+        let StepAction::Extract { path, .. } = &definition.actual.steps[1].action else { unreachable!() };
         let listing = json!([{ "t": "other" }, { "t": title }]);
         let found = path.select(&listing, &Spec(json!({ "title": title })));
         prop_assert_eq!(found, Ok(vec![&listing[1]]));

@@ -1,7 +1,4 @@
 use std::fmt;
-use std::ops::Range;
-
-use crate::{Limits, Place, Source};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Error {
@@ -21,39 +18,19 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-/// An error at a range of bytes, counted from the start of its document.
-pub(crate) struct Fault {
-    span: Range<usize>,
-    message: String,
-    help: Option<String>,
-    limit: Option<&'static str>,
-}
-
-impl Fault {
-    pub fn new(span: Range<usize>, message: impl Into<String>) -> Self {
-        Self { span, message: message.into(), help: None, limit: None }
-    }
-
-    pub fn too_large(span: Range<usize>, limits: &Limits) -> Self {
-        let size = match limits.document_bytes {
-            bytes if bytes > 0 && bytes % (1 << 20) == 0 => format!("{} MiB", bytes >> 20),
-            bytes => format!("{bytes} bytes"),
-        };
-        let message = format!("the document is larger than {size}, with its aliases expanded");
-        Self { limit: Some("document"), ..Self::new(span, message) }
-    }
-
-    pub fn too_deep(span: Range<usize>, limits: &Limits) -> Self {
-        let message = format!("lists and maps nest more than {} deep", limits.nesting);
-        Self { limit: Some("nesting"), ..Self::new(span, message) }
-    }
-
-    pub fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
-    }
-
-    pub fn locate(self, source: &Source, start: usize) -> Error {
-        let Self { span, message, help, limit } = self;
-        Error { message, help, limit, place: source.place(start + span.start, span.len()) }
-    }
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub file: String,
+    /// From 1.
+    pub line: usize,
+    /// From 1, in characters.
+    pub column: usize,
+    /// How many characters to mark: at least one.
+    pub width: usize,
+    /// The line, or a window of it if it is very long.
+    pub text: String,
+    /// How many characters of `text` come before the mark.
+    pub offset: usize,
+    /// The byte of the source at which `text` starts.
+    pub text_start: usize,
 }

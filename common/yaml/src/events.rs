@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use saphyr_parser::{Event, Marker, Parser, StrInput};
 
-use crate::{Fault, Limits, split, syntax};
+use crate::{SyntaxFault, YamlLimits, split, syntax};
 
 const START: &str = "--- ";
 
@@ -44,7 +44,7 @@ impl<'a> Events<'a> {
         Self { input, parser: Parser::new_from_str(text), cursor }
     }
 
-    pub fn take(&mut self, limits: &Limits) -> Result<(Event<'a>, Range<usize>), Fault> {
+    pub fn take(&mut self, limits: &YamlLimits) -> Result<(Event<'a>, Range<usize>), SyntaxFault> {
         match self.parser.next_event() {
             Some(Ok((event, span))) => {
                 Ok((event, self.offset(&span.start)..self.offset(&span.end)))

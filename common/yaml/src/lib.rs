@@ -7,9 +7,11 @@ mod emit;
 mod encoding;
 mod error;
 mod events;
+mod fault;
 mod json;
 mod map;
 mod part;
+mod places;
 mod reader;
 mod scalar;
 mod source;
@@ -24,23 +26,23 @@ use std::sync::Arc;
 use serde_json::Value;
 
 pub use emit::to_string;
-pub use error::Error;
-use error::Fault;
+pub use error::{Error, Place};
+use fault::SyntaxFault;
 pub use map::SourceMap;
-pub use part::{Outline, Part, parts};
+pub use part::{DocumentText, Outline, parts};
 pub use scalar::scalar;
-pub use source::{Place, Source};
-pub use tree::Node;
+pub use source::Source;
+pub use tree::YamlNode;
 
 #[derive(Clone, Debug)]
-pub struct Limits {
+pub struct YamlLimits {
     /// The size of one document, with its aliases expanded.
     pub document_bytes: usize,
     /// Levels of lists and maps. More than 255 counts as 255.
     pub nesting: usize,
 }
 
-impl Limits {
+impl YamlLimits {
     /// Offsets take 32 bits, also in text that its escapes have made longer. Values are walked by
     /// recursion.
     fn feasible(&self) -> Self {
@@ -51,14 +53,14 @@ impl Limits {
     }
 }
 
-impl Default for Limits {
+impl Default for YamlLimits {
     fn default() -> Self {
         Self { document_bytes: 16 << 20, nesting: 64 }
     }
 }
 
 #[derive(Clone, Debug)]
-pub struct Document {
+pub struct YamlDocument {
     pub value: Value,
     pub map: SourceMap,
 }
@@ -66,8 +68,8 @@ pub struct Document {
 /// The documents of `source`, less the empty ones. An error costs only the document that has it.
 pub fn parse(
     source: &Arc<Source>,
-    limits: &Limits,
-) -> impl Iterator<Item = Result<Document, Error>> + use<> {
+    limits: &YamlLimits,
+) -> impl Iterator<Item = Result<YamlDocument, Error>> + use<> {
     let limits = limits.clone();
     parts(source).filter_map(move |part| {
         part.outline(&limits)?.map_or_else(|error| Some(Err(error)), Outline::expand)

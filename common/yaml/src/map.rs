@@ -1,44 +1,21 @@
 //! Where each value of a document stood.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use crate::{Place, Source};
+use crate::Place;
+use crate::places::{MapEntry, Mark, Path, Places};
+use crate::source::Source;
+use crate::{YamlLimits, json, reader, value};
 
-/// Takes 24 bytes a value: the hash of its path stands for the path.
+/// Where the values of one document stand. Most runs ask for no place, so the document is read
+/// again at the first question.
 #[derive(Clone, Debug)]
 pub struct SourceMap {
     source: Arc<Source>,
-    start: usize,
+    range: Range<usize>,
     /// Sorted by path.
-    entries: Vec<Entry>,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-struct Entry {
-    path: Path,
-    key: Mark,
-    value: Mark,
-}
-
-/// Bytes, counted from the start of the document.
-#[derive(Clone, Copy, Debug, Default)]
-struct Mark {
-    start: u32,
-    length: u32,
-}
-
-/// The hash of a path. The default is the root's.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Path(u64);
-
-impl Path {
-    pub fn child(self, key: &str) -> Self {
-        let mut hasher = DefaultHasher::new();
-        (self.0, key).hash(&mut hasher);
-        Self(hasher.finish())
-    }
+    entries: OnceLock<Box<[MapEntry]>>,
 }
 
 /// From the root down to `pointer`.
@@ -77,40 +54,35 @@ impl SourceMap {
     /// The bytes of the source that the value at `pointer` takes, with its quotes.
     pub fn span(&self, pointer: &str) -> Option<Range<usize>> {
         let Mark { start, length } = self.find(paths(pointer).last()?)?.value;
-        let start = self.start + start as usize;
+        let start = self.range.start + start as usize;
         Some(start..start + length as usize)
     }
 
-    fn find(&self, path: Path) -> Option<Entry> {
-        let at = self.entries.binary_search_by_key(&path, |entry| entry.path).ok()?;
-        self.entries.get(at).copied()
+    fn find(&self, path: Path) -> Option<MapEntry> {
+        let entries = self.entries.get_or_init(|| self.read());
+        entries.get(entries.binary_search_by_key(&path, |entry| entry.path).ok()?).copied()
     }
 
-    fn nearest(&self, pointer: &str) -> Entry {
+    /// The document has been within its limits once.
+    fn read(&self) -> Box<[MapEntry]> {
+        let limits = YamlLimits { document_bytes: usize::MAX, nesting: usize::MAX }.feasible();
+        let mut places = Places::new(&self.source, self.range.start, true);
+        let text = json::as_yaml(&self.source.text()[self.range.clone()]);
+        if let Ok(Some((tree, _))) = reader::read(&text, &limits) {
+            _ = value::build(tree.root(), &mut places);
+        }
+        places.finish()
+    }
+
+    fn nearest(&self, pointer: &str) -> MapEntry {
         paths(pointer).map_while(|path| self.find(path)).last().unwrap_or_default()
     }
 
     fn place(&self, mark: Mark) -> Place {
-        self.source.place(self.start + mark.start as usize, mark.length as usize)
+        self.source.place(self.range.start + mark.start as usize, mark.length as usize)
     }
 
-    pub(crate) fn new(source: Arc<Source>, start: usize) -> Self {
-        Self { source, start, entries: Vec::new() }
-    }
-
-    pub(crate) fn insert(&mut self, path: Path, key: &Range<usize>, value: &Range<usize>) {
-        let mark =
-            |span: &Range<usize>| Mark { start: span.start as u32, length: span.len() as u32 };
-        self.entries.push(Entry { path, key: mark(key), value: mark(value) });
-    }
-
-    pub(crate) fn line(&self, span: &Range<usize>) -> usize {
-        self.source.place(self.start + span.start, 0).line
-    }
-
-    pub(crate) fn finish(mut self) -> Self {
-        self.entries.sort_unstable_by_key(|entry| entry.path);
-        self.entries.shrink_to_fit();
-        self
+    pub(crate) fn new(source: Arc<Source>, range: Range<usize>) -> Self {
+        Self { source, range, entries: OnceLock::new() }
     }
 }

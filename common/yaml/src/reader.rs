@@ -7,7 +7,7 @@ use saphyr_parser::Event;
 
 use crate::events::{Events, Input};
 use crate::tree::Tree;
-use crate::{Fault, Limits, syntax, tag};
+use crate::{SyntaxFault, YamlLimits, syntax, tag};
 
 /// What a node adds to the size of an alias beside its text, so that empty ones are not free.
 const OVERHEAD: usize = 4;
@@ -20,7 +20,7 @@ struct Extent {
 }
 
 /// The document in `text`, if there is one, and its size with aliases expanded.
-pub(crate) fn read(text: &str, limits: &Limits) -> Result<Option<(Tree, usize)>, Fault> {
+pub(crate) fn read(text: &str, limits: &YamlLimits) -> Result<Option<(Tree, usize)>, SyntaxFault> {
     let input = Input::new(text);
     let mut reader = Reader {
         text,
@@ -36,7 +36,7 @@ pub(crate) fn read(text: &str, limits: &Limits) -> Result<Option<(Tree, usize)>,
             (Event::StreamEnd, _) => return Ok(has_root.then_some((reader.tree, reader.bytes))),
             (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
             (_, span) if has_root => {
-                return Err(Fault::new(span, "a second document starts here, with no `---`"));
+                return Err(SyntaxFault::new(span, "a second document starts here, with no `---`"));
             }
             (event, span) => _ = reader.node(event, span, 0)?,
         }
@@ -46,7 +46,7 @@ pub(crate) fn read(text: &str, limits: &Limits) -> Result<Option<(Tree, usize)>,
 struct Reader<'a> {
     text: &'a str,
     events: Events<'a>,
-    limits: &'a Limits,
+    limits: &'a YamlLimits,
     tree: Tree,
     /// The slot and extent of each, by the parser's number for it.
     anchors: BTreeMap<usize, (usize, Extent)>,
@@ -54,7 +54,12 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn node(&mut self, event: Event, span: Range<usize>, depth: usize) -> Result<Extent, Fault> {
+    fn node(
+        &mut self,
+        event: Event,
+        span: Range<usize>,
+        depth: usize,
+    ) -> Result<Extent, SyntaxFault> {
         let (slot, is_list) = (self.tree.next_slot(), matches!(event, Event::SequenceStart(..)));
         let (anchor, extent) = match event {
             Event::Alias(anchor) => return self.alias(anchor, span, depth),
@@ -67,7 +72,7 @@ impl Reader<'_> {
                 tag::check_collection(is_list, tag.as_deref(), &span)?;
                 (anchor, self.collection(is_list, span, depth)?)
             }
-            _ => return Err(Fault::new(span, "a value is missing")),
+            _ => return Err(SyntaxFault::new(span, "a value is missing")),
         };
         if anchor != 0 {
             self.anchors.insert(anchor, (slot, extent));
@@ -80,9 +85,9 @@ impl Reader<'_> {
         is_list: bool,
         start: Range<usize>,
         depth: usize,
-    ) -> Result<Extent, Fault> {
+    ) -> Result<Extent, SyntaxFault> {
         if depth >= self.limits.nesting {
-            return Err(Fault::too_deep(start, self.limits));
+            return Err(SyntaxFault::too_deep(start, self.limits));
         }
         syntax::check_indentation(self.text, start.start)?;
         let (slot, mut extent) = (self.tree.next_slot(), Extent { bytes: OVERHEAD, height: 1 });
@@ -99,16 +104,24 @@ impl Reader<'_> {
         }
     }
 
-    fn alias(&mut self, anchor: usize, span: Range<usize>, depth: usize) -> Result<Extent, Fault> {
+    fn alias(
+        &mut self,
+        anchor: usize,
+        span: Range<usize>,
+        depth: usize,
+    ) -> Result<Extent, SyntaxFault> {
         let Some(&(slot, extent)) = self.anchors.get(&anchor) else {
-            return Err(Fault::new(span, "this alias is inside the value that it stands for"));
+            return Err(SyntaxFault::new(
+                span,
+                "this alias is inside the value that it stands for",
+            ));
         };
         self.bytes = self.bytes.saturating_add(extent.bytes);
         if self.bytes > self.limits.document_bytes {
-            return Err(Fault::too_large(span, self.limits));
+            return Err(SyntaxFault::too_large(span, self.limits));
         }
         if depth + extent.height > self.limits.nesting {
-            return Err(Fault::too_deep(span, self.limits));
+            return Err(SyntaxFault::too_deep(span, self.limits));
         }
         self.tree.push_alias(&span, slot);
         Ok(extent)

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use crate::Place;
 use crate::{Error, encoding};
 
 /// How much of a long line a place shows, in bytes before its mark and from it.
@@ -16,23 +17,6 @@ pub struct Source {
     index: OnceLock<Vec<Position>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Place {
-    pub file: String,
-    /// From 1.
-    pub line: usize,
-    /// From 1, in characters.
-    pub column: usize,
-    /// How many characters to mark: at least one.
-    pub width: usize,
-    /// The line, or a window of it if it is very long.
-    pub text: String,
-    /// How many characters of `text` come before the mark.
-    pub offset: usize,
-    /// The byte of the source at which `text` starts.
-    pub text_start: usize,
-}
-
 /// All from 0.
 #[derive(Clone, Copy, Default)]
 struct Position {
@@ -44,10 +28,10 @@ struct Position {
 }
 
 impl Source {
-    /// Takes UTF-8, UTF-16 or UTF-32, with or without a byte order mark, and any line ends.
+    /// Takes UTF-8, or UTF-16 with a byte order mark, and any line ends.
     #[allow(clippy::result_large_err, reason = "called once for each file")]
     pub fn decode(name: &str, bytes: Vec<u8>) -> Result<Arc<Self>, Error> {
-        let (text, cause) = encoding::decode(bytes);
+        let (text, cause) = encoding::decode(&bytes);
         let source = Self { name: name.into(), text: normalise(text), index: OnceLock::new() };
         match cause {
             None => Ok(Arc::new(source)),

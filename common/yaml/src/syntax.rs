@@ -1,6 +1,6 @@
 //! Names the likely cause of a syntax error, where the parser names only what it expected.
 
-use crate::{Fault, Limits};
+use crate::{SyntaxFault, YamlLimits};
 
 /// The parser's words, then ours: what is wrong, and what to do.
 const REWORDINGS: [(&str, &str, &str); 9] = [
@@ -36,9 +36,9 @@ const REWORDINGS: [(&str, &str, &str); 9] = [
 ];
 
 /// The fault for the parser's `complaint` at the byte `at` of `text`.
-pub(crate) fn explain(text: &str, at: usize, complaint: &str, limits: &Limits) -> Fault {
+pub(crate) fn explain(text: &str, at: usize, complaint: &str, limits: &YamlLimits) -> SyntaxFault {
     if complaint.contains("recursion limit") {
-        return Fault::too_deep(at..at, limits);
+        return SyntaxFault::too_deep(at..at, limits);
     }
     let line_start = |at: usize| text[..at].rfind('\n').map_or(0, |end| end + 1);
     let line_at = |start: usize| (start, text[start..].lines().next().unwrap_or_default());
@@ -50,7 +50,7 @@ pub(crate) fn explain(text: &str, at: usize, complaint: &str, limits: &Limits) -
     let is_tab = complaint.split([' ', ',']).any(|word| word == "tab" || word == "tabs");
 
     let (_, line) = line_at(here);
-    let find = |start: usize, cause: fn(usize, &str) -> Option<Fault>| {
+    let find = |start: usize, cause: fn(usize, &str) -> Option<SyntaxFault>| {
         let (start, line) = line_at(start);
         cause(start, line)
     };
@@ -61,13 +61,13 @@ pub(crate) fn explain(text: &str, at: usize, complaint: &str, limits: &Limits) -
         .or_else(|| find(here, look_alike))
         .or_else(|| is_late.then(|| find(above, look_alike)).flatten());
     cause.unwrap_or_else(|| match REWORDINGS.iter().find(|row| complaint.contains(row.0)) {
-        Some(&(_, message, help)) => Fault::new(at..at, message).help(help),
-        None => Fault::new(at..at, format!("this is not YAML: {complaint}")),
+        Some(&(_, message, help)) => SyntaxFault::new(at..at, message).help(help),
+        None => SyntaxFault::new(at..at, format!("this is not YAML: {complaint}")),
     })
 }
 
 /// The parser lets a tab through before the first key of a block, and counts it as one space.
-pub(crate) fn check_indentation(text: &str, collection: usize) -> Result<(), Fault> {
+pub(crate) fn check_indentation(text: &str, collection: usize) -> Result<(), SyntaxFault> {
     let (before, rest) = text.split_at(collection);
     let above = before.trim_end_matches([' ', '\t']);
     if rest.starts_with(['{', '[']) || !(above.is_empty() || above.ends_with('\n')) {
@@ -76,23 +76,23 @@ pub(crate) fn check_indentation(text: &str, collection: usize) -> Result<(), Fau
     tab(above.len(), &before[above.len()..]).map_or(Ok(()), Err)
 }
 
-fn tab(start: usize, line: &str) -> Option<Fault> {
+fn tab(start: usize, line: &str) -> Option<SyntaxFault> {
     let at = start + line[..line.len() - line.trim_ascii_start().len()].find('\t')?;
-    Some(Fault::new(at..at, "a tab is used for indentation").help("indent with spaces"))
+    Some(SyntaxFault::new(at..at, "a tab is used for indentation").help("indent with spaces"))
 }
 
-fn fence(start: usize, line: &str) -> Option<Fault> {
-    let fault = || Fault::new(start..start + 3, "a Markdown code fence is not YAML");
+fn fence(start: usize, line: &str) -> Option<SyntaxFault> {
+    let fault = || SyntaxFault::new(start..start + 3, "a Markdown code fence is not YAML");
     line.starts_with("```").then(|| fault().help("take out the lines that start with ```"))
 }
 
-fn stray_tab(start: usize, line: &str) -> Option<Fault> {
+fn stray_tab(start: usize, line: &str) -> Option<SyntaxFault> {
     let at = start + line.find('\t')?;
-    Some(Fault::new(at..at, "a tab cannot stand here").help("use a space"))
+    Some(SyntaxFault::new(at..at, "a tab cannot stand here").help("use a space"))
 }
 
 /// An unquoted `${` inside brackets: just where the parser stopped, or on its line.
-fn flow_reference(text: &str, start: usize, line: &str, at: usize) -> Option<Fault> {
+fn flow_reference(text: &str, start: usize, line: &str, at: usize) -> Option<SyntaxFault> {
     let stopped_at = at.checked_sub(1).filter(|&at| text.as_bytes()[at..].starts_with(b"${"));
     let at = stopped_at.or_else(|| {
         let at = line.find("${")?;
@@ -102,12 +102,12 @@ fn flow_reference(text: &str, start: usize, line: &str, at: usize) -> Option<Fau
         (is_open && !is_quoted).then_some(start + at)
     })?;
     let end = text[at..].find('}').map_or(at, |end| at + end + 1);
-    let fault = Fault::new(at..end, "`${…}` needs quotes inside `{ }` or `[ ]`");
+    let fault = SyntaxFault::new(at..end, "`${…}` needs quotes inside `{ }` or `[ ]`");
     Some(fault.help("put quotes around the whole value, as in [\"${var.name}\"]"))
 }
 
 /// What a word processor or a web page puts in the place of a space or a quote.
-fn look_alike(start: usize, line: &str) -> Option<Fault> {
+fn look_alike(start: usize, line: &str) -> Option<SyntaxFault> {
     if let Some(at) = line.find(is_odd_space) {
         return Some(odd_space(start + at));
     }
@@ -116,7 +116,8 @@ fn look_alike(start: usize, line: &str) -> Option<Fault> {
         before.is_empty() || before.ends_with([':', '-', ',', '[', '{'])
     };
     let (at, _) = line.match_indices(['“', '”', '„', '‘', '’']).find(opens_value)?;
-    let fault = Fault::new(start + at..start + at, "a smart quote does not quote text in YAML");
+    let fault =
+        SyntaxFault::new(start + at..start + at, "a smart quote does not quote text in YAML");
     Some(fault.help("use straight quotes: \" or '"))
 }
 
@@ -124,7 +125,10 @@ pub(crate) fn is_odd_space(c: char) -> bool {
     matches!(c, '\u{A0}' | '\u{2000}'..='\u{200B}' | '\u{202F}' | '\u{3000}')
 }
 
-pub(crate) fn odd_space(at: usize) -> Fault {
-    Fault::new(at..at, "a non-breaking or other special space does not count as a space in YAML")
-        .help("type a plain space in its place")
+pub(crate) fn odd_space(at: usize) -> SyntaxFault {
+    SyntaxFault::new(
+        at..at,
+        "a non-breaking or other special space does not count as a space in YAML",
+    )
+    .help("type a plain space in its place")
 }

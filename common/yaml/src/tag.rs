@@ -5,14 +5,14 @@ use std::ops::Range;
 use saphyr_parser::{ScalarStyle, Tag};
 
 use crate::tree::Typing;
-use crate::{Fault, scalar};
+use crate::{SyntaxFault, scalar};
 
 pub(crate) fn typing(
     text: &str,
     style: ScalarStyle,
     tag: Option<&Tag>,
     span: &Range<usize>,
-) -> Result<Typing, Fault> {
+) -> Result<Typing, SyntaxFault> {
     match core_name(tag, "str", span)? {
         None if style == ScalarStyle::Plain => Ok(Typing::Plain),
         Some("merge") if text == "<<" => Ok(Typing::Plain),
@@ -27,7 +27,7 @@ pub(crate) fn check_collection(
     is_list: bool,
     tag: Option<&Tag>,
     span: &Range<usize>,
-) -> Result<(), Fault> {
+) -> Result<(), SyntaxFault> {
     let own = if is_list { "seq" } else { "map" };
     match core_name(tag, own, span)? {
         Some(name) if name != own => Err(misfit(name, span)),
@@ -40,7 +40,7 @@ fn core_name<'t>(
     tag: Option<&'t Tag>,
     own: &'t str,
     span: &Range<usize>,
-) -> Result<Option<&'static str>, Fault> {
+) -> Result<Option<&'static str>, SyntaxFault> {
     const PREFIX: &str = "tag:yaml.org,2002:";
     const NAMES: [&str; 8] = ["str", "int", "float", "bool", "null", "seq", "map", "merge"];
     let Some(tag) = tag else { return Ok(None) };
@@ -48,11 +48,11 @@ fn core_name<'t>(
     let name = if full == "!" { Some(own) } else { full.strip_prefix(PREFIX) };
     NAMES.into_iter().find(|&known| Some(known) == name).map(Some).ok_or_else(|| {
         // The tag is not quoted: it may be a password that starts with `!`.
-        Fault::new(span.clone(), "this value has a tag that is not known")
+        SyntaxFault::new(span.clone(), "this value has a tag that is not known")
             .help("remove the tag, or put quotes around text that starts with `!`")
     })
 }
 
-fn misfit(tag: &str, span: &Range<usize>) -> Fault {
-    Fault::new(span.clone(), format!("this value does not fit its tag `!!{tag}`"))
+fn misfit(tag: &str, span: &Range<usize>) -> SyntaxFault {
+    SyntaxFault::new(span.clone(), format!("this value does not fit its tag `!!{tag}`"))
 }

@@ -35,7 +35,7 @@ pub(crate) enum Typing {
 
 /// A value of an [`Outline`](crate::Outline).
 #[derive(Clone, Copy)]
-pub struct Node<'t> {
+pub struct YamlNode<'t> {
     tree: &'t Tree,
     at: usize,
 }
@@ -53,8 +53,8 @@ pub(crate) struct Children<'t> {
 }
 
 impl Tree {
-    pub fn root(&self) -> Node<'_> {
-        Node { tree: self, at: 0 }
+    pub fn root(&self) -> YamlNode<'_> {
+        YamlNode { tree: self, at: 0 }
     }
 
     /// The slot that the next node takes.
@@ -94,7 +94,7 @@ impl Tree {
     }
 }
 
-impl<'t> Node<'t> {
+impl<'t> YamlNode<'t> {
     /// If it is a scalar.
     pub fn text(self) -> Option<&'t str> {
         match self.content() {
@@ -141,20 +141,20 @@ impl<'t> Node<'t> {
 }
 
 impl<'t> Children<'t> {
-    pub fn pairs(mut self) -> impl Iterator<Item = (Node<'t>, Node<'t>)> {
+    pub fn pairs(mut self) -> impl Iterator<Item = (YamlNode<'t>, YamlNode<'t>)> {
         std::iter::from_fn(move || self.next().zip(self.next()))
     }
 }
 
 impl<'t> Iterator for Children<'t> {
-    type Item = Node<'t>;
+    type Item = YamlNode<'t>;
 
-    fn next(&mut self) -> Option<Node<'t>> {
+    fn next(&mut self) -> Option<YamlNode<'t>> {
         let at = self.slots.next()?;
         if let Shape::Collection { next, .. } = self.tree.slots[at].shape {
             self.slots.start = next as usize;
         }
-        Some(Node { tree: self.tree, at })
+        Some(YamlNode { tree: self.tree, at })
     }
 }
 

@@ -5,17 +5,24 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use crate::map::Path;
-use crate::tree::{Children, Content, Node};
-use crate::{Fault, SourceMap, scalar, syntax};
+use crate::SyntaxFault;
+use crate::places::{Path, Places};
+use crate::scalar;
+use crate::syntax;
+use crate::tree::{Children, Content, YamlNode};
 
-type Pairs<'t> = BTreeMap<&'t str, (Node<'t>, Node<'t>)>;
+type Pairs<'t> = BTreeMap<&'t str, (YamlNode<'t>, YamlNode<'t>)>;
 
-pub(crate) fn build(root: Node, map: &mut SourceMap) -> Result<Value, Fault> {
+pub(crate) fn build(root: YamlNode, map: &mut Places) -> Result<Value, SyntaxFault> {
     value(root, root.span(), Path::default(), map)
 }
 
-fn value(node: Node, key: Range<usize>, path: Path, map: &mut SourceMap) -> Result<Value, Fault> {
+fn value(
+    node: YamlNode,
+    key: Range<usize>,
+    path: Path,
+    map: &mut Places,
+) -> Result<Value, SyntaxFault> {
     let content = node.content();
     let is_omitted = matches!(content, Content::Scalar { text: "", is_plain: true, .. });
     map.insert(path, &key, &if is_omitted { key.clone() } else { node.span() });
@@ -38,12 +45,12 @@ fn value(node: Node, key: Range<usize>, path: Path, map: &mut SourceMap) -> Resu
 }
 
 /// A map's own pairs, and those that `<<` brings in under other keys.
-fn pairs<'t>(written: Children<'t>, map: &SourceMap) -> Result<Pairs<'t>, Fault> {
+fn pairs<'t>(written: Children<'t>, map: &Places) -> Result<Pairs<'t>, SyntaxFault> {
     let mut own = Pairs::new();
     let mut merge = None;
     for (key, item) in written.pairs() {
         let Content::Scalar { text: name, is_plain, .. } = key.content() else {
-            return Err(Fault::new(key.span(), "a key must be text, not a list or a map")
+            return Err(SyntaxFault::new(key.span(), "a key must be text, not a list or a map")
                 .help("put quotes around text that starts with `{` or `[`"));
         };
         if is_plain && name.starts_with(syntax::is_odd_space) {
@@ -57,16 +64,16 @@ fn pairs<'t>(written: Children<'t>, map: &SourceMap) -> Result<Pairs<'t>, Fault>
         if let Some((earlier, _)) = earlier {
             let line = map.line(&earlier.span());
             let message = format!("the key `{name}` is repeated: it is also on line {line}");
-            return Err(Fault::new(key.span(), message).help(help));
+            return Err(SyntaxFault::new(key.span(), message).help(help));
         }
     }
-    let sources: Vec<Node> = merge.map_or_else(Vec::new, |(_, item)| match item.items() {
+    let sources: Vec<YamlNode> = merge.map_or_else(Vec::new, |(_, item)| match item.items() {
         Some(items) => items.collect(),
         None => vec![item],
     });
     for source in sources {
         let Content::Map(merged) = source.content() else {
-            return Err(Fault::new(source.span(), "`<<` takes a map, or a list of maps"));
+            return Err(SyntaxFault::new(source.span(), "`<<` takes a map, or a list of maps"));
         };
         for (name, pair) in pairs(merged, map)? {
             own.entry(name).or_insert(pair);

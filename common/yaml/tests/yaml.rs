@@ -1,13 +1,13 @@
 #![cfg(test)]
 
-use delonix_yaml::{Document, Error, Limits, Source, parse, scalar, to_string};
+use delonix_yaml::{Error, Source, YamlDocument, YamlLimits, parse, scalar, to_string};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-fn read(bytes: impl Into<Vec<u8>>) -> Vec<Result<Document, Error>> {
+fn read(bytes: impl Into<Vec<u8>>) -> Vec<Result<YamlDocument, Error>> {
     match Source::decode("site.yaml", bytes.into()) {
-        Ok(source) => parse(&source, &Limits::default()).collect(),
+        Ok(source) => parse(&source, &YamlLimits::default()).collect(),
         Err(error) => vec![Err(error)],
     }
 }
@@ -21,8 +21,8 @@ fn error(bytes: impl Into<Vec<u8>>) -> Error {
 }
 
 #[test]
-fn every_unicode_encoding_and_line_end_reads_the_same() {
-    for bom in ["", "\u{FEFF}"] {
+fn utf_8_marked_utf_16_and_every_line_end_read_the_same_and_the_rest_is_named() {
+    for (bom, readable) in [("", 1), ("\u{FEFF}", 3)] {
         for end in ["\n", "\r\n", "\r"] {
             let text = format!("{bom}a: ação 😀\nb: |\n  x\n  y\n").replace('\n', end);
             let encodings: [Vec<u8>; 5] = [
@@ -32,8 +32,11 @@ fn every_unicode_encoding_and_line_end_reads_the_same() {
                 text.chars().map(u32::from).flat_map(u32::to_le_bytes).collect(),
                 text.chars().map(u32::from).flat_map(u32::to_be_bytes).collect(),
             ];
-            for bytes in encodings {
-                assert_eq!(values(bytes), [json!({"a": "ação 😀", "b": "x\ny\n"})]);
+            for bytes in &encodings[..readable] {
+                assert_eq!(values(bytes.clone()), [json!({"a": "ação 😀", "b": "x\ny\n"})]);
+            }
+            for bytes in &encodings[readable..] {
+                assert!(error(bytes.clone()).message.contains("UTF-32, or UTF-16"));
             }
         }
     }
@@ -42,7 +45,7 @@ fn every_unicode_encoding_and_line_end_reads_the_same() {
 #[test]
 fn another_encoding_is_refused_at_its_first_odd_byte() {
     let latin = error(*b"a: 1\r\nb: caf\xE9\r\n");
-    assert!(latin.message.contains("0xE9 is not UTF-8"), "{latin}");
+    assert!(latin.message.contains("is not UTF-8 here"), "{latin}");
     assert_eq!((latin.place.line, latin.place.column), (2, 7));
     assert!(error(*b"\xFF\xFEa\0:").message.contains("UTF-16"));
     assert!(error("ab: c\0").message.contains("NUL"));

@@ -3,7 +3,9 @@
 use std::net::Ipv4Addr;
 
 use arbitrary::{Arbitrary, Result, Unstructured};
-use delonix_sandbox::fuzzing::{Backend, Filter, Gate, Port, Protocol, Rule, Verdict};
+use delonix_local::capabilities::firewall::{
+    Backend, Filter, FilterStage, Port, Protocol, Rule, RuleVerdict,
+};
 use ipnet::Ipv4Net;
 
 use super::packet::Packet;
@@ -34,8 +36,12 @@ fn rule(bytes: Bytes) -> Result<Rule> {
         }
         9 => Rule::Pin { link: link(bytes)?, address: address(bytes)? },
         _ => Rule::Filter(Filter {
-            gate: *bytes.choose(&Gate::ALL)?,
-            verdict: *bytes.choose(&[Verdict::Allow, Verdict::Deny, Verdict::Fallback])?,
+            gate: *bytes.choose(&FilterStage::ALL)?,
+            verdict: *bytes.choose(&[
+                RuleVerdict::Allow,
+                RuleVerdict::Deny,
+                RuleVerdict::Fallback,
+            ])?,
             link: link(bytes)?,
             local: maybe(bytes, subnet)?,
             peer: maybe(bytes, subnet)?,

@@ -2,7 +2,9 @@
 
 use std::net::Ipv4Addr;
 
-use delonix_sandbox::fuzzing::{Filter, Gate, Line, Protocol, Rule, Verdict};
+use delonix_local::capabilities::firewall::{
+    Filter, FilterStage, NftRule, Protocol, Rule, RuleVerdict,
+};
 use ipnet::Ipv4Net;
 use serde_json::Value;
 
@@ -17,22 +19,22 @@ pub struct Packet {
 
 impl Packet {
     /// Whether it passes, if any rule says.
-    pub fn fate(&self, gate: Gate, rules: &[Rule]) -> Option<bool> {
+    pub fn fate(&self, gate: FilterStage, rules: &[Rule]) -> Option<bool> {
         let verdicts = Vec::from_iter(rules.iter().filter_map(|rule| match rule {
             Rule::Filter(it) if it.gate == gate && self.meets(it) => Some(it.verdict),
             _ => None,
         }));
-        let firm = verdicts.iter().find(|verdict| **verdict != Verdict::Fallback);
-        firm.or(verdicts.first()).map(|verdict| *verdict == Verdict::Allow)
+        let firm = verdicts.iter().find(|verdict| **verdict != RuleVerdict::Fallback);
+        firm.or(verdicts.first()).map(|verdict| *verdict == RuleVerdict::Allow)
     }
 
     fn meets(&self, filter: &Filter) -> bool {
         let (near, far) = match filter.gate {
-            Gate::Egress => (&self.from, &self.to),
-            Gate::Ingress | Gate::Path => (&self.to, &self.from),
+            FilterStage::Egress => (&self.from, &self.to),
+            FilterStage::Ingress | FilterStage::Path => (&self.to, &self.from),
         };
         near.0 == filter.link
-            && (filter.gate != Gate::Path || far.0 != near.0)
+            && (filter.gate != FilterStage::Path || far.0 != near.0)
             && filter.peer_link.as_ref().is_none_or(|link| far.0 == *link)
             && filter.local.is_none_or(|subnet| subnet.contains(&near.1))
             && filter.peer.is_none_or(|subnet| subnet.contains(&far.1))
@@ -42,12 +44,12 @@ impl Packet {
             })
     }
 
-    pub fn fate_in_nft(&self, gate: Gate, lines: &[Line]) -> Option<bool> {
+    pub fn fate_in_nft(&self, gate: FilterStage, lines: &[NftRule]) -> Option<bool> {
         let tiers = ["deny", "allow", "fallback"].map(|tier| format!("{}-{tier}", gate.name()));
         tiers.iter().find_map(|chain| self.run(chain, lines))
     }
 
-    fn run(&self, chain: &str, lines: &[Line]) -> Option<bool> {
+    fn run(&self, chain: &str, lines: &[NftRule]) -> Option<bool> {
         for line in lines.iter().filter(|line| line.chain == chain) {
             let (last, tests) = line.expr.split_last().unwrap();
             if !tests.iter().all(|test| self.passes(&test["match"])) {

@@ -3,13 +3,13 @@
 use std::fs::{self, File};
 use std::sync::Arc;
 
-use delonix_engine::{
+use delonix_model::{Code, Diagnostic, Errors};
+use delonix_project::{
     Catalogue, Entry, Lockfile, Pin, Project, digest_of, is_definition, read_component,
 };
-use delonix_plan::{Code, Diagnostic, Errors};
 
 use crate::name::file_name;
-use crate::{Source, Transport, disk};
+use crate::{KindSource, Transport, disk};
 
 pub struct Added {
     pub entry: Arc<Entry>,
@@ -32,7 +32,7 @@ pub struct Restored {
 /// Changes nothing unless the component loads and its names are free.
 pub async fn add(
     project: &Arc<Project>,
-    source: &Source,
+    source: &KindSource,
     transport: Transport,
 ) -> Result<Added, Errors> {
     let _turn = take_turn(project)?;
@@ -118,7 +118,7 @@ async fn restore_one(
     if read_component(&path, &pin.file, limit).is_ok_and(|bytes| digest_of(&bytes) == pin.digest) {
         return Ok(false);
     }
-    let source = Source::parse(project, &pin.source)?.at(pin.manifest.as_ref());
+    let source = KindSource::parse(project, &pin.source)?.at(pin.manifest.as_ref());
     let bytes = source.fetch(project, transport).await?.bytes;
     let help = format!("if you trust what is there now, pin it with `kind add {}`", source.name);
     pin.check(&source.name, &bytes).map_err(|error| error.help(help))?;
@@ -127,7 +127,7 @@ async fn restore_one(
 }
 
 /// A file that is already in `kinds/` is pinned where it lies.
-fn name_in_kinds(project: &Project, source: &Source) -> Option<String> {
+fn name_in_kinds(project: &Project, source: &KindSource) -> Option<String> {
     let path = source.file()?;
     let is_inside =
         fs::canonicalize(path.parent()?).ok()? == fs::canonicalize(&project.kinds_dir).ok()?;
@@ -138,7 +138,7 @@ fn name_in_kinds(project: &Project, source: &Source) -> Option<String> {
 /// Two runs at once would each drop the other's pin.
 fn take_turn(project: &Project) -> Result<File, Diagnostic> {
     let dir = File::open(&project.dir)
-        .map_err(|error| delonix_engine::unreadable(&project.dir, &error))?;
+        .map_err(|error| delonix_linux::unreadable(&project.dir, &error))?;
     // Some network file systems cannot lock a directory. Adding still works there.
     _ = dir.lock();
     Ok(dir)

@@ -2,21 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
-use delonix_engine::{Catalogue, Entry};
-use delonix_plan::{Code, Diagnostic, Errors};
+use delonix_model::{Code, Diagnostic, Errors};
+use delonix_project::{Catalogue, Entry};
 
 use crate::name::file_name;
 use crate::{disk, js, python, rust};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Language {
+pub enum GuestLanguage {
     Rust,
     Python,
     Js,
     Yaml,
 }
 
-impl Language {
+impl GuestLanguage {
     pub const ALL: [Self; 4] = [Self::Rust, Self::Python, Self::Js, Self::Yaml];
 
     /// Its word on the command line, and its folder of `templates/`.
@@ -54,7 +54,7 @@ pub struct Built {
 
 /// Writes the component only if it loads.
 pub async fn build(stock: &Catalogue, dir: &Path, out: Option<PathBuf>) -> Result<Built, Errors> {
-    let dir = dir.canonicalize().map_err(|error| delonix_engine::unreadable(dir, &error))?;
+    let dir = dir.canonicalize().map_err(|error| delonix_linux::unreadable(dir, &error))?;
     let bytes = builder(&dir)?(&dir)?;
     let entry = stock.load_bytes(&format!("the build of {}", dir.display()), bytes.clone()).await?;
     let path = out.unwrap_or_else(|| dir.join(file_name(&entry)));

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, io};
 
-use delonix_plan::{Code, Diagnostic};
+use delonix_model::{Code, Diagnostic};
 
 use crate::embedded;
 

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{fs, io};
 
-use delonix_plan::{Code, Diagnostic};
+use delonix_model::{Code, Diagnostic};
 
 /// A program that makes a component.
-pub struct Compiler {
+pub struct GuestCompiler {
     pub program: &'static str,
     /// Where a Kind keeps its own copy, which is preferred to the one on PATH.
     pub local_bin: &'static str,
@@ -17,7 +17,7 @@ pub struct Compiler {
     pub source: &'static str,
 }
 
-impl Compiler {
+impl GuestCompiler {
     /// `arguments` is given a scratch directory that holds the Kind's world, and the file to write.
     pub fn build(
         &self,

@@ -3,9 +3,9 @@
 use std::env;
 use std::path::PathBuf;
 
-use delonix_engine::read_bytes;
-use delonix_plan::{Code, Diagnostic};
-use delonix_sandbox::registry::Login;
+use delonix_linux::read_bytes;
+use delonix_model::{Code, Diagnostic};
+use delonix_net::registry::Login;
 use docker_credential::{CredentialRetrievalError as Failure, DockerCredential};
 
 const LARGEST: usize = 4 << 20;

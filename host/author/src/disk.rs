@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use delonix_plan::{Code, Diagnostic};
+use delonix_model::{Code, Diagnostic};
 
 /// Replaces a file in one durable step, and makes its missing parents.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {

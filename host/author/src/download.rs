@@ -3,10 +3,10 @@
 use std::error::Error;
 use std::pin::pin;
 
-use delonix_engine::too_large;
-use delonix_plan::{Code, Diagnostic};
-use delonix_sandbox::registry::{PATIENCE, causes, is_loopback};
-use delonix_sandbox::tls::Tls;
+use delonix_model::{Code, Diagnostic};
+use delonix_net::registry::{PATIENCE, causes, is_loopback};
+use delonix_net::tls::Tls;
+use delonix_project::too_large;
 use futures::{Stream, StreamExt};
 use reqwest::Url;
 use reqwest::redirect::Policy;
@@ -71,6 +71,12 @@ async fn collect(
 
 pub fn failed(verb: &str, name: &str, error: &dyn Error) -> Diagnostic {
     Diagnostic::new(Code::TransferFailed, format!("cannot {verb} {name}: {}", causes(error)))
+}
+
+pub struct Fetched {
+    pub bytes: Vec<u8>,
+    /// The digest of its manifest, if it came from a registry.
+    pub manifest: Option<String>,
 }
 
 #[cfg(test)]

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use delonix_plan::Diagnostic;
+use delonix_model::Diagnostic;
 
-use crate::compiler::Compiler;
+use crate::compiler::GuestCompiler;
 
-const JCO: Compiler = Compiler {
+const JCO: GuestCompiler = GuestCompiler {
     program: "jco",
     local_bin: "node_modules/.bin",
     install: "npm install",

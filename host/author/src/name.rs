@@ -1,15 +1,15 @@
 //! The spellings of a new Kind's name.
 
-use delonix_engine::Entry;
-use delonix_plan::{Code, Diagnostic};
+use delonix_model::{Code, Diagnostic};
 use delonix_plugin::plural;
+use delonix_project::Entry;
 use heck::ToKebabCase;
 
 /// Leaves room for the plural's ending in the contract's 63.
 const LONGEST: usize = 60;
 
 #[derive(Debug)]
-pub struct Name {
+pub struct KindName {
     /// `StatusCheck`
     pub kind: String,
     /// `statuschecks`
@@ -18,7 +18,7 @@ pub struct Name {
     pub kebab: String,
 }
 
-impl Name {
+impl KindName {
     pub fn new(typed: &str) -> Result<Self, Diagnostic> {
         let words = || typed.split(['-', '_']);
         let is_word =
@@ -58,7 +58,7 @@ mod tests {
             ("api_key", "ApiKey apikeys api-key"),
             ("ingress", "Ingress ingresses ingress"),
         ] {
-            let Name { kind, plural, kebab } = Name::new(typed).unwrap();
+            let KindName { kind, plural, kebab } = KindName::new(typed).unwrap();
             assert_eq!(format!("{kind} {plural} {kebab}"), expected);
         }
     }
@@ -66,7 +66,7 @@ mod tests {
     #[test]
     fn a_name_that_the_contract_would_refuse_is_refused() {
         for typed in ["", "9lives", "a b", "a--b", "a-", "../a", "café", "a\"", &"a".repeat(61)] {
-            assert!(Name::new(typed).is_err(), "{typed}");
+            assert!(KindName::new(typed).is_err(), "{typed}");
         }
     }
 }

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use delonix_plan::Diagnostic;
+use delonix_model::Diagnostic;
 
-use crate::compiler::{Compiler, copy_files};
+use crate::compiler::{GuestCompiler, copy_files};
 
-const COMPONENTIZE_PY: Compiler = Compiler {
+const COMPONENTIZE_PY: GuestCompiler = GuestCompiler {
     program: "componentize-py",
     local_bin: ".venv/bin",
     install: "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt",

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
-use delonix_engine::unreadable;
-use delonix_plan::{Code, Diagnostic};
+use delonix_linux::unreadable;
+use delonix_model::{Code, Diagnostic};
 use serde::Deserialize;
 
 use crate::cargo::{self, TARGET};

@@ -3,17 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use delonix_engine::Catalogue;
-use delonix_plan::{Code, Diagnostic, Errors};
+use delonix_model::{Code, Diagnostic, Errors};
+use delonix_project::Catalogue;
 
 use crate::disk::unwritable;
-use crate::{Language, Name, embedded};
+use crate::{GuestLanguage, KindName, embedded};
 
 /// Writes a working Kind into `dir`, which must be empty or missing.
 pub async fn scaffold(
     stock: &mut Catalogue,
-    name: &Name,
-    language: Language,
+    name: &KindName,
+    language: GuestLanguage,
     dir: &Path,
 ) -> Result<(), Errors> {
     check_free(stock, name).await?;
@@ -34,7 +34,7 @@ pub async fn scaffold(
     Ok(())
 }
 
-async fn check_free(stock: &mut Catalogue, name: &Name) -> Result<(), Errors> {
+async fn check_free(stock: &mut Catalogue, name: &KindName) -> Result<(), Errors> {
     for entry in stock.all().await? {
         let facts = entry.facts();
         let is_taken = |word: &&String| facts.names().any(|it| it.eq_ignore_ascii_case(word));
@@ -47,7 +47,7 @@ async fn check_free(stock: &mut Catalogue, name: &Name) -> Result<(), Errors> {
     Ok(())
 }
 
-fn files(name: &Name, language: Language) -> Vec<(PathBuf, String)> {
+fn files(name: &KindName, language: GuestLanguage) -> Vec<(PathBuf, String)> {
     let fill = |text: &str| {
         text.replace("{{Kind}}", &name.kind)
             .replace("{{plural}}", &name.plural)
@@ -59,13 +59,13 @@ fn files(name: &Name, language: Language) -> Vec<(PathBuf, String)> {
         .map(|(path, text)| (fill(path.trim_end_matches(".tmpl")).into(), fill(text)))
         .collect();
     let carried: &[_] = match language {
-        Language::Rust => &[
+        GuestLanguage::Rust => &[
             ("carried/sdk", ".sdk/src"),
             ("carried/macros", ".sdk/macros/src"),
             ("carried/wit", ".sdk/wit"),
         ],
-        Language::Python | Language::Js => &[("carried/wit", "wit")],
-        Language::Yaml => &[],
+        GuestLanguage::Python | GuestLanguage::Js => &[("carried/wit", "wit")],
+        GuestLanguage::Yaml => &[],
     };
     for (from, to) in carried {
         files.extend(
@@ -99,7 +99,7 @@ mod tests {
                 .to_owned(),
             None => line.to_owned(),
         };
-        let files = files(&Name::new("banner").unwrap(), Language::Rust);
+        let files = files(&KindName::new("banner").unwrap(), GuestLanguage::Rust);
         for path in ["sdk/Cargo.toml", "sdk/macros/Cargo.toml"] {
             let real = fs::read_to_string(root.join(path)).unwrap();
             let real: Vec<_> = dependencies(&real).into_iter().map(written_out).collect();

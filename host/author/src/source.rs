@@ -2,40 +2,35 @@
 
 use std::path::PathBuf;
 
-use delonix_engine::{Catalogue, Entry, Project, read_component};
-use delonix_plan::{Code, Diagnostic, Errors};
-use delonix_sandbox::registry::Reference;
+use delonix_model::{Code, Diagnostic, Errors};
+use delonix_net::registry::Reference;
+use delonix_project::{Catalogue, Entry, Project, read_component};
 use reqwest::Url;
 
+use crate::download::Fetched;
 use crate::{Transport, download, oci};
 
-pub struct Source {
+pub struct KindSource {
     /// As messages and the lock spell it.
     pub name: String,
-    place: Place,
+    place: SourcePlace,
 }
 
-enum Place {
+enum SourcePlace {
     File(PathBuf),
     Web(Url),
     Registry(Reference),
 }
 
-pub struct Fetched {
-    pub bytes: Vec<u8>,
-    /// The digest of its manifest, if it came from a registry.
-    pub manifest: Option<String>,
-}
-
-impl Source {
+impl KindSource {
     pub fn parse(project: &Project, text: &str) -> Result<Self, Diagnostic> {
         let place = match text.split_once("://").map(|(scheme, _)| scheme) {
             None => {
                 let path = project.argument_path(text.as_ref());
-                return Ok(Self { name: project.name_of(&path), place: Place::File(path) });
+                return Ok(Self { name: project.name_of(&path), place: SourcePlace::File(path) });
             }
-            Some("http" | "https") => Place::Web(download::url(text)?),
-            Some("oci") => Place::Registry(oci::reference(text)?),
+            Some("http" | "https") => SourcePlace::Web(download::url(text)?),
+            Some("oci") => SourcePlace::Registry(oci::reference(text)?),
             Some(scheme) => {
                 let message = format!("a Kind cannot be fetched from `{scheme}://`");
                 let help = "name a file, an https:// URL or oci://HOST/NAME:TAG";
@@ -47,7 +42,7 @@ impl Source {
 
     /// Asks a registry for this manifest, wherever the tag has moved.
     pub(crate) fn at(mut self, manifest: Option<&String>) -> Self {
-        if let (Place::Registry(reference), Some(digest)) = (&mut self.place, manifest) {
+        if let (SourcePlace::Registry(reference), Some(digest)) = (&mut self.place, manifest) {
             *reference = reference.clone_with_digest(digest.clone());
         }
         self
@@ -55,8 +50,8 @@ impl Source {
 
     pub(crate) fn file(&self) -> Option<&PathBuf> {
         match &self.place {
-            Place::File(path) => Some(path),
-            Place::Web(_) | Place::Registry(_) => None,
+            SourcePlace::File(path) => Some(path),
+            SourcePlace::Web(_) | SourcePlace::Registry(_) => None,
         }
     }
 
@@ -80,9 +75,11 @@ impl Source {
     ) -> Result<Fetched, Diagnostic> {
         let limit = project.config.limits.sandbox().component_bytes;
         let bytes = match &self.place {
-            Place::File(path) => read_component(path, &self.name, limit)?,
-            Place::Web(url) => download::get(url, transport, limit).await?,
-            Place::Registry(reference) => return oci::pull(reference, transport, limit).await,
+            SourcePlace::File(path) => read_component(path, &self.name, limit)?,
+            SourcePlace::Web(url) => download::get(url, transport, limit).await?,
+            SourcePlace::Registry(reference) => {
+                return oci::pull(reference, transport, limit).await;
+            }
         };
         Ok(Fetched { bytes, manifest: None })
     }

@@ -1,30 +1,16 @@
 //! The command line.
 
+pub mod manual;
 mod reconcile;
 mod shared;
 
 use std::path::PathBuf;
 
-use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
-use delonix_engine::Options;
+use clap::{ArgAction, Args, ValueEnum};
+use delonix_project::Options;
 
 pub use self::reconcile::{ApplyArgs, DestroyArgs, ForgetArgs, ImportArgs, PlanArgs};
-pub use self::shared::{Files, Pace, Wishes};
-use crate::commands::kind::KindCommand;
-use crate::commands::{
-    DeleteArgs, ShowArgs, WaitArgs, cases, completion, explain, export, grants, graph, logs,
-    operator, reference, schema, state, watch,
-};
-
-/// Makes a Linux node and any REST API match YAML manifests.
-#[derive(Parser)]
-#[command(name = "delonix-host", version, max_term_width = 100)]
-pub struct Cli {
-    #[command(subcommand)]
-    pub command: Command,
-    #[command(flatten)]
-    pub global: Global,
-}
+pub use self::shared::{FileArgs, ParallelArgs, Wishes};
 
 #[derive(Args)]
 #[command(next_help_heading = "Options of every command")]
@@ -82,101 +68,11 @@ pub enum Format {
     Mermaid,
 }
 
-#[derive(Subcommand)]
-pub enum Command {
-    #[command(flatten)]
-    Verb(Verb),
-    #[command(flatten)]
-    Documents(DocumentVerb),
-    /// The same as the plain verbs
-    #[command(subcommand, hide = true)]
-    Manifest(DocumentVerb),
-    /// List the Kinds
-    ApiResources,
-    /// Describe a Kind, one of its fields, or an error's code
-    Explain(explain::ExplainArgs),
-    /// Show what each Kind imports, and what it is granted
-    Grants(grants::GrantsArgs),
-    /// Print the script that lets a shell complete commands, Kinds and names
-    Completion(completion::CompletionArgs),
-    /// Print a page of the manual
-    #[command(hide = true)]
-    Reference(reference::ReferenceArgs),
-    /// Run the Kinds as custom resources of a Kubernetes cluster
-    Operator(operator::OperatorArgs),
-    /// Write the Kubernetes objects of the manifests as Kustomize directories
-    Export(export::ExportArgs),
-    /// Work on the state itself
-    #[command(subcommand)]
-    State(state::StateCommand),
-    /// Write, test, ship and install Kinds
-    #[command(subcommand)]
-    Kind(KindCommand),
-    /// The same as the plain verbs
-    #[command(subcommand, hide = true)]
-    Stack(StackVerb),
-}
-
-#[derive(Subcommand)]
-pub enum StackVerb {
-    #[command(flatten)]
-    Verb(Verb),
-    #[command(flatten)]
-    Documents(DocumentVerb),
-}
-
-#[derive(Subcommand)]
-pub enum DocumentVerb {
-    /// Check the manifests, reading no machine
-    Validate(Files),
-    /// Print the documents, with variables filled in and Stacks expanded
-    Render(Files),
-    /// Show what depends on what: as a tree, or with `-o dot` or `-o mermaid`
-    Graph(graph::GraphArgs),
-    /// Print a JSON Schema, for an editor
-    Schema(schema::SchemaArgs),
-}
-
-#[derive(Subcommand)]
-pub enum Verb {
-    /// Show what `apply` would do, and write nothing
-    Plan(PlanArgs),
-    /// Make the machine match the manifests
-    Apply(ApplyArgs),
-    /// Remove all that the stack owns
-    Destroy(DestroyArgs),
-    /// Set the machine against what was last applied
-    Drift(Files),
-    /// Show whether each declared resource is there, and ready
-    Ls(Files),
-    /// Wait until the declared resources are ready
-    Wait(WaitArgs),
-    /// Keep the machine matching the manifests, until stopped
-    Watch(watch::WatchArgs),
-    /// List what needs a person
-    Cases(cases::CasesArgs),
-    /// Close a resource's cases, and let `watch` try it again
-    Release(cases::ReleaseArgs),
-    /// List past runs; with -v, their changes
-    History(Files),
-    /// Tie a document to a resource that exists, by its id
-    Import(ImportArgs),
-    /// Drop a resource from the state, and leave it be
-    Forget(ForgetArgs),
-    /// List the stack's resources of a Kind
-    Get(ShowArgs),
-    /// Show resources in full
-    Describe(ShowArgs),
-    /// Show what a resource has printed
-    Logs(logs::LogsArgs),
-    /// Remove resources that the stack owns
-    Delete(DeleteArgs),
-}
-
 impl Global {
     pub fn options(&self) -> Options {
         Options {
             dir: self.dir.clone().unwrap_or_default(),
+            stock: delonix_stock::STOCK,
             stack: self.stack.clone(),
             state: self.state.clone(),
             env: self.env.clone(),
@@ -191,19 +87,4 @@ impl Global {
 fn assignment(text: &str) -> Result<(String, String), String> {
     let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
     Ok((name.into(), value.into()))
-}
-
-#[cfg(test)]
-mod tests {
-    use clap::CommandFactory;
-
-    use super::*;
-
-    #[test]
-    fn the_two_meanings_of_lang_live_together() {
-        Cli::command().debug_assert();
-        for line in ["x kind new a --lang yaml", "x --lang pt kind new a", "x plan --lang pt"] {
-            assert!(Cli::try_parse_from(line.split(' ')).is_ok(), "{line}");
-        }
-    }
 }

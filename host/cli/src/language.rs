@@ -5,9 +5,9 @@ use std::fmt::Display;
 use std::sync::{LazyLock, OnceLock};
 
 use clap::ValueEnum;
+use delonix_plan::Reason;
 
 const WORDS: &str = include_str!("language/words.pt.txt");
-const REASONS: &str = include_str!("language/reasons.pt.txt");
 
 static CHOSEN: OnceLock<Language> = OnceLock::new();
 
@@ -52,21 +52,35 @@ pub fn fill(phrase: &str, value: impl Display) -> String {
     phrase.replacen("{}", &value.to_string(), 1)
 }
 
-/// The planner writes English, which JSON keeps. Its reasons are recognised here; a Kind's stay.
-pub fn reason(english: &str) -> String {
-    let translated = (Language::current() == Language::Pt).then(|| portuguese_reason(english));
-    translated.flatten().unwrap_or_else(|| english.into())
+/// A verdict's reasons as one sentence. `None` for none.
+pub fn reasons(reasons: &[Reason]) -> Option<String> {
+    match Language::current() {
+        Language::En => Reason::join(reasons),
+        Language::Pt => reasons.iter().map(in_portuguese).reduce(|all, next| all + "; " + &next),
+    }
 }
 
-fn portuguese_reason(reason: &str) -> Option<String> {
-    pairs(REASONS).find_map(|(english, portuguese)| {
-        let Some((before, after)) = english.split_once("{}") else {
-            return (english == reason).then(|| portuguese.into());
-        };
-        let names = reason.strip_prefix(before)?.strip_suffix(after)?;
-        let is_prose = names.split(", ").any(|name| name.contains(' '));
-        (!is_prose).then(|| fill(portuguese, names))
-    })
+/// What a Kind or an error says stays in English.
+fn in_portuguese(reason: &Reason) -> String {
+    match reason {
+        Reason::ColdFields(fields) => format!("não é possível mudar {fields} no lugar"),
+        Reason::UnknownColdFields(fields) => {
+            format!("uma substituição, se {fields} vier a diferir")
+        }
+        Reason::ServerRefuses => "o seu servidor não o consegue mudar no lugar".into(),
+        Reason::NewId(id) => format!("a alteração faz dele outro recurso, {id}"),
+        Reason::ListShifted => "uma entrada saiu da lista, e outra entrou".into(),
+        Reason::MovedFrom(old) => format!("era {old}"),
+        Reason::Interrupted => "uma alteração anterior foi interrompida".into(),
+        Reason::Missing => "desapareceu".into(),
+        Reason::Undeclared => "já não está declarado".into(),
+        Reason::AlreadyGone => "já não existe".into(),
+        Reason::Kept => "é apenas esquecido, por causa de `lifecycle.keep`".into(),
+        Reason::NotWhatWeMade => "é apenas esquecido: o que lá está não é o que criámos".into(),
+        Reason::OwnedByStack(stack) => format!("pertence à stack `{stack}`"),
+        Reason::Loss(loss) => format!("há perda de dados: {loss}"),
+        Reason::Other(text) => text.clone(),
+    }
 }
 
 #[cfg(test)]

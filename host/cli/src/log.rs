@@ -1,11 +1,8 @@
 //! Prints what the host and the Kinds log.
 
 use std::fmt::{self, Write};
-use std::sync::Mutex;
 
-use delonix_engine::locked;
-use delonix_plan::{Code, Diagnostic, Errors};
-use delonix_sandbox::NOTICE;
+use delonix_runtime::NOTICE;
 use tracing::field::{Field, Visit};
 use tracing::level_filters::LevelFilter;
 use tracing::{Event, Level, Subscriber};
@@ -13,23 +10,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 use crate::render::{self, clean, style, tr};
-
-/// Standard error gets every warning, and a JSON report this many.
-const MOST_KEPT: usize = 1000;
-
-static WARNINGS: Mutex<Errors> = Mutex::new(Vec::new());
-
-/// The warnings that were logged since the last call.
-pub fn take_warnings() -> Errors {
-    std::mem::take(&mut locked(&WARNINGS))
-}
-
-fn keep(warning: &str) {
-    let mut warnings = locked(&WARNINGS);
-    if warnings.len() < MOST_KEPT {
-        warnings.push(Diagnostic::new(Code::KindWarned, warning));
-    }
-}
+use crate::warnings::keep;
 
 pub fn install(verbosity: u8) {
     let level = match verbosity {
@@ -46,7 +27,7 @@ struct Printer;
 
 impl<S: Subscriber> Layer<S> for Printer {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
-        let mut line = Line::default();
+        let mut line = LogFields::default();
         event.record(&mut line);
         let text = line.source + &line.message;
         let label = match *event.metadata().level() {
@@ -62,12 +43,12 @@ impl<S: Subscriber> Layer<S> for Printer {
 }
 
 #[derive(Default)]
-struct Line {
+struct LogFields {
     source: String,
     message: String,
 }
 
-impl Visit for Line {
+impl Visit for LogFields {
     fn record_str(&mut self, field: &Field, value: &str) {
         self.record_debug(field, &format_args!("{value}"));
     }

@@ -7,20 +7,21 @@ mod language;
 mod log;
 mod render;
 mod serve;
+mod warnings;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 use delonix_engine::Report;
-use delonix_plan::{Code, Diagnostic, Key};
+use delonix_model::{Code, Diagnostic, Key};
 use tokio::signal::unix::{SignalKind, signal};
 
-use self::args::Cli;
 use self::commands::Exit;
+use self::commands::tree::Cli;
 use self::language::Language;
 
 fn main() -> ExitCode {
-    delonix_sandbox::supervise_if_asked();
+    delonix_local::capabilities::containers::roles::supervise_if_asked();
     if commands::completion::answer() {
         return Exit::Done.into();
     }

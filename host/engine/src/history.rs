@@ -1,13 +1,14 @@
 //! Past runs that wrote to the state. They hold names and results, and no values.
 
 use std::collections::BTreeMap;
-use std::time::SystemTime;
 
-use delonix_plan::{Action, Key, Record};
+use delonix_model::{Key, Record, timestamp};
+use delonix_plan::Action;
+use delonix_state::{Result, Space, Store};
 use serde::{Deserialize, Serialize};
 
-use crate::report::{Outcome, Report};
-use crate::state::{Result, Space, Store};
+use crate::outcome::Outcome;
+use crate::report::Report;
 
 /// How many runs a stack keeps, and how many of its changes a run lists.
 const KEPT_RUNS: usize = 200;
@@ -51,7 +52,7 @@ pub struct PastChange {
     pub result: Outcome,
 }
 
-pub(crate) struct History<'a> {
+pub struct History<'a> {
     pub store: &'a dyn Store,
     pub stack: &'a str,
 }
@@ -96,7 +97,7 @@ impl History<'_> {
         for (row, _) in ended.clone().filter(|(_, result)| *result == Outcome::Done) {
             *if row.forgets { &mut forgotten } else { counts.entry(row.action).or_default() } += 1;
         }
-        let change = |(row, result): (&crate::Row, _)| PastChange {
+        let change = |(row, result): (&crate::report::Row, _)| PastChange {
             key: row.key.clone(),
             action: row.action,
             forgets: row.forgets,
@@ -106,7 +107,7 @@ impl History<'_> {
             serial,
             time: timestamp(),
             command: command.into(),
-            user: crate::state::user(),
+            user: delonix_state::user(),
             result: if report.errors.is_empty() { Outcome::Done } else { Outcome::Failed },
             counts,
             forgotten,
@@ -144,9 +145,4 @@ impl History<'_> {
     fn set(&self, key: &str, value: Option<&str>) -> Result<()> {
         self.store.set(self.space(RUNS), key, value)
     }
-}
-
-/// Now, in RFC 3339.
-pub fn timestamp() -> String {
-    humantime::format_rfc3339_seconds(SystemTime::now().max(SystemTime::UNIX_EPOCH)).to_string()
 }

@@ -1,54 +1,40 @@
-//! The pipeline of delonix-host: manifests, Kinds, state and the executor.
+//! The stages of a run. Each takes the value that the one before it made, and changes no other.
 //!
 //! ```text
-//! read ─► lower ─► desired ─► actual ─► plan ─► execute ─► record
-//! └ manifests ┘    └──────── survey ────────┘   execute    state
+//! Manifests ─┐ link          assess             check       approve           apply
+//! Snapshot  ─┴─────► Linked ───────► Assessment ─────► Plan ───────► Approved ─────► Outcomes
 //! ```
 //!
-//! A [`Session`] drives it. The engine names no Kind.
+//! [`plan`] puts the first three in order, and [`Plan::apply`] the last two. The engine names no
+//! Kind and no capability, and calls Kinds only through [`delonix_model::KindHandle`].
 
+mod assess;
+mod basis;
 pub mod cases;
-mod catalogue;
-mod data;
-mod discretion;
-pub mod editors;
+mod check;
 mod execute;
-pub mod export;
 mod history;
-mod kinds;
-mod lockfile;
-mod manifests;
-mod plan;
-mod project;
+mod inspect;
+mod link;
+mod outcome;
+mod pipeline;
 mod redaction;
 mod report;
-mod saved;
-mod session;
-pub mod state;
-mod survey;
+mod request;
+mod stack;
+#[cfg(test)]
+mod tests;
 mod view;
-pub mod watch;
 
-use delonix_plan::{Code, Diagnostic};
-
-pub use delonix_sandbox::lock as locked;
-pub use delonix_sandbox::tls;
-
-pub use self::catalogue::{Catalogue, Entry, Listing, is_definition, read_component, too_large};
-pub use self::history::{PastChange, PastRun, timestamp};
-pub use self::lockfile::{Lockfile, Pin, digest_of, is_digest};
-pub use self::manifests::{Inputs, is_yaml};
-pub use self::plan::{Plan, Resource};
-pub use self::project::{Options, Project, read_bytes, unreadable};
-pub use self::report::{Event, Outcome, Report, Row, Shown, ShownDiff};
-pub use self::saved::SavedPlan;
-pub use self::session::{Goal, Request, Rig, Session};
-pub use self::view::{Form, View};
-
-/// Runs a call to the state off the async threads.
-async fn blocking<T: Send + 'static>(
-    call: impl FnOnce() -> Result<T, Diagnostic> + Send + 'static,
-) -> Result<T, Diagnostic> {
-    let joined = tokio::task::spawn_blocking(call).await;
-    joined.map_err(|error| Diagnostic::new(Code::StateUnusable, error.to_string()))?
-}
+pub use self::assess::{Assessment, Item, Turn};
+pub use self::basis::Basis;
+pub use self::check::{DataFolder, Plan};
+pub use self::execute::{Execution, Outcomes};
+pub use self::history::{History, PastChange, PastRun};
+pub use self::outcome::{Event, Outcome};
+pub use self::pipeline::{Materials, Mode, full_names, plan};
+pub use self::redaction::{Shown, ShownDiff};
+pub use self::report::{Report, Row};
+pub use self::request::{Goal, Request};
+pub use self::stack::{Stack, blocking};
+pub use self::view::{SpecForm, View};

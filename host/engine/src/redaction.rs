@@ -3,12 +3,29 @@
 use std::collections::BTreeSet;
 
 use delonix_expr::child_pointer;
-use delonix_plan::{Diff, Packed, Record, within};
-use delonix_sandbox::Scrubber;
+use delonix_model::{Packed, Record, Scrubber, within};
+use delonix_plan::Diff;
+use serde::Serialize;
 use serde_json::Value;
 
-use crate::report::{Shown, ShownDiff};
-use crate::survey::Item;
+use crate::assess::Item;
+
+#[derive(Clone, Debug)]
+pub struct ShownDiff {
+    pub field: String,
+    pub from: Shown,
+    pub to: Shown,
+    pub hot: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum Shown {
+    Unset,
+    Value(Value),
+    Sensitive,
+    /// Known only after apply.
+    Unknown,
+}
 
 pub(crate) struct Redactor<'a> {
     pub item: &'a Item,

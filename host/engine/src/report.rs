@@ -1,29 +1,11 @@
 //! What a run tells its caller. No sensitive value gets in here.
 
-use delonix_plan::{Action, Errors, Key};
-use delonix_sandbox::Scrubber;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use delonix_model::{Errors, Key, Scrubber};
+use delonix_plan::{Action, Reason};
 
-use crate::discretion::scrub;
-use crate::redaction::Redactor;
-use crate::survey::{Item, Survey};
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Outcome {
-    Done,
-    Failed,
-    /// Something that it depends on failed, or could not be read.
-    Skipped,
-}
-
-/// Progress, as it happens.
-#[derive(Clone, Copy)]
-pub enum Event<'a> {
-    Started(&'a Key, Action),
-    Finished(&'a Key, Action, Outcome),
-}
+use crate::assess::{Assessment, Item};
+use crate::outcome::{ItemProgress, Outcome};
+use crate::redaction::{Redactor, ShownDiff};
 
 #[derive(Clone, Debug, Default)]
 pub struct Report {
@@ -49,25 +31,8 @@ pub struct Row {
     pub loss: Option<String>,
     /// Fields that are written again beside the diffs.
     pub sent_along: Vec<String>,
-    pub reason: Option<String>,
+    pub reasons: Vec<Reason>,
     pub outcome: Option<Outcome>,
-}
-
-#[derive(Clone, Debug)]
-pub struct ShownDiff {
-    pub field: String,
-    pub from: Shown,
-    pub to: Shown,
-    pub hot: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub enum Shown {
-    Unset,
-    Value(Value),
-    Sensitive,
-    /// Known only after apply.
-    Unknown,
 }
 
 impl Report {
@@ -79,33 +44,46 @@ impl Report {
         self.rows.iter().any(|row| row.action.is_difference())
     }
 
-    pub(crate) fn of(survey: &Survey) -> Self {
-        let items = survey.shown();
-        let problem = |item: &Item| item.problem.as_deref().cloned();
+    /// `progress` is by item, and empty before an apply.
+    pub(crate) fn of(
+        assessment: &Assessment,
+        progress: &[ItemProgress],
+        warnings: &Errors,
+    ) -> Self {
+        let stack = assessment.stack();
+        let shown = assessment.items().iter().enumerate().filter(|(_, item)| item.is_shown());
+        let row = |(index, item)| Row::of(item, progress.get(index), stack.scrubber());
+        let problems = assessment.shown().filter_map(|item| item.problem.as_deref().cloned());
         Self {
-            stack: Some(survey.stack.clone()),
-            rows: items.clone().map(|item| Row::of(item, &survey.world.scrubber)).collect(),
-            errors: scrub(items.filter_map(problem).collect(), &survey.world.scrubber),
-            ..Self::default()
+            stack: Some(stack.name.clone()),
+            is_drift: assessment.is_drift(),
+            rows: shown.map(row).collect(),
+            errors: stack.scrub(problems.collect()),
+            warnings: stack.scrub(warnings.clone()),
         }
     }
 }
 
 impl Row {
-    pub(crate) fn of(item: &Item, scrubber: &Scrubber) -> Self {
-        let verdict = item.shown();
+    /// Its reasons in English.
+    pub fn reason(&self) -> Option<String> {
+        Reason::join(&self.reasons)
+    }
+
+    pub(crate) fn of(item: &Item, progress: Option<&ItemProgress>, scrubber: &Scrubber) -> Self {
+        let verdict = progress.map_or(&item.verdict, |progress| progress.shown(&item.verdict));
         let redactor = Redactor { item, scrubber };
-        let scrubbed = |text: &String| scrubber.scrub(text).into_owned();
+        let scrubbed = |text: &str| scrubber.scrub(text).into_owned();
         Self {
             key: item.key.clone(),
             action: verdict.action,
             forgets: verdict.action == Action::Delete && verdict.on_paper,
             diffs: verdict.diffs.iter().flat_map(|diff| redactor.show(diff)).collect(),
-            id: verdict.removes.as_ref().map(scrubbed),
-            loss: verdict.loss.as_ref().map(scrubbed),
+            id: verdict.removes.as_deref().map(scrubbed),
+            loss: verdict.loss.as_deref().map(scrubbed),
             sent_along: verdict.sent_along.clone(),
-            reason: verdict.reason.as_ref().map(scrubbed),
-            outcome: item.outcome,
+            reasons: verdict.reasons.iter().map(|reason| reason.map_text(scrubbed)).collect(),
+            outcome: progress.and_then(|progress| progress.outcome),
         }
     }
 }

@@ -1,11 +1,10 @@
 //! A resource as `get`, `describe`, `render` and `graph` show it. No sensitive value gets in here.
 
-use delonix_plan::{Facts, Fields, Key, Metadata};
-use delonix_sandbox::{HIDDEN, Scrubber};
+use delonix_manifest::marked_pointers;
+use delonix_model::{Facts, Fields, HIDDEN, Key, Metadata, Scrubber, each_leaf};
 use serde_json::{Value, json};
 
-use crate::plan::Plan;
-use crate::survey::{Item, Survey, marked_pointers};
+use crate::assess::{Assessment, Item};
 
 #[derive(Clone, Debug)]
 pub struct View {
@@ -26,7 +25,7 @@ pub struct View {
 
 /// Which form of the spec to show.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Form {
+pub enum SpecForm {
     /// After variables and lowering, with references to outputs and secrets left in. It loads again.
     Written,
     /// As its Kind normalised it, with defaults filled in; with no document, as last applied.
@@ -45,24 +44,24 @@ impl View {
     }
 }
 
-impl Plan {
-    pub fn views(&self, form: Form) -> Vec<View> {
-        self.survey.shown().map(|item| view(&self.survey, item, form)).collect()
+impl Assessment {
+    pub fn views(&self, form: SpecForm) -> Vec<View> {
+        self.shown().map(|item| view(self, item, form)).collect()
     }
 
     /// The Kinds of the declared resources, each once.
     pub fn kinds(&self) -> Vec<&Facts> {
-        let declared = self.survey.items.iter().filter_map(|item| item.declared.as_ref());
+        let declared = self.items().iter().filter_map(|item| item.declared.as_ref());
         let by_name: std::collections::BTreeMap<_, _> =
             declared.map(|it| (&it.key.kind, it.kind.facts())).collect();
         by_name.into_values().collect()
     }
 }
 
-pub(crate) fn view(survey: &Survey, item: &Item, form: Form) -> View {
-    let (scrubber, record) = (&*survey.world.scrubber, item.record.as_ref());
+pub(crate) fn view(assessment: &Assessment, item: &Item, form: SpecForm) -> View {
+    let (scrubber, record) = (assessment.stack().scrubber(), item.record.as_ref());
     let (mut spec, mut sensitive) = match (&item.declared, form) {
-        (Some(declared), Form::Written) => (declared.template(), Vec::new()),
+        (Some(declared), SpecForm::Written) => (declared.template(), Vec::new()),
         _ => (item.wanted.fields.to_value(), [&item.sensitive[..], &item.was_sensitive].concat()),
     };
     sensitive.extend(item.kind.iter().flat_map(|kind| marked_pointers(&spec, kind.schema.marks())));
@@ -92,7 +91,7 @@ pub(crate) fn view(survey: &Survey, item: &Item, form: Form) -> View {
         outputs: outputs(item, scrubber),
         edges: match (&item.declared, record) {
             (None, Some(record)) => record.edges.clone(),
-            _ => item.after.iter().map(|&source| survey.items[source].key.clone()).collect(),
+            _ => item.after.iter().map(|&source| assessment[source].key.clone()).collect(),
         },
         after_kinds: item.after_kinds().into(),
         origins: item.origins().into(),
@@ -112,12 +111,4 @@ fn outputs(item: &Item, scrubber: &Scrubber) -> Fields {
         }
     }
     outputs
-}
-
-pub(crate) fn each_leaf(value: &mut Value, visit: &mut impl FnMut(&mut Value)) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| each_leaf(item, visit)),
-        Value::Object(map) => map.values_mut().for_each(|item| each_leaf(item, visit)),
-        leaf => visit(leaf),
-    }
 }

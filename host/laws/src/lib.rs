@@ -14,10 +14,10 @@ mod world;
 
 use serde::Serialize;
 
-pub use self::cases::{Case, read_cases};
-pub use self::http::{Backend, Servers};
+pub use self::cases::{TestCase, read_cases};
+pub use self::http::{Servers, TestBackend};
 pub use self::laws::{TITLES, check_laws};
-pub use self::subject::Subject;
+pub use self::subject::TestedKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -30,7 +30,7 @@ pub enum Ruling {
 
 /// What came of a law or a case.
 #[derive(Clone, Debug, Serialize)]
-pub struct Finding {
+pub struct TrialResult {
     pub result: Ruling,
     /// What was tried, what went wrong, or why nothing could be tried.
     pub message: String,
@@ -41,7 +41,7 @@ pub struct Finding {
     pub is_owed: bool,
 }
 
-impl Finding {
+impl TrialResult {
     fn passed(message: impl Into<String>) -> Self {
         Self { result: Ruling::Passed, message: message.into(), calls: Vec::new(), is_owed: false }
     }
@@ -61,8 +61,8 @@ impl Finding {
 }
 
 /// A trial ends early with a failure, or with the reason why it cannot run.
-type Trial<T = ()> = Result<T, Finding>;
+type Trial<T = ()> = Result<T, TrialResult>;
 
-fn describe(errors: &delonix_plan::Errors) -> String {
+fn describe(errors: &delonix_model::Errors) -> String {
     errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
 }

@@ -2,11 +2,10 @@
 
 use std::sync::{Arc, Mutex};
 
-use delonix_engine::locked;
-use delonix_plan::Fault;
-use delonix_sandbox::{Call, Effect, Export, Meddling, Probe};
+use delonix_model::{Fault, locked};
+use delonix_runtime::{Effect, Export, HostCall, Interference, Probe};
 
-use crate::machine::Watch;
+use crate::machine::CallGuard;
 
 /// The most calls that a failure shows.
 const TRACE: usize = 60;
@@ -27,18 +26,18 @@ pub struct Evidence {
 pub struct Trap {
     pub exports: &'static [Export],
     pub number: usize,
-    pub meddling: Meddling,
+    pub interference: Interference,
 }
 
 pub struct Recorder {
-    log: Mutex<Log>,
+    log: Mutex<CallLog>,
     secrets: Vec<String>,
     evidence: Arc<Mutex<Evidence>>,
-    watch: Watch,
+    watch: CallGuard,
 }
 
 #[derive(Default)]
-struct Log {
+struct CallLog {
     lines: Vec<String>,
     trap: Option<Trap>,
     counted: usize,
@@ -50,7 +49,7 @@ struct Log {
 }
 
 impl Recorder {
-    pub fn new(secrets: Vec<String>, evidence: Arc<Mutex<Evidence>>, watch: Watch) -> Self {
+    pub fn new(secrets: Vec<String>, evidence: Arc<Mutex<Evidence>>, watch: CallGuard) -> Self {
         Self { log: Mutex::default(), secrets, evidence, watch }
     }
 
@@ -96,36 +95,38 @@ impl Recorder {
 }
 
 impl Probe for Recorder {
-    fn before(&self, export: Export, call: Call) -> Meddling {
+    fn before(&self, export: Export, call: HostCall) -> Interference {
         let mut log = locked(&self.log);
         if log.stopped {
-            return Meddling::Stop;
+            return Interference::Stop;
         }
         let what = format!("{} {}", call.name, call.subject).trim_end().to_owned();
         let trap = log.trap.filter(|trap| trap.exports.contains(&export));
-        let meddling =
-            trap.filter(|trap| trap.number == log.counted).map_or(Meddling::None, |it| it.meddling);
+        let interference = trap
+            .filter(|trap| trap.number == log.counted)
+            .map_or(Interference::None, |it| it.interference);
         log.counted += usize::from(trap.is_some());
-        let injected = match meddling {
-            Meddling::None => "",
-            Meddling::Fail => "  <- injected: it fails",
-            Meddling::Stop | Meddling::StopAfter => "  <- injected: the run stops after it",
+        let injected = match interference {
+            Interference::None => "",
+            Interference::Fail => "  <- injected: it fails",
+            Interference::Stop | Interference::StopAfter => "  <- injected: the run stops after it",
         };
         log.lines.push(format!("{}: {what}{injected}", export.name()));
-        if meddling != Meddling::None {
-            (log.sprung, log.dies_after_this_call) = (Some(what), meddling == Meddling::StopAfter);
+        if interference != Interference::None {
+            (log.sprung, log.dies_after_this_call) =
+                (Some(what), interference == Interference::StopAfter);
         }
         drop(log);
         if call.effect == Effect::Write && matches!(export, Export::Actual | Export::Presence) {
             locked(&self.evidence).stray_write.get_or_insert_with(|| self.trace());
         }
-        if matches!(meddling, Meddling::None | Meddling::StopAfter)
+        if matches!(interference, Interference::None | Interference::StopAfter)
             && let Err(reason) = self.watch.prepare(call)
         {
             locked(&self.evidence).hindrance.get_or_insert(reason);
-            return Meddling::Stop;
+            return Interference::Stop;
         }
-        meddling
+        interference
     }
 
     fn after(&self, fault: Option<&Fault>) {

@@ -1,6 +1,6 @@
 //! Specs to try: the schema's examples, else values made from the schema.
 
-use delonix_plan::{Fields, Marks, Schema};
+use delonix_model::{Fields, Marks, Schema};
 use serde_json::{Value, json};
 
 /// A recursive schema has no smallest value.
@@ -82,7 +82,7 @@ pub fn properties(node: &Value) -> impl Iterator<Item = (&String, &Value)> {
 }
 
 pub fn fits(schema: &Schema, spec: &Value) -> bool {
-    schema.conform(&mut spec.clone(), &[], &[]).iter().all(delonix_plan::Finding::is_warning)
+    schema.conform(&mut spec.clone(), &[], &[]).iter().all(delonix_model::SchemaFinding::is_warning)
 }
 
 pub fn gather_secrets(value: &Value, marks: &Marks, secrets: &mut Vec<String>) {
@@ -189,6 +189,9 @@ fn neighbours(root: &Value, node: &Value, value: &Value) -> Vec<Value> {
     }
     found
 }
+
+/// The name of the document under test.
+pub const NAME: &str = "example";
 
 #[cfg(test)]
 mod tests {

@@ -3,26 +3,18 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
-use delonix_engine::{Catalogue, Entry, locked};
-use delonix_plan::{Errors, Facts, Fields, Form, Reach, Schema};
-use delonix_sandbox::containers::ContainersGrant;
-use delonix_sandbox::dns::DnsGrant;
-use delonix_sandbox::firewall::FirewallGrant;
-use delonix_sandbox::links::LinksGrant;
-use delonix_sandbox::mounts::MountsGrant;
-use delonix_sandbox::{FilesGrant, Grant, SecretsGrant};
+use delonix_local::effects_of;
+use delonix_model::{Effects, Errors, Facts, Fields, Form, LifecycleSupport, Schema, locked};
+use delonix_project::{Catalogue, Entry};
 use serde_json::{Value, json};
 
 use crate::http::Servers;
-use crate::machine::{Apart, CAPABILITIES, run_again_apart};
+use crate::machine::{IsolationProof, run_again_isolated};
 use crate::recorder::Evidence;
-use crate::samples::Samples;
-use crate::{Case, Finding, Trial};
+use crate::samples::{NAME, Samples};
+use crate::{Trial, TrialResult};
 
-/// The name of the document under test.
-pub const NAME: &str = "example";
-
-pub struct Subject {
+pub struct TestedKind {
     /// It holds the Kind, and those that the Kind may lower to or depend on.
     pub(crate) catalogue: Catalogue,
     pub(crate) entry: Arc<Entry>,
@@ -33,34 +25,14 @@ pub struct Subject {
     /// What answers its requests. An old version shares the new one's.
     pub servers: Arc<Servers>,
     /// Whether its worlds get a machine, or else why not.
-    pub(crate) apart: Result<Apart, String>,
+    pub(crate) isolation: Result<IsolationProof, String>,
 }
 
-impl Subject {
+impl TestedKind {
     /// The Kinds get a grant for the throwaway world, whatever they have in a project.
     pub async fn new(mut catalogue: Catalogue, entry: Arc<Entry>) -> Result<Self, Errors> {
-        let files =
-            FilesGrant { write: vec![".".into(), "../root".into()], ..FilesGrant::default() };
-        let apart = Apart::find().ok_or_else(|| "none were asked for".to_owned());
-        let on_the_machine = apart.as_ref().map(|_| Grant {
-            links: LinksGrant::for_tests(),
-            firewall: FirewallGrant::for_tests(),
-            dns: DnsGrant::for_tests(),
-            mounts: MountsGrant::for_tests(),
-            // Every image is stood in for, so no registry is asked.
-            containers: ContainersGrant {
-                registries: vec!["*".into()],
-                ..ContainersGrant::for_tests()
-            },
-            ..Grant::default()
-        });
-        let on_the_machine = on_the_machine.unwrap_or_default();
-        let grant = |entry: &Entry| Grant {
-            files: FilesGrant { data_of: entry.grant.files.data_of.clone(), ..files.clone() },
-            lowers_to: vec!["*".into()],
-            secrets: SecretsGrant::Both { read: Vec::new(), write: vec!["*".into()] },
-            ..on_the_machine.clone()
-        };
+        let isolation = IsolationProof::find().ok_or_else(|| "none were asked for".to_owned());
+        let grant = |entry: &Entry| entry.grant.for_tests(isolation.is_ok());
         // No stock Kind loads after the grants have changed.
         if let Form::Sunset { successor, .. } = &entry.facts().form {
             catalogue.find(successor).await?;
@@ -75,25 +47,26 @@ impl Subject {
             samples,
             evidence: Arc::default(),
             servers: Arc::default(),
-            apart,
+            isolation,
         })
     }
 
     /// If a trial could reach the machine, the whole command starts again in namespaces of its
     /// own, and this does not return. Where there are none to be had, such trials are skipped.
-    pub async fn leave_the_machine(&mut self, cases: &[Case]) -> Result<(), Errors> {
-        if let Ok(apart) = self.apart {
+    /// `documents` are those that the cases bring.
+    pub async fn leave_the_machine(&mut self, documents: &[&Value]) -> Result<(), Errors> {
+        if let Ok(isolation) = self.isolation {
             // If this fails, the call that needs /run says so.
-            _ = apart.cover_run();
-        } else if self.may_reach_the_machine(cases).await? {
-            self.apart = Err(run_again_apart(self.servers.are_live()));
+            _ = isolation.cover_run();
+        } else if self.may_reach_the_machine(documents).await? {
+            self.isolation = Err(run_again_isolated(self.servers.are_live()));
         }
         Ok(())
     }
 
-    async fn may_reach_the_machine(&self, cases: &[Case]) -> Result<bool, Errors> {
+    async fn may_reach_the_machine(&self, documents: &[&Value]) -> Result<bool, Errors> {
         let (mut catalogue, companions) = (self.catalogue.clone(), self.companions());
-        let documents = companions.iter().chain(cases.iter().flat_map(Case::documents));
+        let documents = companions.iter().chain(documents.iter().copied());
         let mut unseen: Vec<String> =
             documents.filter_map(|it| it["kind"].as_str()).map(Into::into).collect();
         unseen.push(self.facts().kind.clone());
@@ -102,7 +75,9 @@ impl Subject {
             let found = catalogue.find(&name).await?;
             let Some(entry) = found.filter(|_| seen.insert(name)) else { continue };
             match &entry.facts().form {
-                _ if CAPABILITIES.iter().any(|it| entry.component.imports(it)) => return Ok(true),
+                _ if effects_of(&entry.component).contains(Effects::NEEDS_ISOLATION) => {
+                    return Ok(true);
+                }
                 Form::Aggregate => return Ok(true),
                 Form::Sugar(kinds) | Form::Compat(kinds) => unseen.extend(kinds.iter().cloned()),
                 Form::Primary(_) | Form::Sunset { .. } => {}
@@ -113,7 +88,7 @@ impl Subject {
 
     /// However a trial ended, it proves nothing if this machine stood in its way.
     pub(crate) fn unless_hindered<T>(&self, trial: Trial<T>) -> Trial<T> {
-        locked(&self.evidence).hindrance.take().map_or(trial, |why| Err(Finding::skipped(why)))
+        locked(&self.evidence).hindrance.take().map_or(trial, |why| Err(TrialResult::skipped(why)))
     }
 
     pub fn facts(&self) -> &Facts {
@@ -125,7 +100,7 @@ impl Subject {
     }
 
     pub(crate) fn tears_down(&self) -> bool {
-        *self.facts().reach() == Reach::Full
+        *self.facts().reach() == LifecycleSupport::Full
     }
 
     /// The documents that its examples need beside them.

@@ -1,31 +1,36 @@
 //! A throwaway world: a scratch project with a fresh state, in which the real pipeline runs.
 
 mod inventory;
-mod mortal;
+mod killable_store;
 
 use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use delonix_engine::state::{self, Sqlite, Store};
-use delonix_engine::{Goal, Options, Plan, Project, Report, Request, Rig, Session, Shown};
-use delonix_plan::{Action, Code, Diagnostic, Errors, Fields, Key, Record};
-use delonix_sandbox::{Node, Probe};
+use delonix_engine::{Execution, Goal, Plan, Report, Request, Shown};
+use delonix_linux::LinuxHost;
+use delonix_model::{Code, Diagnostic, Errors, Fields, Key, Record};
+use delonix_plan::Action;
+use delonix_project::{Dependencies, Options, Project, Session};
+use delonix_runtime::Probe;
+use delonix_state as state;
+use delonix_state::{Sqlite, Store};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use self::mortal::Mortal;
-use crate::http::{Site, Tenant};
-use crate::machine::{Machine, Watch};
+use self::killable_store::KillableStore;
+use crate::http::{Site, WorldCleanup};
+use crate::machine::{CallGuard, TestMachine};
 use crate::recorder::Recorder;
-use crate::subject::{NAME, Subject};
-use crate::{Finding, Trial, describe};
+use crate::samples::NAME;
+use crate::subject::TestedKind;
+use crate::{Trial, TrialResult, describe};
 
 const STACK: &str = "test";
 const MANIFEST: &str = ".delonix/manifest.json";
 
 pub struct World<'a> {
-    pub subject: &'a Subject,
+    pub subject: &'a TestedKind,
     pub recorder: Arc<Recorder>,
     pub store: Arc<dyn Store>,
     pub site: Arc<Site>,
@@ -34,14 +39,14 @@ pub struct World<'a> {
     companions: Vec<Value>,
     scratch: PathBuf,
     /// It is cleared before the directory is removed.
-    machine: Option<Machine>,
+    machine: Option<TestMachine>,
     directory: Arc<TempDir>,
 }
 
 impl<'a> World<'a> {
-    pub fn new(subject: &'a Subject) -> Trial<Self> {
+    pub fn new(subject: &'a TestedKind) -> Trial<Self> {
         let unusable =
-            |error: std::io::Error| Finding::failed(format!("no scratch directory: {error}"));
+            |error: std::io::Error| TrialResult::failed(format!("no scratch directory: {error}"));
         // Nothing here outlives the test, so syncing to a disk would only cost time.
         let directory =
             TempDir::new_in("/dev/shm").or_else(|_| TempDir::new()).map_err(unusable)?;
@@ -55,27 +60,28 @@ impl<'a> World<'a> {
             ..Options::default()
         };
         let mut project =
-            Project::open(options).map_err(|errors| Finding::failed(describe(&errors)))?;
+            Project::open(options).map_err(|errors| TrialResult::failed(describe(&errors)))?;
         project.data_dir = scratch.join("data");
         project.config.manifests = Some(vec![MANIFEST.into()]);
 
-        let machine = subject.apart.clone().and_then(|apart| {
-            let machine = Machine::new(apart, &scratch, &project.data_dir);
-            Ok((apart, machine.map_err(|fault| fault.message)?))
+        let machine = subject.isolation.clone().and_then(|isolation| {
+            let machine = TestMachine::new(isolation, &scratch, &project.data_dir);
+            Ok((isolation, machine.map_err(|fault| fault.message)?))
         });
         let (watch, machine) = match machine {
-            Ok((apart, machine)) => {
-                (Watch::On { apart, node_dir: Node::new(&project.data_dir).dir }, Some(machine))
-            }
-            Err(reason) => (Watch::Nowhere(reason), None),
+            Ok((isolation, machine)) => (
+                CallGuard::On { isolation, node_dir: LinuxHost::new(&project.data_dir).dir },
+                Some(machine),
+            ),
+            Err(reason) => (CallGuard::Nowhere(reason), None),
         };
         let (secrets, evidence) = (subject.samples.secrets.clone(), subject.evidence.clone());
         let recorder = Arc::new(Recorder::new(secrets, evidence, watch));
         let state = Sqlite::new(scratch.join("project/.delonix/state.db"));
         state
-            .lock(STACK, state::Tenure::Run)
-            .map_err(|error| Finding::failed(error.to_string()))?;
-        let store = Arc::new(Mortal { state, recorder: recorder.clone() });
+            .lock(STACK, state::LockPurpose::Run)
+            .map_err(|error| TrialResult::failed(error.to_string()))?;
+        let store = Arc::new(KillableStore { state, recorder: recorder.clone() });
         let (project, companions) = (Arc::new(project), subject.companions());
         let (site, directory) = (subject.servers.new_site(), Arc::new(directory));
         Ok(Self {
@@ -92,14 +98,14 @@ impl<'a> World<'a> {
     }
 
     /// A world in which `spec` has been applied.
-    pub async fn holding(subject: &'a Subject, spec: &Fields) -> Trial<Self> {
+    pub async fn holding(subject: &'a TestedKind, spec: &Fields) -> Trial<Self> {
         let world = Self::new(subject)?;
         world.converge(Some(spec)).await?;
         Ok(world)
     }
 
     /// A world that holds only what the examples need beside them.
-    pub async fn holding_nothing(subject: &'a Subject) -> Trial<Self> {
+    pub async fn holding_nothing(subject: &'a TestedKind) -> Trial<Self> {
         let world = Self::new(subject)?;
         if !world.companions.is_empty() {
             world.sound(&world.try_apply(None, false).await)?;
@@ -120,9 +126,9 @@ impl<'a> World<'a> {
     }
 
     /// A failure, with the calls that led to it.
-    pub fn broken(&self, message: impl Into<String>) -> Finding {
+    pub fn broken(&self, message: impl Into<String>) -> TrialResult {
         let message = message.into().replace(&*self.scratch.to_string_lossy(), "SCRATCH");
-        Finding { calls: self.recorder.trace(), ..Finding::failed(message) }
+        TrialResult { calls: self.recorder.trace(), ..TrialResult::failed(message) }
     }
 
     /// Plans with the document under test having `spec`; with none, plans its removal.
@@ -134,9 +140,10 @@ impl<'a> World<'a> {
         let goal = if documents.is_empty() { Goal::Nothing } else { Goal::Manifests };
         own.iter().for_each(|own| self.site.learn(&own["spec"], self.subject.schema.marks()));
         self.subject.servers.admit(&self.site, self.tenant()?).await;
-        let rig = Rig { nonce: self.site.next_nonce(), ..self.rig()? };
+        let dependencies = Dependencies { nonce: self.site.next_nonce(), ..self.dependencies()? };
         let mut session =
-            Session::assemble(self.project.clone(), rig, &Default::default(), goal).await?;
+            Session::assemble(self.project.clone(), dependencies, &Default::default(), goal)
+                .await?;
         let prune = goal == Goal::Manifests;
         let facts = self.subject.facts();
         // Nothing here is anyone's data.
@@ -153,9 +160,9 @@ impl<'a> World<'a> {
         Ok(plan)
     }
 
-    fn rig(&self) -> Result<Rig, Diagnostic> {
-        let node = self.machine.as_ref().map(Machine::node).transpose();
-        Ok(Rig {
+    fn dependencies(&self) -> Result<Dependencies, Diagnostic> {
+        let node = self.machine.as_ref().map(TestMachine::node).transpose();
+        Ok(Dependencies {
             catalogue: self.subject.catalogue.clone(),
             store: self.store.clone(),
             probe: Some(self.recorder.clone()),
@@ -167,10 +174,10 @@ impl<'a> World<'a> {
         })
     }
 
-    fn tenant(&self) -> Result<Tenant, Diagnostic> {
-        Ok(Tenant {
+    fn tenant(&self) -> Result<WorldCleanup, Diagnostic> {
+        Ok(WorldCleanup {
             project: self.project.clone(),
-            rig: self.rig()?,
+            dependencies: self.dependencies()?,
             _directory: self.directory.clone(),
         })
     }
@@ -188,7 +195,7 @@ impl<'a> World<'a> {
         self.recorder.note(if spec.is_some() { "apply" } else { "destroy" });
         match self.try_plan(spec, adopt_all).await {
             // One at a time, so that the calls have the same numbers in every trial.
-            Ok(mut plan) => plan.apply(1, &|_| {}).await,
+            Ok(plan) => plan.apply(Execution::SERIAL).await.report(),
             Err(errors) => Report::failure(None, errors),
         }
     }
@@ -217,7 +224,7 @@ impl<'a> World<'a> {
             .diffs
             .iter()
             .map(|it| format!("`{}` is {}, not {}", it.field, shown(&it.from), shown(&it.to)));
-        let why: Vec<_> = row.reason.clone().into_iter().chain(fields).collect();
+        let why: Vec<_> = row.reason().into_iter().chain(fields).collect();
         Err(self.broken(format!(
             "the plan is not empty: {} {} ({})",
             word(row.action),
@@ -238,7 +245,7 @@ impl<'a> World<'a> {
     }
 
     /// The same world, run by another version of the Kind.
-    pub fn handed_to<'b>(self, subject: &'b Subject) -> World<'b> {
+    pub fn handed_to<'b>(self, subject: &'b TestedKind) -> World<'b> {
         let Self {
             recorder, store, site, project, companions, scratch, machine, directory, ..
         } = self;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use delonix_plan::Form;
+use delonix_model::Form;
 use serde_json::{Value, json};
 
 use crate::Share;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use delonix_plan::{Code, Diagnostic, check_name};
+use delonix_model::{Code, Diagnostic, Remedy, check_name};
 use futures::{StreamExt, stream};
 use kube::api::{
     DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions,
@@ -36,6 +36,9 @@ macro_rules! send {
         match tokio::time::timeout(TIMEOUT, $self.client.request::<Value>(request)).await {
             Ok(Ok(answer)) => Result::Ok(Some(answer)),
             Ok(Err(Error::Api(status))) if matches!(status.code, $declined) => Ok(None),
+            Ok(Err(Error::Api(status))) if is_terminating(&status) => {
+                Err(Diagnostic { remedy: Some(Remedy::Wait), ..$self.failure(&status.message) })
+            }
             Ok(Err(error)) => Err($self.failure(&cause(&error))),
             Err(_) => Err($self.failure(&"there was no answer")),
         }
@@ -140,8 +143,9 @@ impl Collection {
 }
 
 /// Whether the server refused to create something because its namespace is being deleted.
-pub fn is_terminating(error: &Diagnostic) -> bool {
-    error.message.ends_with("because it is being terminated")
+fn is_terminating(status: &kube::core::Status) -> bool {
+    let mut causes = status.details.iter().flat_map(|details| &details.causes);
+    causes.any(|cause| cause.reason == "NamespaceTerminating")
 }
 
 /// The outer errors of a failed connection say only that it failed.

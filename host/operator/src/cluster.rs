@@ -1,12 +1,10 @@
 //! What the watches have shown, for one term as leader.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, Weak};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use delonix_engine::locked;
-use delonix_plan::Key;
+use delonix_model::{Key, locked};
 use futures::{StreamExt, stream};
 use kube::api::DynamicObject;
 use kube::runtime::WatchStreamExt;
@@ -19,13 +17,12 @@ use crate::api::{self, Api};
 use crate::definition::Served;
 use crate::entries::Entries;
 use crate::lease::Fence;
+use crate::namespace::{Namespace, Namespaces};
 use crate::object::Object;
-use crate::{Operator, Share, tenant};
+use crate::{Operator, tenant};
 
 /// A namespace that has no objects for this long loses its loop, until it has one again.
 const IDLE: Duration = Duration::from_secs(10);
-
-type Namespaces = Mutex<BTreeMap<String, Arc<Namespace>>>;
 
 pub struct Cluster {
     operator: Arc<Operator>,
@@ -34,82 +31,6 @@ pub struct Cluster {
     fence: Fence,
     namespaces: Arc<Namespaces>,
     forbidden: Arc<Mutex<BTreeSet<String>>>,
-}
-
-/// The objects of one namespace. For those of this share, the status here is newer than the API's.
-pub struct Namespace {
-    pub name: String,
-    pub stack: String,
-    pub api: Api,
-    pub share: Share,
-    pub fence: Fence,
-    pub served: Vec<Arc<Served>>,
-    pub objects: Mutex<BTreeMap<Key, Object>>,
-    /// The Kinds whose objects the operator may not list, and so does not know.
-    pub forbidden: Arc<Mutex<BTreeSet<String>>>,
-    pub entries: Entries,
-    pub has_news: AtomicBool,
-    pub wake: Notify,
-    all: Weak<Namespaces>,
-}
-
-impl Namespace {
-    pub fn all(&self) -> Vec<Arc<Self>> {
-        self.all.upgrade().map(|all| locked(&all).values().cloned().collect()).unwrap_or_default()
-    }
-
-    pub fn is_ours(&self, object: &Object) -> bool {
-        self.share.has_kind(&object.served.facts.kind) && object.node() == self.share.node.as_ref()
-    }
-
-    pub fn change<T>(&self, key: &Key, change: impl FnOnce(&mut Object) -> T) -> Option<T> {
-        locked(&self.objects).get_mut(key).map(change)
-    }
-
-    pub fn tell_news(&self) {
-        self.has_news.store(true, SeqCst);
-        self.wake.notify_one();
-    }
-
-    fn take(&self, mut object: Object) {
-        let key = object.key();
-        let merge = |known: &mut Object| {
-            let is_same = known.written.uid == object.written.uid;
-            let is_news = known.written != object.written;
-            (is_same && (self.is_ours(known) || known.saved == object.saved)).then(|| {
-                (known.written, known.has_finalizer) =
-                    (object.written.clone(), object.has_finalizer);
-                is_news
-            })
-        };
-        if let Some(is_news) = self.change(&key, merge).flatten() {
-            return if is_news {
-                self.tell_news()
-            };
-        }
-        object.unread_tag = object.status.record.as_ref().and_then(|it| it.sealed.clone());
-        locked(&self.objects).insert(key, object);
-        self.tell_news();
-    }
-
-    /// Reads the state Secrets that have not been read yet. What cannot be read must not be taken
-    /// for lost, so it fails this namespace's pass, and no other's.
-    pub async fn unseal(&self) -> api::Result<()> {
-        let unread = |(key, it): (&Key, &Object)| {
-            Some((key.clone(), it.unread_tag.clone()?, self.vault(it)))
-        };
-        let unread = Vec::from_iter(locked(&self.objects).iter().filter_map(unread));
-        for (key, tag, vault) in unread {
-            // If it is lost, the next change writes what it knows again.
-            let hidden = vault.get(&tag).await?;
-            self.change(&key, |object| {
-                if object.unread_tag.take_if(|unread| *unread == tag).is_some() {
-                    object.hidden = hidden;
-                }
-            });
-        }
-        Ok(())
-    }
 }
 
 impl Cluster {
@@ -238,27 +159,29 @@ impl Cluster {
         true
     }
 
+    fn namespace(&self, name: &str) -> Namespace {
+        let (share, prefix) =
+            (self.operator.share.clone(), self.operator.project.named_stack().ok().flatten());
+        Namespace {
+            name: name.into(),
+            stack: format!("{}.{name}", prefix.as_deref().unwrap_or("k8s")),
+            api: self.api.clone(),
+            entries: Entries::new(self.api.clone(), name, share.clone()),
+            share,
+            fence: self.fence.clone(),
+            served: self.served.clone(),
+            objects: Mutex::default(),
+            forbidden: self.forbidden.clone(),
+            has_news: true.into(),
+            wake: Notify::new(),
+            all: Arc::downgrade(&self.namespaces),
+        }
+    }
+
     fn take(&self, served: &Arc<Served>, found: DynamicObject) {
         let object = Object::new(served.clone(), found);
         let name = &object.written.namespace;
-        let new = || {
-            let (share, prefix) =
-                (self.operator.share.clone(), self.operator.project.named_stack().ok().flatten());
-            Arc::new(Namespace {
-                name: name.clone(),
-                stack: format!("{}.{name}", prefix.as_deref().unwrap_or("k8s")),
-                api: self.api.clone(),
-                entries: Entries::new(self.api.clone(), name, share.clone()),
-                share,
-                fence: self.fence.clone(),
-                served: self.served.clone(),
-                objects: Mutex::default(),
-                forbidden: self.forbidden.clone(),
-                has_news: true.into(),
-                wake: Notify::new(),
-                all: Arc::downgrade(&self.namespaces),
-            })
-        };
+        let new = || Arc::new(self.namespace(name));
         let namespace = locked(&self.namespaces).entry(name.clone()).or_insert_with(new).clone();
         namespace.take(object);
     }
@@ -282,3 +205,6 @@ impl Cluster {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,7 +1,7 @@
 //! An object's `Ready` condition.
 
-use delonix_engine::watch::{Health, Standing};
-use delonix_plan::{Code, Diagnostic};
+use delonix_model::{Code, Diagnostic};
+use delonix_watch::{Health, ResourceStatus};
 use serde::{Deserialize, Serialize};
 
 use crate::advice;
@@ -11,7 +11,7 @@ const LONGEST_MESSAGE: usize = 2000;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Condition {
+pub struct ReadyCondition {
     r#type: String,
     status: String,
     pub reason: String,
@@ -22,13 +22,13 @@ pub struct Condition {
 
 /// What the condition is to say.
 #[derive(Clone)]
-pub struct Verdict {
+pub struct ReadyVerdict {
     pub is_ready: bool,
     pub reason: &'static str,
     pub message: String,
 }
 
-impl Verdict {
+impl ReadyVerdict {
     pub fn ready(reason: &'static str, message: impl Into<String>) -> Self {
         Self { is_ready: true, reason, message: message.into() }
     }
@@ -38,7 +38,7 @@ impl Verdict {
     }
 
     /// `None` while it has not been looked at.
-    pub fn of(standing: &Standing) -> Option<Self> {
+    pub fn of(standing: &ResourceStatus) -> Option<Self> {
         let detail = &standing.detail;
         Some(match standing.health {
             Health::Pending | Health::Orphan => return None,
@@ -65,15 +65,15 @@ impl Verdict {
             Code::Conflict => "Conflict",
             _ => "Failed",
         };
-        let help = error.help.as_deref().and_then(advice::of);
+        let help = advice::of(error.help.as_deref(), error.remedy);
         let help = help.map(|help| format!(" ({help})")).unwrap_or_default();
         Self::unready(reason, format!("{error}{help}"))
     }
 }
 
-impl Condition {
+impl ReadyCondition {
     /// The time stays while the status does.
-    pub fn after(before: Option<&Self>, verdict: Verdict, generation: i64) -> Self {
+    pub fn after(before: Option<&Self>, verdict: ReadyVerdict, generation: i64) -> Self {
         let status = if verdict.is_ready { "True" } else { "False" };
         let since =
             before.filter(|it| it.status == status).map(|it| it.last_transition_time.clone());
@@ -83,7 +83,7 @@ impl Condition {
             reason: verdict.reason.into(),
             message: verdict.message.chars().take(LONGEST_MESSAGE).collect(),
             observed_generation: generation,
-            last_transition_time: since.unwrap_or_else(delonix_engine::timestamp),
+            last_transition_time: since.unwrap_or_else(delonix_model::timestamp),
         }
     }
 

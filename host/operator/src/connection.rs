@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use delonix_engine::tls::{Identity, Roots, Tls};
+use delonix_net::tls::{Identity, Roots, Tls};
 use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
 use hyper_timeout::TimeoutConnector;
 use hyper_util::client::legacy::connect::proxy::Tunnel;
@@ -23,16 +23,19 @@ use tower::retry::RetryLayer;
 use tower::{BoxError, Service, ServiceBuilder};
 
 pub async fn client() -> Result<Client, BoxError> {
-    let config = Config::infer().await?;
+    client_for(&Config::infer().await?)
+}
+
+pub fn client_for(config: &Config) -> Result<Client, BoxError> {
     let mut direct = HttpConnector::new();
     direct.enforce_http(false);
     // The kubeconfig's `proxy-url`, or else HTTPS_PROXY unless NO_PROXY exempts the cluster.
-    let Some(proxy) = &config.proxy_url else { return over(direct, &config) };
+    let Some(proxy) = &config.proxy_url else { return over(direct, config) };
     let proxy = Matcher::builder().all(proxy.to_string()).build().intercept(&config.cluster_url);
     let proxy = proxy.filter(|proxy| proxy.uri().scheme_str() == Some("http"));
     let proxy = proxy.ok_or("`proxy-url` or HTTPS_PROXY must be an http:// URL")?;
     let tunnel = Tunnel::new(proxy.uri().clone(), direct);
-    over(proxy.basic_auth().cloned().into_iter().fold(tunnel, Tunnel::with_auth), &config)
+    over(proxy.basic_auth().cloned().into_iter().fold(tunnel, Tunnel::with_auth), config)
 }
 
 fn over<C>(connector: C, config: &Config) -> Result<Client, BoxError>
@@ -97,7 +100,7 @@ fn pem(data: Option<&str>, file: &Option<impl AsRef<Path>>) -> Result<Option<Vec
     Ok(match (data, file.as_ref().map(AsRef::as_ref)) {
         (Some(data), _) => Some(BASE64_STANDARD.decode(data.replace(char::is_whitespace, ""))?),
         (None, Some(file)) => {
-            Some(delonix_engine::read_bytes(file, 1 << 20).map_err(|error| error.message)?)
+            Some(delonix_linux::read_bytes(file, 1 << 20).map_err(|error| error.message)?)
         }
         (None, None) => None,
     })

@@ -4,8 +4,8 @@ mod schema;
 
 use std::sync::Arc;
 
-use delonix_engine::{Catalogue, Entry};
-use delonix_plan::{Errors, Facts, Key, Namespaced};
+use delonix_model::{Errors, Facts, Key, Namespaced};
+use delonix_project::{Catalogue, Entry};
 use kube::api::ApiResource;
 use serde_json::{Value, json};
 
@@ -31,15 +31,7 @@ pub struct Served {
 pub async fn served(catalogue: &mut Catalogue) -> Result<Vec<Arc<Served>>, Errors> {
     let mut all = Vec::new();
     for entry in catalogue.all().await? {
-        let (facts, spec) = (entry.facts().clone(), schema::of_spec(&entry.schema()?.outline()));
-        let api_version = facts.api_versions.first().cloned().unwrap_or_default();
-        let served = Served {
-            plural: facts.plural.to_lowercase(),
-            entry: entry.clone(),
-            facts,
-            api_version,
-            spec,
-        };
+        let served = Served::new(entry.clone())?;
         match served.obstacle() {
             Some(why) => tracing::warn!(
                 "{} cannot be a custom resource, and is left out: {why}",
@@ -52,6 +44,12 @@ pub async fn served(catalogue: &mut Catalogue) -> Result<Vec<Arc<Served>>, Error
 }
 
 impl Served {
+    pub fn new(entry: Arc<Entry>) -> Result<Self, Errors> {
+        let (facts, spec) = (entry.facts().clone(), schema::of_spec(&entry.schema()?.outline()));
+        let api_version = facts.api_versions.first().cloned().unwrap_or_default();
+        Ok(Self { plural: facts.plural.to_lowercase(), entry, facts, api_version, spec })
+    }
+
     pub fn group(&self) -> &str {
         self.api_version.split_once('/').unwrap_or_default().0
     }

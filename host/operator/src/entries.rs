@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use delonix_engine::cases::SPACES as LEDGER;
-use delonix_engine::state::{SEALED, SECRETS};
-use delonix_plan::{Code, Diagnostic, Fields};
+use delonix_model::{Code, Diagnostic, Fields, Remedy};
+use delonix_state::{CASE_SPACES as LEDGER, SEALED, SECRETS};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
@@ -141,7 +140,7 @@ impl Entries {
         value: Option<&str>,
     ) -> Result<bool> {
         match self.write(space, key, expected, value).await {
-            Err(error) if api::is_terminating(&error) => Ok(true),
+            Err(error) if error.remedy == Some(Remedy::Wait) => Ok(true),
             stored => stored,
         }
     }

@@ -1,11 +1,11 @@
 //! What the loop tells, as Kubernetes events.
 
-use delonix_engine::watch::{Notice, Topic};
+use delonix_engine::cases::{Notice, Topic};
 use delonix_plan::Action;
 use serde_json::json;
 
 use crate::api::{self, Result};
-use crate::cluster::Namespace;
+use crate::namespace::Namespace;
 use crate::object::Object;
 
 /// Leaves out an event that repeats the object's last one, and a create that went well at once,

@@ -6,8 +6,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
-use delonix_engine::locked;
-use delonix_plan::{Code, Diagnostic};
+use delonix_model::{Code, Diagnostic, locked};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout_at};
 
@@ -16,7 +15,7 @@ use crate::api::{self, Api, Collection, Result};
 
 const API_VERSION: &str = "coordination.k8s.io/v1";
 
-pub struct Lease {
+pub struct LeaderLease {
     leases: Collection,
     name: String,
     identity: String,
@@ -43,7 +42,7 @@ impl Fence {
     }
 }
 
-impl Lease {
+impl LeaderLease {
     pub fn new(api: Api, operator: &Operator) -> Self {
         let namespace = operator.lease_namespace.as_deref().unwrap_or(api.0.default_namespace());
         let host = rustix::system::uname().nodename().to_string_lossy().into_owned();

@@ -14,6 +14,8 @@ mod entries;
 mod events;
 mod lease;
 mod lowering;
+mod names;
+mod namespace;
 mod object;
 mod share;
 mod store;
@@ -24,14 +26,15 @@ mod writes;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use delonix_engine::watch::{Notice, Settings, Status, Topic};
-use delonix_engine::{Catalogue, Project, locked};
-use delonix_plan::{Code, Diagnostic, Errors};
+use delonix_engine::cases::{Notice, Topic};
+use delonix_model::{Code, Diagnostic, Errors, locked};
+use delonix_project::{Catalogue, Project};
+use delonix_watch::{Settings, WatchStatus};
 use tokio::sync::watch;
 
 use self::api::Api;
 use self::cluster::Cluster;
-use self::lease::Lease;
+use self::lease::LeaderLease;
 pub use self::share::Share;
 
 pub struct Operator {
@@ -44,7 +47,7 @@ pub struct Operator {
     pub lease_duration: Duration,
     pub tell: Box<dyn Fn(&Notice) + Send + Sync>,
     /// One for each namespace, while it leads.
-    pub statuses: Arc<Mutex<Vec<Arc<Mutex<Status>>>>>,
+    pub statuses: Arc<Mutex<Vec<Arc<Mutex<WatchStatus>>>>>,
 }
 
 impl Operator {
@@ -55,7 +58,7 @@ impl Operator {
                 .help("set KUBECONFIG, or run in a Pod")
         })?;
         let served = definition::served(&mut self.catalogue).await?;
-        let (mut lease, operator) = (Lease::new(api.clone(), &self), Arc::new(self));
+        let (mut lease, operator) = (LeaderLease::new(api.clone(), &self), Arc::new(self));
         loop {
             let fence = tokio::select! {
                 fence = lease.acquire() => fence,

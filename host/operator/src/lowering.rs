@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use delonix_engine::watch::{Child, Problems};
-use delonix_plan::Key;
+use delonix_model::Key;
+use delonix_watch::{Child, Problems};
 use serde_json::{Value, json};
 
 use crate::api::{self, short_digest};
-use crate::cluster::Namespace;
-use crate::condition::Verdict;
-use crate::object::{ADOPT, DEPENDS_ON, LIFECYCLE, NODE, Object, REPLACE};
+use crate::condition::ReadyVerdict;
+use crate::names::{ADOPT, DEPENDS_ON, LIFECYCLE, NODE, REPLACE};
+use crate::namespace::Namespace;
+use crate::object::Object;
 
 /// Of a child as it was last sent.
 const DIGEST: &str = "delonix.io/digest";
@@ -149,16 +150,20 @@ fn without_nulls(value: Value) -> Value {
 }
 
 /// A parent is ready when all its children are, as it last gave them.
-pub fn verdict(family: &Family, all: &Objects) -> Verdict {
-    let mut verdict = Verdict::ready("Synced", format!("{} children are ready", family.len()));
+pub fn verdict(family: &Family, all: &Objects) -> ReadyVerdict {
+    let mut verdict = ReadyVerdict::ready("Synced", format!("{} children are ready", family.len()));
     for (key, digest) in family {
         let child = all.get(key).filter(|it| {
             !it.written.is_deleting && it.written.annotations.get(DIGEST) == Some(digest)
         });
         match child.and_then(Object::current).filter(|it| it.reason != "Reconciling") {
             Some(it) if it.is_true() => {}
-            Some(it) => return Verdict::unready("ChildNotReady", format!("{key}: {}", it.message)),
-            None => verdict = Verdict::unready("Reconciling", "its children are being applied"),
+            Some(it) => {
+                return ReadyVerdict::unready("ChildNotReady", format!("{key}: {}", it.message));
+            }
+            None => {
+                verdict = ReadyVerdict::unready("Reconciling", "its children are being applied")
+            }
         }
     }
     verdict

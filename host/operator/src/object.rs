@@ -3,21 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use delonix_plan::{Key, Lifecycle, Record};
+use delonix_model::{Key, Lifecycle, Record};
 use kube::api::DynamicObject;
 use serde_json::{Value, json};
 
-use crate::condition::{Condition, Verdict};
+use crate::condition::{ReadyCondition, ReadyVerdict};
 use crate::definition::Served;
+use crate::names::{ADOPT, DEPENDS_ON, FINALIZER, LIFECYCLE, NODE, RELEASE, REPLACE};
 
-pub const FINALIZER: &str = "delonix.io/remove";
-pub const NODE: &str = "delonix.io/node";
-pub const ADOPT: &str = "delonix.io/adopt";
-pub const REPLACE: &str = "delonix.io/replace";
-pub const RELEASE: &str = "delonix.io/release";
-/// These two hold what a manifest has in `metadata`: a list with commas, and JSON.
-pub const DEPENDS_ON: &str = "delonix.io/depends-on";
-pub const LIFECYCLE: &str = "delonix.io/lifecycle";
 /// The status holds the fields twice during a change, and etcd takes 1.5 MiB.
 const LARGEST_SPEC: usize = 256 << 10;
 /// Of the status. A newer one is left untouched.
@@ -26,11 +19,11 @@ const FORMAT: u64 = 1;
 #[derive(Clone)]
 pub struct Object {
     pub served: Arc<Served>,
-    pub written: Written,
+    pub written: ObjectSpec,
     pub has_finalizer: bool,
-    pub status: Status,
+    pub status: ObjectStatus,
     /// The status as the API has it.
-    pub saved: Status,
+    pub saved: ObjectStatus,
     /// What the record has sealed, as its Secret holds it.
     pub hidden: Option<String>,
     /// The tag of `hidden` in its state Secret, until that has been read.
@@ -43,7 +36,7 @@ pub struct Object {
 
 /// What its author decides.
 #[derive(Clone, PartialEq)]
-pub struct Written {
+pub struct ObjectSpec {
     pub namespace: String,
     pub name: String,
     pub uid: String,
@@ -59,12 +52,12 @@ pub struct Written {
 }
 
 #[derive(Clone, Default, PartialEq)]
-pub struct Status {
+pub struct ObjectStatus {
     /// In it, `sealed` names an entry of the object's Secret.
     pub record: Option<Record>,
     /// Where the record was made.
     pub node: Option<String>,
-    pub ready: Option<Condition>,
+    pub ready: Option<ReadyCondition>,
     /// The record could not be read, so the resource is left alone.
     pub is_damaged: bool,
 }
@@ -78,7 +71,7 @@ impl Object {
         // It repeats the spec, secrets and all.
         annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
         let has_finalizer = |name: &str| metadata.finalizers.iter().flatten().any(|it| it == name);
-        let written = Written {
+        let written = ObjectSpec {
             namespace: metadata.namespace.unwrap_or_default(),
             name: metadata.name.unwrap_or_default(),
             uid: metadata.uid.unwrap_or_default(),
@@ -90,7 +83,7 @@ impl Object {
             spec: data.get_mut("spec").map_or_else(|| json!({}), Value::take),
             annotations,
         };
-        let status = Status::from_json(&data["status"]);
+        let status = ObjectStatus::from_json(&data["status"]);
         Self {
             has_finalizer: has_finalizer(FINALIZER),
             saved: status.clone(),
@@ -175,18 +168,21 @@ impl Object {
         json!({"apiVersion": served.api_version, "kind": served.facts.kind, "name": it.name, "uid": it.uid})
     }
 
-    pub fn pronounce(&mut self, verdict: Verdict) {
-        self.status.ready =
-            Some(Condition::after(self.status.ready.as_ref(), verdict, self.written.generation));
+    pub fn pronounce(&mut self, verdict: ReadyVerdict) {
+        self.status.ready = Some(ReadyCondition::after(
+            self.status.ready.as_ref(),
+            verdict,
+            self.written.generation,
+        ));
     }
 
     /// Its condition, if that is about the spec as it is now.
-    pub fn current(&self) -> Option<&Condition> {
+    pub fn current(&self) -> Option<&ReadyCondition> {
         self.status.ready.as_ref().filter(|it| it.observed_generation == self.written.generation)
     }
 }
 
-impl Status {
+impl ObjectStatus {
     /// The record's fields stand beside `conditions`.
     fn from_json(status: &Value) -> Self {
         let record = status.get("scope").map(|_| serde_json::from_value(status.clone()));

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use delonix_engine::Catalogue;
-use delonix_plan::{Code, Diagnostic, Errors, check_name};
+use delonix_model::{Code, Diagnostic, Errors, check_name};
+use delonix_project::Catalogue;
 
 use crate::api::short_digest;
 

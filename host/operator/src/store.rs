@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use delonix_engine::locked;
-use delonix_engine::state::{Claim, Result, Snapshot, Space, Store, Stores, Tenure};
-use delonix_plan::{Key, Record};
+use delonix_model::{Key, Record, locked};
+use delonix_state::{Claim, LockPurpose, Snapshot, Space, Store, Stores};
 
-use crate::api::{side_by_side, wait};
-use crate::cluster::Namespace;
+use crate::api::{Result, side_by_side, wait};
+use crate::namespace::Namespace;
 use crate::object::Object;
 
 #[derive(Clone)]
@@ -25,7 +24,7 @@ impl Stores for InStatus {
 
 impl Store for InStatus {
     /// The Lease is the lock.
-    fn lock(&self, _: &str, _: Tenure) -> Result<()> {
+    fn lock(&self, _: &str, _: LockPurpose) -> Result<()> {
         self.0.fence.check()
     }
 

@@ -5,20 +5,22 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use delonix_engine::cases::How;
-use delonix_engine::watch::{Edition, Notice, Status, Tenancy, Topic, Update, Watcher};
-use delonix_engine::{Request, Rig, locked};
-use delonix_plan::{Errors, Key, Reach};
+use delonix_engine::Request;
+use delonix_engine::cases::{How, Notice, Topic};
+use delonix_model::{Errors, Key, LifecycleSupport, locked};
+use delonix_project::Dependencies;
+use delonix_watch::{Revision, SubmittedStack, Update, WatchStatus, Watcher};
 use futures::FutureExt;
 use serde_json::json;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::api::{Result, side_by_side};
-use crate::cluster::Namespace;
-use crate::condition::{Condition, Verdict};
+use crate::condition::{ReadyCondition, ReadyVerdict};
 use crate::lowering::{Family, Objects};
-use crate::object::{ADOPT, Object, RELEASE, REPLACE};
+use crate::names::{ADOPT, RELEASE, REPLACE};
+use crate::namespace::Namespace;
+use crate::object::Object;
 use crate::store::InStatus;
 use crate::{Operator, advice, events, lowering};
 
@@ -29,10 +31,10 @@ pub const RETRY: Duration = Duration::from_secs(3);
 
 struct Tenant {
     namespace: Arc<Namespace>,
-    tenancy: Tenancy,
-    status: Arc<Mutex<Status>>,
-    edition: Option<Arc<Edition>>,
-    /// The generation that the edition has of each object.
+    tenancy: SubmittedStack,
+    status: Arc<Mutex<WatchStatus>>,
+    revision: Option<Arc<Revision>>,
+    /// The generation that the revision has of each object.
     generations: HashMap<Key, i64>,
     /// What is known without a look at the resource.
     verdicts: BTreeMap<Key, (&'static str, String)>,
@@ -43,18 +45,19 @@ struct Tenant {
 
 pub async fn run(operator: Arc<Operator>, namespace: Arc<Namespace>, stop: watch::Receiver<bool>) {
     let stores = InStatus(namespace.clone());
-    let rig = Rig {
+    let dependencies = Dependencies {
         stack: Some(namespace.stack.clone()),
-        ..Rig::new(operator.catalogue.clone(), Arc::new(stores.clone()))
+        ..Dependencies::new(operator.catalogue.clone(), Arc::new(stores.clone()))
     };
-    let tenancy = match Tenancy::new(operator.project.clone(), rig, Arc::new(stores)).await {
-        Ok(tenancy) => tenancy,
-        Err(errors) => {
-            return errors
-                .iter()
-                .for_each(|it| (operator.tell)(&Notice::of_error(Topic::LoadFailed, it)));
-        }
-    };
+    let tenancy =
+        match SubmittedStack::new(operator.project.clone(), dependencies, Arc::new(stores)).await {
+            Ok(tenancy) => tenancy,
+            Err(errors) => {
+                return errors
+                    .iter()
+                    .for_each(|it| (operator.tell)(&Notice::of_error(Topic::LoadFailed, it)));
+            }
+        };
     let ((notices, mut noticed), teller) = (mpsc::unbounded_channel(), operator.clone());
     let watcher = Watcher::new(operator.settings, stop, move |notice| {
         let notice = advice::reworded(notice.clone());
@@ -72,7 +75,7 @@ pub async fn run(operator: Arc<Operator>, namespace: Arc<Namespace>, stop: watch
         namespace: namespace.clone(),
         tenancy,
         status,
-        edition: None,
+        revision: None,
         generations,
         verdicts,
         families,
@@ -113,9 +116,9 @@ impl Tenant {
         if self.namespace.has_news.swap(false, SeqCst) {
             self.retry = None;
             match self.revise().await.map(Arc::new) {
-                Ok(edition) => {
-                    self.edition = Some(edition.clone());
-                    _ = updates.send(Update::Edition(edition)).await;
+                Ok(revision) => {
+                    self.revision = Some(revision.clone());
+                    _ = updates.send(Update::Revision(revision)).await;
                 }
                 Err(found) => errors = found,
             }
@@ -129,7 +132,7 @@ impl Tenant {
         }
     }
 
-    async fn revise(&mut self) -> std::result::Result<Edition, Errors> {
+    async fn revise(&mut self) -> std::result::Result<Revision, Errors> {
         let all = locked(&self.namespace.objects).clone();
         let (mut documents, mut parents, mut doomed) = (Vec::new(), Vec::new(), HashSet::new());
         let (mut request, mut verdicts) =
@@ -176,14 +179,14 @@ impl Tenant {
         rejected.extend(verdicts.iter().map(|(key, it)| (key.clone(), it.1.clone())));
         self.families =
             lowering::keep_children(&self.namespace, &all, children, &mut rejected).await;
-        let (edition, invalid) = self.tenancy.edition(documents, doomed, request).await?;
+        let (revision, invalid) = self.tenancy.revision(documents, doomed, request).await?;
         for (key, problem) in rejected.into_iter().chain(invalid) {
             verdicts.entry(key).or_insert(("Invalid", problem));
         }
         self.generations =
             all.iter().map(|(key, it)| (key.clone(), it.written.generation)).collect();
         self.verdicts = verdicts;
-        Ok(edition)
+        Ok(revision)
     }
 
     /// For each resource, one that depends on it and that is not removed along with it.
@@ -210,7 +213,7 @@ impl Tenant {
 
     async fn release(&self, key: &Key, object: &Object) -> Result<()> {
         self.tenancy.end_cases(key, How::Released).await?;
-        let step = json!({"op": "remove", "path": format!("/metadata/annotations/{}", RELEASE.replace('/', "~1"))});
+        let step = json!({"op": "remove", "path": format!("/metadata/annotations/{}", jsonptr::Token::new(RELEASE).encoded())});
         // This fails if the watch has yet to show that it is done.
         _ = self
             .namespace
@@ -228,7 +231,8 @@ impl Tenant {
             let (objects, status) = (locked(&namespace.objects), locked(&self.status));
             let owners: HashSet<_> = objects.values().flat_map(|it| &it.written.owners).collect();
             for (key, object) in objects.iter().filter(|it| namespace.is_ours(it.1)) {
-                let (it, stays) = (&object.written, *object.served.facts.reach() != Reach::Full);
+                let (it, stays) =
+                    (&object.written, *object.served.facts.reach() != LifecycleSupport::Full);
                 let is_empty = object.status.record.is_none() && !object.status.is_damaged;
                 let has_children = object.lowers() && (!sees_all || owners.contains(&it.uid));
                 if it.is_deleting && (is_empty || stays) && !has_children {
@@ -239,7 +243,7 @@ impl Tenant {
                     // `kubectl replace` drops it.
                     writes.push(namespace.restore_finalizer(key.clone()).boxed());
                 } else if let Some(verdict) = self.verdict(key, object, &objects, &status) {
-                    let ready = Condition::after(
+                    let ready = ReadyCondition::after(
                         object.status.ready.as_ref(),
                         verdict.clone(),
                         it.generation,
@@ -259,18 +263,18 @@ impl Tenant {
         key: &Key,
         object: &Object,
         all: &Objects,
-        status: &Status,
-    ) -> Option<Verdict> {
+        status: &WatchStatus,
+    ) -> Option<ReadyVerdict> {
         if self.generations.get(key) != Some(&object.written.generation) {
             return None;
         } else if let Some((reason, message)) = self.verdicts.get(key) {
-            return Some(Verdict::unready(reason, message));
+            return Some(ReadyVerdict::unready(reason, message));
         } else if object.lowers() {
             return self.families.get(key).map(|children| lowering::verdict(children, all));
         }
-        let digest = self.edition.as_ref()?.digest(key);
+        let digest = self.revision.as_ref()?.digest(key);
         let standing = status.resources.get(key).filter(|it| it.digest == digest)?;
         // Its errors as a document have been mended, and its turn is yet to come.
-        Verdict::of(standing).filter(|_| !standing.is_invalid)
+        ReadyVerdict::of(standing).filter(|_| !standing.is_invalid)
     }
 }

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use delonix_plan::{Code, Diagnostic, Key, Record};
+use delonix_model::{Code, Diagnostic, Key, Record};
 use serde_json::{Value, json};
 use tokio::sync::OwnedMutexGuard;
 
 use crate::api::{self, Collection, Result};
-use crate::cluster::Namespace;
-use crate::condition::Verdict;
-use crate::object::{FINALIZER, NODE, Object};
+use crate::condition::ReadyVerdict;
+use crate::names::{FINALIZER, NODE};
+use crate::namespace::Namespace;
+use crate::object::Object;
 use crate::vault::Vault;
 
 impl Namespace {
@@ -54,7 +55,7 @@ impl Namespace {
             });
         (object.status.record, object.status.node) = (record, self.share.node.clone());
         if object.current().is_none() {
-            object.pronounce(Verdict::unready("Reconciling", "it is being applied"));
+            object.pronounce(ReadyVerdict::unready("Reconciling", "it is being applied"));
         }
         if !may_wait && !self.save(key, &object, version).await? {
             return vault.remove().await.and(if_gone);
@@ -112,7 +113,7 @@ impl Namespace {
     }
 
     /// Writes the status, with a verdict on this generation, if that differs from what the API has.
-    pub async fn report(&self, key: Key, generation: i64, verdict: Verdict) -> Result<()> {
+    pub async fn report(&self, key: Key, generation: i64, verdict: ReadyVerdict) -> Result<()> {
         let Some((mut object, _turn)) = self.in_turn(&key).await? else { return Ok(()) };
         if object.written.generation == generation && self.is_ours(&object) {
             object.pronounce(verdict);

@@ -1,15 +1,15 @@
 //! The planner: from what is wanted, observed and remembered of one resource, to a verdict.
 
+use delonix_model::{Intent, Key, LifecycleSupport, Marks, Observed, Packed, Record, Wanted};
+
 use crate::diff::covers;
-use crate::{
-    Action, Diff, Holder, Intent, Key, Marks, Observed, Packed, Reach, Record, Rules, Verdict,
-    Wanted,
-};
+use crate::reason::Reason;
+use crate::{Action, Diff, Holder, Rules, Verdict};
 
 /// All that is known of one declared resource.
 pub struct Declaration<'a> {
     pub stack: &'a str,
-    pub reach: &'a Reach,
+    pub reach: &'a LifecycleSupport,
     pub rules: Rules<'a>,
     pub wanted: &'a Wanted,
     pub record: Option<&'a Record>,
@@ -87,10 +87,10 @@ impl Declaration<'_> {
             && relocates_by_hot_field(&self.rules, self.wanted, record)
         {
             let id = self.wanted.id.as_deref().unwrap_or_default();
-            let cause = format!("the change makes it another resource, {id}");
+            let cause = Reason::NewId(id.into());
             verdict = Verdict { diffs: verdict.diffs, ..replace(cause, observed) };
         } else if verdict.action == Action::Update && self.is_unrelated {
-            let cause = "one entry has left the list, and another has come".into();
+            let cause = Reason::ListShifted;
             verdict = Verdict { diffs: verdict.diffs, ..replace(cause, observed) };
         }
         if verdict.action == Action::Replace {
@@ -107,11 +107,11 @@ impl Declaration<'_> {
         let on_paper = verdict.action != Action::Update && record.intent.is_none() && !is_renaming;
         match self.moved_from {
             Some(old) => {
-                let moved = Verdict::because(Action::Move, format!("it was {old}"));
+                let moved = Verdict::because(Action::Move, Reason::MovedFrom(old.to_string()));
                 Verdict { diffs: verdict.diffs, loss: verdict.loss, on_paper, ..moved }
             }
             None if verdict.action == Action::Noop && !on_paper => {
-                Verdict::because(Action::Update, "an earlier change was interrupted")
+                Verdict::because(Action::Update, Reason::Interrupted)
             }
             None => verdict,
         }
@@ -131,7 +131,7 @@ impl Declaration<'_> {
                     Action::Replace => Action::Replace,
                     _ => Action::Adopt,
                 };
-                let on_paper = matches!(self.reach, Reach::EnsurePresent(_));
+                let on_paper = matches!(self.reach, LifecycleSupport::EnsurePresent(_));
                 Verdict { action, adopts: true, on_paper, ..verdict }
             }
         }
@@ -142,11 +142,11 @@ impl Declaration<'_> {
         let nothing = Packed::default();
         let diffs = rules.diff(&self.wanted.fields, &nothing, Some(&nothing));
         let reason = match self.record {
-            Some(Record { intent: Some(_), .. }) => Some("an earlier change was interrupted"),
-            Some(_) => Some("it has gone missing"),
+            Some(Record { intent: Some(_), .. }) => Some(Reason::Interrupted),
+            Some(_) => Some(Reason::Missing),
             None => None,
         };
-        Verdict { diffs, reason: reason.map(Into::into), ..Verdict::new(Action::Create) }
+        Verdict { diffs, reasons: Vec::from_iter(reason), ..Verdict::new(Action::Create) }
     }
 
     fn compare(&self, observed: &Observed, record: Option<&Record>) -> Verdict {
@@ -163,31 +163,34 @@ impl Declaration<'_> {
         let possible = cold_fields(&diffs, |diff| diff.unknown);
         let (action, reason) = match self.reach {
             _ if diffs.is_empty() && observed.drift.is_none() => (Action::Noop, None),
-            Reach::EnsurePresent(reason) => (Action::Unconverged, Some(reason.clone())),
+            LifecycleSupport::EnsurePresent(reason) => {
+                (Action::Unconverged, Some(Reason::Other(reason.clone())))
+            }
             _ if !certain.is_empty() => {
-                let cause = format!("{certain} cannot change in place");
+                let cause = Reason::ColdFields(certain);
                 return Verdict { diffs, ..replace(cause, observed) };
             }
             _ if self.is_immutable => {
-                let cause = "its server cannot change it in place".into();
+                let cause = Reason::ServerRefuses;
                 return Verdict { diffs, ..replace(cause, observed) };
             }
             _ if !possible.is_empty() => {
-                (Action::Update, Some(format!("a replace, if {possible} turns out to differ")))
+                (Action::Update, Some(Reason::UnknownColdFields(possible)))
             }
-            _ => (Action::Update, observed.drift.clone()),
+            _ => (Action::Update, observed.drift.clone().map(Reason::Other)),
         };
         let is_changed = |field: &str| diffs.iter().any(|diff| covers(field, &diff.field));
         let lost = observed.losses.iter().find(|it| action == Action::Update && is_changed(it.0));
         let loss = lost.map(|(_, loss)| loss.clone());
-        Verdict { diffs, reason: loss.clone().or(reason), loss, ..Verdict::new(action) }
+        let reasons = Vec::from_iter(loss.clone().map(Reason::Loss).or(reason));
+        Verdict { diffs, reasons, loss, ..Verdict::new(action) }
     }
 }
 
-fn replace(cause: String, observed: &Observed) -> Verdict {
-    let reason = observed.loss.iter().fold(cause, |cause, loss| format!("{cause}; {loss}"));
+fn replace(cause: Reason, observed: &Observed) -> Verdict {
+    let reasons = [cause].into_iter().chain(observed.loss.clone().map(Reason::Loss)).collect();
     let (removes, loss) = (observed.id.clone(), observed.loss.clone());
-    Verdict { removes, loss, ..Verdict::because(Action::Replace, reason) }
+    Verdict { reasons, removes, loss, ..Verdict::new(Action::Replace) }
 }
 
 fn cold_fields(diffs: &[Diff], counts: impl Fn(&Diff) -> bool) -> String {
@@ -196,13 +199,13 @@ fn cold_fields(diffs: &[Diff], counts: impl Fn(&Diff) -> bool) -> String {
 }
 
 /// The verdict on a resource that is no longer declared, where no look at the machine is needed.
-pub fn leave(record: &Record, reach: &Reach, prune: bool) -> Option<Verdict> {
+pub fn leave(record: &Record, reach: &LifecycleSupport, prune: bool) -> Option<Verdict> {
     if !prune {
-        Some(Verdict::because(Action::Orphan, "it is no longer declared"))
+        Some(Verdict::because(Action::Orphan, Reason::Undeclared))
     } else if record.metadata.lifecycle.keep {
-        Some(forget("it is only forgotten, because of `lifecycle.keep`"))
+        Some(forget(Reason::Kept))
     } else {
-        reach.limit().map(|reason| Verdict::because(Action::Orphan, reason))
+        reach.limit().map(|reason| Verdict::because(Action::Orphan, Reason::Other(reason.into())))
     }
 }
 
@@ -210,13 +213,14 @@ pub fn leave(record: &Record, reach: &Reach, prune: bool) -> Option<Verdict> {
 pub fn delete(stack: &str, marks: &Marks, record: &Record, found: Option<&Observed>) -> Verdict {
     match found.map(|found| whose(stack, marks, record, found)) {
         // The Kind is still asked, so that it can clear away what is left.
-        None => Verdict::because(Action::Delete, "it is gone already"),
+        None => Verdict::because(Action::Delete, Reason::AlreadyGone),
         Some(Whose::Ours) => {
             let loss = found.and_then(|found| found.loss.clone());
             let removes = found.and_then(|found| found.id.clone());
-            Verdict { reason: loss.clone(), removes, loss, ..Verdict::new(Action::Delete) }
+            let reasons = Vec::from_iter(loss.clone().map(Reason::Loss));
+            Verdict { reasons, removes, loss, ..Verdict::new(Action::Delete) }
         }
-        Some(Whose::Strangers) => forget("it is only forgotten: what is there is not what we made"),
+        Some(Whose::Strangers) => forget(Reason::NotWhatWeMade),
         Some(Whose::Disputed(verdict)) => verdict,
     }
 }
@@ -248,15 +252,18 @@ fn whose(stack: &str, marks: &Marks, record: &Record, found: &Observed) -> Whose
 }
 
 fn conflict(stack: &str) -> Verdict {
-    Verdict::because(Action::Conflict, format!("the stack `{stack}` owns it"))
+    Verdict::because(Action::Conflict, Reason::OwnedByStack(stack.into()))
 }
 
 fn id_changed(held: &str, seen: &str) -> Verdict {
-    Verdict::because(Action::Unknown, format!("its id was {held}, and is now {seen}"))
+    Verdict::because(
+        Action::Unknown,
+        Reason::Other(format!("its id was {held}, and is now {seen}")),
+    )
 }
 
 /// A delete that only drops the record.
-pub fn forget(reason: impl Into<String>) -> Verdict {
+pub fn forget(reason: Reason) -> Verdict {
     Verdict { on_paper: true, ..Verdict::because(Action::Delete, reason) }
 }
 

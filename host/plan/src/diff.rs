@@ -1,9 +1,11 @@
 //! The three-way comparison of manifest, machine and what was last applied.
 
 use delonix_expr::child_pointer;
+use delonix_model::{Addition, Effects, Fields, Kind, Lifecycle, Marks, Packed, within};
 use serde_json::Value;
 
-use crate::{Addition, Fields, Marks, Packed, served, within};
+use crate::equality::same;
+use crate::served;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diff {
@@ -18,7 +20,7 @@ pub struct Diff {
     pub unknown: bool,
     /// The schema marks the field, or a part of it, as sensitive.
     pub sensitive: bool,
-    /// `from` is not to be shown; see [`Observed::private`](crate::Observed::private).
+    /// `from` is not to be shown; see [`Observed::private`](delonix_model::Observed::private).
     pub private: bool,
 }
 
@@ -39,6 +41,11 @@ pub struct Rules<'a> {
 }
 
 impl<'a> Rules<'a> {
+    /// How a Kind's resources are compared, where their documents say nothing of that.
+    pub fn of(kind: &'a Kind) -> Self {
+        Self { is_served: kind.has(Effects::REMOTE), ..Self::plain(kind.schema.marks()) }
+    }
+
     pub fn plain(marks: &'a Marks) -> Self {
         Self { marks, ignore: &[], unknown: &[], cold: &[], is_served: false, additions: None }
     }
@@ -65,7 +72,7 @@ impl<'a> Rules<'a> {
         if self.unknown.is_empty() && wanted == observed && applied == Some(wanted) {
             return Vec::new();
         }
-        let mut walk = Walk { rules: self, first_time: applied.is_none(), diffs: Vec::new() };
+        let mut walk = DiffWalk { rules: self, first_time: applied.is_none(), diffs: Vec::new() };
         let (wanted, observed, applied) =
             (wanted.open(), observed.open(), applied.map(Packed::open));
         walk.maps(("", ""), self.marks, Some(&wanted), Some(&observed), applied.as_ref());
@@ -74,13 +81,13 @@ impl<'a> Rules<'a> {
     }
 }
 
-struct Walk<'a> {
+struct DiffWalk<'a> {
     rules: &'a Rules<'a>,
     first_time: bool,
     diffs: Vec<Diff>,
 }
 
-impl Walk<'_> {
+impl DiffWalk<'_> {
     fn maps(
         &mut self,
         (parent, parent_pointer): (&str, &str),
@@ -161,30 +168,23 @@ pub(crate) fn covers(outer: &str, field: &str) -> bool {
     field.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
-pub(crate) fn same(one: &Value, other: &Value, marks: &Marks) -> bool {
-    one == other || canonical(one, marks) == canonical(other, marks)
-}
-
-/// One spelling for values that mean the same: sets sorted, nulls dropped, `1.0` as `1`.
-fn canonical(value: &Value, marks: &Marks) -> Value {
-    match value {
-        Value::Array(items) => {
-            let mut items: Vec<_> = items.iter().map(|v| canonical(v, marks.child("0"))).collect();
-            if marks.set {
-                items.sort_by_cached_key(Value::to_string);
-                items.dedup();
-            }
-            Value::Array(items)
-        }
-        Value::Object(fields) => (fields.iter().filter(|(_, value)| !value.is_null()))
-            .map(|(key, value)| (key.clone(), canonical(value, marks.child(key))))
-            .collect(),
-        Value::Number(number) if number.is_f64() => match number.as_f64() {
-            Some(float) if float.fract() == 0.0 && float.abs() < 1e15 => (float as i64).into(),
-            _ => value.clone(),
-        },
-        _ => value.clone(),
-    }
+/// How the protection that a document asks for differs from what is stored. These diffs point at
+/// no part of the spec.
+pub fn protection_changes(stored: &Lifecycle, wanted: &Lifecycle) -> Vec<Diff> {
+    let settings =
+        [("protect", stored.protect, wanted.protect), ("keep", stored.keep, wanted.keep)];
+    let changed = settings.into_iter().filter(|(_, from, to)| from != to);
+    let diff = |(name, from, to): (&str, bool, bool)| Diff {
+        field: format!("metadata.lifecycle.{name}"),
+        pointer: String::new(),
+        from: Some(from.into()),
+        to: Some(to.into()),
+        hot: true,
+        unknown: false,
+        sensitive: false,
+        private: false,
+    };
+    changed.map(diff).collect()
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Who else has an id.
 
-use crate::Key;
+use delonix_model::Key;
 
 /// Who else the state says holds an id.
 #[derive(Clone, Debug, PartialEq)]

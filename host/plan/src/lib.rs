@@ -1,43 +1,21 @@
-//! The pure planner of delonix-host: documents, facts, three-way diff and ordering.
+//! The pure planner: the three-way diff, the verdict on one resource, and the order of changes.
 //!
 //! Nothing here does I/O or waits.
 
-mod code;
-mod contract;
 mod decide;
-mod diagnostic;
 mod diff;
-mod facts;
-mod fields;
+mod equality;
 mod holder;
-mod key;
-mod metadata;
 mod order;
-mod packed;
-mod policy;
-mod range;
-mod record;
-mod schema;
+mod reason;
 mod served;
 #[cfg(test)]
 mod testing;
 mod verdict;
 
-pub use code::*;
-pub use contract::*;
-pub use decide::*;
-pub use diagnostic::*;
-pub use diff::*;
-pub use facts::*;
-pub use fields::*;
-pub use holder::Holder;
-pub use key::*;
-pub use metadata::*;
-pub use order::*;
-pub use packed::*;
-pub use policy::*;
-pub use range::*;
-pub use record::*;
-pub use schema::*;
-pub use served::Addition;
-pub use verdict::*;
+pub use self::decide::*;
+pub use self::diff::*;
+pub use self::holder::Holder;
+pub use self::order::*;
+pub use self::reason::*;
+pub use self::verdict::*;

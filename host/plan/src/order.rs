@@ -7,7 +7,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 
 /// One resource, as far as order goes. Resources are named by their place in a list.
 #[derive(Clone, Debug, Default)]
-pub struct Node<'a> {
+pub struct OrderInput<'a> {
     /// The resources among which a new one may succeed an orphan: those of one Kind.
     pub family: Option<&'a str>,
     /// It is yet to be made, and may be what succeeds an orphan.
@@ -26,7 +26,7 @@ pub struct Node<'a> {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Step {
+pub struct ScheduledStep {
     pub node: usize,
     /// It only removes. A replace has such a step if something waits for the removal; otherwise
     /// its one step removes and creates, which keeps the gap short.
@@ -65,7 +65,7 @@ enum Need {
 }
 
 /// The steps for nodes whose `after` edges form no circle. The steps form none either.
-pub fn schedule(nodes: &[Node]) -> Vec<Step> {
+pub fn schedule(nodes: &[OrderInput]) -> Vec<ScheduledStep> {
     let mut awaited = vec![false; nodes.len()];
     for (index, node) in nodes.iter().enumerate().filter(|(_, node)| node.removed) {
         awaited[index] |= !node.declared || node.was_after.iter().any(|&old| nodes[old].removed);
@@ -73,7 +73,8 @@ pub fn schedule(nodes: &[Node]) -> Vec<Step> {
     nodes.iter().flat_map(|node| &node.displaces).for_each(|&holder| awaited[holder] = true);
 
     // Step `n` settles node `n`; the separate removals come after those.
-    let step = |node, removal| Step { node, removal, barrier: false, waits_for: Vec::new() };
+    let step =
+        |node, removal| ScheduledStep { node, removal, barrier: false, waits_for: Vec::new() };
     let mut steps: Vec<_> = nodes.iter().enumerate().map(|(n, it)| step(n, !it.declared)).collect();
     let mut removal: Vec<_> = (0..nodes.len()).collect();
     let mut edges = Vec::new();
@@ -105,7 +106,7 @@ pub fn schedule(nodes: &[Node]) -> Vec<Step> {
     for (index, node) in nodes.iter().enumerate().filter(|(_, it)| it.removed && !it.declared) {
         let Some(family) = node.family else { continue };
         let barrier = *barriers.entry(family).or_insert_with(|| {
-            steps.push(Step { barrier: true, ..step(index, false) });
+            steps.push(ScheduledStep { barrier: true, ..step(index, false) });
             steps.len() - 1
         });
         edges.push((index, barrier, Need::Courtesy));
@@ -134,18 +135,23 @@ mod tests {
 
     use super::*;
 
-    fn node(declared: bool, removed: bool, after: &[usize], was_after: &[usize]) -> Node<'static> {
-        Node {
+    fn node(
+        declared: bool,
+        removed: bool,
+        after: &[usize],
+        was_after: &[usize],
+    ) -> OrderInput<'static> {
+        OrderInput {
             declared,
             removed,
             after: after.into(),
             was_after: was_after.into(),
-            ..Node::default()
+            ..OrderInput::default()
         }
     }
 
     /// The steps as `+node` and `-node`, lowest first among those that are ready.
-    fn script(nodes: &[Node]) -> String {
+    fn script(nodes: &[OrderInput]) -> String {
         let steps = schedule(nodes);
         let mut done = Vec::new();
         while let Some(next) = (0..steps.len())
@@ -154,7 +160,8 @@ mod tests {
             done.push(next);
         }
         assert_eq!(done.len(), steps.len(), "some steps can never run");
-        let word = |step: &Step| format!("{}{}", if step.removal { '-' } else { '+' }, step.node);
+        let word =
+            |step: &ScheduledStep| format!("{}{}", if step.removal { '-' } else { '+' }, step.node);
         done.retain(|&at| !steps[at].barrier);
         done.iter().map(|&at| word(&steps[at])).collect::<Vec<_>>().join(" ")
     }
@@ -186,18 +193,18 @@ mod tests {
 
     #[test]
     fn an_orphan_goes_after_what_is_new_of_its_kind() {
-        let of = |family, node| Node { family: Some(family), ..node };
+        let of = |family, node| OrderInput { family: Some(family), ..node };
         let orphan = || node(false, true, &[], &[]);
-        let new = Node { arriving: true, ..node(true, false, &[], &[]) };
+        let new = OrderInput { arriving: true, ..node(true, false, &[], &[]) };
         assert_eq!(script(&[of("A", orphan()), of("A", new.clone())]), "+1 -0");
-        let displacing = Node { displaces: vec![0], ..new };
+        let displacing = OrderInput { displaces: vec![0], ..new };
         assert_eq!(script(&[of("A", orphan()), of("A", displacing)]), "-0 +1");
     }
 
     #[test]
     fn what_still_serves_outlasts_a_replaced_dependency_that_it_can_do_without() {
         let rollout = |outlasts: &[usize]| {
-            let old = Node { outlasts: outlasts.into(), ..node(false, true, &[], &[1]) };
+            let old = OrderInput { outlasts: outlasts.into(), ..node(false, true, &[], &[1]) };
             let (replaced, new) = (node(true, true, &[], &[]), node(true, false, &[1], &[]));
             script(&[old, replaced, new, node(true, false, &[2], &[0])])
         };
@@ -207,7 +214,7 @@ mod tests {
 
     #[test]
     fn two_resources_can_swap_ids() {
-        let swapping = |other| Node { displaces: vec![other], ..node(true, true, &[], &[]) };
+        let swapping = |other| OrderInput { displaces: vec![other], ..node(true, true, &[], &[]) };
         assert_eq!(script(&[swapping(1), swapping(0)]), "-0 -1 +0 +1");
     }
 
@@ -233,7 +240,7 @@ mod tests {
                 let displaces = Some(displaces)
                     .filter(|&other| declared && other != at && drawn.get(other).is_some_and(|d| d.0.1));
                 let outlasts = was_after.iter().copied().take(1).collect();
-                Node {
+                OrderInput {
                     family: Some(["A", "B"][at % 2]), arriving: declared && !removed,
                     declared, removed, after: after.into_iter().collect(), was_after, outlasts,
                     displaces: displaces.into_iter().collect(),

@@ -2,31 +2,16 @@
 
 use std::collections::HashMap;
 
+use delonix_model::{Addition, Marks, is_empty};
 use serde_json::{Value, json};
 
-use crate::Marks;
-use crate::diff::same;
+use crate::equality::same;
 
 /// Whether a field that is not shown may have this value, as with Go's `omitempty`. One whose
 /// default is another value may be left out for having that.
 pub fn may_be_omitted(value: &Value, marks: &Marks) -> bool {
     is_empty(value) && !marks.has_other_default
 }
-
-pub(crate) fn is_empty(value: &Value) -> bool {
-    match value {
-        Value::Null => true,
-        Value::Bool(flag) => !flag,
-        Value::Number(number) => number.as_f64() == Some(0.0),
-        Value::String(text) => text.is_empty(),
-        Value::Array(items) => items.is_empty(),
-        Value::Object(map) => map.is_empty(),
-    }
-}
-
-/// A digest of a value that a server shows in a list's item, in a field that the schema lists and
-/// the manifest leaves out. It is the server's default, or someone else's change.
-pub type Addition = u64;
 
 /// `None` unless `shown` has all that is `wanted`. `was_sent`: so an empty value may be left out.
 pub fn additions(
@@ -115,10 +100,11 @@ fn pair_off<T>(
 
 #[cfg(test)]
 mod tests {
+    use delonix_model::Schema;
     use serde_json::json;
 
+    use crate::Rules;
     use crate::testing::fields;
-    use crate::{Rules, Schema};
 
     /// Whether what is shown differs, with the wanted value as last applied unless another is given.
     fn differs(wanted: &str, shown: &str, applied: Option<&str>) -> bool {

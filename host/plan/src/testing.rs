@@ -1,9 +1,8 @@
 //! What the unit tests share.
 
+use delonix_model::{Fields, Marks, Schema};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
-
-use crate::{Fields, Marks, Schema};
 
 pub fn fields(value: Value) -> Fields {
     serde_json::from_value(value).unwrap()

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use delonix_model::{Code, Diagnostic, Key, Lifecycle, Remedy, ReplacePolicy};
 use serde::{Deserialize, Serialize};
 
-use crate::{Code, Diagnostic, Diff, Key, Lifecycle, ReplacePolicy};
+use crate::Diff;
+use crate::reason::Reason;
 
 #[derive(
     Clone,
@@ -52,7 +54,7 @@ impl Action {
 pub struct Verdict {
     pub action: Action,
     pub diffs: Vec<Diff>,
-    pub reason: Option<String>,
+    pub reasons: Vec<Reason>,
     /// It takes over something that no stack owns.
     pub adopts: bool,
     /// The resource of this stack that must give up its id first.
@@ -72,8 +74,13 @@ impl Verdict {
         Self { action, ..Self::default() }
     }
 
-    pub fn because(action: Action, reason: impl Into<String>) -> Self {
-        Self { reason: Some(reason.into()), ..Self::new(action) }
+    pub fn because(action: Action, reason: Reason) -> Self {
+        Self { reasons: vec![reason], ..Self::new(action) }
+    }
+
+    /// Its reasons in English. Empty if it has none.
+    pub fn explanation(&self) -> String {
+        Reason::join(&self.reasons).unwrap_or_default()
     }
 }
 
@@ -98,10 +105,12 @@ impl Consent {
     /// Why the verdict may not be carried out. Nothing is destroyed or taken over unless this
     /// finds nothing.
     pub fn refusals(&self, key: &Key, verdict: &Verdict, lifecycle: &Lifecycle) -> Vec<Diagnostic> {
-        let reason = verdict.reason.as_deref().unwrap_or_default();
+        let reason = verdict.explanation();
         let protected = |harm: &str| {
-            Diagnostic::about(key, Code::Protected, format!("is protected, and {harm}"))
-                .help("to allow it, apply its document with `lifecycle: { protect: false }` first")
+            Diagnostic::about(key, Code::Protected, format!("is protected, and {harm}")).advise(
+                Remedy::Unprotect,
+                "to allow it, apply its document with `lifecycle: { protect: false }` first",
+            )
         };
         let refusal = match verdict.action {
             Action::Delete if lifecycle.protect => Some(protected("would be deleted")),
@@ -112,7 +121,10 @@ impl Consent {
             Action::Update | Action::Move if !self.replace.contains(key) => {
                 verdict.loss.as_ref().map(|loss| {
                     Diagnostic::about(key, Code::WouldLoseData, format!("is not changed: {loss}"))
-                        .help(format!("to allow that, add `--replace {key}`; all else in it stays"))
+                        .advise(
+                            Remedy::Replace,
+                            format!("to allow that, add `--replace {key}`; all else in it stays"),
+                        )
                 })
             }
             Action::Delete if !self.delete.contains(key) => {
@@ -123,25 +135,28 @@ impl Consent {
                     && !self.replace.contains(key) =>
             {
                 let refusal = format!("must be replaced: {reason}");
-                Some(
-                    Diagnostic::about(key, Code::NeedsReplace, refusal)
-                        .help(format!("to remove it and make it again, add `--replace {key}`")),
-                )
-            }
-            Action::Conflict => {
-                Some(Diagnostic::about(key, Code::Conflict, format!("is not ours: {reason}")).help(
-                    "remove it from that stack first, or `forget` it there; if that stack is \
-                     meant, name it with `--stack`",
+                Some(Diagnostic::about(key, Code::NeedsReplace, refusal).advise(
+                    Remedy::Replace,
+                    format!("to remove it and make it again, add `--replace {key}`"),
                 ))
             }
+            Action::Conflict => Some(
+                Diagnostic::about(key, Code::Conflict, format!("is not ours: {reason}")).advise(
+                    Remedy::CommandLine,
+                    "remove it from that stack first, or `forget` it there; if that stack is \
+                     meant, name it with `--stack`",
+                ),
+            ),
             _ => None,
         };
         let unasked = verdict.adopts && !self.adopt_all && !self.adopt.contains(key);
         let adoption = unasked.then(|| {
             let loss = verdict.loss.as_ref().map(|loss| format!("; {loss}")).unwrap_or_default();
             let problem = format!("exists already, and no stack owns it{loss}");
-            Diagnostic::about(key, Code::NeedsAdopt, problem)
-                .help(format!("to take it over, add `--adopt={key}`, or `--adopt` for all such"))
+            Diagnostic::about(key, Code::NeedsAdopt, problem).advise(
+                Remedy::Adopt,
+                format!("to take it over, add `--adopt={key}`, or `--adopt` for all such"),
+            )
         });
         refusal.into_iter().chain(adoption).collect()
     }
@@ -151,10 +166,13 @@ fn would_lose_data(key: &Key, loss: &str, flags: &str) -> Diagnostic {
     let Key { kind, namespace, name } = key;
     let namespace = namespace.as_ref().map(|it| format!(" -n {it}")).unwrap_or_default();
     let problem = format!("is no longer declared, and is not pruned: {loss}");
-    Diagnostic::about(key, Code::WouldLoseData, problem).help(format!(
-        "if only its name has changed, give the new document `metadata.movedFrom: {key}`\n\
+    Diagnostic::about(key, Code::WouldLoseData, problem).advise(
+        Remedy::CommandLine,
+        format!(
+            "if only its name has changed, give the new document `metadata.movedFrom: {key}`\n\
          to delete it, run `delonix-host delete {kind} {name}{namespace}{flags}`; if others still \
          use it, first apply without `--prune`\n\
          to leave it where it is, run `delonix-host forget {key}{flags}`"
-    ))
+        ),
+    )
 }

@@ -6,11 +6,11 @@ use std::{env, fs, io};
 fn main() -> io::Result<()> {
     let usage = || io::Error::other("usage: export-stock DIRECTORY");
     let directory = PathBuf::from(env::args_os().nth(1).ok_or_else(usage)?);
-    for kind in delonix_stock::kinds() {
+    for kind in delonix_stock::STOCK.kinds {
         let folder = directory.join(kind.folder);
         fs::create_dir_all(&folder)?;
         fs::write(folder.join("component.wasm"), kind.component)?;
         fs::write(folder.join("grant.yaml"), kind.grant)?;
     }
-    fs::write(directory.join("interpreter.wasm"), delonix_stock::interpreter())
+    fs::write(directory.join("interpreter.wasm"), delonix_stock::STOCK.interpreter)
 }

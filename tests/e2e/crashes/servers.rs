@@ -6,9 +6,9 @@ use super::campaign::Step::{self, Create, Destroy, Move, Prune, Replace, Update}
 use super::campaign::{Campaign, Thing, replaceable};
 use crate::http::desk::Desk;
 use crate::support::api::each;
+use crate::support::guests::variant;
 use crate::support::powerdns::PowerDns;
 use crate::support::scripted::Reply;
-use crate::support::variants::variant;
 use crate::support::{Project, document, eventually};
 
 /// Waits until a server has dealt with what a killed run sent, and so has closed its connections.

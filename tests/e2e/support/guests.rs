@@ -1,28 +1,21 @@
 //! The Kinds in `tests/kinds/`, built as components.
 
-use std::collections::BTreeMap;
-use std::process::Command;
-use std::sync::Mutex;
+use super::{Project, shared};
 
-use super::{Project, repository, shared};
-
-const TARGET: &str = "wasm32-unknown-unknown";
-
-/// Builds the crate in a folder of the repository, whose name is the package's.
+/// The component of the crate in a folder of the repository, whose name is the package's.
 pub fn component(folder: &str) -> Vec<u8> {
-    static BUILT: Mutex<BTreeMap<String, Vec<u8>>> = Mutex::new(BTreeMap::new());
-    BUILT.lock().unwrap().entry(folder.into()).or_insert_with(|| build(folder)).clone()
+    built(&folder.rsplit('/').next().unwrap().replace('-', "_"))
 }
 
-fn build(folder: &str) -> Vec<u8> {
-    let target = shared("../guest");
-    let mut cargo = Command::new(repository().join("scripts/guest-cargo"));
-    cargo.args(["build", "--quiet", "--locked", "--profile", "guest", "--target", TARGET]);
-    cargo.current_dir(repository().join(folder)).env("GUEST_TARGET_DIR", &target);
-    assert!(cargo.status().unwrap().success(), "{folder} does not build");
+/// The component of `tests/kinds/FAMILY/examples/NAME.rs`.
+pub fn variant(family: &str, name: &str) -> Vec<u8> {
+    assert!(super::repository().join(format!("tests/kinds/{family}/examples/{name}.rs")).exists());
+    built(&format!("examples/{name}"))
+}
 
-    let name = folder.rsplit('/').next().unwrap().replace('-', "_");
-    let module = std::fs::read(target.join(TARGET).join(format!("guest/{name}.wasm"))).unwrap();
+fn built(name: &str) -> Vec<u8> {
+    let module = shared(&format!("../guest/wasm32-unknown-unknown/guest/{name}.wasm"));
+    let module = std::fs::read(module).expect("`./dev test` builds the test Kinds");
     wit_component::ComponentEncoder::default().module(&module).unwrap().encode().unwrap()
 }
 
@@ -36,5 +29,5 @@ impl Project {
 
 /// The component of the stock Kind in `kinds/FOLDER`.
 pub fn stock(folder: &str) -> &'static [u8] {
-    delonix_stock::kinds().iter().find(|kind| kind.folder == folder).unwrap().component
+    delonix_stock::STOCK.kinds.iter().find(|kind| kind.folder == folder).unwrap().component
 }

@@ -12,7 +12,6 @@ pub mod powerdns;
 mod run;
 pub mod scripted;
 pub mod servers;
-pub mod variants;
 pub mod watching;
 
 use std::fs;

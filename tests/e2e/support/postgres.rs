@@ -1,4 +1,4 @@
-//! A real PostgreSQL on loopback. The engine's own tests include this file, so it stands alone.
+//! A real PostgreSQL on loopback. The stores' own tests include this file, so it stands alone.
 
 use std::fs::{self, File};
 use std::net::TcpListener;

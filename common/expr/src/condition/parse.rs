@@ -2,25 +2,25 @@
 
 use serde_json::{Number, Value};
 
-use super::{Node, Operand, Operator};
+use super::{Comparator, ConditionExpr, Operand};
 use crate::reference::{Reference, read_quoted};
 use crate::{Template, suggest};
 
 const DEEPEST: usize = 32;
-const SIGNS: [(&str, Operator); 6] = [
-    ("==", Operator::Equal),
-    ("!=", Operator::Unequal),
-    ("<=", Operator::AtMost),
-    (">=", Operator::AtLeast),
-    ("<", Operator::Less),
-    (">", Operator::Greater),
+const SIGNS: [(&str, Comparator); 6] = [
+    ("==", Comparator::Equal),
+    ("!=", Comparator::Unequal),
+    ("<=", Comparator::AtMost),
+    (">=", Comparator::AtLeast),
+    ("<", Comparator::Less),
+    (">", Comparator::Greater),
 ];
 const KEYWORDS: [&str; 5] = ["and", "or", "not", "in", "contains"];
 const CONSTANTS: [&str; 3] = ["true", "false", "null"];
 
 type Parsed<T> = Result<T, String>;
 
-pub(super) fn condition(text: &str, roots: &[&str]) -> Parsed<Node> {
+pub(super) fn condition(text: &str, roots: &[&str]) -> Parsed<ConditionExpr> {
     let mut parser = Parser { rest: text, roots, depth: 0 };
     let node = parser.any()?;
     match parser.rest.trim_start() {
@@ -36,30 +36,30 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn any(&mut self) -> Parsed<Node> {
-        self.chain("or", Self::all, Node::Any)
+    fn any(&mut self) -> Parsed<ConditionExpr> {
+        self.chain("or", Self::all, ConditionExpr::Any)
     }
 
-    fn all(&mut self) -> Parsed<Node> {
-        self.chain("and", Self::term, Node::All)
+    fn all(&mut self) -> Parsed<ConditionExpr> {
+        self.chain("and", Self::term, ConditionExpr::All)
     }
 
     fn chain(
         &mut self,
         joint: &str,
-        part: fn(&mut Self) -> Parsed<Node>,
-        join: fn(Vec<Node>) -> Node,
-    ) -> Parsed<Node> {
+        part: fn(&mut Self) -> Parsed<ConditionExpr>,
+        join: fn(Vec<ConditionExpr>) -> ConditionExpr,
+    ) -> Parsed<ConditionExpr> {
         let mut parts = vec![part(self)?];
         while self.keyword(joint) {
             parts.push(part(self)?);
         }
-        Ok(<[Node; 1]>::try_from(parts).map_or_else(join, |[only]| only))
+        Ok(<[ConditionExpr; 1]>::try_from(parts).map_or_else(join, |[only]| only))
     }
 
-    fn term(&mut self) -> Parsed<Node> {
+    fn term(&mut self) -> Parsed<ConditionExpr> {
         if self.keyword("not") {
-            return Ok(Node::Not(Box::new(self.nested(Self::term)?)));
+            return Ok(ConditionExpr::Not(Box::new(self.nested(Self::term)?)));
         }
         if self.sign("(") {
             let inner = self.nested(Self::any)?;
@@ -67,16 +67,16 @@ impl<'a> Parser<'a> {
         }
         let left = self.operand()?;
         match (self.operator(), left) {
-            (Some(operator), left) => Ok(Node::Compare(left, operator, self.operand()?)),
+            (Some(operator), left) => Ok(ConditionExpr::Compare(left, operator, self.operand()?)),
             (None, left @ (Operand::Reference(_) | Operand::Literal(Value::Bool(_)))) => {
-                Ok(Node::Holds(left))
+                Ok(ConditionExpr::Holds(left))
             }
             (None, _) => Err(self.expected("an operator")),
         }
     }
 
-    fn operator(&mut self) -> Option<Operator> {
-        let words = [("in", Operator::In), ("contains", Operator::Contains)];
+    fn operator(&mut self) -> Option<Comparator> {
+        let words = [("in", Comparator::In), ("contains", Comparator::Contains)];
         let found = SIGNS.into_iter().find(|(sign, _)| self.sign(sign));
         found.or_else(|| words.into_iter().find(|(word, _)| self.keyword(word))).map(|it| it.1)
     }

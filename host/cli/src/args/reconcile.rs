@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use delonix_plan::{Key, Period};
+use delonix_model::{Key, Period};
 
-use super::shared::{Files, Pace, Scope, Wishes};
+use super::shared::{FileArgs, ParallelArgs, ScopeArgs, Wishes};
 
 #[derive(Args)]
 pub struct PlanArgs {
     #[command(flatten)]
-    pub files: Files,
+    pub files: FileArgs,
     #[command(flatten)]
     pub wishes: Wishes,
     /// Exit with 2 if there are differences
@@ -30,7 +30,7 @@ pub struct PlanArgs {
 #[derive(Args)]
 pub struct ApplyArgs {
     #[command(flatten)]
-    pub files: Files,
+    pub files: FileArgs,
     #[command(flatten)]
     pub wishes: Wishes,
     /// Carry out a saved plan, unless it is stale
@@ -47,20 +47,20 @@ pub struct ApplyArgs {
     #[arg(long, default_value = "5m", value_name = "TIME")]
     pub timeout: Period,
     #[command(flatten)]
-    pub pace: Pace,
+    pub pace: ParallelArgs,
 }
 
 #[derive(Args)]
 pub struct DestroyArgs {
     #[command(flatten)]
-    pub files: Files,
+    pub files: FileArgs,
     #[command(flatten)]
-    pub scope: Scope,
+    pub scope: ScopeArgs,
     /// Do not ask
     #[arg(short, long)]
     pub yes: bool,
     #[command(flatten)]
-    pub pace: Pace,
+    pub pace: ParallelArgs,
 }
 
 #[derive(Args)]
@@ -71,7 +71,7 @@ pub struct ImportArgs {
     /// Its id, with or without the type that starts it
     pub id: String,
     #[command(flatten)]
-    pub files: Files,
+    pub files: FileArgs,
 }
 
 #[derive(Args)]
@@ -83,5 +83,5 @@ pub struct ForgetArgs {
     #[arg(long, conflicts_with = "resources")]
     pub lost_key: bool,
     #[command(flatten)]
-    pub files: Files,
+    pub files: FileArgs,
 }

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use delonix_engine::{Inputs, Request};
-use delonix_plan::Key;
+use delonix_engine::Request;
+use delonix_model::Key;
+use delonix_project::Inputs;
 
 #[derive(Args, Default)]
-pub struct Files {
+pub struct FileArgs {
     /// A manifest, a directory of them, or - for standard input
     #[arg(short = 'f', long = "filename", value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -32,11 +33,11 @@ pub struct Wishes {
     #[arg(long)]
     rehome: bool,
     #[command(flatten)]
-    scope: Scope,
+    scope: ScopeArgs,
 }
 
 #[derive(Args)]
-pub struct Scope {
+pub struct ScopeArgs {
     /// Only this resource, and what it needs
     #[arg(long, value_name = "Kind/name")]
     target: Vec<Key>,
@@ -45,20 +46,20 @@ pub struct Scope {
     exclude: Vec<Key>,
 }
 
-impl Scope {
+impl ScopeArgs {
     pub fn request(&self) -> Request {
         Request { target: self.target.clone(), exclude: self.exclude.clone(), ..Request::default() }
     }
 }
 
 #[derive(Args)]
-pub struct Pace {
+pub struct ParallelArgs {
     /// How many changes may run at once
-    #[arg(long, value_name = "N", default_value_t = Pace::DEFAULT, value_parser = clap::value_parser!(u16).range(1..=256))]
+    #[arg(long, value_name = "N", default_value_t = ParallelArgs::DEFAULT, value_parser = clap::value_parser!(u16).range(1..=256))]
     pub parallel: u16,
 }
 
-impl Pace {
+impl ParallelArgs {
     const DEFAULT: u16 = 16;
 
     pub fn unless_default(&self) -> Option<u16> {
@@ -66,7 +67,7 @@ impl Pace {
     }
 }
 
-impl Files {
+impl FileArgs {
     pub fn inputs(&self) -> Inputs {
         Inputs { paths: self.paths.clone(), recursive: self.recursive }
     }

@@ -3,11 +3,11 @@
 use clap::Args;
 use delonix_engine::Goal;
 use delonix_engine::cases::{Case, Ending, How};
-use delonix_plan::{Errors, Key};
+use delonix_model::{Errors, Key};
 use serde_json::json;
 
 use super::{Context, Exit};
-use crate::args::Files;
+use crate::args::FileArgs;
 use crate::render::{self, clean, tr};
 
 #[derive(Args)]
@@ -16,7 +16,7 @@ pub struct CasesArgs {
     #[arg(long)]
     all: bool,
     #[command(flatten)]
-    files: Files,
+    files: FileArgs,
 }
 
 #[derive(Args)]
@@ -25,7 +25,7 @@ pub struct ReleaseArgs {
     #[arg(value_name = "Kind/name", required = true)]
     resources: Vec<Key>,
     #[command(flatten)]
-    files: Files,
+    files: FileArgs,
 }
 
 pub async fn list(context: &mut Context, args: CasesArgs) -> Result<Exit, Errors> {

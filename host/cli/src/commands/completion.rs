@@ -6,27 +6,23 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use clap::{Arg, ArgMatches, Args, Command, CommandFactory, FromArgMatches};
+use clap::{Arg, ArgMatches, Command, CommandFactory, FromArgMatches};
 use clap_complete::env::Shells;
 use clap_complete::{ArgValueCompleter, CompleteEnv, CompletionCandidate, PathCompleter};
-use delonix_engine::{Catalogue, Goal, Inputs, Options, Project, Session};
-use delonix_plan::{Code, Diagnostic, Errors, Key, Outline, check_name};
+use delonix_engine::Goal;
+use delonix_model::{Code, Diagnostic, Errors, FieldOutline, Key, check_name};
+use delonix_project::{Catalogue, Inputs, Options, Project, Session};
 use serde_json::json;
 
+use super::tree::Cli;
 use super::{Context, Exit, explain};
-use crate::args::{Cli, Global};
+use crate::args::Global;
+use crate::args::manual::CompletionArgs;
 use crate::render;
 
 const PROGRAM: &str = "delonix-host";
 /// The script sets it to the shell's name, and calls `PROGRAM -- WORDS…`.
 const VARIABLE: &str = "DELONIX_COMPLETE";
-
-#[derive(Args)]
-pub struct CompletionArgs {
-    /// Load it with `source <(delonix-host completion bash)`, or in fish with `… | source`
-    #[arg(value_parser = ["bash", "zsh", "fish"])]
-    shell: String,
-}
 
 pub fn run(context: &Context, CompletionArgs { shell }: CompletionArgs) -> Result<Exit, Errors> {
     let (shells, mut script) = (Shells::builtins(), Vec::new());
@@ -48,14 +44,14 @@ pub fn answer() -> bool {
     if env::var_os(VARIABLE).is_none_or(|shell| shell.is_empty()) {
         return false;
     }
-    let line = Arc::new(Line::read().unwrap_or_default());
+    let line = Arc::new(PartialArgs::read().unwrap_or_default());
     let dir = env::current_dir().ok().map(|dir| dir.join(&line.options.dir));
     let engine = CompleteEnv::with_factory(|| equip(Cli::command(), &line)).var(VARIABLE);
     engine.try_complete(env::args_os(), dir.as_deref()).unwrap_or(true)
 }
 
 #[derive(Clone, Copy)]
-enum Wanted {
+enum CompletionTarget {
     Kind,
     KindOrKey,
     Name,
@@ -67,7 +63,7 @@ enum Wanted {
 }
 
 /// Arguments are known by the names of their values, so a new command needs nothing here.
-fn equip(command: Command, line: &Arc<Line>) -> Command {
+fn equip(command: Command, line: &Arc<PartialArgs>) -> Command {
     let takes_names = command.get_positionals().any(|arg| arg.get_id() == "names");
     let complete = |arg: Arg| {
         let value = arg.get_value_names().and_then(<[_]>::first).map_or("", |it| it.as_str());
@@ -75,14 +71,14 @@ fn equip(command: Command, line: &Arc<Line>) -> Command {
             ("dir", _) if arg.is_global_set() => {
                 return arg.add(ArgValueCompleter::new(PathCompleter::dir()));
             }
-            (_, "KIND") if takes_names => Wanted::KindOrKey,
-            (_, "KIND") => Wanted::Kind,
-            (_, "Kind/name") => Wanted::Key,
-            (_, "KIND[.FIELD]|CODE") => Wanted::Field,
-            (_, "manifests|config|kind|KIND") => Wanted::Schema,
-            ("names", _) => Wanted::Name,
-            ("namespace", _) => Wanted::Namespace,
-            ("env", _) => Wanted::Environment,
+            (_, "KIND") if takes_names => CompletionTarget::KindOrKey,
+            (_, "KIND") => CompletionTarget::Kind,
+            (_, "Kind/name") => CompletionTarget::Key,
+            (_, "KIND[.FIELD]|CODE") => CompletionTarget::Field,
+            (_, "manifests|config|kind|KIND") => CompletionTarget::Schema,
+            ("names", _) => CompletionTarget::Name,
+            ("namespace", _) => CompletionTarget::Namespace,
+            ("env", _) => CompletionTarget::Environment,
             _ => return arg,
         };
         let line = line.clone();
@@ -95,14 +91,14 @@ fn equip(command: Command, line: &Arc<Line>) -> Command {
 
 /// What the unfinished command line says so far.
 #[derive(Default)]
-struct Line {
+struct PartialArgs {
     options: Options,
     inputs: Inputs,
     kind: String,
     namespace: Option<String>,
 }
 
-impl Line {
+impl PartialArgs {
     fn read() -> Option<Self> {
         let words = env::args_os().skip(2).filter(|word| !word.is_empty());
         let whole = Cli::command().ignore_errors(true).try_get_matches_from(words).ok()?;
@@ -128,7 +124,11 @@ impl Line {
         })
     }
 
-    fn complete(&self, wanted: Wanted, typed: &OsStr) -> Option<Vec<CompletionCandidate>> {
+    fn complete(
+        &self,
+        wanted: CompletionTarget,
+        typed: &OsStr,
+    ) -> Option<Vec<CompletionCandidate>> {
         let (typed, runtime) = (typed.to_str()?, tokio::runtime::Runtime::new().ok()?);
         let words = runtime.block_on(self.words(wanted, typed));
         runtime.shutdown_background();
@@ -139,15 +139,15 @@ impl Line {
         Some(words.into_iter().filter(is_plain).map(CompletionCandidate::new).collect())
     }
 
-    async fn words(&self, wanted: Wanted, typed: &str) -> Result<Vec<String>, Errors> {
+    async fn words(&self, wanted: CompletionTarget, typed: &str) -> Result<Vec<String>, Errors> {
         Ok(match (wanted, typed.rsplit_once('.')) {
-            (Wanted::Key, _) => self.keys().await?.iter().map(Key::to_string).collect(),
-            (Wanted::KindOrKey, _) if typed.contains('/') => {
+            (CompletionTarget::Key, _) => self.keys().await?.iter().map(Key::to_string).collect(),
+            (CompletionTarget::KindOrKey, _) if typed.contains('/') => {
                 let kind = typed.split('/').next().unwrap_or_default();
                 let spelt = |key| Key { kind: kind.into(), ..key }.to_string();
                 self.keys_of(kind).await?.into_iter().map(spelt).collect()
             }
-            (Wanted::Name, _) => {
+            (CompletionTarget::Name, _) => {
                 let namespace =
                     |it: &Option<String>| it.clone().unwrap_or(Key::DEFAULT_NAMESPACE.into());
                 let keys = self.keys_of(&self.kind).await?.into_iter();
@@ -155,27 +155,29 @@ impl Line {
                     .map(|it| it.name)
                     .collect()
             }
-            (Wanted::Namespace, _) => {
+            (CompletionTarget::Namespace, _) => {
                 let named = self.keys().await?.into_iter().filter_map(|key| key.namespace);
                 named.chain([Key::DEFAULT_NAMESPACE.into()]).collect()
             }
-            (Wanted::Environment, _) => {
+            (CompletionTarget::Environment, _) => {
                 let project = Project::open(Options { env: None, ..self.options.clone() })?;
                 project.config.environments.into_keys().collect()
             }
-            (Wanted::Field, Some((above, _))) => {
-                let below = |_: &_, path: &str, outline: &Outline| {
+            (CompletionTarget::Field, Some((above, _))) => {
+                let below = |_: &_, path: &str, outline: &FieldOutline| {
                     let parts = ["spec", "metadata"].into_iter().filter(|_| path.is_empty());
                     let names = outline.fields.iter().map(|it| it.name).chain(parts);
                     names.map(|name| format!("{above}.{name}")).collect()
                 };
                 explain::look_up(&mut self.catalogue().await?, above, below).await?
             }
-            (Wanted::Schema, _) => {
+            (CompletionTarget::Schema, _) => {
                 let files = ["manifests", "config", "kind"].map(String::from);
                 self.kinds(typed).await.unwrap_or_default().into_iter().chain(files).collect()
             }
-            (Wanted::Kind | Wanted::KindOrKey | Wanted::Field, _) => self.kinds(typed).await?,
+            (CompletionTarget::Kind | CompletionTarget::KindOrKey | CompletionTarget::Field, _) => {
+                self.kinds(typed).await?
+            }
         })
     }
 

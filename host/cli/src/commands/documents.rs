@@ -1,25 +1,26 @@
 //! `validate` and `render`, which read the manifests and no machine.
 
-use delonix_engine::{Form, Goal, Plan, Report, Request, View};
-use delonix_plan::{Code, Diagnostic, Errors, Facts};
+use delonix_engine::{Goal, Plan, Report, Request, SpecForm, View};
+use delonix_model::{Code, Diagnostic, Errors, Facts};
 
-use super::{Context, Exit, reconcile};
-use crate::args::Files;
+use super::{Context, Exit};
+use crate::args::FileArgs;
+use crate::commands::report::conclude;
 use crate::render::{self, tr};
 
 /// The documents as their Kinds accept them, with no state and no machine read.
-pub async fn check(context: &mut Context, files: &Files) -> Result<Plan, Errors> {
+pub async fn check(context: &mut Context, files: &FileArgs) -> Result<Plan, Errors> {
     context.global.no_secrets = true;
     let request = Request { offline: true, ..Request::default() };
     let plan = context.open(files, Goal::Manifests).await?.plan(&request).await?;
     Some(plan.report().errors).filter(|errors| !errors.is_empty()).map_or(Ok(plan), Err)
 }
 
-pub async fn validate(context: &mut Context, files: Files) -> Result<Exit, Errors> {
+pub async fn validate(context: &mut Context, files: FileArgs) -> Result<Exit, Errors> {
     let plan = check(context, &files).await?;
     let Report { stack, rows, mut warnings, .. } = plan.report();
     warnings.extend(plan.kinds().into_iter().filter_map(sunset));
-    let exit = reconcile::conclude(context, &Report { stack, warnings, ..Report::default() });
+    let exit = conclude(context, &Report { stack, warnings, ..Report::default() });
     if !context.wants_json() {
         render::print(&format!("{}: {}\n", tr("Valid resources"), rows.len()));
     }
@@ -27,16 +28,16 @@ pub async fn validate(context: &mut Context, files: Files) -> Result<Exit, Error
 }
 
 fn sunset(facts: &Facts) -> Option<Diagnostic> {
-    let delonix_plan::Form::Sunset { successor, .. } = &facts.form else { return None };
+    let delonix_model::Form::Sunset { successor, .. } = &facts.form else { return None };
     Some(Diagnostic::new(
         Code::Sunset,
         format!("{} still works, but {successor} succeeds it", facts.kind),
     ))
 }
 
-pub async fn render(context: &mut Context, files: Files) -> Result<Exit, Errors> {
+pub async fn render(context: &mut Context, files: FileArgs) -> Result<Exit, Errors> {
     let plan = check(context, &files).await?;
-    let views = plan.views(Form::Written);
+    let views = plan.views(SpecForm::Written);
     if !context.wants_json() {
         print_documents(&views);
     } else {

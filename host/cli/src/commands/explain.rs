@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use clap::Args;
-use delonix_engine::{Catalogue, Entry, Goal, editors};
-use delonix_plan::{Code, Diagnostic, Errors, Facts, Form, Mark, Outline, Reach};
+use delonix_engine::Goal;
+use delonix_model::{
+    Code, Diagnostic, Errors, Facts, FieldMark, FieldOutline, Form, LifecycleSupport,
+};
+use delonix_project::{Catalogue, Entry, editors};
 use serde_json::json;
 
 use super::{Context, Exit, kinds, named_kind};
-use crate::args::Files;
+use crate::args::FileArgs;
 use crate::render::fields::{details, first_paragraph, title, tree};
 use crate::render::{self, clean, tr};
 
@@ -23,10 +26,10 @@ pub struct ExplainArgs {
 }
 
 pub async fn run(context: &mut Context, args: ExplainArgs) -> Result<Exit, Errors> {
-    if let Some(answer) = crate::codes::explain(context, &args.subject) {
+    if let Some(answer) = super::explain_code::explain(context, &args.subject) {
         return answer;
     }
-    let show = |entry: &Entry, path: &str, outline: &Outline| {
+    let show = |entry: &Entry, path: &str, outline: &FieldOutline| {
         if context.wants_json() {
             let (facts, mut json) = (entry.facts(), kinds::item(entry));
             json["limit"] = json!(facts.reach().limit());
@@ -46,7 +49,7 @@ pub async fn run(context: &mut Context, args: ExplainArgs) -> Result<Exit, Error
 pub async fn look_up<T>(
     catalogue: &mut Catalogue,
     subject: &str,
-    then: impl FnOnce(&Entry, &str, &Outline) -> T,
+    then: impl FnOnce(&Entry, &str, &FieldOutline) -> T,
 ) -> Result<T, Errors> {
     let mut words = subject.split('.').map(|word| word.trim_end_matches("[]")).peekable();
     let kind = words.next().unwrap_or_default();
@@ -66,7 +69,7 @@ pub async fn look_up<T>(
     }
     let schema = if part == Some("metadata") { editors::metadata()? } else { entry.schema()? };
     let mut path = Vec::from_iter(part.or(words.peek().map(|_| "spec")));
-    let mut root = Outline { name: path.first().unwrap_or(&""), ..schema.outline() };
+    let mut root = FieldOutline { name: path.first().unwrap_or(&""), ..schema.outline() };
     root.fields.extend(members.iter().filter_map(|member| group(member.facts())));
 
     let mut outline = &root;
@@ -83,23 +86,23 @@ pub async fn look_up<T>(
     Ok(then(&entry, &path.join("."), outline))
 }
 
-fn group(facts: &Facts) -> Option<Outline<'_>> {
-    Some(Outline {
+fn group(facts: &Facts) -> Option<FieldOutline<'_>> {
+    Some(FieldOutline {
         name: facts.groups().first()?,
         type_name: format!("[]{}", facts.kind),
         description: facts.schema["description"].as_str(),
-        ..Outline::default()
+        ..FieldOutline::default()
     })
 }
 
-fn text(facts: &Facts, path: &str, outline: &Outline, recursive: bool) -> String {
+fn text(facts: &Facts, path: &str, outline: &FieldOutline, recursive: bool) -> String {
     let successor = match &facts.form {
         Form::Sunset { successor, .. } => successor,
         _ => "",
     };
     let limit = match facts.reach() {
-        Reach::EnsurePresent(_) => tr("ONLY CREATED"),
-        Reach::Full | Reach::NoTeardown(_) => tr("NEVER REMOVED"),
+        LifecycleSupport::EnsurePresent(_) => tr("ONLY CREATED"),
+        LifecycleSupport::Full | LifecycleSupport::NoTeardown(_) => tr("NEVER REMOVED"),
     };
     let heading = [
         (tr("KIND"), &*facts.kind),
@@ -112,7 +115,7 @@ fn text(facts: &Facts, path: &str, outline: &Outline, recursive: bool) -> String
         |(word, value): &(&str, &str)| format!("{:9} {}\n", format!("{word}:"), clean(value));
     let mut text: String = heading.iter().filter(|it| !it.1.is_empty()).map(line).collect();
     if !path.is_empty() {
-        let field = Outline { name: path, ..outline.clone() };
+        let field = FieldOutline { name: path, ..outline.clone() };
         text += &format!("\n{}: {}\n", tr("FIELD"), title(&field));
     }
     let described = |field| format!("  {}\n{}", title(field), details(field, "    "));
@@ -122,8 +125,8 @@ fn text(facts: &Facts, path: &str, outline: &Outline, recursive: bool) -> String
     };
     let output = |(name, about): (&String, &String)| {
         let is_sensitive = facts.extras.sensitive_outputs.contains(name);
-        let marks = Vec::from_iter(is_sensitive.then_some(Mark::Sensitive));
-        let marks = render::fields::marks(&Outline { marks, ..Outline::default() });
+        let marks = Vec::from_iter(is_sensitive.then_some(FieldMark::Sensitive));
+        let marks = render::fields::marks(&FieldOutline { marks, ..FieldOutline::default() });
         let line = format!("  {name}  {}  {marks}", first_paragraph(Some(about)));
         format!("{}\n", clean(line.trim_end()))
     };
@@ -140,7 +143,7 @@ fn text(facts: &Facts, path: &str, outline: &Outline, recursive: bool) -> String
 }
 
 /// What each Kind of the manifests compares, and what a difference leads to.
-pub async fn fields(context: &mut Context, files: &Files) -> Result<Exit, Errors> {
+pub async fn fields(context: &mut Context, files: &FileArgs) -> Result<Exit, Errors> {
     context.global.no_secrets = true;
     let declared = context.open(files, Goal::Manifests).await?.declared_kinds().await?;
     let (mut catalogue, mut items, mut rows) = (context.catalogue().await?, Vec::new(), Vec::new());
@@ -153,17 +156,17 @@ pub async fn fields(context: &mut Context, files: &Files) -> Result<Exit, Errors
         }
         let schema = entry.schema()?;
         let (outline, mut fields) = (schema.outline(), Vec::new());
-        let compared = |(path, it): &(String, &Outline)| {
+        let compared = |(path, it): &(String, &FieldOutline)| {
             !path.contains("[].") && (it.fields.is_empty() || it.repeats)
         };
         for (path, field) in outline.flatten().into_iter().filter(compared) {
-            let [hot, set, write_only] =
-                [Mark::Hot, Mark::Set, Mark::WriteOnly].map(|mark| field.marks.contains(&mark));
+            let [hot, set, write_only] = [FieldMark::Hot, FieldMark::Set, FieldMark::WriteOnly]
+                .map(|mark| field.marks.contains(&mark));
             fields.push(json!({
                 "name": path, "type": field.type_name, "hot": hot, "set": set, "writeOnly": write_only,
             }));
             let change = match (facts.reach(), hot) {
-                (Reach::EnsurePresent(_), _) => tr("unconverged"),
+                (LifecycleSupport::EnsurePresent(_), _) => tr("unconverged"),
                 (_, true) => tr("update"),
                 (_, false) => tr("replace"),
             };
@@ -195,7 +198,8 @@ mod tests {
             "form": {"sunset": {"successor": "Memo", "behaviour": behaviour}},
             "stackGroup": {"keys": ["notes"]}, "schema": {}, "extras": {},
         });
-        let text = text(&serde_json::from_value(facts).unwrap(), "", &Outline::default(), false);
+        let text =
+            text(&serde_json::from_value(facts).unwrap(), "", &FieldOutline::default(), false);
         assert!(
             text.ends_with("SUCCESSOR: Memo\nNEVER REMOVED: kept\\u{1b} for the audit\n"),
             "{text}"

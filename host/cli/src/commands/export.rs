@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use delonix_engine::Goal;
-use delonix_engine::export::{Export, write_kustomize};
-use delonix_plan::{Code, Diagnostic, Errors, Key};
+use delonix_model::{Code, Diagnostic, Errors, Key};
+use delonix_project::export::{Exported, write_kustomize};
 use serde_json::json;
 
 use super::{Context, Exit};
-use crate::args::Files;
+use crate::args::FileArgs;
 use crate::language::fill;
 use crate::render::{self, tr};
 
@@ -22,12 +22,12 @@ pub struct ExportArgs {
     #[arg(long)]
     adopt: bool,
     #[command(flatten)]
-    files: Files,
+    files: FileArgs,
 }
 
 pub async fn run(context: &mut Context, args: ExportArgs) -> Result<Exit, Errors> {
     let mut session = context.open(&args.files, Goal::Manifests).await?;
-    let Export { objects, stored, left_out } = session.export(args.adopt).await?;
+    let Exported { objects, stored, left_out } = session.export(args.adopt).await?;
     if objects.is_empty() {
         return Err(Diagnostic::new(Code::Usage, "the manifests declare no Kubernetes object")
             .help("only a Suite and a KubernetesObject can be exported")

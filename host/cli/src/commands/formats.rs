@@ -1,10 +1,10 @@
 //! Which forms of output each command has.
 
 use clap::ValueEnum;
-use delonix_plan::{Code, Diagnostic};
+use delonix_model::{Code, Diagnostic};
 
+use super::tree::{Command, DocumentVerb, StackCommand, StackVerb};
 use crate::args::Format::{self, Dot, Json, Markdown, Mermaid, Name, Text, Yaml};
-use crate::args::{Command, DocumentVerb, StackVerb, Verb};
 
 /// The form that was asked for, if the command has it.
 pub fn choose(command: &Command, output: Format) -> Result<Format, Diagnostic> {
@@ -31,16 +31,16 @@ pub fn choose(command: &Command, output: Format) -> Result<Format, Diagnostic> {
 fn others(command: &Command) -> &'static [Format] {
     match command {
         Command::Verb(verb) | Command::Stack(StackVerb::Verb(verb)) => match verb {
-            Verb::Plan(args) if args.fields => &[Yaml],
-            Verb::Plan(_) | Verb::Drift(_) => &[Markdown],
-            Verb::Apply(args) if args.dry_run => &[Yaml],
-            Verb::Ls(_)
-            | Verb::History(_)
-            | Verb::Forget(_)
-            | Verb::Cases(_)
-            | Verb::Release(_)
-            | Verb::Describe(_) => &[Yaml],
-            Verb::Get(_) => &[Yaml, Name],
+            StackCommand::Plan(args) if args.fields => &[Yaml],
+            StackCommand::Plan(_) | StackCommand::Drift(_) => &[Markdown],
+            StackCommand::Apply(args) if args.dry_run => &[Yaml],
+            StackCommand::Ls(_)
+            | StackCommand::History(_)
+            | StackCommand::Forget(_)
+            | StackCommand::Cases(_)
+            | StackCommand::Release(_)
+            | StackCommand::Describe(_) => &[Yaml],
+            StackCommand::Get(_) => &[Yaml, Name],
             _ => &[],
         },
         Command::Documents(verb)

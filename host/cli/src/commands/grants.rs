@@ -2,8 +2,9 @@
 
 use clap::Args;
 use delonix_author::needed_grant;
-use delonix_engine::{Catalogue, Entry};
-use delonix_plan::{Errors, Fields};
+use delonix_local::capabilities::http::Http;
+use delonix_model::{Errors, Fields};
+use delonix_project::{Catalogue, Entry};
 use serde_json::{Value, json};
 
 use super::{Context, Exit, named_kind};
@@ -27,7 +28,7 @@ pub async fn run(context: &Context, GrantsArgs { kind }: GrantsArgs) -> Result<E
     let (mut items, mut rows) = (Vec::new(), Vec::new());
     for entry in entries {
         let (kind, imports) = (&entry.facts().kind, entry.component.capabilities());
-        let (grant, missing) = (granted(&entry), missing(&entry));
+        let (grant, missing) = (entry.grant.to_fields(), missing(&entry));
         let (origin, word) = match project.config.grants.contains_key(kind) {
             true => ("delonix.yaml", "delonix.yaml"),
             false if grant.is_empty() => ("none", "-"),
@@ -53,13 +54,6 @@ pub async fn run(context: &Context, GrantsArgs { kind }: GrantsArgs) -> Result<E
     Ok(Exit::Done)
 }
 
-/// Its grant, less the parts that allow nothing.
-pub fn granted(entry: &Entry) -> Fields {
-    delonix_sandbox::without_blanks(json!(entry.grant))
-        .and_then(|it| it.as_object().cloned())
-        .unwrap_or_default()
-}
-
 /// Such as `files.write: ["."]`.
 pub fn lines(grant: &Fields) -> Vec<String> {
     let part = |(key, value): (&String, &Value)| match value {
@@ -72,13 +66,11 @@ pub fn lines(grant: &Fields) -> Vec<String> {
 /// What it asks for and has no grant for.
 fn missing(entry: &Entry) -> Vec<String> {
     let (grant, mut asked) =
-        (granted(entry), Vec::from_iter(needed_grant(entry).into_iter().map(|it| it.0)));
-    // Every Kind in YAML has the imports of the interpreter, whatever its steps use.
-    let imports = entry.component.capabilities().iter().filter(|_| !entry.is_yaml());
-    asked.extend(imports.filter(|name| *name == "secrets").cloned());
+        (entry.grant.to_fields(), Vec::from_iter(needed_grant(entry).into_iter().map(|it| it.0)));
     asked.retain(|name| !grant.contains_key(name));
     if grant.contains_key("http") {
-        let (named, given) = (&entry.facts().extras.endpoints, entry.grant.http.pairs());
+        let http = entry.grant.of::<Http>();
+        let (named, given) = (&entry.facts().extras.endpoints, http.pairs());
         let lacking = named.iter().filter(|name| !given.contains_key(name.as_str()));
         asked.extend(lacking.map(|name| format!("http.{name}")));
     }

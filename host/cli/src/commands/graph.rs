@@ -1,19 +1,19 @@
 //! `graph`.
 
 use clap::Args;
-use delonix_engine::Form;
-use delonix_plan::{Errors, Key};
+use delonix_engine::SpecForm;
+use delonix_model::{Errors, Key};
 use serde_json::json;
 
 use super::{Context, Exit, documents};
-use crate::args::{Files, Format};
+use crate::args::{FileArgs, Format};
 use crate::render;
-use crate::render::graph::Graph;
+use crate::render::graph::DrawnGraph;
 
 #[derive(Args)]
 pub struct GraphArgs {
     #[command(flatten)]
-    files: Files,
+    files: FileArgs,
     /// The same as -o
     #[arg(long, value_enum, value_name = "FORM", hide_possible_values = true)]
     pub format: Option<Format>,
@@ -21,7 +21,7 @@ pub struct GraphArgs {
 
 pub async fn run(context: &mut Context, args: GraphArgs) -> Result<Exit, Errors> {
     let plan = documents::check(context, &args.files).await?;
-    let mut views = plan.views(Form::Written);
+    let mut views = plan.views(SpecForm::Written);
     let keys = Vec::from_iter(views.iter().map(|view| view.key.clone()));
     for view in views.iter_mut().filter(|view| !view.after_kinds.is_empty()) {
         let named = std::collections::HashSet::<_>::from_iter(view.edges.clone());
@@ -36,8 +36,9 @@ pub async fn run(context: &mut Context, args: GraphArgs) -> Result<Exit, Errors>
         item
     });
     if !context.print_items(items) {
-        let graph =
-            Graph::new(views.iter().map(|it| (it.key.to_string(), names(&it.edges))).collect());
+        let graph = DrawnGraph::new(
+            views.iter().map(|it| (it.key.to_string(), names(&it.edges))).collect(),
+        );
         render::print(&match context.global.output {
             Format::Dot => graph.dot(),
             Format::Mermaid => graph.mermaid(),

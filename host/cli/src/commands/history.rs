@@ -1,16 +1,15 @@
 //! `history`.
 
 use delonix_engine::{Goal, PastChange, PastRun};
-use delonix_plan::Errors;
+use delonix_model::Errors;
 use serde_json::json;
 
 use super::{Context, Exit};
-use crate::args::Files;
-use crate::render::plan::{look, look_of};
-use crate::render::progress::result;
+use crate::args::FileArgs;
+use crate::render::plan::{look, look_of, result};
 use crate::render::{self, fill, tr};
 
-pub async fn run(context: &mut Context, files: Files) -> Result<Exit, Errors> {
+pub async fn run(context: &mut Context, files: FileArgs) -> Result<Exit, Errors> {
     context.global.no_secrets = true;
     let runs = context.open(&files, Goal::Remembered).await?.history().await?;
     if !context.print_items(runs.iter().map(|run| json!(run))) {

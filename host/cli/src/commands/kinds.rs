@@ -1,7 +1,7 @@
 //! Commands that tell of the Kinds.
 
-use delonix_engine::Entry;
-use delonix_plan::{Errors, Facts, Form, Namespaced};
+use delonix_model::{Errors, Facts, Form, Namespaced};
+use delonix_project::Entry;
 use serde_json::{Value, json};
 
 use super::{Context, Exit};

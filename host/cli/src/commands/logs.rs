@@ -2,11 +2,11 @@
 
 use clap::Args;
 use delonix_engine::{Goal, Request};
-use delonix_plan::{Errors, Key};
+use delonix_model::{Errors, Key};
 use serde_json::json;
 
 use super::{Context, Exit};
-use crate::args::Files;
+use crate::args::FileArgs;
 use crate::render;
 
 #[derive(Args)]
@@ -18,7 +18,7 @@ pub struct LogsArgs {
     #[arg(long, value_name = "N")]
     tail: Option<u32>,
     #[command(flatten)]
-    files: Files,
+    files: FileArgs,
 }
 
 pub async fn run(context: &mut Context, args: LogsArgs) -> Result<Exit, Errors> {

@@ -4,6 +4,7 @@ pub mod cases;
 pub mod completion;
 mod documents;
 pub mod explain;
+mod explain_code;
 pub mod export;
 mod formats;
 pub mod grants;
@@ -15,22 +16,26 @@ pub mod logs;
 pub mod operator;
 mod reconcile;
 pub mod reference;
+mod report;
 mod resources;
 pub mod schema;
 mod selector;
 pub mod state;
 mod status;
+pub mod tree;
 pub mod watch;
 
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use delonix_engine::{Catalogue, Entry, Goal, Inputs, Options, Project, Report, Session};
-use delonix_plan::Errors;
+use delonix_engine::{Goal, Report};
+use delonix_model::Errors;
+use delonix_project::{Catalogue, Entry, Inputs, Options, Project, Session};
 
 pub use self::resources::{DeleteArgs, ShowArgs};
 pub use self::status::WaitArgs;
-use crate::args::{Cli, Command, DocumentVerb, Files, Format, Global, StackVerb, Verb};
+use self::tree::{Cli, Command, DocumentVerb, StackCommand, StackVerb};
+use crate::args::{FileArgs, Format, Global};
 use crate::render;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -66,7 +71,7 @@ pub struct Context {
 }
 
 impl Context {
-    async fn open(&mut self, files: &Files, goal: Goal) -> Result<Session, Errors> {
+    async fn open(&mut self, files: &FileArgs, goal: Goal) -> Result<Session, Errors> {
         self.open_with(self.global.options(), &files.inputs(), goal).await
     }
 
@@ -129,22 +134,22 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit, Error
     context.global.output = formats::choose(&command, asked)?;
     match command {
         Command::Verb(verb) | Command::Stack(StackVerb::Verb(verb)) => match verb {
-            Verb::Drift(files) => status::drift(context, files).await,
-            Verb::Ls(files) => status::ls(context, files).await,
-            Verb::Wait(args) => status::wait(context, args).await,
-            Verb::History(files) => history::run(context, files).await,
-            Verb::Watch(args) => watch::run(context, args).await,
-            Verb::Cases(args) => cases::list(context, args).await,
-            Verb::Release(args) => cases::release(context, args).await,
-            Verb::Plan(args) => reconcile::plan(context, args).await,
-            Verb::Apply(args) => reconcile::apply(context, args).await,
-            Verb::Destroy(args) => reconcile::destroy(context, args).await,
-            Verb::Import(args) => reconcile::import(context, args).await,
-            Verb::Forget(args) => reconcile::forget(context, args).await,
-            Verb::Get(args) => resources::get(context, args).await,
-            Verb::Describe(args) => resources::describe(context, args).await,
-            Verb::Logs(args) => logs::run(context, args).await,
-            Verb::Delete(args) => resources::delete(context, args).await,
+            StackCommand::Drift(files) => status::drift(context, files).await,
+            StackCommand::Ls(files) => status::ls(context, files).await,
+            StackCommand::Wait(args) => status::wait(context, args).await,
+            StackCommand::History(files) => history::run(context, files).await,
+            StackCommand::Watch(args) => watch::run(context, args).await,
+            StackCommand::Cases(args) => cases::list(context, args).await,
+            StackCommand::Release(args) => cases::release(context, args).await,
+            StackCommand::Plan(args) => reconcile::plan(context, args).await,
+            StackCommand::Apply(args) => reconcile::apply(context, args).await,
+            StackCommand::Destroy(args) => reconcile::destroy(context, args).await,
+            StackCommand::Import(args) => reconcile::import(context, args).await,
+            StackCommand::Forget(args) => reconcile::forget(context, args).await,
+            StackCommand::Get(args) => resources::get(context, args).await,
+            StackCommand::Describe(args) => resources::describe(context, args).await,
+            StackCommand::Logs(args) => logs::run(context, args).await,
+            StackCommand::Delete(args) => resources::delete(context, args).await,
         },
         Command::Kind(command) => kind::run(context, command).await,
         Command::Documents(verb)

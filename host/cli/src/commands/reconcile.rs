@@ -2,13 +2,16 @@
 
 use std::io::{self, IsTerminal};
 
-use delonix_engine::{Form, Goal, Plan, Report, Request, SavedPlan, View};
-use delonix_plan::{Code, Diagnostic, Errors, Period};
+use delonix_engine::{Event, Execution, Goal, Plan, Report, Request, SpecForm, View};
+use delonix_model::{Code, Diagnostic, Errors, Period};
+use delonix_project::SavedPlan;
 use serde_json::json;
 
 use super::{Context, Exit, documents, status};
-use crate::args::{ApplyArgs, DestroyArgs, ForgetArgs, Format, ImportArgs, Pace, PlanArgs};
-use crate::render::{self, progress::Progress, tr};
+use crate::args::{ApplyArgs, DestroyArgs, ForgetArgs, ImportArgs, ParallelArgs, PlanArgs};
+use crate::commands::report::{conclude, show_plan};
+use crate::render::progress::ProgressDisplay;
+use crate::render::{self, tr};
 
 pub async fn plan(context: &mut Context, args: PlanArgs) -> Result<Exit, Errors> {
     if args.fields {
@@ -21,7 +24,8 @@ pub async fn plan(context: &mut Context, args: PlanArgs) -> Result<Exit, Errors>
     let mut report = plan.report();
     report.warnings.extend(plan.refusals().into_iter().chain(plan.holds()));
     if let Some(path) = args.out.filter(|_| report.errors.is_empty()) {
-        plan.save(&request, &args.files.inputs())?.write(&session.project.dir.join(path))?;
+        SavedPlan::of(&plan, &session.project, &request, &args.files.inputs())?
+            .write(&session.project.dir.join(path))?;
     }
     show_plan(context, &report);
     Ok(match conclude(context, &report) {
@@ -39,7 +43,7 @@ pub async fn apply(context: &mut Context, args: ApplyArgs) -> Result<Exit, Error
             let mut session =
                 context.open_with(saved.options(options), &saved.inputs, Goal::Manifests).await?;
             let plan = session.plan(&Request { write, ..saved.request.clone() }).await?;
-            plan.confirm(&saved)?;
+            saved.confirm(&plan, &session.project)?;
             plan
         }
         None => {
@@ -58,7 +62,7 @@ pub async fn apply(context: &mut Context, args: ApplyArgs) -> Result<Exit, Error
 fn dry_run(context: &Context, plan: &Plan) -> Exit {
     let mut report = plan.report();
     report.errors.extend(plan.refusals());
-    let mut views = plan.views(Form::Normal);
+    let mut views = plan.views(SpecForm::Normal);
     views.retain(|view| plan.declares(&view.key));
     if context.wants_json() {
         let mut object = json!(render::json::report(&report));
@@ -142,16 +146,19 @@ fn confirm(stack: &str, count: usize) -> bool {
 /// `wait` is how long the resources then have to become ready.
 pub async fn carry_out(
     context: &Context,
-    mut plan: Plan,
-    pace: &Pace,
+    plan: Plan,
+    pace: &ParallelArgs,
     wait: Option<Period>,
 ) -> Exit {
-    let progress = Progress::new(&plan.report());
-    let mut report = plan.apply(pace.parallel.into(), &|event| progress.show(event)).await;
+    let progress = ProgressDisplay::new(&plan.report());
+    let notify = &|event: Event<'_>| progress.show(event);
+    let outcomes =
+        plan.apply(Execution { parallel: pace.parallel.into(), notify, stop: None }).await;
+    let mut report = outcomes.report();
     drop(progress);
     if let Some(patience) = wait.filter(|_| report.errors.is_empty()) {
-        report.errors = status::until_ready(&plan, patience).await.err().unwrap_or_default();
-        report.errors.extend(plan.record_outputs().await.err());
+        report.errors = status::until_ready(&outcomes, patience).await.err().unwrap_or_default();
+        report.errors.extend(outcomes.record_outputs().await.err());
     }
     let exit = conclude(context, &report);
     if !context.wants_json() && exit != Exit::Refused {
@@ -162,20 +169,4 @@ pub async fn carry_out(
 
 fn due(report: &Report) -> usize {
     report.rows.iter().filter(|row| row.action.is_change()).count()
-}
-
-pub fn show_plan(context: &Context, report: &Report) {
-    match context.global.output {
-        Format::Json => {}
-        Format::Markdown => render::print(&render::markdown::report(report)),
-        _ => render::print(&render::plan::text(report, context.global.verbose > 0)),
-    }
-}
-
-pub fn conclude(context: &Context, report: &Report) -> Exit {
-    if context.wants_json() {
-        render::print_json(&render::json::report(report));
-    }
-    render::diagnostics(report);
-    Exit::of(&report.errors)
 }

@@ -1,13 +1,14 @@
 //! `reference`, which writes the manual's pages on the commands and the stock Kinds, and the
 //! listing of those that the binary embeds.
 
-use clap::{Arg, Args, Command, CommandFactory, ValueEnum};
-use delonix_engine::{Catalogue, Entry};
-use delonix_plan::{Errors, Namespaced, Outline};
+use clap::{Arg, Command, CommandFactory};
+use delonix_model::{Errors, FieldOutline, Namespaced};
+use delonix_project::{Catalogue, Entry};
 use serde_json::json;
 
+use super::tree::Cli;
 use super::{Context, Exit, grants, kinds};
-use crate::args::Cli;
+use crate::args::manual::{Page, ReferenceArgs};
 use crate::render::{self, fields};
 
 const NOTICE: &str =
@@ -33,18 +34,6 @@ arrow, whose marks then hold. A Stack group is a Kind's key in a [Stack](manifes
 To reach beyond its default grant, as to another path or owner, a Kind needs a
 [grant](../security.md#grants) of yours. The path `.` is the project.
 ";
-
-#[derive(Args)]
-pub struct ReferenceArgs {
-    page: Page,
-}
-
-#[derive(Clone, ValueEnum)]
-enum Page {
-    Commands,
-    Kinds,
-    Listing,
-}
 
 pub async fn run(context: &Context, args: ReferenceArgs) -> Result<Exit, Errors> {
     let (title, lead, body) = match args.page {
@@ -134,11 +123,11 @@ fn kind(entry: &Entry) -> Result<String, Errors> {
         ("Namespaced", namespaced.into()),
         ("Stack group", quoted(facts.groups())),
         ("Never removed", facts.reach().limit().unwrap_or_default().into()),
-        ("Default grant", quoted(&grants::lines(&grants::granted(entry)))),
+        ("Default grant", quoted(&grants::lines(&entry.grant.to_fields()))),
     ];
     let about = about.iter().filter(|it| !it.1.is_empty());
     let about: String = about.map(|(title, value)| format!("- {title}: {value}\n")).collect();
-    let field = |(path, field): (String, &Outline)| {
+    let field = |(path, field): (String, &FieldOutline)| {
         let rules = fields::rules(field).into_iter().filter(|it| it.0 != "minLength");
         let rules: String = rules.map(|(word, value)| format!(" ({word}: `{value}`)")).collect();
         let meaning = format!("{}{rules}", field.description.unwrap_or_default());

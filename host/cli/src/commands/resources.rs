@@ -3,16 +3,17 @@
 mod found;
 
 use clap::Args;
-use delonix_engine::export::quoted;
 use delonix_engine::{Goal, Request};
-use delonix_plan::{Code, Diagnostic, Errors, Key};
+use delonix_manifest::quoted;
+use delonix_model::{Code, Diagnostic, Errors, Key};
 use serde_json::{Value, json};
 
 use self::found::{Found, find};
 use super::selector::Pick;
-use super::status::State;
+use super::status::Readiness;
 use super::{Context, Exit, reconcile};
-use crate::args::{Files, Format, Pace};
+use crate::args::{FileArgs, Format, ParallelArgs};
+use crate::commands::report::show_plan;
 use crate::render::{self, clean, tr};
 
 #[derive(Args)]
@@ -20,7 +21,7 @@ pub struct ShowArgs {
     #[command(flatten)]
     pick: Pick,
     #[command(flatten)]
-    files: Files,
+    files: FileArgs,
 }
 
 #[derive(Args)]
@@ -34,7 +35,7 @@ pub struct DeleteArgs {
     #[arg(short, long, hide = true)]
     yes: bool,
     #[command(flatten)]
-    pace: Pace,
+    pace: ParallelArgs,
 }
 
 pub async fn get(context: &mut Context, args: ShowArgs) -> Result<Exit, Errors> {
@@ -49,7 +50,7 @@ pub async fn get(context: &mut Context, args: ShowArgs) -> Result<Exit, Errors> 
         let has_namespaces = found.iter().any(|it| it.view.key.namespace.is_some());
         let row = |it: &Found| {
             let key = &it.view.key;
-            let drifted = (!it.drift.is_empty() && it.standing.state != State::Absent)
+            let drifted = (!it.drift.is_empty() && it.standing.state != Readiness::Absent)
                 .then(|| tr("drifted").into());
             let note = drifted.unwrap_or_else(|| it.standing.message.clone());
             let cells = [
@@ -130,7 +131,7 @@ pub async fn delete(context: &mut Context, args: DeleteArgs) -> Result<Exit, Err
             .help("give a name, -l or --all")
             .into());
     }
-    let found = find(context, &pick, &Files::default()).await?;
+    let found = find(context, &pick, &FileArgs::default()).await?;
     let doomed = found.iter().flat_map(Found::resources).map(|it| it.key.clone());
     let request = Request {
         goal: Goal::Nothing,
@@ -138,7 +139,7 @@ pub async fn delete(context: &mut Context, args: DeleteArgs) -> Result<Exit, Err
         only: Some(doomed.collect()),
         ..Request::default()
     };
-    let plan = context.open(&Files::default(), Goal::Nothing).await?.plan(&request).await?;
-    reconcile::show_plan(context, &plan.report());
+    let plan = context.open(&FileArgs::default(), Goal::Nothing).await?.plan(&request).await?;
+    show_plan(context, &plan.report());
     Ok(reconcile::carry_out(context, plan, &args.pace, None).await)
 }

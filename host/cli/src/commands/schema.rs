@@ -1,8 +1,8 @@
 //! `schema`.
 
 use clap::Args;
-use delonix_engine::editors;
-use delonix_plan::Errors;
+use delonix_model::Errors;
+use delonix_project::editors;
 
 use super::{Context, Exit, named_kind};
 use crate::render;

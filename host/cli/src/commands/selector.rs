@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use clap::Args;
-use delonix_plan::{Key, Labels};
+use delonix_model::{Key, Labels};
 
 #[derive(Args)]
 pub struct Pick {

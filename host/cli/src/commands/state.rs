@@ -1,9 +1,10 @@
 //! `state copy`.
 
 use clap::{Args, Subcommand};
-use delonix_engine::state::{self, Copied, Location};
-use delonix_engine::{Goal, Inputs, Options};
-use delonix_plan::Errors;
+use delonix_engine::Goal;
+use delonix_model::Errors;
+use delonix_project::{Inputs, Options};
+use delonix_state::{Copied, Location};
 use serde_json::json;
 
 use crate::commands::{Context, Exit};
@@ -29,9 +30,9 @@ pub async fn run(context: &mut Context, command: StateCommand) -> Result<Exit, E
     let options = Options { state: Some(from), no_secrets: true, ..context.global.options() };
     let session = context.open_with(options, &Inputs::default(), Goal::Nothing).await?;
     let (project, stack) = (&session.project, session.stack());
-    let setting = state::without_password(&to).unwrap_or_else(|| to.clone());
+    let setting = delonix_state::without_password(&to).unwrap_or_else(|| to.clone());
     let (from, to) = (project.state()?, Location::parse(&to, &project.dir)?);
-    let Copied { resources, is_sealed } = state::copy(project, stack, &from, &to)?;
+    let Copied { resources, is_sealed } = project.copy_state(stack, &from, &to)?;
 
     if context.wants_json() {
         let (from, to) = (from.name(), to.name());

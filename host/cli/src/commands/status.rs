@@ -4,14 +4,15 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use clap::Args;
-use delonix_engine::{Goal, Plan, Report, Request};
-use delonix_plan::{Code, Diagnostic, Errors, Key, Period, Status};
+use delonix_engine::{Assessment, Goal, Report, Request};
+use delonix_model::{Code, Diagnostic, Errors, Key, Period, Status};
 use serde::Serialize;
 use serde_json::json;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::{Context, Exit, reconcile};
-use crate::args::Files;
+use super::{Context, Exit};
+use crate::args::FileArgs;
+use crate::commands::report::{conclude, show_plan};
 use crate::render::{self, tr};
 
 #[derive(Args)]
@@ -20,7 +21,7 @@ pub struct WaitArgs {
     #[arg(value_name = "Kind/name")]
     resources: Vec<Key>,
     #[command(flatten)]
-    files: Files,
+    files: FileArgs,
     /// How long to wait
     #[arg(long, default_value = "5m", value_name = "TIME")]
     timeout: Period,
@@ -29,7 +30,7 @@ pub struct WaitArgs {
 /// From best to worst.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum State {
+pub enum Readiness {
     Declarative,
     Ready,
     Pending,
@@ -39,51 +40,53 @@ pub enum State {
 }
 
 #[derive(Clone, Default)]
-pub struct Standing {
-    pub state: State,
+pub struct StatusRow {
+    pub state: Readiness,
     pub message: String,
 }
 
-impl Standing {
-    pub async fn of_all(plan: &Plan) -> Vec<(Key, Self)> {
+impl StatusRow {
+    pub async fn of_all(plan: &Assessment) -> Vec<(Key, Self)> {
         let standing = |status: Result<Status, Diagnostic>| match status {
-            Ok(Status::Ready(message)) => Self { state: State::Ready, message },
-            Ok(Status::Pending(message)) => Self { state: State::Pending, message },
-            Ok(Status::Absent) => Self { state: State::Absent, message: String::new() },
-            Ok(Status::Declarative) => Self { state: State::Declarative, message: String::new() },
-            Err(error) => Self { state: State::Unknown, message: error.message },
+            Ok(Status::Ready(message)) => Self { state: Readiness::Ready, message },
+            Ok(Status::Pending(message)) => Self { state: Readiness::Pending, message },
+            Ok(Status::Absent) => Self { state: Readiness::Absent, message: String::new() },
+            Ok(Status::Declarative) => {
+                Self { state: Readiness::Declarative, message: String::new() }
+            }
+            Err(error) => Self { state: Readiness::Unknown, message: error.message },
         };
         plan.presence().await.into_iter().map(|(key, status)| (key, standing(status))).collect()
     }
 
     pub fn word(&self) -> &'static str {
         match self.state {
-            State::Declarative => tr("declarative"),
-            State::Ready => tr("ready"),
-            State::Pending => tr("pending"),
-            State::Absent => tr("absent"),
-            State::Unknown => tr("unknown"),
+            Readiness::Declarative => tr("declarative"),
+            Readiness::Ready => tr("ready"),
+            Readiness::Pending => tr("pending"),
+            Readiness::Absent => tr("absent"),
+            Readiness::Unknown => tr("unknown"),
         }
     }
 }
 
-pub async fn ls(context: &mut Context, files: Files) -> Result<Exit, Errors> {
+pub async fn ls(context: &mut Context, files: FileArgs) -> Result<Exit, Errors> {
     let request = Request { lenient: true, ..Request::default() };
     let plan = context.open(&files, Goal::Manifests).await?.plan(&request).await?;
-    let standings = Standing::of_all(&plan).await;
+    let standings = StatusRow::of_all(&plan).await;
     show(context, &standings);
     render::diagnostics(&Report { warnings: plan.report().warnings, ..Report::default() });
-    Ok(if standings.iter().any(|(_, it)| it.state == State::Unknown) {
+    Ok(if standings.iter().any(|(_, it)| it.state == Readiness::Unknown) {
         Exit::Error
     } else {
         Exit::Done
     })
 }
 
-fn show(context: &Context, standings: &[(Key, Standing)]) {
-    let item = |(key, it): &(Key, Standing)| json!({"kind": key.kind, "namespace": key.namespace, "name": key.name, "status": it.state, "message": it.message});
+fn show(context: &Context, standings: &[(Key, StatusRow)]) {
+    let item = |(key, it): &(Key, StatusRow)| json!({"kind": key.kind, "namespace": key.namespace, "name": key.name, "status": it.state, "message": it.message});
     if !context.print_items(standings.iter().map(item)) {
-        let row = |(key, it): &(Key, Standing)| {
+        let row = |(key, it): &(Key, StatusRow)| {
             vec![key.to_string(), it.word().into(), it.message.clone()]
         };
         render::print_rows(
@@ -101,12 +104,15 @@ pub async fn wait(context: &mut Context, args: WaitArgs) -> Result<Exit, Errors>
 }
 
 /// Fails with what is still pending, and why.
-pub async fn until_ready(plan: &Plan, patience: Period) -> Result<Vec<(Key, Standing)>, Errors> {
+pub async fn until_ready(
+    plan: &Assessment,
+    patience: Period,
+) -> Result<Vec<(Key, StatusRow)>, Errors> {
     let deadline = Instant::now() + patience.0;
-    let (mut standings, mut pause) = (Standing::of_all(plan).await, Duration::from_millis(50));
+    let (mut standings, mut pause) = (StatusRow::of_all(plan).await, Duration::from_millis(50));
     let mut announced = HashSet::new();
     loop {
-        let mut unready = standings.iter().filter(|(_, it)| it.state > State::Ready).peekable();
+        let mut unready = standings.iter().filter(|(_, it)| it.state > Readiness::Ready).peekable();
         if unready.peek().is_none() {
             return Ok(standings);
         }
@@ -120,13 +126,14 @@ pub async fn until_ready(plan: &Plan, patience: Period) -> Result<Vec<(Key, Stan
         }
         let again = async {
             sleep(pause).await;
-            Standing::of_all(plan).await
+            StatusRow::of_all(plan).await
         };
         match timeout_at(deadline, again).await {
             Ok(newer) => standings = newer,
             Err(_) => {
-                let late = |(key, it): &(Key, Standing)| {
-                    let why = if it.state == State::Absent { "it is absent" } else { &it.message };
+                let late = |(key, it): &(Key, StatusRow)| {
+                    let why =
+                        if it.state == Readiness::Absent { "it is absent" } else { &it.message };
                     Diagnostic::about(
                         key,
                         Code::NotReady,
@@ -140,11 +147,11 @@ pub async fn until_ready(plan: &Plan, patience: Period) -> Result<Vec<(Key, Stan
     }
 }
 
-pub async fn drift(context: &mut Context, files: Files) -> Result<Exit, Errors> {
+pub async fn drift(context: &mut Context, files: FileArgs) -> Result<Exit, Errors> {
     let request = Request { goal: Goal::Remembered, ..Request::default() };
     let report = context.open(&files, Goal::Remembered).await?.plan(&request).await?.report();
-    reconcile::show_plan(context, &report);
-    Ok(match reconcile::conclude(context, &report) {
+    show_plan(context, &report);
+    Ok(match conclude(context, &report) {
         Exit::Done if report.has_differences() => Exit::Differences,
         exit => exit,
     })

@@ -2,6 +2,8 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
+use delonix_plan::Reason;
+
 use super::*;
 
 /// Written alike in both languages.
@@ -49,26 +51,7 @@ fn every_phrase_is_translated_and_every_translation_is_used() {
 }
 
 #[test]
-fn every_reason_of_the_planner_is_translated() {
-    let planner = include_str!("../../../plan/src/decide.rs");
-    let unnamed = |text: &str| match (text.split_once('{'), text.rsplit_once('}')) {
-        (Some((before, _)), Some((_, after))) => format!("{before}{{}}{after}"),
-        _ => text.into(),
-    };
-    let literals = planner.split('"').skip(1).step_by(2);
-    // A changed id becomes part of an error's message, and those stay English.
-    let is_reason = |text: &&str| text.split(' ').count() > 2 && !text.starts_with("its id was");
-    let loss = include_str!("../../../../kinds/volume/src/lib.rs").split('"');
-    let loss = loss.filter(|text| text.ends_with("will be deleted"));
-    assert_translates(REASONS, &literals.filter(is_reason).chain(loss).map(unnamed).collect());
-}
-
-#[test]
 fn a_reason_keeps_its_names_and_other_prose_is_left_alone() {
-    assert_eq!(portuguese_reason("it was File/a").unwrap(), "era File/a");
-    assert_eq!(
-        portuguese_reason("`a`, `b` cannot change in place").unwrap(),
-        "não é possível mudar `a`, `b` no lugar"
-    );
-    assert_eq!(portuguese_reason("it was made a moment ago"), None);
+    assert_eq!(in_portuguese(&Reason::MovedFrom("File/a".into())), "era File/a");
+    assert_eq!(in_portuguese(&Reason::Other("it was File/a".into())), "it was File/a");
 }

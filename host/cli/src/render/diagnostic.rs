@@ -2,7 +2,7 @@
 
 use anstyle::Style;
 use delonix_engine::Report;
-use delonix_plan::Diagnostic;
+use delonix_model::Diagnostic;
 
 use super::style::{ERROR, MARGIN, STRONG, WARNING, paint};
 use super::{clean, fill, say, tr};

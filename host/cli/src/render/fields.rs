@@ -1,25 +1,25 @@
 //! The fields of a Kind, as `explain`, `kind inspect` and `plan --fields` list them.
 
-use delonix_plan::{Mark, Outline};
+use delonix_model::{FieldMark, FieldOutline};
 use serde_json::{Value, json};
 
 use super::style::{FAINT, STRONG, paint};
 use super::{clean, tr};
 
-pub fn marks(field: &Outline) -> String {
-    let word = |mark: &Mark| match mark {
-        Mark::Required => tr("required"),
-        Mark::Hot => tr("hot"),
-        Mark::Set => tr("set"),
-        Mark::Sensitive => tr("sensitive"),
-        Mark::WriteOnly => tr("write-only"),
+pub fn marks(field: &FieldOutline) -> String {
+    let word = |mark: &FieldMark| match mark {
+        FieldMark::Required => tr("required"),
+        FieldMark::Hot => tr("hot"),
+        FieldMark::Set => tr("set"),
+        FieldMark::Sensitive => tr("sensitive"),
+        FieldMark::WriteOnly => tr("write-only"),
     };
     let renamed = field.renamed_from.map(|old| format!("{} {old}", tr("renamed from")));
     field.marks.iter().map(word).map(String::from).chain(renamed).collect::<Vec<_>>().join(", ")
 }
 
 /// Its default, and what it may be.
-pub fn rules(field: &Outline) -> Vec<(&'static str, String)> {
+pub fn rules(field: &FieldOutline) -> Vec<(&'static str, String)> {
     let values: Vec<_> = field.values.iter().map(ToString::to_string).collect();
     let values = (!values.is_empty()).then(|| (tr("one of"), values.join(", ")));
     let default = field.default.map(|value| (tr("default"), value.to_string()));
@@ -28,8 +28,8 @@ pub fn rules(field: &Outline) -> Vec<(&'static str, String)> {
     default.into_iter().chain(values).chain(bounds).collect()
 }
 
-pub fn table(outline: &Outline) -> String {
-    let row = |(path, field): (String, &Outline)| {
+pub fn table(outline: &FieldOutline) -> String {
+    let row = |(path, field): (String, &FieldOutline)| {
         vec![path, field.type_name.clone(), marks(field), first_paragraph(field.description)]
     };
     let heading = [tr("FIELD"), tr("TYPE"), tr("MARKS"), tr("DESCRIPTION")];
@@ -37,8 +37,8 @@ pub fn table(outline: &Outline) -> String {
 }
 
 /// The rows of that table.
-pub fn json(outline: &Outline) -> Value {
-    let row = |(path, field): (String, &Outline)| {
+pub fn json(outline: &FieldOutline) -> Value {
+    let row = |(path, field): (String, &FieldOutline)| {
         let renamed = field.renamed_from.map(|old| json!(format!("renamed from {old}")));
         let marks: Value = field.marks.iter().map(|mark| json!(mark)).chain(renamed).collect();
         json!({"name": path, "type": field.type_name, "marks": marks, "description": field.description})
@@ -47,14 +47,14 @@ pub fn json(outline: &Outline) -> Value {
 }
 
 /// `name <type> (marks)`.
-pub fn title(field: &Outline) -> String {
+pub fn title(field: &FieldOutline) -> String {
     let marks = Some(marks(field)).filter(|it| !it.is_empty());
     let marks = marks.map(|it| paint(FAINT, format!(" ({})", clean(&it)))).unwrap_or_default();
     format!("{} <{}>{marks}", paint(STRONG, clean(field.name)), clean(&field.type_name))
 }
 
 /// Its description and its rules, each line after `indent`.
-pub fn details(field: &Outline, indent: &str) -> String {
+pub fn details(field: &FieldOutline, indent: &str) -> String {
     let described = field.description.unwrap_or_default().lines().map(String::from);
     let rules = rules(field).into_iter().map(|(word, value)| format!("{word}: {value}"));
     let line = |line: String| format!("{indent}{}", clean(&line)).trim_end().to_owned() + "\n";
@@ -62,7 +62,7 @@ pub fn details(field: &Outline, indent: &str) -> String {
 }
 
 /// The titles of all the fields below one, indented.
-pub fn tree(outline: &Outline, indent: &str) -> String {
+pub fn tree(outline: &FieldOutline, indent: &str) -> String {
     let deeper = format!("{indent}  ");
     outline
         .fields

@@ -1,6 +1,6 @@
 //! The results of `kind test`: for people, as JSON and as JUnit XML.
 
-use delonix_laws::{Finding, Ruling};
+use delonix_laws::{Ruling, TrialResult};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use serde::Serialize;
 
@@ -10,30 +10,30 @@ use super::style::{ADDED, CHANGED, ERROR, FAINT, STRONG, paint};
 #[derive(Default, Serialize)]
 pub struct Results {
     pub kind: String,
-    pub laws: Vec<Line>,
-    pub cases: Vec<Line>,
+    pub laws: Vec<TestResult>,
+    pub cases: Vec<TestResult>,
 }
 
 /// A law or a case.
 #[derive(Serialize)]
-pub struct Line {
+pub struct TestResult {
     #[serde(flatten)]
-    pub heading: Heading,
+    pub heading: TestHeading,
     #[serde(flatten)]
-    pub finding: Finding,
+    pub finding: TrialResult,
     /// The command that repeats a failure.
     pub repeat: Option<String>,
 }
 
 #[derive(Serialize)]
 #[serde(untagged)]
-pub enum Heading {
+pub enum TestHeading {
     Law { number: usize, title: &'static str },
     Case { name: String },
 }
 
 impl Results {
-    fn lines(&self) -> impl Iterator<Item = &Line> {
+    fn lines(&self) -> impl Iterator<Item = &TestResult> {
         self.laws.iter().chain(&self.cases)
     }
 
@@ -44,7 +44,7 @@ impl Results {
     pub fn text(&self) -> String {
         let [passed, failed, skipped] =
             [Ruling::Passed, Ruling::Failed, Ruling::Skipped].map(|it| self.count(it));
-        let lines: String = self.lines().map(Line::text).collect();
+        let lines: String = self.lines().map(TestResult::text).collect();
         format!(
             "{lines}\n{} {passed} passed, {failed} failed, {skipped} skipped\n",
             paint(STRONG, format!("{}:", clean(&self.kind)))
@@ -62,11 +62,11 @@ impl Results {
     }
 }
 
-impl Line {
+impl TestResult {
     fn title(&self) -> String {
         match &self.heading {
-            Heading::Law { number, title } => format!("law {number}: {title}"),
-            Heading::Case { name } => format!("case: {}", clean(name)),
+            TestHeading::Law { number, title } => format!("law {number}: {title}"),
+            TestHeading::Case { name } => format!("case: {}", clean(name)),
         }
     }
 

@@ -8,13 +8,13 @@ use super::{clean, tr};
 /// A deeper branch goes on as a tree of its own, or a long chain would be all indentation.
 const DEEPEST: usize = 12;
 
-pub struct Graph {
+pub struct DrawnGraph {
     names: Vec<String>,
     /// For each node, those that it depends on.
     needs: Vec<BTreeSet<usize>>,
 }
 
-impl Graph {
+impl DrawnGraph {
     /// Each node comes with the names of those that it depends on. There is no cycle.
     pub fn new(mut nodes: Vec<(String, Vec<String>)>) -> Self {
         nodes.sort();
@@ -29,8 +29,8 @@ impl Graph {
     pub fn tree(&self) -> String {
         let needed: BTreeSet<_> = self.needs.iter().flatten().collect();
         let roots = (0..self.names.len()).filter(|node| !needed.contains(node)).collect();
-        let states = vec![State::New; self.names.len()];
-        let mut tree = Tree { graph: self, roots, states, text: String::new() };
+        let states = vec![NodeState::New; self.names.len()];
+        let mut tree = TextTree { graph: self, roots, states, text: String::new() };
         while let Some(root) = tree.roots.pop_front() {
             tree.text += &format!("{}\n", self.names[root]);
             tree.branches(root, "", 1);
@@ -71,39 +71,39 @@ impl Graph {
 }
 
 #[derive(Clone, Copy)]
-enum State {
+enum NodeState {
     New,
     PutOff,
     Written,
 }
 
-struct Tree<'a> {
-    graph: &'a Graph,
+struct TextTree<'a> {
+    graph: &'a DrawnGraph,
     roots: VecDeque<usize>,
-    states: Vec<State>,
+    states: Vec<NodeState>,
     text: String,
 }
 
-impl Tree<'_> {
+impl TextTree<'_> {
     fn branches(&mut self, parent: usize, indent: &str, depth: usize) {
-        self.states[parent] = State::Written;
-        let Graph { names, needs } = self.graph;
+        self.states[parent] = NodeState::Written;
+        let DrawnGraph { names, needs } = self.graph;
         for &node in &needs[parent] {
             let is_last = needs[parent].last() == Some(&node);
             let (twig, below) =
                 if is_last { ("└── ", "    ") } else { ("├── ", "│   ") };
             if depth == DEEPEST
                 && !needs[node].is_empty()
-                && matches!(self.states[node], State::New)
+                && matches!(self.states[node], NodeState::New)
             {
-                self.states[node] = State::PutOff;
+                self.states[node] = NodeState::PutOff;
                 self.roots.push_front(node);
             }
             let elsewhere = match self.states[node] {
                 _ if needs[node].is_empty() => None,
-                State::New => None,
-                State::PutOff => Some(tr("see below")),
-                State::Written => Some(tr("see above")),
+                NodeState::New => None,
+                NodeState::PutOff => Some(tr("see below")),
+                NodeState::Written => Some(tr("see above")),
             };
             let note = elsewhere.map(|word| paint(FAINT, format!(" ({word})"))).unwrap_or_default();
             self.text += &format!("{indent}{twig}{}{note}\n", names[node]);
@@ -122,7 +122,7 @@ mod tests {
     fn a_tree_of_chained_diamonds_has_each_edge_once_and_no_long_line() {
         let (count, name) = (20_000, |index: usize| format!("File/{index}"));
         let node = |index: usize| (name(index), (index + 1..count).take(2).map(name).collect());
-        let tree = Graph::new((0..count).map(node).collect()).tree();
+        let tree = DrawnGraph::new((0..count).map(node).collect()).tree();
         assert_eq!(tree.lines().filter(|line| line.contains("── ")).count(), 2 * count - 3);
         assert!(tree.lines().count() < 3 * count);
         assert!(tree.lines().all(|line| line.chars().count() < 100));
@@ -130,7 +130,7 @@ mod tests {
 
     #[test]
     fn a_name_cannot_leave_its_label() {
-        let graph = Graph::new(vec![("a\\\"]; x -> y\n<b>`&lt;\u{1b}".into(), Vec::new())]);
+        let graph = DrawnGraph::new(vec![("a\\\"]; x -> y\n<b>`&lt;\u{1b}".into(), Vec::new())]);
         let dot = r#"  n0 [label="a\\\"]; x -> y\\n<b>`&amp;lt;\\u{1b}"];"#;
         assert_eq!(graph.dot().lines().nth(3), Some(dot));
         let mermaid = graph.mermaid();

@@ -1,7 +1,8 @@
 //! The JSON of `plan`, `apply` and `destroy`. Keys may be added; none may change.
 
 use delonix_engine::{Outcome, Report, Row, Shown, ShownDiff};
-use delonix_plan::{Action, Diagnostic, Key};
+use delonix_model::{Diagnostic, Key};
+use delonix_plan::Action;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -9,13 +10,13 @@ use serde_json::Value;
 struct Whole<'a> {
     version: u32,
     stack: Option<&'a str>,
-    changes: Vec<Change<'a>>,
-    errors: Vec<Problem>,
-    warnings: Vec<Problem>,
+    changes: Vec<JsonChange<'a>>,
+    errors: Vec<JsonProblem>,
+    warnings: Vec<JsonProblem>,
 }
 
 #[derive(Serialize)]
-struct Change<'a> {
+struct JsonChange<'a> {
     #[serde(flatten)]
     key: &'a Key,
     action: Action,
@@ -28,7 +29,7 @@ struct Change<'a> {
     loss: Option<&'a str>,
     #[serde(rename = "sentAlong", skip_serializing_if = "<[_]>::is_empty")]
     sent_along: &'a [String],
-    reason: Option<&'a str>,
+    reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     result: Option<Outcome>,
 }
@@ -46,7 +47,7 @@ struct Difference<'a> {
 }
 
 #[derive(Serialize)]
-struct Problem {
+struct JsonProblem {
     code: String,
     message: String,
     resource: Option<String>,
@@ -62,12 +63,17 @@ pub fn report(report: &Report) -> impl Serialize {
         stack: report.stack.as_deref(),
         changes: report.rows.iter().map(change).collect(),
         errors: report.errors.iter().map(problem).collect(),
-        warnings: report.warnings.iter().chain(&crate::log::take_warnings()).map(problem).collect(),
+        warnings: report
+            .warnings
+            .iter()
+            .chain(&crate::warnings::take_warnings())
+            .map(problem)
+            .collect(),
     }
 }
 
-fn change(row: &Row) -> Change<'_> {
-    Change {
+fn change(row: &Row) -> JsonChange<'_> {
+    JsonChange {
         key: &row.key,
         action: row.action,
         forgets: row.forgets,
@@ -75,7 +81,7 @@ fn change(row: &Row) -> Change<'_> {
         id: row.id.as_deref(),
         loss: row.loss.as_deref(),
         sent_along: &row.sent_along,
-        reason: row.reason.as_deref(),
+        reason: row.reason(),
         result: row.outcome,
     }
 }
@@ -97,9 +103,9 @@ fn difference(diff: &ShownDiff) -> Difference<'_> {
     }
 }
 
-fn problem(diagnostic: &Diagnostic) -> Problem {
+fn problem(diagnostic: &Diagnostic) -> JsonProblem {
     let place = diagnostic.place.as_deref();
-    Problem {
+    JsonProblem {
         code: diagnostic.code.to_string(),
         message: diagnostic.message.clone(),
         resource: diagnostic.resource.as_deref().map(Key::to_string),

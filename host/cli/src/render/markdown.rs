@@ -2,7 +2,8 @@
 
 use anstream::adapter::strip_str;
 use delonix_engine::{Report, Row};
-use delonix_plan::{Action, Diagnostic};
+use delonix_model::Diagnostic;
+use delonix_plan::Action;
 
 use super::plan::{counts, drift_entry, drift_look, entry, look_of};
 use super::{clean, tr};
@@ -84,7 +85,7 @@ fn resource(row: &Row, is_drift: bool) -> String {
         true => (drift_look(row.action), drift_entry(row, false)),
         false => (look_of(row.action, row.forgets), entry(row, false)),
     };
-    let reason = row.reason.iter().map(|reason| format!("# {}", language::reason(reason)));
+    let reason = language::reasons(&row.reasons).into_iter().map(|reason| format!("# {reason}"));
     let lines: Vec<_> = reason.chain(entry.iter().skip(1).map(unindent)).collect();
     let title = format!("{word} {}", code(&row.key.to_string()));
     match lines.is_empty() {
@@ -120,7 +121,8 @@ fn fenced(language: &str, lines: impl IntoIterator<Item = String>) -> String {
 #[cfg(test)]
 mod tests {
     use delonix_engine::{Shown, ShownDiff};
-    use delonix_plan::{Code, Key};
+    use delonix_model::{Code, Key};
+    use delonix_plan::Reason;
 
     use super::*;
 
@@ -137,7 +139,7 @@ mod tests {
             id: Some(text.into()),
             loss: None,
             sent_along: vec![text.into()],
-            reason: Some(text.into()),
+            reasons: vec![Reason::Other(text.into())],
             outcome: None,
         }
     }

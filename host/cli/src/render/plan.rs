@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use anstyle::Style;
 use delonix_engine::{Outcome, Report, Row, Shown, ShownDiff};
-use delonix_plan::{Action, Diagnostic};
+use delonix_model::Diagnostic;
+use delonix_plan::Action;
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
 use super::diagnostic::MOST_ALIKE;
 use super::style::{ADDED, CHANGED, ERROR, FAINT, NOTED, REMOVED, STRONG, paint};
-use super::{clean, fill, progress, tr};
+use super::{clean, fill, tr};
 use crate::language;
 
 /// Without `-v`, the most that is shown of one value.
@@ -58,7 +59,7 @@ pub fn text(report: &Report, verbose: bool) -> String {
         Diagnostic::by_cause(&report.errors).into_iter().filter(|it| it.len() > MOST_ALIKE);
     let told = HashSet::<_>::from_iter(common.flatten().filter_map(|it| it.resource.as_deref()));
     let lines = |row: &Row| match row.action == Action::Unknown && told.contains(&row.key) {
-        true => entry(&Row { reason: None, ..row.clone() }, verbose),
+        true => entry(&Row { reasons: Vec::new(), ..row.clone() }, verbose),
         false => entry(row, verbose),
     };
     let mut text: String = listed.flat_map(lines).map(|line| line + "\n").collect();
@@ -103,7 +104,7 @@ fn summary(report: &Report) -> String {
 /// The last line of an apply.
 pub fn outcome(report: &Report) -> String {
     let count = |outcome| {
-        let (word, style) = progress::result(outcome);
+        let (word, style) = result(outcome);
         let count = report.rows.iter().filter(|row| row.outcome == Some(outcome)).count();
         (count > 0).then(|| paint(style, format!("{count} {word}")))
     };
@@ -131,16 +132,16 @@ pub fn drift_entry(row: &Row, verbose: bool) -> Vec<String> {
     };
     let is_missing = row.action == Action::Create;
     let diffs = row.diffs.iter().filter(|_| !is_missing).map(reversed).collect();
-    let reason = row.reason.clone().filter(|_| !is_missing);
+    let reasons = if is_missing { Vec::new() } else { row.reasons.clone() };
     lines(
-        &Row { diffs, reason, id: None, sent_along: Vec::new(), ..row.clone() },
+        &Row { diffs, reasons, id: None, sent_along: Vec::new(), ..row.clone() },
         drift_look(row.action),
         verbose,
     )
 }
 
 fn lines(row: &Row, (sign, word, style): (&str, &str, Style), verbose: bool) -> Vec<String> {
-    let reason = row.reason.as_deref().map(language::reason);
+    let reason = language::reasons(&row.reasons);
     let reason = reason.map(|reason| paint(FAINT, format!("  ({})", clean(&reason))));
     let title = paint(style, format!("{sign} {word}"));
     let mut lines =
@@ -260,4 +261,13 @@ fn line_diff(from: &str, to: &str, verbose: bool) -> Vec<String> {
         }
     }
     lines
+}
+
+/// An outcome's word and colour.
+pub fn result(outcome: Outcome) -> (&'static str, anstyle::Style) {
+    match outcome {
+        Outcome::Done => (tr("done"), ADDED),
+        Outcome::Failed => (tr("failed"), ERROR),
+        Outcome::Skipped => (tr("skipped"), CHANGED),
+    }
 }

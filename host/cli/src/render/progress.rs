@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use delonix_engine::{Event, Outcome, Report, locked};
-use delonix_plan::Key;
+use delonix_engine::{Event, Outcome, Report};
+use delonix_model::{Key, locked};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::plan::look_of;
-use super::style::{ADDED, CHANGED, ERROR, paint};
-use super::{say, tr};
+use super::plan::{look_of, result};
+use super::say;
+use super::style::paint;
 
 /// With more changes than this, only every hundredth part of them gets a line, and each failure.
 const MOST_LINES: u64 = 200;
@@ -26,21 +26,12 @@ pub(super) fn aside(print: impl FnOnce()) {
     }
 }
 
-/// An outcome's word and colour.
-pub fn result(outcome: Outcome) -> (&'static str, anstyle::Style) {
-    match outcome {
-        Outcome::Done => (tr("done"), ADDED),
-        Outcome::Failed => (tr("failed"), ERROR),
-        Outcome::Skipped => (tr("skipped"), CHANGED),
-    }
-}
-
-pub struct Progress {
+pub struct ProgressDisplay {
     bar: ProgressBar,
     forgotten: HashSet<Key>,
 }
 
-impl Progress {
+impl ProgressDisplay {
     pub fn new(report: &Report) -> Self {
         let changes = report.rows.iter().filter(|row| row.action.is_change()).count();
         let bar = ProgressBar::new(changes as u64);
@@ -78,7 +69,7 @@ impl Progress {
     }
 }
 
-impl Drop for Progress {
+impl Drop for ProgressDisplay {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
         *locked(&SHOWING) = None;

@@ -5,14 +5,14 @@ use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::str::FromStr;
 
-use delonix_plan::{Code, Diagnostic};
+use delonix_model::{Code, Diagnostic};
 use tokio::net::TcpListener;
 
 /// Written `PORT` or `:PORT`, which mean loopback, `HOST:PORT`, or `[IPV6]:PORT`.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Address(String);
+pub struct ListenAddress(String);
 
-impl FromStr for Address {
+impl FromStr for ListenAddress {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -34,13 +34,13 @@ impl FromStr for Address {
     }
 }
 
-impl fmt::Display for Address {
+impl fmt::Display for ListenAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }
 }
 
-impl Address {
+impl ListenAddress {
     /// Also gives the address in use.
     pub(super) async fn bind(&self) -> Result<(TcpListener, SocketAddr), Diagnostic> {
         let refusal = |error: io::Error| {
@@ -79,7 +79,7 @@ mod tests {
             ("localhost:80", "localhost:80"),
             ("[0::1]:80", "[::1]:80"),
         ] {
-            let address: Address = written.parse().unwrap();
+            let address: ListenAddress = written.parse().unwrap();
             assert_eq!((address.to_string(), shown.parse()), (shown.into(), Ok(address)));
         }
         for bad in [
@@ -94,7 +94,7 @@ mod tests {
             "0X0:80",
             "http://a:1",
         ] {
-            assert!(bad.parse::<Address>().is_err(), "{bad}");
+            assert!(bad.parse::<ListenAddress>().is_err(), "{bad}");
         }
     }
 

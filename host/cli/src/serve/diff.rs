@@ -13,26 +13,26 @@ const PATIENCE: Duration = Duration::from_millis(20);
 
 /// How much is shown.
 #[derive(Clone, Copy)]
-pub struct Room {
+pub struct DiffBudget {
     fields: usize,
     lines: usize,
     characters: usize,
 }
 
-impl Room {
+impl DiffBudget {
     pub const EXCERPT: Self = Self { fields: 8, lines: 20, characters: 160 };
     pub const PAGE: Self = Self { fields: 100, lines: 500, characters: 600 };
 }
 
 type Line = (ChangeTag, String);
 
-pub fn fields(diffs: &[ShownDiff], room: Room) -> Html {
+pub fn fields(diffs: &[ShownDiff], room: DiffBudget) -> Html {
     let shown = diffs.iter().take(room.fields).map(|diff| field(diff, room));
     shown.chain([left_out(diffs.len(), room.fields, "Fields")]).collect()
 }
 
 /// As `drift` has it: from what is declared to what was found.
-fn field(diff: &ShownDiff, room: Room) -> Html {
+fn field(diff: &ShownDiff, room: DiffBudget) -> Html {
     let lines = match (&diff.to, &diff.from) {
         (Shown::Value(Value::String(declared)), Shown::Value(Value::String(found)))
             if declared.contains('\n') || found.contains('\n') =>
@@ -63,7 +63,7 @@ fn value(shown: &Shown) -> String {
     }
 }
 
-fn line_diff(declared: &str, found: &str, room: Room) -> Vec<Line> {
+fn line_diff(declared: &str, found: &str, room: DiffBudget) -> Vec<Line> {
     let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(declared, found);
     let shown = |line: &&str| match line.strip_suffix('\n') {
         // Spaces at the end would not show.
@@ -89,7 +89,7 @@ fn line_diff(declared: &str, found: &str, room: Room) -> Vec<Line> {
 }
 
 /// Each side gets its share of the room, and each long line is cut to where it differs.
-fn replacement(old: &[String], new: &[String], room: Room) -> Vec<Line> {
+fn replacement(old: &[String], new: &[String], room: DiffBudget) -> Vec<Line> {
     let share = room.lines * 2 / 5;
     let side = |tag, own: &[String], other: &[String]| {
         let others = other.iter().map(String::as_str).chain(std::iter::repeat(""));

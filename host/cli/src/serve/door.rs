@@ -16,19 +16,19 @@ const LONGEST_VISIT: Duration = Duration::from_secs(30);
 const BUFFER: usize = 16 << 10;
 
 /// axum cannot end a connection from outside, so each goes through a task that can be ended.
-pub struct Door {
+pub struct BoundedListener {
     listener: TcpListener,
     /// The oldest first.
     visits: VecDeque<JoinHandle<()>>,
 }
 
-impl Door {
+impl BoundedListener {
     pub fn new(listener: TcpListener) -> Self {
         Self { listener, visits: VecDeque::new() }
     }
 }
 
-impl Listener for Door {
+impl Listener for BoundedListener {
     type Io = DuplexStream;
     type Addr = SocketAddr;
 
@@ -65,7 +65,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_silent_client_is_let_go() {
-        let mut door = Door::new(TcpListener::bind("127.0.0.1:0").await.unwrap());
+        let mut door = BoundedListener::new(TcpListener::bind("127.0.0.1:0").await.unwrap());
         let _client = TcpStream::connect(door.local_addr().unwrap()).await.unwrap();
         let ((mut served, _), began) = (door.accept().await, Instant::now());
         assert_eq!(served.read(&mut [0]).await.unwrap(), 0);

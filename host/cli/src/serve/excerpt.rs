@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use delonix_engine::PastRun;
-use delonix_engine::cases::Case;
-use delonix_engine::watch::{Health, Notice, Standing, Status, Topic};
-use delonix_plan::Key;
+use delonix_engine::cases::{Case, Notice, Topic};
+use delonix_model::Key;
+use delonix_watch::{Health, ResourceStatus, WatchStatus};
 
 const MOST_DRAWN: usize = 48;
 /// In each of the page's lists.
@@ -14,7 +14,7 @@ const MOST_LISTED: usize = 20;
 const MOST_RUNS: usize = 10;
 
 /// Enough of a stack to tell how it stands.
-pub struct Summary {
+pub struct Omitted {
     pub stack: Option<String>,
     /// The worst first, and none that is zero.
     pub counts: Vec<(Health, usize)>,
@@ -24,20 +24,20 @@ pub struct Summary {
 }
 
 pub struct Excerpt {
-    pub summary: Summary,
+    pub summary: Omitted,
     pub problems: Listed<Notice>,
     pub troubles: Listed<Trouble>,
-    pub drifts: Listed<(Key, Standing)>,
+    pub drifts: Listed<(Key, ResourceStatus)>,
     pub cases: Listed<Case>,
     pub how_to_release: Option<String>,
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<ShownResource>,
     pub runs: Vec<PastRun>,
 }
 
 /// A resource that is unwell, with the others that are so for the same cause.
 pub struct Trouble {
     pub key: Key,
-    pub standing: Standing,
+    pub standing: ResourceStatus,
     pub error: Option<Notice>,
     pub others: Listed<Key>,
 }
@@ -48,7 +48,7 @@ pub struct Listed<T> {
     pub all: usize,
 }
 
-pub struct Node {
+pub struct ShownResource {
     pub key: Key,
     pub health: Health,
     /// Places among the nodes.
@@ -63,8 +63,8 @@ impl<T> Listed<T> {
     }
 }
 
-impl Summary {
-    pub fn of(status: &Status) -> Self {
+impl Omitted {
+    pub fn of(status: &WatchStatus) -> Self {
         let counts = Health::ALL.into_iter().map(|health| (health, status.count(health)));
         Self {
             stack: status.stack.clone(),
@@ -85,7 +85,7 @@ impl Summary {
 }
 
 impl Excerpt {
-    pub fn of(status: &Status) -> Self {
+    pub fn of(status: &WatchStatus) -> Self {
         let mut ranked = Vec::from_iter(&status.resources);
         ranked.sort_by_key(|(_, it)| it.health);
 
@@ -95,7 +95,7 @@ impl Excerpt {
         let mut drifts = Vec::from_iter(ranked.iter().filter(|(_, it)| it.drift.is_some()));
         drifts.sort_by_key(|(_, it)| it.drift.as_ref().map(|it| (it.is_mended, Reverse(it.time))));
         Self {
-            summary: Summary::of(status),
+            summary: Omitted::of(status),
             problems: Listed::of(&status.problems, Notice::clone),
             troubles: troubles(status, &ranked),
             drifts: Listed::of(drifts, |&(key, it)| (key.clone(), it.clone())),
@@ -108,14 +108,15 @@ impl Excerpt {
 }
 
 /// A resource's error, as the log has it.
-pub fn told(status: &Status, standing: &Standing) -> Option<Notice> {
+pub fn told(status: &WatchStatus, standing: &ResourceStatus) -> Option<Notice> {
     let notice = Notice::of_error(Topic::LoadFailed, standing.error.as_ref()?);
     Some(status.reword.into_iter().fold(notice, |notice, reword| reword(notice)))
 }
 
 /// What has only drifted has a list of its own.
-fn troubles(status: &Status, ranked: &[(&Key, &Standing)]) -> Listed<Trouble> {
-    let (mut groups, mut places) = (Vec::<(&Key, &Standing, Vec<&Key>)>::new(), HashMap::new());
+fn troubles(status: &WatchStatus, ranked: &[(&Key, &ResourceStatus)]) -> Listed<Trouble> {
+    let (mut groups, mut places) =
+        (Vec::<(&Key, &ResourceStatus, Vec<&Key>)>::new(), HashMap::new());
     for &(key, it) in
         ranked.iter().filter(|(_, it)| it.health.is_unwell() && it.health != Health::Drifted)
     {
@@ -135,7 +136,10 @@ fn troubles(status: &Status, ranked: &[(&Key, &Standing)]) -> Listed<Trouble> {
 }
 
 /// What is unwell; then what that needs; then the rest, each with what it needs.
-fn nodes(all: &BTreeMap<Key, Standing>, ranked: &[(&Key, &Standing)]) -> Vec<Node> {
+fn nodes(
+    all: &BTreeMap<Key, ResourceStatus>,
+    ranked: &[(&Key, &ResourceStatus)],
+) -> Vec<ShownResource> {
     let unwell = ranked.iter().take_while(|(_, it)| it.health.is_unwell()).map(|(key, _)| *key);
     let with_needs = ranked.iter().flat_map(|&(key, it)| [key].into_iter().chain(&it.needs));
     let mut chosen = BTreeMap::new();
@@ -146,7 +150,7 @@ fn nodes(all: &BTreeMap<Key, Standing>, ranked: &[(&Key, &Standing)]) -> Vec<Nod
         }
     }
     let keys = Vec::from_iter(chosen.keys().copied());
-    let node = |(key, it): (&Key, &Standing)| Node {
+    let node = |(key, it): (&Key, &ResourceStatus)| ShownResource {
         key: key.clone(),
         health: it.health,
         needs: (it.needs.iter().filter_map(|need| keys.binary_search(&need).ok()))

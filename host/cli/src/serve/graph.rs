@@ -1,11 +1,11 @@
 //! The dependency graph, as SVG.
 
-use delonix_engine::watch::Health;
-use delonix_plan::Key;
+use delonix_model::Key;
+use delonix_watch::Health;
 
-use super::excerpt::Node;
+use super::excerpt::ShownResource;
 use super::html::{Html, html, shorten, shorten_beside};
-use super::layers::{BOX_ROOM, Layout, Slot};
+use super::layers::{BOX_ROOM, GraphLayout, Slot};
 use super::query::resource_link;
 use super::word;
 
@@ -14,17 +14,17 @@ const BOX_HEIGHT: f64 = 46.0;
 const GRID_COLUMNS: usize = 5;
 
 #[derive(Clone, Copy)]
-struct Size {
+struct BoxSize {
     width: f64,
     /// From one column to the next.
     stride: f64,
     characters: usize,
 }
 
-const ROOMY: Size = Size { width: 176.0, stride: 224.0, characters: 19 };
-const TIGHT: Size = Size { width: 142.0, stride: 172.0, characters: 14 };
+const ROOMY: BoxSize = BoxSize { width: 176.0, stride: 224.0, characters: 19 };
+const TIGHT: BoxSize = BoxSize { width: 142.0, stride: 172.0, characters: 14 };
 
-impl Size {
+impl BoxSize {
     fn left(self, column: usize) -> f64 {
         column as f64 * self.stride
     }
@@ -47,10 +47,10 @@ pub fn sign(health: Health) -> Html {
     )
 }
 
-pub fn draw(stack: &str, nodes: &[Node]) -> Html {
-    let layout = Layout::of(&Vec::from_iter(nodes.iter().map(|it| it.needs.as_slice())));
+pub fn draw(stack: &str, nodes: &[ShownResource]) -> Html {
+    let layout = GraphLayout::of(&Vec::from_iter(nodes.iter().map(|it| it.needs.as_slice())));
     let size = if layout.width() > GRID_COLUMNS { TIGHT } else { ROOMY };
-    let boxed = |node: &Node, column, middle| {
+    let boxed = |node: &ShownResource, column, middle| {
         let shape = boxed(size, node, &label(node, nodes, size.characters), column, middle);
         html!(r#"<a href="{}">{}</a>"#, resource_link(stack, &node.key), shape)
     };
@@ -75,7 +75,7 @@ aria-label="Dependency graph">{2}{3}</svg></div>"#,
     )
 }
 
-fn link(size: Size, layout: &Layout, from: Slot, to: Slot) -> Html {
+fn link(size: BoxSize, layout: &GraphLayout, from: Slot, to: Slot) -> Html {
     let (start, end) = (size.left(from.1) + size.width, size.left(to.1) - 6.0);
     let tip =
         if layout.is_box(to) { "h5m-4-3l4 3-4 3".into() } else { format!("h{}", size.width + 6.0) };
@@ -91,8 +91,8 @@ fn link(size: Size, layout: &Layout, from: Slot, to: Slot) -> Html {
 }
 
 /// A long name keeps the part that tells it from the one most like it.
-fn label(node: &Node, all: &[Node], most: usize) -> String {
-    let name = |Node { key, .. }: &Node| {
+fn label(node: &ShownResource, all: &[ShownResource], most: usize) -> String {
+    let name = |ShownResource { key, .. }: &ShownResource| {
         let namespace = key.namespace.as_ref().filter(|it| *it != Key::DEFAULT_NAMESPACE);
         namespace.map_or_else(|| key.name.clone(), |it| format!("{it}/{}", key.name))
     };
@@ -103,7 +103,7 @@ fn label(node: &Node, all: &[Node], most: usize) -> String {
     shorten_beside(&own, &others.map(name).max_by_key(shared).unwrap_or_default(), most)
 }
 
-fn boxed(size: Size, node: &Node, label: &str, column: usize, middle: f64) -> Html {
+fn boxed(size: BoxSize, node: &ShownResource, label: &str, column: usize, middle: f64) -> Html {
     let (key, health) = (&node.key, word(node.health));
     let has_room = key.kind.len() + health.len() <= size.characters + 2;
     let said = if has_room && node.health != Health::Synced { &health } else { "" };

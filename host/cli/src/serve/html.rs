@@ -14,7 +14,7 @@ pub struct Html(String);
 macro_rules! html {
     ($template:literal $(, $part:expr)* $(,)?) => {{
         #[allow(unused_imports)]
-        use $crate::serve::html::Part;
+        use $crate::serve::html::Markup;
         // After `concat!`, a template cannot capture a variable, which would not be escaped.
         $crate::serve::html::Html::trusted(format!(concat!($template) $(, $part.markup())*))
     }};
@@ -42,17 +42,17 @@ impl FromIterator<Self> for Html {
     }
 }
 
-pub trait Part {
+pub trait Markup {
     fn markup(&self) -> String;
 }
 
-impl Part for Html {
+impl Markup for Html {
     fn markup(&self) -> String {
         self.0.clone()
     }
 }
 
-impl<T: Display> Part for T {
+impl<T: Display> Markup for T {
     fn markup(&self) -> String {
         let text = shorten(&self.to_string(), MOST_CHARACTERS);
         let escapes =

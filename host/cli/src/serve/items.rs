@@ -1,11 +1,11 @@
 //! One error, case, drift or run, as HTML.
 
-use delonix_engine::cases::{Case, How, Precedent};
-use delonix_engine::watch::{Drift, Health, Notice, Standing};
+use delonix_engine::cases::{Case, How, Notice, Precedent};
 use delonix_engine::{Outcome, PastChange, PastRun};
-use delonix_plan::Key;
+use delonix_model::Key;
+use delonix_watch::{Drift, Health, ResourceStatus};
 
-use super::diff::{self, Room};
+use super::diff::{self, DiffBudget};
 use super::html::{Html, html, left_out};
 use super::page::{badge, facts, moment, name, time};
 use super::word;
@@ -25,7 +25,7 @@ pub fn error(notice: &Notice) -> Html {
 }
 
 /// When it was tried and will be, and what it waits for.
-pub fn attempts(stack: &str, it: &Standing, how_to_release: &Html) -> Html {
+pub fn attempts(stack: &str, it: &ResourceStatus, how_to_release: &Html) -> Html {
     let text = |text: Option<String>| text.iter().map(|text| html!("{}", text)).collect();
     let next = match it.health {
         Health::Orphan => html!(
@@ -101,7 +101,7 @@ fn precedent(it: &Precedent) -> Html {
     )
 }
 
-pub fn drift(stack: &str, it: &Standing, drift: &Drift, room: Room) -> Html {
+pub fn drift(stack: &str, it: &ResourceStatus, drift: &Drift, room: DiffBudget) -> Html {
     let what = match (drift.is_missing, drift.is_mended) {
         (true, true) => "It was missing, and has been made again",
         (true, false) => "It is missing",

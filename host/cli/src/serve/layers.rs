@@ -11,7 +11,7 @@ const SWEEPS: usize = 8;
 pub type Slot = (usize, usize);
 
 #[derive(Default)]
-pub struct Layout {
+pub struct GraphLayout {
     /// Of each node that has an edge.
     pub columns: BTreeMap<usize, usize>,
     /// Of the middle of each slot.
@@ -20,7 +20,7 @@ pub struct Layout {
     pub links: BTreeSet<(Slot, Slot)>,
 }
 
-impl Layout {
+impl GraphLayout {
     /// `needs` has, for each node, the places of those that it depends on.
     pub fn of(needs: &[&[usize]]) -> Self {
         let (edges, mut layout) = (essential_edges(needs), Self::default());
@@ -145,7 +145,7 @@ mod tests {
             };
             let needs = Vec::from_iter((0..30).map(needs_of));
             let needs = Vec::from_iter(needs.iter().map(Vec::as_slice));
-            let (layout, edges) = (Layout::of(&needs), essential_edges(&needs));
+            let (layout, edges) = (GraphLayout::of(&needs), essential_edges(&needs));
             assert!(!edges.is_empty());
             assert!(edges.iter().all(|&(from, to)| layout.column(from) < layout.column(to)));
             for (&one, y) in &layout.heights {

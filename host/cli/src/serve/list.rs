@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use axum::http::StatusCode;
-use delonix_engine::locked;
-use delonix_engine::watch::Health;
-use delonix_plan::Key;
+use delonix_model::{Key, locked};
+use delonix_watch::Health;
 
 use super::html::{Html, html, shorten};
 use super::page::{Refresh, badge, frame, name};
@@ -16,7 +15,7 @@ const PAGE: usize = 100;
 
 /// In the order of the list: the worst first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Row {
+struct ListRow {
     health: Health,
     stack: String,
     key: Key,
@@ -40,7 +39,7 @@ pub fn render(statuses: &[Shared], query: &Query) -> Answer {
                 && search.split_whitespace().all(|word| name.contains(word))
             {
                 let (key, detail) = (key.clone(), shorten(&it.detail, 200));
-                rows.push(Row { health: it.health, stack: stack.clone(), key, detail });
+                rows.push(ListRow { health: it.health, stack: stack.clone(), key, detail });
             }
         }
         stacks.insert(stack);
@@ -75,7 +74,7 @@ fn select(label: &str, name: &str, all: impl IntoIterator<Item = String>, chosen
     )
 }
 
-fn page_of(rows: &[Row], query: &Query, shows_stacks: bool) -> Html {
+fn page_of(rows: &[ListRow], query: &Query, shows_stacks: bool) -> Html {
     let Some(last) = rows.len().checked_sub(1).map(|last| last / PAGE) else {
         return html!(r#"<p class="note">No resource fits.</p>"#);
     };
@@ -98,7 +97,7 @@ fn page_of(rows: &[Row], query: &Query, shows_stacks: bool) -> Html {
         rows.len(),
         Html::from_iter(turns.into_iter().filter_map(turn)),
     );
-    let row = |it: &Row| {
+    let row = |it: &ListRow| {
         html!(
             r#"<li class="brief"><h3>{} {}<small>{}</small></h3><p>{}</p></li>"#,
             name(&it.stack, &it.key),

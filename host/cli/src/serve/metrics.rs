@@ -2,32 +2,32 @@
 
 use std::collections::BTreeMap;
 
-use delonix_engine::locked;
-use delonix_engine::watch::{Health, Status};
+use delonix_model::locked;
+use delonix_watch::{Health, WatchStatus};
 
 use super::{Shared, word};
 
 /// What follows the family's name, its labels other than `stack`, and its value.
 type Sample = (&'static str, String, f64);
 
-struct Family {
+struct MetricFamily {
     name: &'static str,
     form: &'static str,
     help: &'static str,
-    samples: fn(&Status) -> Vec<Sample>,
+    samples: fn(&WatchStatus) -> Vec<Sample>,
     /// For two statuses that name one stack: a series may be there only once.
     merge: fn(f64, f64) -> f64,
 }
 
-const FAMILIES: [Family; 7] = [
-    Family {
+const FAMILIES: [MetricFamily; 7] = [
+    MetricFamily {
         name: "delonix_ready",
         form: "gauge",
         help: "1 if everything loads and every resource has been looked at.",
         samples: |status| vec![plain(status.is_ready().into())],
         merge: f64::min,
     },
-    Family {
+    MetricFamily {
         name: "delonix_resources",
         form: "gauge",
         help: "Resources, by how they stand.",
@@ -37,21 +37,21 @@ const FAMILIES: [Family; 7] = [
         },
         merge: sum,
     },
-    Family {
+    MetricFamily {
         name: "delonix_problems",
         form: "gauge",
         help: "Errors that keep the files from loading or the state from being used.",
         samples: |status| vec![plain(status.problems.len() as f64)],
         merge: sum,
     },
-    Family {
+    MetricFamily {
         name: "delonix_open_cases",
         form: "gauge",
         help: "Cases that wait for a person.",
         samples: |status| vec![plain(status.cases.len() as f64)],
         merge: sum,
     },
-    Family {
+    MetricFamily {
         name: "delonix_events_total",
         form: "counter",
         help: "Events since the start.",
@@ -61,7 +61,7 @@ const FAMILIES: [Family; 7] = [
         },
         merge: sum,
     },
-    Family {
+    MetricFamily {
         name: "delonix_pass_duration_seconds",
         form: "summary",
         help: "Passes since the start, and the time that they took.",
@@ -73,7 +73,7 @@ const FAMILIES: [Family; 7] = [
         },
         merge: sum,
     },
-    Family {
+    MetricFamily {
         name: "delonix_last_pass_timestamp_seconds",
         form: "gauge",
         help: "When the last pass ended.",
@@ -97,10 +97,11 @@ pub fn render(statuses: &[Shared]) -> String {
             }
         }
     }
-    let text = |(Family { name, form, help, .. }, series): (&Family, BTreeMap<_, _>)| {
-        let lines = series.iter().map(|(name, value)| format!("{name} {value}\n"));
-        format!("# HELP {name} {help}\n# TYPE {name} {form}\n{}", lines.collect::<String>())
-    };
+    let text =
+        |(MetricFamily { name, form, help, .. }, series): (&MetricFamily, BTreeMap<_, _>)| {
+            let lines = series.iter().map(|(name, value)| format!("{name} {value}\n"));
+            format!("# HELP {name} {help}\n# TYPE {name} {form}\n{}", lines.collect::<String>())
+        };
     FAMILIES.iter().zip(series).map(text).collect()
 }
 
@@ -126,7 +127,8 @@ mod tests {
 
     #[test]
     fn a_label_is_escaped_and_a_series_is_there_once() {
-        let status = Status { stack: Some("a\"\\\n".into()), passes: 2, ..Status::default() };
+        let status =
+            WatchStatus { stack: Some("a\"\\\n".into()), passes: 2, ..WatchStatus::default() };
         let text = render(&[status.clone(), status].map(|it| Shared::new(it.into())));
         for (name, value) in [("delonix_ready", 1), ("delonix_pass_duration_seconds_count", 4)] {
             let lines = Vec::from_iter(text.lines().filter(|line| line.starts_with(name)));

@@ -25,17 +25,16 @@ use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
-use delonix_engine::watch::{Health, Status};
-use delonix_engine::{locked, timestamp};
-use delonix_plan::Diagnostic;
+use delonix_model::{Diagnostic, locked, timestamp};
+use delonix_watch::{Health, WatchStatus};
 use serde::Serialize;
 
-pub use self::address::Address;
-use self::door::Door;
+pub use self::address::ListenAddress;
+use self::door::BoundedListener;
 use self::query::Query;
 use crate::render::{self, clean};
 
-type Shared = Arc<Mutex<Status>>;
+type Shared = Arc<Mutex<WatchStatus>>;
 type Answer = (StatusCode, String);
 type Statuses = Arc<dyn Fn() -> Vec<Shared> + Send + Sync>;
 
@@ -57,8 +56,8 @@ struct Listening {
 
 /// Listens, says where, and goes on serving in the background.
 pub async fn start(
-    address: &Address,
-    statuses: impl Fn() -> Vec<Arc<Mutex<Status>>> + Send + Sync + 'static,
+    address: &ListenAddress,
+    statuses: impl Fn() -> Vec<Arc<Mutex<WatchStatus>>> + Send + Sync + 'static,
 ) -> Result<(), Diagnostic> {
     let (listener, local) = address.bind().await?;
     let statuses: Statuses = Arc::new(statuses);
@@ -81,7 +80,7 @@ pub async fn start(
             "there are /, /resources, /healthz, /readyz and /metrics\n",
         ))
         .layer(from_fn_with_state(local.ip().to_canonical().is_loopback(), guard));
-    tokio::spawn(axum::serve(Door::new(listener), routes).into_future());
+    tokio::spawn(axum::serve(BoundedListener::new(listener), routes).into_future());
     let url = format!("http://{local}/");
     let message = format!("listening on {url}");
     render::print_json_line(&Listening { time: timestamp(), event: "listening", message, url });

@@ -1,11 +1,12 @@
 //! The first page: how each stack stands, with what needs attention at the top.
 
 use axum::http::StatusCode;
-use delonix_engine::locked;
-use delonix_engine::watch::{Health, Notice};
+use delonix_engine::cases::Notice;
+use delonix_model::locked;
+use delonix_watch::Health;
 
-use super::diff::Room;
-use super::excerpt::{Excerpt, Listed, Summary, Trouble};
+use super::diff::DiffBudget;
+use super::excerpt::{Excerpt, Listed, Omitted, Trouble};
 use super::html::{Html, html};
 use super::page::{Refresh, badge, clock, frame, heading, name, section};
 use super::query::Query;
@@ -15,7 +16,7 @@ use super::{Answer, Shared, graph, items, word};
 const MOST_STACKS: usize = 10;
 
 pub fn render(statuses: &[Shared], query: &Query, refreshes: bool) -> Answer {
-    let mut stacks = Vec::from_iter(statuses.iter().map(|it| (Summary::of(&locked(it)), it)));
+    let mut stacks = Vec::from_iter(statuses.iter().map(|it| (Omitted::of(&locked(it)), it)));
     stacks.retain(|(summary, _)| query.takes_stack(summary.stack.as_deref()));
     stacks.sort_by_cached_key(|(summary, _)| (verdict(summary).0, summary.stack.clone()));
     let refresh = match refreshes {
@@ -47,7 +48,7 @@ fn nothing(query: &Query, refresh: Refresh) -> Answer {
 }
 
 /// How the stack stands as a whole.
-fn verdict(it: &Summary) -> (Health, String) {
+fn verdict(it: &Omitted) -> (Health, String) {
     let (all, unwell) = (it.count(|_| true), it.count(Health::is_unwell));
     let worst = it.counts.first().map_or(Health::Synced, |(health, _)| *health);
     let resources = if all == 1 { "resource" } else { "resources" };
@@ -67,8 +68,8 @@ fn verdict(it: &Summary) -> (Health, String) {
     }
 }
 
-fn index<'a>(stacks: impl Iterator<Item = &'a Summary>) -> Html {
-    let entry = |it: &Summary| {
+fn index<'a>(stacks: impl Iterator<Item = &'a Omitted>) -> Html {
+    let entry = |it: &Omitted| {
         let (link, (health, text)) = (Query::of_stack(it.name()).link("./"), verdict(it));
         html!(r#"<li><a href="{}">{}</a> {}</li>"#, link, it.name(), badge(health, &text))
     };
@@ -91,7 +92,7 @@ fn stack(it: &Excerpt) -> Html {
     let drifts = list(stack, "Nothing has drifted.", &it.drifts, |(key, standing)| {
         Html::from_iter(standing.drift.iter().flat_map(|drift| {
             let heading = heading(stack, key, standing.health, &clock(drift.time));
-            [heading, items::drift(stack, standing, drift, Room::EXCERPT)]
+            [heading, items::drift(stack, standing, drift, DiffBudget::EXCERPT)]
         }))
     });
     let cases = list(stack, "No case is open.", &it.cases, |case| items::case(stack, case, advice));
@@ -168,8 +169,8 @@ fn resources(it: &Excerpt) -> Html {
 
 #[cfg(test)]
 mod tests {
-    use delonix_engine::watch::{Standing, Status};
-    use delonix_plan::{Code, Diagnostic, Key};
+    use delonix_model::{Code, Diagnostic, Key};
+    use delonix_watch::{ResourceStatus, WatchStatus};
 
     use super::*;
 
@@ -181,10 +182,10 @@ mod tests {
             let error = (number >= 9_970).then_some(error);
             let health = if error.is_some() { Health::Failing } else { Health::Synced };
             let needs = vec![key(number / 2), key(number / 3)];
-            (key(number), Standing { health, needs, error, ..Standing::default() })
+            (key(number), ResourceStatus { health, needs, error, ..ResourceStatus::default() })
         };
         let resources = (0..10_000).map(resource).collect();
-        let status = Status { stack: Some("big".into()), resources, ..Status::default() };
+        let status = WatchStatus { stack: Some("big".into()), resources, ..WatchStatus::default() };
         let (_, page) = render(&[Shared::new(status.into())], &Query::default(), true);
         assert!(page.len() < 100_000, "{}", page.len());
         assert_eq!(page.matches(r#"class="node failing""#).count(), 30);

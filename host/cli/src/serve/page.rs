@@ -2,8 +2,8 @@
 
 use std::time::{Duration, SystemTime};
 
-use delonix_engine::watch::Health;
-use delonix_plan::Key;
+use delonix_model::Key;
+use delonix_watch::Health;
 
 use super::html::{Html, html};
 use super::query::resource_link;

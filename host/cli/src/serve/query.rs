@@ -1,6 +1,6 @@
 //! What a page is asked for, and links to the pages.
 
-use delonix_plan::Key;
+use delonix_model::Key;
 
 /// An empty text asks for anything.
 #[derive(Clone, Default, PartialEq)]

@@ -1,11 +1,10 @@
 //! The page of one resource.
 
 use axum::http::StatusCode;
-use delonix_engine::locked;
-use delonix_engine::watch::{Standing, Status};
-use delonix_plan::Key;
+use delonix_model::{Key, locked};
+use delonix_watch::{ResourceStatus, WatchStatus};
 
-use super::diff::Room;
+use super::diff::DiffBudget;
 use super::excerpt::told;
 use super::html::{Html, html, left_out};
 use super::page::{Refresh, badge, frame, moment, name, section};
@@ -26,7 +25,7 @@ pub fn render(statuses: &[Shared], query: &Query) -> Answer {
             drop(status);
             let drift = standing.drift.iter().flat_map(|drift| {
                 let found = html!(r#"<p class="note">Found {}</p>"#, moment(drift.time));
-                [found, items::drift(&stack, &standing, drift, Room::PAGE)]
+                [found, items::drift(&stack, &standing, drift, DiffBudget::PAGE)]
             });
             let body = Html::from_iter([top, section("Drift", drift.collect()), rest]);
             return (StatusCode::OK, frame(&query.name, Refresh::On(None), body));
@@ -41,7 +40,12 @@ pub fn render(statuses: &[Shared], query: &Query) -> Answer {
     (StatusCode::NOT_FOUND, frame("No such resource", Refresh::Off(None), body))
 }
 
-fn around_the_drift(status: &Status, stack: &str, key: &Key, it: &Standing) -> [Html; 2] {
+fn around_the_drift(
+    status: &WatchStatus,
+    stack: &str,
+    key: &Key,
+    it: &ResourceStatus,
+) -> [Html; 2] {
     let advice = status.how_to_release.as_deref();
     let said = match told(status, it) {
         Some(error) => items::error(&error),
@@ -57,11 +61,11 @@ fn around_the_drift(status: &Status, stack: &str, key: &Key, it: &Standing) -> [
         section("Status", Html::from_iter([said, attempts])),
     );
     let cases = status.cases.iter().filter(|case| case.resource == *key);
-    let linked = |is_linked: &dyn Fn(&Key, &Standing) -> bool| {
+    let linked = |is_linked: &dyn Fn(&Key, &ResourceStatus) -> bool| {
         let mut found =
             Vec::from_iter(status.resources.iter().filter(|(key, it)| is_linked(key, it)));
         found.sort_by_key(|(_, it)| it.health);
-        let entry = |(key, it): &(&Key, &Standing)| {
+        let entry = |(key, it): &(&Key, &ResourceStatus)| {
             html!("<li>{} {}</li>", name(stack, key), badge(it.health, &word(it.health)))
         };
         let entries = Html::from_iter(found.iter().take(MOST_LINKED).map(entry));

@@ -5,22 +5,19 @@ mod opening;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex};
 
-use delonix_plan::{Code, Diagnostic, FaultType, Key};
+use delonix_model::{Code, Diagnostic, FaultType, Key, timestamp};
+use delonix_state::{CASE_SPACES, Result, Space, Store};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::notice::Notice;
 use super::subject::clip;
-use super::{Attempt, Case, Ending, How, Sighting, Subject};
-use crate::history::timestamp;
-use crate::state::{Result, Space, Store};
-use crate::watch::Notice;
+use super::{Case, CaseInput, Ending, How, PastAttempt, Subject};
 
-/// By resource; by id; by id. They hold no sensitive value.
-pub const SPACES: [&str; 3] = [FAILURES, OPEN, PAST];
-const FAILURES: &str = "/failures";
-const OPEN: &str = "/cases";
-const PAST: &str = "/past-cases";
+const FAILURES: &str = CASE_SPACES[0];
+const OPEN: &str = CASE_SPACES[1];
+const PAST: &str = CASE_SPACES[2];
 
 const KEPT_CASES: usize = 500;
 const KEPT_ATTEMPTS: usize = 10;
@@ -31,7 +28,7 @@ struct Failures {
     /// Of the spec that they were met with.
     digest: String,
     counts: BTreeMap<FaultType, u32>,
-    attempts: Vec<Attempt>,
+    attempts: Vec<PastAttempt>,
 }
 
 pub struct Ledger<'a> {
@@ -77,7 +74,7 @@ impl<'a> Ledger<'a> {
     pub async fn turn(stack: &str) -> tokio::sync::OwnedMutexGuard<()> {
         static TURNS: Mutex<BTreeMap<String, Arc<tokio::sync::Mutex<()>>>> =
             Mutex::new(BTreeMap::new());
-        let turn = crate::locked(&TURNS).entry(stack.into()).or_default().clone();
+        let turn = delonix_model::locked(&TURNS).entry(stack.into()).or_default().clone();
         turn.lock_owned().await
     }
 
@@ -118,9 +115,9 @@ impl<'a> Ledger<'a> {
         !self.unsaved.is_empty()
     }
 
-    pub fn note(&mut self, seen: &Sighting) -> Result<()> {
+    pub fn note(&mut self, seen: &CaseInput) -> Result<()> {
         let (key, name) = (&seen.key, seen.key.to_string());
-        let attempt = Attempt {
+        let attempt = PastAttempt {
             time: timestamp(),
             action: seen.action,
             fault: seen.fault,
@@ -177,7 +174,7 @@ impl<'a> Ledger<'a> {
         &mut self,
         key: &Key,
         how: impl Fn(&Case) -> Option<How>,
-        now: Option<(&Subject, &Attempt)>,
+        now: Option<(&Subject, &PastAttempt)>,
     ) -> Result<()> {
         for mut case in self.open.remove(key).unwrap_or_default() {
             let Some(how) = how(&case) else {

@@ -1,18 +1,21 @@
 //! What needs a person: counts of failures, and the cases that they open.
 
 mod ledger;
+mod notice;
 mod similar;
 mod subject;
 
 use std::collections::BTreeMap;
 
-use delonix_plan::{Action, FaultType, Gating, Key, Policies};
+use delonix_model::{FaultType, Gating, Key, Policies, Remedy};
+use delonix_plan::Action;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) use self::ledger::Ledger;
-pub use self::ledger::SPACES;
-pub(crate) use self::subject::idle_signals;
+pub use self::ledger::Ledger;
+pub use self::notice::{Notice, Topic};
+pub use self::subject::idle_signals;
+pub(crate) use self::subject::{held, with_cases};
 
 /// Stored as JSON. A field may be added, with a default; none may change its meaning.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +29,8 @@ pub struct Case {
     pub failure: String,
     /// What the error says to do.
     pub help: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<Remedy>,
     pub fault_type: Option<FaultType>,
     /// In a row, when its tier was reached.
     pub failures: u32,
@@ -39,7 +44,7 @@ pub struct Case {
     /// Whether the resource waits for `release`.
     pub held: bool,
     pub subject: Subject,
-    pub attempts: Vec<Attempt>,
+    pub attempts: Vec<PastAttempt>,
     /// The most alike first.
     pub similar: Vec<Precedent>,
     pub ending: Option<Ending>,
@@ -56,7 +61,7 @@ pub struct Subject {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Attempt {
+pub struct PastAttempt {
     pub time: String,
     pub action: Action,
     /// `None` for a success.
@@ -103,7 +108,7 @@ pub struct SpecChange {
 
 /// What a pass has to tell the ledger of one resource.
 #[derive(Clone)]
-pub(crate) struct Sighting {
+pub struct CaseInput {
     pub key: Key,
     pub subject: Subject,
     pub policies: Policies,
@@ -111,6 +116,7 @@ pub(crate) struct Sighting {
     pub fault: Option<FaultType>,
     pub detail: String,
     pub help: Option<String>,
+    pub remedy: Option<Remedy>,
     pub signals: BTreeMap<String, bool>,
     /// The situations that are to have a case.
     pub raised: Vec<String>,
@@ -118,7 +124,7 @@ pub(crate) struct Sighting {
 }
 
 impl Case {
-    pub(crate) fn was_released(&self) -> bool {
+    pub fn was_released(&self) -> bool {
         self.ending.as_ref().is_some_and(|it| it.how == How::Released)
     }
 

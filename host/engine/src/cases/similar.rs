@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use delonix_plan::{Feature, Similarity};
+use delonix_model::{Feature, Similarity};
 use serde_json::Value;
 
 use super::{Case, Precedent};

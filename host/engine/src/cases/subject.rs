@@ -4,76 +4,54 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use delonix_expr::{Condition, Output, Reference, Resolved, follow};
-use delonix_plan::{Action, Code, Diagnostic, Policies};
+use delonix_manifest::marked_pointers;
+use delonix_model::{Code, Diagnostic, Policies};
+use delonix_plan::Action;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{Sighting, SpecChange, Subject};
-use crate::Outcome;
-use crate::survey::{Item, Survey, marked_pointers};
-use crate::view::{Form, view};
+use super::{Case, CaseInput, SpecChange, Subject};
+use crate::assess::{Assessment, Item};
+use crate::link::{Linked, Resource};
+use crate::stack::Stack;
+use crate::view::{SpecForm, view};
 
 const LONGEST: usize = 300;
 const ROOTS: &[&str] = &["spec", "self", "fault"];
 
-impl Survey {
+impl Assessment {
     /// The Kind's own, under those of `delonix.yaml`.
-    pub(crate) fn policies_of(&self, item: &Item) -> Policies {
+    pub fn policies_of(&self, item: &Item) -> Policies {
         let own = item.kind.as_ref().and_then(|kind| Policies::of(&kind.facts().extras).ok());
-        let given = self.project.config.policies.get(&item.key.kind).cloned();
+        let given = self.stack().policies.get(&item.key.kind).cloned();
         given.unwrap_or_default().over(own.unwrap_or_default())
     }
 
-    /// `None` if that takes the state's key, and the run has none.
-    pub(crate) fn spec_digest(&self, item: &Item) -> Option<String> {
-        let Some(declared) = &item.declared else { return Some(String::new()) };
-        let text = declared.spec.text();
-        let was_sensitive = declared.is_restored && !item.was_sensitive.is_empty();
-        match was_sensitive
-            || !marked_pointers(&declared.spec.to_value(), declared.kind.schema.marks()).is_empty()
-        {
-            true => self.store.digest(&item.key, text),
-            false => Some(hex::encode(Sha256::digest(text))),
-        }
-    }
-
     fn subject(&self, item: &Item, policies: &Policies) -> Subject {
-        let spec = view(self, item, Form::Normal).spec;
+        let spec = view(self, item, SpecForm::Normal).spec;
         let features = policies.cbr.iter().flat_map(|cbr| &cbr.features).map(|feature| {
             let value = feature.source.split('.').skip(1).fold(&spec, |value, step| &value[step]);
             (feature.name.clone(), brief(value))
         });
         let fields = spec.as_object().into_iter().flatten();
         Subject {
-            digest: self.spec_digest(item).unwrap_or_default(),
+            digest: spec_digest(self.stack(), item, !item.was_sensitive.is_empty())
+                .unwrap_or_default(),
             features: features.collect(),
             spec: fields.map(|(name, value)| (name.clone(), brief(value))).collect(),
         }
     }
 
-    /// What a person's run has to tell the ledger: the resources with cases that it put right.
-    pub(crate) fn cured(&self) -> Vec<Sighting> {
-        let is_cured = |item: &&Item| {
-            let is_done =
-                item.outcome.map_or(item.verdict.action == Action::Noop, |it| it == Outcome::Done);
-            item.has_case && is_done && !self.is_watching
-        };
-        self.shown()
-            .filter(is_cured)
-            .map(|item| self.sighting(item, &self.policies_of(item), true, String::new()))
-            .collect()
-    }
-
-    pub(crate) fn sighting(
+    pub fn sighting(
         &self,
         item: &Item,
+        action: Action,
         policies: &Policies,
         succeeded: bool,
         detail: String,
-    ) -> Sighting {
-        let action = item.shown().action;
+    ) -> CaseInput {
         let outcome = json!({"succeeded": succeeded, "action": action, "detail": detail});
-        Sighting {
+        CaseInput {
             key: item.key.clone(),
             subject: self.subject(item, policies),
             signals: self.signals(item, policies, outcome),
@@ -81,6 +59,7 @@ impl Survey {
             is_gone: item.is_orphan() && item.record.is_none(),
             fault: None,
             help: None,
+            remedy: None,
             raised: Vec::new(),
             action,
             detail,
@@ -99,7 +78,7 @@ impl Survey {
         policies.cbr.iter().flat_map(|cbr| &cbr.outcome_signals).filter_map(holds).collect()
     }
 
-    pub(crate) fn correlation_key(&self, item: &Item, template: &Value) -> String {
+    pub fn correlation_key(&self, item: &Item, template: &Value) -> String {
         match template {
             Value::Null => item.key.to_string(),
             _ => fill(template, &self.scope(item)).to_string(),
@@ -107,10 +86,37 @@ impl Survey {
     }
 
     fn scope(&self, item: &Item) -> Value {
-        let shown = view(self, item, Form::Normal);
+        let shown = view(self, item, SpecForm::Normal);
         let (name, namespace) = (&item.key.name, &item.key.namespace);
-        let own = json!({"name": name, "namespace": namespace, "id": shown.id, "outputs": shown.outputs, "stack": self.stack});
+        let own = json!({"name": name, "namespace": namespace, "id": shown.id, "outputs": shown.outputs, "stack": self.stack().name});
         json!({"spec": shown.spec, "self": own})
+    }
+}
+
+/// The resources that have an open case.
+pub(crate) fn with_cases(linked: &Linked, cases: &[Case]) -> BTreeSet<usize> {
+    cases.iter().filter_map(|case| linked.graph.names.exact(&case.resource)).collect()
+}
+
+/// Those that a case holds, each with that case. A changed spec lifts a hold.
+pub(crate) fn held(linked: &Linked, cases: &[Case]) -> Vec<(usize, u64)> {
+    let held = |case: &Case| {
+        let index = linked.graph.names.exact(&case.resource)?;
+        let (resource, record) = &linked.resources[index];
+        let was_sensitive = record.as_ref().is_some_and(|record| !record.sensitive.is_empty());
+        let digest = spec_digest(&linked.graph.stack, resource, was_sensitive);
+        case.holds(digest.as_deref()).then_some((index, case.id))
+    };
+    cases.iter().filter_map(held).collect()
+}
+
+/// `None` if that takes the state's key, and the run has none.
+fn spec_digest(stack: &Stack, resource: &Resource, was_sensitive: bool) -> Option<String> {
+    let Some(declared) = &resource.declared else { return Some(String::new()) };
+    let marked = marked_pointers(&declared.spec.to_value(), declared.kind.schema.marks());
+    match declared.is_restored && was_sensitive || !marked.is_empty() {
+        true => stack.store.digest(&resource.key, declared.spec.text()),
+        false => Some(hex::encode(Sha256::digest(declared.spec.text()))),
     }
 }
 
@@ -131,7 +137,7 @@ fn signal(written: &Value) -> Result<Condition, String> {
 }
 
 /// A warning for each outcome signal that the host cannot evaluate.
-pub(crate) fn idle_signals(kind: &str, policies: &Policies) -> Vec<Diagnostic> {
+pub fn idle_signals(kind: &str, policies: &Policies) -> Vec<Diagnostic> {
     let warn = |(name, written)| {
         let why = signal(written).err()?;
         let problem = format!("the outcome signal `{name}` of {kind} is not evaluated: {why}");

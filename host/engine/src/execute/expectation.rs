@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use delonix_plan::{Addition, Diff, Fault, Observed, Packed, Rules, Target, overlay};
+use delonix_model::{Addition, Fault, Kind, Observed, Packed, Target, overlay};
+use delonix_plan::{Diff, Rules};
 use serde_json::Value;
 
 use super::removal::look;
-use crate::kinds::Kind;
-use crate::survey::Item;
+use crate::assess::Item;
 
 /// In milliseconds, about five seconds in all.
 const PAUSES: [u64; 6] = [100, 200, 400, 800, 1500, 2000];
@@ -52,7 +52,7 @@ impl Expectation {
         kind: &Kind,
         answer: &mut Observed,
     ) -> Result<Vec<String>, Fault> {
-        let rules = Rules { ignore: &self.ignored, ..kind.rules() };
+        let rules = Rules { ignore: &self.ignored, ..Rules::of(kind) };
         let is_as_wanted = |found: &Observed| {
             let wanted = &self.wanted;
             found.drift.is_none() && rules.diff(wanted, &found.fields, Some(wanted)).is_empty()

@@ -3,16 +3,16 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
-use delonix_plan::{Change, Consent, Intent, Key, Observed, Reach, Record, Target, Verb};
-use delonix_sandbox::{Attempt, Progress, UsedEndpoints};
+use delonix_model::{
+    Attempt, Change, Intent, Key, Kind, LifecycleSupport, Observed, Progress, Record, Target, Verb,
+    locked,
+};
+use delonix_plan::Consent;
+use delonix_state::{Store, fault};
 
 use super::expectation::Expectation;
-use super::recording::identified;
 use super::removal::Removal;
-use crate::kinds::Kind;
-use crate::locked;
-use crate::state::{Store, fault};
-use crate::survey::Survey;
+use crate::assess::{Assessment, Learnt, identified};
 
 /// Runs by itself, beside the others.
 pub(super) struct Job {
@@ -27,22 +27,9 @@ enum Task {
     Remove(Box<Removal>),
 }
 
-pub(super) enum Ending {
+pub(super) enum JobResult {
     Converged(Attempt<Observed>, Learnt),
     Removed(Attempt<()>),
-}
-
-/// What a change has shown, beside its Kind's answer.
-#[derive(Default)]
-pub(super) struct Learnt {
-    /// The id that a checkpoint stored.
-    pub id: Option<String>,
-    /// See [`Record::accepted`].
-    pub accepted: bool,
-    /// The Kind's names for the endpoints that it used.
-    pub endpoints: BTreeSet<String>,
-    /// The fields that were to be taken away, and still have their values.
-    pub kept: Vec<String>,
 }
 
 impl Job {
@@ -50,8 +37,8 @@ impl Job {
         self.record.clone()
     }
 
-    pub fn converge(survey: &Survey, index: usize) -> Option<Self> {
-        let (item, change) = (&survey.items[index], survey.change(index));
+    pub fn converge(assessment: &Assessment, index: usize) -> Option<Self> {
+        let (item, change) = (&assessment[index], assessment.change(index));
         let (fields, target) = (item.fields_to_record(), &change.target);
         let mut record = match (&item.record, change.verb) {
             (Some(record), Verb::Update) => {
@@ -64,7 +51,7 @@ impl Job {
             Verb::Adopt | Verb::Update => Intent::Change(fields),
         });
         let mut earlier = std::mem::take(&mut record.sensitive);
-        let mut record = survey.describe(index, target.id.clone(), record);
+        let mut record = assessment.describe(index, target.id.clone(), record);
         earlier.retain(|at| !record.sensitive.contains(at));
         record.sensitive.extend(earlier);
         let kind = item.kind.clone()?;
@@ -73,9 +60,10 @@ impl Job {
     }
 
     /// `None` if the resource is only to be forgotten.
-    pub fn remove(survey: &Survey, index: usize, consent: &Consent) -> Option<Self> {
-        let item = &survey.items[index];
-        let kind = item.kind.clone().filter(|kind| *kind.facts().reach() == Reach::Full)?;
+    pub fn remove(assessment: &Assessment, index: usize, consent: &Consent) -> Option<Self> {
+        let item = &assessment[index];
+        let kind =
+            item.kind.clone().filter(|kind| *kind.facts().reach() == LifecycleSupport::Full)?;
         let mut record =
             item.record.clone().filter(|_| item.declared.is_some() || !item.verdict.on_paper)?;
         // An earlier intent says more: what may have been written, and whether it is ours.
@@ -86,7 +74,7 @@ impl Job {
         let has_successor = item.declared.is_some() && item.unknown.is_empty();
         let successor = has_successor.then(|| item.wanted.fields.clone());
         let removal = Removal {
-            target: Target { successor, ..survey.target(index) },
+            target: Target { successor, ..assessment.target(index) },
             checked_id: record.id.clone().or_else(|| item.observed.as_ref()?.id.clone()),
             is_named: consent.names(&item.key),
             was_seen,
@@ -95,7 +83,7 @@ impl Job {
     }
 
     /// Once the lock is lost another run may begin, so the call to the Kind is cancelled.
-    pub async fn run(self, store: Arc<dyn Store>) -> Ending {
+    pub async fn run(self, store: Arc<dyn Store>) -> JobResult {
         let removes = matches!(self.task, Task::Remove(_));
         let lost = tokio::select! {
             biased;
@@ -103,24 +91,26 @@ impl Job {
             ending = self.call(store.clone()) => return ending,
         };
         match removes {
-            true => Ending::Removed(Attempt { result: Err(lost), wrote: true }),
+            true => JobResult::Removed(Attempt { result: Err(lost), wrote: true }),
             false => {
-                Ending::Converged(Attempt { result: Err(lost), wrote: true }, Learnt::default())
+                JobResult::Converged(Attempt { result: Err(lost), wrote: true }, Learnt::default())
             }
         }
     }
 
-    async fn call(self, store: Arc<dyn Store>) -> Ending {
+    async fn call(self, store: Arc<dyn Store>) -> JobResult {
         let Self { kind, record, task } = self;
         let timeout = record.metadata.lifecycle.timeout.map(|period| period.0);
         match task {
             Task::Converge(change, expectation) => {
-                let (saved, used) =
-                    (Arc::new(Mutex::new(record.clone())), UsedEndpoints::default());
+                let (saved, used) = (
+                    Arc::new(Mutex::new(record.clone())),
+                    Arc::<Mutex<BTreeSet<String>>>::default(),
+                );
                 let (stack, key) = (change.target.stack.clone(), change.target.key.clone());
-                let checkpoint = checkpoint(store, stack, key, kind.clone(), saved.clone());
-                let plugin = kind.plugin.noting(&used);
-                let mut attempt = plugin.converge(*change, timeout, checkpoint).await;
+                let checkpoint =
+                    checkpoint(store, stack, key, kind.clone(), saved.clone(), used.clone());
+                let mut attempt = kind.handle.converge(*change, timeout, checkpoint).await;
                 let mut kept = Vec::new();
                 if let Ok(answer) = &mut attempt.result {
                     match expectation.await_shown(&kind, answer).await {
@@ -130,27 +120,32 @@ impl Job {
                 }
                 let Record { id, accepted, intent, .. } = locked(&saved).clone();
                 let id = id.filter(|id| record.id.as_ref() != Some(id) || intent != record.intent);
-                Ending::Converged(
+                JobResult::Converged(
                     attempt,
                     Learnt { id, accepted, endpoints: locked(&used).clone(), kept },
                 )
             }
-            Task::Remove(removal) => Ending::Removed(removal.run(&kind, &record, timeout).await),
+            Task::Remove(removal) => JobResult::Removed(removal.run(&kind, &record, timeout).await),
         }
     }
 }
 
-/// Stores a change's progress in `record`, and in the state.
+/// Stores a change's progress in `record` and in the state, and its endpoints in `used`.
 fn checkpoint(
     store: Arc<dyn Store>,
     stack: String,
     key: Key,
     kind: Arc<Kind>,
     record: Arc<Mutex<Record>>,
-) -> delonix_sandbox::Checkpoint {
+    used: Arc<Mutex<BTreeSet<String>>>,
+) -> delonix_model::Checkpoint {
     Box::new(move |progress| {
         let mut stored = locked(&record);
         let next = match (progress, &stored.id) {
+            (Progress::Endpoint(name), _) => {
+                locked(&used).insert(name.into());
+                return Ok(());
+            }
             (Progress::Id(id), Some(held)) if held != id && !stored.renaming => {
                 return Err(format!("the id is {held}, and cannot become {id}"));
             }

@@ -1,407 +1,114 @@
-//! Carrying out a plan: in dependency order, in parallel, and with an intent before each change.
+//! The last two stages: approving a plan, and carrying it out.
 
+mod executor;
 mod expectation;
-mod fallout;
 mod job;
-mod outcome;
-mod recording;
+mod outcomes;
 mod removal;
 mod schedule;
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
-use std::sync::Arc;
+use delonix_model::{Diagnostic, Errors};
+use delonix_state::{HOST, Sealed, Store};
 
-use delonix_plan::{Action, Code, Consent, Diagnostic, Errors, Record, Step};
-use tokio::task::JoinSet;
+use self::executor::{Executor, Stop};
+pub use self::outcomes::Outcomes;
+use crate::assess::Overlay;
+use crate::check::Plan;
+use crate::history::History;
+use crate::outcome::Event;
+use crate::report::Report;
+use crate::request::Goal;
+use crate::stack::Stack;
 
-use self::job::{Ending, Job};
-use crate::report::{Event, Outcome};
-use crate::state::Store;
-use crate::survey::{Item, Stage, Survey, Turn};
+/// A plan with nothing in it that is refused. Nothing else can be carried out.
+struct Approved(Plan);
 
-pub(crate) type Stop = Option<tokio::sync::watch::Receiver<bool>>;
-
-pub(crate) struct Executor<'a> {
-    survey: &'a mut Survey,
-    store: Arc<dyn Store>,
-    consent: &'a Consent,
-    notify: &'a (dyn Fn(Event) + Sync),
-
-    steps: Vec<Step>,
-    followers: Vec<Vec<usize>>,
-    /// For each step: how many it still waits for, and whether a failure has ruled it out.
-    waiting: Vec<usize>,
-    blocked: Vec<bool>,
-    /// By item, the step that removes it ahead of its create, until that step begins.
-    early_removals: HashMap<usize, usize>,
-    /// For each item: whether this run has changed it, or what it tells its dependents.
-    changed: Vec<bool>,
-    /// The Kinds of those.
-    changed_kinds: BTreeSet<String>,
-
-    /// Steps whose turn has come, and those of them that need a call to their Kind.
-    ready: Vec<usize>,
-    queue: VecDeque<usize>,
-    /// Each with its step, and the record from before its intent.
-    running: JoinSet<(usize, Option<Record>, Ending)>,
-    /// Items whose record is not stored yet.
-    unsaved: BTreeSet<usize>,
+/// How an apply is to go.
+pub struct Execution<'a> {
+    /// The most changes at once.
+    pub parallel: usize,
+    pub notify: &'a (dyn Fn(Event) + Sync),
+    pub stop: Stop,
 }
 
-impl<'a> Executor<'a> {
-    pub fn new(
-        survey: &'a mut Survey,
-        store: Arc<dyn Store>,
-        consent: &'a Consent,
-        notify: &'a (dyn Fn(Event) + Sync),
-    ) -> Self {
-        let mut unsaved = BTreeSet::from_iter(survey.settle_moves());
-        // Another pass may be changing what is not due in this one.
-        let is_ours = |&index: &usize| !survey.is_watching || survey.items[index].turn == Turn::Due;
-        unsaved.extend(survey.upgraded.iter().copied().filter(is_ours));
-        let steps = schedule::steps(survey, consent);
-        let mut followers = vec![Vec::new(); steps.len()];
-        for (index, step) in steps.iter().enumerate() {
-            step.waits_for.iter().for_each(|&leader| followers[leader].push(index));
-        }
-        // The first steps settle one item each.
-        let separate =
-            steps.iter().enumerate().skip(survey.items.len()).filter(|(_, it)| it.removal);
-        Self {
-            early_removals: separate.map(|(index, step)| (step.node, index)).collect(),
-            waiting: steps.iter().map(|step| step.waits_for.len()).collect(),
-            blocked: vec![false; steps.len()],
-            changed: vec![false; survey.items.len()],
-            changed_kinds: BTreeSet::new(),
-            ready: (0..steps.len()).filter(|&step| steps[step].waits_for.is_empty()).collect(),
-            queue: VecDeque::new(),
-            running: JoinSet::new(),
-            unsaved,
-            survey,
-            store,
-            consent,
-            notify,
-            steps,
-            followers,
+impl Execution<'_> {
+    /// One change at a time, with no one told.
+    pub const SERIAL: Self = Self { parallel: 1, notify: &|_| {}, stop: None };
+}
+
+impl Plan {
+    /// Changes nothing if anything is refused. The plan must have been made under the state's lock.
+    pub async fn apply(self, execution: Execution<'_>) -> Outcomes {
+        match approve(self) {
+            Ok(approved) => apply(approved, execution).await,
+            Err(refused) => *refused,
         }
     }
 
-    /// Once `stop` is true, no change begins.
-    ///
-    /// Fails only if the state does. A resource's failure is left with its item.
-    pub async fn run(mut self, parallel: usize, unsaved: Vec<usize>, stop: &Stop) -> Errors {
-        self.unsaved.extend(unsaved);
-        self.foresee_failures();
-        let mut errors = Errors::new();
-        loop {
-            while !self.ready.is_empty() {
-                self.take_up_ready().await;
-            }
-            let mut starting = Vec::new();
-            let goes_on = errors.is_empty() && stop.as_ref().is_none_or(|stop| !*stop.borrow());
-            while goes_on && self.running.len() + starting.len() < parallel.max(1) {
-                let Some(step) = self.queue.pop_front() else { break };
-                starting.extend(self.begin(step));
-            }
-            // One commit holds the new intents and the outcomes that allowed them.
-            match self.commit().await {
-                Ok(()) => starting.into_iter().for_each(|start| self.spawn(start)),
-                Err(error) if errors.is_empty() => errors.push(error),
-                Err(_) => {}
-            }
-            if !self.ready.is_empty() {
-                continue;
-            }
-            let Some(first) = self.running.join_next().await else { break };
-            let mut next = Some(first);
-            while let Some(joined) = next {
-                match joined {
-                    Ok((step, before, ending)) => self.conclude(step, before, ending),
-                    Err(error) => {
-                        errors.push(Diagnostic::new(Code::ChangeFailed, error.to_string()))
-                    }
-                }
-                next = self.running.try_join_next();
-            }
-        }
-        if errors.is_empty() {
-            self.unsaved.extend(self.survey.confirm_new().await);
-            errors.extend(self.commit().await.err());
-        }
-        for item in self.survey.items.iter_mut().filter(|item| item.verdict.action.is_change()) {
-            item.outcome.get_or_insert(Outcome::Skipped);
-        }
-        errors
-    }
-
-    async fn take_up_ready(&mut self) {
-        let mut ready = std::mem::take(&mut self.ready);
-        for barrier in Vec::from_iter(ready.extract_if(.., |step| self.steps[*step].barrier)) {
-            self.release_followers(barrier);
-        }
-        let stale = ready.iter().filter(|&&step| self.is_stale(step));
-        let stale: Vec<_> = stale.map(|&step| self.steps[step].node).collect();
-        for &index in &stale {
-            // Once a change was due it has a result, even if nothing turns out to be needed.
-            let item = &mut self.survey.items[index];
-            (item.surprised, item.problem) = (false, None);
-            item.was_due |= item.verdict.action.is_change();
-        }
-        self.survey.replan(&stale).await;
-        self.unsaved.extend(self.survey.settle_moves());
-        ready.into_iter().for_each(|step| self.take_up(step));
-    }
-
-    fn is_stale(&self, step: usize) -> bool {
-        let Step { node, removal, .. } = self.steps[step];
-        let item = &self.survey.items[node];
-        let inputs_changed = || {
-            item.after.iter().any(|&source| self.changed[source])
-                || item.after_kinds().iter().any(|kind| self.changed_kinds.contains(kind))
-        };
-        let is_open = !removal
-            && !item.left_out
-            && item.turn == Turn::Due
-            && !self.blocked[step]
-            && item.stage != Stage::Settled;
-        is_open
-            && match item.problem {
-                // What changed may be what kept it from being read, as a wrong credential does.
-                Some(_) => !item.is_outdated() && inputs_changed(),
-                None => {
-                    !item.unknown.is_empty()
-                        || item.verdict.displaces.is_some()
-                        || item.vacated.as_ref().is_some_and(|verdict| verdict.adopts)
-                        || inputs_changed()
-                }
-            }
-    }
-
-    fn take_up(&mut self, step: usize) {
-        let Step { node: index, removal, .. } = self.steps[step];
-        let item = &self.survey.items[index];
-        if self.is_passed_over(step) {
-            return self.finish(step, Outcome::Done);
-        } else if self.blocked[step] || item.turn.blocks() {
-            return self.finish(step, Outcome::Skipped);
-        } else if item.problem.is_some() {
-            return self.finish(step, Outcome::Failed);
-        } else if let Some(error) = self.objection(step) {
-            return self.fail(step, error);
-        }
-        let needs_kind = match removal {
-            true => item.must_remove(),
-            false => {
-                item.must_remove() || item.verdict.action.is_change() && !item.verdict.on_paper
-            }
-        };
-        if needs_kind {
-            return self.queue.push_back(step);
-        }
-        if !removal {
-            self.changed[index] |= item.surprised;
-            let record = Some(self.survey.settled_record(index));
-            if record != item.record {
-                self.store_record(index, record);
-            }
-        }
-        self.finish(step, Outcome::Done);
-    }
-
-    /// Planning again may not make a change more destructive than what was allowed.
-    fn objection(&self, step: usize) -> Option<Diagnostic> {
-        let Step { node: index, removal, .. } = self.steps[step];
-        let item = &self.survey.items[index];
-        if let Some(holder) = item.verdict.displaces.as_ref().filter(|_| !removal) {
-            return Some(
-                item.error(Code::DuplicateId, format!("claims the id that {holder} holds")),
-            );
-        } else if !removal && !item.unknown.is_empty() {
-            return Some(item.error(Code::BadReference, "uses an output that never became known"));
-        }
-        let refusal = self.consent.refusals(&item.key, &item.verdict, &item.lifecycle()).pop()?;
-        Some(item.locate(Diagnostic { code: Code::Escalated, ..refusal }))
-    }
-
-    /// Notes the intent of a step's next call, unless only the state has to change.
-    fn begin(&mut self, step: usize) -> Option<(usize, Option<Record>, Job)> {
-        if self.blocked[step] {
-            self.finish(step, Outcome::Skipped);
-            return None;
-        }
-        let index = self.steps[step].node;
-        self.early_removals.remove(&index);
-        if self.survey.items[index].moved_to.is_some() {
-            // A document has turned out to describe it since it was queued.
-            self.finish(step, Outcome::Done);
-            return None;
-        }
-        self.survey.items[index].stage = Stage::Changing;
-        let item = &self.survey.items[index];
-        (self.notify)(Event::Started(&item.key, item.verdict.action));
-        let before = item.record.clone();
-        let job = if item.must_remove() {
-            if item.record.is_none() {
-                self.survey.take_over(index);
-            }
-            self.removal(index)
-        } else {
-            Job::converge(self.survey, index)
-        };
-        match &job {
-            Some(job) => self.store_record(index, Some(job.intent())),
-            None => self.removed(step),
-        }
-        Some((step, before, job?))
-    }
-
-    /// `None` if the resource is only to be forgotten.
-    fn removal(&mut self, index: usize) -> Option<Job> {
-        let Some(forget) = self.survey.spare(index) else {
-            return Job::remove(self.survey, index, self.consent);
-        };
-        let item = &mut self.survey.items[index];
-        if item.declared.is_none() {
-            item.verdict = forget;
-        }
-        None
-    }
-
-    fn spawn(&mut self, (step, before, job): (usize, Option<Record>, Job)) {
-        let store = self.store.clone();
-        self.running.spawn(async move { (step, before, job.run(store).await) });
-    }
-
-    fn conclude(&mut self, step: usize, before: Option<Record>, ending: Ending) {
-        let index = self.steps[step].node;
-        self.unsaved.insert(index);
-        let (fault, wrote, doing) = match ending {
-            Ending::Removed(attempt) => match attempt.result {
-                Ok(()) => return self.removed(step),
-                Err(fault) if self.survey.items[index].verdict.action == Action::Replace => {
-                    (fault, attempt.wrote, "could not be replaced")
-                }
-                Err(fault) => (fault, attempt.wrote, "could not be removed"),
-            },
-            Ending::Converged(attempt, learnt) => {
-                let wrote = attempt.wrote || learnt.id.is_some();
-                let kept = learnt.kept.clone();
-                let checkpointed = self.survey.learn(index, learnt, attempt.result.is_ok());
-                let done = |answer| self.survey.converged(index, answer, &kept);
-                match checkpointed.map(|()| attempt.result.map(done)) {
-                    Ok(Ok(Ok(()))) => {
-                        self.changed[index] = true;
-                        return self.finish(step, Outcome::Done);
-                    }
-                    Err(error) | Ok(Ok(Err(error))) => return self.fail(step, error),
-                    Ok(Err(fault)) => (fault, wrote, "could not be applied"),
-                }
-            }
-        };
-        // After a write the intent stays, so that the next run looks before it acts.
-        if !wrote {
-            self.survey.remember(index, before);
-        }
-        if fault.code == Some(Code::NeedsReplace) && self.turn_to_replace(index) {
-            return self.ready.push(step);
-        }
-        let fault = match fault.code {
-            Some(Code::NeedsReplace) => fault.with_help(how_to_replace(&self.survey.items[index])),
-            _ => fault,
-        };
-        self.fail(step, self.survey.items[index].fault(fault, Code::ChangeFailed, doing));
-    }
-
-    /// Makes a replace of an update that its server will not make in place, if a replace is allowed.
-    fn turn_to_replace(&mut self, index: usize) -> bool {
-        let item = &mut self.survey.items[index];
-        if std::mem::replace(&mut item.is_immutable, true) {
-            return false;
-        }
-        let update = item.verdict.clone();
-        self.survey.decide(index);
-        let item = &mut self.survey.items[index];
-        // The plan has not said that anything would be lost.
-        let is_allowed = item.verdict.action == Action::Replace
-            && item.verdict.loss.is_none()
-            && self.consent.refusals(&item.key, &item.verdict, &item.lifecycle()).is_empty();
-        if !is_allowed {
-            item.verdict = update;
-        }
-        is_allowed
-    }
-
-    fn removed(&mut self, step: usize) {
-        let Step { node: index, removal, .. } = self.steps[step];
-        self.store_record(index, None);
-        let item = &mut self.survey.items[index];
-        if item.declared.is_none() {
-            return self.finish(step, Outcome::Done);
-        }
-        let verdict = item.verdict.clone();
-        (item.observed, item.moved_from) = (item.successor.take().map(|found| *found), None);
-        item.observed.take_if(|_| !verdict.adopts);
-        item.vacated.get_or_insert(Box::new(verdict));
-        self.survey.decide(index);
-        if removal { self.finish(step, Outcome::Done) } else { self.ready.push(step) }
-    }
-
-    fn fail(&mut self, step: usize, error: Diagnostic) {
-        self.survey.items[self.steps[step].node].problem = Some(Box::new(error));
-        self.finish(step, Outcome::Failed);
-    }
-
-    fn finish(&mut self, step: usize, outcome: Outcome) {
-        let Step { node, removal, .. } = self.steps[step];
-        let item = &mut self.survey.items[node];
-        let goes_on = removal && item.declared.is_some() && outcome == Outcome::Done;
-        if !goes_on && item.stage != Stage::Settled {
-            item.stage = Stage::Settled;
-            if item.was_due || item.vacated.is_some() || item.verdict.action.is_change() {
-                item.outcome = Some(outcome);
-                (self.notify)(Event::Finished(&item.key, item.shown().action, outcome));
-            }
-        }
-        if self.changed[node] && !self.changed_kinds.contains(&item.key.kind) {
-            self.changed_kinds.insert(item.key.kind.clone());
-        }
-        self.early_removals.remove(&node);
-        if outcome != Outcome::Done {
-            self.block_followers(step);
-        }
-        self.release_followers(step);
-    }
-
-    fn release_followers(&mut self, step: usize) {
-        for &follower in &self.followers[step] {
-            self.waiting[follower] -= 1;
-            if self.waiting[follower] == 0 {
-                self.ready.push(follower);
-            }
-        }
-    }
-
-    fn store_record(&mut self, index: usize, record: Option<Record>) {
-        self.survey.remember(index, record);
-        self.unsaved.insert(index);
-    }
-
-    async fn commit(&mut self) -> Result<(), Diagnostic> {
-        if self.unsaved.is_empty() {
-            return Ok(());
-        }
-        let items =
-            std::mem::take(&mut self.unsaved).into_iter().map(|index| &self.survey.items[index]);
-        let records: Vec<_> = items.map(|item| (item.key.clone(), item.record.clone())).collect();
-        let (store, stack) = (self.store.clone(), self.survey.stack.clone());
-        crate::blocking(move || store.write(&stack, &records)).await
+    /// Ties the resource that the request named to its id, and gives its row. Changes only the state.
+    pub async fn import(self) -> Result<Report, Errors> {
+        let (stack, mut overlay) = (self.stack().clone(), Overlay::new(self.assessment));
+        let imported = overlay.import().await.map_err(|error| stack.scrub(error.into()))?;
+        let records = Vec::from_iter(imported.map(|(key, record)| (key, Some(record))));
+        let mut report = Report::of(&overlay, &[], &self.warnings);
+        report.rows.retain(|row| records.iter().any(|(key, _)| *key == row.key));
+        report.errors.clear();
+        note_name(&stack).await?;
+        stack
+            .with_store(move |store, stack| History { store, stack }.amend("import", &records))
+            .await?;
+        Ok(report)
     }
 }
 
-fn how_to_replace(item: &Item) -> String {
-    let key = &item.key;
-    match item.observed.as_ref().and_then(|found| found.loss.as_ref()) {
-        Some(loss) => format!("undo the edit; or `delete {key}` and apply, by which {loss}"),
-        None => format!("to remove it and make it again, add `--replace {key}`"),
+fn approve(plan: Plan) -> Result<Approved, Box<Outcomes>> {
+    match plan.refusals() {
+        refusals if refusals.is_empty() => Ok(Approved(plan)),
+        refusals => Err(Box::new(Outcomes::unapplied(plan, refusals))),
     }
+}
+
+async fn apply(Approved(plan): Approved, execution: Execution<'_>) -> Outcomes {
+    if plan.items().is_empty() {
+        return Outcomes::unapplied(plan, Errors::new());
+    }
+    let serial = match begin(&plan).await {
+        Ok(serial) => serial,
+        Err(error) => return Outcomes::unapplied(plan, error.into()),
+    };
+    let Plan { assessment, successions, consent, data, request, with_cases, warnings, .. } = plan;
+    let executor =
+        Executor::new(Overlay::new(assessment), &successions, &consent, execution.notify);
+    let (assessment, progress, errors) = executor.run(execution.parallel, &execution.stop).await;
+    data.claim(assessment.items());
+    let outcomes = Outcomes { assessment, progress, errors, warnings };
+    match serial {
+        Some(serial) => outcomes.recorded(serial, &request, &with_cases).await,
+        None => outcomes,
+    }
+}
+
+/// Readies the state, and gives the run's number.
+async fn begin(plan: &Plan) -> Result<Option<u64>, Diagnostic> {
+    let stack = plan.stack();
+    if plan.items().iter().any(|item| !item.sensitive.is_empty()) {
+        stack.with_store(|store, _| store.prepare()).await?;
+    }
+    if plan.request.goal == Goal::Manifests {
+        note_name(stack).await?;
+    }
+    // A pass with nothing to do is no run, and makes no saved plan stale.
+    if plan.is_watching() && !plan.shown().any(|item| item.verdict.action.is_change()) {
+        return Ok(None);
+    }
+    stack.with_store(|store, stack| History { store, stack }.begin().map(Some)).await
+}
+
+async fn note_name(stack: &Stack) -> Result<(), Diagnostic> {
+    let Some(key) = stack.name_note.clone() else { return Ok(()) };
+    let note = move |store: &Sealed, name: &str| match Store::get(store, HOST, &key)? {
+        Some(noted) if noted == name => Ok(()),
+        _ => Store::set(store, HOST, &key, Some(name)),
+    };
+    stack.with_store(note).await
 }

@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use delonix_plan::{Action, Code, Fault, FaultClass, Observed, Record, Target, delete};
-use delonix_sandbox::Attempt;
+use delonix_model::{Attempt, Code, Fault, FaultClass, Kind, Observed, Record, Remedy, Target};
+use delonix_plan::{Action, delete};
 use tokio::time::{Instant, sleep};
-
-use crate::kinds::Kind;
 
 /// How long a server may go on showing what it has removed, unless `lifecycle.timeout` says.
 const LINGERING: Duration = Duration::from_secs(60);
@@ -36,7 +34,7 @@ impl Removal {
             Ok(true) => {}
             looked => return Attempt { result: looked.map(drop), wrote: false },
         }
-        let attempt = kind.plugin.remove(self.target.clone(), timeout).await;
+        let attempt = kind.handle.remove(self.target.clone(), timeout).await;
         if attempt.result.is_err() || !kind.is_fallible {
             return attempt;
         }
@@ -52,13 +50,13 @@ impl Removal {
         }
         // Its id may be another's by now, and a YAML Kind would send the DELETE all the same.
         let was_seen = self.was_seen && !self.target.interrupted;
-        if found.is_none() && was_seen && kind.is_interpreted() && kind.goes_by_fields() {
+        if found.is_none() && was_seen && kind.is_interpreted && kind.goes_by_fields {
             return Ok(false);
         }
         let verdict = delete(&self.target.stack, kind.schema.marks(), record, found.as_ref());
         let conflict = |reason: String| Err(Fault::new(FaultClass::Conflict, reason));
         if verdict.action != Action::Delete {
-            return conflict(verdict.reason.unwrap_or_default());
+            return conflict(verdict.explanation());
         } else if verdict.on_paper {
             return Ok(false);
         } else if let Some(loss) = verdict.loss.filter(|_| !self.is_named) {
@@ -77,7 +75,7 @@ impl Removal {
 }
 
 pub(super) async fn look(kind: &Kind, target: &Target) -> Result<Option<Observed>, Fault> {
-    Ok(kind.plugin.actual(vec![target.clone()]).await.pop().transpose()?.flatten())
+    Ok(kind.handle.actual(vec![target.clone()]).await.pop().transpose()?.flatten())
 }
 
 /// Some servers remove things in their own time, and all say "not found" to a wrong URL.
@@ -95,11 +93,14 @@ async fn await_gone(kind: &Kind, target: Target, patience: Duration) -> Result<(
         if Instant::now() >= deadline {
             let patience = humantime::format_duration(patience);
             let message = format!("its server still shows it, {patience} after its removal");
-            return Err(Fault::failed(Code::ChangeFailed, message).with_help(format!(
-                "run again to go on waiting, or raise `lifecycle.timeout`; if the server keeps \
+            return Err(Fault::failed(Code::ChangeFailed, message).advise(
+                Remedy::Forget,
+                format!(
+                    "run again to go on waiting, or raise `lifecycle.timeout`; if the server keeps \
                  showing what it has deleted, `forget {}`",
-                target.key
-            )));
+                    target.key
+                ),
+            ));
         }
         sleep(pause).await;
         pause = LONGEST_PAUSE.min(pause * 2);

@@ -5,8 +5,9 @@ mod run;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use delonix_engine::Project;
-use delonix_plan::{Action, Code, Diagnostic, Errors, Fields, Schema, read_typed};
+use delonix_model::{Code, Diagnostic, Errors, Fields, Schema, read_typed};
+use delonix_plan::Action;
+use delonix_project::Project;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -23,7 +24,7 @@ struct CaseFile {
     _infrastructure: Option<String>,
     #[serde(default)]
     setup: Setup,
-    tests: Vec<Case>,
+    tests: Vec<TestCase>,
 }
 
 /// What all the cases of a file share.
@@ -46,7 +47,7 @@ struct Variables {
 }
 
 impl Setup {
-    fn serve(&self, mut case: Case) -> Case {
+    fn serve(&self, mut case: TestCase) -> TestCase {
         case.given.http.extend_from_slice(&self.stubs);
         let own = std::mem::replace(&mut case.spec, self.variables.spec.clone());
         case.spec.extend(own);
@@ -56,7 +57,7 @@ impl Setup {
 
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Case {
+pub struct TestCase {
     pub name: String,
     #[serde(default)]
     spec: Fields,
@@ -98,11 +99,11 @@ enum Deed {
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 #[schemars(extend("minProperties" = 1))]
 struct Assertion {
-    provision: Option<Ending>,
-    deprovision: Option<Ending>,
-    validate: Option<Ending>,
+    provision: Option<CaseEnding>,
+    deprovision: Option<CaseEnding>,
+    validate: Option<CaseEnding>,
     /// How the resource stands after the action.
-    actual_state: Option<Standing>,
+    actual_state: Option<ExpectedState>,
     /// What a plan says after the action.
     plan: Option<Action>,
     /// A regular expression, or text, that an error must hold.
@@ -116,14 +117,14 @@ struct Assertion {
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Ending {
+enum CaseEnding {
     Success,
     Failed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
-enum Standing {
+enum ExpectedState {
     Present,
     Absent,
     Drifted,
@@ -135,12 +136,12 @@ pub fn read_cases(
     project: &Project,
     path: &Path,
     is_for: impl Fn(&str) -> bool,
-) -> Result<Vec<Case>, Errors> {
+) -> Result<Vec<TestCase>, Errors> {
     let mut files: Vec<PathBuf> = match std::fs::read_dir(path) {
         Ok(entries) => entries
             .flatten()
             .map(|entry| entry.path())
-            .filter(|it| delonix_engine::is_yaml(it))
+            .filter(|it| delonix_project::is_yaml(it))
             .collect(),
         Err(_) => vec![path.into()],
     };

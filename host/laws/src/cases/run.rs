@@ -3,27 +3,28 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use delonix_plan::{Action, Errors};
+use delonix_model::Errors;
+use delonix_plan::Action;
 
-use super::{Case, Deed, Ending, Standing};
+use super::{CaseEnding, Deed, ExpectedState, TestCase};
 use crate::http::{Script, Stub};
 use crate::laws::is_own;
-use crate::subject::Subject;
+use crate::subject::TestedKind;
 use crate::world::{World, word};
-use crate::{Finding, Trial, describe};
+use crate::{Trial, TrialResult, describe};
 
-impl Case {
-    pub async fn run(&self, subject: &Subject) -> Finding {
+impl TestCase {
+    pub async fn run(&self, subject: &TestedKind) -> TrialResult {
         let trial = async { self.trial(subject).await.map(|()| String::new()) };
         let trial = subject.servers.hold_case(&self.name, trial).await;
-        subject.unless_hindered(trial).map_or_else(|ended| ended, Finding::passed)
+        subject.unless_hindered(trial).map_or_else(|ended| ended, TrialResult::passed)
     }
 
-    pub(crate) fn documents(&self) -> &[serde_json::Value] {
+    pub fn documents(&self) -> &[serde_json::Value] {
         &self.given.documents
     }
 
-    async fn trial(&self, subject: &Subject) -> Trial {
+    async fn trial(&self, subject: &TestedKind) -> Trial {
         let mut world = World::new(subject)?;
         world.declare_too(&self.given.documents);
         let stubs = [self.expectations.as_slice(), &self.given.http].concat();
@@ -94,7 +95,8 @@ impl Case {
                 .parent()
                 .map_or(Ok(()), fs::create_dir_all)
                 .and_then(|()| fs::write(&path, text));
-            written.map_err(|error| Finding::failed(format!("cannot write {name}: {error}")))?;
+            written
+                .map_err(|error| TrialResult::failed(format!("cannot write {name}: {error}")))?;
         }
         Ok(())
     }
@@ -127,22 +129,22 @@ impl Case {
             (Deed::Validate, assert.validate),
         ];
         if endings.iter().any(|(deed, ending)| ending.is_some() && *deed != self.action) {
-            return Err(Finding::failed(
+            return Err(TrialResult::failed(
                 "`assert` may name `provision`, `deprovision` or `validate` only if that is the `action`",
             ));
         }
         let may_fail =
-            assert.error_matches.is_some() || assert.actual_state == Some(Standing::Unknown);
+            assert.error_matches.is_some() || assert.actual_state == Some(ExpectedState::Unknown);
         let expected = endings
             .iter()
             .find_map(|(_, ending)| *ending)
-            .or((!may_fail).then_some(Ending::Success));
+            .or((!may_fail).then_some(CaseEnding::Success));
         let said = describe(errors);
         match (expected, errors.is_empty()) {
-            (Some(Ending::Success), false) => {
+            (Some(CaseEnding::Success), false) => {
                 return Err(world.broken(format!("it failed: {said}")));
             }
-            (Some(Ending::Failed), true) => {
+            (Some(CaseEnding::Failed), true) => {
                 return Err(world.broken("it succeeded, and should have failed"));
             }
             _ => {}
@@ -198,15 +200,17 @@ impl Case {
         rows.sort_by_key(|row| (!is_own(subject, &row.key), row.action));
         let row = rows.first().ok_or_else(|| world.broken("it makes no resource"))?;
         let standing = match row.action {
-            Action::Create => Standing::Absent,
-            Action::Noop => Standing::Present,
-            Action::Adopt if row.diffs.is_empty() && row.reason.is_none() => Standing::Present,
-            Action::Unknown | Action::Conflict => Standing::Unknown,
-            _ => Standing::Drifted,
+            Action::Create => ExpectedState::Absent,
+            Action::Noop => ExpectedState::Present,
+            Action::Adopt if row.diffs.is_empty() && row.reason().is_none() => {
+                ExpectedState::Present
+            }
+            Action::Unknown | Action::Conflict => ExpectedState::Unknown,
+            _ => ExpectedState::Drifted,
         };
         if let Some(expected) = assert.actual_state.filter(|expected| *expected != standing) {
             let [found, expected] = [standing, expected].map(|it| format!("{it:?}").to_uppercase());
-            let why = row.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
+            let why = row.reason().map(|reason| format!(" ({reason})")).unwrap_or_default();
             return Err(world.broken(format!("it is {found}{why}, not {expected}")));
         }
         if let Some(expected) = assert.plan.filter(|expected| *expected != row.action) {
@@ -231,7 +235,7 @@ impl Case {
 /// A case file may come from a stranger too.
 fn inside(world: &World, name: &str) -> Trial<PathBuf> {
     match Path::new(name).components().any(|part| part == Component::ParentDir) {
-        true => Err(Finding::failed(format!("the path {name} of a case may not hold `..`"))),
+        true => Err(TrialResult::failed(format!("the path {name} of a case may not hold `..`"))),
         false => Ok(world.path(name)),
     }
 }

@@ -3,13 +3,15 @@
 
 use std::collections::BTreeSet;
 
-use delonix_sandbox::http::{Method, Outcome, Policy, Request, Response, Url};
+use delonix_local::capabilities::http::{
+    HttpOutcome, HttpPolicy, HttpRequest, Method, Response, Url,
+};
 use serde_json::Value;
 
 #[derive(Default)]
-pub struct Ledger(BTreeSet<Url>);
+pub struct CreatedObjects(BTreeSet<Url>);
 
-impl Ledger {
+impl CreatedObjects {
     pub fn urls(&self) -> impl Iterator<Item = String> {
         self.0.iter().map(Url::to_string)
     }
@@ -17,10 +19,10 @@ impl Ledger {
     /// Sends a request, and after a write looks at what that may have made or removed.
     pub fn watch(
         &mut self,
-        policy: &Policy,
-        request: &Request,
-        mut send: impl FnMut(&Request) -> Outcome,
-    ) -> Outcome {
+        policy: &HttpPolicy,
+        request: &HttpRequest,
+        mut send: impl FnMut(&HttpRequest) -> HttpOutcome,
+    ) -> HttpOutcome {
         let outcome = send(request);
         let Some(response) = outcome.result.as_ref().ok().filter(|_| outcome.changed) else {
             return outcome;
@@ -38,7 +40,7 @@ impl Ledger {
     }
 }
 
-fn made(request: &Request, response: &Response) -> Option<Url> {
+fn made(request: &HttpRequest, response: &Response) -> Option<Url> {
     if response.status != 201 {
         return None;
     } else if let Some(location) = response.header("location") {

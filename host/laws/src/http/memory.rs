@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use delonix_plan::Fields;
-use delonix_sandbox::http::{Request, Response};
+use delonix_local::capabilities::http::{HttpRequest, Response};
+use delonix_model::Fields;
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
-use crate::subject::NAME;
+use crate::samples::NAME;
 
 #[derive(Default)]
 pub struct Memory {
@@ -35,7 +35,7 @@ impl Memory {
         }
     }
 
-    pub fn answer(&mut self, request: &Request) -> Response {
+    pub fn answer(&mut self, request: &HttpRequest) -> Response {
         self.carry_out(request, Fields::new()).unwrap_or_else(|| {
             self.misfit.get_or_insert_with(|| format!("it has no meaning for {}", request.label()));
             respond(501, &json!({"message": "the built-in server has no meaning for this"}))
@@ -43,12 +43,12 @@ impl Memory {
     }
 
     /// Takes in a write that a script has answered, so that the reads after it agree.
-    pub fn mirror(&mut self, request: &Request, response: &Response) {
+    pub fn mirror(&mut self, request: &HttpRequest, response: &Response) {
         self.carry_out(request, serde_json::from_slice(&response.body).unwrap_or_default());
     }
 
     /// `assigned` is laid over what is stored.
-    fn carry_out(&mut self, request: &Request, assigned: Fields) -> Option<Response> {
+    fn carry_out(&mut self, request: &HttpRequest, assigned: Fields) -> Option<Response> {
         let url = request.url.as_str().split('?').next()?.trim_end_matches('/');
         let sent = || {
             let mut sent = match request.body.is_empty() {
@@ -88,7 +88,7 @@ impl Memory {
         })
     }
 
-    fn post(&mut self, url: &str, item: Fields, request: &Request) -> Response {
+    fn post(&mut self, url: &str, item: Fields, request: &HttpRequest) -> Response {
         let key = request.headers.get("idempotency-key").map(|key| key.as_bytes().to_vec());
         if let Some(made) = key.as_ref().and_then(|key| self.items.get(self.keys.get(key)?)) {
             return respond(201, &json!(made));
@@ -136,7 +136,7 @@ impl Memory {
     }
 
     /// One page holds all. A parameter that is a field of the items filters them.
-    fn list(&self, url: &str, request: &Request) -> Vec<&Fields> {
+    fn list(&self, url: &str, request: &HttpRequest) -> Vec<&Fields> {
         let fits = |item: &&Fields| {
             request.url.query_pairs().all(|(name, value)| match &*name {
                 "page" => matches!(&*value, "0" | "1"),

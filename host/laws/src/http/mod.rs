@@ -10,21 +10,22 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use delonix_engine::{Goal, Project, Request, Rig, Session, locked};
-use delonix_plan::{Code, Diagnostic, Fault, FaultClass};
-use delonix_sandbox::http::{BaseUrl, Endpoint, Policy, Route};
+use delonix_engine::{Execution, Goal, Request};
+use delonix_local::capabilities::http::{BaseUrl, Endpoint, EndpointSettings, Http, HttpPolicy};
+use delonix_model::{Code, Diagnostic, Fault, FaultClass, locked};
+use delonix_project::{Dependencies, Project, Session};
 use tempfile::TempDir;
 
 pub use self::script::{Injection, Script, Stub};
 pub use self::site::Site;
-use self::tape::{Address, Recording};
-use crate::{Finding, Ruling, Trial, describe};
+use self::tape::{Recording, TapeAddress};
+use crate::{Ruling, Trial, TrialResult, describe};
 
 pub const NEEDS_A_SERVER: &str =
     "the Kind does not fit the built-in server, so it needs --endpoint NAME=URL or --replay DIR";
 
 #[derive(Default)]
-pub enum Backend {
+pub enum TestBackend {
     /// A REST collection in memory, fresh for each world.
     #[default]
     BuiltIn,
@@ -39,7 +40,7 @@ pub enum Backend {
 /// The servers of one `kind test`.
 #[derive(Default)]
 pub struct Servers {
-    backend: Backend,
+    backend: TestBackend,
     /// Its endpoints lend their credentials and their policies.
     project: Option<Arc<Project>>,
     /// The project's name for each endpoint that a Kind calls otherwise.
@@ -54,27 +55,32 @@ struct Sitting {
     recording: Recording,
     sites: Vec<Arc<Site>>,
     /// The one world that may have something on the real servers.
-    tenant: Option<(Arc<Site>, Tenant)>,
+    tenant: Option<(Arc<Site>, WorldCleanup)>,
     left_behind: Vec<String>,
 }
 
 /// What it takes to destroy what a world has made, once its trial has let go of it.
-pub struct Tenant {
+pub struct WorldCleanup {
     pub project: Arc<Project>,
-    pub rig: Rig,
+    pub dependencies: Dependencies,
     pub _directory: Arc<TempDir>,
 }
 
 impl Servers {
-    pub fn new(project: Arc<Project>, kind: &str, backend: Backend) -> Result<Self, Diagnostic> {
+    pub fn new(
+        project: Arc<Project>,
+        kind: &str,
+        backend: TestBackend,
+    ) -> Result<Self, Diagnostic> {
         let usage = |message| Diagnostic::new(Code::Usage, message);
         let grants = project.config.grants.values().chain(project.config.grants.get(kind));
-        let pairs = grants.flat_map(|grant| grant.http.pairs());
+        let grants = Vec::from_iter(grants.map(|grant| grant.of::<Http>()));
+        let pairs = grants.iter().flat_map(|grant| grant.pairs());
         let aliases = pairs.map(|(own, name)| (own.to_owned(), name.to_owned())).collect();
         let mut servers = Self { project: Some(project.clone()), aliases, ..Self::default() };
         match &backend {
-            Backend::BuiltIn => {}
-            Backend::Live { urls, .. } => {
+            TestBackend::BuiltIn => {}
+            TestBackend::Live { urls, .. } => {
                 for (name, url) in urls {
                     let url = BaseUrl::parse(url)
                         .map_err(|why| usage(format!("the URL of --endpoint {name} {why}")))?;
@@ -83,8 +89,8 @@ impl Servers {
                     servers.live.insert(name, endpoint.into());
                 }
             }
-            Backend::Replay(dir) => {
-                dir.read_dir().map_err(|error| delonix_engine::unreadable(dir, &error))?;
+            TestBackend::Replay(dir) => {
+                dir.read_dir().map_err(|error| delonix_linux::unreadable(dir, &error))?;
             }
         }
         Ok(Self { backend, ..servers })
@@ -92,7 +98,7 @@ impl Servers {
 
     /// Whether the worlds take turns on the same servers.
     pub(crate) fn are_shared(&self) -> bool {
-        !matches!(self.backend, Backend::BuiltIn)
+        !matches!(self.backend, TestBackend::BuiltIn)
     }
 
     fn alias<'a>(&'a self, name: &'a str) -> &'a str {
@@ -109,24 +115,25 @@ impl Servers {
             Some(project) => {
                 project.endpoint(name, Some(base)).map_err(|it| invalid(it.message))?
             }
-            None => Endpoint::new(Policy::open(name, base), Route::default()),
+            None => Endpoint::new(HttpPolicy::open(name, base), EndpointSettings::default()),
         }))
     }
 
     fn endpoint(&self, own: &str) -> Result<Arc<Endpoint>, Fault> {
         let addresses = &mut locked(&self.sitting).recording.endpoints;
         match &self.backend {
-            Backend::BuiltIn => self.pretend(own),
-            Backend::Live { .. } => {
+            TestBackend::BuiltIn => self.pretend(own),
+            TestBackend::Live { .. } => {
                 let missing =
                     || invalid(format!("uses the endpoint `{own}`: give --endpoint {own}=URL"));
                 let endpoint = self.live.get(self.alias(own)).ok_or_else(missing)?;
-                addresses.insert(own.into(), Address::of(&endpoint.policy));
+                addresses.insert(own.into(), TapeAddress::of(&endpoint.policy));
                 Ok(endpoint.clone())
             }
-            Backend::Replay(_) => match addresses.get(own) {
+            TestBackend::Replay(_) => match addresses.get(own) {
                 Some(it) => {
-                    Ok(Endpoint::new(it.policy(own).map_err(invalid)?, Route::default()).into())
+                    Ok(Endpoint::new(it.policy(own).map_err(invalid)?, EndpointSettings::default())
+                        .into())
                 }
                 None => self.pretend(own),
             },
@@ -143,25 +150,28 @@ impl Servers {
     }
 
     pub(crate) fn are_live(&self) -> bool {
-        matches!(self.backend, Backend::Live { .. })
+        matches!(self.backend, TestBackend::Live { .. })
     }
 
     /// Clears the real servers of the world before, if `site` is of another.
-    pub(crate) async fn admit(&self, site: &Arc<Site>, tenant: Tenant) {
+    pub(crate) async fn admit(&self, site: &Arc<Site>, tenant: WorldCleanup) {
         if self.are_live() && !site.is_scripted() {
             let before = locked(&self.sitting).tenant.replace((site.clone(), tenant));
             self.evict(before.filter(|(old, _)| !Arc::ptr_eq(old, site))).await;
         }
     }
 
-    async fn evict(&self, tenant: Option<(Arc<Site>, Tenant)>) {
-        let Some((site, Tenant { project, rig, _directory })) = tenant else { return };
+    async fn evict(&self, tenant: Option<(Arc<Site>, WorldCleanup)>) {
+        let Some((site, WorldCleanup { project, dependencies, _directory })) = tenant else {
+            return;
+        };
         site.stop_recording();
         let destroy = async {
             let mut session =
-                Session::assemble(project, rig, &Default::default(), Goal::Nothing).await?;
+                Session::assemble(project, dependencies, &Default::default(), Goal::Nothing)
+                    .await?;
             let request = Request { goal: Goal::Nothing, write: true, ..Request::default() };
-            Ok(session.plan(&request).await?.apply(1, &|_| {}).await.errors)
+            Ok(session.plan(&request).await?.apply(Execution::SERIAL).await.report().errors)
         };
         let errors = destroy.await.unwrap_or_else(|errors| errors);
         let failure = (!errors.is_empty()).then(|| describe(&errors));
@@ -182,7 +192,7 @@ impl Servers {
         let was_called = sites.iter().any(|site| site.was_called());
         let misfit = sites.iter().find_map(|site| site.misfit());
         Err(match misfit.or((law == 3 && was_called).then(|| failure.message.clone())) {
-            Some(why) => Finding::skipped(format!("{NEEDS_A_SERVER} ({why})")),
+            Some(why) => TrialResult::skipped(format!("{NEEDS_A_SERVER} ({why})")),
             None if was_called => failure.during("on the built-in server"),
             None => failure,
         })
@@ -203,12 +213,12 @@ impl Servers {
         trial: impl Future<Output = Trial<String>>,
     ) -> (Trial<String>, Vec<Arc<Site>>) {
         let recording = match &self.backend {
-            Backend::Replay(dir) => Recording::load(dir, name),
+            TestBackend::Replay(dir) => Recording::load(dir, name),
             _ => Recording::fresh(),
         };
         match recording {
             Ok(recording) => *locked(&self.sitting) = Sitting { recording, ..Sitting::default() },
-            Err(problem) => return (Err(Finding::failed(problem)), Vec::new()),
+            Err(problem) => return (Err(TrialResult::failed(problem)), Vec::new()),
         }
         let mut trial = Box::pin(trial).await;
         let last = locked(&self.sitting).tenant.take();
@@ -220,15 +230,15 @@ impl Servers {
         if let Some(missed) = sites.iter().find_map(|site| site.missed()) {
             let calls = trial.err().map(|it| it.calls).unwrap_or_default();
             let message = format!("the recording has no answer to {missed}: record it again");
-            trial = Err(Finding { calls, ..Finding::failed(message) });
+            trial = Err(TrialResult { calls, ..TrialResult::failed(message) });
         }
-        if let Backend::Live { record: Some(dir), .. } = &self.backend {
+        if let TestBackend::Live { record: Some(dir), .. } = &self.backend {
             recording.worlds = sites.iter().map(|site| site.recorded()).collect();
-            trial = recording.save(dir, name).map_err(Finding::failed).and(trial);
+            trial = recording.save(dir, name).map_err(TrialResult::failed).and(trial);
         }
         left_behind.dedup();
         if !left_behind.is_empty() {
-            let (Ok(message) | Err(Finding { message, .. })) = &mut trial;
+            let (Ok(message) | Err(TrialResult { message, .. })) = &mut trial;
             *message += &format!(" (left on the server: {})", left_behind.join(", "));
         }
         (trial, sites)

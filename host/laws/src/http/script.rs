@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use delonix_plan::Fields;
-use delonix_sandbox::http::{Request, Response};
+use delonix_local::capabilities::http::{HttpRequest, Response};
+use delonix_model::Fields;
 use percent_encoding::percent_decode_str;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -65,7 +65,7 @@ impl Stub {
 }
 
 impl Pattern {
-    fn fits(&self, request: &Request) -> bool {
+    fn fits(&self, request: &HttpRequest) -> bool {
         let plain = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let (path, query) = self.path.split_once('?').unwrap_or((&self.path, ""));
         let sent: Vec<_> = request.url.query().unwrap_or_default().split('&').map(plain).collect();
@@ -151,7 +151,11 @@ impl Script {
         }
     }
 
-    pub fn answer(&mut self, request: &Request, memory: &mut Memory) -> Result<Response, String> {
+    pub fn answer(
+        &mut self,
+        request: &HttpRequest,
+        memory: &mut Memory,
+    ) -> Result<Response, String> {
         if let Some(injection) = &mut self.injection
             && injection.fail_count > 0
             && request.is_read == (injection.action == "actual-state")
@@ -186,7 +190,7 @@ impl Script {
     }
 
     /// Those that fit answer in turn, and the last of them from then on.
-    fn next(&mut self, request: &Request) -> Option<Stub> {
+    fn next(&mut self, request: &HttpRequest) -> Option<Stub> {
         let is_due = |stub: &Stub| {
             let state = self.states.get(&stub.scenario).map_or(FIRST_STATE, String::as_str);
             stub.when_state.as_ref().is_none_or(|when| when == state)

@@ -2,16 +2,17 @@
 
 use std::sync::{Arc, Mutex};
 
-use delonix_engine::locked;
-use delonix_plan::{Fault, FaultClass, Marks};
-use delonix_sandbox::World;
-use delonix_sandbox::http::{Endpoint, Network, Outcome, Policy, Request, StandIn};
+use delonix_local::RunContext;
+use delonix_local::capabilities::http::{
+    Endpoint, HttpOutcome, HttpPolicy, HttpRequest, Network, StandIn,
+};
+use delonix_model::{Fault, FaultClass, Marks, locked};
 use serde_json::Value;
 
-use super::ledger::Ledger;
+use super::ledger::CreatedObjects;
 use super::memory::Memory;
 use super::tape::{Exchange, Tape};
-use super::{Backend, Injection, Script, Servers};
+use super::{Injection, Script, Servers, TestBackend};
 use crate::samples::gather_secrets;
 
 pub struct Site {
@@ -19,16 +20,16 @@ pub struct Site {
     seed: u64,
     /// Among the worlds of its law.
     number: usize,
-    state: Mutex<State>,
+    state: Mutex<SiteState>,
 }
 
 #[derive(Default)]
-struct State {
+struct SiteState {
     runs: u16,
     was_called: bool,
     script: Option<Script>,
     memory: Memory,
-    ledger: Ledger,
+    ledger: CreatedObjects,
     tape: Tape,
     is_over: bool,
 }
@@ -40,7 +41,7 @@ impl Site {
         number: usize,
         tape: Vec<Exchange>,
     ) -> Self {
-        let state = Mutex::new(State { tape: Tape::holding(tape), ..State::default() });
+        let state = Mutex::new(SiteState { tape: Tape::holding(tape), ..SiteState::default() });
         Self { servers, seed, number, state }
     }
 
@@ -112,23 +113,23 @@ impl StandIn for Site {
 
     fn exchange(
         &self,
-        world: &World,
-        policy: &Policy,
-        request: &Request,
+        world: &RunContext,
+        policy: &HttpPolicy,
+        request: &HttpRequest,
         network: Network,
-    ) -> Outcome {
-        let State { was_called, script, memory, ledger, tape, is_over, .. } =
+    ) -> HttpOutcome {
+        let SiteState { was_called, script, memory, ledger, tape, is_over, .. } =
             &mut *locked(&self.state);
         *was_called = true;
         tape.scrub_with(&world.scrubber);
         match (script, &self.servers.backend) {
             (Some(script), _) => match script.answer(request, memory) {
-                Ok(response) => Outcome::answered(request, response),
-                Err(problem) => Outcome::unsent(Fault::new(FaultClass::Failed, problem)),
+                Ok(response) => HttpOutcome::answered(request, response),
+                Err(problem) => HttpOutcome::unsent(Fault::new(FaultClass::Failed, problem)),
             },
-            (None, Backend::BuiltIn) => Outcome::answered(request, memory.answer(request)),
-            (None, Backend::Replay(_)) => ledger.watch(policy, request, |it| tape.play(it)),
-            (None, Backend::Live { record, .. }) => ledger.watch(policy, request, |request| {
+            (None, TestBackend::BuiltIn) => HttpOutcome::answered(request, memory.answer(request)),
+            (None, TestBackend::Replay(_)) => ledger.watch(policy, request, |it| tape.play(it)),
+            (None, TestBackend::Live { record, .. }) => ledger.watch(policy, request, |request| {
                 let outcome = network(request);
                 if record.is_some() && !*is_over {
                     tape.record(request, &outcome);

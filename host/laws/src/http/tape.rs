@@ -5,9 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use delonix_plan::{Fault, FaultClass};
-use delonix_sandbox::Scrubber;
-use delonix_sandbox::http::{BaseUrl, Outcome, Policy, Request, Response};
+use delonix_local::capabilities::http::{BaseUrl, HttpOutcome, HttpPolicy, HttpRequest, Response};
+use delonix_model::{Fault, FaultClass, Scrubber};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -20,13 +19,13 @@ const FILE_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b' ');
 pub struct Recording {
     /// The tokens of creates are made from it.
     pub seed: u64,
-    pub endpoints: BTreeMap<String, Address>,
+    pub endpoints: BTreeMap<String, TapeAddress>,
     pub worlds: Vec<Vec<Exchange>>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Address {
+pub struct TapeAddress {
     url: String,
     read_posts: Vec<String>,
     methods: Option<Vec<String>>,
@@ -52,16 +51,16 @@ enum Body {
     Bytes(Vec<u8>),
 }
 
-impl Address {
-    pub fn of(policy: &Policy) -> Self {
-        let Policy { base, read_posts, methods, .. } = policy.clone();
+impl TapeAddress {
+    pub fn of(policy: &HttpPolicy) -> Self {
+        let HttpPolicy { base, read_posts, methods, .. } = policy.clone();
         Self { url: base.to_string(), read_posts, methods }
     }
 
-    pub fn policy(&self, name: &str) -> Result<Policy, String> {
+    pub fn policy(&self, name: &str) -> Result<HttpPolicy, String> {
         let base = BaseUrl::parse(&self.url).map_err(|why| format!("the recorded URL {why}"))?;
         let (read_posts, methods) = (self.read_posts.clone(), self.methods.clone());
-        Ok(Policy { read_posts, methods, ..Policy::open(name, base) })
+        Ok(HttpPolicy { read_posts, methods, ..HttpPolicy::open(name, base) })
     }
 }
 
@@ -78,7 +77,7 @@ impl Recording {
         if !path.exists() {
             return Ok(Self::default());
         }
-        let bytes = delonix_engine::read_bytes(&path, 256 << 20).map_err(|error| error.message)?;
+        let bytes = delonix_linux::read_bytes(&path, 256 << 20).map_err(|error| error.message)?;
         serde_json::from_slice(&bytes)
             .map_err(|error| format!("cannot read the recording {}: {error}", path.display()))
     }
@@ -136,7 +135,7 @@ impl Tape {
         }
     }
 
-    pub fn record(&mut self, request: &Request, outcome: &Outcome) {
+    pub fn record(&mut self, request: &HttpRequest, outcome: &HttpOutcome) {
         let (status, mut headers, body) = match outcome.result.clone() {
             Ok(Response { status, headers, body }) => (Some(status), headers, body),
             Err(fault) => (None, Vec::new(), fault.message.into()),
@@ -172,7 +171,7 @@ impl Tape {
     }
 
     /// Writes must come in their recorded order. Between two, reads may come in any order or number.
-    pub fn play(&mut self, request: &Request) -> Outcome {
+    pub fn play(&mut self, request: &HttpRequest) -> HttpOutcome {
         let asked = self.scrub(&self.written(request));
         let ahead = self.exchanges.get_mut(self.position..).unwrap_or_default();
         let reads = ahead.iter().take_while(|(it, _)| it.read).count();
@@ -183,7 +182,7 @@ impl Tape {
             let label = self.scrub(&request.label());
             let message = format!("the recording has no answer to {label}");
             self.missed.get_or_insert(label);
-            return Outcome::unsent(Fault::new(FaultClass::Failed, message));
+            return HttpOutcome::unsent(Fault::new(FaultClass::Failed, message));
         };
         *played = true;
         let Exchange { read, changed, status, headers, body, .. } = found.clone();
@@ -198,10 +197,10 @@ impl Tape {
             Some(status) => Ok(Response { status, headers, body }),
             None => Err(Fault::new(FaultClass::Transient, String::from_utf8_lossy(&body))),
         };
-        Outcome { result, changed }
+        HttpOutcome { result, changed }
     }
 
-    fn written(&self, request: &Request) -> String {
+    fn written(&self, request: &HttpRequest) -> String {
         let body = String::from_utf8_lossy(&request.body);
         self.numbered(format!("{} {} {body}", request.method, request.url).trim_end())
     }

@@ -1,21 +1,21 @@
 //! Law 1. Loading has already set the facts against the exports.
 
-use delonix_plan::{Form, PresenceSource, StackGroup, Status};
+use delonix_model::{Form, PresenceSource, StackGroup, Status};
 
-use crate::subject::Subject;
+use crate::subject::TestedKind;
 use crate::world::World;
-use crate::{Finding, Trial, describe};
+use crate::{Trial, TrialResult, describe};
 
 const PLACEHOLDERS: [&str; 6] =
     ["todo", "tbd", "fixme", "not supported", "not implemented", "no reason"];
 
-pub async fn agree(subject: &Subject) -> Trial<String> {
+pub async fn agree(subject: &TestedKind) -> Trial<String> {
     reasons(subject)?;
     for (index, example) in
         subject.schema.json()["examples"].as_array().into_iter().flatten().enumerate()
     {
         if let Some(wrong) = subject.schema.conform(&mut example.clone(), &[], &[]).first() {
-            return Err(Finding::failed(format!(
+            return Err(TrialResult::failed(format!(
                 "example {} does not fit the schema: {}",
                 index + 1,
                 wrong.message
@@ -32,10 +32,10 @@ pub async fn agree(subject: &Subject) -> Trial<String> {
         if catalogue
             .find(kind)
             .await
-            .map_err(|errors| Finding::failed(describe(&errors)))?
+            .map_err(|errors| TrialResult::failed(describe(&errors)))?
             .is_none()
         {
-            return Err(Finding::failed(format!(
+            return Err(TrialResult::failed(format!(
                 "the facts name the Kind {kind}, which is not loaded"
             )));
         }
@@ -44,7 +44,7 @@ pub async fn agree(subject: &Subject) -> Trial<String> {
     Ok(String::new())
 }
 
-fn reasons(subject: &Subject) -> Trial {
+fn reasons(subject: &TestedKind) -> Trial {
     let ungrouped = match &subject.facts().stack_group {
         StackGroup::Ungrouped(reason) => Some(reason.as_str()),
         StackGroup::Keys(_) => None,
@@ -57,19 +57,19 @@ fn reasons(subject: &Subject) -> Trial {
                 .iter()
                 .any(|word| plain == *word || plain.starts_with(&format!("{word}:")))
         {
-            return Err(Finding::failed(format!("the reason {reason:?} does not say why")));
+            return Err(TrialResult::failed(format!("the reason {reason:?} does not say why")));
         }
     }
     match limit.is_some() && limit == ungrouped {
-        true => {
-            Err(Finding::failed("its lifecycle and its lack of a Stack group give the same reason"))
-        }
+        true => Err(TrialResult::failed(
+            "its lifecycle and its lack of a Stack group give the same reason",
+        )),
         false => Ok(()),
     }
 }
 
 /// Sets the facts against what a resource answers. If none can be made, law 3 says so.
-async fn answers(subject: &Subject) -> Trial {
+async fn answers(subject: &TestedKind) -> Trial {
     let (Some(behaviour), Some(spec)) =
         (subject.facts().form.behaviour(), subject.samples.specs.first())
     else {

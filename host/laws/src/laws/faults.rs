@@ -1,7 +1,8 @@
 //! Laws 7 and 8: a fault at every host call.
 
-use delonix_plan::{Action, Fields, Status};
-use delonix_sandbox::{Export, Meddling};
+use delonix_model::{Fields, Status};
+use delonix_plan::Action;
+use delonix_runtime::{Export, Interference};
 use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt, stream};
 
@@ -9,37 +10,37 @@ use super::count;
 use super::fields::{is_marked_hot, working_variation};
 use crate::recorder::Trap;
 use crate::samples::properties;
-use crate::subject::Subject;
+use crate::subject::TestedKind;
 use crate::world::World;
-use crate::{Finding, Trial};
+use crate::{Trial, TrialResult};
 
 /// A Kind that polls has no last call.
 const MOST_CALLS: usize = 200;
 const STEPS_AT_ONCE: usize = 3;
 
 /// A step from one spec to another; `None` is no resource.
-struct Step {
+struct FaultedStep {
     name: String,
     from: Option<Fields>,
     to: Option<Fields>,
 }
 
-pub async fn recover(subject: &Subject) -> Trial<String> {
+pub async fn recover(subject: &TestedKind) -> Trial<String> {
     let mut steps = Vec::new();
     for spec in &subject.samples.specs {
-        steps.push(Step { name: "a create".into(), from: None, to: Some(spec.clone()) });
+        steps.push(FaultedStep { name: "a create".into(), from: None, to: Some(spec.clone()) });
         if subject.tears_down() {
-            steps.push(Step { name: "a remove".into(), from: Some(spec.clone()), to: None });
+            steps.push(FaultedStep { name: "a remove".into(), from: Some(spec.clone()), to: None });
         }
     }
     let can_update = !subject.lowers()
-        && !matches!(subject.facts().reach(), delonix_plan::Reach::EnsurePresent(_));
+        && !matches!(subject.facts().reach(), delonix_model::LifecycleSupport::EnsurePresent(_));
     for (field, _) in
         properties(subject.schema.json()).filter(|(it, _)| can_update && is_marked_hot(subject, it))
     {
         // One that fails with no fault injected is law 4's to report.
         if let Ok(Some(it)) = working_variation(subject, field).await {
-            steps.push(Step {
+            steps.push(FaultedStep {
                 name: format!("an update of `{field}`"),
                 from: Some(it.from),
                 to: Some(it.to),
@@ -51,13 +52,13 @@ pub async fn recover(subject: &Subject) -> Trial<String> {
     let trials = stream::iter(&steps).map(|step| step.disturb(subject)).buffered(at_once);
     let faults: usize = trials.try_collect::<Vec<_>>().await?.iter().sum();
     match faults {
-        0 => Err(Finding::skipped("its changes make no host call")),
+        0 => Err(TrialResult::skipped("its changes make no host call")),
         _ => Ok(format!("{} in {}", count(faults, "fault"), count(steps.len(), "change"))),
     }
 }
 
-impl Step {
-    async fn start<'a>(&self, subject: &'a Subject) -> Trial<World<'a>> {
+impl FaultedStep {
+    async fn start<'a>(&self, subject: &'a TestedKind) -> Trial<World<'a>> {
         let world = World::holding_nothing(subject).await?;
         if self.from.is_some() {
             world.sound(&world.try_apply(self.from.as_ref(), false).await)?;
@@ -66,13 +67,13 @@ impl Step {
     }
 
     /// Gives the number of faults.
-    async fn disturb(&self, subject: &Subject) -> Trial<usize> {
+    async fn disturb(&self, subject: &TestedKind) -> Trial<usize> {
         let undisturbed = self.start(subject).await?;
         let converged = undisturbed.converge(self.to.as_ref()).await;
         converged.map_err(|it| it.during(format!("in {}", self.name)))?;
         let expected = undisturbed.inventory().await?;
         drop(undisturbed);
-        let [failures, stops] = [Meddling::Fail, Meddling::StopAfter]
+        let [failures, stops] = [Interference::Fail, Interference::StopAfter]
             .map(|how| self.disturb_each_call(subject, how, &expected));
         match subject.servers.are_shared() {
             true => Ok(failures.await? + stops.await?),
@@ -83,8 +84,8 @@ impl Step {
     /// Gives the number of calls.
     async fn disturb_each_call(
         &self,
-        subject: &Subject,
-        meddling: Meddling,
+        subject: &TestedKind,
+        interference: Interference,
         expected: &[String],
     ) -> Trial<usize> {
         for number in 0..MOST_CALLS {
@@ -92,7 +93,7 @@ impl Step {
             world.recorder.arm(Trap {
                 exports: &[Export::Converge, Export::Remove],
                 number,
-                meddling,
+                interference,
             });
             world.try_apply(self.to.as_ref(), false).await;
             let Some(call) = world.recorder.disarm() else { return Ok(number) };
@@ -100,7 +101,8 @@ impl Step {
                 world.converge(self.to.as_ref()).await?;
                 world.holds_as_much_as(expected).await
             };
-            let fault = if meddling == Meddling::Fail { "a failure of" } else { "a stop after" };
+            let fault =
+                if interference == Interference::Fail { "a failure of" } else { "a stop after" };
             recovered
                 .await
                 .map_err(|it| it.during(format!("after {fault} `{call}` in {}", self.name)))?;
@@ -109,7 +111,7 @@ impl Step {
     }
 }
 
-pub async fn never_absent(subject: &Subject) -> Trial<String> {
+pub async fn never_absent(subject: &TestedKind) -> Trial<String> {
     let mut reads = 0;
     for spec in &subject.samples.specs {
         let world = World::holding(subject, spec).await?;
@@ -117,7 +119,7 @@ pub async fn never_absent(subject: &Subject) -> Trial<String> {
         for exports in [&[Export::Actual], &[Export::Presence]] {
             for number in 0..MOST_CALLS {
                 world.recorder.note("plan");
-                world.recorder.arm(Trap { exports, number, meddling: Meddling::Fail });
+                world.recorder.arm(Trap { exports, number, interference: Interference::Fail });
                 let says_absent = match exports {
                     [Export::Actual] => {
                         (world.try_plan(Some(spec), false).await).is_ok_and(|plan| {
@@ -142,7 +144,7 @@ pub async fn never_absent(subject: &Subject) -> Trial<String> {
         }
     }
     match reads {
-        0 => Err(Finding::skipped("it reads nothing")),
+        0 => Err(TrialResult::skipped("it reads nothing")),
         _ => Ok(count(reads, "failed read")),
     }
 }

@@ -1,20 +1,21 @@
 //! Law 4: what a change of each field does.
 
 use delonix_engine::{Plan, Row};
-use delonix_plan::{Action, Errors, Reach};
+use delonix_model::{Errors, LifecycleSupport};
+use delonix_plan::Action;
 
 use super::life::is_own;
 use crate::samples::{Variation, fits, properties};
-use crate::subject::Subject;
+use crate::subject::TestedKind;
 use crate::world::{World, word};
-use crate::{Finding, Trial};
+use crate::{Trial, TrialResult};
 
 /// The most values that are tried for one field.
 const ATTEMPTS: usize = 8;
 
-pub async fn change(subject: &Subject) -> Trial<String> {
+pub async fn change(subject: &TestedKind) -> Trial<String> {
     if subject.lowers() {
-        return Err(Finding::skipped("its fields are those of the Kinds that it lowers to"));
+        return Err(TrialResult::skipped("its fields are those of the Kinds that it lowers to"));
     }
     let (mut changed, mut untried) = (Vec::new(), Vec::new());
     for (field, _) in properties(subject.schema.json()) {
@@ -26,15 +27,15 @@ pub async fn change(subject: &Subject) -> Trial<String> {
     }
     let lacking = format!("no example has a second value that works for {}", untried.join(", "));
     match (changed.is_empty(), untried.is_empty()) {
-        (true, true) => Err(Finding::skipped("it has no fields")),
-        (true, false) => Err(Finding::skipped(lacking)),
+        (true, true) => Err(TrialResult::skipped("it has no fields")),
+        (true, false) => Err(TrialResult::skipped(lacking)),
         (false, true) => Ok(format!("changed {}", changed.join(", "))),
         (false, false) => Ok(format!("changed {}; {lacking}", changed.join(", "))),
     }
 }
 
 /// A hot field that is taken out of a sample must leave the resource, which the engine checks.
-async fn take_out(subject: &Subject, field: &str) -> Trial {
+async fn take_out(subject: &TestedKind, field: &str) -> Trial {
     let Some(from) = subject.samples.specs.iter().find(|spec| spec.contains_key(field)) else {
         return Ok(());
     };
@@ -62,7 +63,7 @@ async fn take_out(subject: &Subject, field: &str) -> Trial {
 }
 
 /// The first change of the field that the Kind accepts, having held it to the law.
-pub async fn working_variation(subject: &Subject, field: &str) -> Trial<Option<Variation>> {
+pub async fn working_variation(subject: &TestedKind, field: &str) -> Trial<Option<Variation>> {
     // A made-up command, user or port fails in any container, whatever the Kind does.
     let may_guess = !subject.entry.component.imports("containers");
     let variations = subject.samples.variations(&subject.schema, field).into_iter();
@@ -80,7 +81,7 @@ pub async fn working_variation(subject: &Subject, field: &str) -> Trial<Option<V
 
 /// False if the variation is no valid change.
 async fn holds(
-    subject: &Subject,
+    subject: &TestedKind,
     field: &str,
     Variation { from, to, is_guess }: &Variation,
 ) -> Trial<bool> {
@@ -98,7 +99,7 @@ async fn holds(
     let is_hot = row.diffs.iter().all(|diff| is_marked_hot(subject, &diff.field));
     let expected = match subject.facts().reach() {
         _ if row.action == Action::Noop => return unnoticed(&world, field, &plan).await,
-        Reach::EnsurePresent(_) => Action::Unconverged,
+        LifecycleSupport::EnsurePresent(_) => Action::Unconverged,
         _ if is_hot => Action::Update,
         _ => Action::Replace,
     };
@@ -144,11 +145,11 @@ async fn unnoticed(world: &World<'_>, field: &str, plan: &Plan) -> Trial<bool> {
     }
 }
 
-pub fn is_marked_hot(subject: &Subject, field: &str) -> bool {
+pub fn is_marked_hot(subject: &TestedKind, field: &str) -> bool {
     field.split('.').fold(subject.schema.marks(), |marks, key| marks.child(key)).hot
 }
 
-fn own_id(subject: &Subject, plan: &Plan) -> String {
+fn own_id(subject: &TestedKind, plan: &Plan) -> String {
     plan.resources()
         .find(|it| is_own(subject, it.key))
         .and_then(|it| it.id)
@@ -157,5 +158,5 @@ fn own_id(subject: &Subject, plan: &Plan) -> String {
 }
 
 fn reason(row: &Row) -> String {
-    row.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default()
+    row.reason().map(|reason| format!(" ({reason})")).unwrap_or_default()
 }

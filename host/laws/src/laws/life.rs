@@ -3,18 +3,20 @@
 use std::time::{Duration, Instant};
 
 use delonix_engine::Plan;
-use delonix_plan::{Action, Fields, Key, Status, Wanted};
+use delonix_model::{Fields, Key, Status, Wanted};
+use delonix_plan::Action;
 use serde_json::json;
 
 use super::count;
-use crate::subject::{NAME, Subject};
+use crate::samples::NAME;
+use crate::subject::TestedKind;
 use crate::world::{World, word};
-use crate::{Finding, Trial};
+use crate::{Trial, TrialResult};
 
 /// How long a new resource may stay pending.
 const PATIENCE: Duration = Duration::from_secs(20);
 
-pub async fn deterministic(subject: &Subject) -> Trial<String> {
+pub async fn deterministic(subject: &TestedKind) -> Trial<String> {
     for spec in &subject.samples.specs {
         let world = World::new(subject)?;
         let wanted = async |spec| {
@@ -51,7 +53,7 @@ fn same(world: &World, first: &[(Key, Wanted)], second: &[(Key, Wanted)]) -> Tri
     }
 }
 
-pub async fn create(subject: &Subject) -> Trial<String> {
+pub async fn create(subject: &TestedKind) -> Trial<String> {
     for spec in &subject.samples.specs {
         let advice = match subject.samples.are_examples {
             true => "",
@@ -64,7 +66,7 @@ pub async fn create(subject: &Subject) -> Trial<String> {
     Ok(tried(subject))
 }
 
-async fn create_one(subject: &Subject, spec: &Fields) -> Trial {
+async fn create_one(subject: &TestedKind, spec: &Fields) -> Trial {
     let world = World::holding_nothing(subject).await?;
     absent(&world, spec).await.map_err(|it| it.during("before a create"))?;
     let plan = world.converge(Some(spec)).await?;
@@ -114,9 +116,9 @@ async fn absent(world: &World<'_>, spec: &Fields) -> Trial {
     Ok(())
 }
 
-pub async fn remove(subject: &Subject) -> Trial<String> {
+pub async fn remove(subject: &TestedKind) -> Trial<String> {
     if let Some(reason) = subject.facts().reach().limit() {
-        return Err(Finding::skipped(format!("the Kind is never removed: {reason}")));
+        return Err(TrialResult::skipped(format!("the Kind is never removed: {reason}")));
     }
     for spec in &subject.samples.specs {
         let world = World::holding_nothing(subject).await?;
@@ -136,8 +138,8 @@ pub async fn remove(subject: &Subject) -> Trial<String> {
     Ok(tried(subject))
 }
 
-pub async fn upgrade(subject: &Subject, old: Option<&Subject>) -> Trial<String> {
-    let old = old.ok_or_else(|| Finding::skipped("it needs --upgrade-from OLD"))?;
+pub async fn upgrade(subject: &TestedKind, old: Option<&TestedKind>) -> Trial<String> {
+    let old = old.ok_or_else(|| TrialResult::skipped("it needs --upgrade-from OLD"))?;
     for spec in &old.samples.specs {
         let world =
             World::holding(old, spec).await.map_err(|it| it.during("with the old version"))?;
@@ -151,11 +153,11 @@ pub async fn upgrade(subject: &Subject, old: Option<&Subject>) -> Trial<String> 
     Ok(tried(old))
 }
 
-pub fn is_own(subject: &Subject, key: &Key) -> bool {
+pub fn is_own(subject: &TestedKind, key: &Key) -> bool {
     key.kind == subject.facts().kind && key.name == NAME
 }
 
-fn tried(subject: &Subject) -> String {
+fn tried(subject: &TestedKind) -> String {
     let noun = if subject.samples.are_examples { "example" } else { "made-up spec" };
     count(subject.samples.specs.len(), noun)
 }

@@ -5,11 +5,11 @@ mod faults;
 mod fields;
 mod life;
 
-use delonix_engine::locked;
+use delonix_model::locked;
 
 pub use self::life::is_own;
-use crate::subject::Subject;
-use crate::{Finding, Ruling, Trial};
+use crate::subject::TestedKind;
+use crate::{Ruling, Trial, TrialResult};
 
 /// In the order of their numbers, from 1.
 pub const TITLES: [&str; 10] = [
@@ -27,10 +27,10 @@ pub const TITLES: [&str; 10] = [
 
 /// Runs the laws with these numbers, or all for none. `old` is an earlier version of the Kind.
 pub async fn check_laws(
-    subject: &Subject,
-    old: Option<&Subject>,
+    subject: &TestedKind,
+    old: Option<&TestedKind>,
     only: &[usize],
-) -> Vec<(usize, Finding)> {
+) -> Vec<(usize, TrialResult)> {
     let wanted = |law: usize| only.is_empty() || only.contains(&law);
     // Laws 5 and 9 judge what the Kind did under the others.
     let needed = |law| wanted(law) || (3..=8).contains(&law) && (wanted(5) || wanted(9));
@@ -49,7 +49,7 @@ pub async fn check_laws(
             9 => no_leak(subject, has_basis),
             _ if !has_basis => Err(no_basis()),
             _ if servers.are_shared() && !subject.lowers() && !subject.tears_down() => {
-                Err(Finding::skipped("it needs a clean server, and the Kind removes nothing"))
+                Err(TrialResult::skipped("it needs a clean server, and the Kind removes nothing"))
             }
             4 => servers.hold_law(law, fields::change(subject)).await,
             6 => servers.hold_law(law, life::remove(subject)).await,
@@ -68,17 +68,19 @@ pub async fn check_laws(
             Err(cause)
                 if cause.result == Ruling::Skipped && ended.message == no_basis().message =>
             {
-                hindrance.clone().unwrap_or_else(|| Finding::skipped(crate::http::NEEDS_A_SERVER))
+                hindrance
+                    .clone()
+                    .unwrap_or_else(|| TrialResult::skipped(crate::http::NEEDS_A_SERVER))
             }
             _ => ended,
         });
-        let mut finding = trial.map_or_else(|ended| ended, Finding::passed);
+        let mut finding = trial.map_or_else(|ended| ended, TrialResult::passed);
         let lacks_basis = basis.as_ref().is_err_and(|cause| cause.result == Ruling::Skipped);
         finding.is_owed = lacks_basis && finding.result == Ruling::Skipped;
         findings.push((law, finding));
     }
     // Asked for alone, a law that law 3 kept from running must not look like success.
-    let is_cause = |law, finding: &Finding| law == 3 && finding.result == Ruling::Failed;
+    let is_cause = |law, finding: &TrialResult| law == 3 && finding.result == Ruling::Failed;
     findings.retain(|(law, finding)| wanted(*law) || is_cause(*law, finding));
     if let (Err(failure), false) = (basis, needed(3)) {
         findings.push((3, failure));
@@ -87,29 +89,30 @@ pub async fn check_laws(
     findings
 }
 
-fn no_basis() -> Finding {
-    Finding::skipped("it needs law 3 to hold")
+fn no_basis() -> TrialResult {
+    TrialResult::skipped("it needs law 3 to hold")
 }
 
-fn no_stray_write(subject: &Subject, has_basis: bool) -> Trial<String> {
+fn no_stray_write(subject: &TestedKind, has_basis: bool) -> Trial<String> {
     match locked(&subject.evidence).stray_write.clone() {
         Some(calls) => {
             let message =
                 format!("a write was tried in {}", calls.last().map_or("", String::as_str));
-            Err(Finding { calls, ..Finding::failed(message) })
+            Err(TrialResult { calls, ..TrialResult::failed(message) })
         }
         None if has_basis => Ok("watched in every trial".into()),
         None => Err(no_basis()),
     }
 }
 
-fn no_leak(subject: &Subject, has_basis: bool) -> Trial<String> {
+fn no_leak(subject: &TestedKind, has_basis: bool) -> Trial<String> {
     match locked(&subject.evidence).leak.clone() {
-        Some((text, calls)) => {
-            Err(Finding { calls, ..Finding::failed(format!("a sensitive value is in: {text}")) })
-        }
+        Some((text, calls)) => Err(TrialResult {
+            calls,
+            ..TrialResult::failed(format!("a sensitive value is in: {text}"))
+        }),
         None if subject.samples.secrets.is_empty() => {
-            Err(Finding::skipped("no text field is marked sensitive"))
+            Err(TrialResult::skipped("no text field is marked sensitive"))
         }
         None if has_basis => Ok("watched in every trial".into()),
         None => Err(no_basis()),

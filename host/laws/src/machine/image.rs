@@ -6,8 +6,8 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
 
-use delonix_sandbox::images;
-use delonix_sandbox::node::program;
+use delonix_linux::node::program;
+use delonix_local::capabilities::containers::images;
 use tempfile::TempDir;
 
 const NEEDS: &str =

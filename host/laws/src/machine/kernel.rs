@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use delonix_plan::Fault;
-use delonix_sandbox::node::{failed, program};
+use delonix_linux::node::{failed, program};
+use delonix_model::Fault;
 use rustix::fs::{fstat, stat};
 use rustix::mount::{UnmountFlags, unmount};
 use rustix::process::{Pid, Signal, getpid, kill_process};
 use serde_json::Value;
 
-use super::Apart;
+use super::IsolationProof;
 
 /// How long killed processes may take to end.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -44,14 +44,14 @@ pub fn rules() -> Result<Vec<String>, Fault> {
     Ok(found)
 }
 
-struct Process {
+struct SeenProcess {
     id: i32,
     parent: i32,
     name: String,
 }
 
 /// All that are alive in a network namespace.
-fn processes(_: Apart, network: &OwnedFd) -> Vec<Process> {
+fn processes(_: IsolationProof, network: &OwnedFd) -> Vec<SeenProcess> {
     let Ok(network) = fstat(network) else { return Vec::new() };
     let read = |entry: fs::DirEntry| {
         let id = entry.file_name().to_str()?.parse().ok()?;
@@ -59,22 +59,22 @@ fn processes(_: Apart, network: &OwnedFd) -> Vec<Process> {
         let status = fs::read_to_string(entry.path().join("status")).ok()?;
         let field = |name| status.lines().find_map(|line| line.strip_prefix(name)).map(str::trim);
         let (parent, name) = (field("PPid:")?.parse().ok()?, field("Name:")?.into());
-        Some(Process { id, parent, name })
+        Some(SeenProcess { id, parent, name })
     };
     fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read).collect()
 }
 
 /// Such as DNS servers and supervisors. What those start in turn may come and go.
-pub fn daemons(apart: Apart, network: &OwnedFd) -> Vec<String> {
-    let started = processes(apart, network)
+pub fn daemons(isolation: IsolationProof, network: &OwnedFd) -> Vec<String> {
+    let started = processes(isolation, network)
         .into_iter()
         .filter(|it| [1, getpid().as_raw_pid()].contains(&it.parent));
     started.map(|process| format!("the process {}", process.name)).collect()
 }
 
-pub fn end_processes(apart: Apart, network: &OwnedFd) {
+pub fn end_processes(isolation: IsolationProof, network: &OwnedFd) {
     let began = Instant::now();
-    while let others @ [_, ..] = processes(apart, network).as_slice()
+    while let others @ [_, ..] = processes(isolation, network).as_slice()
         && began.elapsed() < PATIENCE
     {
         for id in others.iter().filter_map(|process| Pid::from_raw(process.id)) {

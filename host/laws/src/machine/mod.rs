@@ -1,7 +1,7 @@
 //! A world's stand-in for the machine, for Kinds that make links, rules, mounts or containers.
 
-mod apart;
 mod image;
+mod isolation;
 mod kernel;
 mod network;
 mod watch;
@@ -9,54 +9,65 @@ mod watch;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
-use delonix_plan::Fault;
-use delonix_sandbox::node::failed;
-use delonix_sandbox::{Node, containers, dns};
+use delonix_linux::LinuxHost;
+use delonix_linux::node::failed;
+use delonix_local::capabilities;
+use delonix_model::Fault;
 
-pub use self::apart::{Apart, run_again_apart};
-pub use self::watch::Watch;
-
-/// The capabilities that reach the machine.
-pub const CAPABILITIES: [&str; 5] = ["links", "firewall", "dns", "mounts", "containers"];
+pub use self::isolation::{IsolationProof, run_again_isolated};
+pub use self::watch::CallGuard;
 
 /// Its processes are its pods, and whatever else runs in its network namespace.
-pub struct Machine {
-    apart: Apart,
+pub struct TestMachine {
+    isolation: IsolationProof,
     network: OwnedFd,
     scratch: PathBuf,
     data: PathBuf,
 }
 
-impl Machine {
-    pub fn new(apart: Apart, scratch: &Path, data: &Path) -> Result<Self, Fault> {
-        Ok(Self { apart, network: network::fresh()?, scratch: scratch.into(), data: data.into() })
+impl TestMachine {
+    pub fn new(isolation: IsolationProof, scratch: &Path, data: &Path) -> Result<Self, Fault> {
+        Ok(Self {
+            isolation,
+            network: network::fresh()?,
+            scratch: scratch.into(),
+            data: data.into(),
+        })
     }
 
     /// For one run.
-    pub fn node(&self) -> Result<Node, Fault> {
+    pub fn node(&self) -> Result<LinuxHost, Fault> {
         let network = self.network.try_clone();
-        Ok(Node::apart(&self.data, network.map_err(|error| failed("share a namespace", error))?))
+        Ok(LinuxHost::in_namespace(
+            &self.data,
+            network.map_err(|error| failed("share a namespace", error))?,
+        ))
     }
 
     /// The names of all that is on it.
     pub fn inventory(&self) -> Result<Vec<String>, Fault> {
         let node = self.node()?;
         let mut found = node.enter(|| {
-            let (pods, names) = (containers::inventory(&node)?, dns::inventory(&node)?);
-            Ok([kernel::links()?, kernel::rules()?, pods, names].concat())
+            let mut found = [kernel::links()?, kernel::rules()?].concat();
+            for capability in capabilities::ALL {
+                found.extend((capability.inventory)(&node)?);
+            }
+            Ok(found)
         })?;
-        found.extend(kernel::daemons(self.apart, &self.network));
+        found.extend(kernel::daemons(self.isolation, &self.network));
         let mounts = kernel::mounts_below(&self.scratch);
         found.extend(mounts.iter().map(|path| format!("the mount on {}", path.display())));
         Ok(found)
     }
 }
 
-impl Drop for Machine {
+impl Drop for TestMachine {
     /// Links and rules go with the network namespace.
     fn drop(&mut self) {
-        _ = self.node().and_then(|node| node.enter(|| containers::clear(&node)));
-        kernel::end_processes(self.apart, &self.network);
+        for capability in capabilities::ALL {
+            _ = self.node().and_then(|node| node.enter(|| (capability.clear)(&node)));
+        }
+        kernel::end_processes(self.isolation, &self.network);
         kernel::unmount_below(&self.scratch);
     }
 }

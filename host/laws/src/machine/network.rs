@@ -5,8 +5,8 @@ use std::fs::File;
 use std::net::Ipv4Addr;
 use std::os::fd::OwnedFd;
 
-use delonix_plan::Fault;
-use delonix_sandbox::node::failed;
+use delonix_linux::node::failed;
+use delonix_model::Fault;
 use futures::TryStreamExt;
 use rtnetlink::{LinkUnspec, LinkVeth};
 use rustix::thread::{UnshareFlags, unshare_unsafe};

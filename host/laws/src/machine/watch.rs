@@ -2,29 +2,33 @@
 
 use std::path::PathBuf;
 
-use delonix_plan::{Code, Fault};
-use delonix_sandbox::Call;
+use delonix_local::capabilities;
+use delonix_model::{Code, Effects, Fault};
+use delonix_runtime::HostCall;
 
-use super::{Apart, CAPABILITIES, image};
+use super::{IsolationProof, image};
 
 /// They see only mounts in the scratch directory, where nothing else can have made one.
 const HARMLESS: [&str; 2] = ["mounts.get", "mounts.remove"];
 
-pub enum Watch {
+pub enum CallGuard {
     /// The world has no machine, for this reason.
     Nowhere(String),
     On {
-        apart: Apart,
+        isolation: IsolationProof,
         node_dir: PathBuf,
     },
 }
 
-impl Watch {
+impl CallGuard {
     /// Readies the machine for a call, or says why it must not be made.
-    pub fn prepare(&self, call: Call) -> Result<(), String> {
+    pub fn prepare(&self, call: HostCall) -> Result<(), String> {
         let capability = call.name.split('.').next().unwrap_or_default();
+        let capability = capabilities::named(capability);
+        let needs_isolation =
+            capability.is_some_and(|it| it.effects.contains(Effects::NEEDS_ISOLATION));
         match self {
-            _ if !CAPABILITIES.contains(&capability) || HARMLESS.contains(&call.name) => Ok(()),
+            _ if !needs_isolation || HARMLESS.contains(&call.name) => Ok(()),
             Self::Nowhere(reason) => {
                 Err(format!("`{}` needs namespaces, and there are none: {reason}", call.name))
             }
@@ -39,7 +43,7 @@ impl Watch {
     pub fn excuse(&self, fault: &Fault) -> Option<String> {
         match (fault.code?, self) {
             (Code::NodeLacks, _) => Some(format!("it {}", fault.message)),
-            (Code::NodeFailed, Self::On { apart, .. }) if !apart.has_root => {
+            (Code::NodeFailed, Self::On { isolation, .. }) if !isolation.has_root => {
                 Some(format!("without root, it {}", fault.message))
             }
             _ => None,

@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use delonix_engine::state::{SECRETS, Space};
-use delonix_sandbox::leases;
+use delonix_local::capabilities::leases;
+use delonix_state::{SECRETS, Space};
 
 use super::{STACK, World};
 use crate::{Trial, describe};

@@ -3,7 +3,7 @@
 //! It gives names, shapes and descriptions, and no rules or defaults. The engine applies those,
 //! once it has resolved the references. No field is pruned, so a misspelt one is reported.
 
-use delonix_plan::Outline;
+use delonix_model::FieldOutline;
 use serde_json::{Map, Value, json};
 
 const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
@@ -12,7 +12,7 @@ const LARGEST: usize = 200 << 10;
 const DEEPEST: usize = 10;
 
 /// Describes as many levels of fields as fit.
-pub fn of_spec(outline: &Outline) -> Value {
+pub fn of_spec(outline: &FieldOutline) -> Value {
     let mut ever_shallower = (0..=DEEPEST).rev().map(|depth| described(outline, "object", depth));
     ever_shallower
         .find(|it| it.to_string().len() <= LARGEST)
@@ -27,7 +27,7 @@ pub fn of_object(spec: &Value) -> Value {
     object
 }
 
-fn described(field: &Outline, type_name: &str, depth: usize) -> Value {
+fn described(field: &FieldOutline, type_name: &str, depth: usize) -> Value {
     let mut schema = shape(type_name, &field.fields, depth);
     let values = Vec::from_iter(field.values.iter().map(|it| it.to_string()));
     let sentences = [
@@ -42,8 +42,8 @@ fn described(field: &Outline, type_name: &str, depth: usize) -> Value {
     schema
 }
 
-/// `type_name` is an [`Outline`]'s.
-fn shape(type_name: &str, fields: &[Outline], depth: usize) -> Value {
+/// `type_name` is an [`FieldOutline`]'s.
+fn shape(type_name: &str, fields: &[FieldOutline], depth: usize) -> Value {
     let is_union = type_name.contains('|');
     if let Some(each) = type_name.strip_prefix("[]").filter(|_| !is_union) {
         return json!({"type": "array", "items": shape(each, fields, depth)});
@@ -62,7 +62,7 @@ fn shape(type_name: &str, fields: &[Outline], depth: usize) -> Value {
     }
 }
 
-fn properties(fields: &[Outline], depth: usize) -> Map<String, Value> {
+fn properties(fields: &[FieldOutline], depth: usize) -> Map<String, Value> {
     let renamed = fields.iter().filter_map(|it| {
         Some((
             it.renamed_from?.into(),
@@ -76,7 +76,7 @@ fn properties(fields: &[Outline], depth: usize) -> Map<String, Value> {
 
 #[cfg(test)]
 mod tests {
-    use delonix_plan::Schema;
+    use delonix_model::Schema;
 
     use super::*;
 

@@ -1,9 +1,10 @@
+use delonix_model::{Fields, Lifecycle};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::Consent;
 use crate::testing::{fields, marks, seeded};
-use crate::{Consent, Fields, Lifecycle};
 
 /// One resource, whose id is its path.
 #[derive(Clone, Debug, Default)]
@@ -44,8 +45,11 @@ fn applied(wanted: Fields) -> Scene {
 impl Scene {
     fn plan(&self) -> Verdict {
         let id = id_of(&self.wanted).filter(|_| self.unknown.is_empty());
-        let reach =
-            if self.only_ensures { Reach::EnsurePresent("why".into()) } else { Reach::Full };
+        let reach = if self.only_ensures {
+            LifecycleSupport::EnsurePresent("why".into())
+        } else {
+            LifecycleSupport::Full
+        };
         Declaration {
             stack: "ours",
             reach: &reach,
@@ -94,7 +98,7 @@ fn a_hot_change_updates_and_a_cold_one_replaces() {
     assert_eq!(applied(file("a", "new")).plan().action, Action::Update);
     let replace = applied(fields(json!({"path": "b", "zone": "z", "text": "new"}))).plan();
     assert_eq!(replace.action, Action::Replace);
-    assert_eq!(replace.reason.unwrap(), "`path`, `zone` cannot change in place");
+    assert_eq!(replace.explanation(), "`path`, `zone` cannot change in place");
 }
 
 #[test]
@@ -159,7 +163,7 @@ fn an_unknown_cold_value_is_a_replace_only_when_its_source_is_replaced() {
 #[test]
 fn a_kind_that_only_ensures_presence_reports_a_difference() {
     let verdict = Scene { only_ensures: true, ..applied(file("a", "new")) }.plan();
-    assert_eq!((verdict.action, verdict.reason.as_deref()), (Action::Unconverged, Some("why")));
+    assert_eq!((verdict.action, &*verdict.explanation()), (Action::Unconverged, "why"));
 }
 
 fn any_fields() -> impl Strategy<Value = Fields> {

@@ -3,16 +3,18 @@
 use std::collections::BTreeMap;
 
 use delonix_sdk::prelude::*;
-use delonix_yaml::Source;
 
 /// A missing file is transient: `validate` may run where it is not kept.
 pub fn read(path: &str) -> Result<BTreeMap<String, String>> {
     let bytes =
         files::read(path)?.ok_or_else(|| Error::transient(format!("{path} does not exist")))?;
     let at = |line: usize, problem: &str| Error::invalid(format!("{path}:{line}: {problem}"));
-    let source =
-        Source::decode(path, bytes).map_err(|error| at(error.place.line, &error.message))?;
-    let (mut values, mut lines) = (BTreeMap::new(), source.text().lines().zip(1..));
+    let unreadable = || Error::invalid(format!("{path} is not UTF-8 text; save it as UTF-8"));
+    let text = decode(bytes).filter(|text| !text.contains('\0')).ok_or_else(unreadable)?;
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    // Files joined by `cat` keep their marks, each at the start of a line.
+    let lines = text.lines().map(|line| line.trim_start_matches('\u{FEFF}'));
+    let (mut values, mut lines) = (BTreeMap::new(), lines.zip(1..));
     while let Some((line, number)) = lines.next() {
         let line = line.trim_start();
         if line.is_empty() || line.starts_with('#') {
@@ -32,6 +34,17 @@ pub fn read(path: &str) -> Result<BTreeMap<String, String>> {
         }
     }
     Ok(values)
+}
+
+/// `encoding_rs` would add 150 kB of tables to each component that reads such a file.
+fn decode(bytes: Vec<u8>) -> Option<String> {
+    let unit = match bytes[..] {
+        [0xFF, 0xFE, ..] => u16::from_le_bytes,
+        [0xFE, 0xFF, ..] => u16::from_be_bytes,
+        _ => return String::from_utf8(bytes).ok(),
+    };
+    let (units, []) = bytes.as_chunks() else { return None };
+    String::from_utf16(&Vec::from_iter(units.iter().copied().map(unit))).ok()
 }
 
 /// A quoted value may go on over the `following` lines.

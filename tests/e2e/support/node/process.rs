@@ -58,7 +58,8 @@ impl<'a> Process<'a> {
 
     /// Returns once it has died of SIGKILL.
     pub fn kill(&self) {
-        self.node.sh(&format!("kill -KILL {}", self.pid)).exits(0);
+        // A server's child for one connection may have ended by itself.
+        self.node.sh(&format!("kill -KILL {0} || [ ! -e /proc/{0} ]", self.pid)).exits(0);
         eventually("the process to end", || self.read("cmdline").is_empty());
     }
 }

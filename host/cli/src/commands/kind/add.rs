@@ -1,9 +1,12 @@
 //! `kind add`.
 
 use clap::Args;
-use delonix_author::{Added, Restored, Source, Transport, add, grant_lines, needed_grant, restore};
-use delonix_engine::{Pin, Project, Report};
-use delonix_plan::Errors;
+use delonix_author::{
+    Added, KindSource, Restored, Transport, add, grant_lines, needed_grant, restore,
+};
+use delonix_engine::Report;
+use delonix_model::Errors;
+use delonix_project::{Pin, Project};
 use serde_json::{Value, json};
 
 use super::{Context, Exit, Network, answer};
@@ -21,7 +24,7 @@ pub struct AddArgs {
 pub async fn run(context: &Context, args: AddArgs) -> Result<Exit, Errors> {
     let (project, transport) = (context.project()?, args.network.transport());
     let Some(source) = args.source else { return restore_all(context, &project, transport).await };
-    let source = Source::parse(&project, &source)?;
+    let source = KindSource::parse(&project, &source)?;
     let Added { entry, pin, previous, gained, warnings } =
         add(&project, &source, transport).await?;
 

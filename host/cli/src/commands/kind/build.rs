@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use delonix_author::{Built, build};
-use delonix_engine::Catalogue;
-use delonix_plan::Errors;
+use delonix_model::Errors;
+use delonix_project::Catalogue;
 use serde_json::json;
 
 use super::{Context, Exit, answer};

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use clap::Args;
-use delonix_author::{Source, grant_lines, needed_grant};
-use delonix_engine::{Catalogue, Entry};
-use delonix_plan::{Errors, Outline};
+use delonix_author::{KindSource, grant_lines, needed_grant};
+use delonix_model::{Errors, FieldOutline};
+use delonix_project::{Catalogue, Entry};
 use serde_json::{Value, json};
 
 use super::{Context, Exit, Network, answer};
@@ -28,7 +28,7 @@ pub async fn run(
     let project = context.project()?;
     let entry = if subject.contains(['/', '.']) || project.argument_path(subject.as_ref()).is_file()
     {
-        let source = Source::parse(&project, &subject)?;
+        let source = KindSource::parse(&project, &subject)?;
         let stock = Catalogue::stock(project.clone())?;
         Arc::new(source.load(&project, &stock, network.transport()).await?.0)
     } else {
@@ -50,7 +50,7 @@ pub async fn run(
     Ok(answer(context, &json, &text))
 }
 
-fn text(entry: &Entry, json: &Value, outline: &Outline) -> String {
+fn text(entry: &Entry, json: &Value, outline: &FieldOutline) -> String {
     let facts = entry.facts();
     let word = |key: &str| json[key].as_str().unwrap_or_default().to_owned();
     let rows = [

@@ -9,7 +9,7 @@ mod test;
 
 use clap::{Args, Subcommand};
 use delonix_author::Transport;
-use delonix_plan::Errors;
+use delonix_model::Errors;
 use serde_json::Value;
 
 use super::{Context, Exit};

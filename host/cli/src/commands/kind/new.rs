@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use delonix_author::{Language, Name, scaffold};
-use delonix_engine::Catalogue;
-use delonix_plan::Errors;
+use delonix_author::{GuestLanguage, KindName, scaffold};
+use delonix_model::Errors;
+use delonix_project::Catalogue;
 use serde_json::json;
 
 use super::{Context, Exit, answer};
@@ -15,7 +15,7 @@ pub struct NewArgs {
     /// Such as banner, status-check or StatusCheck
     name: String,
     /// The language to write it in [default: rust]
-    #[arg(long, value_parser = Language::ALL.map(Language::name))]
+    #[arg(long, value_parser = GuestLanguage::ALL.map(GuestLanguage::name))]
     lang: Option<String>,
     /// An empty or missing directory [default: the name, in kebab-case]
     #[arg(long = "dir", value_name = "DIR")]
@@ -23,16 +23,16 @@ pub struct NewArgs {
 }
 
 pub async fn run(context: &Context, args: NewArgs) -> Result<Exit, Errors> {
-    let (project, name) = (context.project()?, Name::new(&args.name)?);
-    let named = |language: &Language| Some(language.name()) == args.lang.as_deref();
-    let language = Language::ALL.into_iter().find(named).unwrap_or(Language::Rust);
+    let (project, name) = (context.project()?, KindName::new(&args.name)?);
+    let named = |language: &GuestLanguage| Some(language.name()) == args.lang.as_deref();
+    let language = GuestLanguage::ALL.into_iter().find(named).unwrap_or(GuestLanguage::Rust);
     let dir = args.into.unwrap_or_else(|| name.kebab.clone().into());
     scaffold(&mut Catalogue::stock(project.clone())?, &name, language, &project.dir.join(&dir))
         .await?;
 
-    let (Name { kind, kebab, .. }, dir) = (name, dir.to_string_lossy());
+    let (KindName { kind, kebab, .. }, dir) = (name, dir.to_string_lossy());
     let next = match language {
-        Language::Yaml => format!("delonix-host kind test {kebab}.yaml"),
+        GuestLanguage::Yaml => format!("delonix-host kind test {kebab}.yaml"),
         _ => format!("delonix-host kind build\n    delonix-host kind test {kebab}.wasm"),
     };
     let text = format!(

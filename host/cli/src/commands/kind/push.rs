@@ -1,9 +1,9 @@
 //! `kind push`.
 
 use clap::Args;
-use delonix_author::{Pushed, Source, push};
-use delonix_engine::Catalogue;
-use delonix_plan::Errors;
+use delonix_author::{KindSource, Pushed, push};
+use delonix_model::Errors;
+use delonix_project::Catalogue;
 use serde_json::json;
 
 use super::{Context, Exit, Network, answer};
@@ -24,7 +24,7 @@ pub async fn run(
     PushArgs { file, target, network }: PushArgs,
 ) -> Result<Exit, Errors> {
     let project = context.project()?;
-    let (stock, source) = (Catalogue::stock(project.clone())?, Source::parse(&project, &file)?);
+    let (stock, source) = (Catalogue::stock(project.clone())?, KindSource::parse(&project, &file)?);
     let Pushed { entry, manifest } =
         push(&project, &stock, &source, &target, network.transport()).await?;
 

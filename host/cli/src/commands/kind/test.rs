@@ -4,13 +4,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
-use delonix_engine::{Catalogue, Project};
-use delonix_laws::{Backend, Finding, Ruling, Servers, Subject, TITLES, check_laws, read_cases};
-use delonix_plan::{Code, Diagnostic, Errors};
+use delonix_laws::{
+    Ruling, Servers, TITLES, TestBackend, TestCase, TestedKind, TrialResult, check_laws, read_cases,
+};
+use delonix_model::{Code, Diagnostic, Errors};
+use delonix_project::{Catalogue, Project};
 
 use crate::commands::{Context, Exit, named_kind};
 use crate::render;
-use crate::render::findings::{Heading, Line, Results};
+use crate::render::findings::{Results, TestHeading, TestResult};
 
 #[derive(Args)]
 pub struct TestArgs {
@@ -49,12 +51,12 @@ fn named_url(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl TestArgs {
-    fn backend(&self, project: &Project) -> Backend {
+    fn backend(&self, project: &Project) -> TestBackend {
         let record = self.record.as_ref().map(|dir| project.argument_path(dir));
         match &self.replay {
-            Some(dir) => Backend::Replay(project.argument_path(dir)),
-            None if self.endpoints.is_empty() => Backend::BuiltIn,
-            None => Backend::Live { urls: self.endpoints.clone(), record },
+            Some(dir) => TestBackend::Replay(project.argument_path(dir)),
+            None if self.endpoints.is_empty() => TestBackend::BuiltIn,
+            None => TestBackend::Live { urls: self.endpoints.clone(), record },
         }
     }
 }
@@ -94,22 +96,22 @@ pub async fn run(context: &mut Context, args: TestArgs) -> Result<Exit, Errors> 
     Ok(if results.count(Ruling::Failed) + owed == 0 { Exit::Done } else { Exit::Error })
 }
 
-async fn load(project: &Arc<Project>, name: &str) -> Result<Subject, Errors> {
+async fn load(project: &Arc<Project>, name: &str) -> Result<TestedKind, Errors> {
     let path = project.argument_path(name.as_ref());
     if path.is_file() || name.contains(['/', '.']) {
         // The project's other Kinds may be needed beside it, but need not be in order.
         let (catalogue, _) = Catalogue::salvage(project.clone(), &Default::default()).await?;
         let entry = Arc::new(catalogue.load_file(&path).await?);
-        return Subject::new(catalogue, entry).await;
+        return TestedKind::new(catalogue, entry).await;
     }
     let mut catalogue = Catalogue::open(project.clone()).await?;
     let entry = named_kind(&mut catalogue, name).await?;
-    Subject::new(catalogue, entry).await
+    TestedKind::new(catalogue, entry).await
 }
 
 async fn examine(
     project: &Arc<Project>,
-    subject: &mut Subject,
+    subject: &mut TestedKind,
     args: &TestArgs,
 ) -> Result<Results, Errors> {
     let old = match &args.upgrade_from {
@@ -137,7 +139,7 @@ async fn examine(
         let error = Diagnostic::new(Code::Usage, format!("there is no case {name:?}"));
         return Err(error.suggest(name, cases.iter().map(|case| case.name.as_str())).into());
     }
-    subject.leave_the_machine(&cases).await?;
+    subject.leave_the_machine(&Vec::from_iter(cases.iter().flat_map(TestCase::documents))).await?;
     let runs_all = args.laws.is_empty() && args.only_cases.is_empty();
     if runs_all && cases.is_empty() && file.is_some() {
         render::say("note: found no cases; --cases DIR says where they are\n");
@@ -153,7 +155,11 @@ async fn examine(
     for case in cases {
         let finding = case.run(subject).await;
         let repeat = repeat(&finding, "--case", &case.name);
-        results.cases.push(Line { heading: Heading::Case { name: case.name }, finding, repeat });
+        results.cases.push(TestResult {
+            heading: TestHeading::Case { name: case.name },
+            finding,
+            repeat,
+        });
     }
     Ok(results)
 }
@@ -161,21 +167,23 @@ async fn examine(
 /// Facts that contradict each other break law 1, and keep the others from running.
 fn unloadable(args: &TestArgs, errors: &Errors) -> Results {
     let finding = |number| match number {
-        1 => Finding::failed(errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")),
-        _ => Finding::skipped("it needs law 1 to hold"),
+        1 => TrialResult::failed(
+            errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "),
+        ),
+        _ => TrialResult::skipped("it needs law 1 to hold"),
     };
     let laws = (1..=TITLES.len()).map(|number| law(number, finding(number))).collect();
     Results { kind: args.subject.clone(), laws, cases: Vec::new() }
 }
 
-fn law(number: usize, finding: Finding) -> Line {
+fn law(number: usize, finding: TrialResult) -> TestResult {
     let title = TITLES.get(number - 1).copied().unwrap_or_default();
     let repeat = repeat(&finding, "--law", &number.to_string());
-    Line { heading: Heading::Law { number, title }, finding, repeat }
+    TestResult { heading: TestHeading::Law { number, title }, finding, repeat }
 }
 
 /// The command that was run, narrowed to one failure.
-fn repeat(finding: &Finding, flag: &str, value: &str) -> Option<String> {
+fn repeat(finding: &TrialResult, flag: &str, value: &str) -> Option<String> {
     let mut words = vec!["delonix-host".to_owned()];
     let mut given = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
     let narrows = |word: &str| ["--law", "--case", "--junit", "-o", "--output"].contains(&word);

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use clap::Args;
-use delonix_engine::export::{of_stock, quoted};
+use delonix_manifest::quoted;
+use delonix_model::{Code, Diagnostic, Errors, Key};
 use delonix_operator::definition::{self, Served};
 use delonix_operator::{Share, access};
-use delonix_plan::{Code, Diagnostic, Errors, Key};
+use delonix_project::export::of_stock;
 use serde_json::{Value, json};
 
 use crate::commands::{Context, Exit};

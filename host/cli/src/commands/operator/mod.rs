@@ -6,9 +6,10 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
-use delonix_engine::{Catalogue, Lockfile, Project, Report, locked};
+use delonix_engine::Report;
+use delonix_model::{Errors, Period, locked};
 use delonix_operator::{Operator, Share};
-use delonix_plan::{Errors, Period};
+use delonix_project::{Catalogue, Lockfile, Project};
 
 use super::watch::{Looping, print_notice, stop_at_sigterm};
 use super::{Context, Exit};
@@ -42,7 +43,7 @@ enum OperatorCommand {
 }
 
 fn namespace(text: &str) -> Result<String, String> {
-    delonix_plan::check_name(text).map(|()| text.into())
+    delonix_model::check_name(text).map(|()| text.into())
 }
 
 pub async fn run(context: &mut Context, args: OperatorArgs) -> Result<Exit, Errors> {

@@ -2,20 +2,20 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use delonix_engine::{Form, Goal, Request, Row, View};
-use delonix_plan::{Code, Diagnostic, Errors, Facts, Key, Labels};
+use delonix_engine::{Goal, Request, Row, SpecForm, View};
+use delonix_model::{Code, Diagnostic, Errors, Facts, Key, Labels};
 use serde_json::{Value, json};
 
-use crate::args::Files;
+use crate::args::FileArgs;
 use crate::commands::Context;
 use crate::commands::selector::Pick;
-use crate::commands::status::{Standing, State};
+use crate::commands::status::{Readiness, StatusRow};
 use crate::render::tr;
 
 /// A resource, or a document that was lowered, with the resources that came of it.
 pub struct Found {
     pub view: View,
-    pub standing: Standing,
+    pub standing: StatusRow,
     /// How it differs from what was last applied.
     pub drift: Vec<Row>,
     pub members: Vec<View>,
@@ -41,13 +41,17 @@ impl Found {
     }
 }
 
-pub async fn find(context: &mut Context, pick: &Pick, files: &Files) -> Result<Vec<Found>, Errors> {
+pub async fn find(
+    context: &mut Context,
+    pick: &Pick,
+    files: &FileArgs,
+) -> Result<Vec<Found>, Errors> {
     let mut session = context.open(files, Goal::Remembered).await?;
     let facts = session.facts(&pick.kind).await?;
     let request =
         Request { goal: Goal::Remembered, kind: Some(facts.kind.clone()), ..Request::default() };
     let plan = session.plan(&request).await?;
-    let mut standings: HashMap<_, _> = Standing::of_all(&plan).await.into_iter().collect();
+    let mut standings: HashMap<_, _> = StatusRow::of_all(&plan).await.into_iter().collect();
     let resource = |(view, row): (View, Row)| Found {
         standing: standings.remove(&view.key).unwrap_or_default(),
         drift: Vec::from_iter(row.action.is_difference().then_some(row)),
@@ -55,7 +59,7 @@ pub async fn find(context: &mut Context, pick: &Pick, files: &Files) -> Result<V
         view,
     };
     let mut found: Vec<_> =
-        plan.views(Form::Normal).into_iter().zip(plan.report().rows).map(resource).collect();
+        plan.views(SpecForm::Normal).into_iter().zip(plan.report().rows).map(resource).collect();
     if facts.form.behaviour().is_none() {
         found = gather(found, &facts);
     }
@@ -94,7 +98,7 @@ fn gather(resources: Vec<Found>, facts: &Facts) -> Vec<Found> {
         let view = View {
             key,
             api_version: facts.api_versions.first()?.clone(),
-            metadata: delonix_plan::Metadata { labels, ..Default::default() },
+            metadata: delonix_model::Metadata { labels, ..Default::default() },
             spec: json!({}),
             id: only.and_then(|view| view.id.clone()),
             outputs: only.map(|view| view.outputs.clone()).unwrap_or_default(),
@@ -103,13 +107,13 @@ fn gather(resources: Vec<Found>, facts: &Facts) -> Vec<Found> {
             origins: Vec::new(),
             file: worst.view.file.clone(),
         };
-        let ready = members.iter().filter(|it| it.standing.state <= State::Ready).count();
+        let ready = members.iter().filter(|it| it.standing.state <= Readiness::Ready).count();
         let state = match worst.standing.state {
-            State::Absent if ready > 0 => State::Pending,
+            Readiness::Absent if ready > 0 => Readiness::Pending,
             state => state,
         };
         let message = format!("{ready}/{} {}", members.len(), tr("ready"));
-        let standing = only.map_or(Standing { state, message }, |_| worst.standing.clone());
+        let standing = only.map_or(StatusRow { state, message }, |_| worst.standing.clone());
         let drift = members.iter().flat_map(|member| member.drift.clone()).collect();
         let members = members.iter().map(|member| member.view.clone()).collect();
         Some(Found { view, standing, drift, members })

@@ -5,19 +5,20 @@ mod unit;
 use std::time::Duration;
 
 use clap::Args;
-use delonix_engine::watch::{Feed, Notice, Settings, Watcher};
-use delonix_plan::{Code, Diagnostic, Errors, Period};
+use delonix_engine::cases::Notice;
+use delonix_model::{Code, Diagnostic, Errors, Period};
+use delonix_watch::{Feed, Settings, Watcher};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{mpsc, watch};
 
 use super::{Context, Exit};
-use crate::args::{Files, Pace, Wishes};
+use crate::args::{FileArgs, ParallelArgs, Wishes};
 use crate::{render, serve};
 
 #[derive(Args)]
 pub struct WatchArgs {
     #[command(flatten)]
-    files: Files,
+    files: FileArgs,
     #[command(flatten)]
     wishes: Wishes,
     /// How long an orphan stays before --prune deletes it
@@ -40,9 +41,9 @@ pub struct Looping {
     resync: Period,
     /// Serve the status page, /healthz, /readyz and /metrics. A port alone means loopback
     #[arg(long, value_name = "ADDR")]
-    pub listen: Option<serve::Address>,
+    pub listen: Option<serve::ListenAddress>,
     #[command(flatten)]
-    pace: Pace,
+    pace: ParallelArgs,
 }
 
 impl Looping {
@@ -66,7 +67,7 @@ pub async fn run(context: &mut Context, args: WatchArgs) -> Result<Exit, Errors>
         return Err(error.help("put the manifests in a file").into());
     }
     let dir = std::path::Path::new(".").join(&options.dir);
-    std::fs::read_dir(dir).map_err(|error| delonix_engine::unreadable(&options.dir, &error))?;
+    std::fs::read_dir(dir).map_err(|error| delonix_linux::unreadable(&options.dir, &error))?;
 
     let watcher =
         Watcher::new(args.looping.settings(args.grace.0), stop_at_sigterm()?, print_notice);

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use delonix_engine::{Goal, Request};
-use delonix_plan::{Code, Diagnostic, Errors};
+use delonix_model::{Code, Diagnostic, Errors};
 use serde_json::json;
 
 use super::WatchArgs;

@@ -1,19 +1,18 @@
 //! Opening a case, at a fault policy's threshold or for a situation.
 
-use delonix_plan::FaultType;
+use delonix_model::{FaultType, timestamp};
+use delonix_state::Result;
 use serde_json::{Value, json};
 
 use super::{Failures, Ledger, OPEN, name_of};
+use crate::cases::notice::{Notice, Topic};
 use crate::cases::subject::fill;
-use crate::cases::{Case, Sighting, similar};
-use crate::history::timestamp;
-use crate::state::Result;
-use crate::watch::{Notice, Topic};
+use crate::cases::{Case, CaseInput, similar};
 
 impl Ledger<'_> {
     pub(super) fn escalate(
         &mut self,
-        seen: &Sighting,
+        seen: &CaseInput,
         failures: &Failures,
         fault: FaultType,
         count: u32,
@@ -45,7 +44,7 @@ impl Ledger<'_> {
     /// Opens a case, or brings up to date the one that the resource has for this cause.
     pub(super) fn raise(
         &mut self,
-        seen: &Sighting,
+        seen: &CaseInput,
         failures: &Failures,
         situation: Option<&String>,
         describe: impl FnOnce(&mut Case),
@@ -61,6 +60,7 @@ impl Ledger<'_> {
             opened,
             failure: seen.detail.clone(),
             help: seen.help.clone(),
+            remedy: seen.remedy,
             fault_type: seen.fault,
             failures: 0,
             situation: situation.cloned(),

@@ -1,0 +1,81 @@
+//! The compiled sections of a Kind.
+
+use crate::expr::Expr;
+use crate::expr::keys;
+use crate::step::Observe;
+use crate::step::Step;
+use crate::step::StepAction;
+use std::collections::BTreeSet;
+
+#[derive(Debug, Default)]
+pub struct Pipeline {
+    pub steps: Vec<Step>,
+    /// Every `observe` among them.
+    pub observes: Vec<Observe>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Id {
+    /// No `observe` gives one.
+    Derived,
+    /// The document decides it.
+    Declared(Expr),
+    /// The server does.
+    Assigned,
+}
+
+#[derive(Debug)]
+pub enum After {
+    Every(String),
+    Id(String, Expr),
+    Name(String, Expr),
+}
+
+impl Pipeline {
+    pub fn fields(&self) -> BTreeSet<&str> {
+        self.observes.iter().flat_map(|it| keys(&it.fields)).collect()
+    }
+
+    pub fn outputs(&self) -> BTreeSet<&str> {
+        self.observes.iter().flat_map(|it| keys(&it.outputs)).collect()
+    }
+
+    /// Whether all its writes are PATCHes, sent whatever has changed. They leave what they omit.
+    pub fn only_patches(&self) -> bool {
+        fn patches(step: &Step) -> bool {
+            match &step.action {
+                StepAction::Call(call) => {
+                    call.method == "GET" || call.method == "PATCH" && step.when.is_none()
+                }
+                StepAction::Group { steps, .. } => step.when.is_none() && steps.iter().all(patches),
+                _ => true,
+            }
+        }
+        self.steps.iter().all(patches)
+    }
+
+    /// Whether it may send a PUT, which erases what it omits.
+    pub fn puts(&self) -> bool {
+        fn puts(step: &Step) -> bool {
+            match &step.action {
+                StepAction::Call(call) => call.method == "PUT",
+                StepAction::Group { steps, .. } => steps.iter().any(puts),
+                _ => false,
+            }
+        }
+        self.steps.iter().any(puts)
+    }
+
+    /// Whether it sends a POST whatever it finds, and then takes an id.
+    pub fn creates(&self) -> bool {
+        fn posts(step: &Step) -> bool {
+            step.when.is_none()
+                && match &step.action {
+                    StepAction::Call(call) => call.method == "POST" && !call.needs_id,
+                    StepAction::Group { steps, .. } => steps.iter().any(posts),
+                    _ => false,
+                }
+        }
+        self.steps.iter().any(posts) && self.observes.iter().any(|it| it.id != Expr::Unset)
+    }
+}

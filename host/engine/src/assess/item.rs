@@ -1,0 +1,312 @@
+//! One resource on its way through a run.
+
+use std::borrow::Cow;
+use std::ops::Deref;
+
+use delonix_model::{
+    Code, Diagnostic, Fields, Key, Kind, Lifecycle, Metadata, Observed, Packed, Record, Remedy,
+    Wanted, carry_over, overlay, take_out,
+};
+use delonix_plan::{Action, Reason, Rules, Verdict, relocates};
+
+use crate::link::Resource;
+
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Stage {
+    Listed,
+    /// Its Kind has said what is wanted.
+    Desired,
+    Decided,
+    /// The executor has begun to change it.
+    Changing,
+    /// The executor is done with it.
+    Settled,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+/// Whether a run is to look at a resource.
+pub enum Turn {
+    Due,
+    /// It is taken to stand as the state says.
+    Resting,
+    /// It is left alone, and so is what depends on it.
+    Stalled,
+    /// The same, until a person releases it.
+    Held(u64),
+}
+
+impl Turn {
+    pub fn blocks(self) -> bool {
+        matches!(self, Self::Stalled | Self::Held(_))
+    }
+}
+
+/// A resource with all that is known of it. Only this module can change one.
+pub struct Item {
+    resource: Box<Resource>,
+    pub record: Option<Record>,
+    /// The item under whose name its record was stored when the run began, if that is another.
+    pub moved_from: Option<usize>,
+    /// Where its record went, if that left it with neither a record nor a document.
+    pub moved_to: Option<usize>,
+    /// See [`Record::data_key`].
+    pub data_key: Option<Box<Key>>,
+
+    /// The run was narrowed to other resources.
+    pub left_out: bool,
+    pub turn: Turn,
+    pub stage: Stage,
+    /// What the manifest makes it depend on, and that with what its Kind adds.
+    pub named: Vec<usize>,
+    pub after: Vec<usize>,
+    /// What it guards, and what guards it. Its guards are in `after` too.
+    pub guarded: Vec<usize>,
+    pub guards: Vec<usize>,
+    pub wanted: Wanted,
+    /// Those of `desired`, where the resource may stay unlike its document. They wait for a look.
+    pub doubtful_outputs: Option<Packed>,
+    /// Those of `desired`, even of a spec with gaps. Only a guard goes by them.
+    pub declared_outputs: Packed,
+    /// Pointers into the spec.
+    pub unknown: Vec<String>,
+    pub sensitive: Vec<String>,
+    /// Those of every record that it has had in this run, whose values a diff may show.
+    pub was_sensitive: Vec<String>,
+    /// What a run without the key ignores, if that is more than the document says.
+    pub uncompared: Vec<String>,
+    pub source_replaced: bool,
+    /// Its server has refused to make its change in place.
+    pub is_immutable: bool,
+    /// Its record is one that another document had no more use for.
+    pub has_leftover: bool,
+
+    /// What stands where the record says; with no record, where the document says.
+    pub observed: Option<Observed>,
+    /// What stands where the document says, if the record says another place, or one that is empty.
+    pub successor: Option<Box<Observed>>,
+    pub verdict: Verdict,
+    pub problem: Option<Box<Diagnostic>>,
+    /// Its outputs turned out other than its dependents were told.
+    pub surprised: bool,
+    /// Its change has been made.
+    pub is_done: bool,
+}
+
+impl Deref for Item {
+    type Target = Resource;
+
+    fn deref(&self) -> &Resource {
+        &self.resource
+    }
+}
+
+impl Item {
+    pub(super) fn new(resource: Box<Resource>) -> Self {
+        Self {
+            left_out: resource.is_foreign,
+            resource,
+            record: None,
+            moved_from: None,
+            moved_to: None,
+            data_key: None,
+            turn: Turn::Due,
+            stage: Stage::Listed,
+            named: Vec::new(),
+            after: Vec::new(),
+            guarded: Vec::new(),
+            guards: Vec::new(),
+            wanted: Wanted::default(),
+            doubtful_outputs: None,
+            declared_outputs: Packed::default(),
+            unknown: Vec::new(),
+            sensitive: Vec::new(),
+            was_sensitive: Vec::new(),
+            uncompared: Vec::new(),
+            source_replaced: false,
+            is_immutable: false,
+            has_leftover: false,
+            observed: None,
+            successor: None,
+            verdict: Verdict::default(),
+            problem: None,
+            surprised: false,
+            is_done: false,
+        }
+    }
+
+    /// Whether a report lists it.
+    pub fn is_shown(&self) -> bool {
+        self.moved_to.is_none() && !self.left_out
+    }
+
+    /// Whether it is this resource, or was lowered from it.
+    pub fn answers_to(&self, is_meant: impl Fn(&Key) -> bool) -> bool {
+        is_meant(&self.key) || self.origins().iter().any(is_meant)
+    }
+
+    pub fn origins(&self) -> &[Key] {
+        let declared = self.declared.as_ref().map(|declared| &declared.origins[..]);
+        declared.or(self.record.as_ref().map(|record| &record.origins[..])).unwrap_or_default()
+    }
+
+    /// The Kinds whose every resource comes before it.
+    pub fn after_kinds(&self) -> &[String] {
+        match &self.record {
+            Some(record) if self.declared.is_none() => &record.after_kinds,
+            _ => &self.wanted.after_kinds,
+        }
+    }
+
+    pub fn is_orphan(&self) -> bool {
+        self.declared.is_none() && self.moved_to.is_none() && !self.is_foreign
+    }
+
+    pub fn metadata(&self) -> &Metadata {
+        static NONE: std::sync::LazyLock<Metadata> = std::sync::LazyLock::new(Metadata::default);
+        let declared = self.declared.as_ref().map(|declared| &declared.metadata);
+        declared.or(self.record.as_ref().map(|record| &record.metadata)).unwrap_or(&NONE)
+    }
+
+    /// The metadata as its Kind is given it.
+    pub fn metadata_for_kind(&self) -> Fields {
+        let mut fields = self.metadata().to_fields();
+        let recorded = self.record.as_ref().and_then(|record| record.data_key.as_ref());
+        if let Some(Key { namespace, name, .. }) = self.data_key.as_deref().or(recorded) {
+            let key = serde_json::json!({ "namespace": namespace, "name": name });
+            fields.insert("dataKey".into(), key);
+        }
+        fields
+    }
+
+    /// A record that has come from another name is still under that name's protection.
+    pub fn lifecycle(&self) -> Cow<'_, Lifecycle> {
+        let own = &self.metadata().lifecycle;
+        match self.record.as_ref().filter(|_| self.moved_from.is_some()) {
+            Some(record) if record.metadata.lifecycle.protect => {
+                Cow::Owned(Lifecycle { protect: true, ..own.clone() })
+            }
+            _ => Cow::Borrowed(own),
+        }
+    }
+
+    pub fn rules<'a>(&'a self, kind: &'a Kind) -> Rules<'a> {
+        let own = &self.metadata().lifecycle.ignore;
+        let ignore = if self.uncompared.is_empty() { own } else { &self.uncompared };
+        Rules { ignore, unknown: &self.unknown, ..Rules::of(kind) }
+    }
+
+    /// Whether the document now describes another place than the record does.
+    pub fn relocates(&self) -> bool {
+        match (&self.declared, &self.record) {
+            (Some(declared), Some(record)) => {
+                relocates(&self.rules(&declared.kind), &self.wanted, record)
+            }
+            _ => false,
+        }
+    }
+
+    /// What this run is yet to have its Kind do.
+    pub fn due(&self) -> Option<Action> {
+        let is_due = self.verdict.action.is_change() && !self.verdict.on_paper;
+        (is_due && self.stage == Stage::Decided).then_some(self.verdict.action)
+    }
+
+    /// Whether something has to be removed: the resource itself, or what is left of it.
+    pub fn must_remove(&self) -> bool {
+        match self.verdict.action {
+            Action::Delete | Action::Replace => true,
+            Action::Create | Action::Adopt => self.successor.is_some() || self.relocates(),
+            _ => false,
+        }
+    }
+
+    /// Whether it may turn out to be what an orphan of its Kind has become.
+    pub fn is_arriving(&self) -> bool {
+        let is_stuck = self.problem.is_some() || self.turn.blocks();
+        let applied = self.record.as_ref().and_then(|record| record.applied.as_ref());
+        self.declared.is_some() && applied.is_none_or(|it| is_stuck && *it != self.wanted.fields)
+    }
+
+    /// Whether a field that may name the resource is not known yet.
+    pub fn has_unknown_identity(&self) -> bool {
+        self.names_itself_by(&self.unknown)
+    }
+
+    /// Whether one of the pointers leads to a field that is not hot.
+    pub fn names_itself_by(&self, pointers: &[String]) -> bool {
+        let Some(kind) = &self.kind else { return false };
+        let marks = kind.schema.marks();
+        pointers.iter().any(|at| !at.split('/').skip(1).fold(marks, |m, key| m.child(key)).hot)
+    }
+
+    /// The wanted fields, with those that are ignored as they were first applied. One that is
+    /// ignored and no longer declared is no longer ours.
+    pub fn fields_to_record(&self) -> Packed {
+        match self.record.as_ref().and_then(|record| record.applied.as_ref()) {
+            Some(applied) => {
+                let mut fields = self.with_ignored_from(self.wanted.fields.clone(), applied);
+                for field in &self.metadata().lifecycle.ignore {
+                    if !take_out(&mut self.wanted.fields.open(), field) {
+                        fields.edit(|fields| _ = take_out(fields, field));
+                    }
+                }
+                fields
+            }
+            None => self.wanted.fields.clone(),
+        }
+    }
+
+    pub fn with_ignored_from(&self, mut fields: Packed, source: &Packed) -> Packed {
+        let ignored = &self.metadata().lifecycle.ignore;
+        if !ignored.is_empty() {
+            let source = source.open();
+            fields.edit(|fields| ignored.iter().for_each(|it| carry_over(fields, &source, it)));
+        }
+        fields
+    }
+
+    /// What was observed, if it is going to stay so.
+    pub fn lasting(&self) -> Option<&Observed> {
+        let stays = match self.verdict.action {
+            Action::Noop | Action::Unconverged => true,
+            _ => self.verdict.on_paper || self.is_done,
+        };
+        self.observed.as_ref().filter(|_| stays && self.stage >= Stage::Decided)
+    }
+
+    /// Its outputs, as far as they can be told now.
+    pub fn outputs(&self) -> Packed {
+        match (self.lasting(), &self.record) {
+            (Some(observed), _) => observed.outputs.clone(),
+            (None, Some(record)) if record.outputs != self.wanted.outputs => {
+                let mut outputs = record.outputs.open();
+                overlay(&mut outputs, self.wanted.outputs.open());
+                outputs.into()
+            }
+            (None, _) => self.wanted.outputs.clone(),
+        }
+    }
+
+    /// Keeps what is wanted once, where the document or the record says the same.
+    pub(super) fn share_wanted(&mut self) {
+        if let Some(declared) = &self.resource.declared {
+            self.wanted.fields.share_with(&declared.spec);
+        }
+        if let Some(record) = &mut self.record {
+            record.outputs.share_with(&self.wanted.outputs);
+            record.applied.iter_mut().for_each(|it| it.share_with(&self.wanted.fields));
+        }
+    }
+
+    /// Leaves the resource alone, as `unknown`.
+    pub(super) fn give_up(&mut self, mut problem: Diagnostic) {
+        if problem.help.is_none() && self.record.is_some() && problem.code != Code::NoResponse {
+            let help =
+                format!("if it is gone for good, `forget {}` drops it from the state", self.key);
+            problem = problem.advise(Remedy::Forget, help);
+        }
+        self.verdict = Verdict::because(Action::Unknown, Reason::Other(problem.as_reason()));
+        self.problem = Some(Box::new(problem));
+        self.stage = Stage::Decided;
+    }
+}

@@ -1,0 +1,162 @@
+//! `metadata.movedFrom`: a move that a document asks for, where no id would show it.
+
+use std::collections::HashSet;
+
+use delonix_model::{Code, Diagnostic, Key, Record};
+
+use super::{Assessment, Item};
+
+impl Assessment {
+    /// Comes before any Kind is asked, since the Kinds must be told where the data is kept.
+    pub(super) fn follow_named_moves(&mut self) {
+        let mut former = Vec::new();
+        for index in self.indices(|item| item.former_name().is_some()) {
+            match self.follow_named_move(index) {
+                Ok(key) => former.extend(key.map(|key| (index, key))),
+                Err(error) => self.errors.push(error),
+            }
+        }
+        self.assign_data_keys(former);
+    }
+
+    /// Gives the former name, if the resource's data would be kept under that.
+    fn follow_named_move(&mut self, index: usize) -> Result<Option<Key>, Diagnostic> {
+        let item = &self.items[index];
+        let written = item.former_name().unwrap_or_default();
+        let refuse = |why: &str| item.bad_move(format!("cannot be moved from {written}: {why}"));
+        let key: Key = written.parse().map_err(|problem: String| refuse(&problem))?;
+        let facts = item.kind.as_ref().map(|kind| kind.facts());
+        if !facts.is_some_and(|it| it.names().any(|name| name.eq_ignore_ascii_case(&key.kind))) {
+            return Err(refuse(&format!("that is not a {}", item.key.kind)));
+        }
+        let old = self.graph.names.find(&key, item.key.namespace.as_deref());
+        let Some(old) = old.filter(|&old| old != index && self.items[old].record.is_some()) else {
+            if item.record.is_some() {
+                return Ok(None);
+            } else if let Some(near) = self.orphan_near(&item.key.kind, &key.name) {
+                let help = format!("did you mean `{near}`? If not, take `movedFrom` out");
+                return Err(refuse("the stack has no such resource").help(help));
+            }
+            let namespace = key.namespace.or_else(|| item.key.namespace.clone());
+            return Ok(Some(Key { kind: item.key.kind.clone(), namespace, name: key.name }));
+        };
+        let former = &self.items[old];
+        let id = |item: &Item| item.record.as_ref().and_then(|record| record.id.clone());
+        // The name may have been used again since this move was made.
+        let is_done = |record: &Record| {
+            record.metadata.moved_from.as_deref() == Some(written)
+                || record.data_key.as_ref() == Some(&former.key)
+        };
+        if item.record.as_ref().is_some_and(|record| is_done(record) || record.id == id(former)) {
+            return Ok(None);
+        } else if item.record.is_some() && former.is_orphan() {
+            return Err(refuse("both exist").help(format!(
+                "to keep both, take `movedFrom` out, and rename in two applies if need be\n\
+                 if {0} was made by mistake, `delete` it and what needs it; that destroys what {0} \
+                 holds, and {1} then takes its place",
+                item.key, former.key
+            )));
+        } else if !former.is_orphan() {
+            let help = "apply the rename first, and use the old name again after that";
+            return Err(refuse("that is still declared").help(help));
+        } else if let Some(file) = self.unread_file(former) {
+            return Err(refuse(&format!("that was declared in {file}, which was not read")));
+        } else if former.is_outdated() {
+            return Err(refuse("its record could not be upgraded"));
+        }
+        let kept = former.record.as_ref().and_then(|record| record.data_key.clone());
+        let kept = kept.unwrap_or_else(|| former.key.clone());
+        let renames = item.kind.as_ref().is_some_and(|kind| kind.renames());
+        self.exchange(index, old);
+        self.items[index].record.iter_mut().for_each(|record| record.renaming = renames);
+        Ok(Some(kept))
+    }
+
+    /// A misspelt name would make a new, empty resource in place of the one that was meant.
+    fn orphan_near(&self, kind: &str, name: &str) -> Option<&Key> {
+        let orphans = self.graph.undeclared.iter().map(|&index| &self.items[index]);
+        let mut keys = orphans.filter(|it| it.is_orphan() && it.key.kind == kind).map(|it| &it.key);
+        let names = Vec::from_iter(keys.clone().map(|key| key.name.as_str()));
+        let near = names.iter().copied().find(|&it| it == name);
+        let near = near.or_else(|| delonix_expr::suggest(name, names.iter().copied()))?;
+        keys.find(|key| key.name == near)
+    }
+
+    /// Data stays under the name that it was made with. A resource whose own name is taken so gets
+    /// one with a `~`, which no document can have.
+    fn assign_data_keys(&mut self, former: Vec<(usize, Key)>) {
+        let mut taken = HashSet::new();
+        for item in &mut self.items {
+            let kept = item.record.as_ref().and_then(|record| record.data_key.clone());
+            taken.extend(kept.clone());
+            item.data_key = kept.map(Box::new);
+        }
+        for (index, key) in former {
+            if taken.insert(key.clone()) {
+                self.items[index].data_key = Some(Box::new(key));
+            }
+        }
+        if taken.is_empty() {
+            return;
+        }
+        for item in self.items.iter_mut().filter(|it| it.data_key.is_none() && it.record.is_none())
+        {
+            if item.declared.is_some() && taken.contains(&item.key) {
+                let numbered =
+                    |n| Key { name: format!("{}~{n}", item.key.name), ..item.key.clone() };
+                item.data_key = (2..).map(numbered).find(|key| !taken.contains(key)).map(Box::new);
+            }
+        }
+    }
+
+    /// Refuses to move a record to a document that describes another resource.
+    pub(super) fn check_named_move(&mut self, index: usize) {
+        let item = &self.items[index];
+        let Some(record) = item.record.as_ref().filter(|_| self.is_named_move(index)) else {
+            return;
+        };
+        if let (Some(held), Some(wanted)) = (&record.id, &item.wanted.id)
+            && held != wanted
+            && !record.renaming
+        {
+            let written = item.former_name().unwrap_or_default();
+            let problem = format!("cannot be moved from {written}: that is {held}, not {wanted}");
+            let help = "keep what decides its id as it was; if that is its name, it cannot be \
+                        renamed, so take `movedFrom` out to make a new one";
+            self.reject(index, item.bad_move(problem).help(help).into());
+        }
+    }
+
+    fn is_named_move(&self, index: usize) -> bool {
+        let item = &self.items[index];
+        let old = &self.items[self.moves.stored(index)];
+        old.moved_to == Some(index)
+            && (item.former_name().and_then(|written| written.parse::<Key>().ok()))
+                .is_some_and(|written| written.name == old.key.name)
+    }
+
+    /// Such a move has not been checked against its Kind's answer, or was found wrong.
+    pub(super) fn is_failed_rename(&self, index: usize) -> bool {
+        let item = &self.items[index];
+        (item.problem.is_some() || item.turn.blocks()) && self.is_named_move(index)
+    }
+
+    /// Has a record that moves say where its data stays, before anything else is stored of it.
+    pub(super) fn keep_data_key(&mut self, index: usize) {
+        let Item { record: Some(record), data_key: Some(key), .. } = &mut self.items[index] else {
+            return;
+        };
+        record.data_key.get_or_insert_with(|| Key::clone(key));
+    }
+}
+
+impl Item {
+    fn former_name(&self) -> Option<&str> {
+        self.declared.as_ref()?.metadata.moved_from.as_deref()
+    }
+
+    fn bad_move(&self, problem: String) -> Diagnostic {
+        let place = self.declared.as_ref().map(|it| it.origin.value("/metadata/movedFrom"));
+        Diagnostic::about(&self.key, Code::BadMove, problem).at(place)
+    }
+}

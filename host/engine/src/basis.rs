@@ -1,0 +1,117 @@
+//! Digests of all that a plan rests on, by which a later plan is known to be the same.
+
+use std::collections::BTreeMap;
+
+use delonix_model::Diagnostic;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use crate::assess::Item;
+use crate::check::Plan;
+use crate::history::History;
+use crate::view::SpecForm;
+
+/// It holds no value of any resource.
+#[derive(Serialize, Deserialize)]
+pub struct Basis {
+    stack: String,
+    serial: u64,
+    /// Digests by name.
+    kinds: BTreeMap<String, String>,
+    resources: BTreeMap<String, Digests>,
+    /// Of the URLs of each Kind's endpoints.
+    #[serde(default)]
+    endpoints: BTreeMap<String, String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Digests {
+    /// Of what may be shown.
+    open: String,
+    /// Of everything, under the state's key, for a resource with a sensitive value.
+    keyed: Option<String>,
+}
+
+impl Basis {
+    /// The first thing that has changed since `then`.
+    pub fn change_since(&self, then: &Self) -> Option<String> {
+        let now = self;
+        let differs = |then: &Digests, now: &Digests| {
+            then.open != now.open || then.keyed.is_some() && then.keyed != now.keyed
+        };
+        let cause = if then.stack != now.stack {
+            format!("it was made for the stack `{}`, not `{}`", then.stack, now.stack)
+        } else if then.serial != now.serial {
+            "the state has changed since, perhaps by this very plan".into()
+        } else if let Some(kind) = first_change(&then.kinds, &now.kinds, |then, now| then != now) {
+            format!("the Kind {kind} has changed since")
+        } else if let Some((kind, _)) =
+            then.endpoints.iter().find(|(kind, urls)| now.endpoints.get(*kind) != Some(urls))
+        {
+            format!("an endpoint of {kind} has another URL")
+        } else if let Some(resource) = first_change(&then.resources, &now.resources, differs) {
+            format!("{resource} has changed since, in its manifest or on the machine")
+        } else {
+            return None;
+        };
+        Some(cause)
+    }
+}
+
+impl Plan {
+    pub fn basis(&self) -> Result<Basis, Diagnostic> {
+        let (stack, report) = (self.stack(), self.report());
+        let kinds = self.items().iter().filter_map(|item| item.kind.as_ref());
+        let digests = |((item, view), row): ((&Item, crate::view::View), &crate::report::Row)| {
+            let found = item.observed.as_ref().map(|found| (&found.id, &found.owner));
+            let changes: Vec<_> =
+                row.diffs.iter().map(|diff| json!([diff.field, diff.from, diff.to])).collect();
+            let open = json!([
+                view.document(),
+                view.id,
+                view.edges,
+                view.outputs,
+                found,
+                row.action,
+                changes
+            ]);
+            let whole =
+                json!([item.wanted.fields, item.observed.as_ref().map(|found| &found.fields)]);
+            let keyed = (!item.sensitive.is_empty())
+                .then(|| stack.store.digest(&item.key, &whole.to_string()))
+                .flatten();
+            (
+                item.key.to_string(),
+                Digests { open: hex::encode(Sha256::digest(open.to_string())), keyed },
+            )
+        };
+        Ok(Basis {
+            stack: stack.name.clone(),
+            serial: History { store: &*stack.store, stack: &stack.name }.serial()?,
+            endpoints: (kinds.clone().filter(|kind| !kind.endpoints.is_empty()))
+                .map(|kind| {
+                    let urls = Sha256::digest(json!(kind.endpoints).to_string());
+                    (kind.facts().kind.clone(), hex::encode(urls))
+                })
+                .collect(),
+            kinds: kinds.map(|kind| (kind.facts().kind.clone(), kind.digest.clone())).collect(),
+            resources: self
+                .shown()
+                .zip(self.views(SpecForm::Normal))
+                .zip(&report.rows)
+                .map(digests)
+                .collect(),
+        })
+    }
+}
+
+fn first_change<'a, T>(
+    then: &'a BTreeMap<String, T>,
+    now: &'a BTreeMap<String, T>,
+    differs: impl Fn(&T, &T) -> bool,
+) -> Option<&'a String> {
+    let has_changed =
+        |name: &&String| then.get(*name).zip(now.get(*name)).is_none_or(|(a, b)| differs(a, b));
+    then.keys().chain(now.keys()).find(has_changed)
+}

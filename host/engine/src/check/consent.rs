@@ -1,0 +1,83 @@
+//! What the request allows, and what it leaves to be refused.
+
+use std::collections::BTreeSet;
+
+use delonix_model::{Code, Diagnostic, Errors, Key, Remedy};
+use delonix_plan::{Action, Consent};
+
+use crate::assess::{Assessment, Item};
+use crate::request::Request;
+
+pub fn consent(assessment: &Assessment, request: &Request) -> Consent {
+    let keys = |written: &[Key]| {
+        let found = written.iter().flat_map(|written| assessment.lookup(written));
+        found.map(|index| assessment[index].key.clone()).collect()
+    };
+    Consent {
+        adopt_all: request.adopt_all,
+        adopt: keys(&request.adopt),
+        replace: keys(&request.replace),
+        delete: named_for_removal(assessment),
+        flags: assessment.stack().flags.clone(),
+    }
+}
+
+/// `--replace` allows a replace, and does not force one as Terraform's does.
+pub fn needs_no_replace(assessment: &Assessment, key: &Key) -> Option<Diagnostic> {
+    let item = &assessment[assessment.index_of(key)?];
+    let is_idle = item.verdict.action == Action::Noop
+        && item.after.iter().all(|&it| assessment[it].lasting().is_some());
+    let warning = Diagnostic::about(key, Code::Usage, "has not changed, so --replace does nothing");
+    let removes = item.kind.as_ref().is_some_and(|it| it.facts().reach().limit().is_none());
+    let help = match removes {
+        true => format!("to make it again, `delete {key}` and apply"),
+        false => {
+            format!("its Kind removes nothing; to apply it afresh, `forget {key}` and apply")
+        }
+    };
+    is_idle.then(|| warning.help(help))
+}
+
+pub fn owns_nothing(assessment: &Assessment) -> Diagnostic {
+    let warning = Diagnostic::new(
+        Code::EmptyStack,
+        format!("the stack `{}` owns nothing", assessment.stack().name),
+    );
+    let others: BTreeSet<_> =
+        assessment.graph().other_stacks.values().map(String::as_str).collect();
+    match others.is_empty() {
+        true => warning.help("is this the project's directory? -C names another"),
+        false => warning
+            .help(format!("--stack or --env picks one of: {}", Vec::from_iter(others).join(", "))),
+    }
+}
+
+/// The orphans that someone has asked to remove: by `destroy` or `delete`, or by deleting the
+/// object that declared them to the operator.
+fn named_for_removal(assessment: &Assessment) -> BTreeSet<Key> {
+    if assessment.graph().any_given && !assessment.stack().scope.serves_strangers {
+        return BTreeSet::new();
+    }
+    let declared = assessment.items().iter().filter(|item| item.declared.is_some());
+    let sources = BTreeSet::from_iter(declared.filter_map(|item| item.origins().last()));
+    let is_named = |item: &&Item| {
+        item.is_orphan() && item.origins().last().is_none_or(|it| !sources.contains(it))
+    };
+    assessment.items().iter().filter(is_named).map(|item| item.key.clone()).collect()
+}
+
+/// What `apply` would refuse of one item.
+pub fn refusals(assessment: &Assessment, index: usize, consent: &Consent) -> Errors {
+    let item = &assessment[index];
+    let mut refusals = consent.refusals(&item.key, &item.verdict, &item.lifecycle());
+    let holder = assessment.displaced(index).map(|holder| &assessment[holder]);
+    if let Some(holder) = holder.filter(|holder| holder.verdict.action == Action::Orphan) {
+        let problem = format!("needs the place of {}, which is no longer declared", holder.key);
+        let refusal = Diagnostic::about(&item.key, Code::NeedsPrune, problem);
+        refusals.push(match assessment.graph().prune {
+            true => refusal.help("its Kind cannot remove it; `forget` it"),
+            false => refusal.advise(Remedy::CommandLine, "to remove it, add `--prune`"),
+        });
+    }
+    refusals.into_iter().map(|refusal| item.locate(refusal)).collect()
+}

@@ -1,0 +1,81 @@
+//! Dependencies that cannot be met.
+
+use delonix_model::{Code, Dependency, Errors, Key};
+use delonix_plan::cycles;
+
+use crate::assess::{Assessment, Item};
+
+/// Reports what a Kind needs and no document gives. Runs once all documents are known.
+pub fn check_needs(assessment: &Assessment, errors: &mut Errors) {
+    // What is missing may be one of the documents that did not load.
+    if assessment.graph().incomplete {
+        return;
+    }
+    let ids_unknown = assessment.items().iter().any(Item::has_unknown_identity);
+    for index in assessment.indices(|item| item.unknown.is_empty()) {
+        let item = &assessment[index];
+        let unmet = |dependency: &Dependency| {
+            let found = || assessment.matches(item, dependency).len();
+            let problem = match dependency {
+                Dependency::Maker(id) if !ids_unknown && found() == 0 => {
+                    format!("needs {id}, which does not exist, and which no document makes")
+                }
+                Dependency::OneOf(keys) | Dependency::FirstOf(keys) => {
+                    let names = || Vec::from_iter(keys.iter().map(Key::to_string)).join(", ");
+                    match (&keys[..], found()) {
+                        (_, 1) => return None,
+                        ([first, rest @ ..], 0) if rest.iter().all(|it| it.kind == first.kind) => {
+                            return assessment
+                                .dependency(first, &item.key)
+                                .err()
+                                .map(|e| item.locate(e));
+                        }
+                        (_, 0) => format!("needs one of {}, and none is declared", names()),
+                        (_, count) => {
+                            format!("needs exactly one of {}, and {count} are declared", names())
+                        }
+                    }
+                }
+                _ => return None,
+            };
+            Some(item.error(Code::MissingDependency, problem))
+        };
+        errors.extend(item.wanted.after.iter().chain(&item.wanted.before).filter_map(unmet));
+    }
+}
+
+/// A document may name an orphan, but not the old name of what has moved.
+pub fn check_old_names(assessment: &Assessment, errors: &mut Errors) {
+    for item in assessment.items() {
+        for old in item.named.iter().map(|&source| &assessment[source]) {
+            let Some(new) = old.moved_to else { continue };
+            let problem = format!("needs {}, which is now {}", old.key, assessment[new].key);
+            errors.push(item.error(Code::MissingDependency, problem).help("write the new name"));
+        }
+    }
+}
+
+pub fn check_cycles(assessment: &Assessment, errors: &mut Errors) {
+    let items = assessment.items().iter().enumerate();
+    let edges = items.flat_map(|(index, item)| item.after.iter().map(move |&to| (index, to)));
+    let groups = assessment.groups();
+    let through_groups = groups.iter().zip(assessment.items().len()..).flat_map(|(group, node)| {
+        let users = group.users.iter().map(move |&user| (user, node));
+        users.chain(group.staying.iter().map(move |&member| (node, member)))
+    });
+    for mut circle in cycles(assessment.items().len() + groups.len(), edges.chain(through_groups)) {
+        circle.retain(|&node| node < assessment.items().len());
+        circle.sort_unstable();
+        let Some((&first, others)) = circle.split_first() else { continue };
+        let names: Vec<_> =
+            others.iter().take(10).map(|&it| assessment[it].key.to_string()).collect();
+        let problem = match others.len() {
+            0 => "depends on itself".into(),
+            1..=10 => format!("depends on itself, through {}", names.join(", ")),
+            all => {
+                format!("depends on itself, through {} and {} more", names.join(", "), all - 10)
+            }
+        };
+        errors.push(assessment[first].error(Code::Cycle, problem));
+    }
+}

@@ -1,0 +1,116 @@
+//! Narrowing a run to some of its resources.
+
+use delonix_model::{Code, Diagnostic, Errors, Key, refuse_any};
+
+use super::claims::Successions;
+use crate::assess::{Assessment, Group};
+
+/// The items that a name on the command line means: one, or all that were lowered from it.
+fn meant(assessment: &Assessment, written: &Key) -> Result<Vec<usize>, Diagnostic> {
+    let is_meant = |key: &Key| key.answers_to(written);
+    match assessment.indices(|item| item.origins().iter().any(is_meant)) {
+        members if members.is_empty() => Ok(vec![assessment.lookup(written)?]),
+        members => Ok(members),
+    }
+}
+
+/// What must be settled before an item: its dependencies, or for a removal its dependents.
+/// After the items come nodes that stand for groups.
+fn prerequisites(assessment: &Assessment, successions: &Successions) -> Vec<Vec<usize>> {
+    let mut before: Vec<_> = assessment.items().iter().map(|item| item.after.clone()).collect();
+    for (index, item) in assessment.items().iter().enumerate() {
+        before[index].extend(
+            assessment.displaced(index).iter().chain(successions.get(&index).into_iter().flatten()),
+        );
+        let edges = item.record.iter().flat_map(|record| &record.edges);
+        for source in edges.filter_map(|key| assessment.end_of_edge(key)) {
+            if assessment[source].must_remove()
+                && (item.must_remove() || assessment[source].is_orphan())
+            {
+                before[source].push(index);
+            }
+        }
+    }
+    for Group { staying, removed, users, past_users } in assessment.groups() {
+        let (orphans, replaced): (Vec<_>, _) =
+            removed.into_iter().partition(|&it| assessment[it].is_orphan());
+        let going = past_users.iter().copied().filter(|&it| assessment[it].must_remove());
+        let going = going.collect();
+        for (later, earlier) in [(users, staying), (orphans, past_users), (replaced, going)] {
+            let node = before.len();
+            later.into_iter().for_each(|index| before[index].push(node));
+            before.push(earlier);
+        }
+    }
+    // Records that change places do so together.
+    for (stored, now) in assessment.moves() {
+        before[stored].push(now);
+        before[now].push(stored);
+    }
+    before
+}
+
+/// Keeps the targets with their prerequisites, less the excluded and whatever needs those.
+pub fn narrow(
+    assessment: Assessment,
+    successions: &Successions,
+    targets: &[Key],
+    excluded: &[Key],
+) -> Result<Assessment, Diagnostic> {
+    if targets.is_empty() && excluded.is_empty() {
+        return Ok(assessment);
+    }
+    let before = prerequisites(&assessment, successions);
+    let mut after = vec![Vec::new(); before.len()];
+    for (index, sources) in before.iter().enumerate() {
+        sources.iter().for_each(|&source| after[source].push(index));
+    }
+    let (wanted, unwanted) =
+        (reach(&assessment, targets, &before)?, reach(&assessment, excluded, &after)?);
+    Ok(assessment.without(|index| unwanted[index] || !targets.is_empty() && !wanted[index]))
+}
+
+/// Keeps only these for removal, and refuses if something else still depends on one.
+pub fn single_out(
+    assessment: Assessment,
+    successions: &Successions,
+    doomed: &[Key],
+) -> Result<Assessment, Errors> {
+    let chosen = reach(&assessment, doomed, &vec![Vec::new(); assessment.items().len()])?;
+    let before = prerequisites(&assessment, successions);
+    let left = |users: &Vec<usize>| users.iter().copied().find(|&user| !chosen[user]);
+    let in_groups = Vec::from_iter(before[chosen.len()..].iter().map(left));
+    let refuse = |index: usize| {
+        let user = before[index].iter().find_map(|&node| match node.checked_sub(chosen.len()) {
+            Some(group) => in_groups[group],
+            None => (!chosen[node]).then_some(node),
+        });
+        let user = &assessment[user?].key;
+        let refusal =
+            assessment[index].error(Code::StillNeeded, format!("is still needed by {user}"));
+        Some(refusal.help(format!("delete {user} first, or `forget` it")))
+    };
+    let refusals: Errors =
+        (0..chosen.len()).filter(|&index| chosen[index]).filter_map(refuse).collect();
+    refuse_any(refusals)?;
+    Ok(assessment.without(|index| !chosen[index]))
+}
+
+fn reach(
+    assessment: &Assessment,
+    written: &[Key],
+    edges: &[Vec<usize>],
+) -> Result<Vec<bool>, Diagnostic> {
+    let (mut reached, mut unvisited) = (vec![false; edges.len()], Vec::new());
+    for key in written {
+        unvisited.extend(
+            meant(assessment, key)?.into_iter().map(|at| assessment[at].moved_to.unwrap_or(at)),
+        );
+    }
+    while let Some(index) = unvisited.pop() {
+        if !std::mem::replace(&mut reached[index], true) {
+            unvisited.extend(&edges[index]);
+        }
+    }
+    Ok(reached)
+}

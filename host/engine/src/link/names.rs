@@ -1,0 +1,46 @@
+//! Finding a resource by its name.
+
+use std::collections::HashMap;
+
+use delonix_model::Key;
+
+use super::resource::Resource;
+
+#[derive(Default)]
+pub(crate) struct Names {
+    by_key: HashMap<Key, usize>,
+    /// Each spelling of a Kind, in small letters, to its name.
+    kinds: HashMap<String, String>,
+    /// Under the operator, the namespace of all that have one.
+    pub home: Option<String>,
+}
+
+impl Names {
+    pub fn add(&mut self, node: &Resource, index: usize) {
+        self.by_key.insert(node.key.clone(), index);
+        let kind = &node.key.kind;
+        if !self.kinds.contains_key(&kind.to_lowercase()) {
+            let spellings = node.kind.iter().flat_map(|kind| kind.facts().names());
+            let spellings = spellings.chain([kind.as_str()]);
+            self.kinds.extend(spellings.map(|name| (name.to_lowercase(), kind.clone())));
+        }
+    }
+
+    pub fn exact(&self, key: &Key) -> Option<usize> {
+        self.by_key.get(key).copied()
+    }
+
+    /// A name as people write it. With no namespace, that of the document it stands in is tried first.
+    pub fn find(&self, written: &Key, home: Option<&str>) -> Option<usize> {
+        let kind = self.kinds.get(&written.kind.to_lowercase())?;
+        let in_namespace = |namespace| self.exact(&Key::new(kind, namespace, &written.name));
+        let namespace = written
+            .namespace
+            .as_deref()
+            .or(home)
+            .or(self.home.as_deref())
+            .unwrap_or(Key::DEFAULT_NAMESPACE);
+        let may_be_global = written.namespace.is_none() || namespace == Key::DEFAULT_NAMESPACE;
+        in_namespace(Some(namespace)).or_else(|| in_namespace(None).filter(|_| may_be_global))
+    }
+}

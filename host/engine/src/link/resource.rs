@@ -1,0 +1,39 @@
+//! What the manifests say of one resource.
+
+use std::sync::Arc;
+
+use delonix_manifest::Declared;
+use delonix_model::{Code, Diagnostic, Effects, Fault, Key, Kind};
+
+/// A resource that is declared, remembered or both. No later stage changes it.
+pub struct Resource {
+    pub key: Key,
+    /// `None` for an orphan whose Kind is no longer loaded.
+    pub kind: Option<Arc<Kind>>,
+    pub declared: Option<Declared>,
+    /// It has no document here, and is no orphan: another process has its document.
+    pub is_foreign: bool,
+}
+
+impl Resource {
+    /// Whether its Kind has these effects.
+    pub fn has(&self, effects: Effects) -> bool {
+        self.kind.as_ref().is_some_and(|kind| kind.has(effects))
+    }
+
+    /// An error that points at the document, if there is one.
+    pub fn error(&self, code: Code, predicate: impl std::fmt::Display) -> Diagnostic {
+        self.locate(Diagnostic::about(&self.key, code, predicate))
+    }
+
+    pub fn locate(&self, error: Diagnostic) -> Diagnostic {
+        error.at(self.declared.as_ref().map(|declared| declared.origin.name()))
+    }
+
+    pub fn fault(&self, fault: Fault, code: Code, doing: &str) -> Diagnostic {
+        match &self.declared {
+            Some(declared) => declared.fault(fault, code, doing),
+            None => Diagnostic::from_fault(&self.key, fault, code, doing),
+        }
+    }
+}

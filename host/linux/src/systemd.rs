@@ -1,0 +1,28 @@
+//! Under systemd, only systemd may make cgroups. So each container, and each process that outlives a
+//! run, gets a scope of its own, and does not end with the session or the unit that started it.
+
+use std::path::Path;
+use std::process::Command;
+
+use delonix_model::Fault;
+
+use crate::node;
+
+pub const SLICE: &str = "system.slice";
+
+/// As `sd_booted` tells.
+pub fn is_running() -> bool {
+    Path::new("/run/systemd/system").is_dir()
+}
+
+/// A command whose process has left the run's cgroup before `program` takes it over.
+pub fn in_own_scope(program: &Path, description: &str) -> Result<Command, Fault> {
+    let mut command = Command::new(node::program("systemd-run", "systemd")?);
+    command.args(["--scope", "--quiet", "--collect", "--slice", SLICE]);
+    command.arg(format!("--description=delonix-host {description}")).arg("--").arg(program);
+    Ok(command)
+}
+
+pub fn systemctl(arguments: &[&str]) -> Result<(), Fault> {
+    node::run(Command::new(node::program("systemctl", "systemd")?).args(arguments), &[]).map(drop)
+}

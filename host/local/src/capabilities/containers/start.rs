@@ -1,0 +1,258 @@
+//! From a Kind's container to a supervisor's order, by way of every check.
+
+use std::collections::BTreeMap;
+use std::time::SystemTime;
+
+use delonix_linux::node;
+use delonix_linux::node::{failed, invalid};
+use delonix_model::{Code, Fault};
+use delonix_runtime::wit::containers as wit;
+use delonix_runtime::wit::containers::{ContainerSpec, MountSource, PodSpec, Status};
+use delonix_runtime::wit::files::Access;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::cgroup::Cgroup;
+use super::images::Image;
+use super::ledger::{Container, PodFolder};
+use super::oci::RuncConfig;
+use super::pods::{GRACE, LockedPod, no_pod};
+use super::stage::StagedSource;
+use super::{
+    Containers, check, etc, helper, holder, images, logs, running, stage, stop_signal, supervisor,
+    user, volume,
+};
+use crate::capabilities::files::{Files, Mountable};
+use crate::capabilities::firewall;
+
+const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+/// What decides which of the machine's paths may be mounted.
+#[derive(Clone, Copy)]
+pub struct Mountables<'a> {
+    pub files: &'a Files,
+    /// The dependencies of the resources in this call.
+    pub inputs: &'a [Value],
+}
+
+impl<'a> Mountables<'a> {
+    /// The dependencies whose output `path` is this.
+    fn givers(self, path: &str) -> impl Iterator<Item = &'a Value> {
+        self.inputs.iter().filter(move |input| input["outputs"]["path"] == path)
+    }
+}
+
+impl Containers {
+    pub(super) fn check(
+        &self,
+        pod: &PodSpec,
+        containers: &[ContainerSpec],
+        reach: Mountables,
+    ) -> Result<(), Fault> {
+        self.check_pod(pod)?;
+        check::members(containers)?;
+        for spec in containers {
+            check::container(spec, |name| pod.scratch.iter().any(|it| it.name == name))?;
+            self.allow_image(&spec.image)?;
+            self.allow_security(&spec.security)?;
+            for mount in &spec.mounts {
+                if let MountSource::Path(path) = &mount.source {
+                    self.source(path, mount.read_only, reach)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn source(&self, path: &str, read_only: bool, reach: Mountables) -> Result<Mountable, Fault> {
+        let access = if read_only { Access::Read } else { Access::Write };
+        if self.volume_at(path, reach).is_some() {
+            return reach.files.vouched_to_mount(path, access);
+        }
+        let giver = reach.givers(path).find_map(|input| input["kind"].as_str());
+        reach.files.to_mount(path, access).map_err(|fault| match (giver, &fault.help) {
+            (Some(kind), Some(help)) if fault.code == Some(Code::PathDenied) => {
+                let help =
+                    format!("add {kind} to `volumesOf` in its `containers` grant; or, {help}");
+                fault.with_help(help)
+            }
+            _ => fault,
+        })
+    }
+
+    fn volume_at<'a>(&self, path: &str, reach: Mountables<'a>) -> Option<&'a Value> {
+        reach
+            .givers(path)
+            .find(|input| self.grant.volumes_of.iter().any(|it| input["kind"] == **it))
+    }
+
+    /// Lets the container write to each volume that is new, and whose output `ownerless` allows it.
+    fn hand_over_volumes(
+        &self,
+        spec: &ContainerSpec,
+        order: &supervisor::StartOrder,
+        reach: Mountables,
+    ) {
+        for mount in spec.mounts.iter().filter(|mount| !mount.read_only) {
+            if let MountSource::Path(path) = &mount.source
+                && self.volume_at(path, reach).is_some_and(|it| it["outputs"]["ownerless"] == true)
+                && let Ok(Some((_, volume))) = reach.files.vouched_to_mount(path, Access::Write)
+            {
+                // An NFS server may refuse, and then the container itself says what it lacks.
+                _ = volume::hand_over(&volume, &order.image, &mount.target, &order.config.user);
+            }
+        }
+    }
+
+    pub(super) fn run(
+        &self,
+        pod: &str,
+        spec: &ContainerSpec,
+        reach: Mountables,
+    ) -> Result<wit::Container, Fault> {
+        let held = self.hold(pod)?.ok_or_else(|| no_pod(pod))?;
+        let (order, image) = self.order(&held, spec, reach)?;
+        let (node, folder) = (&self.run.node, &order.folder);
+        let now = running::describe(&held.pod, folder)?;
+        if let Some(running) = now.filter(|it| matches!(it.status, Status::Running(_))) {
+            return Ok(running);
+        }
+        firewall::restore(node)?;
+        running::stop(std::slice::from_ref(folder), GRACE)?;
+        folder.renew()?;
+        self.hand_over_volumes(spec, &order, reach);
+        // What it printed may hold a secret that has been changed, and is no longer known as one.
+        if folder.read()?.is_some_and(|old| old.given_digest != given_digest(spec, &old.cgroup)) {
+            logs::clear(&folder.path)?;
+        }
+
+        let title = format!("{pod}:{}", spec.name);
+        let (supervisor, mut line) = helper::spawn(node, helper::SUPERVISE, &title)?;
+        let since = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        folder.write(&Container {
+            image: spec.image.clone(),
+            image_digest: image.digest,
+            supervisor,
+            cgroup: order.config.cgroup.clone(),
+            stop_signal: stop_signal::parse(&image.config.stop_signal).as_raw(),
+            started_ms: since.as_millis().try_into().unwrap_or(u64::MAX),
+            directories: order.mounts.iter().filter_map(stage::Mount::of_directory).collect(),
+            limits: order.config.limits,
+            labels: spec.labels.clone(),
+            given_digest: given_digest(spec, &order.config.cgroup),
+        })?;
+        let doing = format!("start the container {}", spec.name);
+        line.order(&doing, &order)?;
+        running::describe(&held.pod, folder)?.ok_or_else(|| failed(doing, "its record is gone"))
+    }
+
+    /// Changes nothing.
+    fn order(
+        &self,
+        held: &LockedPod,
+        spec: &ContainerSpec,
+        reach: Mountables,
+    ) -> Result<(supervisor::StartOrder, Image), Fault> {
+        let LockedPod { folder, pod, .. } = held;
+        check::container(spec, |name| pod.shape.scratch.contains_key(name))?;
+        self.allow_pod(pod.shape.host_network)?;
+        self.allow_image(&spec.image)?;
+        let capabilities = self.allow_security(&spec.security)?;
+        let image = images::find(&self.run.node, &spec.image)?
+            .ok_or_else(|| invalid(format!("the image {} has not been pulled", spec.image)))?;
+        let workdir = spec.workdir.as_ref().unwrap_or(&image.config.working_dir);
+        let config = RuncConfig {
+            hostname: pod.hostname.clone(),
+            args: arguments(spec, &image)?,
+            env: environment(spec, &image, &pod.hostname),
+            cwd: format!("/{}", workdir.trim_start_matches('/')),
+            user: user::resolve(&image.root, spec.user.as_ref().unwrap_or(&image.config.user))?,
+            capabilities: capabilities.into_iter().map(String::from).collect(),
+            read_only_root: spec.security.read_only_root,
+            unconfined: spec.security.unconfined,
+            privileged: spec.security.privileged,
+            cgroup: Cgroup::new()?,
+            limits: (&spec.limits).into(),
+        };
+        let order = supervisor::StartOrder {
+            runc: node::program("runc", "runc")?,
+            folder: folder.container(&spec.name)?,
+            holder: pod.holder.clone(),
+            image: image.root.clone(),
+            mounts: self.mounts(folder, spec, reach)?,
+            config,
+        };
+        Ok((order, image))
+    }
+
+    /// The pod's own and the Kind's, each after those above it.
+    fn mounts(
+        &self,
+        folder: &PodFolder,
+        spec: &ContainerSpec,
+        reach: Mountables,
+    ) -> Result<Vec<stage::Mount>, Fault> {
+        let mut mounts = BTreeMap::new();
+        let mut add = |target: &str, source, read_only| {
+            let read_only = read_only || matches!(source, StagedSource::Text(_));
+            let target = std::path::PathBuf::from(target);
+            mounts.insert(target.clone(), stage::Mount { source, target, read_only });
+        };
+        add("/dev/shm", StagedSource::Held(folder.memory().join(holder::SHM)), false);
+        for name in etc::FILES {
+            add(&format!("/etc/{name}"), StagedSource::Held(folder.etc().join(name)), true);
+        }
+        for mount in &spec.mounts {
+            let source = match &mount.source {
+                MountSource::Path(path) => {
+                    let absent = || invalid(format!("cannot mount {path}, which does not exist"));
+                    let (real, handle) =
+                        self.source(path, mount.read_only, reach)?.ok_or_else(absent)?;
+                    let identity = stage::identity(&handle);
+                    StagedSource::Path(
+                        real,
+                        identity.map_err(|it| failed(format_args!("reach {path}"), it))?,
+                    )
+                }
+                MountSource::Scratch(name) => StagedSource::Held(folder.memory().join(name)),
+                MountSource::Tmpfs(bytes) => StagedSource::Tmpfs(*bytes),
+                MountSource::Text(text) => StagedSource::Text(text.clone()),
+            };
+            add(&mount.target, source, mount.read_only);
+        }
+        Ok(mounts.into_values().collect())
+    }
+}
+
+/// The cgroup's random name is the salt.
+fn given_digest(spec: &ContainerSpec, cgroup: &Cgroup) -> String {
+    let texts = spec.mounts.iter().filter_map(|mount| match &mount.source {
+        MountSource::Text(text) => Some(text),
+        _ => None,
+    });
+    let given =
+        json!([cgroup.name, spec.entrypoint, spec.command, spec.env, Vec::from_iter(texts)]);
+    hex::encode(Sha256::digest(given.to_string()))
+}
+
+fn arguments(spec: &ContainerSpec, image: &Image) -> Result<Vec<String>, Fault> {
+    let entrypoint = spec.entrypoint.as_ref().unwrap_or(&image.config.entrypoint);
+    // To Docker, `[""]` is no entrypoint.
+    let entrypoint = if *entrypoint == [""] { &[][..] } else { entrypoint };
+    let is_images = spec.entrypoint.is_none() && spec.command.is_empty();
+    let command = if is_images { &image.config.cmd } else { &spec.command };
+    match [entrypoint, command].concat() {
+        none if none.is_empty() => {
+            Err(invalid(format!("the container {} has no command", spec.name))
+                .with_help("give it one, since its image has none"))
+        }
+        arguments => Ok(arguments),
+    }
+}
+
+fn environment(spec: &ContainerSpec, image: &Image, hostname: &str) -> Vec<String> {
+    let mut variables = BTreeMap::from([("PATH", PATH), ("HOSTNAME", hostname)]);
+    variables.extend(image.config.env.iter().filter_map(|entry| entry.split_once('=')));
+    variables.extend(spec.env.iter().map(|(name, value)| (name.as_str(), value.as_str())));
+    variables.iter().map(|(name, value)| format!("{name}={value}")).collect()
+}

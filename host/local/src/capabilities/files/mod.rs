@@ -1,0 +1,135 @@
+//! The `files` capability. `place` is the only way from a Kind's path to a directory handle.
+
+mod attributes;
+pub mod bind;
+mod calls;
+mod denial;
+mod modes;
+mod parents;
+mod place;
+pub(crate) mod policy;
+mod read;
+mod remove;
+mod temporary;
+#[cfg(test)]
+mod tests;
+mod write;
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use delonix_linux::path;
+use delonix_model::{Effects, Fault, FaultClass};
+use delonix_runtime::{CallState, Component};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use wasmtime::component::Linker;
+
+pub use self::bind::{Mountable, open_exactly};
+pub use self::policy::PathPolicy;
+pub(crate) use self::remove::remove_all;
+use crate::capability::{Binding, Calls, Capability};
+use crate::grantee::Grantee;
+use crate::run_context::RunContext;
+
+/// Stands for the directories in an example of a grant, which only the operator knows.
+pub const EXAMPLE_DIRECTORY: &str = "./out";
+
+/// The files that a Kind may reach, beside its private directory. A path stands for all that is
+/// below it; a relative one starts at the project.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct FilesGrant {
+    /// Where it may read.
+    pub read: Vec<String>,
+    /// Where it may read and write.
+    pub write: Vec<String>,
+    /// The Kinds in whose private directories it may read and write.
+    pub data_of: Vec<String>,
+    /// Whether it may set setuid, setgid, and another owner or group than the host's own.
+    pub privileged: bool,
+}
+
+/// The files as one Kind may see them.
+pub struct Files {
+    grantee: Grantee,
+    grant: FilesGrant,
+    run: Arc<RunContext>,
+    /// Worked out at the first use, since it takes a look at the disk.
+    policy: OnceLock<PathPolicy>,
+}
+
+impl Capability for Files {
+    const INTERFACE: &'static str = "files";
+    const EFFECTS: Effects = Effects::OUTSIDE_STATE.union(Effects::FOLLOWS_INPUTS);
+    const GRANT_ABOUT: Option<&'static str> = Some("The files and directories that it may reach.");
+    type Grant = FilesGrant;
+
+    fn bind(grant: FilesGrant, binding: &Binding) -> Result<Self, Fault> {
+        Ok(Self::new(binding.grantee.clone(), grant, binding.run.clone()))
+    }
+
+    fn link(linker: &mut Linker<CallState>) -> wasmtime::Result<()> {
+        delonix_runtime::wit::files::add_to_linker::<_, Calls<Self>>(linker, |state| {
+            Calls::new(state)
+        })
+    }
+
+    fn example_grant(component: &Component) -> FilesGrant {
+        let some = vec![EXAMPLE_DIRECTORY.into()];
+        // No phase lets a Kind that only lowers write.
+        match component.facts().form.behaviour() {
+            Some(_) => FilesGrant { write: some, ..FilesGrant::default() },
+            None => FilesGrant { read: some, ..FilesGrant::default() },
+        }
+    }
+
+    fn test_grant(own: FilesGrant) -> FilesGrant {
+        let write = vec![".".into(), "../root".into()];
+        FilesGrant { write, data_of: own.data_of, ..FilesGrant::default() }
+    }
+}
+
+impl Files {
+    fn new(grantee: Grantee, grant: FilesGrant, run: Arc<RunContext>) -> Self {
+        Self { grantee, grant, run, policy: OnceLock::new() }
+    }
+
+    fn policy(&self) -> &PathPolicy {
+        self.policy.get_or_init(|| {
+            let RunContext { project, data_root, stack, .. } = &*self.run;
+            let real = |root: &Path| path::real(&path::normalise(project, root));
+            let data_root = real(data_root);
+            let kinds = self.grant.data_of.iter().chain([&self.grantee.kind]);
+            let private = kinds
+                .filter(|kind| crate::capabilities::links::check_name(kind).is_ok())
+                .map(|kind| real(&data_root.join(stack).join(kind)));
+            let write = self.grant.write.iter().map(|root| real(root.as_ref())).chain(private);
+            let read = self.grant.read.iter().map(|root| real(root.as_ref()));
+            PathPolicy { read: read.collect(), write: write.collect(), data_root }
+        })
+    }
+
+    fn private_directory(&self) -> PathBuf {
+        self.policy().data_root.join(&self.run.stack).join(&self.grantee.kind)
+    }
+
+    /// The one spelling of a path: relative inside the project, else absolute.
+    fn name(&self, path: &Path) -> String {
+        match path.strip_prefix(&self.run.project) {
+            Ok(inside) if inside.as_os_str().is_empty() => ".".into(),
+            Ok(inside) => inside.to_string_lossy().into_owned(),
+            Err(_) => path.to_string_lossy().into_owned(),
+        }
+    }
+
+    fn failed(&self, verb: &str, path: &Path, cause: impl Display) -> Fault {
+        Fault::new(FaultClass::Failed, format!("could not {verb} {}: {cause}", self.name(path)))
+    }
+
+    /// Something else is in the way, and nothing has been changed.
+    fn in_the_way(&self, verb: &str, path: &Path, cause: impl Display) -> Fault {
+        Fault { class: FaultClass::Conflict, ..self.failed(verb, path, cause) }
+    }
+}

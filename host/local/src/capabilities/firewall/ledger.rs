@@ -1,0 +1,62 @@
+//! The sets as they were last written, a file each, from which the kernel's can be put back.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use delonix_linux::node::failed;
+use delonix_linux::{LinuxHost, notes};
+use delonix_model::Fault;
+use serde::{Deserialize, Serialize};
+
+use super::rule::Rule;
+use super::ruleset::WantedRules;
+use super::tag::Tag;
+use super::translate;
+
+const FOLDER: &str = "firewall";
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct NotedRules {
+    /// The stack, Kind and name, for people.
+    pub label: String,
+    /// Where its project was.
+    pub project: String,
+    pub rules: Vec<Rule>,
+    pub memo: String,
+}
+
+impl NotedRules {
+    pub fn wanted(&self, tag: &Tag) -> WantedRules {
+        WantedRules { comment: tag.comment(&self.label), lines: translate::lines(tag, &self.rules) }
+    }
+}
+
+fn path(node: &LinuxHost, tag: &Tag) -> PathBuf {
+    node.dir.join(FOLDER).join(format!("{tag}.json"))
+}
+
+pub fn read(node: &LinuxHost, tag: &Tag) -> Result<Option<NotedRules>, Fault> {
+    notes::read(&path(node, tag)).map_err(|fault| {
+        fault.with_help("if it is damaged, delete that file, and apply its stack again")
+    })
+}
+
+pub fn tags(node: &LinuxHost) -> Result<Vec<Tag>, Fault> {
+    let folder = node.dir.join(FOLDER);
+    let names = fs::read_dir(&folder)
+        .and_then(|files| files.map(|file| Ok(file?.file_name())).collect::<Result<Vec<_>, _>>());
+    let tag = |name: &std::ffi::OsString| Tag::of(name.to_str()?.strip_suffix(".json")?);
+    match names {
+        Ok(names) => Ok(names.iter().filter_map(tag).collect()),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        Err(error) => Err(failed(format_args!("list {}", folder.display()), error)),
+    }
+}
+
+/// Durable when it returns. Deletes the entry for `None`.
+pub fn write(node: &LinuxHost, tag: &Tag, entry: Option<&NotedRules>) -> Result<(), Fault> {
+    node.folder(FOLDER)?;
+    let Some(entry) = entry else { return notes::erase(&path(node, tag)) };
+    notes::write(&path(node, tag), entry)
+}

@@ -1,0 +1,233 @@
+//! Carrying a request to its server and back: turns, retries and redirects.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Instant, SystemTime};
+
+use delonix_model::{Code, Fault, FaultClass, clip, locked};
+use delonix_net::retry_after;
+use reqwest::header::{ACCEPT_ENCODING, CONTENT_TYPE};
+use reqwest::{Client, Method};
+
+use super::body::{self, BodyBudget, Unread};
+use super::credential::{Credential, echoed};
+use super::endpoint::causes;
+use super::{Endpoint, HttpOutcome, HttpRequest, Response};
+use crate::run_context::RunContext;
+
+const MOST_REDIRECTS: usize = 10;
+/// A session is a credential, and the others describe the body as it travelled.
+const DROPPED_HEADERS: [&str; 3] = ["set-cookie", "content-encoding", "transfer-encoding"];
+
+/// An endpoint with its credential at hand.
+#[derive(Clone)]
+pub struct Connection {
+    pub endpoint: Arc<Endpoint>,
+    pub client: Client,
+    pub credential: Arc<Credential>,
+}
+
+/// Why one try gave no response.
+struct Failure {
+    fault: Fault,
+    /// The server may have received the request.
+    left: bool,
+    may_pass: bool,
+}
+
+impl Connection {
+    /// May block.
+    pub fn open(endpoint: &Arc<Endpoint>, run: &RunContext) -> Result<Self, Fault> {
+        let (client, credential) = endpoint.open(run)?;
+        Ok(Self { endpoint: endpoint.clone(), client, credential })
+    }
+
+    pub async fn send(&self, mut request: HttpRequest, budget: &BodyBudget) -> HttpOutcome {
+        let _slot = self.endpoint.slots.acquire().await;
+        let mut changed = false;
+        for _ in 0..=MOST_REDIRECTS {
+            let outcome = self.persist(&request, budget).await;
+            changed |= outcome.changed;
+            match outcome.result.as_ref().ok().and_then(|it| self.redirect(&request, it)) {
+                Some(Ok(next)) => request = next,
+                Some(Err(fault)) => return HttpOutcome { result: Err(fault), changed },
+                None => return HttpOutcome { result: outcome.result, changed },
+            }
+        }
+        let message =
+            format!("{} was redirected more than {MOST_REDIRECTS} times", request.label());
+        HttpOutcome { result: Err(Fault::failed(Code::BadResponse, message)), changed }
+    }
+
+    /// A write is never sent again, nor turned into a GET, on the word of a 301 or a 302.
+    fn redirect(
+        &self,
+        request: &HttpRequest,
+        response: &Response,
+    ) -> Option<Result<HttpRequest, Fault>> {
+        let keeps_method = match response.status {
+            301 | 302 if request.is_repeatable => true,
+            303 => request.method == Method::HEAD,
+            307 | 308 => true,
+            _ => return None,
+        };
+        let location = response.header("location")?;
+        let refuse = |why: &str| {
+            let place = clip(location.split('?').next().unwrap_or_default());
+            let message = format!("{} was redirected to {place}: {why}", request.label());
+            Fault::failed(Code::RedirectRefused, message)
+                .with_help("if the server has moved, change the endpoint's `url` in delonix.yaml")
+        };
+        let follow = || {
+            let mut url =
+                request.url.join(location).map_err(|_| refuse("it is not a valid URL"))?;
+            url.set_fragment(None);
+            let policy = &self.endpoint.policy;
+            policy.base.resolve(url.as_str()).map_err(refuse)?;
+            let mut headers = request.headers.clone();
+            let (method, body) = if keeps_method {
+                (request.method.as_str(), request.body.to_vec())
+            } else {
+                headers.remove(CONTENT_TYPE);
+                ("GET", Vec::new())
+            };
+            let next = policy.admit(method, url.as_str(), &[], body);
+            match next.map_err(|fault| refuse(&format!("the Kind {}", fault.message)))? {
+                next if request.is_read && !next.is_read => {
+                    Err(refuse("there it would be a write"))
+                }
+                next => {
+                    let is_repeatable =
+                        next.is_repeatable && (request.is_repeatable || !keeps_method);
+                    Ok(HttpRequest { headers, is_repeatable, ..next })
+                }
+            }
+        };
+        Some(follow())
+    }
+
+    /// Tries for as long as that is safe, and worth it.
+    async fn persist(&self, request: &HttpRequest, budget: &BodyBudget) -> HttpOutcome {
+        let (pace, timeout) = (&self.endpoint.pace, self.endpoint.route.timeout);
+        let (began, mut retries) = (Instant::now(), 0);
+        loop {
+            let wait = locked(pace).wait(began, Instant::now(), timeout);
+            match wait {
+                Ok(wait) if wait.is_zero() => {}
+                Ok(wait) => {
+                    // The pause may have grown by then.
+                    tokio::time::sleep(wait).await;
+                    continue;
+                }
+                Err(why) => {
+                    let fault = transient(format!("{} was not sent: {why}", request.label()));
+                    return HttpOutcome { result: Err(fault), changed: false };
+                }
+            }
+            let (outcome, may_pass, pause) = match self.try_once(request, budget).await {
+                Ok(response) => {
+                    let pause = (response.header("retry-after"))
+                        .filter(|_| matches!(response.status, 429 | 503))
+                        .and_then(|text| retry_after(text, SystemTime::now()));
+                    let may_pass = matches!(response.status, 429 | 502..=504);
+                    if !may_pass {
+                        locked(pace).answered();
+                    }
+                    (HttpOutcome::answered(request, response), may_pass, pause)
+                }
+                Err(Failure { fault, left, may_pass }) => {
+                    let changed = left && !request.is_repeatable;
+                    (HttpOutcome { result: Err(fault), changed }, may_pass, None)
+                }
+            };
+            let times = (began, Instant::now());
+            let wait = may_pass.then(|| locked(pace).failed(pause, retries, times, timeout));
+            match wait.flatten() {
+                Some(wait) if !outcome.changed => tokio::time::sleep(wait).await,
+                _ => return outcome,
+            }
+            retries += 1;
+        }
+    }
+
+    async fn try_once(
+        &self,
+        request: &HttpRequest,
+        budget: &BodyBudget,
+    ) -> Result<Response, Failure> {
+        let route = &self.endpoint.route;
+        let mut sending = (self.client.request(request.method.clone(), request.url.clone()))
+            .headers(request.headers.clone())
+            .headers(self.credential.headers.clone())
+            .header(ACCEPT_ENCODING, "gzip")
+            .timeout(route.timeout);
+        if !request.body.is_empty() {
+            sending = sending.body(request.body.clone());
+        } else if matches!(request.method, Method::POST | Method::PUT | Method::PATCH) {
+            // Some servers answer 411 without it.
+            sending = sending.header("content-length", "0");
+        }
+        let response = sending.send().await.map_err(|error| self.failure(request, error))?;
+        let status = response.status().as_u16();
+        tracing::debug!("{} answered {status}", request.label());
+
+        let hide = |bytes: &[u8]| String::from_utf8_lossy(&self.hide(bytes)).into();
+        let headers = (response.headers().iter())
+            .filter(|(name, _)| !DROPPED_HEADERS.contains(&name.as_str()))
+            .map(|(name, value)| (hide(name.as_ref()), hide(value.as_bytes())))
+            .collect();
+        match body::read(response, route.response_bytes, budget).await {
+            Ok(body) => {
+                let response = Response { status, headers, body: self.hide(&body) };
+                if response.is_success() && response.body != body && self.credential.may_be_a_word {
+                    let fault = echoed("it is short enough to be a word of the answer's own");
+                    return Err(Failure { fault, left: true, may_pass: false });
+                }
+                Ok(response)
+            }
+            Err(Unread::Broken(error)) => Err(self.failure(request, error)),
+            Err(Unread::Refused(fault)) => {
+                let message = format!("the answer to {} {}", request.label(), fault.message);
+                Err(Failure { fault: Fault { message, ..fault }, left: true, may_pass: false })
+            }
+        }
+    }
+
+    fn hide(&self, bytes: &[u8]) -> Vec<u8> {
+        let hidden = self.credential.hide(bytes);
+        self.endpoint.has_hidden.fetch_or(hidden != bytes, Ordering::Relaxed);
+        hidden
+    }
+
+    fn failure(&self, request: &HttpRequest, error: reqwest::Error) -> Failure {
+        let (label, timeout) = (request.label(), self.endpoint.route.timeout);
+        let left = !error.is_connect() && !error.is_builder();
+        if error.is_timeout() {
+            locked(&self.endpoint.pace).timed_out(Instant::now(), timeout);
+            let what = if left {
+                format!("no answer within {timeout:?}")
+            } else {
+                "no connection in time".into()
+            };
+            let fault = transient(format!("{label} timed out: {what}")).with_help(
+                "to allow more, raise the endpoint's `timeout` or `limits.request` in delonix.yaml",
+            );
+            return Failure { fault, left, may_pass: false };
+        }
+        let is_tls = delonix_net::tls::is_failure(&error);
+        let why = causes(&error.without_url());
+        let fault = transient(format!("{label} failed: {why}"));
+        if is_tls {
+            let help = "in delonix.yaml, the endpoint's `ca` must be the server's certificate or its \
+                        issuer's, and its `url` must have a name that the certificate is for; the \
+                        server may also want an `auth.clientCert`";
+            let fault = Fault { class: FaultClass::Failed, ..fault.with_help(help) };
+            return Failure { fault, left, may_pass: false };
+        }
+        Failure { fault, left, may_pass: true }
+    }
+}
+
+fn transient(message: String) -> Fault {
+    Fault { class: FaultClass::Transient, ..Fault::failed(Code::NoResponse, message) }
+}

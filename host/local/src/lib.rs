@@ -1,0 +1,19 @@
+//! The local machine: the capabilities that Kinds reach it through, and the grants that limit them.
+//!
+//! What a call may do is what the component imports, the grant allows and the phase permits.
+
+mod bind;
+pub mod capabilities;
+mod capability;
+#[doc(hidden)]
+pub mod fuzzing;
+mod grant;
+mod grantee;
+mod run_context;
+#[cfg(test)]
+mod tests;
+
+pub use self::bind::{bind, effects_of, runtime};
+pub use self::grant::Grant;
+pub use self::grantee::{Grantee, yaml_text};
+pub use self::run_context::RunContext;

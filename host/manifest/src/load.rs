@@ -1,0 +1,255 @@
+//! Making checked documents of raw ones, until none is left to lower.
+
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use delonix_expr::Output;
+use delonix_model::{Code, Diagnostic, Errors, Form, Key, Kind, Kinds, check_name};
+use rayon::prelude::*;
+
+use crate::budget::{too_large, too_many};
+use crate::declared::Declared;
+use crate::envelope::Envelope;
+use crate::expand::Expander;
+use crate::lower;
+use crate::origin::Origin;
+use crate::parse::{FEWEST_FOR_A_CORE, Sources};
+use crate::raw::Raw;
+use crate::repeat::{Each, Items};
+use crate::scope::Scope;
+use crate::sensitive::learn_marked;
+
+/// How many documents are checked before the limits are looked at again.
+const BATCH: usize = 2048;
+
+/// The documents that are left after lowering. Those with errors are missing.
+#[derive(Clone, Default)]
+pub struct Manifests {
+    pub documents: Vec<Declared>,
+    pub files: BTreeSet<String>,
+    /// Whether the files held any document at all.
+    pub any_given: bool,
+    /// If given, only these count as orphans.
+    pub doomed: Option<Arc<HashSet<Key>>>,
+    pub errors: Errors,
+    pub warnings: Errors,
+}
+
+impl Manifests {
+    /// Fails only if a Kind cannot be loaded.
+    pub async fn load(
+        scope: &Scope,
+        kinds: &mut dyn Kinds,
+        sources: Sources,
+    ) -> Result<Self, Errors> {
+        let Sources { documents: mut pending, files, errors } = sources;
+        let manifests = Self { files, errors, any_given: !pending.is_empty(), ..Self::default() };
+        let strays = scope.vars.strays().filter(|_| !scope.serves_strangers);
+        // A document that `when` drops still counts as a use.
+        let is_written = |name: &str| {
+            let spellings =
+                [format!("var.{name}"), format!("var[\\\"{name}\\"), format!("var['{name}'")];
+            let bodies = pending.iter().filter_map(|raw| raw.body.as_ref());
+            bodies.flat_map(|body| spellings.iter().map(|it| body.text().contains(it))).any(|is| is)
+        };
+        let strays = Vec::from_iter(strays.filter(|(name, _)| !is_written(name)));
+        let (waiting, seen) = (Vec::new(), HashMap::new());
+        let mut loader = Loader { scope, manifests, waiting, seen, bytes: 0 };
+        loop {
+            loader.count_ahead(&pending)?;
+            let mut rest = pending.into_iter();
+            while rest.len() > 0 {
+                loader.add_batch(rest.by_ref().take(BATCH).collect(), kinds).await?;
+            }
+            drop(rest);
+            let batch = lower::next_batch(&mut loader.waiting);
+            if batch.is_empty() {
+                let unused = strays.into_iter().filter(|(name, _)| !scope.vars.is_used(name));
+                loader.manifests.errors.extend(unused.map(|(_, error)| error));
+                return Ok(loader.manifests);
+            }
+            loader.bytes -= batch.iter().map(Declared::weight).sum::<usize>();
+            let lowered = lower::lower(batch, kinds, scope.limits.lowering).await;
+            pending = lowered
+                .map_err(|errors| loader.manifests.errors.extend(errors))
+                .unwrap_or_default();
+        }
+    }
+}
+
+struct Loader<'a> {
+    scope: &'a Scope,
+    manifests: Manifests,
+    /// Documents that are yet to be lowered.
+    waiting: Vec<Declared>,
+    seen: HashMap<Key, Origin>,
+    /// The weight of the documents that are kept, or waiting.
+    bytes: usize,
+}
+
+impl Loader<'_> {
+    /// A document that has been lowered no longer counts.
+    fn count(&self) -> usize {
+        self.manifests.documents.len() + self.waiting.len()
+    }
+
+    /// Refuses too many copies before it makes the first.
+    fn count_ahead(&self, pending: &[Raw]) -> Result<(), Diagnostic> {
+        let (expander, limits) = (Expander::new(self.scope), &self.scope.limits);
+        let mut count = self.count();
+        for raw in pending {
+            count += expander.fewest_copies(raw);
+            if count > limits.documents {
+                return Err(too_many(limits).at(raw.origin.name()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks the plain documents on all cores, and takes all in their order.
+    async fn add_batch(&mut self, batch: Vec<Raw>, kinds: &mut dyn Kinds) -> Result<(), Errors> {
+        let mut found = HashMap::new();
+        for name in BTreeSet::from_iter(batch.iter().filter_map(Raw::kind)) {
+            found.insert(
+                name,
+                kinds.find(name).await?.filter(|it| it.facts.form.behaviour().is_some()),
+            );
+        }
+        let check = |raw: &Raw| {
+            let kind = found.get(raw.kind()?)?.clone().filter(|_| raw.is_plain())?;
+            Some(declare_plain(raw.clone(), kind, self.scope))
+        };
+        let checked: Vec<_> = batch.par_iter().with_min_len(FEWEST_FOR_A_CORE).map(check).collect();
+        for (raw, checked) in batch.into_iter().zip(checked) {
+            match checked {
+                Some(declared) => _ = self.keep(declared),
+                None => self.add(raw.clone(), kinds).await?,
+            }
+            if self.bytes > self.scope.limits.manifests {
+                let error = too_large(&self.scope.limits, "copies and references");
+                return Err(error.at(raw.origin.name()).into());
+            }
+        }
+        Ok(())
+    }
+
+    async fn add(&mut self, mut raw: Raw, kinds: &mut dyn Kinds) -> Result<(), Errors> {
+        let expander = Expander::new(self.scope);
+        let mut body = raw.body();
+        raw.origin.learn_secrecy(&raw.body, None);
+        let copies = expander.copies(&mut body, &raw);
+        let opened = copies.and_then(|each| Ok((each, Envelope::open(body, &mut raw)?)));
+        let (copies, envelope) = match opened {
+            Ok(opened) => opened,
+            Err(errors) => {
+                self.manifests.errors.extend(errors);
+                return Ok(());
+            }
+        };
+        let Some(kind) = kinds.find(&envelope.kind).await? else {
+            let error = kinds.unknown(&envelope.kind);
+            self.manifests.errors.push(error.at(raw.origin.value("/kind")));
+            return Ok(());
+        };
+        learn_secrets(&mut raw, &envelope, &kind, self.scope);
+        let limits = &self.scope.limits;
+        if self.count() + copies.len() > limits.documents {
+            return Err(too_many(limits).at(raw.origin.name()).into());
+        }
+        let items = match kind.facts().extras.names_stack && kind.facts().form == Form::Aggregate {
+            true => expander.items(&envelope.spec, &copies, &raw),
+            false => Ok(Items::default()),
+        };
+        let Ok(items) = items.map_err(|errors| self.manifests.errors.extend(errors)) else {
+            return Ok(());
+        };
+        // One faulty copy is reported: the others would say the same.
+        let mut declare = |mut envelope: Envelope, copy: usize| {
+            let each = copies[copy].as_ref().map(Each::to_value);
+            items.settle(&mut envelope.spec, copy);
+            let (kind, loops) = (kind.clone(), &items.loops);
+            let declared = Declared::new(&raw, envelope, kind, &expander, each.as_ref(), loops);
+            let name_entry = |error| copies[copy].iter().fold(error, |error, it| it.blame(error));
+            self.keep(declared.map_err(|errors| errors.into_iter().map(name_entry).collect()))
+                && self.bytes <= limits.manifests
+        };
+        if let Some(last) = copies.len().checked_sub(1) {
+            _ = (0..last).all(|copy| declare(envelope.clone(), copy)) && declare(envelope, last);
+        }
+        Ok(())
+    }
+
+    fn keep(&mut self, outcome: Result<(Declared, Errors), Errors>) -> bool {
+        let unique = outcome.and_then(|(declared, warnings)| {
+            match self.seen.entry(declared.key.clone()) {
+                Entry::Vacant(free) => _ = free.insert(declared.origin.clone()),
+                Entry::Occupied(first) => return Err(repeated(&declared, first.get()).into()),
+            }
+            self.manifests.warnings.extend(warnings);
+            self.bytes += declared.weight();
+            Ok(declared)
+        });
+        match unique {
+            Ok(declared) if declared.lowers() => self.waiting.push(declared),
+            Ok(declared) => self.manifests.documents.push(declared),
+            Err(errors) => {
+                self.manifests.errors.extend(errors);
+                return false;
+            }
+        }
+        true
+    }
+}
+
+/// For a document that has one copy, and nothing to fill in.
+fn declare_plain(
+    mut raw: Raw,
+    kind: Arc<Kind>,
+    scope: &Scope,
+) -> Result<(Declared, Errors), Errors> {
+    let (expander, mut body) = (Expander::new(scope), raw.body());
+    raw.origin.learn_secrecy(&raw.body, None);
+    expander.copies(&mut body, &raw)?;
+    let envelope = Envelope::open(body, &mut raw)?;
+    learn_secrets(&mut raw, &envelope, &kind, scope);
+    Declared::new(&raw, envelope, kind, &expander, None, &[])
+}
+
+fn learn_secrets(raw: &mut Raw, envelope: &Envelope, kind: &Kind, scope: &Scope) {
+    if kind.facts.form.behaviour().is_some() {
+        raw.origin.learn_secrecy(&raw.body, Some(&kind.schema));
+    }
+    if let Some(spec) = envelope.spec.as_object() {
+        learn_marked(spec, kind.schema.marks(), &scope.scrubber);
+    }
+}
+
+fn repeated(second: &Declared, first: &Origin) -> Diagnostic {
+    let (first, here) = (first.name(), second.origin.name());
+    let help = match first == here {
+        true => "give each copy a name of its own, with ${each.key} or ${each.value}".into(),
+        false => format!("the other is at {}:{}", first.file, first.line),
+    };
+    Diagnostic::about(&second.key, Code::DuplicateDocument, "is declared twice").at(here).help(help)
+}
+
+impl Sources {
+    /// As the documents write them.
+    pub fn kinds(&self) -> BTreeSet<&str> {
+        self.documents.iter().filter_map(Raw::kind).collect()
+    }
+
+    /// The name of the only document of any of these Kinds.
+    pub fn only_name(&self, kinds: &[&str], scope: &Scope) -> Option<String> {
+        let is_meant = |raw: &&Raw| raw.kind().is_some_and(|kind| kinds.contains(&kind));
+        let [only] = Vec::from_iter(self.documents.iter().filter(is_meant))[..] else {
+            return None;
+        };
+        // What is wrong with the name is reported when the document is checked.
+        let mut name = only.body()["metadata"]["name"].clone();
+        Expander::new(scope).fill(&mut name, None, only, "", Output::Text).ok()?;
+        let name = name.as_str().map_or_else(|| name.to_string(), Into::into);
+        check_name(&name).is_ok().then_some(name)
+    }
+}

@@ -1,0 +1,27 @@
+//! What the documents of a run may draw on.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use delonix_linux::HostFiles;
+use delonix_model::Scrubber;
+
+use crate::budget::InputLimits;
+use crate::vars::Vars;
+
+/// The project, as far as manifests can see it.
+pub struct Scope {
+    /// The project's directory, canonical.
+    pub dir: PathBuf,
+    pub vars: Vars,
+    pub limits: InputLimits,
+    /// The documents come from others, who may use neither its files nor its sensitive variables.
+    pub serves_strangers: bool,
+    /// No template may be one of these.
+    pub host_files: Arc<HostFiles>,
+    /// Learns each sensitive value as it is met.
+    pub scrubber: Arc<Scrubber>,
+    /// Gains each template that is looked for, so that `watch` can follow it.
+    pub files_read: Arc<Mutex<BTreeSet<PathBuf>>>,
+}

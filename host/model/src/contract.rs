@@ -1,0 +1,153 @@
+//! What passes between the host and a Kind, with its JSON parsed. `wit/` describes each part.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::code::Remedy;
+use crate::packed::Fields;
+use crate::{Code, Key, Packed, Range};
+
+pub type Labels = BTreeMap<String, String>;
+
+#[derive(Clone, Debug)]
+pub struct Document {
+    pub key: Key,
+    pub api_version: String,
+    pub metadata: Fields,
+    pub spec: Packed,
+    pub unknown: Vec<String>,
+    pub sensitive: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Lowered {
+    pub document: Document,
+    pub origins: Vec<Key>,
+    pub at: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Wanted {
+    pub fields: Packed,
+    pub id: Option<String>,
+    pub outputs: Packed,
+    pub after: Vec<Dependency>,
+    /// The Kinds whose every resource comes before it. Those are not among its inputs.
+    pub after_kinds: Vec<String>,
+    /// What it guards, and so comes before.
+    pub before: Vec<Dependency>,
+    pub claims: Vec<Range>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Dependency {
+    OneOf(Vec<Key>),
+    FirstOf(Vec<Key>),
+    Claimant(String),
+    Maker(String),
+    Selected { kinds: Vec<String>, namespace: Option<String>, labels: Labels },
+}
+
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub key: Key,
+    pub stack: String,
+    pub metadata: Fields,
+    pub fields: Packed,
+    pub applied: Option<Packed>,
+    pub id: Option<String>,
+    pub outputs: Packed,
+    pub inputs: Vec<Value>,
+    pub token: String,
+    pub interrupted: bool,
+    pub declared: bool,
+    pub successor: Option<Packed>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Observed {
+    pub fields: Packed,
+    pub id: Option<String>,
+    pub outputs: Packed,
+    pub owner: Option<String>,
+    pub drift: Option<String>,
+    pub cold: Vec<String>,
+    pub loss: Option<String>,
+    /// By field, what its change would destroy.
+    pub losses: BTreeMap<String, String>,
+    /// Fields whose values here are neither shown nor stored.
+    pub private: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verb {
+    Create,
+    Adopt,
+    Update,
+}
+
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub verb: Verb,
+    pub target: Target,
+    pub current: Option<Packed>,
+    pub diffs: Vec<Value>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Status {
+    Ready(String),
+    Pending(String),
+    Absent,
+    Declarative,
+}
+
+/// A policy's answer.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Admission {
+    Allow,
+    Warn(String),
+    Refuse(Fault),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FaultClass {
+    Invalid,
+    Denied,
+    Transient,
+    Conflict,
+    Failed,
+}
+
+/// Why a call to a Kind gave no answer: its own error, or the sandbox stopping it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fault {
+    pub class: FaultClass,
+    /// Set where the host knows the cause.
+    pub code: Option<Code>,
+    pub message: String,
+    pub field: Option<String>,
+    pub help: Option<String>,
+    pub remedy: Option<Remedy>,
+}
+
+impl Fault {
+    pub fn new(class: FaultClass, message: impl Into<String>) -> Self {
+        Self { class, code: None, message: message.into(), field: None, help: None, remedy: None }
+    }
+
+    /// A failure whose cause the host knows.
+    pub fn failed(code: Code, message: impl Into<String>) -> Self {
+        Self { code: Some(code), ..Self::new(FaultClass::Failed, message) }
+    }
+
+    pub fn with_help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    /// `help` words the remedy for the command line.
+    pub fn advise(self, remedy: Remedy, help: impl Into<String>) -> Self {
+        Self { remedy: Some(remedy), ..self.with_help(help) }
+    }
+}

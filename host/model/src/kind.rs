@@ -1,0 +1,162 @@
+//! A Kind as the engine sees it: what is known of it, and a handle to call it by.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Deref;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::Value;
+
+use crate::{Diagnostic, Effects, Errors, Facts, KindHandle, Record, SECRET_ID, Schema};
+
+/// The Kinds that a run may use, each bound when it is first asked for.
+#[async_trait]
+pub trait Kinds: Send {
+    /// By a name, plural, short name or alias, in any letter case.
+    async fn find(&mut self, name: &str) -> Result<Option<Arc<Kind>>, Errors>;
+
+    /// The error for a name that `find` did not find.
+    fn unknown(&self, name: &str) -> Diagnostic;
+
+    /// What an aggregate Kind is told of the others, as JSON.
+    fn summary(&self) -> String;
+}
+
+/// What is known of a Kind without calling it. It does not change during a run.
+pub struct KindInfo {
+    pub facts: Arc<Facts>,
+    pub schema: Arc<Schema>,
+    /// Of its file.
+    pub digest: String,
+    pub effects: Effects,
+    /// The machine that it runs on, as records name that.
+    pub machine: String,
+    /// The URL of each of its endpoints, by its name for that.
+    pub endpoints: BTreeMap<String, String>,
+    /// The names of the secrets that those take credentials from.
+    pub credential_secrets: BTreeSet<String>,
+    /// For a policy: the Kinds whose documents it judges. `*` is every Kind.
+    pub admits: Option<Vec<String>>,
+    /// The Kinds that it may rewrite its documents into.
+    pub lowers_to: Vec<String>,
+    pub has_logs: bool,
+    /// It is written in YAML.
+    pub is_interpreted: bool,
+    /// It asks real servers, which may lag or give a stray answer. A script in `kind test` does not.
+    pub is_fallible: bool,
+    /// Two of its documents with the same fields describe the same resource, whatever their names.
+    pub goes_by_fields: bool,
+}
+
+pub struct Kind {
+    info: KindInfo,
+    pub handle: Box<dyn KindHandle>,
+    /// The URLs of its endpoints, sorted and joined. Empty if it has none.
+    servers: String,
+}
+
+impl Deref for Kind {
+    type Target = KindInfo;
+
+    fn deref(&self) -> &KindInfo {
+        &self.info
+    }
+}
+
+/// Between the URLs in a scope.
+const SEPARATOR: &str = ", ";
+
+impl Kind {
+    pub fn new(info: KindInfo, handle: impl KindHandle + 'static) -> Self {
+        let urls = BTreeSet::from_iter(info.endpoints.values().map(String::as_str));
+        Self { servers: Vec::from_iter(urls).join(SEPARATOR), info, handle: Box::new(handle) }
+    }
+
+    pub fn facts(&self) -> &Facts {
+        &self.facts
+    }
+
+    pub fn has(&self, effects: Effects) -> bool {
+        self.effects.contains(effects)
+    }
+
+    /// Whether the resource lives in the stack's own state, where no other stack can clash with it.
+    pub fn keeps_in_stack(&self, id: &str) -> bool {
+        id.starts_with(SECRET_ID) && self.has(Effects::SECRETS) || !self.has(Effects::OUTSIDE_STATE)
+    }
+
+    /// Where an id of this Kind means something. What lies inside the project moves with it.
+    pub fn scope(&self, id: Option<&str>) -> &str {
+        if !self.servers.is_empty() {
+            return &self.servers;
+        }
+        let outside = |id: &str| id.split_once(':').is_some_and(|(_, rest)| rest.starts_with('/'));
+        if self.has(Effects::KERNEL) || id.is_some_and(outside) {
+            &self.machine
+        } else {
+            "the project"
+        }
+    }
+
+    /// Whether the record's id means here what it meant where it was stored. Endpoints that the
+    /// resource is not on may come, go and change.
+    pub fn is_home_of(&self, record: &Record) -> bool {
+        let is_granted = |url: &str| self.endpoints.values().any(|it| it == url);
+        if self.endpoints.is_empty() {
+            record.scope == self.scope(record.id.as_deref())
+        } else if record.endpoints.is_empty() {
+            record.scope.split(SEPARATOR).all(is_granted)
+        } else {
+            let agrees = |(name, url)| self.endpoints.get(name).is_none_or(|now| now == url);
+            record.endpoints.iter().all(agrees)
+                && record.endpoints.values().any(|it| is_granted(it))
+        }
+    }
+
+    /// Whether a scope that another stack stored may hold the same resources as ours.
+    pub fn shares_scope(&self, id: &str, theirs: &str) -> bool {
+        theirs == self.scope(Some(id))
+            || theirs.split(SEPARATOR).any(|url| self.endpoints.values().any(|it| it == url))
+    }
+
+    /// The record in today's scope, with the URLs that its endpoints have today.
+    pub fn at_home(&self, record: &Record) -> Record {
+        let is_its = |name: &String, url: &String| match record.endpoints.is_empty() {
+            true => record.scope.split(SEPARATOR).any(|it| it == url),
+            false => record.endpoints.contains_key(name),
+        };
+        let mut endpoints = self.endpoints.clone();
+        if endpoints.iter().any(|(name, url)| is_its(name, url)) {
+            endpoints.retain(|name, url| is_its(name, url));
+        }
+        Record { scope: self.scope(record.id.as_deref()).into(), endpoints, ..record.clone() }
+    }
+
+    /// Whether it can give a resource the id of a new name, with what the resource holds.
+    pub fn renames(&self) -> bool {
+        self.schema.json()["x-delonix-renames"] == true
+    }
+
+    /// The Kinds whose resources its own may guard.
+    pub fn guards(&self) -> impl Iterator<Item = &str> {
+        let kinds = self.schema.json()["x-delonix-guards"].as_array().into_iter().flatten();
+        kinds.filter_map(|kind| kind.as_str())
+    }
+
+    /// The only outputs of its dependencies that it reads, if it says so.
+    pub fn outputs_read(&self) -> Option<&[Value]> {
+        let listed = self.schema.json()["x-delonix-reads-outputs"].as_array().map(Vec::as_slice);
+        listed.or(self.is_interpreted.then_some(&[]))
+    }
+
+    /// Whether its resources may hold data that goes by their names.
+    pub fn keeps_data(&self) -> bool {
+        self.renames() || self.has(Effects::KEEPS_DATA)
+    }
+
+    pub fn requires(&self, field: &str) -> bool {
+        self.schema.json()["required"]
+            .as_array()
+            .is_some_and(|all| all.iter().any(|it| it == field))
+    }
+}

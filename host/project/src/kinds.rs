@@ -1,0 +1,70 @@
+//! The catalogue's Kinds, bound to this machine and one stack.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use delonix_local::RunContext;
+use delonix_model::{Code, Diagnostic, Errors, Kind, Kinds, Schema};
+
+use crate::catalogue::{Catalogue, Entry};
+
+pub struct BoundKinds {
+    pub catalogue: Catalogue,
+    pub run: Arc<RunContext>,
+    /// By each spelling that was asked for.
+    ready: HashMap<String, (Arc<Entry>, Arc<Kind>)>,
+}
+
+impl BoundKinds {
+    pub fn new(catalogue: Catalogue, run: RunContext) -> Self {
+        Self { catalogue, run: Arc::new(run), ready: HashMap::new() }
+    }
+
+    /// The same Kinds in another run, with nothing compiled again.
+    pub fn rebound(&self, run: RunContext) -> Result<Self, Diagnostic> {
+        let mut kinds = Self::new(self.catalogue.clone(), run);
+        for (name, (entry, kind)) in
+            self.ready.iter().filter(|(name, it)| **name == it.1.facts.kind)
+        {
+            let kind = kinds.bind(entry, kind.schema.clone())?;
+            kinds.ready.insert(name.clone(), (entry.clone(), kind));
+        }
+        Ok(kinds)
+    }
+
+    fn bind(&self, entry: &Entry, schema: Arc<Schema>) -> Result<Arc<Kind>, Diagnostic> {
+        let Entry { component, grant, has_default_grant, .. } = entry;
+        let kind = delonix_local::bind(component, schema, grant, *has_default_grant, &self.run);
+        kind.map(Arc::new).map_err(|fault| Diagnostic::new(Code::BadComponent, fault.message))
+    }
+}
+
+#[async_trait]
+impl Kinds for BoundKinds {
+    async fn find(&mut self, name: &str) -> Result<Option<Arc<Kind>>, Errors> {
+        if let Some((_, kind)) = self.ready.get(name) {
+            return Ok(Some(kind.clone()));
+        }
+        let Some(entry) = self.catalogue.find(name).await? else { return Ok(None) };
+        let kind = match self.ready.get(&entry.facts().kind) {
+            Some((_, kind)) => kind.clone(),
+            None => {
+                entry.component.warm();
+                self.bind(&entry, entry.schema()?.into())?
+            }
+        };
+        for name in [name, &kind.facts.kind] {
+            self.ready.insert(name.into(), (entry.clone(), kind.clone()));
+        }
+        Ok(Some(kind))
+    }
+
+    fn unknown(&self, name: &str) -> Diagnostic {
+        self.catalogue.unknown(name)
+    }
+
+    fn summary(&self) -> String {
+        self.catalogue.summary()
+    }
+}

@@ -1,0 +1,25 @@
+//! A value of `delonix.yaml` that may come from elsewhere.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// Text that is given in place, or kept elsewhere.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum Setting {
+    Text(String),
+    Env {
+        /// The environment variable that holds it.
+        env: String,
+    },
+    File {
+        /// The file that holds it.
+        file: PathBuf,
+    },
+    Secret {
+        /// The secret that holds it, as NAME.KEY. Only for an endpoint's credential, CA or proxy.
+        secret: String,
+    },
+}

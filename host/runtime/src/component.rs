@@ -1,0 +1,208 @@
+//! A component that has passed its checks.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use delonix_model::{Code, Facts, Fault};
+use serde::{Deserialize, Serialize};
+use wasmtime::Store;
+use wasmtime::component::Instance;
+
+use crate::call::Export;
+use crate::call_state::{CallContext, CallState};
+use crate::job::{GuestCall, blocking};
+use crate::limits::{self, Budget};
+use crate::program::Program;
+use crate::runtime::Runtime;
+use crate::trap::stop;
+use crate::wit::{about, admit, logs, lower, reconcile, upgrade};
+use crate::{answer, inspect};
+
+/// A Kind's code and facts, with no authority yet. Clones share everything.
+#[derive(Clone)]
+pub struct Component(Arc<LoadedComponent>);
+
+struct LoadedComponent {
+    program: Arc<Program>,
+    definitions: Arc<[String]>,
+    digest: String,
+    summary: ComponentSummary,
+}
+
+/// Runs the Kinds that are written in YAML, which share its compiled code. Clones share everything.
+#[derive(Clone)]
+pub struct Interpreter(Arc<Program>);
+
+impl Interpreter {
+    pub fn new(runtime: &Runtime, bytes: &'static [u8]) -> Self {
+        Self(Program::new(runtime.clone(), bytes.into()))
+    }
+
+    /// The Kind that `definitions` describe. `digest` is its file's.
+    pub async fn load(&self, digest: String, definitions: Vec<String>) -> Result<Component, Fault> {
+        Component::assemble(Arc::clone(&self.0), definitions.into(), Some(digest)).await
+    }
+}
+
+/// What is known of a component without its code.
+#[derive(Serialize, Deserialize)]
+struct ComponentSummary {
+    facts: Arc<Facts>,
+    capabilities: Vec<String>,
+    admits: bool,
+    logs: bool,
+}
+
+impl Component {
+    pub fn facts(&self) -> &Arc<Facts> {
+        &self.0.summary.facts
+    }
+
+    /// `sha256:` and the hex digest of its file.
+    pub fn digest(&self) -> &str {
+        &self.0.digest
+    }
+
+    /// For a Kind that is written in YAML: its file, then those whose primitives it calls.
+    pub fn definitions(&self) -> &[String] {
+        &self.0.definitions
+    }
+
+    /// The capabilities that it imports, such as `files`, sorted.
+    pub fn capabilities(&self) -> &[String] {
+        &self.0.summary.capabilities
+    }
+
+    pub fn imports(&self, capability: &str) -> bool {
+        self.capabilities().iter().any(|name| name == capability)
+    }
+
+    /// Whether it exports `admit`.
+    pub fn is_policy(&self) -> bool {
+        self.0.summary.admits
+    }
+
+    /// Whether it exports `logs`.
+    pub fn has_logs(&self) -> bool {
+        self.0.summary.logs
+    }
+
+    /// Starts to load its code in the background. A failure shows at the first call.
+    pub fn warm(&self) {
+        let program = Arc::clone(&self.0.program);
+        tokio::spawn(async move { program.code().await.is_ok() });
+    }
+
+    /// Checks a component against the contract, and learns its facts.
+    pub async fn load(runtime: &Runtime, bytes: Cow<'static, [u8]>) -> Result<Self, Fault> {
+        let limit = runtime.limits().component_bytes;
+        if bytes.len() as u64 > limit {
+            return Err(limits::component_too_large(limit));
+        }
+        inspect::check_header(&bytes)?;
+        Self::assemble(Program::new(runtime.clone(), bytes), Arc::default(), None).await
+    }
+
+    async fn assemble(
+        program: Arc<Program>,
+        definitions: Arc<[String]>,
+        digest: Option<String>,
+    ) -> Result<Self, Fault> {
+        let (shared, defined) = (Arc::clone(&program), Arc::clone(&definitions));
+        let (key, cached) = blocking(move || {
+            let key = shared.digest_with(&defined);
+            let cached = shared.runtime.cache().and_then(|cache| cache.get(&key, "facts"));
+            Ok((key, cached.and_then(|json| serde_json::from_slice(&json).ok())))
+        })
+        .await?;
+
+        let summary = match cached {
+            Some(summary) => summary,
+            None => {
+                let summary =
+                    summarise(job(&program, &definitions, Export::Describe).await?).await?;
+                if let (Some(cache), Ok(json)) =
+                    (program.runtime.cache(), serde_json::to_vec(&summary))
+                {
+                    cache.put(&key, "facts", &json);
+                }
+                summary
+            }
+        };
+        let digest = digest.unwrap_or(key);
+        Ok(Self(Arc::new(LoadedComponent { program, definitions, digest, summary })))
+    }
+
+    /// A call with the usual limits and no capabilities.
+    pub async fn job(&self, export: Export) -> Result<GuestCall, Fault> {
+        job(&self.0.program, &self.0.definitions, export).await
+    }
+}
+
+pub async fn job(
+    program: &Arc<Program>,
+    definitions: &Arc<[String]>,
+    export: Export,
+) -> Result<GuestCall, Fault> {
+    Ok(GuestCall {
+        runtime: program.runtime.clone(),
+        code: program.code().await?.clone(),
+        export,
+        budget: Budget::new(program.runtime.limits()),
+        capabilities: None,
+        context: CallContext { definitions: Arc::clone(definitions), ..CallContext::default() },
+    })
+}
+
+async fn summarise(job: GuestCall) -> Result<ComponentSummary, Fault> {
+    let surface = job.runtime.surface(job.code.component())?;
+    let inspect::Surface { reconciles, lowers, upgrades, admits, logs, .. } = surface;
+    let describe = move |store: &mut Store<CallState>, instance: &Instance| {
+        // Finding the exports checks their types.
+        if reconciles {
+            reconciler(store, instance)?;
+        }
+        if lowers {
+            lowerer(store, instance)?;
+        }
+        if upgrades {
+            upgrader(store, instance)?;
+        }
+        if admits {
+            admitter(store, instance)?;
+        }
+        if logs {
+            logger(store, instance)?;
+        }
+        describer(store, instance)?.call_describe(store)
+    };
+    let described = job.run(describe).await.result?;
+    let facts = answer::facts(described.map_err(|error| {
+        let fault = answer::fault(error);
+        let message = format!("could not describe itself: {}", fault.message);
+        Fault { code: Some(Code::BadFacts), message, ..fault }
+    })?)?;
+    inspect::check_facts(&facts, &surface)?;
+    Ok(ComponentSummary { facts: facts.into(), capabilities: surface.capabilities, admits, logs })
+}
+
+/// Defines a function that finds an exported interface in an instance.
+macro_rules! finder {
+    ($name:ident, $interface:ident) => {
+        pub(crate) fn $name(
+            store: &mut Store<CallState>,
+            instance: &Instance,
+        ) -> wasmtime::Result<$interface::Guest> {
+            $interface::GuestIndices::new(&instance.instance_pre(&*store))
+                .and_then(|indices| indices.load(store, instance))
+                .map_err(|error| stop(inspect::misfit(&error)))
+        }
+    };
+}
+
+finder!(describer, about);
+finder!(reconciler, reconcile);
+finder!(lowerer, lower);
+finder!(upgrader, upgrade);
+finder!(admitter, admit);
+finder!(logger, logs);

@@ -1,0 +1,115 @@
+//! The engine that compiles and runs all Kinds.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use delonix_model::{Fault, FaultClass};
+use wasmtime::component::{self, HasSelf, InstancePre, Linker};
+use wasmtime::{Config, Engine};
+
+use crate::cache::CompileCache;
+use crate::call_state::CallState;
+use crate::inspect::Surface;
+use crate::limits::RuntimeLimits;
+use crate::ticker::{Ticker, Ticking};
+use crate::{compiler, inspect, wasi_calls, wit};
+
+/// Compiles and runs Kinds. Clones share everything.
+#[derive(Clone)]
+pub struct Runtime(Arc<Shared>);
+
+/// One interface of the contract, and how to add its host calls to a linker.
+pub struct Interface {
+    pub name: &'static str,
+    pub link: fn(&mut Linker<CallState>) -> wasmtime::Result<()>,
+}
+
+struct Shared {
+    interfaces: Vec<Interface>,
+    engine: Engine,
+    cache: Option<CompileCache>,
+    limits: RuntimeLimits,
+    ticker: Ticker,
+}
+
+impl Runtime {
+    /// The caller must keep `cache` from the Kinds, as one of the host's own files.
+    pub fn new(
+        cache: Option<PathBuf>,
+        limits: RuntimeLimits,
+        interfaces: Vec<Interface>,
+    ) -> Result<Self, Fault> {
+        let mut config = Config::new();
+        config.epoch_interruption(true);
+        // No backtrace is shown, so the tables for one are not compiled.
+        config
+            .wasm_backtrace_max_frames(None)
+            .generate_address_map(false)
+            .native_unwind_info(false);
+        let engine = Engine::new(&config).map_err(|error| {
+            Fault::new(FaultClass::Failed, format!("WebAssembly cannot run here: {error:#}"))
+        })?;
+        let cache = cache.and_then(|root| CompileCache::open(&root, &engine));
+        Ok(Self(Arc::new(Shared { interfaces, engine, cache, limits, ticker: Ticker::default() })))
+    }
+
+    pub(crate) fn surface(&self, compiled: &component::Component) -> Result<Surface, Fault> {
+        inspect::surface(compiled, |name| self.0.interfaces.iter().any(|it| it.name == name))
+    }
+
+    pub(crate) fn limits(&self) -> &RuntimeLimits {
+        &self.0.limits
+    }
+
+    pub(crate) fn cache(&self) -> Option<&CompileCache> {
+        self.0.cache.as_ref()
+    }
+
+    pub(crate) fn tick(&self) -> Result<Ticking<'_>, Fault> {
+        self.0.ticker.start(&self.0.engine)
+    }
+
+    /// Code ready to instantiate, from the cache if it is there.
+    pub(crate) fn prepare(
+        &self,
+        digest: &str,
+        bytes: &[u8],
+    ) -> Result<InstancePre<CallState>, Fault> {
+        if let Some(cached) = self.cached_code(digest) {
+            return self.link(&cached);
+        }
+        let compiled = compiler::compile(&self.0.engine, digest, bytes, self.0.limits.compile)?;
+        let code = self.link(&compiled)?;
+        if let Some(cache) = self.cache()
+            && let Ok(native) = compiled.serialize()
+        {
+            cache.put(digest, "code", &native);
+        }
+        Ok(code)
+    }
+
+    #[expect(unsafe_code, reason = "wasmtime cannot check native code")]
+    fn cached_code(&self, digest: &str) -> Option<component::Component> {
+        let native = self.cache()?.get(digest, "code")?;
+        // SAFETY: these bytes came from `serialize`. Only this user can write to the cache, and
+        // the checksum shows them unchanged.
+        unsafe { component::Component::deserialize(&self.0.engine, native) }.ok()
+    }
+
+    fn link(&self, compiled: &component::Component) -> Result<InstancePre<CallState>, Fault> {
+        let surface = self.surface(compiled)?;
+        let link = || {
+            let mut linker = Linker::new(&self.0.engine);
+            wit::types::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
+            wit::context::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
+            for interface in &self.0.interfaces {
+                (interface.link)(&mut linker)?;
+            }
+            if surface.wasi {
+                wasi_calls::add_to_linker(&mut linker)?;
+            }
+            linker.instantiate_pre(compiled)
+        };
+        link().map_err(|error| inspect::misfit(&error))
+    }
+}
