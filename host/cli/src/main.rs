@@ -20,6 +20,10 @@ use self::commands::Exit;
 use self::commands::tree::Cli;
 use self::language::Language;
 
+/// A plan is mostly small allocations, which the system's allocator makes slower and larger.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     delonix_local::capabilities::containers::roles::supervise_if_asked();
     if commands::completion::answer() {

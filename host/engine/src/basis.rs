@@ -64,7 +64,7 @@ impl Plan {
         let (stack, report) = (self.stack(), self.report());
         let kinds = self.items().iter().filter_map(|item| item.kind.as_ref());
         let digests = |((item, view), row): ((&Item, crate::view::View), &crate::report::Row)| {
-            let found = item.observed.as_ref().map(|found| (&found.id, &found.owner));
+            let found = item.observed.as_ref().map(|found| (&found.id, &found.remarks.owner));
             let changes: Vec<_> =
                 row.diffs.iter().map(|diff| json!([diff.field, diff.from, diff.to])).collect();
             let open = json!([

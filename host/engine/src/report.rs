@@ -1,6 +1,6 @@
 //! What a run tells its caller. No sensitive value gets in here.
 
-use delonix_model::{Errors, Key, Scrubber};
+use delonix_model::{Errors, Key, Scrubber, ThinVec};
 use delonix_plan::{Action, Reason};
 
 use crate::assess::{Assessment, Item};
@@ -24,14 +24,14 @@ pub struct Row {
     pub action: Action,
     /// It is a delete that only drops the resource from the state.
     pub forgets: bool,
-    pub diffs: Vec<ShownDiff>,
+    pub diffs: ThinVec<ShownDiff>,
     /// What a delete or a replace removes.
     pub id: Option<String>,
     /// What goes with it that the manifests cannot make again. The reason says so too.
     pub loss: Option<String>,
     /// Fields that are written again beside the diffs.
-    pub sent_along: Vec<String>,
-    pub reasons: Vec<Reason>,
+    pub sent_along: ThinVec<String>,
+    pub reasons: ThinVec<Reason>,
     pub outcome: Option<Outcome>,
 }
 

@@ -76,28 +76,23 @@ pub(crate) fn view(assessment: &Assessment, item: &Item, form: SpecForm) -> View
         }
     });
     let preferred = item.kind.as_ref().and_then(|kind| kind.facts().api_versions.first());
+    let written = item.declared.as_ref().map(|it| it.api_version.as_str());
     View {
         key: item.key.clone(),
-        api_version: item
-            .declared
-            .as_ref()
-            .map(|it| &it.api_version)
-            .or(preferred)
-            .cloned()
-            .unwrap_or_default(),
+        api_version: written.or(preferred.map(String::as_str)).unwrap_or_default().into(),
         metadata: item.metadata().clone(),
         spec,
         id: record.and_then(|record| record.id.as_ref()).map(|id| scrubber.scrub(id).into()),
         outputs: outputs(item, scrubber),
         edges: match (&item.declared, record) {
-            (None, Some(record)) => record.edges.clone(),
+            (None, Some(record)) => record.edges.clone().into(),
             _ => item.after.iter().map(|&source| assessment[source].key.clone()).collect(),
         },
         after_kinds: item.after_kinds().into(),
         origins: item.origins().into(),
         file: match &item.declared {
             Some(declared) => declared.origin.file.as_deref().map(Into::into),
-            None => record.and_then(|record| record.file.clone()),
+            None => record.and_then(|record| record.file.as_deref().map(Into::into)),
         },
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use delonix_expr::{Output, Part, Problem, Reference, Resolved, Template};
 use delonix_model::{
     Code, Diagnostic, Document, Errors, Fault, FaultClass, HIDDEN, Intent, Key, Kind, Metadata,
-    Packed, ROOTS, Record, each_leaf, field_pointer,
+    Packed, ROOTS, Rare, Record, SmolStr, ThinVec, each_leaf, field_pointer,
 };
 use delonix_yaml::Place;
 use serde_json::Value;
@@ -21,15 +21,15 @@ use crate::raw::Raw;
 pub struct Declared {
     pub key: Key,
     pub kind: Arc<Kind>,
-    pub api_version: String,
-    pub metadata: Metadata,
+    pub api_version: SmolStr,
+    pub metadata: Rare<Metadata>,
     /// In template form if it has `references`, or is yet to be lowered; else final.
     pub spec: Packed,
     /// What is still to be filled in, each with the pointer to its string.
-    pub references: Vec<(Reference, String)>,
+    pub references: ThinVec<(Reference, String)>,
     pub origin: Origin,
     /// The documents that it was lowered from, the nearest first.
-    pub origins: Vec<Key>,
+    pub origins: ThinVec<Key>,
     /// It is what was last applied, and no manifest's.
     pub is_restored: bool,
     /// A digest of its entry in a `forEach` list, if its name holds the index, and so may pass to
@@ -68,12 +68,12 @@ impl Declared {
             errors.extend(found);
             (Key::new(&facts.kind, None, "?"), Metadata::default())
         });
-        let (spec, references, depth) = (Packed::default(), Vec::new(), raw.depth);
+        let (spec, references, depth) = (Packed::default(), ThinVec::new(), raw.depth);
         let mut declared = Self {
             key,
             kind,
-            api_version,
-            metadata,
+            api_version: api_version.into(),
+            metadata: metadata.into(),
             spec,
             references,
             origin,
@@ -96,11 +96,11 @@ impl Declared {
         let applied = record.applied.clone().filter(|_| record.intent != Some(Intent::Remove))?;
         Some(Self {
             key: key.clone(),
-            api_version: kind.facts().api_versions.first()?.clone(),
+            api_version: kind.facts().api_versions.first()?.into(),
             kind,
             metadata: record.metadata.clone(),
             spec: applied,
-            references: Vec::new(),
+            references: ThinVec::new(),
             origin: Origin::of_state(record.file.as_deref())?,
             origins: record.origins.clone(),
             is_restored: true,
@@ -180,6 +180,9 @@ impl Declared {
     /// Gives the warnings.
     fn rename_ignored(&mut self) -> Errors {
         let mut warnings = Errors::new();
+        if self.metadata.lifecycle.ignore.is_empty() {
+            return warnings;
+        }
         for (index, field) in self.metadata.lifecycle.ignore.iter_mut().enumerate() {
             let new = self.kind.schema.marks().renamed_field(field);
             if new != *field {
@@ -243,7 +246,7 @@ impl Declared {
     pub fn document(&self, spec: Packed, unknown: Vec<String>, sensitive: Vec<String>) -> Document {
         Document {
             key: self.key.clone(),
-            api_version: self.api_version.clone(),
+            api_version: self.api_version.to_string(),
             metadata: self.metadata.to_fields(),
             spec,
             unknown,

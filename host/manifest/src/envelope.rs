@@ -137,7 +137,7 @@ pub(crate) fn heading(
         }
         (_, namespace) => namespace,
     };
-    Ok((Key { kind: facts.kind.clone(), namespace, name }, rest))
+    Ok((Key::new(&facts.kind, namespace.as_deref(), &name), rest))
 }
 
 /// A schema's finding about the part of a document at `part`.

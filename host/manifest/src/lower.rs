@@ -120,11 +120,11 @@ fn check_references(
 
 fn body(Lowered { document, .. }: Lowered) -> Value {
     let mut metadata = document.metadata;
-    metadata.insert("name".into(), document.key.name.into());
-    metadata.insert("namespace".into(), document.key.namespace.into());
+    metadata.insert("name".into(), document.key.name.clone().into());
+    metadata.insert("namespace".into(), document.key.namespace.clone().into());
     let parts = [
         ("apiVersion", document.api_version.into()),
-        ("kind", document.key.kind.into()),
+        ("kind", document.key.kind.clone().into()),
         ("metadata", metadata.into()),
         ("spec", document.spec.to_value()),
     ];

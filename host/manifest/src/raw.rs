@@ -1,6 +1,6 @@
 //! A document that no Kind has seen yet.
 
-use delonix_model::{Key, Packed};
+use delonix_model::{Key, Packed, SmolStr, ThinVec};
 use serde_json::Value;
 
 use crate::origin::Origin;
@@ -10,14 +10,14 @@ use crate::origin::Origin;
 pub struct Raw {
     /// `None` if it is no map.
     pub(crate) body: Option<Packed>,
-    pub(crate) kind: Option<String>,
+    pub(crate) kind: Option<SmolStr>,
     /// It has `forEach` or `when`.
     pub(crate) may_repeat: bool,
     pub(crate) origin: Origin,
     /// How many lowerings led to it.
     pub(crate) depth: usize,
     /// The documents that it was lowered from, the nearest first.
-    pub(crate) origins: Vec<Key>,
+    pub(crate) origins: ThinVec<Key>,
 }
 
 impl Raw {
@@ -29,7 +29,7 @@ impl Raw {
             may_repeat: ["forEach", "when"].iter().any(|key| !body["metadata"][key].is_null()),
             origin,
             depth: 0,
-            origins: Vec::new(),
+            origins: ThinVec::new(),
         }
     }
 

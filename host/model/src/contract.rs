@@ -1,12 +1,13 @@
 //! What passes between the host and a Kind, with its JSON parsed. `wit/` describes each part.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use serde_json::Value;
 
 use crate::code::Remedy;
 use crate::packed::Fields;
-use crate::{Code, Key, Packed, Range};
+use crate::{Code, Empty, Key, Packed, Range, Rare, ThinVec};
 
 pub type Labels = BTreeMap<String, String>;
 
@@ -32,12 +33,12 @@ pub struct Wanted {
     pub fields: Packed,
     pub id: Option<String>,
     pub outputs: Packed,
-    pub after: Vec<Dependency>,
+    pub after: ThinVec<Dependency>,
     /// The Kinds whose every resource comes before it. Those are not among its inputs.
-    pub after_kinds: Vec<String>,
+    pub after_kinds: ThinVec<String>,
     /// What it guards, and so comes before.
-    pub before: Vec<Dependency>,
-    pub claims: Vec<Range>,
+    pub before: ThinVec<Dependency>,
+    pub claims: ThinVec<Range>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -70,6 +71,12 @@ pub struct Observed {
     pub fields: Packed,
     pub id: Option<String>,
     pub outputs: Packed,
+    pub remarks: Rare<Remarks>,
+}
+
+/// What a Kind says of few of the resources that it finds.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Remarks {
     pub owner: Option<String>,
     pub drift: Option<String>,
     pub cold: Vec<String>,
@@ -78,6 +85,13 @@ pub struct Observed {
     pub losses: BTreeMap<String, String>,
     /// Fields whose values here are neither shown nor stored.
     pub private: Vec<String>,
+}
+
+impl Empty for Remarks {
+    fn empty() -> &'static Self {
+        static EMPTY: LazyLock<Remarks> = LazyLock::new(Remarks::default);
+        &EMPTY
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

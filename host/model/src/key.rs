@@ -1,25 +1,47 @@
 //! The name of a resource.
 
 use std::fmt;
+use std::ops::Deref;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 const LONGEST_NAME: usize = 253;
 
-/// Names one resource in a stack. Written `Kind/name` or `Kind/namespace/name`.
+/// Names one resource in a stack. Written `Kind/name` or `Kind/namespace/name`. Clones share it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Key {
+pub struct Key(Arc<KeyParts>);
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct KeyParts {
     pub kind: String,
     pub namespace: Option<String>,
     pub name: String,
+}
+
+impl Deref for Key {
+    type Target = KeyParts;
+
+    fn deref(&self) -> &KeyParts {
+        &self.0
+    }
 }
 
 impl Key {
     pub const DEFAULT_NAMESPACE: &str = "default";
 
     pub fn new(kind: &str, namespace: Option<&str>, name: &str) -> Self {
-        Self { kind: kind.into(), namespace: namespace.map(Into::into), name: name.into() }
+        let namespace = namespace.map(Into::into);
+        Self(Arc::new(KeyParts { kind: kind.into(), namespace, name: name.into() }))
+    }
+
+    pub fn with_kind(&self, kind: &str) -> Self {
+        Self::new(kind, self.namespace.as_deref(), &self.name)
+    }
+
+    pub fn with_name(&self, name: &str) -> Self {
+        Self::new(&self.kind, self.namespace.as_deref(), name)
     }
 
     /// Whether a name that a person wrote means this one. The default namespace may be left out.

@@ -13,6 +13,7 @@ mod metadata;
 mod packed;
 mod policy;
 mod range;
+mod rare;
 mod record;
 mod redact;
 mod schema;
@@ -24,6 +25,9 @@ mod testing;
 mod text;
 mod time;
 mod type_map;
+
+pub use smol_str::SmolStr;
+pub use thin_vec::ThinVec;
 
 pub use self::code::*;
 pub use self::contract::*;
@@ -38,6 +42,7 @@ pub use self::metadata::*;
 pub use self::packed::*;
 pub use self::policy::*;
 pub use self::range::*;
+pub use self::rare::*;
 pub use self::record::*;
 pub use self::redact::*;
 pub use self::schema::{BundledSchema, *};

@@ -1,13 +1,14 @@
 //! What a document says of itself, beside its spec.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use schemars::{JsonSchema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Fields, Labels};
+use crate::{Empty, Fields, Labels};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
@@ -66,6 +67,13 @@ pub enum DriftPolicy {
     #[default]
     Revert,
     Report,
+}
+
+impl Empty for Metadata {
+    fn empty() -> &'static Self {
+        static EMPTY: LazyLock<Metadata> = LazyLock::new(Metadata::default);
+        &EMPTY
+    }
 }
 
 impl Metadata {

@@ -8,7 +8,7 @@ use delonix_expr::child_pointer;
 use serde::{Deserialize, Serialize};
 
 use crate::metadata::is_default;
-use crate::{Fields, Key, Marks, Metadata, Packed, Range};
+use crate::{Fields, Key, Marks, Metadata, Packed, Range, Rare, SmolStr, ThinVec};
 
 /// A digest of a value that a server shows in a list's item, in a field that the schema lists and
 /// the manifest leaves out. It is the server's default, or someone else's change.
@@ -21,7 +21,7 @@ pub struct Record {
     #[serde(skip_serializing_if = "is_default")]
     pub id: Option<String>,
     /// Where the id means something: the project, a machine or an endpoint.
-    pub scope: String,
+    pub scope: SmolStr,
     /// The URL of each endpoint that it may be on, by its Kind's name for the endpoint.
     #[serde(skip_serializing_if = "is_default")]
     pub endpoints: BTreeMap<String, String>,
@@ -44,12 +44,12 @@ pub struct Record {
     pub outputs: Packed,
     /// What its server showed in the items of its lists, just after its change.
     #[serde(skip_serializing_if = "is_default")]
-    pub additions: Vec<Addition>,
+    pub additions: ThinVec<Addition>,
     /// Pointers to the fields that came from a secret.
     #[serde(skip_serializing_if = "is_default")]
-    pub sensitive: Vec<String>,
+    pub sensitive: ThinVec<String>,
     #[serde(skip_serializing_if = "is_default")]
-    pub sensitive_outputs: Vec<String>,
+    pub sensitive_outputs: ThinVec<String>,
     /// In the state, the sensitive fields and outputs are here and not in their places.
     #[serde(skip_serializing_if = "is_default")]
     pub sealed: Option<String>,
@@ -61,23 +61,23 @@ pub struct Record {
     pub accepted: bool,
     /// The documents that it was lowered from, the nearest first.
     #[serde(skip_serializing_if = "is_default")]
-    pub origins: Vec<Key>,
+    pub origins: ThinVec<Key>,
     #[serde(skip_serializing_if = "is_default")]
-    pub claims: Vec<Range>,
+    pub claims: ThinVec<Range>,
     /// What it depends on.
     #[serde(skip_serializing_if = "is_default")]
-    pub edges: Vec<Key>,
+    pub edges: ThinVec<Key>,
     /// The Kinds on whose every resource it depends.
     #[serde(skip_serializing_if = "is_default")]
-    pub after_kinds: Vec<String>,
+    pub after_kinds: ThinVec<String>,
     #[serde(skip_serializing_if = "is_default")]
-    pub metadata: Metadata,
-    pub kind_version: String,
+    pub metadata: Rare<Metadata>,
+    pub kind_version: SmolStr,
     #[serde(skip_serializing_if = "is_default")]
     pub stored_version: StoredVersion,
     /// The manifest that declared it; `None` for standard input.
     #[serde(skip_serializing_if = "is_default")]
-    pub file: Option<String>,
+    pub file: Option<SmolStr>,
     /// The idempotency key of its create.
     pub token: String,
     #[serde(skip_serializing_if = "is_default")]

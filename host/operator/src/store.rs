@@ -95,7 +95,7 @@ fn remembered(object: &Object, record: &Record, is_here: bool) -> Record {
     let mut record = Record { sealed: object.hidden.clone(), ..record.clone() };
     if !is_here {
         // What it holds on another node is free on this one.
-        (record.id, record.claims) = (None, Vec::new());
+        (record.id, record.claims) = (None, Default::default());
     }
     // No apply can lift `protect` from an object that is being deleted, so its annotation does.
     if let Some(lifecycle) = object.lifecycle().ok().filter(|_| object.written.is_deleting) {

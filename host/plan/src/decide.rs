@@ -1,6 +1,8 @@
 //! The planner: from what is wanted, observed and remembered of one resource, to a verdict.
 
-use delonix_model::{Intent, Key, LifecycleSupport, Marks, Observed, Packed, Record, Wanted};
+use delonix_model::{
+    Intent, Key, LifecycleSupport, Marks, Observed, Packed, Record, ThinVec, Wanted,
+};
 
 use crate::diff::covers;
 use crate::reason::Reason;
@@ -43,7 +45,7 @@ pub fn relocates_by_hot_field(rules: &Rules, wanted: &Wanted, record: &Record) -
 }
 
 /// How the document differs from what we wrote.
-fn edits(rules: &Rules, wanted: &Wanted, record: &Record) -> Vec<Diff> {
+fn edits(rules: &Rules, wanted: &Wanted, record: &Record) -> ThinVec<Diff> {
     let written = record.written();
     Rules { is_served: false, ..*rules }.diff(&wanted.fields, &written, Some(&written))
 }
@@ -120,7 +122,8 @@ impl Declaration<'_> {
     /// For the place that the document describes, where nothing of ours stands.
     fn settle(&self, found: Option<&Observed>) -> Verdict {
         let id = self.wanted.id.as_ref().or(found.and_then(|found| found.id.as_ref()));
-        let stamp = found.and_then(|found| found.owner.as_ref()).filter(|&s| s != self.stack);
+        let stamp =
+            found.and_then(|found| found.remarks.owner.as_ref()).filter(|&s| s != self.stack);
         match (stamp.cloned().map(Holder::Stack).or_else(|| (self.holder)(id?)), found) {
             (Some(Holder::Stack(stack)), _) => conflict(&stack),
             (Some(Holder::Resource(key)), _) => Verdict { displaces: Some(key), ..self.create() },
@@ -146,23 +149,23 @@ impl Declaration<'_> {
             Some(_) => Some(Reason::Missing),
             None => None,
         };
-        Verdict { diffs, reasons: Vec::from_iter(reason), ..Verdict::new(Action::Create) }
+        Verdict { diffs, reasons: ThinVec::from_iter(reason), ..Verdict::new(Action::Create) }
     }
 
     fn compare(&self, observed: &Observed, record: Option<&Record>) -> Verdict {
         let additions = record.filter(|it| it.applied.is_some()).map(|it| &it.additions[..]);
-        let rules = Rules { cold: &observed.cold, additions, ..self.rules };
+        let rules = Rules { cold: &observed.remarks.cold, additions, ..self.rules };
         let written = record.filter(|it| it.intent.is_some() || it.applied.is_some());
         let applied = written.map(Record::written);
         let mut diffs = rules.diff(&self.wanted.fields, &observed.fields, applied.as_ref());
         for diff in &mut diffs {
-            diff.private = observed.private.iter().any(|field| covers(field, &diff.field));
+            diff.private = observed.remarks.private.iter().any(|field| covers(field, &diff.field));
         }
 
         let certain = cold_fields(&diffs, |diff| !diff.unknown || self.source_replaced);
         let possible = cold_fields(&diffs, |diff| diff.unknown);
         let (action, reason) = match self.reach {
-            _ if diffs.is_empty() && observed.drift.is_none() => (Action::Noop, None),
+            _ if diffs.is_empty() && observed.remarks.drift.is_none() => (Action::Noop, None),
             LifecycleSupport::EnsurePresent(reason) => {
                 (Action::Unconverged, Some(Reason::Other(reason.clone())))
             }
@@ -177,19 +180,21 @@ impl Declaration<'_> {
             _ if !possible.is_empty() => {
                 (Action::Update, Some(Reason::UnknownColdFields(possible)))
             }
-            _ => (Action::Update, observed.drift.clone().map(Reason::Other)),
+            _ => (Action::Update, observed.remarks.drift.clone().map(Reason::Other)),
         };
         let is_changed = |field: &str| diffs.iter().any(|diff| covers(field, &diff.field));
-        let lost = observed.losses.iter().find(|it| action == Action::Update && is_changed(it.0));
+        let lost =
+            observed.remarks.losses.iter().find(|it| action == Action::Update && is_changed(it.0));
         let loss = lost.map(|(_, loss)| loss.clone());
-        let reasons = Vec::from_iter(loss.clone().map(Reason::Loss).or(reason));
+        let reasons = ThinVec::from_iter(loss.clone().map(Reason::Loss).or(reason));
         Verdict { diffs, reasons, loss, ..Verdict::new(action) }
     }
 }
 
 fn replace(cause: Reason, observed: &Observed) -> Verdict {
-    let reasons = [cause].into_iter().chain(observed.loss.clone().map(Reason::Loss)).collect();
-    let (removes, loss) = (observed.id.clone(), observed.loss.clone());
+    let reasons =
+        [cause].into_iter().chain(observed.remarks.loss.clone().map(Reason::Loss)).collect();
+    let (removes, loss) = (observed.id.clone(), observed.remarks.loss.clone());
     Verdict { reasons, removes, loss, ..Verdict::new(Action::Replace) }
 }
 
@@ -215,9 +220,9 @@ pub fn delete(stack: &str, marks: &Marks, record: &Record, found: Option<&Observ
         // The Kind is still asked, so that it can clear away what is left.
         None => Verdict::because(Action::Delete, Reason::AlreadyGone),
         Some(Whose::Ours) => {
-            let loss = found.and_then(|found| found.loss.clone());
+            let loss = found.and_then(|found| found.remarks.loss.clone());
             let removes = found.and_then(|found| found.id.clone());
-            let reasons = Vec::from_iter(loss.clone().map(Reason::Loss));
+            let reasons = ThinVec::from_iter(loss.clone().map(Reason::Loss));
             Verdict { reasons, removes, loss, ..Verdict::new(Action::Delete) }
         }
         Some(Whose::Strangers) => forget(Reason::NotWhatWeMade),
@@ -232,7 +237,7 @@ enum Whose {
 }
 
 fn whose(stack: &str, marks: &Marks, record: &Record, found: &Observed) -> Whose {
-    match (&found.owner, &record.id, &found.id, &record.intent) {
+    match (&found.remarks.owner, &record.id, &found.id, &record.intent) {
         (Some(owner), ..) if owner != stack => Whose::Disputed(conflict(owner)),
         (_, Some(held), Some(seen), _) if held != seen => Whose::Disputed(id_changed(held, seen)),
         // A create may have been cut short, so only a field with another value speaks against it.

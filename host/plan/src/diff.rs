@@ -1,7 +1,7 @@
 //! The three-way comparison of manifest, machine and what was last applied.
 
 use delonix_expr::child_pointer;
-use delonix_model::{Addition, Effects, Fields, Kind, Lifecycle, Marks, Packed, within};
+use delonix_model::{Addition, Effects, Fields, Kind, Lifecycle, Marks, Packed, ThinVec, within};
 use serde_json::Value;
 
 use crate::equality::same;
@@ -68,11 +68,17 @@ impl<'a> Rules<'a> {
     }
 
     /// `applied` is `None` for a resource that we never wrote to.
-    pub fn diff(&self, wanted: &Packed, observed: &Packed, applied: Option<&Packed>) -> Vec<Diff> {
+    pub fn diff(
+        &self,
+        wanted: &Packed,
+        observed: &Packed,
+        applied: Option<&Packed>,
+    ) -> ThinVec<Diff> {
         if self.unknown.is_empty() && wanted == observed && applied == Some(wanted) {
-            return Vec::new();
+            return ThinVec::new();
         }
-        let mut walk = DiffWalk { rules: self, first_time: applied.is_none(), diffs: Vec::new() };
+        let mut walk =
+            DiffWalk { rules: self, first_time: applied.is_none(), diffs: ThinVec::new() };
         let (wanted, observed, applied) =
             (wanted.open(), observed.open(), applied.map(Packed::open));
         walk.maps(("", ""), self.marks, Some(&wanted), Some(&observed), applied.as_ref());
@@ -84,7 +90,7 @@ impl<'a> Rules<'a> {
 struct DiffWalk<'a> {
     rules: &'a Rules<'a>,
     first_time: bool,
-    diffs: Vec<Diff>,
+    diffs: ThinVec<Diff>,
 }
 
 impl DiffWalk<'_> {
@@ -170,7 +176,7 @@ pub(crate) fn covers(outer: &str, field: &str) -> bool {
 
 /// How the protection that a document asks for differs from what is stored. These diffs point at
 /// no part of the spec.
-pub fn protection_changes(stored: &Lifecycle, wanted: &Lifecycle) -> Vec<Diff> {
+pub fn protection_changes(stored: &Lifecycle, wanted: &Lifecycle) -> ThinVec<Diff> {
     let settings =
         [("protect", stored.protect, wanted.protect), ("keep", stored.keep, wanted.keep)];
     let changed = settings.into_iter().filter(|(_, from, to)| from != to);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use delonix_model::{Code, Diagnostic, Key, Lifecycle, Remedy, ReplacePolicy};
+use delonix_model::{Code, Diagnostic, Key, KeyParts, Lifecycle, Remedy, ReplacePolicy, ThinVec};
 use serde::{Deserialize, Serialize};
 
 use crate::Diff;
@@ -53,8 +53,8 @@ impl Action {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Verdict {
     pub action: Action,
-    pub diffs: Vec<Diff>,
-    pub reasons: Vec<Reason>,
+    pub diffs: ThinVec<Diff>,
+    pub reasons: ThinVec<Reason>,
     /// It takes over something that no stack owns.
     pub adopts: bool,
     /// The resource of this stack that must give up its id first.
@@ -66,7 +66,7 @@ pub struct Verdict {
     /// What it destroys that the manifests cannot make again.
     pub loss: Option<String>,
     /// Fields that are written again beside the diffs, since they cannot be read back.
-    pub sent_along: Vec<String>,
+    pub sent_along: ThinVec<String>,
 }
 
 impl Verdict {
@@ -75,7 +75,7 @@ impl Verdict {
     }
 
     pub fn because(action: Action, reason: Reason) -> Self {
-        Self { reasons: vec![reason], ..Self::new(action) }
+        Self { reasons: [reason].into(), ..Self::new(action) }
     }
 
     /// Its reasons in English. Empty if it has none.
@@ -163,7 +163,7 @@ impl Consent {
 }
 
 fn would_lose_data(key: &Key, loss: &str, flags: &str) -> Diagnostic {
-    let Key { kind, namespace, name } = key;
+    let KeyParts { kind, namespace, name } = &**key;
     let namespace = namespace.as_ref().map(|it| format!(" -n {it}")).unwrap_or_default();
     let problem = format!("is no longer declared, and is not pruned: {loss}");
     Diagnostic::about(key, Code::WouldLoseData, problem).advise(

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use delonix_model::{
     Admission, Behaviour, Code, Dependency, Document, Extras, Facts, Fault, FaultClass, Fields,
     Form, Key, LifecycleSupport, Lowered, Namespaced, Observed, Packed, PresenceSource, Range,
-    StackGroup, Status, Stored, Wanted, clip,
+    Remarks, StackGroup, Status, Stored, ThinVec, Wanted, clip,
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -67,19 +67,19 @@ fn extra(extras: &str, name: &str) -> Result<Option<serde_json::Value>, Fault> {
     Ok(if extras.is_empty() { None } else { object("extras", extras)?.remove(name) })
 }
 
-fn after_kinds(extras: &str) -> Result<Vec<String>, Fault> {
-    let kinds = extra(extras, "afterKinds")?.map(Vec::deserialize).transpose();
+fn after_kinds(extras: &str) -> Result<ThinVec<String>, Fault> {
+    let kinds = extra(extras, "afterKinds")?.map(ThinVec::deserialize).transpose();
     Ok(kinds.map_err(|_| bad("`afterKinds` that is not a list of names"))?.unwrap_or_default())
 }
 
-fn before(extras: &str) -> Result<Vec<Dependency>, Fault> {
+fn before(extras: &str) -> Result<ThinVec<Dependency>, Fault> {
     let lists = extra(extras, "before")?.map(Vec::<Vec<Key>>::deserialize).transpose();
     let lists = lists.map_err(|_| bad("`before` that is not a list of lists of keys"))?;
     Ok(lists.into_iter().flatten().map(Dependency::OneOf).collect())
 }
 
-fn claims(extras: &str) -> Result<Vec<Range>, Fault> {
-    let Some(claims) = extra(extras, "claims")? else { return Ok(Vec::new()) };
+fn claims(extras: &str) -> Result<ThinVec<Range>, Fault> {
+    let Some(claims) = extra(extras, "claims")? else { return Ok(ThinVec::new()) };
     let claims = Vec::<Range>::deserialize(claims).ok();
     let claims = claims.filter(|all| all.iter().all(|it| it.first <= it.last));
     let claims =
@@ -111,25 +111,24 @@ fn dependency(dependency: reconcile::Dependency) -> Result<Dependency, Fault> {
 }
 
 pub fn observed(observed: reconcile::Observed) -> Result<Observed, Fault> {
-    Ok(Observed {
-        fields: packed("fields", &observed.fields)?,
-        id: observed.id.map(id).transpose()?,
-        outputs: packed("outputs", &observed.outputs)?,
+    let losses = extra(&observed.extras, "losses")?.map(BTreeMap::<_, String>::deserialize);
+    let losses = losses.transpose().map_err(|_| bad("`losses` that is not a map of texts"))?;
+    let private = extra(&observed.extras, "private")?.map(Vec::deserialize).transpose();
+    let remarks = Remarks {
         owner: observed.owner.as_deref().map(clip),
         drift: observed.drift.as_deref().map(clip),
         cold: observed.cold,
         loss: extra(&observed.extras, "loss")?.and_then(|loss| loss.as_str().map(clip)),
-        losses: (extra(&observed.extras, "losses")?
-            .map(serde_json::from_value::<BTreeMap<_, String>>))
-        .transpose()
-        .map_err(|_| bad("`losses` that is not a map of texts"))?
-        .into_iter()
-        .flatten()
-        .map(|(field, loss)| (field, clip(&loss)))
-        .collect(),
-        private: (extra(&observed.extras, "private")?.map(serde_json::from_value).transpose())
+        losses: losses.into_iter().flatten().map(|(field, loss)| (field, clip(&loss))).collect(),
+        private: private
             .map_err(|_| bad("`private` that is not a list of fields"))?
             .unwrap_or_default(),
+    };
+    Ok(Observed {
+        fields: packed("fields", &observed.fields)?,
+        id: observed.id.map(id).transpose()?,
+        outputs: packed("outputs", &observed.outputs)?,
+        remarks: remarks.into(),
     })
 }
 
@@ -237,7 +236,7 @@ fn behaviour(behaviour: about::Behaviour) -> Behaviour {
 }
 
 fn key(types::Key { kind, namespace, name }: types::Key) -> Key {
-    Key { kind, namespace, name }
+    Key::new(&kind, namespace.as_deref(), &name)
 }
 
 /// The message never quotes the text, which may hold a secret.

@@ -127,8 +127,8 @@ pub fn wit_error(fault: Fault) -> types::Error {
     }
 }
 
-fn key(Key { kind, namespace, name }: Key) -> types::Key {
-    types::Key { kind, namespace, name }
+fn key(key: Key) -> types::Key {
+    types::Key { kind: key.kind.clone(), namespace: key.namespace.clone(), name: key.name.clone() }
 }
 
 /// Only given JSON values, which always serialise.

@@ -4,7 +4,7 @@ use std::future;
 use std::pin::Pin;
 use std::sync::Arc;
 
-use delonix_model::{Code, Diagnostic, Fault, Key, Record};
+use delonix_model::{Code, Diagnostic, Fault, Key, Record, SmolStr};
 
 pub type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -114,7 +114,7 @@ impl Snapshot {
 #[derive(Debug, PartialEq)]
 pub struct Claim {
     pub stack: String,
-    pub scope: String,
+    pub scope: SmolStr,
     pub id: String,
 }
 

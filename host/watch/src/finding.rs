@@ -88,7 +88,7 @@ impl ResourceStatus {
                 time: since.unwrap_or(now),
                 is_missing: finding.is_missing,
                 reason: row.reason(),
-                diffs: row.diffs.clone(),
+                diffs: row.diffs.clone().into(),
                 is_mended: false,
             });
         }

@@ -52,8 +52,8 @@ impl SubmittedStack {
                     let child = |it: Declared| Child {
                         spec: it.template(),
                         key: it.key,
-                        metadata: it.metadata,
-                        origins: it.origins,
+                        metadata: Metadata::clone(&it.metadata),
+                        origins: it.origins.into(),
                     };
                     return (manifests.documents.into_iter().map(child).collect(), rejected);
                 }

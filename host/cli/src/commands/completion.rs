@@ -144,7 +144,7 @@ impl PartialArgs {
             (CompletionTarget::Key, _) => self.keys().await?.iter().map(Key::to_string).collect(),
             (CompletionTarget::KindOrKey, _) if typed.contains('/') => {
                 let kind = typed.split('/').next().unwrap_or_default();
-                let spelt = |key| Key { kind: kind.into(), ..key }.to_string();
+                let spelt = |key: Key| key.with_kind(kind).to_string();
                 self.keys_of(kind).await?.into_iter().map(spelt).collect()
             }
             (CompletionTarget::Name, _) => {
@@ -152,11 +152,11 @@ impl PartialArgs {
                     |it: &Option<String>| it.clone().unwrap_or(Key::DEFAULT_NAMESPACE.into());
                 let keys = self.keys_of(&self.kind).await?.into_iter();
                 keys.filter(|it| namespace(&it.namespace) == namespace(&self.namespace))
-                    .map(|it| it.name)
+                    .map(|it| it.name.clone())
                     .collect()
             }
             (CompletionTarget::Namespace, _) => {
-                let named = self.keys().await?.into_iter().filter_map(|key| key.namespace);
+                let named = self.keys().await?.into_iter().filter_map(|key| key.namespace.clone());
                 named.chain([Key::DEFAULT_NAMESPACE.into()]).collect()
             }
             (CompletionTarget::Environment, _) => {

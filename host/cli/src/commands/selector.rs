@@ -28,8 +28,9 @@ impl Pick {
     /// Takes `Kind/name` apart.
     pub fn normalised(mut self) -> Self {
         if let Ok(key) = self.kind.parse::<Key>() {
-            (self.kind, self.namespace) = (key.kind, key.namespace.or(self.namespace));
-            self.names.insert(0, key.name);
+            (self.kind, self.namespace) =
+                (key.kind.clone(), key.namespace.clone().or(self.namespace));
+            self.names.insert(0, key.name.clone());
         }
         self
     }

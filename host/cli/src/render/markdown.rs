@@ -135,11 +135,11 @@ mod tests {
             key: Key::new("File", None, "a"),
             action,
             forgets: false,
-            diffs,
+            diffs: diffs.into(),
             id: Some(text.into()),
             loss: None,
-            sent_along: vec![text.into()],
-            reasons: vec![Reason::Other(text.into())],
+            sent_along: [text.into()].into(),
+            reasons: [Reason::Other(text.into())].into(),
             outcome: None,
         }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anstyle::Style;
 use delonix_engine::{Outcome, Report, Row, Shown, ShownDiff};
-use delonix_model::Diagnostic;
+use delonix_model::{Diagnostic, ThinVec};
 use delonix_plan::Action;
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
@@ -59,7 +59,7 @@ pub fn text(report: &Report, verbose: bool) -> String {
         Diagnostic::by_cause(&report.errors).into_iter().filter(|it| it.len() > MOST_ALIKE);
     let told = HashSet::<_>::from_iter(common.flatten().filter_map(|it| it.resource.as_deref()));
     let lines = |row: &Row| match row.action == Action::Unknown && told.contains(&row.key) {
-        true => entry(&Row { reasons: Vec::new(), ..row.clone() }, verbose),
+        true => entry(&Row { reasons: ThinVec::new(), ..row.clone() }, verbose),
         false => entry(row, verbose),
     };
     let mut text: String = listed.flat_map(lines).map(|line| line + "\n").collect();
@@ -132,9 +132,15 @@ pub fn drift_entry(row: &Row, verbose: bool) -> Vec<String> {
     };
     let is_missing = row.action == Action::Create;
     let diffs = row.diffs.iter().filter(|_| !is_missing).map(reversed).collect();
-    let reasons = if is_missing { Vec::new() } else { row.reasons.clone() };
+    let reasons = if is_missing { Vec::new() } else { row.reasons.clone().into() };
     lines(
-        &Row { diffs, reasons, id: None, sent_along: Vec::new(), ..row.clone() },
+        &Row {
+            diffs,
+            reasons: reasons.into(),
+            id: None,
+            sent_along: ThinVec::new(),
+            ..row.clone()
+        },
         drift_look(row.action),
         verbose,
     )

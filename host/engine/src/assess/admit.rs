@@ -62,8 +62,8 @@ impl Item {
             api_version: versions.take(1).cloned().collect(),
             metadata: self.metadata().to_fields(),
             spec,
-            unknown: self.unknown.clone(),
-            sensitive: self.sensitive.clone(),
+            unknown: self.unknown.to_vec(),
+            sensitive: self.sensitive.to_vec(),
         }
     }
 

@@ -74,7 +74,7 @@ impl Assessment {
             Ok(mut wanted) => {
                 wanted.after_kinds.retain(|kind| *kind != item.key.kind);
                 let spec = std::mem::replace(&mut item.wanted, wanted).fields;
-                item.unknown = follow_gaps(&item.unknown, &spec, &item.wanted.fields);
+                item.unknown = follow_gaps(&item.unknown, &spec, &item.wanted.fields).into();
                 item.share_wanted();
             }
             Err(fault) if is_due_to_a_gap(&fault, &item.unknown) => {}
@@ -150,7 +150,7 @@ impl Item {
     /// Readies it for its Kind's answer about `document`.
     fn await_answer(&mut self, document: &mut Document, source_replaced: bool) {
         if self.declared.as_ref().is_some_and(|it| it.is_restored) {
-            document.sensitive.clone_from(&self.was_sensitive);
+            document.sensitive = self.was_sensitive.to_vec();
         }
         if self.data_key.is_some() {
             document.metadata = self.metadata_for_kind();
@@ -158,8 +158,8 @@ impl Item {
         if self.declared.as_ref().is_some_and(|it| it.holds_private_file) {
             document.metadata.insert("private".into(), true.into());
         }
-        self.unknown.clone_from(&document.unknown);
-        self.sensitive.clone_from(&document.sensitive);
+        self.unknown = document.unknown[..].into();
+        self.sensitive = document.sensitive[..].into();
         self.source_replaced = source_replaced;
         // Stands in, should the Kind be unable to read a spec with gaps.
         let fields =

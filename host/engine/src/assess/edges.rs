@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use delonix_expr::{Reference, Segment};
 use delonix_manifest::Declared;
-use delonix_model::{Code, Dependency, Diagnostic, Key};
+use delonix_model::{Code, Dependency, Diagnostic, Key, ThinVec};
 use delonix_plan::leave;
 
 use super::{Assessment, Item};
@@ -14,7 +14,7 @@ impl Assessment {
     pub(super) fn link_named(&mut self) {
         for index in 0..self.items.len() {
             let Some(declared) = &self.items[index].declared else { continue };
-            let (mut named, mut errors) = (Vec::new(), Vec::new());
+            let (mut named, mut errors) = (ThinVec::new(), Vec::new());
             for edge in self.named_edges(declared) {
                 match edge {
                     Ok(source) => named.push(source),
@@ -129,7 +129,7 @@ impl Assessment {
             }
             after.retain(|&source| source != index);
             match item.guarded.is_empty() {
-                true => after.extend(&item.named),
+                true => after.extend(item.named.iter().copied()),
                 false => after.extend(self.named_by(item)),
             }
             after.sort_unstable();

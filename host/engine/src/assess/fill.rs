@@ -95,7 +95,7 @@ impl Assessment {
         let Some((Segment::Field(name), rest)) = path.split_first() else {
             return Err(format!("name one of the outputs of {}{}", source.key, listed(source)));
         };
-        let is_secret = |names: &Vec<String>| names.contains(name);
+        let is_secret = |names: &[String]| names.contains(name);
         let sensitive = source.record.as_ref().is_some_and(|it| is_secret(&it.sensitive_outputs))
             || source
                 .kind

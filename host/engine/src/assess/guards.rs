@@ -26,7 +26,7 @@ impl Assessment {
                 _ = list.binary_search(&guard).map_err(|at| list.insert(at, guard));
             }
         }
-        self.items[guard].guarded = guarded;
+        self.items[guard].guarded = guarded.into();
     }
 
     /// What a guard depends on by its manifest. It does not wait for what it guards, unless for a value.

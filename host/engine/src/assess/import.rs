@@ -59,7 +59,7 @@ impl Assessment {
                 let (mut applied, wanted) = (found.fields.open(), item.wanted.fields.open());
                 // What the document does not mention was never ours to take away.
                 applied.retain(|field, _| wanted.contains_key(field));
-                found.private.iter().for_each(|field| _ = take_out(&mut applied, field));
+                found.remarks.private.iter().for_each(|field| _ = take_out(&mut applied, field));
                 for (field, value) in applied.iter_mut().filter(|(_, value)| value.is_object()) {
                     value.clone_from(&wanted[field]);
                 }

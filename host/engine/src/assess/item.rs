@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::ops::Deref;
 
 use delonix_model::{
-    Code, Diagnostic, Fields, Key, Kind, Lifecycle, Metadata, Observed, Packed, Record, Remedy,
-    Wanted, carry_over, overlay, take_out,
+    Code, Diagnostic, Empty, Fields, Key, Kind, Lifecycle, Metadata, Observed, Packed, Record,
+    Remedy, ThinVec, Wanted, carry_over, overlay, take_out,
 };
 use delonix_plan::{Action, Reason, Rules, Verdict, relocates};
 
@@ -50,30 +50,30 @@ pub struct Item {
     /// Where its record went, if that left it with neither a record nor a document.
     pub moved_to: Option<usize>,
     /// See [`Record::data_key`].
-    pub data_key: Option<Box<Key>>,
+    pub data_key: Option<Key>,
 
     /// The run was narrowed to other resources.
     pub left_out: bool,
     pub turn: Turn,
     pub stage: Stage,
     /// What the manifest makes it depend on, and that with what its Kind adds.
-    pub named: Vec<usize>,
-    pub after: Vec<usize>,
+    pub named: ThinVec<usize>,
+    pub after: ThinVec<usize>,
     /// What it guards, and what guards it. Its guards are in `after` too.
-    pub guarded: Vec<usize>,
-    pub guards: Vec<usize>,
+    pub guarded: ThinVec<usize>,
+    pub guards: ThinVec<usize>,
     pub wanted: Wanted,
     /// Those of `desired`, where the resource may stay unlike its document. They wait for a look.
     pub doubtful_outputs: Option<Packed>,
     /// Those of `desired`, even of a spec with gaps. Only a guard goes by them.
     pub declared_outputs: Packed,
     /// Pointers into the spec.
-    pub unknown: Vec<String>,
-    pub sensitive: Vec<String>,
+    pub unknown: ThinVec<String>,
+    pub sensitive: ThinVec<String>,
     /// Those of every record that it has had in this run, whose values a diff may show.
-    pub was_sensitive: Vec<String>,
+    pub was_sensitive: ThinVec<String>,
     /// What a run without the key ignores, if that is more than the document says.
-    pub uncompared: Vec<String>,
+    pub uncompared: ThinVec<String>,
     pub source_replaced: bool,
     /// Its server has refused to make its change in place.
     pub is_immutable: bool,
@@ -111,17 +111,17 @@ impl Item {
             data_key: None,
             turn: Turn::Due,
             stage: Stage::Listed,
-            named: Vec::new(),
-            after: Vec::new(),
-            guarded: Vec::new(),
-            guards: Vec::new(),
+            named: ThinVec::new(),
+            after: ThinVec::new(),
+            guarded: ThinVec::new(),
+            guards: ThinVec::new(),
             wanted: Wanted::default(),
             doubtful_outputs: None,
             declared_outputs: Packed::default(),
-            unknown: Vec::new(),
-            sensitive: Vec::new(),
-            was_sensitive: Vec::new(),
-            uncompared: Vec::new(),
+            unknown: ThinVec::new(),
+            sensitive: ThinVec::new(),
+            was_sensitive: ThinVec::new(),
+            uncompared: ThinVec::new(),
             source_replaced: false,
             is_immutable: false,
             has_leftover: false,
@@ -162,17 +162,18 @@ impl Item {
     }
 
     pub fn metadata(&self) -> &Metadata {
-        static NONE: std::sync::LazyLock<Metadata> = std::sync::LazyLock::new(Metadata::default);
         let declared = self.declared.as_ref().map(|declared| &declared.metadata);
-        declared.or(self.record.as_ref().map(|record| &record.metadata)).unwrap_or(&NONE)
+        declared
+            .or(self.record.as_ref().map(|record| &record.metadata))
+            .map_or(Metadata::empty(), |it| it)
     }
 
     /// The metadata as its Kind is given it.
     pub fn metadata_for_kind(&self) -> Fields {
         let mut fields = self.metadata().to_fields();
         let recorded = self.record.as_ref().and_then(|record| record.data_key.as_ref());
-        if let Some(Key { namespace, name, .. }) = self.data_key.as_deref().or(recorded) {
-            let key = serde_json::json!({ "namespace": namespace, "name": name });
+        if let Some(key) = self.data_key.as_ref().or(recorded) {
+            let key = serde_json::json!({ "namespace": key.namespace, "name": key.name });
             fields.insert("dataKey".into(), key);
         }
         fields
@@ -191,7 +192,7 @@ impl Item {
 
     pub fn rules<'a>(&'a self, kind: &'a Kind) -> Rules<'a> {
         let own = &self.metadata().lifecycle.ignore;
-        let ignore = if self.uncompared.is_empty() { own } else { &self.uncompared };
+        let ignore = if self.uncompared.is_empty() { &own[..] } else { &self.uncompared };
         Rules { ignore, unknown: &self.unknown, ..Rules::of(kind) }
     }
 

@@ -29,7 +29,7 @@ mod visibility;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use delonix_model::{Code, Diagnostic, Errors, Key, Kind, Record, refuse_any};
+use delonix_model::{Code, Diagnostic, Errors, Key, Kind, Record, ThinVec, refuse_any};
 use delonix_plan::Verdict;
 
 use self::by_label::ByLabel;
@@ -92,7 +92,7 @@ pub struct Assessment {
     depth: Depth,
     labels: ByLabel,
     /// Who holds an id by the state.
-    holders: ById<Vec<usize>>,
+    holders: ById<ThinVec<usize>>,
     /// Whose document asks for an id.
     claimants: ById<usize>,
     moves: Moves,

@@ -37,8 +37,8 @@ impl Assessment {
                 let help = format!("did you mean `{near}`? If not, take `movedFrom` out");
                 return Err(refuse("the stack has no such resource").help(help));
             }
-            let namespace = key.namespace.or_else(|| item.key.namespace.clone());
-            return Ok(Some(Key { kind: item.key.kind.clone(), namespace, name: key.name }));
+            let namespace = key.namespace.as_ref().or(item.key.namespace.as_ref());
+            return Ok(Some(Key::new(&item.key.kind, namespace.map(String::as_str), &key.name)));
         };
         let former = &self.items[old];
         let id = |item: &Item| item.record.as_ref().and_then(|record| record.id.clone());
@@ -89,11 +89,11 @@ impl Assessment {
         for item in &mut self.items {
             let kept = item.record.as_ref().and_then(|record| record.data_key.clone());
             taken.extend(kept.clone());
-            item.data_key = kept.map(Box::new);
+            item.data_key = kept;
         }
         for (index, key) in former {
             if taken.insert(key.clone()) {
-                self.items[index].data_key = Some(Box::new(key));
+                self.items[index].data_key = Some(key);
             }
         }
         if taken.is_empty() {
@@ -102,9 +102,8 @@ impl Assessment {
         for item in self.items.iter_mut().filter(|it| it.data_key.is_none() && it.record.is_none())
         {
             if item.declared.is_some() && taken.contains(&item.key) {
-                let numbered =
-                    |n| Key { name: format!("{}~{n}", item.key.name), ..item.key.clone() };
-                item.data_key = (2..).map(numbered).find(|key| !taken.contains(key)).map(Box::new);
+                let numbered = |n| item.key.with_name(&format!("{}~{n}", item.key.name));
+                item.data_key = (2..).map(numbered).find(|key| !taken.contains(key));
             }
         }
     }
@@ -146,7 +145,7 @@ impl Assessment {
         let Item { record: Some(record), data_key: Some(key), .. } = &mut self.items[index] else {
             return;
         };
-        record.data_key.get_or_insert_with(|| Key::clone(key));
+        record.data_key.get_or_insert_with(|| key.clone());
     }
 }
 

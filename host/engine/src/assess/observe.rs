@@ -162,7 +162,7 @@ impl Assessment {
             verdict.reasons.push(Reason::Other("sensitive values were not compared".into()));
         }
         if matches!(verdict.action, Action::Update | Action::Move) && !verdict.on_paper {
-            verdict.sent_along = item.sent_along(&verdict.diffs);
+            verdict.sent_along = item.sent_along(&verdict.diffs).into();
         }
         item.show_protection(&mut verdict);
         let expected = item.outputs();

@@ -93,7 +93,7 @@ fn difference_left(item: &Item, kind: &Kind, answer: &Observed) -> Result<(), Di
     let (rules, wanted) = (Rules { unknown: &[], ..item.rules(kind) }, &item.wanted.fields);
     let diffs = rules.diff(wanted, &answer.fields, Some(wanted));
     let fields: Vec<_> = diffs.iter().map(|diff| format!("`{}`", diff.field)).collect();
-    let left = answer.drift.clone().or((!fields.is_empty()).then(|| fields.join(", ")));
+    let left = answer.remarks.drift.clone().or((!fields.is_empty()).then(|| fields.join(", ")));
     left.map_or(Ok(()), |left| {
         Err(item.error(Code::NotConverged, format!("still differs after its change: {left}")).help(
             "the server may store the value in another form; write it as a new plan shows it",

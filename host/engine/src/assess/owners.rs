@@ -1,13 +1,13 @@
 //! One object has one owner: who else has an id, and what follows when two records have the same.
 
-use delonix_model::Kind;
+use delonix_model::{Kind, ThinVec};
 use delonix_plan::{Action, Holder, Reason, Verdict, forget};
 
 use super::{Assessment, Item};
 
 impl Assessment {
     pub(super) fn holders_of(&self, kind: &Kind, id: &str) -> &[usize] {
-        self.holders.get(kind.scope(Some(id)), id).map_or(&[], Vec::as_slice)
+        self.holders.get(kind.scope(Some(id)), id).map_or(&[], ThinVec::as_slice)
     }
 
     /// The other items whose records have an id, on a server where it may mean the same.

@@ -1,6 +1,6 @@
 //! The record that is stored of a resource, before its change and after it.
 
-use delonix_model::{Effects, Intent, Kind, Record, now, take_out};
+use delonix_model::{Effects, Intent, Kind, Record, ThinVec, now, take_out};
 use delonix_plan::Action;
 
 use super::Assessment;
@@ -35,20 +35,21 @@ impl Assessment {
                 true => declared.kind.endpoints.clone(),
                 false => record.endpoints.clone(),
             },
-            data_key: item.data_key.as_deref().cloned().or(record.data_key.clone()),
+            data_key: item.data_key.clone().or(record.data_key.clone()),
             entry: match declared.is_restored {
                 true => record.entry,
                 false => declared.entry.filter(|_| declared.kind.keeps_data()),
             },
             sensitive: item.sensitive.clone(),
             sensitive_outputs: item
-                .sensitive_outputs(&record.outputs, &self.graph.stack.scope.scrubber),
-            edges,
+                .sensitive_outputs(&record.outputs, &self.graph.stack.scope.scrubber)
+                .into(),
+            edges: edges.into(),
             after_kinds: item.wanted.after_kinds.clone(),
             claims: item.wanted.claims.clone(),
             origins: declared.origins.clone(),
             metadata: declared.metadata.clone(),
-            kind_version: declared.kind.facts().version.clone(),
+            kind_version: declared.kind.facts().version.as_str().into(),
             stored_version: declared.kind.facts().extras.stored_version,
             file: declared.origin.file.as_deref().map(Into::into),
             ..with_id(&declared.kind, record, id)
@@ -60,7 +61,9 @@ impl Assessment {
     /// Makes ours, as it stands, something that is adopted only to be replaced.
     pub(super) fn take_over(&mut self, index: usize) {
         let Some(mut found) = self.items[index].observed.clone() else { return };
-        found.fields.edit(|fields| found.private.iter().for_each(|it| _ = take_out(fields, it)));
+        found
+            .fields
+            .edit(|fields| found.remarks.private.iter().for_each(|it| _ = take_out(fields, it)));
         let record =
             Record { applied: Some(found.fields), outputs: found.outputs, ..Record::default() };
         self.remember(index, Some(self.describe(index, found.id, record)));
@@ -87,7 +90,8 @@ impl Assessment {
         if let (Some(kind), Some(observed), Stage::Changing) =
             (&item.kind, &item.observed, item.stage)
         {
-            record.additions = item.rules(kind).additions_in(&item.wanted.fields, &observed.fields);
+            record.additions =
+                item.rules(kind).additions_in(&item.wanted.fields, &observed.fields).into();
         }
         self.describe(index, id.clone(), record)
     }
@@ -108,7 +112,7 @@ fn keep_sealed(earlier: &Record, record: &mut Record) {
     add(&mut record.sensitive_outputs, earlier.sensitive_outputs.iter().filter(stays));
 }
 
-fn add<'a>(names: &mut Vec<String>, more: impl Iterator<Item = &'a String>) {
+fn add<'a>(names: &mut ThinVec<String>, more: impl Iterator<Item = &'a String>) {
     names.extend(more.cloned());
     names.sort();
     names.dedup();

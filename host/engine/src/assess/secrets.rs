@@ -201,7 +201,7 @@ impl Item {
         let mut ignored: Vec<_> = fields.collect();
         if !ignored.is_empty() {
             ignored.extend(self.metadata().lifecycle.ignore.iter().cloned());
-            self.uncompared = ignored;
+            self.uncompared = ignored.into();
         }
     }
 }

@@ -65,7 +65,7 @@ impl Assessment {
         }
         let record = Record {
             scope: kind.scope(record.id.as_deref()).into(),
-            kind_version: kind.facts().version.clone(),
+            kind_version: kind.facts().version.as_str().into(),
             stored_version: kind.facts().extras.stored_version,
             ..record
         };
@@ -113,7 +113,7 @@ impl Item {
 
 /// A field that a later version of the Kind has stored in place of one that finds the resource.
 fn renamed_later(kind: &Kind, record: &Record) -> Option<String> {
-    let [stored, loaded] = [&record.kind_version, &kind.facts().version];
+    let [stored, loaded] = [&*record.kind_version, &*kind.facts().version];
     if stored == loaded || Version::parse(stored).ok()? < Version::parse(loaded).ok()? {
         return None;
     }

@@ -55,7 +55,7 @@ pub async fn check_renamed_data(
         let print = (item.key.kind.clone(), item.wanted.fields.text().to_owned());
         let Some(&old) = twins.get(&print) else { continue };
         let seen = assessment.actual(vec![(old, assessment.target(old))]).await;
-        if !matches!(&seen[..], [(_, Ok(Some(found)))] if found.loss.is_some()) {
+        if !matches!(&seen[..], [(_, Ok(Some(found)))] if found.remarks.loss.is_some()) {
             continue;
         }
         let old = &assessment[old].key;

@@ -17,7 +17,7 @@ fn meant(assessment: &Assessment, written: &Key) -> Result<Vec<usize>, Diagnosti
 /// What must be settled before an item: its dependencies, or for a removal its dependents.
 /// After the items come nodes that stand for groups.
 fn prerequisites(assessment: &Assessment, successions: &Successions) -> Vec<Vec<usize>> {
-    let mut before: Vec<_> = assessment.items().iter().map(|item| item.after.clone()).collect();
+    let mut before: Vec<_> = assessment.items().iter().map(|item| item.after.to_vec()).collect();
     for (index, item) in assessment.items().iter().enumerate() {
         before[index].extend(
             assessment.displaced(index).iter().chain(successions.get(&index).into_iter().flatten()),

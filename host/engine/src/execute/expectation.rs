@@ -55,7 +55,8 @@ impl Expectation {
         let rules = Rules { ignore: &self.ignored, ..Rules::of(kind) };
         let is_as_wanted = |found: &Observed| {
             let wanted = &self.wanted;
-            found.drift.is_none() && rules.diff(wanted, &found.fields, Some(wanted)).is_empty()
+            found.remarks.drift.is_none()
+                && rules.diff(wanted, &found.fields, Some(wanted)).is_empty()
         };
         let mut is_stale = kind.is_fallible && !is_as_wanted(answer);
         if !is_stale && self.taken_out.is_empty() && self.unwanted.0.is_empty() {
@@ -81,7 +82,7 @@ impl Expectation {
                 found.filter(|it| (is_stale || !self.unwanted.0.is_empty()) && is_as_wanted(it))
             {
                 answer.outputs.edit(|outputs| overlay(outputs, found.outputs.open()));
-                (answer.fields, answer.drift, is_stale) = (found.fields, None, false);
+                (answer.fields, answer.remarks.drift, is_stale) = (found.fields, None, false);
             }
             match pauses.next().filter(|_| is_stale || !kept.is_empty()) {
                 Some(pause) => tokio::time::sleep(Duration::from_millis(pause)).await,

@@ -25,7 +25,7 @@ pub(super) fn steps(
             // An orphan that cannot be read keeps what it depends on, such as its credential.
             removed: item.must_remove()
                 || item.is_orphan() && (item.problem.is_some() || item.turn.blocks()),
-            after: item.after.clone(),
+            after: item.after.to_vec(),
             outlasts: outlasts.collect(),
             was_after,
             displaces: assessment

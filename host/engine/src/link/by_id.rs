@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 
+use delonix_model::SmolStr;
+
 /// Values by scope and id.
-pub(crate) struct ById<T>(HashMap<String, HashMap<String, T>>);
+pub(crate) struct ById<T>(HashMap<SmolStr, HashMap<SmolStr, T>>);
 
 impl<T> Default for ById<T> {
     fn default() -> Self {

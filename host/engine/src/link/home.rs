@@ -21,7 +21,7 @@ pub fn astray(stack: &Stack, resource: &Resource, record: &Record) -> Option<Dia
     }
     let kind = resource.kind.as_ref().filter(|kind| !kind.is_home_of(record))?;
     let place = |record: &Record| match record.endpoints.is_empty() {
-        true => record.scope.clone(),
+        true => record.scope.to_string(),
         false => Vec::from_iter(record.endpoints.values().cloned()).join(", "),
     };
     let (there, here) = (place(record), place(&kind.at_home(record)));

@@ -11,7 +11,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use delonix_manifest::Manifests;
-use delonix_model::{Code, Diagnostic, Errors, Key, Kinds, Record};
+use delonix_model::{Code, Diagnostic, Errors, Key, KeyParts, Kinds, Record};
 use delonix_state::Snapshot;
 
 pub(crate) use self::by_id::ById;
@@ -116,7 +116,7 @@ pub(crate) async fn link(
 
 impl Graph {
     fn add(&mut self, resource: &Resource, index: usize) {
-        let Key { namespace, name, .. } = &resource.key;
+        let KeyParts { namespace, name, .. } = &*resource.key;
         self.names.add(resource, index);
         if self.stack.scope.serves_strangers && namespace.is_some() {
             self.names.home.clone_from(namespace);

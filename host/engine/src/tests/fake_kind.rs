@@ -41,7 +41,11 @@ impl FakeMachine {
             fields: fields.clone(),
             // Only a look can tell it.
             outputs: serde_json::from_value(json!({"serial": format!("#{place}")})).unwrap(),
-            loss: self.with_data.contains(place).then(|| "its data will be lost".into()),
+            remarks: Remarks {
+                loss: self.with_data.contains(place).then(|| "its data will be lost".into()),
+                ..Remarks::default()
+            }
+            .into(),
             ..Observed::default()
         }))
     }

@@ -119,7 +119,7 @@ fn a_missing_resource_whose_path_changed_does_not_overwrite_the_new_place() {
 #[test]
 fn another_stacks_stamp_is_a_conflict() {
     let mut scene = applied(file("a", "old"));
-    scene.machine.as_mut().unwrap().owner = Some("theirs".into());
+    scene.machine.as_mut().unwrap().remarks.owner = Some("theirs".into());
     assert_eq!(scene.plan().action, Action::Conflict);
 }
 

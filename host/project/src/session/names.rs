@@ -13,7 +13,7 @@ impl Session {
     pub async fn declared_kinds(&mut self) -> Result<BTreeSet<String>, Errors> {
         let manifests = self.manifests(&Request { prune: true, ..Request::default() }).await?;
         refuse_any(self.stack.scrub(manifests.errors))?;
-        Ok(manifests.documents.into_iter().map(|it| it.key.kind).collect())
+        Ok(manifests.documents.into_iter().map(|it| it.key.kind.clone()).collect())
     }
 
     /// What the manifests declare and the state holds, less whatever cannot be read.

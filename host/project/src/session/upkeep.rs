@@ -56,7 +56,7 @@ impl Session {
     pub async fn release(&mut self, written: &[Key]) -> Result<Vec<Key>, Errors> {
         let (cases, mut keys) = (self.cases().await?, Vec::new());
         for written in written {
-            let meant = Key { kind: self.facts(&written.kind).await?.kind, ..written.clone() };
+            let meant = written.with_kind(&self.facts(&written.kind).await?.kind);
             let Some(case) = cases.iter().find(|case| case.resource.answers_to(&meant)) else {
                 let error = Diagnostic::about(&meant, Code::NotFound, "has no open case");
                 return Err(error.help("`cases` lists those that have").into());

@@ -363,7 +363,7 @@ impl<'a> Executor<'a> {
 
 fn with_advice_to_replace(fault: Fault, item: &Item) -> Fault {
     let key = &item.key;
-    match item.observed.as_ref().and_then(|found| found.loss.as_ref()) {
+    match item.observed.as_ref().and_then(|found| found.remarks.loss.as_ref()) {
         Some(loss) => {
             fault.with_help(format!("undo the edit; or `delete {key}` and apply, by which {loss}"))
         }
