@@ -8,11 +8,12 @@ use crate::support::{Project, Run, document};
 
 const MIB: usize = 1 << 20;
 
-/// The cap leaves out the address space that wasmtime only reserves. It takes in each thread's
+/// The cap leaves out the address space that wasmtime and mimalloc only reserve. It takes in each thread's
 /// stack, so the threads are as many on every machine.
 fn capped_at(mib: usize) -> Project {
     Project::new()
         .through(&["prlimit", &format!("--data={}", mib * MIB), "--core=0"])
+        .with_variable("MIMALLOC_ARENA_EAGER_COMMIT", "0")
         .with_variable("RAYON_NUM_THREADS", "2")
         .with_variable("TOKIO_WORKER_THREADS", "2")
 }

@@ -104,7 +104,7 @@ impl Redactor<'_> {
                 fields.open().into_iter().filter(|it| kind.schema.marks().child(&it.0).sensitive);
             marked.map(|(_, value)| count_leaves(&value, &|_| true)).sum()
         };
-        let written = self.item.record.as_ref().map(Record::written).unwrap_or_default();
+        let written = self.item.record.as_deref().map(Record::written).unwrap_or_default();
         usize::max(count(written), count(self.item.wanted.fields.clone()))
     }
 

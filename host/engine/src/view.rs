@@ -59,7 +59,7 @@ impl Assessment {
 }
 
 pub(crate) fn view(assessment: &Assessment, item: &Item, form: SpecForm) -> View {
-    let (scrubber, record) = (assessment.stack().scrubber(), item.record.as_ref());
+    let (scrubber, record) = (assessment.stack().scrubber(), item.record.as_deref());
     let (mut spec, mut sensitive) = match (&item.declared, form) {
         (Some(declared), SpecForm::Written) => (declared.template(), Vec::new()),
         _ => (item.wanted.fields.to_value(), [&item.sensitive[..], &item.was_sensitive].concat()),
@@ -76,7 +76,7 @@ pub(crate) fn view(assessment: &Assessment, item: &Item, form: SpecForm) -> View
         }
     });
     let preferred = item.kind.as_ref().and_then(|kind| kind.facts().api_versions.first());
-    let written = item.declared.as_ref().map(|it| it.api_version.as_str());
+    let written = item.declared.as_ref().map(|it| it.api_version());
     View {
         key: item.key.clone(),
         api_version: written.or(preferred.map(String::as_str)).unwrap_or_default().into(),

@@ -21,7 +21,8 @@ use crate::raw::Raw;
 pub struct Declared {
     pub key: Key,
     pub kind: Arc<Kind>,
-    pub api_version: SmolStr,
+    /// Which of its Kind's it is written for.
+    api_version: usize,
     pub metadata: Rare<Metadata>,
     /// In template form if it has `references`, or is yet to be lowered; else final.
     pub spec: Packed,
@@ -72,7 +73,7 @@ impl Declared {
         let mut declared = Self {
             key,
             kind,
-            api_version: api_version.into(),
+            api_version,
             metadata: metadata.into(),
             spec,
             references,
@@ -96,7 +97,7 @@ impl Declared {
         let applied = record.applied.clone().filter(|_| record.intent != Some(Intent::Remove))?;
         Some(Self {
             key: key.clone(),
-            api_version: kind.facts().api_versions.first()?.into(),
+            api_version: 0,
             kind,
             metadata: record.metadata.clone(),
             spec: applied,
@@ -108,6 +109,10 @@ impl Declared {
             holds_private_file: false,
             depth: 0,
         })
+    }
+
+    pub fn api_version(&self) -> &str {
+        self.kind.facts.api_versions.get(self.api_version).map_or("", String::as_str)
     }
 
     /// Its spec, as a manifest would have to write it.
@@ -246,7 +251,7 @@ impl Declared {
     pub fn document(&self, spec: Packed, unknown: Vec<String>, sensitive: Vec<String>) -> Document {
         Document {
             key: self.key.clone(),
-            api_version: self.api_version.to_string(),
+            api_version: self.api_version().into(),
             metadata: self.metadata.to_fields(),
             spec,
             unknown,

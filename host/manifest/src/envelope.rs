@@ -95,18 +95,18 @@ impl Envelope {
     }
 }
 
-/// The document's apiVersion, if its Kind takes it. A lowered document may leave it empty.
+/// Which of its Kind's apiVersions the document has. A lowered document may leave it empty.
 pub(crate) fn api_version(
     written: Option<String>,
     facts: &Facts,
     raw: &Raw,
-) -> Result<String, Diagnostic> {
+) -> Result<usize, Diagnostic> {
     let (kind, versions) = (&facts.kind, &facts.api_versions);
+    if let Some(known) = versions.iter().position(|it| Some(it) == written.as_ref()) {
+        return Ok(known);
+    }
     let message = match written {
-        Some(version) if versions.contains(&version) => return Ok(version),
-        Some(version) if version.is_empty() && raw.depth > 0 => {
-            return Ok(versions.first().cloned().unwrap_or_default());
-        }
+        Some(version) if version.is_empty() && raw.depth > 0 => return Ok(0),
         Some(version) => format!("{kind} does not have the apiVersion `{version}`"),
         None => "a document needs `apiVersion`".into(),
     };

@@ -1,11 +1,12 @@
 //! Making checked documents of raw ones, until none is left to lower.
 
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use delonix_expr::Output;
 use delonix_model::{Code, Diagnostic, Errors, Form, Key, Kind, Kinds, check_name};
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use crate::budget::{too_large, too_many};
@@ -54,7 +55,7 @@ impl Manifests {
             bodies.flat_map(|body| spellings.iter().map(|it| body.text().contains(it))).any(|is| is)
         };
         let strays = Vec::from_iter(strays.filter(|(name, _)| !is_written(name)));
-        let (waiting, seen) = (Vec::new(), HashMap::new());
+        let (waiting, seen) = (Vec::new(), HashMap::default());
         let mut loader = Loader { scope, manifests, waiting, seen, bytes: 0 };
         loop {
             loader.count_ahead(&pending)?;
@@ -109,7 +110,7 @@ impl Loader<'_> {
 
     /// Checks the plain documents on all cores, and takes all in their order.
     async fn add_batch(&mut self, batch: Vec<Raw>, kinds: &mut dyn Kinds) -> Result<(), Errors> {
-        let mut found = HashMap::new();
+        let mut found = HashMap::default();
         for name in BTreeSet::from_iter(batch.iter().filter_map(Raw::kind)) {
             found.insert(
                 name,

@@ -1,7 +1,7 @@
 //! What passes between the host and a Kind, with its JSON parsed. `wit/` describes each part.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 
@@ -33,7 +33,7 @@ pub struct Wanted {
     pub fields: Packed,
     pub id: Option<String>,
     pub outputs: Packed,
-    pub after: ThinVec<Dependency>,
+    pub after: Arc<[Dependency]>,
     /// The Kinds whose every resource comes before it. Those are not among its inputs.
     pub after_kinds: ThinVec<String>,
     /// What it guards, and so comes before.

@@ -1,7 +1,6 @@
 //! Fields that are kept for a whole run.
 
-use std::sync::Arc;
-
+use arcstr::ArcStr;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
@@ -11,7 +10,7 @@ pub type Fields = serde_json::Map<String, Value>;
 /// Fields as their JSON text, which takes a tenth of a map's memory and is what a Kind is sent.
 /// Equal fields have equal text, and clones share it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Packed(Arc<str>);
+pub struct Packed(ArcStr);
 
 impl Packed {
     /// The JSON reader stops at 128 levels, and a stored record adds a few.
@@ -27,6 +26,11 @@ impl Packed {
             }
         }
         fields.values().all(|it| fits(it, Self::MOST_LEVELS - 1)).then(|| fields.into())
+    }
+
+    /// From what [`Self::text`] gave.
+    pub fn from_text(text: &str) -> Self {
+        if text == "{}" { Self::default() } else { Self(text.into()) }
     }
 
     pub fn open(&self) -> Fields {

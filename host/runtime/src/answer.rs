@@ -51,9 +51,9 @@ fn passed_code(extras: &str) -> Option<Code> {
         .filter(|code| (2000..4000).contains(&number) || of_calls.contains(code))
 }
 
-pub fn wanted(wanted: reconcile::Wanted) -> Result<Wanted, Fault> {
+pub fn wanted(wanted: reconcile::Wanted, spec: &str) -> Result<Wanted, Fault> {
     Ok(Wanted {
-        fields: packed("fields", &wanted.fields)?,
+        fields: packed_like("fields", &wanted.fields, Some(spec))?,
         id: wanted.id.map(id).transpose()?,
         outputs: packed("outputs", &wanted.outputs)?,
         after: wanted.after.into_iter().map(dependency).collect::<Result<_, _>>()?,
@@ -110,7 +110,10 @@ fn dependency(dependency: reconcile::Dependency) -> Result<Dependency, Fault> {
     })
 }
 
-pub fn observed(observed: reconcile::Observed) -> Result<Observed, Fault> {
+pub fn observed(
+    observed: reconcile::Observed,
+    asked: Option<&reconcile::Target>,
+) -> Result<Observed, Fault> {
     let losses = extra(&observed.extras, "losses")?.map(BTreeMap::<_, String>::deserialize);
     let losses = losses.transpose().map_err(|_| bad("`losses` that is not a map of texts"))?;
     let private = extra(&observed.extras, "private")?.map(Vec::deserialize).transpose();
@@ -125,9 +128,9 @@ pub fn observed(observed: reconcile::Observed) -> Result<Observed, Fault> {
             .unwrap_or_default(),
     };
     Ok(Observed {
-        fields: packed("fields", &observed.fields)?,
+        fields: packed_like("fields", &observed.fields, asked.map(|it| &*it.fields))?,
         id: observed.id.map(id).transpose()?,
-        outputs: packed("outputs", &observed.outputs)?,
+        outputs: packed_like("outputs", &observed.outputs, asked.map(|it| &*it.outputs))?,
         remarks: remarks.into(),
     })
 }
@@ -251,6 +254,11 @@ fn object(what: &str, json: &str) -> Result<Fields, Fault> {
 fn packed(what: &str, json: &str) -> Result<Packed, Fault> {
     Packed::checked(&object(what, json)?)
         .ok_or_else(|| bad(format!("`{what}` of more than {} levels", Packed::MOST_LEVELS)))
+}
+
+/// An answer mostly repeats what was `sent`, and then need not be parsed.
+fn packed_like(what: &str, json: &str, sent: Option<&str>) -> Result<Packed, Fault> {
+    if sent == Some(json) { Ok(Packed::from_text(json)) } else { packed(what, json) }
 }
 
 fn id(id: String) -> Result<String, Fault> {

@@ -33,7 +33,7 @@ pub struct Batch<'a, Q: Question, R, A> {
     pub job: &'a (dyn Fn(Export) -> BoxFuture<'a, Result<GuestCall, Fault>> + Sync),
     pub export: Export,
     pub call: Ask<Q::Sent, R>,
-    pub check: fn(R) -> Result<A, Fault>,
+    pub check: fn(R, &Q::Sent) -> Result<A, Fault>,
 }
 
 impl<Q: Question, R: 'static, A: Send + 'static> Batch<'_, Q, R, A> {
@@ -92,17 +92,15 @@ impl<Q: Question, R: 'static, A: Send + 'static> Batch<'_, Q, R, A> {
     async fn chunk(&self, sent: &Arc<[Q::Sent]>, chunk: Range<usize>) -> Result<Answers<A>, Fault> {
         let (sent, export, call, check) = (Arc::clone(sent), self.export, self.call, self.check);
         let attempt = (self.job)(export).await?.run(move |store, instance| {
-            let asked = chunk.len();
-            let replies = call(store, instance, sent.get(chunk).unwrap_or(&[]))?;
+            let (asked, sent) = (chunk.len(), sent.get(chunk).unwrap_or(&[]));
+            let replies = call(store, instance, sent)?;
             if replies.len() != asked {
                 let (given, export) = (replies.len(), export.name());
                 let wrong = format!("a list of length {given} in `{export}`, for one of {asked}");
                 return Ok(all_fail(asked, &answer::bad(wrong)));
             }
-            Ok(replies
-                .into_iter()
-                .map(|reply| store.data().log.reply(reply).and_then(check))
-                .collect())
+            let checked = |(reply, sent)| check(store.data().log.reply(reply)?, sent);
+            Ok(replies.into_iter().zip(sent).map(checked).collect())
         });
         attempt.await.result
     }

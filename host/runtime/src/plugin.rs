@@ -49,7 +49,7 @@ impl Plugin {
             call: |store, instance, documents| {
                 reconciler(store, instance)?.call_desired(store, documents)
             },
-            check: answer::wanted,
+            check: |wanted, document| answer::wanted(wanted, &document.spec),
         };
         batch.ask(documents).await
     }
@@ -62,7 +62,7 @@ impl Plugin {
             call: |store, instance, targets| {
                 reconciler(store, instance)?.call_actual(store, targets)
             },
-            check: |found| found.map(answer::observed).transpose(),
+            check: |found, target| found.map(|it| answer::observed(it, Some(target))).transpose(),
         };
         batch.ask(targets).await
     }
@@ -75,7 +75,7 @@ impl Plugin {
             call: |store, instance, targets| {
                 reconciler(store, instance)?.call_presence(store, targets)
             },
-            check: |status| Ok(answer::status(status)),
+            check: |status, _| Ok(answer::status(status)),
         };
         batch.ask(targets).await
     }
@@ -88,7 +88,7 @@ impl Plugin {
                 let guest = upgrader(store, instance)?;
                 old.iter().map(|(from, it)| guest.call_upgrade(&mut *store, *from, it)).collect()
             },
-            check: answer::stored,
+            check: |json, _| answer::stored(json),
         };
         batch.ask(old).await
     }
@@ -108,7 +108,7 @@ impl Plugin {
                 let verdicts = admitter(store, instance)?.call_admit(store, policy, &documents)?;
                 Ok(verdicts.into_iter().map(Ok).collect())
             },
-            check: |verdict| Ok(answer::admission(verdict)),
+            check: |verdict, _| Ok(answer::admission(verdict)),
         };
         let policy = Arc::new(policy.send());
         batch.ask(documents.into_iter().map(|it| (policy.clone(), it)).collect()).await
@@ -156,7 +156,10 @@ impl Plugin {
         let call =
             move |guest: &Guest, store: &mut Store<CallState>| guest.call_converge(store, &change);
         let attempt = about.change(Export::Converge, timeout, Some(checkpoint), call).await;
-        Attempt { result: attempt.result.and_then(answer::observed), wrote: attempt.wrote }
+        Attempt {
+            result: attempt.result.and_then(|it| answer::observed(it, None)),
+            wrote: attempt.wrote,
+        }
     }
 
     /// `timeout` takes the place of [`crate::limits::RuntimeLimits::change`].

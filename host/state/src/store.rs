@@ -106,7 +106,7 @@ impl Snapshot {
     }
 
     pub(crate) fn sorted(mut self) -> Self {
-        self.records.sort_by(|(one, _), (other, _)| one.cmp(other));
+        self.records.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
         self
     }
 }

@@ -117,6 +117,7 @@ impl Kind for File {
         } else if wanted.source.is_some() || target.was_applied("digest") {
             found.digest = Some(digest.clone());
         }
+        let is_as_wanted = found.content.is_some() && found.content == wanted.content;
         let mut observed = Observed::new(found);
         if !target.is_declared() {
             // A link among its parents may lead elsewhere by now.
@@ -126,7 +127,7 @@ impl Kind for File {
         {
             observed = observed.drift("its source will change");
         }
-        if entry.size > 0 && !is_our_text(target, &digest) {
+        if entry.size > 0 && !is_as_wanted && !is_our_text(target, &digest) {
             let loss = "it holds text that no manifest gave it, which will be lost";
             observed = observed.loss(loss);
             // In a file of ours such text is drift, and is mended.

@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal};
 use delonix_engine::{Event, Execution, Goal, Plan, Report, Request, SpecForm, View};
 use delonix_model::{Code, Diagnostic, Errors, Period};
 use delonix_project::SavedPlan;
+use delonix_state::Store;
 use serde_json::json;
 
 use super::{Context, Exit, documents, status};
@@ -27,6 +28,9 @@ pub async fn plan(context: &mut Context, args: PlanArgs) -> Result<Exit, Errors>
         SavedPlan::of(&plan, &session.project, &request, &args.files.inputs())?
             .write(&session.project.dir.join(path))?;
     }
+    // The process ends here, and freeing a large plan piece by piece takes long.
+    session.stack.store.unlock();
+    std::mem::forget(plan);
     show_plan(context, &report);
     Ok(match conclude(context, &report) {
         Exit::Done if args.detailed_exitcode && report.has_differences() => Exit::Differences,

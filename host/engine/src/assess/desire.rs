@@ -69,10 +69,15 @@ impl Assessment {
                 || answer
                     .as_ref()
                     .is_ok_and(|it| self.graph.stack.scope.scrubber.finds(it.fields.text()));
+        // Neighbours mostly need the same, as the files of one directory do.
+        let twin = index.checked_sub(1).map(|it| self.items[it].wanted.after.clone());
         let item = &mut self.items[index];
         match answer {
             Ok(mut wanted) => {
                 wanted.after_kinds.retain(|kind| *kind != item.key.kind);
+                if let Some(twin) = twin.filter(|it| *it == wanted.after) {
+                    wanted.after = twin;
+                }
                 let spec = std::mem::replace(&mut item.wanted, wanted).fields;
                 item.unknown = follow_gaps(&item.unknown, &spec, &item.wanted.fields).into();
                 item.share_wanted();

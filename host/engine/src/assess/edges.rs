@@ -124,7 +124,7 @@ impl Assessment {
             }
             let item = &self.items[index];
             let mut after = item.guards.clone();
-            for dependency in &item.wanted.after {
+            for dependency in item.wanted.after.iter() {
                 after.extend(self.matches(item, dependency));
             }
             after.retain(|&source| source != index);

@@ -44,7 +44,7 @@ impl Turn {
 /// A resource with all that is known of it. Only this module can change one.
 pub struct Item {
     resource: Box<Resource>,
-    pub record: Option<Record>,
+    pub record: Option<Box<Record>>,
     /// The item under whose name its record was stored when the run began, if that is another.
     pub moved_from: Option<usize>,
     /// Where its record went, if that left it with neither a record nor a document.

@@ -171,23 +171,27 @@ impl Assessment {
                 this.claimants.insert(&record.scope, id, index);
             }
             this.learn_secrets(index, &record);
-            this.remember(index, Some(record));
+            this.set_record(index, Some(record));
         }
         Ok(this)
     }
 
     /// Sets an item's record, and gives the one before.
     fn remember(&mut self, index: usize, record: Option<Record>) -> Option<Record> {
+        self.set_record(index, record.map(Box::new)).map(|old| *old)
+    }
+
+    fn set_record(&mut self, index: usize, record: Option<Box<Record>>) -> Option<Box<Record>> {
         let item = &mut self.items[index];
         item.was_sensitive.extend(record.iter().flat_map(|record| record.sensitive.clone()));
         let old = std::mem::replace(&mut item.record, record);
         if item.declared.is_none() {
             self.labels.relabel(item, index);
         }
-        if let Some(Record { id: Some(id), scope, .. }) = &old {
+        if let Some(Record { id: Some(id), scope, .. }) = old.as_deref() {
             self.holders.entry(scope, id).retain(|&holder| holder != index);
         }
-        if let Some(Record { id: Some(id), scope, .. }) = &self.items[index].record {
+        if let Some(Record { id: Some(id), scope, .. }) = self.items[index].record.as_deref() {
             self.holders.entry(scope, id).push(index);
         }
         old

@@ -174,7 +174,7 @@ impl Item {
     /// Whether its document and its record, as far as it has them, are not of one resource.
     pub(super) fn is_adrift(&self) -> bool {
         self.declared.is_none()
-            || self.record.as_ref().is_none_or(Record::is_unidentified)
+            || self.record.as_deref().is_none_or(Record::is_unidentified)
             || self.relocates()
             || self.has_shifted()
     }

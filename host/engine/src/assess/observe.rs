@@ -117,7 +117,7 @@ impl Assessment {
             }),
             // Without the key a secret cannot be read, and is taken to be as we left it.
             Err(Fault { code: Some(Code::NoKey), .. }) if self.graph.stack.keyless && !is_new => {
-                let record = item.record.clone()?;
+                let record = item.record.as_deref().cloned()?;
                 let found = Observed {
                     fields: record.written(),
                     outputs: record.outputs,
@@ -147,7 +147,7 @@ impl Assessment {
             reach: kind.facts().reach(),
             rules: item.rules(kind),
             wanted: &item.wanted,
-            record: item.record.as_ref(),
+            record: item.record.as_deref(),
             moved_from: item.moved_from.map(|old| &self.items[old].key),
             observed: item.observed.as_ref(),
             successor: item.successor.as_deref(),

@@ -63,7 +63,8 @@ impl Overlay {
     /// Gives the record the id that its Kind reports, unless that is not its to have.
     fn identify(&mut self, index: usize, id: Option<String>) -> Result<(), Diagnostic> {
         let item = &self.items[index];
-        let (Some(kind), Some(record)) = (item.kind.clone(), item.record.clone()) else {
+        let (Some(kind), Some(record)) = (item.kind.clone(), item.record.as_deref().cloned())
+        else {
             return Ok(());
         };
         let expected = if record.renaming { &item.wanted.id } else { &record.id };

@@ -140,8 +140,11 @@ impl Overlay {
             if outputs != record.outputs
                 && found.id.as_ref().is_none_or(|id| record.id.as_ref() == Some(id))
             {
-                let record =
-                    self.describe(index, record.id.clone(), Record { outputs, ..record.clone() });
+                let record = self.describe(
+                    index,
+                    record.id.clone(),
+                    Record { outputs, ..Record::clone(record) },
+                );
                 self.0.items[index]
                     .observed
                     .iter_mut()

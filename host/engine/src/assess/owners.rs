@@ -43,7 +43,7 @@ impl Assessment {
         let is_settled = |item: &Item| item.record.as_ref().is_some_and(|it| it.intent.is_none());
         holders.sort_by_key(|&index| (is_settled(&self.items[index]), std::cmp::Reverse(index)));
         for index in holders {
-            let Some(record) = self.items[index].record.clone() else { continue };
+            let Some(record) = self.items[index].record.as_deref().cloned() else { continue };
             let is_declared = |other: usize| self.items[other].declared.is_some();
             if record.id.as_ref().is_some_and(|id| self.other_holders(index, id).any(is_declared)) {
                 self.remember(index, record.applied.is_none().then(|| record.disowned()));

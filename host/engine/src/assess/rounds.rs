@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use delonix_model::{Code, Effects};
+use delonix_model::{Code, Effects, ThinVec};
 
 use super::item::{Item, Turn};
 use super::speculation::{SHORT_CHAIN, SpeculativeAnswers};
@@ -28,7 +28,7 @@ impl Assessment {
 
         // A document waits for the outputs that it uses. Most are known from other documents, so
         // all that can be desired is, and the machine is then read in few and large batches.
-        let mut waiters = vec![Vec::new(); self.items.len()];
+        let mut waiters = vec![ThinVec::new(); self.items.len()];
         let mut awaited = vec![0; self.items.len()];
         let (mut ready, mut unobserved, mut rounds) = (declared.clone(), Vec::new(), 0);
         let (mut speculation, mut links) = (SpeculativeAnswers::default(), 0);

@@ -82,7 +82,7 @@ impl Assessment {
             _ => Verb::Update,
         };
         let observed = item.observed.as_ref().filter(|_| verb != Verb::Create);
-        match (&item.record, verb) {
+        match (item.record.as_deref(), verb) {
             (Some(record), Verb::Update) => target = remembered(target, record, record.written()),
             (Some(Record { intent: Some(Intent::Create(_)), token, .. }), Verb::Create) => {
                 (target.token, target.interrupted) = (token.clone(), true);

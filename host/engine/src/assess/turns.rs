@@ -61,7 +61,10 @@ impl Assessment {
     /// Takes a resting resource's record for its Kind's answers.
     pub(super) fn rest(&mut self, index: usize) {
         let item = &self.items[index];
-        let (Some(kind), Some(record)) = (item.kind.clone(), item.record.clone()) else { return };
+        let (Some(kind), Some(record)) = (item.kind.clone(), item.record.as_deref().cloned())
+        else {
+            return;
+        };
         let after = record.edges.iter().filter_map(|key| self.end_of_edge(key)).collect();
         record.id.iter().for_each(|id| _ = self.claimants.insert(kind.scope(Some(id)), id, index));
         let item = &mut self.items[index];
@@ -81,7 +84,7 @@ impl Item {
             outputs: it.outputs.clone(),
             ..Observed::default()
         };
-        self.observed = self.record.as_ref().filter(|it| it.applied.is_some()).map(stands);
+        self.observed = self.record.as_deref().filter(|it| it.applied.is_some()).map(stands);
         self.stage = Stage::Decided;
         if let Turn::Held(_) = self.turn {
             self.verdict = Verdict::because(
@@ -100,7 +103,7 @@ impl Item {
             && !self.verdict.on_paper
             && self.declared.is_some()
             && self.moved_from.is_none()
-            && self.record.as_ref().is_some_and(is_applied)
+            && self.record.as_deref().is_some_and(is_applied)
     }
 
     /// `lifecycle.drift: report`.

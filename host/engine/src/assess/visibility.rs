@@ -127,7 +127,7 @@ impl Assessment {
             self.actual(targets).await.into_iter().filter(|(_, seen)| matches!(seen, Ok(Some(_))));
         let found: Vec<_> = found.map(|(index, _)| index).collect();
         for &index in &found {
-            let record = self.items[index].record.clone();
+            let record = self.items[index].record.as_deref().cloned();
             self.remember(index, record.map(|record| Record { unseen_since: None, ..record }));
         }
         found

@@ -17,7 +17,7 @@ pub fn check_claims(assessment: &Assessment, errors: &mut Errors) -> Successions
         Vec::from_iter(all.flat_map(|(at, item)| ranges(item).iter().map(move |it| (at, it))))
     };
     let wanted = held(|item| &item.wanted.claims);
-    let left = held(|item| match &item.record {
+    let left = held(|item| match item.record.as_deref() {
         Some(record) if item.is_orphan() => &record.claims,
         _ => &[],
     });

@@ -42,7 +42,7 @@ impl Job {
         let (fields, target) = (item.fields_to_record(), &change.target);
         let mut record = match (&item.record, change.verb) {
             (Some(record), Verb::Update) => {
-                Record { applied: Some(record.written()), accepted: false, ..record.clone() }
+                Record { applied: Some(record.written()), accepted: false, ..Record::clone(record) }
             }
             _ => Record { token: target.token.clone(), ..Record::default() },
         };
@@ -64,8 +64,11 @@ impl Job {
         let item = &assessment[index];
         let kind =
             item.kind.clone().filter(|kind| *kind.facts().reach() == LifecycleSupport::Full)?;
-        let mut record =
-            item.record.clone().filter(|_| item.declared.is_some() || !item.verdict.on_paper)?;
+        let mut record = item
+            .record
+            .as_deref()
+            .cloned()
+            .filter(|_| item.declared.is_some() || !item.verdict.on_paper)?;
         // An earlier intent says more: what may have been written, and whether it is ours.
         record.intent.get_or_insert(Intent::Remove);
         let was_seen = record.applied.is_some() && record.unseen_since.is_none();

@@ -57,7 +57,8 @@ impl Outcomes {
     pub async fn record_outputs(self) -> Result<(), Diagnostic> {
         let mut overlay = Overlay::new(self.assessment);
         let changed = overlay.refresh_outputs().await.into_iter().map(|index| &overlay[index]);
-        let records = Vec::from_iter(changed.map(|item| (item.key.clone(), item.record.clone())));
+        let records =
+            Vec::from_iter(changed.map(|item| (item.key.clone(), item.record.as_deref().cloned())));
         overlay.stack().with_store(move |store, stack| store.write(stack, &records)).await
     }
 

@@ -1,15 +1,14 @@
 //! Finding something by the id of a resource.
 
-use std::collections::HashMap;
-
 use delonix_model::SmolStr;
+use foldhash::HashMap;
 
 /// Values by scope and id.
 pub(crate) struct ById<T>(HashMap<SmolStr, HashMap<SmolStr, T>>);
 
 impl<T> Default for ById<T> {
     fn default() -> Self {
-        Self(HashMap::new())
+        Self(HashMap::default())
     }
 }
 

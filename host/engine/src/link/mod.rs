@@ -25,7 +25,7 @@ use crate::stack::Stack;
 pub(crate) struct Linked {
     pub graph: Graph,
     /// Resources refer to each other by their places here, in all stages.
-    pub resources: Vec<(Box<Resource>, Option<Record>)>,
+    pub resources: Vec<(Box<Resource>, Option<Box<Record>>)>,
     /// Why some documents are missing.
     pub errors: Errors,
     /// Those whose records were brought up to date, and those that `--rehome` changed.
@@ -106,7 +106,7 @@ pub(crate) async fn link(
             record = at_home;
             rehomed.push(index);
         }
-        *stored = Some(record);
+        *stored = Some(record.into());
     }
     for claim in snapshot.claims {
         graph.other_stacks.insert(&claim.scope, &claim.id, claim.stack);

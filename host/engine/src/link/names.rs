@@ -1,8 +1,7 @@
 //! Finding a resource by its name.
 
-use std::collections::HashMap;
-
 use delonix_model::Key;
+use foldhash::HashMap;
 
 use super::resource::Resource;
 
@@ -11,6 +10,8 @@ pub(crate) struct Names {
     by_key: HashMap<Key, usize>,
     /// Each spelling of a Kind, in small letters, to its name.
     kinds: HashMap<String, String>,
+    /// The last that was new to `kinds`.
+    last_kind: String,
     /// Under the operator, the namespace of all that have one.
     pub home: Option<String>,
 }
@@ -19,7 +20,8 @@ impl Names {
     pub fn add(&mut self, node: &Resource, index: usize) {
         self.by_key.insert(node.key.clone(), index);
         let kind = &node.key.kind;
-        if !self.kinds.contains_key(&kind.to_lowercase()) {
+        if *kind != self.last_kind && !self.kinds.contains_key(&kind.to_lowercase()) {
+            self.last_kind.clone_from(kind);
             let spellings = node.kind.iter().flat_map(|kind| kind.facts().names());
             let spellings = spellings.chain([kind.as_str()]);
             self.kinds.extend(spellings.map(|name| (name.to_lowercase(), kind.clone())));

@@ -201,7 +201,7 @@ impl<'a> Executor<'a> {
         if !removal {
             self.changed[index] |= item.surprised;
             let record = Some(self.overlay.settled_record(index));
-            if record != item.record {
+            if record.as_ref() != item.record.as_deref() {
                 self.store_record(index, record);
             }
         }
@@ -238,7 +238,7 @@ impl<'a> Executor<'a> {
         }
         let item = &self.overlay[index];
         (self.notify)(Event::Started(&item.key, item.verdict.action));
-        let before = item.record.clone();
+        let before = item.record.as_deref().cloned();
         self.overlay.begin(index);
         let job = match self.overlay[index].must_remove() {
             true if self.overlay.forgets_instead(index) => None,
@@ -356,7 +356,8 @@ impl<'a> Executor<'a> {
             return Ok(());
         }
         let items = std::mem::take(&mut self.unsaved).into_iter().map(|index| &self.overlay[index]);
-        let records: Vec<_> = items.map(|item| (item.key.clone(), item.record.clone())).collect();
+        let records: Vec<_> =
+            items.map(|item| (item.key.clone(), item.record.as_deref().cloned())).collect();
         self.overlay.stack().with_store(move |store, stack| store.write(stack, &records)).await
     }
 }
