@@ -5,7 +5,7 @@ pub mod desk;
 mod failures;
 mod manners;
 mod policy;
-mod tls;
+pub mod tls;
 mod traffic;
 
 use crate::support::guests::variant;

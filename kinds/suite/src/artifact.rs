@@ -18,8 +18,10 @@ pub struct Artifact {
     digest: String,
     /// Where the processes find it; `/app` by default.
     mount_path: Option<String>,
-    /// The image that unpacks it; `busybox:1.37` by default.
+    /// The image that unpacks it; `alpine:3.22` by default.
     image: Option<String>,
+    /// The certificate, as PEM, of a private authority that signed the server's.
+    ca: Option<String>,
     /// Keep it on one ReadWriteMany volume, and not on every node.
     shared: Option<Shared>,
 }
@@ -44,7 +46,7 @@ impl Artifact {
     pub fn add(&self, parts: &mut Parts) -> Result<Mount> {
         let (path, image) = (
             self.mount_path.as_deref().unwrap_or("/app"),
-            self.image.as_deref().unwrap_or("busybox:1.37"),
+            self.image.as_deref().unwrap_or("alpine:3.22"),
         );
         check::path(path, "artifact.mountPath")?;
         check::image(image, "artifact.image")?;
@@ -54,6 +56,7 @@ impl Artifact {
             "command": ["sh", "-c", UNPACK],
             "env": [
                 parts::variable("ARTIFACT_URL", self.url()?),
+                parts::variable("ARTIFACT_CA", self.ca()?),
                 parts::variable("ARTIFACT_SHA256", digest),
                 parts::variable("ARTIFACT_CACHE", "/cache"),
             ],
@@ -106,6 +109,16 @@ impl Artifact {
                 .field("artifact.digest")
                 .help("write `sha256:` and the 64 digits that sha256sum prints")
         })
+    }
+
+    fn ca(&self) -> Result<&str> {
+        let Some(ca) = &self.ca else { return Ok("") };
+        if ca.contains("-----BEGIN CERTIFICATE-----") || ca.starts_with("${") {
+            return Ok(ca);
+        }
+        Err(Error::invalid("the artifact's `ca` is not a certificate")
+            .field("artifact.ca")
+            .help("give the PEM text itself, and not the name of a file"))
     }
 
     fn url(&self) -> Result<&str> {

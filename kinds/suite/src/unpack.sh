@@ -6,6 +6,17 @@ version=$ARTIFACT_CACHE/$ARTIFACT_SHA256
 work=$(mktemp -d "$ARTIFACT_CACHE/.unpacking-XXXXXX")
 trap 'rm -rf "$work"' EXIT
 cd "$work"
+# BusyBox's own TLS takes any certificate. Alpine has another ssl_client, and wget prefers openssl.
+if ssl_client --help 2>&1 | grep -q BusyBox && ! command -v openssl >/dev/null; then
+    if echo "$ARTIFACT_URL" | grep -qi '^https:'; then
+        echo "this image cannot check the server's certificate: set artifact.image to Alpine" >&2
+        exit 1
+    fi
+fi
+if [ -n "$ARTIFACT_CA" ]; then
+    printf '%s\n' "$ARTIFACT_CA" >ca.pem
+    export SSL_CERT_FILE="$work/ca.pem"
+fi
 wget -q -O archive -- "$ARTIFACT_URL"
 if ! echo "$ARTIFACT_SHA256  archive" | sha256sum -c -s; then
     echo "the artifact does not have the digest $ARTIFACT_SHA256, and was not unpacked" >&2

@@ -13,7 +13,7 @@ fn openssl(dir: &Path, arguments: &str) {
 }
 
 /// `NAME.pem` and `NAME.key`, by `openssl req -x509`.
-fn certificate(dir: &Path, name: &str, more: &str) {
+pub fn certificate(dir: &Path, name: &str, more: &str) {
     let key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
     openssl(dir, &format!("req -x509 {key} -days 2 -keyout {name}.key -out {name}.pem {more}"));
 }

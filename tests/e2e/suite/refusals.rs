@@ -29,6 +29,7 @@ const CASES: &[(&str, &str, &str)] = &[
     ("credentials: { secret: ours, generate: true }", "true", "does not go with"),
     ("credentials: { values: { POSTGRES_PASS: hunter-two } }", "{ POSTGRES", "`POSTGRES_PASS`"),
     ("artifact: { url: 'https://example.org/a', digest: 'md5:0' }", "'md5", "not a digest"),
+    ("artifact: { url: 'https://a', digest: 'sha256:${var.zeros}', ca: ca.pem }", "ca.pem", "PEM"),
     ("artifact: { url: 'file:///a', digest: 'sha256:${var.zeros}' }", "'file", "http://"),
 ];
 
