@@ -10,8 +10,13 @@ mod order;
 mod reason;
 mod served;
 #[cfg(test)]
+#[path = "../../model/src/testing.rs"]
 mod testing;
 mod verdict;
+
+// The shared file takes these from the root of its crate.
+#[cfg(test)]
+use delonix_model::{Fields, Marks, Schema};
 
 pub use self::decide::*;
 pub use self::diff::*;
