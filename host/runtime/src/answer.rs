@@ -7,7 +7,7 @@ use delonix_model::{
     Form, Key, LifecycleSupport, Lowered, Namespaced, Observed, Packed, PresenceSource, Range,
     Remarks, StackGroup, Status, Stored, ThinVec, Wanted, clip,
 };
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::inspect::bad_facts;
@@ -52,38 +52,39 @@ fn passed_code(extras: &str) -> Option<Code> {
 }
 
 pub fn wanted(wanted: reconcile::Wanted, spec: &str) -> Result<Wanted, Fault> {
+    let extras = &mut extras(&wanted.extras)?;
+    let before: Vec<Vec<Key>> = extra(extras, "before", "is not a list of lists of keys")?;
     Ok(Wanted {
         fields: packed_like("fields", &wanted.fields, Some(spec))?,
         id: wanted.id.map(id).transpose()?,
         outputs: packed("outputs", &wanted.outputs)?,
         after: wanted.after.into_iter().map(dependency).collect::<Result<_, _>>()?,
-        after_kinds: after_kinds(&wanted.extras)?,
-        before: before(&wanted.extras)?,
-        claims: claims(&wanted.extras)?,
+        after_kinds: extra(extras, "afterKinds", "is not a list of names")?,
+        before: before.into_iter().map(Dependency::OneOf).collect(),
+        claims: claims(extras)?,
     })
 }
 
-fn extra(extras: &str, name: &str) -> Result<Option<serde_json::Value>, Fault> {
-    Ok(if extras.is_empty() { None } else { object("extras", extras)?.remove(name) })
+fn extras(json: &str) -> Result<Fields, Fault> {
+    if json.is_empty() { Ok(Fields::new()) } else { object("extras", json) }
 }
 
-fn after_kinds(extras: &str) -> Result<ThinVec<String>, Fault> {
-    let kinds = extra(extras, "afterKinds")?.map(ThinVec::deserialize).transpose();
-    Ok(kinds.map_err(|_| bad("`afterKinds` that is not a list of names"))?.unwrap_or_default())
+/// The default if it is left out. `flaw` says what is wrong with one that cannot be read.
+fn extra<T: DeserializeOwned + Default>(
+    extras: &mut Fields,
+    name: &str,
+    flaw: &str,
+) -> Result<T, Fault> {
+    let Some(value) = extras.remove(name) else { return Ok(T::default()) };
+    serde_json::from_value(value).map_err(|_| bad(format!("`{name}` that {flaw}")))
 }
 
-fn before(extras: &str) -> Result<ThinVec<Dependency>, Fault> {
-    let lists = extra(extras, "before")?.map(Vec::<Vec<Key>>::deserialize).transpose();
-    let lists = lists.map_err(|_| bad("`before` that is not a list of lists of keys"))?;
-    Ok(lists.into_iter().flatten().map(Dependency::OneOf).collect())
-}
-
-fn claims(extras: &str) -> Result<ThinVec<Range>, Fault> {
-    let Some(claims) = extra(extras, "claims")? else { return Ok(ThinVec::new()) };
-    let claims = Vec::<Range>::deserialize(claims).ok();
-    let claims = claims.filter(|all| all.iter().all(|it| it.first <= it.last));
-    let claims =
-        claims.ok_or_else(|| bad("`claims` that are not `{space, first, last, label}`"))?;
+fn claims(extras: &mut Fields) -> Result<ThinVec<Range>, Fault> {
+    let flaw = "are not `{space, first, last, label}`";
+    let claims: Vec<Range> = extra(extras, "claims", flaw)?;
+    if claims.iter().any(|it| it.first > it.last) {
+        return Err(bad(format!("`claims` that {flaw}")));
+    }
     Ok(claims.into_iter().map(|it| Range { label: clip(&it.label), ..it }).collect())
 }
 
@@ -114,18 +115,15 @@ pub fn observed(
     observed: reconcile::Observed,
     asked: Option<&reconcile::Target>,
 ) -> Result<Observed, Fault> {
-    let losses = extra(&observed.extras, "losses")?.map(BTreeMap::<_, String>::deserialize);
-    let losses = losses.transpose().map_err(|_| bad("`losses` that is not a map of texts"))?;
-    let private = extra(&observed.extras, "private")?.map(Vec::deserialize).transpose();
+    let extras = &mut extras(&observed.extras)?;
+    let losses: BTreeMap<String, String> = extra(extras, "losses", "is not a map of texts")?;
     let remarks = Remarks {
         owner: observed.owner.as_deref().map(clip),
         drift: observed.drift.as_deref().map(clip),
         cold: observed.cold,
-        loss: extra(&observed.extras, "loss")?.and_then(|loss| loss.as_str().map(clip)),
-        losses: losses.into_iter().flatten().map(|(field, loss)| (field, clip(&loss))).collect(),
-        private: private
-            .map_err(|_| bad("`private` that is not a list of fields"))?
-            .unwrap_or_default(),
+        loss: extras.get("loss").and_then(Value::as_str).map(clip),
+        losses: losses.into_iter().map(|(field, loss)| (field, clip(&loss))).collect(),
+        private: extra(extras, "private", "is not a list of fields")?,
     };
     Ok(Observed {
         fields: packed_like("fields", &observed.fields, asked.map(|it| &*it.fields))?,
