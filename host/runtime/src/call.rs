@@ -63,6 +63,11 @@ impl<'a> HostCall<'a> {
         Self { name, subject, effect: Effect::Read(from), remedy: None }
     }
 
+    /// A read that is first allowed in `actual`, as most are.
+    pub fn observe(name: &'static str, subject: &'a str) -> Self {
+        Self::read(name, subject, Phase::Observe)
+    }
+
     pub fn write(name: &'static str, subject: &'a str) -> Self {
         Self { name, subject, effect: Effect::Write, remedy: None }
     }

@@ -39,14 +39,10 @@ pub async fn render(context: &mut Context, files: FileArgs) -> Result<Exit, Erro
     let plan = check(context, &files).await?;
     let views = plan.views(SpecForm::Written);
     if !context.wants_json() {
-        print_documents(&views);
+        render::print_documents(views.iter().map(View::document));
     } else {
         context.print_items(views.iter().map(View::document));
     }
     render::diagnostics(&plan.report());
     Ok(Exit::Done)
-}
-
-pub fn print_documents(views: &[View]) {
-    render::print_documents(views.iter().map(View::document));
 }

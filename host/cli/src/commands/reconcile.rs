@@ -8,7 +8,7 @@ use delonix_project::SavedPlan;
 use delonix_state::Store;
 use serde_json::json;
 
-use super::{Context, Exit, documents, status};
+use super::{Context, Exit, status};
 use crate::args::{ApplyArgs, DestroyArgs, ForgetArgs, ImportArgs, ParallelArgs, PlanArgs};
 use crate::commands::report::{conclude, show_plan};
 use crate::render::progress::ProgressDisplay;
@@ -73,7 +73,7 @@ fn dry_run(context: &Context, plan: &Plan) -> Exit {
         object["documents"] = views.iter().map(View::document).collect();
         render::print_json(&object);
     } else {
-        documents::print_documents(&views);
+        render::print_documents(views.iter().map(View::document));
         render::say(&render::plan::text(&report, false));
     }
     render::diagnostics(&report);

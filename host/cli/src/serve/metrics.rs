@@ -1,6 +1,7 @@
 //! `/metrics`, in the Prometheus text format. No label holds a resource's name or a message.
 
 use std::collections::BTreeMap;
+use std::ops::Add;
 
 use delonix_model::locked;
 use delonix_watch::{Health, WatchStatus};
@@ -35,21 +36,21 @@ const FAMILIES: [MetricFamily; 7] = [
             let sample = |it| ("", label("health", &word(it)), status.count(it) as f64);
             Health::ALL.map(sample).into()
         },
-        merge: sum,
+        merge: f64::add,
     },
     MetricFamily {
         name: "delonix_problems",
         form: "gauge",
         help: "Errors that keep the files from loading or the state from being used.",
         samples: |status| vec![plain(status.problems.len() as f64)],
-        merge: sum,
+        merge: f64::add,
     },
     MetricFamily {
         name: "delonix_open_cases",
         form: "gauge",
         help: "Cases that wait for a person.",
         samples: |status| vec![plain(status.cases.len() as f64)],
-        merge: sum,
+        merge: f64::add,
     },
     MetricFamily {
         name: "delonix_events_total",
@@ -59,7 +60,7 @@ const FAMILIES: [MetricFamily; 7] = [
             let events = status.events.iter();
             events.map(|(it, &count)| ("", label("event", &word(it)), count as f64)).collect()
         },
-        merge: sum,
+        merge: f64::add,
     },
     MetricFamily {
         name: "delonix_pass_duration_seconds",
@@ -71,7 +72,7 @@ const FAMILIES: [MetricFamily; 7] = [
                 ("_sum", String::new(), status.pass_seconds),
             ]
         },
-        merge: sum,
+        merge: f64::add,
     },
     MetricFamily {
         name: "delonix_last_pass_timestamp_seconds",
@@ -107,10 +108,6 @@ pub fn render(statuses: &[Shared]) -> String {
 
 fn plain(value: f64) -> Sample {
     ("", String::new(), value)
-}
-
-fn sum(one: f64, other: f64) -> f64 {
-    one + other
 }
 
 fn label(name: &str, value: &str) -> String {

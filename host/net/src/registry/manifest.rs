@@ -32,9 +32,3 @@ pub struct Platform {
     pub architecture: String,
     pub variant: Option<String>,
 }
-
-impl Manifest {
-    pub(super) fn parse(bytes: &[u8]) -> Option<Self> {
-        serde_json::from_slice(bytes).ok()
-    }
-}

@@ -57,7 +57,7 @@ impl Repository {
             return Err(Error::Damaged("its manifest does not match its digest".into()));
         }
         let unknown = "its manifest is neither OCI's nor Docker's of schema 2";
-        Ok((digest, Manifest::parse(&bytes).ok_or(Error::Damaged(unknown.into()))?))
+        Ok((digest, serde_json::from_slice(&bytes).map_err(|_| Error::Damaged(unknown.into()))?))
     }
 
     /// Completes a blob in a file that may hold its beginning, and rewinds the file. What has come

@@ -5,9 +5,9 @@ use std::time::Duration;
 use delonix_linux::node;
 use delonix_linux::node::invalid;
 use delonix_model::Fault;
+use delonix_runtime::HostCall;
 use delonix_runtime::wit::containers::{ContainerSpec, Host, Image, Limits, Pod, PodSpec, Signal};
 use delonix_runtime::wit::{Reply, containers as wit};
-use delonix_runtime::{HostCall, Phase};
 use rustix::process::Signal as Raw;
 
 use super::ledger::{Container, ContainerFolder, Labels};
@@ -16,13 +16,9 @@ use super::start::Mountables;
 use super::{Containers, cgroup, check, images, logs, running};
 use crate::capability::Calls;
 
-fn read<'a>(name: &'static str, subject: &'a str) -> HostCall<'a> {
-    HostCall::read(name, subject, Phase::Observe)
-}
-
 impl Host for Calls<'_, Containers> {
     fn find_image(&mut self, reference: String) -> Reply<Option<Image>> {
-        self.call(read("containers.find-image", &reference), |containers| {
+        self.call(HostCall::observe("containers.find-image", &reference), |containers| {
             // Outside the grant there is none, so that a resource stays removable.
             images::registry_of(&reference)?;
             if containers.allow_image(&reference).is_err() {
@@ -33,7 +29,7 @@ impl Host for Calls<'_, Containers> {
     }
 
     fn check_pull(&mut self, reference: String, secret: Option<String>) -> Reply<()> {
-        let call = read("containers.check-pull", &reference);
+        let call = HostCall::observe("containers.check-pull", &reference);
         self.call(call, |containers| check_pull(containers, &reference, secret.as_deref()))
     }
 
@@ -55,7 +51,7 @@ impl Host for Calls<'_, Containers> {
 
     fn check(&mut self, pod: PodSpec, members: Vec<ContainerSpec>) -> Reply<()> {
         let inputs = self.context.inputs.clone();
-        self.call(read("containers.check", &pod.name), |containers| {
+        self.call(HostCall::observe("containers.check", &pod.name), |containers| {
             containers.check(
                 &pod,
                 &members,
@@ -65,21 +61,23 @@ impl Host for Calls<'_, Containers> {
     }
 
     fn get(&mut self, pod: String) -> Reply<Option<Pod>> {
-        self.call(read("containers.get", &pod), |containers| containers.get(&pod))
+        self.call(HostCall::observe("containers.get", &pod), |containers| containers.get(&pod))
     }
 
     fn fingerprint(&mut self, pod: String, text: String) -> Reply<Option<String>> {
-        self.call(read("containers.fingerprint", &pod), |containers| {
+        self.call(HostCall::observe("containers.fingerprint", &pod), |containers| {
             containers.fingerprint(&pod, &text)
         })
     }
 
     fn probe(&mut self, pod: String, port: u16) -> Reply<bool> {
-        self.call(read("containers.probe", &pod), |containers| containers.probe(&pod, port))
+        self.call(HostCall::observe("containers.probe", &pod), |containers| {
+            containers.probe(&pod, port)
+        })
     }
 
     fn logs(&mut self, pod: String, container: String, tail: Option<u32>) -> Reply<String> {
-        self.call(read("containers.logs", &pod), |containers| {
+        self.call(HostCall::observe("containers.logs", &pod), |containers| {
             let (folder, _) = containers.own(&pod)?.ok_or_else(|| no_pod(&pod))?;
             logs::tail(&folder.container(&container)?.path, tail)
         })

@@ -1,19 +1,19 @@
 //! The `dns` interface, through the gate.
 
+use delonix_runtime::HostCall;
 use delonix_runtime::wit::Reply;
 use delonix_runtime::wit::dns::{Host, NameSet, Server};
-use delonix_runtime::{HostCall, Phase};
 
 use super::Dns;
 use crate::capability::Calls;
 
 impl Host for Calls<'_, Dns> {
     fn check(&mut self, link: String) -> Reply<()> {
-        self.call(HostCall::read("dns.check", &link, Phase::Observe), |dns| dns.check(&link))
+        self.call(HostCall::observe("dns.check", &link), |dns| dns.check(&link))
     }
 
     fn status(&mut self, link: String) -> Reply<Option<Server>> {
-        self.call(HostCall::read("dns.status", &link, Phase::Observe), |dns| {
+        self.call(HostCall::observe("dns.status", &link), |dns| {
             Ok(dns.status(&link)?.map(|running| Server { running, extras: String::new() }))
         })
     }
@@ -27,9 +27,7 @@ impl Host for Calls<'_, Dns> {
     }
 
     fn get(&mut self, name: String) -> Reply<Option<NameSet>> {
-        self.call(HostCall::read("dns.get", &name, Phase::Observe), |dns| {
-            Ok(dns.get(&name)?.map(NameSet::from))
-        })
+        self.call(HostCall::observe("dns.get", &name), |dns| Ok(dns.get(&name)?.map(NameSet::from)))
     }
 
     fn put(&mut self, name: String, names: NameSet) -> Reply<()> {

@@ -1,10 +1,7 @@
 //! The sets as they were last written, a file each, from which the kernel's can be put back.
 
-use std::fs;
-use std::io::ErrorKind;
 use std::path::PathBuf;
 
-use delonix_linux::node::failed;
 use delonix_linux::{LinuxHost, notes};
 use delonix_model::Fault;
 use serde::{Deserialize, Serialize};
@@ -43,15 +40,8 @@ pub fn read(node: &LinuxHost, tag: &Tag) -> Result<Option<NotedRules>, Fault> {
 }
 
 pub fn tags(node: &LinuxHost) -> Result<Vec<Tag>, Fault> {
-    let folder = node.dir.join(FOLDER);
-    let names = fs::read_dir(&folder)
-        .and_then(|files| files.map(|file| Ok(file?.file_name())).collect::<Result<Vec<_>, _>>());
-    let tag = |name: &std::ffi::OsString| Tag::of(name.to_str()?.strip_suffix(".json")?);
-    match names {
-        Ok(names) => Ok(names.iter().filter_map(tag).collect()),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
-        Err(error) => Err(failed(format_args!("list {}", folder.display()), error)),
-    }
+    let tag = |file: &PathBuf| Tag::of(file.file_name()?.to_str()?.strip_suffix(".json")?);
+    Ok(notes::list(&node.dir.join(FOLDER))?.iter().filter_map(tag).collect())
 }
 
 /// Durable when it returns. Deletes the entry for `None`.

@@ -28,7 +28,7 @@ use delonix_linux::LinuxHost;
 use delonix_linux::node::{clash, invalid, require_root};
 use delonix_model::{Effects, Fault};
 use delonix_runtime::wit::{Reply, firewall as wit};
-use delonix_runtime::{CallState, Component, HostCall, Phase, too_large};
+use delonix_runtime::{CallState, Component, HostCall, too_large};
 use wasmtime::component::Linker;
 
 pub use self::frame::NftRule;
@@ -210,12 +210,12 @@ impl Firewall {
 
 impl wit::Host for Calls<'_, Firewall> {
     fn check(&mut self, name: String, rules: Vec<wit::Rule>) -> Reply<()> {
-        let call = HostCall::read("firewall.check", &name, Phase::Observe);
+        let call = HostCall::observe("firewall.check", &name);
         self.call(call, |firewall| firewall.check(&name, rules))
     }
 
     fn get(&mut self, name: String) -> Reply<Option<wit::RuleSet>> {
-        let call = HostCall::read("firewall.get", &name, Phase::Observe);
+        let call = HostCall::observe("firewall.get", &name);
         self.call(call, |firewall| firewall.get(&name))
     }
 

@@ -66,7 +66,7 @@ impl Outgoing {
 
     fn call(&self) -> HostCall<'_> {
         match self.is_read {
-            true => HostCall::read(self.name, &self.subject, Phase::Observe),
+            true => HostCall::observe(self.name, &self.subject),
             false => {
                 let is_post = self.admitted.as_ref().is_ok_and(|(_, it)| it.method == Method::POST);
                 let remedy = "if this POST only reads, add its path, as it is below the endpoint's \
@@ -158,7 +158,7 @@ impl wit::Host for Calls<'_, Http> {
         &mut self,
         requests: Vec<wit::Request>,
     ) -> wasmtime::Result<Vec<Result<wit::Response, types::Error>>> {
-        let outside = HostCall::read("http.send", "", Phase::Observe);
+        let outside = HostCall::observe("http.send", "");
         let http = &*self.bound(outside)?;
         if requests.len() > MOST_REQUESTS {
             let message =

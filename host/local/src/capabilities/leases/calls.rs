@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use delonix_linux::node::invalid;
 use delonix_model::{Code, Fault, FaultClass, Key, check_name};
+use delonix_runtime::HostCall;
 use delonix_runtime::wit::{Reply, leases as wire, types};
-use delonix_runtime::{HostCall, Phase};
 use serde_json::Value;
 
 use super::address::{address, subnet};
@@ -127,7 +127,7 @@ impl wire::Host for Calls<'_, Leases> {
 }
 
 fn read<'a>(name: &'static str, key: &'a types::Key) -> HostCall<'a> {
-    HostCall::read(name, &key.name, Phase::Observe)
+    HostCall::observe(name, &key.name)
 }
 
 fn write<'a>(name: &'static str, key: &'a types::Key) -> HostCall<'a> {

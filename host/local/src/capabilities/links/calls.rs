@@ -2,8 +2,8 @@
 
 use delonix_linux::node::invalid;
 use delonix_model::Fault;
+use delonix_runtime::HostCall;
 use delonix_runtime::wit::{Reply, links as wire};
-use delonix_runtime::{HostCall, Phase};
 
 use super::Links;
 use super::link::{Device, Link, Route, Stamp};
@@ -18,15 +18,19 @@ const LAST_VNI: u32 = (1 << 24) - 1;
 
 impl wire::Host for Calls<'_, Links> {
     fn get(&mut self, name: String) -> Reply<Option<wire::Found>> {
-        self.call(read("links.get", &name), |links| Ok(links.get(&name)?.map(found)))
+        self.call(HostCall::observe("links.get", &name), |links| Ok(links.get(&name)?.map(found)))
     }
 
     fn check(&mut self, link: wire::Link) -> Reply<()> {
-        self.call(read("links.check", &link.name), |links| links.check(&wanted(&link)?))
+        self.call(HostCall::observe("links.check", &link.name), |links| {
+            links.check(&wanted(&link)?)
+        })
     }
 
     fn differs(&mut self, link: wire::Link) -> Reply<Option<String>> {
-        self.call(read("links.differs", &link.name), |links| links.differs(&wanted(&link)?))
+        self.call(HostCall::observe("links.differs", &link.name), |links| {
+            links.differs(&wanted(&link)?)
+        })
     }
 
     fn put(&mut self, link: wire::Link) -> Reply<()> {
@@ -44,7 +48,7 @@ impl wire::Host for Calls<'_, Links> {
         seed: String,
         avoid: Vec<String>,
     ) -> Reply<Option<String>> {
-        self.call(read("links.free-subnet", &range), |links| {
+        self.call(HostCall::observe("links.free-subnet", &range), |links| {
             let avoid = each(&avoid, MOST_AVOIDED, |text| subnet(text))?;
             let free = links.free_subnet(subnet(&range)?, prefix, &seed, avoid)?;
             Ok(free.map(|subnet| subnet.to_string()))
@@ -58,14 +62,10 @@ impl wire::Host for Calls<'_, Links> {
     }
 
     fn detached(&mut self, asked: wire::Attachment) -> Reply<Option<String>> {
-        self.call(read("links.detached", &asked.pod), |links| {
+        self.call(HostCall::observe("links.detached", &asked.pod), |links| {
             links.detached(&asked.pod, &attachment(&asked)?)
         })
     }
-}
-
-fn read<'a>(name: &'static str, subject: &'a str) -> HostCall<'a> {
-    HostCall::read(name, subject, Phase::Observe)
 }
 
 fn each<T, U>(

@@ -1,22 +1,21 @@
 //! The host calls, each on its way through the gate.
 
+use delonix_runtime::HostCall;
 use delonix_runtime::wit::mounts::{Host, Mount, Mounted};
 use delonix_runtime::wit::{Reply, mounts as wit};
-use delonix_runtime::{HostCall, Phase};
 
 use super::Mounts;
+use super::nfs::Nfs;
 use super::spec::{MountSpec, MountedSource};
 use crate::capability::Calls;
 
 impl Host for Calls<'_, Mounts> {
     fn check(&mut self, path: String, mount: Mount) -> Reply<()> {
-        let call = HostCall::read("mounts.check", &path, Phase::Observe);
-        self.call(call, |mounts| mounts.check(&path, mount))
+        self.call(HostCall::observe("mounts.check", &path), |mounts| mounts.check(&path, mount))
     }
 
     fn get(&mut self, path: String) -> Reply<Option<Mounted>> {
-        let call = HostCall::read("mounts.get", &path, Phase::Observe);
-        self.call(call, |mounts| mounts.get(&path))
+        self.call(HostCall::observe("mounts.get", &path), |mounts| mounts.get(&path))
     }
 
     fn put(&mut self, path: String, mount: Mount) -> Reply<()> {
@@ -33,7 +32,7 @@ impl From<Mount> for MountSpec {
         let source = match source {
             wit::Source::Tmpfs(tmpfs) => MountedSource::Tmpfs(tmpfs.size),
             wit::Source::Bind(path) => MountedSource::Bind(path),
-            wit::Source::Nfs(nfs) => MountedSource::Nfs(nfs.into()),
+            wit::Source::Nfs(nfs) => MountedSource::Nfs(Nfs(nfs)),
         };
         Self { source, read_only, no_exec, no_atime }
     }
@@ -45,7 +44,7 @@ impl From<MountSpec> for Mount {
         let source = match source {
             MountedSource::Tmpfs(size) => wit::Source::Tmpfs(wit::Tmpfs { size, extras }),
             MountedSource::Bind(path) => wit::Source::Bind(path),
-            MountedSource::Nfs(nfs) => wit::Source::Nfs(nfs.into()),
+            MountedSource::Nfs(nfs) => wit::Source::Nfs(wit::Nfs { extras, ..nfs.0 }),
         };
         Self { source, read_only, no_exec, no_atime, extras: String::new() }
     }

@@ -180,10 +180,10 @@ impl Mounts {
             }
             MountedSource::Nfs(nfs) => {
                 nfs.validate()?;
-                if !enough.nfs.contains(&nfs.server) {
-                    enough.nfs.push(nfs.server.clone());
+                if !enough.nfs.contains(&nfs.0.server) {
+                    enough.nfs.push(nfs.0.server.clone());
                 }
-                format!("mount from the NFS server {}", nfs.server)
+                format!("mount from the NFS server {}", nfs.0.server)
             }
         };
         if enough != self.grant {

@@ -12,10 +12,14 @@ use serde::{Deserialize, Serialize};
 
 const VERSIONS: [&str; 5] = ["3", "4", "4.0", "4.1", "4.2"];
 
-/// An export, as a note keeps it.
 #[derive(Clone, Deserialize, Serialize)]
-pub struct Nfs {
-    pub server: String,
+pub struct Nfs(#[serde(with = "NotedExport")] pub wit::Nfs);
+
+/// An export, as a note keeps it.
+#[derive(Deserialize, Serialize)]
+#[serde(remote = "wit::Nfs")]
+struct NotedExport {
+    server: String,
     share: String,
     version: Option<String>,
     port: Option<u16>,
@@ -25,57 +29,20 @@ pub struct Nfs {
     retries: Option<u32>,
     read_size: Option<u32>,
     write_size: Option<u32>,
-}
-
-impl From<wit::Nfs> for Nfs {
-    fn from(nfs: wit::Nfs) -> Self {
-        let wit::Nfs { server, share, version, port, soft, no_lock, timeout, retries, .. } = nfs;
-        let (read_size, write_size) = (nfs.read_size, nfs.write_size);
-        Self {
-            server,
-            share,
-            version,
-            port,
-            soft,
-            no_lock,
-            timeout,
-            retries,
-            read_size,
-            write_size,
-        }
-    }
-}
-
-impl From<Nfs> for wit::Nfs {
-    fn from(nfs: Nfs) -> Self {
-        let Nfs { server, share, version, port, soft, no_lock, timeout, retries, .. } = nfs;
-        let (read_size, write_size, extras) = (nfs.read_size, nfs.write_size, String::new());
-        Self {
-            server,
-            share,
-            version,
-            port,
-            soft,
-            no_lock,
-            timeout,
-            retries,
-            read_size,
-            write_size,
-            extras,
-        }
-    }
+    #[serde(skip)]
+    extras: String,
 }
 
 impl PartialEq for Nfs {
     fn eq(&self, other: &Self) -> bool {
-        let as_mounted = |it: &Self| (it.device(), it.version.clone(), it.tuning());
+        let as_mounted = |it: &Self| (it.device(), it.0.version.clone(), it.tuning());
         as_mounted(self) == as_mounted(other)
     }
 }
 
 impl Nfs {
     pub fn validate(&self) -> Result<(), Fault> {
-        let Self { server, share, version, .. } = self;
+        let wit::Nfs { server, share, version, .. } = &self.0;
         let is_host = |c: char| c.is_ascii_alphanumeric() || ".-".contains(c);
         Err(invalid(if !(1..=253).contains(&server.len()) || !server.chars().all(is_host) {
             format!("{:?} is not a host name or an IPv4 address", clip(server))
@@ -90,20 +57,20 @@ impl Nfs {
     }
 
     pub fn device(&self) -> String {
-        format!("{}:{}", self.server, self.share)
+        format!("{}:{}", self.0.server, self.0.share)
     }
 
     /// The kernel tidies the path's slashes.
     pub fn is_device(&self, source: &str) -> bool {
-        let share = source.strip_prefix(&self.server).and_then(|rest| rest.strip_prefix(':'));
-        share.map(Path::new) == Some(Path::new(&self.share))
+        let share = source.strip_prefix(&self.0.server).and_then(|rest| rest.strip_prefix(':'));
+        share.map(Path::new) == Some(Path::new(&self.0.share))
     }
 
     /// The kernel resolves no name, and tries no version but the one that it is given.
     pub fn mount_with(&self, mount: impl Fn(String) -> Result<(), Errno>) -> io::Result<()> {
-        let address = (self.server.as_str(), 0).to_socket_addrs()?.find(SocketAddr::is_ipv4);
+        let address = (self.0.server.as_str(), 0).to_socket_addrs()?.find(SocketAddr::is_ipv4);
         let address = address.ok_or_else(|| io::Error::other("the server has no IPv4 address"))?;
-        let versions = match self.version.as_deref() {
+        let versions = match self.0.version.as_deref() {
             None | Some("4") => vec!["4.2", "4.1", "4.0"],
             Some(version) => vec![version],
         };
@@ -117,17 +84,17 @@ impl Nfs {
     /// Each option with a comma before it.
     fn tuning(&self) -> String {
         let numbers = [
-            ("port", self.port.map(u32::from)),
-            ("timeo", self.timeout),
-            ("retrans", self.retries),
-            ("rsize", self.read_size),
-            ("wsize", self.write_size),
+            ("port", self.0.port.map(u32::from)),
+            ("timeo", self.0.timeout),
+            ("retrans", self.0.retries),
+            ("rsize", self.0.read_size),
+            ("wsize", self.0.write_size),
         ];
         let mut options = String::from_iter(
             numbers.iter().filter_map(|(name, value)| Some(format!(",{name}={}", (*value)?))),
         );
-        options.extend(self.soft.then_some(",soft"));
-        options.extend(self.no_lock.then_some(",nolock"));
+        options.extend(self.0.soft.then_some(",soft"));
+        options.extend(self.0.no_lock.then_some(",nolock"));
         options
     }
 }
@@ -178,7 +145,8 @@ mod tests {
 
     #[test]
     fn versions_are_tried_newest_first_and_no_text_reaches_the_options() {
-        let nfs = Nfs { soft: true, timeout: Some(30), ..export("127.0.0.1", "/a,suid/") };
+        let nfs =
+            Nfs(wit::Nfs { soft: true, timeout: Some(30), ..export("127.0.0.1", "/a,suid/").0 });
         let tried = RefCell::new(Vec::new());
         let server = |options: String| {
             let answer = if options.contains("4.2") { Err(Errno::PROTONOSUPPORT) } else { Ok(()) };
@@ -192,7 +160,7 @@ mod tests {
         assert!(nfs.is_device("127.0.0.1:/a,suid") && !nfs.is_device("127.0.0.1:/a"));
 
         assert!(nfs.validate().is_ok());
-        let version = Nfs { version: Some("4,suid".into()), ..nfs };
+        let version = Nfs(wit::Nfs { version: Some("4,suid".into()), ..nfs.0 });
         for bad in
             [version, export("a,b", "/"), export("::1", "/"), export("", "/"), export("a", "b")]
         {

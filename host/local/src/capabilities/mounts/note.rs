@@ -4,7 +4,6 @@ use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
 use delonix_linux::node::{failed, require_root};
-use delonix_linux::notes::store;
 use delonix_linux::{LinuxHost, notes};
 use delonix_model::Fault;
 use serde::{Deserialize, Serialize};
@@ -32,8 +31,7 @@ impl Note {
 
     pub fn save(&self, node: &LinuxHost, point: &Path) -> Result<(), Fault> {
         node.folder(FOLDER)?;
-        let text = serde_json::to_vec(self).map_err(|error| failed("note a mount", error))?;
-        store(&file(node, point), &text)
+        notes::write(&file(node, point), self)
     }
 
     pub fn forget(node: &LinuxHost, point: &Path) -> Result<(), Fault> {

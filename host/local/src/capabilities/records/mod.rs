@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use delonix_model::{Code, Effects, Fault, FaultClass, Records, locked};
 use delonix_runtime::wit::Reply;
 use delonix_runtime::wit::records::Host;
-use delonix_runtime::{CallState, HostCall, MIB, Phase, TRANSFER_BYTES, too_large};
+use delonix_runtime::{CallState, HostCall, MIB, TRANSFER_BYTES, too_large};
 use wasmtime::component::Linker;
 
 use crate::capability::{Binding, Calls, Capability};
@@ -136,11 +136,11 @@ fn refusal(fault: Fault) -> Fault {
 
 impl Host for Calls<'_, RecordsCapability> {
     fn get(&mut self, key: String) -> Reply<Option<String>> {
-        self.call(HostCall::read("records.get", &key, Phase::Observe), |records| records.get(&key))
+        self.call(HostCall::observe("records.get", &key), |records| records.get(&key))
     }
 
     fn list(&mut self, prefix: String) -> Reply<Vec<(String, String)>> {
-        let call = HostCall::read("records.list", &prefix, Phase::Observe);
+        let call = HostCall::observe("records.list", &prefix);
         self.call(call, |records| records.list(&prefix))
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use delonix_model::{Code, Effects, Fault, FaultClass, Secrets, check_name};
 use delonix_runtime::wit::Reply;
 use delonix_runtime::wit::secrets::Host;
-use delonix_runtime::{CallState, Component, HostCall, Phase, too_large};
+use delonix_runtime::{CallState, Component, HostCall, too_large};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -118,7 +118,7 @@ impl SecretsCapability {
 
 impl Host for Calls<'_, SecretsCapability> {
     fn get(&mut self, name: String) -> Reply<Option<Vec<(String, String)>>> {
-        self.call(HostCall::read("secrets.get", &name, Phase::Observe), |secrets| {
+        self.call(HostCall::observe("secrets.get", &name), |secrets| {
             Ok(secrets.open(&name, false)?.get(&name)?.map(Vec::from_iter))
         })
     }
