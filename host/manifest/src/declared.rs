@@ -6,7 +6,7 @@ use std::sync::Arc;
 use delonix_expr::{Output, Part, Problem, Reference, Resolved, Template};
 use delonix_model::{
     Code, Diagnostic, Document, Errors, Fault, FaultClass, HIDDEN, Intent, Key, Kind, Metadata,
-    Packed, ROOTS, Rare, Record, SmolStr, ThinVec, each_leaf, field_pointer,
+    Packed, ROOTS, Rare, Record, ThinVec, each_leaf, field_pointer,
 };
 use delonix_yaml::Place;
 use serde_json::Value;

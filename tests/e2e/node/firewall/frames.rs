@@ -44,20 +44,26 @@ fn neither_a_vlan_tag_nor_a_link_local_address_gets_round_a_policy() {
     let sender = project.path("sender");
     node.sh(&format!("cc -o {sender:?} {:?}", project.path("sender.c"))).exits(0);
     let [db, app] = ["db", "app"].map(|name| Host::of(&node, &project, name));
-    let arrives = |net: &Net, address: &str, port: u16, mac: &str, tag: &str| {
-        let receiver = net.within(|| UdpSocket::bind(("0.0.0.0", port)).unwrap());
+    // Each is bound once: a child that another test forks may hold a closed socket for a moment.
+    let listen = |net: &Net| {
+        [7001, 7002].map(|port| net.within(|| UdpSocket::bind(("0.0.0.0", port)).unwrap()))
+    };
+    let arrives = |receiver: &UdpSocket, address: &str, mac: &str, tag: &str| {
+        let port = receiver.local_addr().unwrap().port();
         let frame = format!("{mac}020000000001{tag}0800{}", datagram(&app.address, address, port));
         app.net.sh(&format!("echo {frame} | {sender:?}")).exits(0);
         receiver.set_read_timeout(Some(Duration::from_millis(400))).unwrap();
         receiver.recv(&mut [0; 8]).is_ok()
     };
 
-    assert!(arrives(&db.net, &db.address, 7001, EVERYONE, ""));
+    let [open, closed] = listen(&db.net);
+    assert!(arrives(&open, &db.address, EVERYONE, ""));
     for tag in ["", "81000000", "88a80000"] {
-        assert!(!arrives(&db.net, &db.address, 7002, EVERYONE, tag), "{tag}");
+        assert!(!arrives(&closed, &db.address, EVERYONE, tag), "{tag}");
     }
-    assert!(arrives(&node.net(), "10.1.0.1", 7001, EVERYONE, ""));
+    let [open, closed] = listen(&node.net());
+    assert!(arrives(&open, "10.1.0.1", EVERYONE, ""));
     for mac in [EVERYONE, "0180c2000003", "0180c200000e"] {
-        assert!(!arrives(&node.net(), "10.1.0.1", 7002, mac, ""), "{mac}");
+        assert!(!arrives(&closed, "10.1.0.1", mac, ""), "{mac}");
     }
 }
