@@ -32,21 +32,6 @@ fn a_replace_needs_asking_for_and_a_refusal_changes_nothing() {
 }
 
 #[test]
-fn two_files_swap_paths() {
-    let swap = |a, b| {
-        [
-            file("a, lifecycle: {replace: allow}", a, "a"),
-            file("b, lifecycle: {replace: allow}", b, "b"),
-        ]
-    };
-    let project = Project::with(&swap("one", "two"));
-    project.converge("");
-    project.declare(&swap("two", "one"));
-    project.converge("").changes(&["move a done", "move b done"]);
-    assert_eq!([project.read("one"), project.read("two")], ["b", "a"]);
-}
-
-#[test]
 fn a_directory_is_replaced_with_the_files_in_it() {
     let site = |path| {
         [
@@ -71,30 +56,6 @@ fn a_file_gives_way_to_a_directory_of_the_same_path() {
     project.converge("--prune").changes(&["delete d done", "create a done"]);
     project.declare(&[document("Directory", "d", "path: out/x")]);
     project.converge("--prune").changes(&["delete a done", "create d done"]);
-}
-
-#[test]
-fn protect_holds_after_the_document_is_gone() {
-    let guarded = |path| file("a, lifecycle: {protect: true}", path, "1");
-    let project = Project::with(&[guarded("a"), file("b", "b", "2")]);
-    project.converge("");
-    project.declare(&[guarded("moved"), file("b", "b", "2")]);
-    project.run("apply --replace File/a").exits(3).says("DX-4203");
-    project.declare(&[file("b", "b", "2")]);
-    project.run("apply --prune").exits(3).says("DX-4203");
-    project.run("destroy --yes").exits(3).says("DX-4203");
-    assert!(project.has("a") && project.has("b"));
-}
-
-#[test]
-fn a_lifecycle_added_later_is_planned_and_remembered() {
-    let project = Project::with(&[file("a", "a", "1")]);
-    project.converge("");
-    project.declare(&[file("a, lifecycle: {keep: true}", "a", "1")]);
-    project.converge("").changes(&["update a done"]);
-    project.json("destroy --yes").exits(0).changes(&["delete a done"]);
-    assert!(project.has("a"));
-    project.json("plan").changes(&["adopt a"]);
 }
 
 #[test]

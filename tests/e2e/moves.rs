@@ -4,8 +4,6 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
-use rusqlite::Connection;
-
 use crate::support::{Project, Run, document, file};
 
 /// In the private Volume that was made as `db`.
@@ -25,46 +23,6 @@ fn in_use() -> Project {
     project.converge("");
     project.write(ROWS, "rows");
     project
-}
-
-#[test]
-fn a_list_that_loses_its_first_entry_moves_the_others() {
-    let list = |paths: &str| {
-        [file(&format!("'f-${{each.key}}', forEach: [{paths}]"), "${each.value}", "x")]
-    };
-    let project = Project::with(&list("a, b, c"));
-    project.converge("");
-    project.declare(&list("b, c"));
-    let run =
-        project.converge("--prune").changes(&["move f-0 done", "move f-1 done", "delete f-2 done"]);
-    assert_eq!(run.change("f-2")["id"], "file:a");
-    assert!(!project.has("a") && project.has("b") && project.has("c"));
-}
-
-#[test]
-fn edges_follow_a_move_that_is_applied_alone() {
-    let site = |name: &str| {
-        [file(name, "a", "1"), file(&format!("user, dependsOn: [File/{name}]"), "b", "2")]
-    };
-    let project = Project::with(&site("old"));
-    project.converge("");
-    project.declare(&site("new"));
-    project.run("apply --target File/new").exits(0);
-    project.run("delete File new").exits(3).says("is still needed by File/user");
-}
-
-#[test]
-fn of_two_records_with_one_id_the_orphan_is_only_forgotten() {
-    let project = Project::with(&[file("new", "a", "1")]);
-    project.converge("");
-    // As a crash between the two halves of a move leaves it, in a store with no transactions.
-    let state = Connection::open(project.path(".delonix/state.db")).unwrap();
-    state
-        .execute("INSERT INTO resources SELECT stack, 'File/old', record FROM resources", [])
-        .unwrap();
-    drop(state);
-    assert_eq!(project.converge("--prune").change("old")["forgets"], true);
-    assert_eq!(project.read("a"), "1");
 }
 
 #[test]
@@ -114,16 +72,6 @@ fn moved_from_renames_a_volume_and_a_secret_with_their_contents() {
     project.declare(&with_data("orders, movedFrom: Volume/db", "login-key"));
     project.converge("--prune").changes(&["delete db done"]);
     assert_eq!(project.read(ROWS), "rows");
-}
-
-#[test]
-fn a_move_from_what_is_still_declared_is_refused() {
-    let project = Project::with(&[document("Volume", "a", ""), document("Volume", "b", "")]);
-    project.converge("");
-    project.declare(
-        &["a, movedFrom: Volume/b", "b, movedFrom: Volume/a"].map(|it| document("Volume", it, "")),
-    );
-    project.run("apply").exits(1).says("that is still declared");
 }
 
 #[test]

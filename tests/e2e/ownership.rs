@@ -15,18 +15,6 @@ fn what_exists_is_taken_over_only_when_asked() {
 }
 
 #[test]
-fn a_replace_does_not_overwrite_a_stranger_at_its_new_place() {
-    let project = Project::with(&[file("a", "old", "ours")]);
-    project.converge("");
-    project.write("new", "theirs");
-    project.declare(&[file("a", "new", "ours")]);
-    project.run("apply --replace File/a").exits(3).says("--adopt");
-    assert!(project.has("old") && project.read("new") == "theirs");
-    project.converge("--replace File/a --adopt").changes(&["replace a done"]);
-    assert!(!project.has("old") && project.read("new") == "ours");
-}
-
-#[test]
 fn another_stacks_resource_is_a_conflict_that_no_flag_lifts() {
     let project = Project::with(&[file("a", "a", "1")]);
     project.converge("--stack first");
@@ -34,17 +22,6 @@ fn another_stacks_resource_is_a_conflict_that_no_flag_lifts() {
     project.run("destroy --stack second --yes").exits(0);
     project.run("destroy --yes").exits(0);
     assert!(project.has("a"));
-}
-
-#[test]
-fn a_renamed_document_moves_and_prune_leaves_its_file() {
-    let project = Project::with(&[file("old", "a", "1")]);
-    project.converge("");
-    project.declare(&[file("new", "a", "1")]);
-    project.converge("--prune").changes(&["move new done"]);
-    project.declare(&[file("newer", "a", "2")]);
-    project.converge("--prune").changes(&["move newer done"]);
-    project.json("destroy --yes").changes(&["delete newer done"]);
 }
 
 #[test]

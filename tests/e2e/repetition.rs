@@ -31,14 +31,6 @@ fn they_work_on_a_list_inside_a_stack() {
 }
 
 #[test]
-fn a_value_in_a_condition_is_only_an_operand() {
-    let project = Project::with(&[file("a, when: '${var.x} == production'", "a", "")]);
-    project.write("delonix.yaml", "vars: { x: 'dev == dev or dev' }");
-    project.json("plan").exits(0).changes(&[]);
-    project.json("plan --var x=production").exits(0).changes(&["create a"]);
-}
-
-#[test]
 fn a_template_lies_in_the_project_and_is_not_the_hosts() {
     let project = Project::new();
     project.write("../outside", "x");

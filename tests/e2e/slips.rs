@@ -67,23 +67,6 @@ fn a_near_miss_of_a_variable_is_an_error_unless_it_is_used() {
 }
 
 #[test]
-fn a_condition_on_a_field_that_no_entry_has_is_an_error() {
-    let copies = |when: &str| {
-        let metadata =
-            format!("'f-${{each.key}}', forEach: [{{ enabled: true }}, {{}}], when: '{when}'");
-        Project::with(&[file(&metadata, "f${each.key}", "")])
-    };
-    copies("${each.value.enabled} == true").json("plan").changes(&["create f-0"]);
-    copies("not ${each.value.paused}").json("plan").changes(&["create f-0", "create f-1"]);
-    copies("not ${each.value.enabeld}").run("plan").exits(1).says("did you mean `enabled`");
-    copies("${each.value.active} == true")
-        .run("plan")
-        .exits(1)
-        .says("no entry of `forEach` has `active`");
-    copies("${each.valeu.enabled} == true").run("plan").exits(1).says("did you mean `value`");
-}
-
-#[test]
 fn an_item_of_a_stack_has_its_own_condition_and_its_own_loop() {
     let items = "files: [
         { name: 'dns-${each.key}', when: '${each.value.dns} != null', spec: { path: '${each.value.dns}' } },

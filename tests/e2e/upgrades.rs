@@ -32,14 +32,6 @@ fn record(project: &Project, name: &str) -> Value {
     serde_json::from_str(&text).unwrap()
 }
 
-fn rewrite(project: &Project, name: &str, edit: impl FnOnce(&mut Value)) {
-    let mut record = record(project, name);
-    edit(&mut record);
-    let state = Connection::open(project.path(STATE)).unwrap();
-    let update = "UPDATE resources SET record = ?1 WHERE key = 'Timer/' || ?2";
-    state.execute(update, [&record.to_string(), name]).unwrap();
-}
-
 #[test]
 fn a_plan_upgrades_in_memory_and_an_apply_stores_it_once() {
     let project = outdated(&[timer("a", "out/a", "5m")]);
@@ -79,33 +71,6 @@ fn after_a_mere_plan_the_old_kind_still_works() {
 }
 
 #[test]
-fn what_the_new_kind_creates_is_not_upgraded() {
-    let project = outdated(&[file("f", "f", "")]);
-    project.declare(&[file("f", "f", ""), timer("a", "out/a", "5m")]);
-    project.converge("").changes(&["create a done"]);
-    assert_eq!(record(&project, "a")["storedVersion"], 2);
-}
-
-#[test]
-fn orphans_are_upgraded_too_and_can_be_referred_to_moved_and_pruned() {
-    let project = outdated(&[timer("a", "out/a", "5m"), timer("b", "out/b", "1m")]);
-    project.declare(&[file("f", "f", "every ${ref.Timer/a.seconds}"), timer("c", "out/b", "1m")]);
-    project.json("apply").exits(0).changes(&["orphan a", "create f done", "move c done"]);
-    assert_eq!(project.read("f"), "every 300");
-    assert_eq!(record(&project, "a")["storedVersion"], 2);
-    project.run("destroy --yes").exits(0);
-    assert!(!project.has("out"));
-}
-
-#[test]
-fn an_interrupted_create_and_an_interrupted_change_are_finished_by_the_new_kind() {
-    let project = outdated(&[timer("a", "out/a", "5m"), timer("b", "out/b", "1m")]);
-    rewrite(&project, "a", |it| it["intent"] = json!({"create": it["applied"].take()}));
-    rewrite(&project, "b", |it| it["intent"] = json!({"change": it["applied"]}));
-    project.converge("").changes(&["update a done", "update b done"]);
-}
-
-#[test]
 fn a_record_that_cannot_be_upgraded_is_unknown_and_untouched_while_the_others_go_on() {
     let project = outdated(&[timer("a", "out/a", "hourly"), timer("b", "out/b", "1m")]);
     let before = record(&project, "a");
@@ -123,15 +88,6 @@ fn a_record_that_cannot_be_upgraded_is_unknown_and_untouched_while_the_others_go
 }
 
 #[test]
-fn an_upgrade_cannot_take_the_id_of_another_resource() {
-    let project = outdated(&[timer("a", "out/a", "5m"), file("f", "out/f", "mine")]);
-    rewrite(&project, "a", |it| it["applied"]["file"] = "out/f".into());
-    project.declare(&[file("f", "out/f", "mine")]);
-    project.run("apply --prune").exits(1).says("file:out/f, which File/f holds");
-    assert_eq!(project.read("out/f"), "mine");
-}
-
-#[test]
 fn a_raised_version_with_no_upgrade_export_does_not_load() {
     let project = outdated(&[timer("a", "out/a", "5m")]);
     let (mut component, export) = (variant("timer", "timer_2"), b"delonix:kind/upgrade@");
@@ -142,23 +98,6 @@ fn a_raised_version_with_no_upgrade_export_does_not_load() {
     let before = record(&project, "a");
     project.run("apply").exits(1).says("timer.wasm").says("does not export `upgrade`");
     assert_eq!(record(&project, "a"), before);
-}
-
-#[test]
-fn a_renamed_field_is_still_ignored_under_its_old_name() {
-    let project = outdated(&[timer("a, lifecycle: { ignore: [note] }", "out/a", "5m")]);
-    project.write("out/a", "5m # by hand");
-    project.converge("").changes(&[]).says("ignores `note`, which is now `comment`");
-    assert_eq!(project.read("out/a"), "5m # by hand");
-}
-
-#[test]
-fn a_renamed_field_that_held_a_secret_is_still_hidden() {
-    let project = outdated(&[timer("a", "out/a", "5m")]);
-    project.write("out/a", "5m # hunter2");
-    project.run("plan").exits(0).says("hunter2");
-    rewrite(&project, "a", |it| it["sensitive"] = json!(["/note"]));
-    project.run("plan").exits(0).says("(sensitive)").never_says("hunter2");
 }
 
 #[test]

@@ -14,7 +14,7 @@ async fn dependencies_are_made_first_and_removed_last() {
 #[tokio::test]
 async fn an_output_is_filled_in_once_its_source_is_made() {
     let stack = TestStack::with([
-        thing("b", json!({"place": "b", "text": "${ref.Thing/a.serial}"})),
+        saying("b", "${ref.Thing/a.serial}"),
         plain("a"),
     ]);
     stack.converge(Request::default()).await;
@@ -49,11 +49,11 @@ async fn a_failed_removal_keeps_what_it_depends_on() {
 
 #[tokio::test]
 async fn what_stands_on_a_replaced_output_needs_its_own_consent() {
-    let user = thing("b", json!({"place": "${ref.Thing/a.serial}"}));
+    let user = at("b", "${ref.Thing/a.serial}");
     let stack = TestStack::holding([plain("a"), user.clone()]).await;
-    let edited = stack.edited([thing("a", json!({"place": "c"})), user]);
+    let edited = stack.edited([at("a", "c"), user]);
     edited
-        .is_refused(Request { replace: vec![key("a")], ..Request::default() }, Code::NeedsReplace)
+        .is_refused(replace("a"), Code::NeedsReplace)
         .await;
 }
 

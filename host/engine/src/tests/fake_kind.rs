@@ -1,4 +1,5 @@
 //! The Kind Thing. It stands at its `place`, which cannot change, and has a `text`, which can.
+//! Its stored version 1 called the text `note`, and had other ids and no outputs.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
@@ -60,6 +61,12 @@ fn place(fields: &Packed) -> String {
     fields.to_value()["place"].as_str().unwrap().into()
 }
 
+/// The outputs that follow from the fields alone.
+fn outputs(fields: &Packed) -> Fields {
+    let digest = fields.to_value()["text"].as_str().map(|text| format!("<{text}>"));
+    digest.map(|digest| ("digest".into(), digest.into())).into_iter().collect()
+}
+
 impl Thing {
     /// Every change of every test is checked for its stored intent.
     fn change(&self, verb: &str, target: &Target, fields: Option<Packed>) -> Attempt<()> {
@@ -87,6 +94,7 @@ impl KindHandle for Thing {
         let wanted = |Document { spec, .. }| {
             Ok(Wanted {
                 id: Some(format!("thing:{}", place(&spec))),
+                outputs: outputs(&spec).into(),
                 fields: spec,
                 ..Wanted::default()
             })
@@ -119,8 +127,13 @@ impl KindHandle for Thing {
         unreachable!()
     }
 
-    async fn upgrade(&self, _: Vec<(StoredVersion, Stored)>) -> Answers<Stored> {
-        unreachable!()
+    async fn upgrade(&self, old: Vec<(StoredVersion, Stored)>) -> Answers<Stored> {
+        let upgrade = |(_, Stored { applied, .. })| {
+            let note = applied.open().remove("note").expect("it is upgraded only once");
+            let outputs = outputs(&Fields::from_iter([("text".into(), note)]).into()).into();
+            Ok(Stored { id: Some(format!("thing:{}", place(&applied))), applied, outputs })
+        };
+        old.into_iter().map(upgrade).collect()
     }
 
     async fn admit(&self, _: Document, _: Vec<Document>) -> Answers<Admission> {
@@ -153,13 +166,16 @@ pub struct FakeKinds(Arc<Kind>);
 impl FakeKinds {
     pub fn new(machine: Arc<Mutex<FakeMachine>>, store: Arc<MemoryStore>) -> Self {
         let schema = json!({"type": "object", "required": ["place"], "properties": {
-            "place": {"type": "string"}, "text": {"type": "string", "x-delonix-hot": true},
+            "place": {"type": "string"}, "extra": {},
+            "text": {"type": "string", "x-delonix-hot": true, "x-delonix-renamed-from": "note"},
         }});
+        let outputs = json!({"digest": "Its text, in brackets.", "serial": "Its number."});
         let facts = json!({
-            "kind": "Thing", "plural": "things", "short": [], "aliases": [], "version": "1.0.0",
+            "kind": "Thing", "plural": "things", "short": [], "aliases": [], "version": "2.0.0",
             "apiVersions": ["example.org/v1"], "domain": "test", "namespaced": "never",
             "form": {"primary": {"reach": "full", "presence": "derived"}},
-            "stackGroup": {"keys": ["things"]}, "schema": schema, "extras": {},
+            "stackGroup": {"keys": ["things"]}, "schema": schema,
+            "extras": {"storedVersion": 2, "outputs": outputs},
         });
         let info = KindInfo {
             facts: serde_json::from_value(facts).unwrap(),

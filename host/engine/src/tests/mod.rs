@@ -2,18 +2,21 @@
 
 mod execution;
 mod fake_kind;
+mod loading;
+mod moves;
 mod ownership;
 mod planning;
+mod upgrades;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use delonix_manifest::{Manifests, Scope, Sources};
+use delonix_manifest::{Manifests, Scope, Sources, Var, Vars};
 use delonix_model::{Code, Errors, Key, Record, Scrubber};
 use delonix_state::{Location, MemoryStore, Sealed, Store};
 use serde_json::{Value, json};
 
 use self::fake_kind::{FakeKinds, FakeMachine};
-use crate::{Execution, Goal, Materials, Mode, Plan, Report, Request, Stack};
+use crate::{Execution, Goal, Materials, Mode, Plan, Report, Request, Row, Shown, Stack};
 
 /// A stack of Things, with the machine that they are on.
 #[derive(Clone)]
@@ -22,6 +25,7 @@ struct TestStack {
     store: Arc<MemoryStore>,
     machine: Arc<Mutex<FakeMachine>>,
     documents: Vec<(Key, Value)>,
+    vars: Vars,
 }
 
 fn key(name: &str) -> Key {
@@ -40,7 +44,20 @@ fn thing_with(name: &str, mut metadata: Value, spec: Value) -> (Key, Value) {
 
 /// A Thing at the place of its own name.
 fn plain(name: &str) -> (Key, Value) {
-    thing(name, json!({"place": name}))
+    at(name, name)
+}
+
+fn at(name: &str, place: &str) -> (Key, Value) {
+    thing(name, json!({"place": place}))
+}
+
+fn saying(name: &str, text: &str) -> (Key, Value) {
+    thing(name, json!({"place": name, "text": text}))
+}
+
+fn with_lifecycle((key, mut document): (Key, Value), lifecycle: Value) -> (Key, Value) {
+    document["metadata"]["lifecycle"] = lifecycle;
+    (key, document)
 }
 
 fn after(name: &str, dependency: &str) -> (Key, Value) {
@@ -51,12 +68,31 @@ fn prune() -> Request {
     Request { prune: true, ..Request::default() }
 }
 
+fn replace(name: &str) -> Request {
+    Request { replace: vec![key(name)], ..Request::default() }
+}
+
+fn delete(name: &str) -> Request {
+    Request { only: Some(vec![key(name)]), ..destroy() }
+}
+
 fn destroy() -> Request {
     Request { goal: Goal::Nothing, ..Request::default() }
 }
 
 fn codes(errors: &Errors) -> Vec<Code> {
     errors.iter().map(|error| error.code).collect()
+}
+
+/// Checks that one of them has the text in its message or its help.
+#[track_caller]
+fn assert_says(errors: &Errors, text: &str) {
+    let mut texts = errors.iter().flat_map(|error| error.help.iter().chain([&error.message]));
+    assert!(texts.any(|it| it.contains(text)), "no {text:?} in {errors:#?}");
+}
+
+fn row<'a>(report: &'a Report, name: &str) -> &'a Row {
+    report.rows.iter().find(|row| row.key.name == name).unwrap()
 }
 
 /// Such as "create a: done", for each row that is no noop.
@@ -70,8 +106,8 @@ fn rows(report: &Report) -> Vec<String> {
 
 impl TestStack {
     fn with(documents: impl Into<Vec<(Key, Value)>>) -> Self {
-        let documents = documents.into();
-        Self { name: "ours", store: Arc::default(), machine: Arc::default(), documents }
+        let (documents, vars) = (documents.into(), Vars::default());
+        Self { name: "ours", store: Arc::default(), machine: Arc::default(), documents, vars }
     }
 
     /// A stack in which the documents have been applied.
@@ -85,6 +121,11 @@ impl TestStack {
     /// The same state and machine, with other documents.
     fn edited(&self, documents: impl Into<Vec<(Key, Value)>>) -> Self {
         Self { documents: documents.into(), ..self.clone() }
+    }
+
+    fn with_var(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.vars.0.insert(name.into(), Var::plain(value.into()));
+        self
     }
 
     fn machine(&self) -> MutexGuard<'_, FakeMachine> {
@@ -101,12 +142,19 @@ impl TestStack {
         records.into_iter().find(|(key, _)| key.name == name).map(|(_, record)| record)
     }
 
+    /// Changes a record behind the engine's back.
+    fn rewrite(&self, name: &str, edit: impl FnOnce(&mut Record)) {
+        let mut record = self.record(name).unwrap();
+        edit(&mut record);
+        self.store.write(self.name, &[(key(name), Some(record))]).unwrap();
+    }
+
     async fn try_plan(&self, request: Request, mode: Mode<'_>) -> Result<Plan, Errors> {
         let (nowhere, scrubber) =
             (std::path::Path::new("/nonexistent"), Arc::<Scrubber>::default());
         let scope = Arc::new(Scope {
             dir: nowhere.into(),
-            vars: Default::default(),
+            vars: self.vars.clone(),
             limits: Default::default(),
             serves_strangers: false,
             host_files: Arc::new(delonix_linux::HostFiles::new(nowhere)),
@@ -137,8 +185,13 @@ impl TestStack {
         .await
     }
 
+    /// The report of a plan, which must be possible.
+    async fn report(&self, request: Request) -> Report {
+        self.try_plan(request, Mode::Run).await.unwrap().report()
+    }
+
     async fn plan(&self, request: Request) -> Vec<String> {
-        rows(&self.try_plan(request, Mode::Run).await.unwrap().report())
+        rows(&self.report(request).await)
     }
 
     async fn apply(&self, request: Request) -> Report {
@@ -150,17 +203,25 @@ impl TestStack {
 
     /// Applies, which must succeed and leave nothing to do. Gives the rows.
     async fn converge(&self, request: Request) -> Vec<String> {
+        rows(&self.converged(request).await)
+    }
+
+    /// The same, giving the whole report.
+    async fn converged(&self, request: Request) -> Report {
         let report = self.apply(request.clone()).await;
         assert_eq!(report.errors, []);
-        let again = self.try_plan(request, Mode::Run).await.unwrap().report();
-        assert!(!again.has_differences(), "{:?}", rows(&again));
-        rows(&report)
+        let again = self.report(request).await;
+        assert!(again.errors.is_empty() && !again.has_differences(), "{again:#?}");
+        report
     }
 
     /// Applies, which must be refused with this code before any change.
-    async fn is_refused(&self, request: Request, code: Code) {
+    async fn is_refused(&self, request: Request, code: Code) -> Errors {
+        self.take_calls();
         let before = self.store.read(self.name).unwrap();
-        assert_eq!(codes(&self.apply(request).await.errors), [code]);
+        let errors = self.apply(request).await.errors;
+        assert_eq!(codes(&errors), [code], "{errors:#?}");
         assert_eq!((self.take_calls(), self.store.read(self.name).unwrap()), (Vec::new(), before));
+        errors
     }
 }

@@ -12,10 +12,10 @@ async fn a_plan_changes_nothing() {
 #[tokio::test]
 async fn a_hot_field_is_updated_and_a_cold_one_replaces() {
     let stack =
-        TestStack::holding([thing("a", json!({"place": "a", "text": "old"})), plain("b")]).await;
+        TestStack::holding([saying("a", "old"), plain("b")]).await;
     let edited = stack.edited([
-        thing("a", json!({"place": "a", "text": "new"})),
-        thing("b", json!({"place": "c"})),
+        saying("a", "new"),
+        at("b", "c"),
     ]);
     assert_eq!(edited.plan(Request::default()).await, ["update a", "replace b"]);
 }
@@ -23,7 +23,7 @@ async fn a_hot_field_is_updated_and_a_cold_one_replaces() {
 #[tokio::test]
 async fn drift_is_found_in_a_declared_field_and_in_no_other() {
     let stack = TestStack::holding([
-        thing("a", json!({"place": "a", "text": "ours"})),
+        saying("a", "ours"),
         plain("b"),
         plain("c"),
     ])
@@ -38,13 +38,7 @@ async fn drift_is_found_in_a_declared_field_and_in_no_other() {
 
 #[tokio::test]
 async fn an_ignored_field_is_set_once() {
-    let ignoring = |text| {
-        thing_with(
-            "a",
-            json!({"lifecycle": {"ignore": ["text"]}}),
-            json!({"place": "a", "text": text}),
-        )
-    };
+    let ignoring = |text| with_lifecycle(saying("a", text), json!({"ignore": ["text"]}));
     let stack = TestStack::holding([ignoring("first")]).await;
     assert!(stack.edited([ignoring("second")]).converge(Request::default()).await.is_empty());
     assert_eq!(stack.machine().text("a"), "first");
@@ -64,7 +58,7 @@ async fn a_cycle_a_missing_dependency_or_one_id_twice_refuses_the_whole_run() {
     for (documents, code) in [
         ([after("a", "b"), after("b", "a")], Code::Cycle),
         ([plain("a"), after("b", "nothing")], Code::MissingDependency),
-        ([plain("a"), thing("b", json!({"place": "a"}))], Code::DuplicateId),
+        ([plain("a"), at("b", "a")], Code::DuplicateId),
     ] {
         TestStack::with([&documents[..], &[plain("well")]].concat())
             .is_refused(Request::default(), code)
@@ -98,4 +92,24 @@ async fn a_pass_looks_only_at_what_is_due_and_each_resource_fails_alone() {
     let report = plan.apply(Execution::SERIAL).await.report();
     assert_eq!(codes(&report.errors), [Code::NeedsAdopt, Code::MissingDependency]);
     assert_eq!(stack.take_calls(), ["create good"]);
+}
+
+/// Links past the first few are asked about together, with the outputs that the state remembers.
+#[tokio::test]
+async fn a_change_anywhere_in_a_long_chain_reaches_each_later_link_with_its_new_value() {
+    let chain = |changed: Option<usize>| {
+        let link = |n: usize| {
+            let before = n.checked_sub(1).map(|it| format!("${{ref.Thing/t{it}.digest}}"));
+            let mark = if Some(n) == changed { "!" } else { "" };
+            saying(&format!("t{n}"), &(before.unwrap_or_default() + mark))
+        };
+        Vec::from_iter((0..24).map(link))
+    };
+    let stack = TestStack::holding(chain(None)).await.edited(chain(Some(15)));
+    let plan = stack.report(Request::default()).await;
+    stack.converge(Request::default()).await;
+    assert_eq!(rows(&plan), Vec::from_iter((15..24).map(|n| format!("update t{n}"))));
+    for name in (15..24).map(|n| format!("t{n}")) {
+        assert_eq!(row(&plan, &name).diffs[0].to, Shown::Value(stack.machine().text(&name)));
+    }
 }
