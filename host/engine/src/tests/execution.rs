@@ -13,10 +13,7 @@ async fn dependencies_are_made_first_and_removed_last() {
 
 #[tokio::test]
 async fn an_output_is_filled_in_once_its_source_is_made() {
-    let stack = TestStack::with([
-        saying("b", "${ref.Thing/a.serial}"),
-        plain("a"),
-    ]);
+    let stack = TestStack::with([saying("b", "${ref.Thing/a.serial}"), plain("a")]);
     stack.converge(Request::default()).await;
     assert_eq!(stack.machine().text("b"), "#a");
 }
@@ -52,9 +49,7 @@ async fn what_stands_on_a_replaced_output_needs_its_own_consent() {
     let user = at("b", "${ref.Thing/a.serial}");
     let stack = TestStack::holding([plain("a"), user.clone()]).await;
     let edited = stack.edited([at("a", "c"), user]);
-    edited
-        .is_refused(replace("a"), Code::NeedsReplace)
-        .await;
+    edited.is_refused(replace("a"), Code::NeedsReplace).await;
 }
 
 #[tokio::test]

@@ -70,7 +70,7 @@ async fn a_condition_on_a_field_that_no_entry_has_is_an_error() {
         ("${each.value.active} == true", "no entry of `forEach` has `active`"),
         ("${each.valeu.enabled} == true", "did you mean `value`"),
     ] {
-        assert_says(&copies(when).is_refused(Request::default(), Code::BadReference).await, cause);
+        assert_says(&copies(when).is_refused(Request::default(), Code::BadValue).await, cause);
     }
 }
 
@@ -79,6 +79,7 @@ async fn a_value_that_is_filled_in_too_deep_is_refused() {
     let nested = |inner: Value| (0..61).fold(inner, |value, _| json!([value]));
     let document = thing("a", json!({"place": "a", "extra": nested("${var.deep}".into())}));
     let stack = TestStack::with([document]).with_var("deep", nested(1.into()));
-    let errors = stack.is_refused(Request::default(), Code::InputTooLarge).await;
+    let validate = Request { offline: true, ..Request::default() };
+    let errors = stack.is_refused(validate, Code::InputTooLarge).await;
     assert_says(&errors, "is nested more than 120 levels deep");
 }

@@ -35,10 +35,7 @@ async fn a_prune_leaves_data_and_a_named_delete_takes_it() {
     let stack = TestStack::holding([plain("a"), plain("b")]).await;
     stack.machine().with_data.insert("b".into());
     stack.edited([plain("a")]).is_refused(prune(), Code::WouldLoseData).await;
-    assert_eq!(
-        rows(&stack.apply(delete("b")).await),
-        ["delete b: done"]
-    );
+    assert_eq!(rows(&stack.apply(delete("b")).await), ["delete b: done"]);
 }
 
 #[tokio::test]
@@ -51,10 +48,7 @@ async fn what_is_still_needed_is_not_deleted_alone() {
 async fn a_replace_needs_consent_and_removes_before_it_creates() {
     let edited = TestStack::holding([plain("a")]).await.edited([at("a", "b")]);
     edited.is_refused(Request::default(), Code::NeedsReplace).await;
-    assert_eq!(
-        edited.converge(replace("a")).await,
-        ["replace a: done"]
-    );
+    assert_eq!(edited.converge(replace("a")).await, ["replace a: done"]);
     assert_eq!(edited.take_calls(), ["remove a", "create b"]);
 }
 

@@ -11,23 +11,14 @@ async fn a_plan_changes_nothing() {
 
 #[tokio::test]
 async fn a_hot_field_is_updated_and_a_cold_one_replaces() {
-    let stack =
-        TestStack::holding([saying("a", "old"), plain("b")]).await;
-    let edited = stack.edited([
-        saying("a", "new"),
-        at("b", "c"),
-    ]);
+    let stack = TestStack::holding([saying("a", "old"), plain("b")]).await;
+    let edited = stack.edited([saying("a", "new"), at("b", "c")]);
     assert_eq!(edited.plan(Request::default()).await, ["update a", "replace b"]);
 }
 
 #[tokio::test]
 async fn drift_is_found_in_a_declared_field_and_in_no_other() {
-    let stack = TestStack::holding([
-        saying("a", "ours"),
-        plain("b"),
-        plain("c"),
-    ])
-    .await;
+    let stack = TestStack::holding([saying("a", "ours"), plain("b"), plain("c")]).await;
     stack.machine().put("a", "theirs");
     stack.machine().put("b", "theirs");
     stack.machine().things.remove("c");

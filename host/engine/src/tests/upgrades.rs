@@ -38,7 +38,7 @@ async fn orphans_are_upgraded_too_and_can_be_referred_to_moved_and_pruned() {
         thing("c", json!({"place": "b", "text": "ho"})),
         saying("user", "${ref.Thing/a.digest}"),
     ]);
-    let expected = ["orphan a", "move c: done", "create user: done"];
+    let expected = ["move c: done", "create user: done", "orphan a"];
     assert_eq!(stack.converge(Request::default()).await, expected);
     assert_eq!(stack.machine().text("user"), "<hi>");
     assert_eq!(stack.record("a").unwrap().stored_version.0.get(), 2);
