@@ -2,11 +2,11 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{Project, guests, shared};
+use crate::support::{Project, authored, guests};
 
 /// Tests share a target directory, so each builds a Kind of another name.
 fn author() -> Project {
-    Project::new().with_variable("CARGO_TARGET_DIR", shared("authored").to_str().unwrap())
+    Project::new().with_variable("CARGO_TARGET_DIR", authored().to_str().unwrap())
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn patched(from: &str, to: &str) -> Vec<u8> {
 /// A project in which a Banner that ran would leave `out/`.
 fn granting() -> Project {
     let project = Project::with(&[document("Banner", "motd", "path: out/motd, text: hello")]);
-    project.write("delonix.yaml", "grants: { Banner: { files: { write: [./out] } } }");
+    project.configure("grants: { Banner: { files: { write: [./out] } } }");
     project
 }
 
@@ -70,7 +70,7 @@ fn a_kind_whose_name_is_taken_is_not_added() {
     assert_eq!(project.tree("kinds"), ["banner.wasm"]);
     assert!(!project.has("delonix.lock"));
 
-    project.write("delonix.yaml", "grants: { File: { override: true } }");
+    project.configure("grants: { File: { override: true } }");
     project.run("kind add file.wasm").exits(0);
 }
 

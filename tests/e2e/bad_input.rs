@@ -62,9 +62,9 @@ fn each_mistake_has_its_code_and_its_cause() {
 #[test]
 fn a_mistake_in_the_settings_names_its_line() {
     let project = Project::with(&[file("a", "a", "1")]);
-    project.write("delonix.yaml", "stack: blog\ngrants:\n  File:\n    files: { wirte: [/tmp] }\n");
+    project.configure("stack: blog\ngrants:\n  File:\n    files: { wirte: [/tmp] }\n");
     project.run("plan").exits(1).says("delonix.yaml:4:").says("did you mean `write`");
-    project.write("delonix.yaml", "grants:\n  Fiel: {}\n");
+    project.configure("grants:\n  Fiel: {}\n");
     project.run("plan").exits(0).says("did you mean `File`");
 }
 
@@ -88,7 +88,7 @@ fn input_past_a_limit_is_refused_by_name() {
     for (limit, value) in
         [("manifests", "1KiB"), ("document", "1KiB"), ("documents", "1"), ("nesting", "1")]
     {
-        project.write("delonix.yaml", format!("limits: {{ {limit}: {value} }}"));
+        project.configure(format!("limits: {{ {limit}: {value} }}"));
         project.run("plan").exits(1).says(&format!("`limits.{limit}`"));
     }
 }

@@ -46,8 +46,7 @@ fn bash(project: &Project, words: &str) -> Vec<String> {
 /// `File/old` is only in the state, and `File/new` only in a manifest.
 fn project() -> Project {
     let volume = document("Volume", "data, namespace: team", "");
-    let project = Project::with(&[file("old", "out/old", ""), volume.clone()]);
-    project.converge("");
+    let project = Project::with(&[file("old", "out/old", ""), volume.clone()]).applied();
     project.declare(&[file("new", "out/new", ""), volume]);
     project
 }
@@ -55,7 +54,7 @@ fn project() -> Project {
 #[test]
 fn bash_completes_commands_flags_kinds_and_fields() {
     let project = Project::new().with_kind("banner");
-    project.write("delonix.yaml", "environments: { production: {} }");
+    project.configure("environments: { production: {} }");
     project.write("site.yaml", "");
     for (words, expected) in [
         ("expl", &["explain"][..]),
@@ -97,7 +96,7 @@ fn a_broken_project_gives_fewer_candidates_and_no_message() {
     let project = project();
     project.write("site.yaml", "{ not yaml");
     assert_eq!(bash(&project, "-C project forget F"), ["File/old"]);
-    project.write("delonix.yaml", "stak: blog");
+    project.configure("stak: blog");
     assert_eq!(bash(&project, "-C project forget F"), [""; 0]);
     assert_eq!(bash(&project, "-C nowhere get vol"), [""; 0]);
 }

@@ -72,7 +72,7 @@ fn every_example_fits_its_schemas() {
 #[test]
 fn the_schema_takes_what_the_host_takes_and_no_misspelt_field() {
     let project = Project::new().with_kind("banner");
-    project.write("delonix.yaml", "vars: { n: 80, all: [a], on: true }");
+    project.configure("vars: { n: 80, all: [a], on: true }");
     let banner = document("Banner", "a, lifecycle: { keep: true }", "path: a, text: b");
     let stack = document(
         "Stack",
@@ -133,8 +133,7 @@ fn the_schema_takes_what_the_host_takes_and_no_misspelt_field() {
     judges(&project, "manifest schema", &good, &bad.concat());
     judges(&project, "schema banners", &[banner], &[stack]);
 
-    project.write(
-        "delonix.yaml",
+    project.configure(
         project.read("delonix.yaml") + "\ngrants: { Banner: { files: { write: [.] } } }",
     );
     good.iter().enumerate().for_each(|(index, text)| project.write(&format!("{index}.yaml"), text));

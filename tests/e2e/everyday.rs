@@ -16,7 +16,7 @@ fn banners() -> Project {
         banner("a, labels: {tier: web}", "a"),
         banner("b, dependsOn: [Banner/a]", "b"),
     ]);
-    project.write("delonix.yaml", "grants: { Banner: { files: { write: [out] } } }");
+    project.configure("grants: { Banner: { files: { write: [out] } } }");
     project.with_kind("banner")
 }
 
@@ -81,14 +81,12 @@ fn get_picks_by_name_namespace_and_label_and_gives_documents_with_a_status() {
 
 #[test]
 fn delete_refuses_what_is_still_needed_and_takes_a_stack_whole() {
-    let project = banners();
-    project.converge("");
+    let project = banners().applied();
     project.run("delete banners").exits(1).says("--all");
     project.run("delete banner a").exits(3).says("still needed by Banner/b");
     project.json("delete banners --all").exits(0).changes(&["delete a done", "delete b done"]);
 
-    let site = Project::example("site");
-    site.converge("");
+    let site = Project::example("site").applied();
     assert_eq!(
         site.json("get stack").value()["items"][0]["status"]["members"].as_array().unwrap().len(),
         6
@@ -101,8 +99,7 @@ fn delete_refuses_what_is_still_needed_and_takes_a_stack_whole() {
 
 #[test]
 fn drift_needs_no_manifest_and_mends_nothing() {
-    let project = banners();
-    project.converge("");
+    let project = banners().applied();
     fs::remove_file(project.path("site.yaml")).unwrap();
     project.json("drift").exits(0).changes(&[]);
     project.write("out/a", "edited");

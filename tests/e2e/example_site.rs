@@ -43,7 +43,6 @@ fn a_plan_writes_nothing() {
 
 #[test]
 fn a_changed_output_reaches_its_users_in_the_same_apply() {
-    let site = Project::example("site");
-    site.converge("");
+    let site = Project::example("site").applied();
     site.converge("--var colour=red").changes(&["update style done", "update index done"]);
 }

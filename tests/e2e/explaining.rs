@@ -88,8 +88,7 @@ fn grants_show_their_origin_and_what_is_missing_and_no_credential() {
     );
     assert_eq!(of("banner"), json!(["none", {}, ["files"]]));
     assert_eq!(of("gadget"), json!(["none", {}, ["http"]]));
-    project.write(
-        "delonix.yaml",
+    project.configure(
         "endpoints: { depot: { url: 'http://127.0.0.1:1', auth: { bearer: hunter2-token } } }\n\
          grants: { Gadget: { http: [depot] }, Volume: {}, Baner: {} }",
     );
@@ -137,8 +136,7 @@ fn markdown_shows_diffs_refusals_and_errors_with_hostile_text_as_code() {
 
 #[test]
 fn drift_in_markdown_leads_from_what_was_applied_to_what_is_there() {
-    let project = Project::with(&[file("a", "out/a", "ours")]);
-    project.converge("");
+    let project = Project::with(&[file("a", "out/a", "ours")]).applied();
     project.write("out/a", "theirs");
     let run = project.run("drift -o markdown").exits(2);
     run.says("<summary>changed <code>File/a").says(r#"content: "ours" → "theirs""#);

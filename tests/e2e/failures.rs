@@ -86,8 +86,7 @@ fn another_programs_tables_and_links_are_the_same_after_apply_and_after_destroy(
 
 #[test]
 fn a_restart_that_a_failed_run_did_not_reach_is_made_by_the_next() {
-    let Some(node) = Node::new() else { return };
-    node.serve_busybox();
+    let Some(node) = Node::with_busybox() else { return };
     let site = |text: &str, between: &str| {
         let spec = "command: [sleep, '7001'], reloadOn: ['${ref.File/conf.digest}']";
         [
@@ -100,8 +99,7 @@ fn a_restart_that_a_failed_run_did_not_reach_is_made_by_the_next() {
             ),
         ]
     };
-    let project = node.project(&site("one", "")).with_kind("rogue");
-    project.converge("");
+    let project = node.project(&site("one", "")).with_kind("rogue").applied();
     let pid = || node.container("sleep 7001").unwrap().pid;
     let first = pid();
 
@@ -110,8 +108,7 @@ fn a_restart_that_a_failed_run_did_not_reach_is_made_by_the_next() {
     project.json("apply").exits(1).changes(&failed);
     assert_eq!(pid(), first);
 
-    project.declare(&site("two", ""));
-    let next = project.converge("");
+    let next = project.converge_to(&site("two", ""));
     assert_eq!([&next.change("conf")["action"], &next.change("app")["action"]], ["noop", "update"]);
     assert_ne!(pid(), first);
 }

@@ -20,8 +20,7 @@ fn thawed(folder: &str) -> Project {
 
 #[test]
 fn a_component_of_the_first_release_runs_and_reaches_every_capability() {
-    let Some(node) = Node::new() else { return };
-    node.serve_busybox();
+    let Some(node) = Node::with_busybox() else { return };
     let (before, project) = (node.snapshot(), node.adopt(thawed("1/component")));
     project.converge("").says("all has seen url").changes(&["create all done", "create url done"]);
     assert_eq!([project.read("out/text"), project.read("url")], ["hello", "http://127.0.0.1:5000"]);

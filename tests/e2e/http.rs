@@ -22,10 +22,7 @@ fn project(kind: &str, url: &str, more: &str) -> Project {
 
 fn configure(project: &Project, kind: &str, url: &str, more: &str) {
     let endpoints = format!("endpoints:\n  desk: {{ url: '{url}/v1', {more} }}\n");
-    project.write(
-        "delonix.yaml",
-        format!("{endpoints}grants:\n  {kind}: {{ http: {{ api: desk }} }}\n"),
-    );
+    project.configure(format!("{endpoints}grants:\n  {kind}: {{ http: {{ api: desk }} }}\n"));
 }
 
 fn declare_calls(project: &Project, requests: &[&str], more: &str) {

@@ -1,6 +1,5 @@
 //! The spellings that scripts rely on, and what the commands that list things print.
 
-use rusqlite::Connection;
 use serde_json::json;
 
 use crate::support::node::Node;
@@ -66,8 +65,7 @@ fn what_get_prints_as_yaml_loads_again_and_changes_nothing() {
 #[test]
 fn what_get_hides_is_never_applied_in_place_of_the_secret() {
     let secret = document("Secret", "s", "stringData: { key: Marked }");
-    let project = Project::with(&[secret, file("a", "a", "${secret.s.key}")]);
-    project.converge("");
+    let project = Project::with(&[secret, file("a", "a", "${secret.s.key}")]).applied();
     for kind in ["files", "secrets"] {
         let printed = project.run(&format!("get {kind} -o yaml")).exits(0).never_says("Marked");
         project.write("again/all.yaml", printed.stdout);
@@ -94,8 +92,7 @@ fn what_is_only_forgotten_is_not_counted_as_deleted() {
 fn ls_lists_all_although_one_clashes_with_the_machine() {
     let Some(node) = Node::new() else { return };
     let network = |name, subnet| document("Network", name, &format!("subnet: {subnet}"));
-    let project = node.project(&[network("a", "10.8.0.0/24")]);
-    project.converge("");
+    let project = node.project(&[network("a", "10.8.0.0/24")]).applied();
     node.sh("ip link add theirs up type bridge; ip address add 10.7.0.1/16 dev theirs").exits(0);
     project.declare(&[network("a", "10.8.0.0/24"), network("b", "10.7.3.0/24")]);
     project.run("apply").exits(3);
@@ -113,7 +110,7 @@ fn the_latest_200_runs_are_kept_whatever_their_numbers() {
         INSERT INTO entries SELECT stack, space, printf('%020d', n), json_set(value, '$.serial', n)
         FROM entries, serials WHERE space = '/runs';
         UPDATE entries SET value = '397' WHERE key = 'serial'";
-    Connection::open(project.path(".delonix/state.db")).unwrap().execute_batch(more).unwrap();
+    project.state().execute_batch(more).unwrap();
     for (first, last) in [(1, 398), (3, 399)] {
         project.run("apply").exits(0);
         let listed = project.json("history").value();

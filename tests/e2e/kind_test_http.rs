@@ -29,7 +29,7 @@ fn against(desk: &Desk) -> String {
 fn by_default_the_laws_run_on_the_built_in_server_and_nothing_leaves() {
     let (project, desk) = (holding("ticket"), Desk::start());
     let endpoints = format!("endpoints: {{ api: {{ url: '{}/v1' }} }}\n", desk.server.url);
-    project.write("delonix.yaml", endpoints + "grants: { Ticket: { http: [api] } }");
+    project.configure(endpoints + "grants: { Ticket: { http: [api] } }");
     let run = project.json(TEST).exits(0);
     assert_eq!(laws(&run, "passed"), ALL_BUT_THE_UPGRADE, "{}", run.stdout);
     assert!(desk.server.lines().is_empty());
@@ -51,10 +51,7 @@ fn a_resource_made_twice_breaks_law_7_on_either_server() {
 fn the_laws_that_need_a_server_are_skipped_where_the_built_in_one_does_not_fit() {
     let project = holding("ticket");
     // As an API that could not take this POST would.
-    project.write(
-        "delonix.yaml",
-        "endpoints: { api: { url: 'http://127.0.0.1:1', readPosts: [/tickets] } }",
-    );
+    project.configure("endpoints: { api: { url: 'http://127.0.0.1:1', readPosts: [/tickets] } }");
     let run = project.json(TEST).exits(1).says("does not fit the built-in server");
     assert_eq!(laws(&run, "passed"), [1, 2]);
     assert_eq!(laws(&run, "skipped"), Vec::from_iter(3..=10));
@@ -63,8 +60,7 @@ fn the_laws_that_need_a_server_are_skipped_where_the_built_in_one_does_not_fit()
 #[test]
 fn a_real_server_is_left_clean_and_its_recording_replays_with_no_secret_in_it() {
     let (project, desk) = (holding("ticket").with_variable("TOKEN", "desk-t0ken"), Desk::start());
-    project.write(
-        "delonix.yaml",
+    project.configure(
         "endpoints: { api: { url: 'http://127.0.0.1:1', auth: { bearer: { env: TOKEN } } } }",
     );
     let live = project.json(&format!("{} --record tapes", against(&desk))).exits(0);
@@ -79,7 +75,7 @@ fn a_real_server_is_left_clean_and_its_recording_replays_with_no_secret_in_it() 
     assert!(tapes.contains("A leak"));
     assert!(!tapes.contains("desk-t0ken") && !tapes.contains(posted["pin"].as_str().unwrap()));
 
-    project.write("delonix.yaml", "");
+    project.configure("");
     assert_eq!(
         project.json(&format!("{TEST} --replay tapes")).exits(0).value()["laws"],
         live.value()["laws"]

@@ -24,7 +24,7 @@ fn core(kind: &str, name: &str, rest: &str) -> String {
 
 fn connect(project: &Project, kubeconfig: &str) {
     let endpoints = format!("endpoints:\n  kubernetes:\n    kubeconfig: {kubeconfig}\n");
-    project.write("delonix.yaml", format!("stack: shop\n{endpoints}"));
+    project.configure(format!("stack: shop\n{endpoints}"));
 }
 
 fn administering(cluster: &Cluster, documents: &[String]) -> Project {

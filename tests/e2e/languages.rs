@@ -95,7 +95,7 @@ fn a_new_kind_works(language: &str) {
     project.run("kind build").exits(0);
     passes_its_tests(&project, "login-banner.wasm", 3);
     project.run("kind add login-banner.wasm").exits(0);
-    project.write("delonix.yaml", "grants: { LoginBanner: { files: { write: [out] } } }");
+    project.configure("grants: { LoginBanner: { files: { write: [out] } } }");
     let banners = "loginBanners: [{name: motd, spec: {path: out/motd, text: héllo}}]";
     project.declare(&[document("Stack", "default", banners)]);
     project.converge("").changes(&["create hello done", "create motd done"]);

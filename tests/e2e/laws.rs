@@ -189,7 +189,7 @@ fn in_a_cluster(kind: &str) {
 fn keeps_the_laws_in(cluster: &Cluster, kind: &str) {
     let project = Project::new();
     let endpoint = format!("kubernetes: {{ kubeconfig: {} }}", cluster.kubeconfig().display());
-    project.write("delonix.yaml", format!("endpoints: {{ {endpoint} }}"));
+    project.configure(format!("endpoints: {{ {endpoint} }}"));
     keeps_the_laws(&project, kind, &format!("--endpoint kubernetes={}", cluster.url()));
 }
 

@@ -24,7 +24,7 @@ fn capped() -> Project {
 
 /// With `limits` and the rest of the settings, each the inside of a flow map.
 fn configure(project: &Project, limits: &str, more: &str) {
-    project.write("delonix.yaml", format!("{{ limits: {{ {limits} }}, {more} }}"));
+    project.configure(format!("{{ limits: {{ {limits} }}, {more} }}"));
 }
 
 const ONION_GRANT: &str = "grants: { Onion: { lowersTo: [Onion, File] } }";

@@ -13,7 +13,7 @@ fn a_mistake_in_a_block_is_placed_on_its_own_line() {
         let project = Project::with(&[format!(
             "{HEAD}  content: |\n    one $${{var.a}}\n\n    two {culprit}\n    three\n"
         )]);
-        project.write("delonix.yaml", "vars: { list: [1] }");
+        project.configure("vars: { list: [1] }");
         let run = project.run("validate").exits(1).says("site.yaml:9:9");
         run.says(&format!("two {culprit}")).says(&format!(" {}\n", "^".repeat(culprit.len())));
     }
@@ -55,7 +55,7 @@ fn an_error_hides_secrets_and_nothing_else() {
         run.never_says("Marked").never_says("'123'");
     }
     let project = Project::new();
-    project.write("delonix.yaml", "vars: { token: Marked-value }\ngrants:\n  File: { files: 7 }\n");
+    project.configure("vars: { token: Marked-value }\ngrants:\n  File: { files: 7 }\n");
     project.run("validate").exits(1).says("File: { files: 7 }");
 }
 

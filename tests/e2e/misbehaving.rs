@@ -7,10 +7,8 @@ use crate::support::{Project, Run, document, file};
 fn project(grant: &str) -> Project {
     let project = Project::new().with_kind("rogue");
     let limits = "limits: { compute: 1s, memory: 32MiB }";
-    project.write(
-        "delonix.yaml",
-        format!("{limits}\ngrants: {{ Rogue: {{ files: {{ write: [{grant}] }} }} }}"),
-    );
+    project
+        .configure(format!("{limits}\ngrants: {{ Rogue: {{ files: {{ write: [{grant}] }} }} }}"));
     project
 }
 
@@ -128,8 +126,7 @@ fn no_answer_is_trusted() {
 fn what_cannot_be_read_is_unknown_and_stays_in_the_state_with_its_dependents_left_alone() {
     let project = project("out");
     let child = |text| file("child, dependsOn: [Rogue/flaky]", "child", text);
-    project.declare(&[document("Rogue", "flaky", "value: x"), child("1")]);
-    project.converge("");
+    project.converge_to(&[document("Rogue", "flaky", "value: x"), child("1")]);
     project.declare(&[document("Rogue", "flaky", "value: x, do: fail, in: actual"), child("2")]);
     project.run("plan --detailed-exitcode").exits(1).says("forget Rogue/flaky");
     project.json("apply").exits(1).changes(&["unknown flaky", "update child skipped"]);

@@ -19,10 +19,14 @@ fn with_data(volume: &str, secret: &str) -> Vec<String> {
 }
 
 fn in_use() -> Project {
-    let project = Project::with(&with_data("db", "key"));
-    project.converge("");
+    let project = Project::with(&with_data("db", "key")).applied();
     project.write(ROWS, "rows");
     project
+}
+
+/// To `../copy`, with its state.
+fn copy(project: &Project) {
+    Run::of(Command::new("cp").args(["-a", "project", "copy"]).current_dir(&project.root)).exits(0);
 }
 
 #[test]
@@ -77,7 +81,7 @@ fn moved_from_renames_a_volume_and_a_secret_with_their_contents() {
 #[test]
 fn the_command_that_a_refusal_offers_goes_to_the_same_stack() {
     let project = in_use();
-    project.write("delonix.yaml", "environments: { staging: {} }");
+    project.configure("environments: { staging: {} }");
     project.run("apply --env staging --target Secret/key").exits(0);
     project.declare(&[file("other", "other", "1")]);
     let refusal = project.run("apply --prune --env staging").exits(3).output();
@@ -95,8 +99,7 @@ fn a_generated_value_goes_only_when_its_secret_is_named() {
             file("a", "a", "${secret.s.kept}"),
         ]
     };
-    let project = Project::with(&secret("s", "kept: {}, pw: {}"));
-    project.converge("");
+    let project = Project::with(&secret("s", "kept: {}, pw: {}")).applied();
     let kept = project.read("a");
     project.declare(&secret("s, lifecycle: { protect: true }", "kept: {}, password: {}"));
     project.run("apply --replace Secret/s").exits(3).says("is protected");
@@ -117,8 +120,7 @@ fn an_adoption_says_what_it_overwrites() {
 
 #[test]
 fn a_change_of_protection_is_in_the_plan() {
-    let project = Project::with(&[file("a, lifecycle: { protect: true }", "a", "1")]);
-    project.converge("");
+    let project = Project::with(&[file("a, lifecycle: { protect: true }", "a", "1")]).applied();
     project.declare(&[file("a", "a", "1")]);
     project
         .run("plan --detailed-exitcode")
@@ -130,7 +132,7 @@ fn a_change_of_protection_is_in_the_plan() {
 #[test]
 fn a_copy_of_a_project_leaves_the_originals_data_and_a_moved_one_keeps_it() {
     let project = in_use();
-    Run::of(Command::new("cp").args(["-a", "project", "copy"]).current_dir(&project.root)).exits(0);
+    copy(&project);
     project.run("-C ../copy destroy --yes").exits(3).says("belongs to the stack in");
     project.run("-C ../copy apply").exits(0);
     project.run("-C ../copy delete Volume db").exits(3);
@@ -172,14 +174,11 @@ fn a_copy_leaves_the_data_of_a_share_outside_the_project() {
     let nas = |project: &Project| project.root.join("nas").display().to_string();
     let project = Project::new();
     fs::create_dir(nas(&project)).unwrap();
-    project.write(
-        "delonix.yaml",
-        format!("grants: {{ Volume: {{ files: {{ write: [{}] }} }} }}", nas(&project)),
-    );
+    project
+        .configure(format!("grants: {{ Volume: {{ files: {{ write: [{}] }} }} }}", nas(&project)));
     let parent = document("Volume", "nas", &format!("path: {}/v", nas(&project)));
-    project.declare(&[parent, document("Volume", "s", "share: { from: nas }")]);
-    project.converge("");
-    Run::of(Command::new("cp").args(["-a", "project", "copy"]).current_dir(&project.root)).exits(0);
+    project.converge_to(&[parent, document("Volume", "s", "share: { from: nas }")]);
+    copy(&project);
     project.run("-C ../copy destroy --yes").exits(3).says("belongs to the stack in");
     project.run("destroy --yes").exits(0);
 }
@@ -196,8 +195,7 @@ fn a_data_directory_that_has_moved_behind_a_link_is_rehomed() {
 
 #[test]
 fn an_orphan_whose_path_now_leads_to_a_declared_file_is_only_forgotten() {
-    let project = Project::with(&[file("a", "old/f", "x")]);
-    project.converge("");
+    let project = Project::with(&[file("a", "old/f", "x")]).applied();
     fs::rename(project.path("old"), project.path("new")).unwrap();
     symlink("new", project.path("old")).unwrap();
     project.declare(&[file("b", "new/f", "x")]);
@@ -209,10 +207,8 @@ fn an_orphan_whose_path_now_leads_to_a_declared_file_is_only_forgotten() {
 fn a_list_of_data_that_is_named_by_index_may_grow_and_may_not_shift() {
     let list =
         |entries: &str| [document("Volume", &format!("'v-${{each.key}}', forEach: {entries}"), "")];
-    let project = Project::with(&list("[ann]"));
-    project.converge("");
-    project.declare(&list("[ann, bob]"));
-    project.converge("");
+    let project = Project::with(&list("[ann]")).applied();
+    project.converge_to(&list("[ann, bob]"));
     for shifted in ["[bob]", "[zed, ann, bob]", "[bob, ann]"] {
         project.declare(&list(shifted));
         project.run("apply").exits(3).says("the list has shifted");
@@ -237,13 +233,12 @@ fn a_rename_with_no_moved_from_is_pointed_out_and_stops_a_watch_that_prunes() {
 fn an_edit_that_would_rename_the_stack_is_refused() {
     let stack =
         |name| document("Stack", name, &format!("volumes: [{{ name: {name}, spec: {{}} }}]"));
-    let project = Project::with(&[stack("shop")]);
-    project.converge("");
+    let project = Project::with(&[stack("shop")]).applied();
     for edited in [vec![stack("store")], vec![stack("shop"), stack("blog")]] {
         project.declare(&edited);
         project.run("apply").exits(3).says("set `stack: shop`");
     }
-    project.write("delonix.yaml", "stack: shop");
+    project.configure("stack: shop");
     project.converge("").changes(&["create blog done"]);
 }
 
@@ -252,7 +247,7 @@ fn the_last_releases_note_of_whose_data_it_is_still_counts() {
     let project = in_use();
     let state = project.path(".delonix/state.db");
     project.write("../data/default/.state", state.to_str().unwrap());
-    Run::of(Command::new("cp").args(["-a", "project", "copy"]).current_dir(&project.root)).exits(0);
+    copy(&project);
     project.run("-C ../copy destroy --yes").exits(3).says("belongs to the stack in");
     project.run("destroy --yes").exits(0);
 }

@@ -81,10 +81,8 @@ impl Fleet {
             .read("delonix.yaml")
             .replace("vars:\n", "vars:\n  title: Ours\n  colour: teal\n")
             .replace("[gitea] }", "[gitea], secrets: [db] }");
-        project.write(
-            "delonix.yaml",
-            config + "  Banner: { files: { write: [out] }, namespaces: [trusted] }\n",
-        );
+        project
+            .configure(config + "  Banner: { files: { write: [out] }, namespaces: [trusted] }\n");
         project.write("out/.keep", "");
         let undotted = project
             .read("kinds/gitea-team.yaml")

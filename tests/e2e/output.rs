@@ -11,7 +11,7 @@ use crate::support::{Project, Run, document, file};
 fn with_every_action() -> Project {
     let project = Project::with(&[file("taken", "taken", "1")]);
     project.converge("--stack other");
-    project.declare(&[
+    project.converge_to(&[
         file("same", "same", "1"),
         file("edited", "edited", "one\ntwo\nthree\n"),
         file("old-name", "renamed", "1"),
@@ -19,7 +19,6 @@ fn with_every_action() -> Project {
         file("dropped", "dropped", "1"),
         file("blocked", "blocked", "1"),
     ]);
-    project.converge("");
     project.write("found", "theirs");
     fs::remove_file(project.path("blocked")).unwrap();
     fs::create_dir(project.path("blocked")).unwrap();

@@ -26,11 +26,9 @@ fn another_stacks_resource_is_a_conflict_that_no_flag_lifts() {
 
 #[test]
 fn prune_takes_only_what_the_state_says_is_ours() {
-    let project = Project::with(&[file("a", "out/a", "1"), file("b", "out/b", "1")]);
-    project.converge("");
+    let project = Project::with(&[file("a", "out/a", "1"), file("b", "out/b", "1")]).applied();
     project.write("out/look-alike", "1");
-    project.declare(&[file("a", "out/a", "1")]);
-    project.converge("").changes(&["orphan b"]);
+    project.converge_to(&[file("a", "out/a", "1")]).changes(&["orphan b"]);
     project.converge("--prune").changes(&["delete b done"]);
     assert_eq!(project.tree("out"), ["a", "look-alike"]);
 }
@@ -59,16 +57,14 @@ fn two_documents_cannot_claim_one_path_however_it_is_spelt() {
     std::os::unix::fs::symlink("out", project.path("link")).unwrap();
     project.run("apply").exits(1).says("both claim file:out/a");
 
-    project.declare(&[file("a", "out/a", "1")]);
-    project.converge("");
+    project.converge_to(&[file("a", "out/a", "1")]);
     project.write("more/b.yaml", file("b", "out/a", "2"));
     project.run("apply -f more").exits(1).says("site.yaml, which was not read");
 }
 
 #[test]
 fn a_forgotten_resource_is_left_as_it_is() {
-    let project = Project::with(&[file("a", "a", "1")]);
-    project.converge("");
+    let project = Project::with(&[file("a", "a", "1")]).applied();
     project.run("forget File/b").exits(1).says("did you mean `File/a`");
     project.run("forget File/a").exits(0);
     project.json("destroy --yes").exits(0).changes(&[]);
@@ -102,8 +98,7 @@ fn import_ties_a_document_to_what_exists_and_changes_only_the_state() {
 
 #[test]
 fn an_apply_of_no_documents_is_never_silent() {
-    let project = Project::with(&[file("a", "a", "x")]);
-    project.converge("");
+    let project = Project::with(&[file("a", "a", "x")]).applied();
     project.run("apply -f -").exits(1).says("the standard input has no documents");
     project.run("plan --out plan.json").exits(0);
     project.run("apply -f plan.json").exits(0).says("no documents").says("--plan");

@@ -30,8 +30,7 @@ fn progress_results_and_tables_are_translated() {
 
 #[test]
 fn json_is_the_same_in_every_language() {
-    let project = Project::with(&[file("a", "a", "1"), file("b", "b", "1")]);
-    project.converge("");
+    let project = Project::with(&[file("a", "a", "1"), file("b", "b", "1")]).applied();
     project.declare(&[file("a", "moved", "1"), file("c", "c", "${ref.File/a.digest}")]);
     for command in ["plan", "apply", "ls", "get files", "api-resources", "explain DX-1203"] {
         let [en, pt] =
@@ -52,7 +51,7 @@ fn an_error_keeps_its_message_and_gains_its_meaning() {
 #[test]
 fn a_code_is_explained_however_it_is_written() {
     let project = Project::new();
-    project.write("delonix.yaml", "a broken project: [");
+    project.configure("a broken project: [");
     for code in ["DX-1203", "dx-1203", "Dx1203", "1203"] {
         project
             .run(&format!("explain {code}"))

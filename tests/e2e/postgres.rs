@@ -18,7 +18,7 @@ const TRACE: &str = "Marked";
 /// A checkout of the stack `shop`, in a directory of its own.
 fn checkout(url: &str, documents: &[String]) -> Project {
     let project = Project::with(documents);
-    project.write("delonix.yaml", format!("stack: shop\nstate: {url}\n"));
+    project.configure(format!("stack: shop\nstate: {url}\n"));
     project
 }
 
@@ -72,8 +72,7 @@ fn of_two_applies_one_runs_and_a_cut_connection_stops_it() {
     server.sql("SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory'");
     running.end().exits(1).says("lost the lock on the stack `shop`").never_says(TRACE);
     assert!(!first.has("b") && !second.has("a"));
-    second.declare(&with_slow_change("log"));
-    second.converge("");
+    second.converge_to(&with_slow_change("log"));
     assert!(second.has("b") && !second.has(".delonix"));
 }
 
@@ -157,7 +156,7 @@ fn a_plan_only_reads_a_newer_format_is_refused_and_the_password_never_shows() {
         format!("state: [{url}]"),
         format!("state: {url}: ["),
     ] {
-        project.write("delonix.yaml", config);
+        project.configure(config);
         project.run("plan").exits(1).says("delonix.yaml").never_says(TRACE);
     }
 }
@@ -165,8 +164,7 @@ fn a_plan_only_reads_a_newer_format_is_refused_and_the_password_never_shows() {
 #[test]
 fn a_commit_waits_for_the_disk_whatever_the_server_is_set_to_now_or_later() {
     let server = Postgres::start();
-    let project = checkout(&server.url(), &[file("a", "a", "0")]);
-    project.converge("");
+    let project = checkout(&server.url(), &[file("a", "a", "0")]).applied();
     // A reload changes every setting but those that a session has made its own.
     server.sql(
         "CREATE TABLE public.seen (setting text, source text);
@@ -178,8 +176,7 @@ fn a_commit_waits_for_the_disk_whatever_the_server_is_set_to_now_or_later() {
     );
     for (given, used) in [("off", "on"), ("on", "on"), ("remote_apply", "remote_apply")] {
         server.sql(&format!("TRUNCATE seen; ALTER ROLE keeper SET synchronous_commit = {given}"));
-        project.declare(&[file("a", "a", &format!("under {given}"))]);
-        project.converge("");
+        project.converge_to(&[file("a", "a", &format!("under {given}"))]);
         assert_eq!(server.sql("SELECT DISTINCT * FROM seen"), format!("{used}|session"));
     }
 }
@@ -280,9 +277,9 @@ fn a_stack_is_copied_there_and_back_with_its_secret_and_history() {
     assert!(fs::read(project.path(original)).unwrap() == before);
     copy(original, &url).exits(3).says("has the stack `default` already");
     let config = format!("stack: default\nstate: {url}\n");
-    project.write("delonix.yaml", &config);
+    project.configure(&config);
     project.run("plan").exits(3).says("set `stateKey`");
-    project.write("delonix.yaml", config + "stateKey: { file: .delonix/state.key }\n");
+    project.configure(config + "stateKey: { file: .delonix/state.key }\n");
     project.run("plan --detailed-exitcode").exits(0);
     assert_eq!(project.json("history").value(), history);
     let stored = "SELECT encode(record, 'escape') FROM delonix.resources
@@ -291,7 +288,7 @@ fn a_stack_is_copied_there_and_back_with_its_secret_and_history() {
 
     copy(&url, original).exits(3);
     copy(&url, "back.db").exits(0);
-    project.write("delonix.yaml", "stack: default\nstate: back.db\n");
+    project.configure("stack: default\nstate: back.db\n");
     project.run("plan --detailed-exitcode").exits(0);
     fs::remove_file(project.path("config")).unwrap();
     project.converge("");
@@ -304,7 +301,7 @@ fn a_stack_is_copied_there_and_back_with_its_secret_and_history() {
         .says("File/config has an id that the stack `default`");
     let twin = checkout(&url, &with_secret()[..1]);
     twin.run("apply").exits(1).says("set `stateKey`");
-    twin.write("delonix.yaml", format!("stack: shop\nstate: {url}\nstateKey: another key\n"));
+    twin.configure(format!("stack: shop\nstate: {url}\nstateKey: another key\n"));
     twin.converge("");
 }
 

@@ -22,8 +22,7 @@ fn state(project: &Project) -> String {
 
 #[test]
 fn a_rewritten_file_keeps_its_acl_and_attributes_and_one_with_other_names_is_refused() {
-    let project = Project::with(&[file("a", "a", "one")]);
-    project.converge("");
+    let project = Project::with(&[file("a", "a", "one")]).applied();
     // The owner and user 1234 may read and write; the group and others may not.
     let entries = [(1u16, 6u16, !0u32), (2, 6, 1234), (4, 0, !0), (16, 6, !0), (32, 0, !0)];
     let entry = |(tag, rights, id): (u16, u16, u32)| {
@@ -34,8 +33,7 @@ fn a_rewritten_file_keeps_its_acl_and_attributes_and_one_with_other_names_is_ref
     for (name, value) in &attributes {
         setxattr(project.path("a"), *name, value, XattrFlags::empty()).unwrap();
     }
-    project.declare(&[file("a", "a", "two")]);
-    project.converge("");
+    project.converge_to(&[file("a", "a", "two")]);
     for (name, value) in &attributes {
         let mut found = [0; 64];
         let length = getxattr(project.path("a"), *name, &mut found).unwrap();
@@ -67,18 +65,15 @@ fn the_umask_counts_unless_a_mode_is_given() {
     let given = document("File", "b", "path: b, mode: '0644'");
     let project =
         Project::with(&[file("a", "out/a", "1"), given, document("Directory", "d", "path: d")]);
-    let project = project.through(&["sh", "-c", "umask 027; exec \"$@\"", "sh"]);
-    project.converge("");
+    let project = project.through(&["sh", "-c", "umask 027; exec \"$@\"", "sh"]).applied();
     assert_eq!(["out", "out/a", "b", "d"].map(|it| project.mode(it)), [0o750, 0o640, 0o644, 0o750]);
 }
 
 #[test]
 fn a_mode_that_is_taken_out_stays() {
     let site = |mode: &str| [document("File", "a", &format!("path: a, content: x, {mode}"))];
-    let project = Project::with(&site("mode: '0600'"));
-    project.converge("");
-    project.declare(&site(""));
-    project.converge("").changes(&[]);
+    let project = Project::with(&site("mode: '0600'")).applied();
+    project.converge_to(&site("")).changes(&[]);
     assert_eq!(project.mode("a"), 0o600);
 }
 
@@ -113,7 +108,7 @@ fn a_secret_that_no_reference_brought_is_still_one() {
 #[test]
 fn a_saved_plan_of_a_new_stack_notices_another_secret() {
     let project = Project::with(&[file("a", "a", "${var.pin}")]);
-    project.write("delonix.yaml", "vars: { pin: { sensitive: true } }");
+    project.configure("vars: { pin: { sensitive: true } }");
     project.run("plan --out ../plan.json --var pin=reviewed").exits(0);
     project.run("apply --plan ../plan.json --var pin=another").exits(3).says("stale");
     project.run("apply --plan ../plan.json --var pin=reviewed").exits(0);
@@ -127,7 +122,7 @@ fn text_from_a_private_template_variable_or_directory_stays_private() {
         document("File", "c", "path: c, source: closed/key"),
         file("d", "d", "open"),
     ]);
-    project.write("delonix.yaml", "vars: { key: { file: key } }");
+    project.configure("vars: { key: { file: key } }");
     ["template", "key"].iter().for_each(|path| write_private(&project, path, "text"));
     project.write("closed/key", "text");
     fs::set_permissions(project.path("closed"), Permissions::from_mode(0o700)).unwrap();

@@ -7,7 +7,7 @@ fn a_substituted_value_is_never_expanded_again_not_even_inside_a_stack() {
         "files: [{{name: a.b, spec: {{path: a}}}}, {{name: c, spec: {{path: c, content: {text:?}}}}}]"
     );
     let project = Project::with(&[document("Stack", "s", &files)]);
-    project.write("delonix.yaml", "vars: { tricky: '${ref.File/x.path}', version: 1.10 }");
+    project.configure("vars: { tricky: '${ref.File/x.path}', version: 1.10 }");
     project.converge("");
     let a = project.path("a");
     assert_eq!(
@@ -41,8 +41,7 @@ fn planning_again_may_not_become_more_destructive_than_what_was_allowed() {
             file("named", "out/${ref.File/copy.digest}", "x"),
         ]
     };
-    let project = Project::with(&site("one"));
-    project.converge("");
+    let project = Project::with(&site("one")).applied();
     let before = project.tree("out");
     project.declare(&site("two"));
     project.json("apply").exits(1).says("DX-6203").changes(&[
@@ -59,7 +58,7 @@ fn planning_again_may_not_become_more_destructive_than_what_was_allowed() {
 fn a_sensitive_variable_is_not_shown_before_or_after_it_is_used() {
     let project = Project::with(&[file("a", "a", "password=${var.password}")])
         .with_variable("PASSWORD", "hunter2-marked");
-    project.write("delonix.yaml", "vars: { password: { env: PASSWORD, sensitive: true } }");
+    project.configure("vars: { password: { env: PASSWORD, sensitive: true } }");
     project.run("apply").exits(0).says("(sensitive)").never_says("hunter2");
     assert_eq!(project.read("a"), "password=hunter2-marked");
     project.declare(&[file("a", "a", "none")]);

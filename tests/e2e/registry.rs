@@ -167,7 +167,7 @@ fn a_kind_is_added_and_restored_from_a_url_and_no_download_passes_the_limit() {
         .exits(1)
         .says("credential")
         .never_says("hush");
-    project.write("delonix.yaml", "limits: { component: 10KiB }");
+    project.configure("limits: { component: 10KiB }");
     for source in [url, reference] {
         project
             .run(&format!("kind inspect {source}"))

@@ -8,8 +8,7 @@ fn for_each_makes_one_document_for_each_entry_that_when_lets_through() {
         "'site-${each.key}', forEach: '${var.sites}', when: 'not (${each.value.off} == true)'";
     let project = Project::with(&[file(metadata, "out/${each.key}", "${template[\"vhost.txt\"]}")]);
     project.write("vhost.txt", "listen ${each.value.port} $${each.key} ${HOME}\n");
-    project
-        .write("delonix.yaml", "vars: { sites: { a: { port: 80 }, b: { port: 81, off: true } } }");
+    project.configure("vars: { sites: { a: { port: 80 }, b: { port: 81, off: true } } }");
     project.converge("").changes(&["create site-a done"]);
     assert_eq!(project.read("out/a"), "listen 80 ${each.key} ${HOME}\n");
 
@@ -34,7 +33,7 @@ fn they_work_on_a_list_inside_a_stack() {
 fn a_template_lies_in_the_project_and_is_not_the_hosts() {
     let project = Project::new();
     project.write("../outside", "x");
-    project.write("delonix.yaml", "{}");
+    project.configure("{}");
     std::os::unix::fs::symlink("../outside", project.path("link")).unwrap();
     for (name, cause) in [
         ("../outside", "not inside"),
@@ -51,10 +50,7 @@ fn a_template_lies_in_the_project_and_is_not_the_hosts() {
 fn an_environment_lies_over_the_rest_with_a_stack_of_its_own() {
     let project = Project::with(&[file("a", "out/${var.name}", "${var.shared}")]);
     let environments = "environments: { production: { vars: { name: live } } }";
-    project.write(
-        "delonix.yaml",
-        format!("stack: blog\nvars: {{ name: test, shared: x }}\n{environments}"),
-    );
+    project.configure(format!("stack: blog\nvars: {{ name: test, shared: x }}\n{environments}"));
     project.converge("");
     assert_eq!(project.converge("--env production").value()["stack"], "blog-production");
     project.run("destroy --yes --env prodution").exits(1).says("did you mean `production`");

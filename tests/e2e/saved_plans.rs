@@ -1,8 +1,7 @@
 use crate::support::{Project, document, file, guests};
 
 fn saved() -> Project {
-    let project = Project::with(&[file("a", "a", "old"), file("gone", "gone", "")]);
-    project.converge("");
+    let project = Project::with(&[file("a", "a", "old"), file("gone", "gone", "")]).applied();
     project.declare(&[file("a", "a", "${var.text}")]);
     project.run("plan --prune --var text=new --out plan.json").exits(0);
     project
@@ -31,15 +30,14 @@ fn it_is_stale_once_the_resource_the_manifest_the_state_or_a_kind_has_changed() 
     stale("the Kind File has changed", &|project| {
         // An empty custom section makes another file of the same Kind.
         project.write("kinds/file.wasm", [guests::stock("file"), &[0, 2, 1, b'x']].concat());
-        project
-            .write("delonix.yaml", "grants: { File: { override: true, files: { write: [.] } } }");
+        project.configure("grants: { File: { override: true, files: { write: [.] } } }");
     });
 }
 
 #[test]
 fn it_holds_no_secret_and_still_notices_a_changed_one() {
     let project = Project::with(&[document("Secret", "s", "stringData: { key: '${var.pin}' }")]);
-    project.write("delonix.yaml", "vars: { pin: { sensitive: true } }");
+    project.configure("vars: { pin: { sensitive: true } }");
     project.converge("--var pin=marked-1");
     project.run("plan --var pin=marked-2 --out plan.json").exits(0);
     assert!(!project.read("plan.json").contains("marked"));
@@ -77,7 +75,7 @@ fn saving_writes_over_no_other_file() {
 #[test]
 fn a_sensitive_variable_must_be_given_again_and_never_falls_back_to_its_default() {
     let project = Project::with(&[file("a", "a", "${var.pin}")]);
-    project.write("delonix.yaml", "vars: { pin: { value: the-default, sensitive: true } }");
+    project.configure("vars: { pin: { value: the-default, sensitive: true } }");
     project.run("plan --var pin=the-real-one --out plan.json").exits(0);
     project.run("apply --plan plan.json").exits(3).says("--var pin=");
     project.run("apply --plan plan.json --var pin=the-real-one").exits(0);

@@ -13,10 +13,7 @@ fn secret(spec: &str) -> String {
 
 fn with_password() -> Project {
     let project = Project::with(&[secret("fromEnvFile: ../app.env"), user()]);
-    project.write(
-        "delonix.yaml",
-        "grants: { Secret: { files: { read: [..] }, secrets: { write: [db] } } }",
-    );
+    project.configure("grants: { Secret: { files: { read: [..] }, secrets: { write: [db] } } }");
     project.write("../app.env", format!("password='{MARK}'\n"));
     project
 }
@@ -59,12 +56,10 @@ fn a_changed_value_reaches_its_users_in_the_same_apply() {
 fn a_generated_value_is_made_once_and_again_only_for_a_new_recipe() {
     let declare =
         |more| [secret(&format!("generate: {{ password: {{ charset: hex{more} }}")), user()];
-    let project = Project::with(&declare(" }"));
-    project.converge("");
+    let project = Project::with(&declare(" }")).applied();
     let first = project.read("out/config");
     assert!(first.len() == 9 + 32 && first[9..].chars().all(|c| c.is_ascii_hexdigit()), "{first}");
-    project.declare(&declare(" }, other: {}"));
-    project.converge("").never_says(&first[9..]);
+    project.converge_to(&declare(" }, other: {}")).never_says(&first[9..]);
     assert_eq!(project.read("out/config"), first);
     project.declare(&declare(", length: 8 }"));
     project.converge("--replace Secret/db");
@@ -75,7 +70,7 @@ fn a_generated_value_is_made_once_and_again_only_for_a_new_recipe() {
 fn a_marked_secret_is_in_no_output_and_no_state_through_success_and_failure() {
     let project = with_password().with_kind("rogue");
     let grants = "Secret: { files: { read: [..] }, secrets: { write: [db] } }, Rogue: { secrets: [db], files: { read: [out] } }";
-    project.write("delonix.yaml", format!("grants: {{ {grants} }}"));
+    project.configure(format!("grants: {{ {grants} }}"));
     let run = |command: &str| {
         discreet(&project, project.run(&format!("{command} -v")));
         discreet(&project, project.json(command))
@@ -170,7 +165,7 @@ fn a_kind_receives_only_the_secrets_that_it_is_granted() {
         .exits(1)
         .says("Rogue/r may not read the secret `db`")
         .says("secrets: [\"db\"]");
-    project.write("delonix.yaml", "grants: { Rogue: { secrets: [db] } }");
+    project.configure("grants: { Rogue: { secrets: [db] } }");
     project.converge("");
 }
 
@@ -189,8 +184,7 @@ fn a_misspelt_key_or_secret_is_found_before_anything_changes() {
 
 #[test]
 fn a_lost_or_wrong_key_is_refused_and_never_regenerates_a_secret() {
-    let project = Project::with(&[secret("generate: { password: {} }"), user()]);
-    project.converge("");
+    let project = Project::with(&[secret("generate: { password: {} }"), user()]).applied();
     let (key, config) = (project.read(".delonix/state.key"), project.read("out/config"));
     assert_eq!(project.mode(".delonix/state.key"), 0o600);
     fs::remove_file(project.path(".delonix/state.key")).unwrap();
@@ -198,7 +192,7 @@ fn a_lost_or_wrong_key_is_refused_and_never_regenerates_a_secret() {
     assert!(!project.has(".delonix/state.key"));
     project.json("plan --no-secrets --detailed-exitcode").exits(0).says("were not compared");
 
-    project.write("delonix.yaml", "stateKey: { env: STATE_KEY }");
+    project.configure("stateKey: { env: STATE_KEY }");
     let project = project.with_variable("STATE_KEY", "another key");
     project.run("apply").exits(3).says("is sealed with the key");
     let project = project.with_variable("STATE_KEY", &key);
@@ -213,8 +207,7 @@ fn a_lost_or_wrong_key_is_refused_and_never_regenerates_a_secret() {
 
 #[test]
 fn a_plan_without_the_key_still_shows_what_is_not_secret() {
-    let project = with_password();
-    project.converge("");
+    let project = with_password().applied();
     project.declare(&[
         secret("fromEnvFile: ../app.env"),
         user().replace("path:", "mode: '0640', path:"),
@@ -280,22 +273,19 @@ fn a_change_of_one_key_plans_no_change_for_the_users_of_another() {
             secret(&format!("stringData: {{ user: the-application, password: {password} }}"));
         [values, user(), file("name", "name", "${secret.db.user}")]
     };
-    let project = Project::with(&declare("first-one"));
-    project.converge("");
+    let project = Project::with(&declare("first-one")).applied();
     project.declare(&declare("second-one"));
     project.json("plan").exits(0).changes(&["update db", "update config"]);
 }
 
 #[test]
 fn the_state_keeps_neither_a_value_from_before_it_was_secret_nor_the_digest_of_a_copy() {
-    let project = Project::with(&[file("f", "f", "hunter2-hunter2")]);
-    project.converge("");
-    project.declare(&[
+    let project = Project::with(&[file("f", "f", "hunter2-hunter2")]).applied();
+    project.converge_to(&[
         document("Secret", "s", "stringData: { k: hunter2-hunter2 }"),
         file("f", "f", "${secret.s.k}"),
         document("File", "copy", "path: copy, source: '${ref.File/f.path}'"),
     ]);
-    project.converge("");
     project.converge("");
     let digest = Run::of(Command::new("sha256sum").arg(project.path("copy"))).stdout;
     let state = std::fs::read(project.path(".delonix/state.db")).unwrap();

@@ -12,7 +12,7 @@ fn a_boolean_is_one_from_a_file_a_flag_or_the_environment() {
         [("true", true), ("True", true), ("TRUE", true), ("False", false), ("FALSE", false)]
     {
         let project = Project::with(&documents).with_variable("ON", text);
-        project.write("delonix.yaml", "vars: { on: { env: ON } }");
+        project.configure("vars: { on: { env: ON } }");
         project.write("../on.yaml", format!("on: {text}"));
         for flags in ["", "--var-file ../on.yaml", &format!("--var on={text}")] {
             let expected: &[&str] = if holds { &["create a", "create b"] } else { &[] };
@@ -50,10 +50,7 @@ fn a_near_miss_of_a_root_is_an_error_and_other_languages_stay_text() {
 #[test]
 fn a_near_miss_of_a_variable_is_an_error_unless_it_is_used() {
     let project = Project::with(&[file("a", "a", "${var.region}")]);
-    project.write(
-        "delonix.yaml",
-        "vars: { region: eu }\nenvironments: { prod: { vars: { regoin: us } } }",
-    );
+    project.configure("vars: { region: eu }\nenvironments: { prod: { vars: { regoin: us } } }");
     project.write("../prod.yaml", "regoin: us\nunrelated: 1");
     for flags in ["--var regoin=us", "--var-file ../prod.yaml", "--env prod"] {
         project
@@ -78,7 +75,7 @@ fn an_item_of_a_stack_has_its_own_condition_and_its_own_loop() {
         &format!("'s-${{each.key}}', forEach: {entries}"),
         items,
     )]);
-    project.write("delonix.yaml", "vars: { skip: or true }");
+    project.configure("vars: { skip: or true }");
     let made =
         ["dns-a", "hook-push", "hook-tag", "hook-fork"].map(|it| format!("create {it} done"));
     project.converge("").changes(&made.each_ref().map(String::as_str));

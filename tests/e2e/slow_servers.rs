@@ -70,7 +70,7 @@ fn project(server: &Scripted, password: &str) -> Project {
         "endpoints": { "api": { "url": server.url, "auth": { "bearer": { "env": "TOKEN" } } } },
         "grants": { "Login": { "http": ["api"], "secrets": ["s"] } },
     });
-    project.write("delonix.yaml", settings.to_string());
+    project.configure(settings.to_string());
     project.with_variable("PASSWORD", password).with_variable("TOKEN", "Marked-token")
 }
 
@@ -118,8 +118,7 @@ fn a_secret_that_a_server_repeats_is_in_no_output_state_or_recording() {
 #[test]
 fn a_resource_that_cannot_be_read_keeps_its_secret_through_a_destroy() {
     let server = server(Arc::default());
-    let project = project(&server, "a password");
-    project.converge("");
+    let project = project(&server, "a password").applied();
     let project = project.with_variable("TOKEN", "wrong");
     project.json("destroy --yes").exits(1).changes(&["unknown ann", "delete s skipped"]);
 }
@@ -130,7 +129,7 @@ fn a_corrected_credential_takes_effect_in_the_same_apply() {
     let project = project(&server, "wrong");
     let settings =
         project.read("delonix.yaml").replace(r#"{"env":"TOKEN"}"#, r#"{"secret":"s.key"}"#);
-    project.write("delonix.yaml", settings);
+    project.configure(settings);
     project.json("apply").exits(1).says("401");
     let project = project.with_variable("PASSWORD", "Marked-token");
     project.converge("").changes(&["update s done", "create ann done"]);

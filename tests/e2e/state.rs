@@ -1,22 +1,18 @@
 use std::fs;
 use std::process::Stdio;
 
-use rusqlite::Connection;
-
 use crate::support::{Project, document, eventually, file};
 
 const STATE: &str = ".delonix/state.db";
 
 fn applied() -> Project {
-    let project = Project::with(&[file("a", "a", "1")]);
-    project.converge("");
-    project
+    Project::with(&[file("a", "a", "1")]).applied()
 }
 
 #[test]
 fn a_newer_or_damaged_state_is_refused_and_left_as_it_is() {
     let newer = applied();
-    Connection::open(newer.path(STATE)).unwrap().pragma_update(None, "user_version", 99).unwrap();
+    newer.state().pragma_update(None, "user_version", 99).unwrap();
     let damaged = applied();
     damaged.write(STATE, "not a database, but long enough to be taken for one");
     for (project, code) in [(newer, "DX-6402"), (damaged, "DX-6401")] {
@@ -54,11 +50,11 @@ fn the_lock_names_its_holder_lets_a_plan_through_and_dies_with_the_process() {
 #[test]
 fn an_id_from_another_machine_is_refused_with_the_way_out() {
     let project = Project::with(&[file("a", "../outside/a", "1")]);
-    project.write("delonix.yaml", "grants: { File: { files: { write: [../outside] } } }");
+    project.configure("grants: { File: { files: { write: [../outside] } } }");
     project.converge("");
     let elsewhere =
         "UPDATE resources SET record = json_set(record, '$.scope', 'the machine other')";
-    Connection::open(project.path(STATE)).unwrap().execute(elsewhere, []).unwrap();
+    project.state().execute(elsewhere, []).unwrap();
     project.run("destroy --yes").exits(3).says("--rehome");
     project.converge("--rehome").changes(&[]);
     project.run("destroy --yes").exits(0);
@@ -66,9 +62,8 @@ fn an_id_from_another_machine_is_refused_with_the_way_out() {
 
 #[test]
 fn a_case_that_cannot_be_read_is_an_error_and_lifts_no_hold() {
-    let project = Project::with(&[file("a", "a", "1")]);
-    project.converge("");
-    let state = Connection::open(project.path(".delonix/state.db")).unwrap();
+    let project = Project::with(&[file("a", "a", "1")]).applied();
+    let state = project.state();
     state
         .execute("INSERT INTO entries VALUES ('default', '/cases', '1', '{\"id\": ')", [])
         .unwrap();

@@ -78,7 +78,7 @@ fn a_browser_shows_hostile_text_as_text_and_no_route_gives_a_secret_away() {
         file("walled", "wall/<img src=x onerror=alert(1)>", "${secret.db.password}"),
     ]);
     project.write("app.env", format!("password={SECRET}\n"));
-    project.write("delonix.yaml", HOLD_AT_TWO);
+    project.configure(HOLD_AT_TWO);
     project.write("wall", "a file, where a directory should be");
     let mut served = Served::start(&project, "0");
     served.0.expect("changed File/config");

@@ -38,7 +38,7 @@ fn artifact(digit: &str) -> Value {
 fn project_on(cluster: &Cluster) -> Project {
     let project = Project::new();
     let endpoints = json!({ "kubernetes": { "kubeconfig": cluster.kubeconfig() } });
-    project.write("delonix.yaml", json!({ "endpoints": endpoints }).to_string());
+    project.configure(json!({ "endpoints": endpoints }).to_string());
     project
 }
 

@@ -10,7 +10,7 @@ fn a_kind_built_outside_the_workspace_works_once_it_has_the_grant_that_its_denia
     project.run("api-resources").exits(0).says("kinds/banner.wasm");
     for _ in ["to read", "to write"] {
         let denial = project.json("apply").exits(1).value()["errors"][0]["help"].clone();
-        project.write("delonix.yaml", denial.as_str().unwrap().split_once('\n').unwrap().1);
+        project.configure(denial.as_str().unwrap().split_once('\n').unwrap().1);
     }
     project.converge("").changes(&["create motd done"]);
 
@@ -41,17 +41,13 @@ fn replacing_a_stock_kind_takes_override_and_inherits_no_grant() {
     project.write("kinds/d.wasm", guests::stock("directory"));
     project.write("kinds/s.wasm", guests::stock("share-volume"));
     project.run("apply").exits(1).says("override: true");
-    project.write(
-        "delonix.yaml",
-        "grants: { Directory: { override: true }, ShareVolume: { override: true } }",
-    );
+    project.configure("grants: { Directory: { override: true }, ShareVolume: { override: true } }");
     project.run("apply").exits(1).says("Directory/d may not write").says("lowersTo: [\"Volume\"]");
 }
 
 #[test]
 fn an_orphan_whose_kind_is_gone_is_kept() {
-    let project = Project::with(&[document("Rogue", "r", "value: x")]).with_kind("rogue");
-    project.converge("");
+    let project = Project::with(&[document("Rogue", "r", "value: x")]).with_kind("rogue").applied();
     std::fs::remove_dir_all(project.path("kinds")).unwrap();
     project.json("destroy --yes").exits(1).says("no longer in kinds/").changes(&["unknown r"]);
 }

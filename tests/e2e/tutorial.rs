@@ -6,7 +6,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use crate::support::servers::Server;
-use crate::support::{Project, Run, binary, repository, shared};
+use crate::support::{Project, Run, authored, binary, repository};
 
 /// The words after each opening fence, and the lines inside it.
 fn blocks(page: &str) -> impl Iterator<Item = (Vec<&str>, &str)> {
@@ -29,7 +29,7 @@ impl Terminal<'_> {
         bash.args(["-ec", &format!("trap 'pwd >\"$LAST_DIR\"' EXIT\n{script}")]);
         bash.current_dir(&self.dir).env("LAST_DIR", &last_dir).env("PATH", path.unwrap());
         bash.envs(self.project.command("").get_envs().filter_map(|(name, it)| Some((name, it?))));
-        bash.env("CARGO_TARGET_DIR", shared("authored")).env_remove("DELONIX_HOST");
+        bash.env("CARGO_TARGET_DIR", authored()).env_remove("DELONIX_HOST");
         bash.env("DOCKER_CONFIG", self.project.root.join("docker"));
         let run = Run::of(&mut bash);
         self.dir = fs::read_to_string(last_dir).unwrap().trim_end().into();

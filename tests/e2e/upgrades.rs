@@ -1,10 +1,7 @@
-use rusqlite::Connection;
 use serde_json::{Value, json};
 
 use crate::support::guests::variant;
 use crate::support::{Project, document, file};
-
-const STATE: &str = ".delonix/state.db";
 
 /// As version 1 has it written.
 fn timer(metadata: &str, path: &str, every: &str) -> String {
@@ -18,7 +15,7 @@ fn install(project: &Project, version: u32) {
 /// Applied by version 1, and now holding version 2.
 fn outdated(documents: &[String]) -> Project {
     let project = Project::with(documents);
-    project.write("delonix.yaml", "grants: { Timer: { files: { write: [out] } } }");
+    project.configure("grants: { Timer: { files: { write: [out] } } }");
     install(&project, 1);
     project.converge("");
     install(&project, 2);
@@ -26,7 +23,7 @@ fn outdated(documents: &[String]) -> Project {
 }
 
 fn record(project: &Project, name: &str) -> Value {
-    let state = Connection::open(project.path(STATE)).unwrap();
+    let state = project.state();
     let query = "SELECT record FROM resources WHERE key = 'Timer/' || ?1";
     let text: String = state.query_row(query, [name], |row| row.get(0)).unwrap();
     serde_json::from_str(&text).unwrap()
@@ -50,8 +47,7 @@ fn a_plan_upgrades_in_memory_and_an_apply_stores_it_once() {
 
 #[test]
 fn going_back_to_the_old_kind_is_refused_and_damages_nothing() {
-    let project = outdated(&[timer("a", "out/a", "5m")]);
-    project.converge("");
+    let project = outdated(&[timer("a", "out/a", "5m")]).applied();
     let upgraded = record(&project, "a");
     install(&project, 1);
     for command in ["plan", "apply --replace Timer/a", "apply --prune", "destroy --yes"] {

@@ -1,5 +1,3 @@
-use rusqlite::Connection;
-
 use crate::support::{Project, document, file};
 
 #[test]
@@ -23,11 +21,9 @@ fn a_volume_keeps_its_data_outside_the_project_and_destroy_takes_it() {
 
 #[test]
 fn a_volume_with_a_path_keeps_its_data_when_it_is_renamed_or_removed() {
-    let project = Project::with(&[document("Volume", "old", "path: here")]);
-    project.converge("");
+    let project = Project::with(&[document("Volume", "old", "path: here")]).applied();
     project.write("here/a", "kept");
-    project.declare(&[document("Volume", "new", "path: here")]);
-    project.converge("").changes(&["move new done"]);
+    project.converge_to(&[document("Volume", "new", "path: here")]).changes(&["move new done"]);
     project.run("destroy --yes").exits(0).never_says("will be deleted");
     assert_eq!(project.read("here/a"), "kept");
 }
@@ -67,8 +63,7 @@ fn a_share_needs_its_parent() {
 
 #[test]
 fn two_projects_with_one_stack_name_cannot_take_each_others_data() {
-    let project = Project::with(&[document("Volume", "db", "")]);
-    project.converge("");
+    let project = Project::with(&[document("Volume", "db", "")]).applied();
     project.write("../other/site.yaml", document("Volume", "db", ""));
     project.run("-C ../other apply --adopt").exits(3).says("a `stack` name of its own");
     // As after `git clean`: with its state gone, the data is there to be adopted.
@@ -104,8 +99,7 @@ fn a_mount_is_validated_with_no_root_and_no_grant() {
         project.declare(&[document("Volume", "v", spec)]);
         project.run("validate").exits(1).says(why);
     }
-    project.declare(&[document("Volume", "v", "quota: 1G")]);
-    project.converge("");
+    project.converge_to(&[document("Volume", "v", "quota: 1G")]);
     project.run("destroy --yes").exits(0);
 }
 
@@ -116,7 +110,7 @@ fn a_share_of_an_nfs_volume_keeps_its_data() {
     project.converge("");
     project.write("nas/shares/default/app/data", "the server's");
     // With no NFS to mount, the parent gets the record that a mounted one has.
-    let state = Connection::open(project.path(".delonix/state.db")).unwrap();
+    let state = project.state();
     let mark =
         r#"UPDATE entries SET value = '{"remote":true}' WHERE space = 'Volume' AND key = 'nas'"#;
     assert_eq!(state.execute(mark, []).unwrap(), 1);

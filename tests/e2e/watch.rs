@@ -100,14 +100,14 @@ fn project(server: &Scripted, sections: &str, documents: &[String]) -> Project {
         "endpoints": { "api": { "url": server.url } },
         "grants": { "Disk": { "http": ["api"], "secrets": ["s"] } },
     });
-    project.write("delonix.yaml", settings.to_string());
+    project.configure(settings.to_string());
     project
 }
 
 fn configure(project: &Project, change: impl FnOnce(&mut Value)) {
     let mut settings = serde_json::from_str(&project.read("delonix.yaml")).unwrap();
     change(&mut settings);
-    project.write("delonix.yaml", settings.to_string());
+    project.configure(settings.to_string());
 }
 
 fn cases(project: &Project, flags: &str) -> Vec<Value> {

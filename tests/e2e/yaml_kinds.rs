@@ -77,8 +77,7 @@ impl Thing {
         project.write("kinds/thing.yaml", self.text());
         let config = "manifests: [site.yaml]\ngrants: { Thing: { http: [api] } }\n";
         let url = &api.server.url;
-        project
-            .write("delonix.yaml", format!("{config}endpoints: {{ api: {{ url: '{url}/v1' }} }}"));
+        project.configure(format!("{config}endpoints: {{ api: {{ url: '{url}/v1' }} }}"));
         project
     }
 }

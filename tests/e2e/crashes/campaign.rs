@@ -5,8 +5,6 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use rusqlite::Connection;
-
 use super::tracer::Trace;
 use super::{STATE, setting};
 use crate::support::Project;
@@ -196,7 +194,7 @@ impl Campaign<'_> {
         };
         if self.project.has(STATE) {
             // Killed before it had tables, it has no rows.
-            let state = Connection::open(self.project.path(STATE)).unwrap();
+            let state = self.project.state();
             let query = "SELECT 'record ' || key FROM resources UNION ALL \
                 SELECT 'entry ' || space || ' ' || key FROM entries \
                 WHERE space NOT IN ('/host', '/runs')";

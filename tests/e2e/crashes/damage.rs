@@ -2,8 +2,6 @@
 
 use std::fs;
 
-use rusqlite::Connection;
-
 use super::campaign::Step::{Create, Update};
 use super::tracer::wrapped;
 use super::{STATE, files};
@@ -16,8 +14,7 @@ const KEY: &str = ".delonix/state.key";
 /// Applied, with changes waiting.
 fn behind() -> Project {
     let project = files::project();
-    project.declare(&files::site(Create));
-    project.converge("");
+    project.converge_to(&files::site(Create));
     project.declare(&files::site(Update));
     project
 }
@@ -39,7 +36,7 @@ fn refuses(project: &Project, code: i32, complaint: &str) {
 fn a_state_that_is_cut_short_or_has_a_bad_page_is_refused_and_left_as_it_is() {
     let project = behind();
     // Harm to a page that is free does none.
-    Connection::open(project.path(STATE)).unwrap().execute_batch("VACUUM").unwrap();
+    project.state().execute_batch("VACUUM").unwrap();
     let good = fs::read(project.path(STATE)).unwrap();
     for length in [1, 50, 100, PAGE, good.len() - PAGE, good.len() - 512, good.len() - 1] {
         println!("cut to {length}");
@@ -67,7 +64,7 @@ fn a_refused_state_keeps_the_log_that_a_crash_left() {
         ("UPDATE resources SET record = 'nonsense' WHERE key = 'File/note'", "DX-6401"),
     ] {
         let project = behind();
-        let state = Connection::open(project.path(STATE)).unwrap();
+        let state = project.state();
         state.execute_batch(change).unwrap();
         let crashed = [STATE, LOG].map(|name| (name, fs::read(project.path(name)).unwrap()));
         drop(state);
@@ -128,7 +125,6 @@ fn a_compile_cache_that_is_half_written_or_damaged_is_mended() {
         bad[bytes.len() / 2] ^= 1;
         project.write(path, bad);
     }
-    project.declare(&[file("a", "a", "2")]);
-    project.converge("").changes(&["update a done"]);
+    project.converge_to(&[file("a", "a", "2")]).changes(&["update a done"]);
     assert!(entries() == good, "{:?}", project.tree("../cache"));
 }

@@ -98,8 +98,7 @@ fn a_full_disk_under_the_files_leaves_each_whole_and_no_litter() {
 #[test]
 fn a_read_only_state_can_be_planned_against_and_stops_any_change() {
     let project = files::project().without_root();
-    project.declare(&files::site(Create));
-    project.converge("");
+    project.converge_to(&files::site(Create));
     let set_mode = |path: &str, mode| {
         fs::set_permissions(project.path(path), Permissions::from_mode(mode)).unwrap();
     };

@@ -66,8 +66,7 @@ fn look(node: &Node) -> Vec<Thing> {
 
 #[test]
 fn killed_among_networks_and_rules_the_next_run_finishes_or_undoes_the_job() {
-    let Some(node) = Node::new() else { return };
-    node.serve_busybox();
+    let Some(node) = Node::with_busybox() else { return };
     let (before, project) = (node.snapshot(), node.project(&site(Step::Create)));
     // The image is pulled once, so that each create makes the same calls.
     project.run("apply").exits(0);

@@ -72,7 +72,7 @@ fn served(server: &PowerDns) -> Vec<Thing> {
 fn killed_among_a_real_servers_zones_the_next_run_finishes_or_undoes_the_job() {
     let server = PowerDns::start();
     let project = server.example();
-    project.write("delonix.yaml", project.read("delonix.yaml").replace("zone.yaml", "site.yaml"));
+    project.configure(project.read("delonix.yaml").replace("zone.yaml", "site.yaml"));
     let look = || served(&server);
     Campaign { project: &project, site: &zones, look: &look, steps: &Step::ALL, remade: &[] }
         .run(super::POWERDNS);
@@ -97,7 +97,7 @@ pub fn project_of(desk: &Desk) -> Project {
     let project = Project::new();
     project.write("kinds/ticket.wasm", variant("remote", "ticket"));
     let endpoints = format!("endpoints: {{ desk: {{ url: '{}/v1' }} }}", desk.server.url);
-    project.write("delonix.yaml", endpoints + "\ngrants: { Ticket: { http: { api: desk } } }");
+    project.configure(endpoints + "\ngrants: { Ticket: { http: { api: desk } } }");
     project
 }
 

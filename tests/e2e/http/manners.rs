@@ -87,7 +87,7 @@ fn start() -> (Scripted, Arc<Mutex<World>>, Project) {
     let endpoint = json!({ "url": server.url, "auth": { "bearer": { "file": "token" } } });
     let settings =
         json!({ "endpoints": { "api": endpoint }, "grants": { "Group": { "http": ["api"] } } });
-    project.write("delonix.yaml", settings.to_string());
+    project.configure(settings.to_string());
     (server, world, project)
 }
 
@@ -118,8 +118,7 @@ fn what_a_server_leaves_out_or_adds_is_no_difference_and_what_it_loses_is() {
 #[test]
 fn a_key_that_a_server_keeps_in_an_item_is_not_reported_as_removed() {
     let (_server, world, project) = start();
-    project.declare(&[document("Group", "a", "rules: [{ port: 80, log: true }]")]);
-    project.converge("");
+    project.converge_to(&[document("Group", "a", "rules: [{ port: 80, log: true }]")]);
     world.lock().unwrap().lag = 100;
     project.declare(&[document("Group", "a", "rules: [{ port: 80 }]")]);
     project.run("apply").exits(1).says("rules");
@@ -130,8 +129,7 @@ fn reads_may_lag_after_an_update() {
     let (server, world, project) = start();
     world.lock().unwrap().lag = 3;
     for note in ["one", "two"] {
-        project.declare(&[document("Group", "a", &format!("note: {note}"))]);
-        project.converge("");
+        project.converge_to(&[document("Group", "a", &format!("note: {note}"))]);
     }
     assert_eq!(server.count("PUT"), 2);
 }
@@ -161,7 +159,7 @@ fn one_cause_that_fails_many_is_told_once() {
     told_once("401");
     drop(server);
     told_once("could not be read");
-    project.write("delonix.yaml", "");
+    project.configure("");
     told_once("error[");
 }
 
@@ -175,7 +173,7 @@ fn different_causes_are_each_told() {
         ),
         _ => Reply::status(404),
     });
-    project.write("delonix.yaml", project.read("delonix.yaml").replace(&first.url, &server.url));
+    project.configure(project.read("delonix.yaml").replace(&first.url, &server.url));
     project.declare(&["disk", "quota", "lock"].map(|it| document("Group", it, "")));
     project.run("apply").says("no-disk").says("no-quota").says("no-lock");
 }
@@ -192,7 +190,7 @@ fn a_post_that_only_reads_works_once_the_advice_is_followed() {
     assert_eq!(server.count("POST"), 0);
     let settings =
         project.read("delonix.yaml").replace("\"url\"", "\"readPosts\":[\"/groups/*\"],\"url\"");
-    project.write("delonix.yaml", settings);
+    project.configure(settings);
     project.converge("");
 }
 
@@ -204,7 +202,7 @@ fn after_a_whole_kind_is_kept_in_order_and_stored_once_for_each_resource() {
     let settings = project
         .read("delonix.yaml")
         .replace("\"Group\"", "\"Team\":{\"http\":[\"api\"]},\"Group\"");
-    project.write("delonix.yaml", settings);
+    project.configure(settings);
     let each = |kind| (0..30).map(move |it| document(kind, &format!("r{it}"), ""));
     project.declare(&Vec::from_iter(each("Team").chain(each("Group"))));
     let sent = |method: &str| {

@@ -6,10 +6,10 @@ fn a_denial_prints_the_lines_that_allow_the_request() {
     let server = agreeable();
     let project = project("Caller", &server.url, "");
     let endpoints = format!("endpoints:\n  api: {{ url: '{}' }}\n", server.url);
-    project.write("delonix.yaml", &endpoints);
+    project.configure(&endpoints);
     plan_calls(&project, &["GET /a"]).exits(1).says("DX-3501").says("Caller:").says("http: [api]");
     assert!(server.lines().is_empty());
-    project.write("delonix.yaml", endpoints + "grants:\n  Caller:\n    http: [api]\n");
+    project.configure(endpoints + "grants:\n  Caller:\n    http: [api]\n");
     project.run("plan").exits(0);
     assert_eq!(server.lines(), ["GET /a"]);
 }
@@ -32,8 +32,7 @@ fn a_bad_endpoint_is_an_error_in_the_config() {
             .says("delonix.yaml:2")
             .never_says("hunter2");
     }
-    project.write(
-        "delonix.yaml",
+    project.configure(
         "endpoints: { desk: { url: 'http://127.0.0.1:1' } }\ngrants: { Caller: { http: [dask] } }",
     );
     project.run("plan").exits(1).says("`dask`, which is no endpoint").says("`desk`");

@@ -111,7 +111,7 @@ fn a_response_past_the_limit_is_refused_also_when_it_is_compressed() {
         _ => Reply::with(200, "a".repeat(5000)),
     });
     let project = project("Caller", &server.url, "");
-    project.write("delonix.yaml", project.read("delonix.yaml") + "limits: { response: 4KiB }\n");
+    project.configure(project.read("delonix.yaml") + "limits: { response: 4KiB }\n");
     plan_calls(&project, &["GET /small"]).exits(0).says(&backwards("unzipped"));
     for request in ["GET /bomb", "GET /unannounced", "GET /large"] {
         plan_calls(&project, &[request]).exits(1).says("limit of 4 KiB").says("limits.response");

@@ -54,8 +54,7 @@ fn a_kubeconfig_that_cannot_be_honoured_is_refused_and_its_files_are_the_hosts()
     refused("has no `current-context`");
 
     connect(&project, "{ file: kube/config, context: it }");
-    project.declare(&[file("a", "kube/other", "")]);
-    project.converge("");
+    project.converge_to(&[file("a", "kube/other", "")]);
     for path in ["kube/config", "kube/token"] {
         project.declare(&[file("b", path, "")]);
         let run = project.run("apply --adopt").says("the host's own");
@@ -67,8 +66,7 @@ fn a_kubeconfig_that_cannot_be_honoured_is_refused_and_its_files_are_the_hosts()
 #[test]
 fn each_form_of_credential_works_and_a_failed_read_is_never_absence() {
     let mut cluster = Cluster::start();
-    let project = administering(&cluster, &note("a"));
-    project.converge("");
+    let project = administering(&cluster, &note("a")).applied();
 
     let embedded = cluster.kubectl("config view --flatten").exits(0).says("client-key-data");
     project.write("../flat", embedded.stdout);

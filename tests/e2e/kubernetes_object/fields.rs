@@ -34,8 +34,7 @@ fn what_kubectl_made_loses_a_field_that_is_taken_out(cluster: &Cluster) {
     let project = administering(cluster, &ours("a: x, b: x", "sessionAffinity: None"));
     project.converge("--adopt");
     // The second goes back to the server's default, which is the value that it had.
-    project.declare(&ours("a: x", ""));
-    project.converge("").changes(&["update old done"]);
+    project.converge_to(&ours("a: x", "")).changes(&["update old done"]);
     assert_eq!(
         cluster.get("service old -n default")["metadata"]["labels"],
         json!({ "a": "x", "c": "x" })
@@ -88,8 +87,7 @@ fn a_workload_is_shared_with_others(cluster: &Cluster) {
 
     let scaled = "web, lifecycle: { ignore: [spec.replicas] }";
     kubectl("scale deployment/web --replicas 5");
-    project.declare(&[web(scaled, "", "web")]);
-    project.converge("").changes(&["update web done"]);
+    project.converge_to(&[web(scaled, "", "web")]).changes(&["update web done"]);
     assert_eq!(variables(), ["EMPTY", "POD", "THEIRS"]);
     let live = cluster.get("deployment web");
     assert_eq!(live["spec"]["replicas"], 5);
@@ -97,8 +95,7 @@ fn a_workload_is_shared_with_others(cluster: &Cluster) {
 
     project.declare(&[web(scaled, "", "other")]);
     project.run("apply").exits(3).says("cannot change in place").says("--replace");
-    project.declare(&[web(scaled, "", "web")]);
-    project.converge("");
+    project.converge_to(&[web(scaled, "", "web")]);
     it_is_ready_when_its_status_says_so(cluster, &project);
 }
 
@@ -134,8 +131,7 @@ fn values_arrive_as_they_were_written(cluster: &Cluster) {
         );
         object("p", &format!("{heading}, {rest}"))
     };
-    let project = administering(cluster, &[settings("1000m"), policy("")]);
-    project.converge("");
+    let project = administering(cluster, &[settings("1000m"), policy("")]).applied();
     let text = "a\u{85}b\u{2028}c\u{7f}\t\"\\ é 🦀\n";
     assert_eq!(cluster.get("configmap settings")["data"], json!({ "size": "1000m", "text": text }));
 

@@ -104,8 +104,7 @@ fn job(more: &str, image: &str) -> [String; 1] {
 }
 
 fn replace_replaces_what_cannot_change(cluster: &Cluster) {
-    let project = administering(cluster, &job("", "one"));
-    project.converge("");
+    let project = administering(cluster, &job("", "one")).applied();
     let uid = || cluster.get("job it")["metadata"]["uid"].take();
     let first = uid();
     project.declare(&job("", "two"));
@@ -184,15 +183,13 @@ fn placeholders_and_repeats_converge(cluster: &Cluster) {
 
 fn a_job_that_was_cleared_away_does_not_run_again(cluster: &Cluster) {
     let exists = || cluster.kubectl("get job it").code == Some(0);
-    let project = administering(cluster, &job("ttlSecondsAfterFinished: 5,", "one"));
-    project.converge("");
+    let project = administering(cluster, &job("ttlSecondsAfterFinished: 5,", "one")).applied();
     // The cluster has no controller to do it.
     cluster.kubectl("delete job it").exits(0);
     project.converge("");
     project.run("wait --timeout 1s").exits(1).says("not seen to complete");
     assert!(!exists());
-    project.declare(&job("ttlSecondsAfterFinished: 5,", "two"));
-    project.converge("");
+    project.converge_to(&job("ttlSecondsAfterFinished: 5,", "two"));
     let now = "2030-01-01T00:00:00Z";
     let conditions =
         ["SuccessCriteriaMet", "Complete"].map(|it| json!({ "type": it, "status": "True" }));
@@ -209,8 +206,7 @@ fn a_job_that_was_cleared_away_does_not_run_again(cluster: &Cluster) {
     project.converge("");
     assert!(exists());
 
-    project.declare(&job("", "two"));
-    project.converge("");
+    project.converge_to(&job("", "two"));
     cluster.kubectl("delete job it").exits(0);
     project.json("plan").changes(&["create it"]);
 }

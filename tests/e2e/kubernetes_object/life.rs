@@ -36,15 +36,13 @@ fn a_type_and_a_namespace_come_before_their_objects(cluster: &Cluster) {
         let note = core("ConfigMap", "note", "data: { uid: '${ref.KubernetesObject/a.uid}' }");
         [object("a", &mouse), object("y", &definition), object("z", namespace), note]
     };
-    let project = administering(cluster, &documents("v1", "jerry"));
-    project.converge("");
+    let project = administering(cluster, &documents("v1", "jerry")).applied();
     project.run("wait --timeout 60s").exits(0);
     let uid = |name: &str| cluster.get(&format!("mouse {name} -n barn"))["metadata"]["uid"].clone();
     let first = uid("jerry");
     assert_eq!(cluster.get("configmap note")["data"]["uid"], first);
 
-    project.declare(&documents("v2", "jerry"));
-    project.converge("");
+    project.converge_to(&documents("v2", "jerry"));
     assert_eq!(uid("jerry"), first);
 
     project.declare(&documents("v2", "No_Name"));
@@ -105,8 +103,7 @@ fn counts_of_pods_say_whether_a_set_is_ready(cluster: &Cluster) {
         );
         object(&kind.to_lowercase(), &spec)
     };
-    let project = administering(cluster, &[set("DaemonSet"), set("StatefulSet")]);
-    project.converge("");
+    let project = administering(cluster, &[set("DaemonSet"), set("StatefulSet")]).applied();
     let wait = || project.run("wait --timeout 1ms");
     wait().says("its controller has not seen it yet");
     let report = |kind: &str, counts: &str| {

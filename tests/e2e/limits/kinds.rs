@@ -92,8 +92,7 @@ fn a_change_ends_at_its_limit_unless_its_document_allows_more() {
     let project = rogue("sleep-ms", 2000, "change: 1s");
     project.json("apply").refused_by("change").changes(&["create r failed"]);
     let patient = "r, lifecycle: { timeout: 1m }";
-    project.declare(&[document("Rogue", patient, "do: sleep-ms, value: '2000'")]);
-    project.converge("");
+    project.converge_to(&[document("Rogue", patient, "do: sleep-ms, value: '2000'")]);
 }
 
 #[test]

@@ -152,8 +152,7 @@ fn lists_and_maps_nest_64_deep() {
     let nested = |levels: usize| {
         [onion(&format!("filling: {}{}", "[".repeat(levels - 2), "]".repeat(levels - 2)))]
     };
-    project.declare(&nested(64));
-    project.converge("");
+    project.converge_to(&nested(64));
     for levels in [65, MIB] {
         project.declare(&nested(levels));
         project.run("plan").refused_by("nesting").says("64");
@@ -163,8 +162,7 @@ fn lists_and_maps_nest_64_deep() {
 #[test]
 fn a_document_is_lowered_8_times() {
     let project = with_onions();
-    project.declare(&[onion("layers: 8")]);
-    project.converge("");
+    project.converge_to(&[onion("layers: 8")]);
     assert_eq!(project.read("core"), "peeled");
     project.declare(&[onion("layers: 9")]);
     project.run("plan").refused_by("lowering").says("more than 8");

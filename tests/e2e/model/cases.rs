@@ -43,9 +43,8 @@ fn nothing_is_removed_for_a_place_that_will_not_be_freed() {
 #[test]
 fn a_secret_stays_sealed_in_a_field_that_is_ignored_once_the_document_has_dropped_it() {
     let project = Project::with(&[file("a", "a", "${var.password}")]);
-    project.write("delonix.yaml", "vars: { password: { env: PASSWORD, sensitive: true } }");
-    let project = project.with_variable("PASSWORD", &password(0));
-    project.converge("");
+    project.configure("vars: { password: { env: PASSWORD, sensitive: true } }");
+    let project = project.with_variable("PASSWORD", &password(0)).applied();
     project.declare(&[file("a, lifecycle: { ignore: [content] }", "a", "plain")]);
     for _ in 0..2 {
         project.converge("");

@@ -11,11 +11,6 @@ use crate::support::image::Image;
 use crate::support::node::{BUSYBOX, Node};
 use crate::support::{Project, Run, document, eventually};
 
-/// A node with the busybox image in its registry.
-fn node() -> Option<Node> {
-    Node::new().inspect(Node::serve_busybox)
-}
-
 /// A Container that runs a script, says `done`, and then sleeps.
 fn scripted(name: &str, script: &str, more: &str) -> String {
     let command = json!(["sh", "-c", format!("exec 2>&1\n{script}\necho done\nexec sleep 86400")]);
@@ -31,15 +26,12 @@ fn output(project: &Project, resource: &str) -> String {
 
 fn grant(project: &Project, containers: &str, more: &str) {
     let containers = format!("{{ registries: ['127.0.0.1:*'], run: true, {containers} }}");
-    project.write(
-        "delonix.yaml",
-        format!("grants:\n  Container: {{ containers: {containers}, {more} }}\n"),
-    );
+    project.configure(format!("grants:\n  Container: {{ containers: {containers}, {more} }}\n"));
 }
 
 #[test]
 fn a_pods_containers_share_its_network_names_and_scratch_but_no_root_or_processes() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let member = |name: &str, script: &str| {
         let mounts = [json!({"name": "work", "mountPath": "/work"})];
         json!({"name": name, "image": BUSYBOX, "command": ["sh", "-c", script], "volumeMounts": mounts})
@@ -56,8 +48,7 @@ fn a_pods_containers_share_its_network_names_and_scratch_but_no_root_or_processe
         member("z", client),
     );
     let before = node.snapshot();
-    let project = node.project(&[document("Pod", "web", &spec)]);
-    project.converge("");
+    let project = node.project(&[document("Pod", "web", &spec)]).applied();
     let said = output(&project, "Pod/web").replace("[z] ", "");
     assert_eq!(
         said,
@@ -74,10 +65,9 @@ fn a_pods_containers_share_its_network_names_and_scratch_but_no_root_or_processe
 
 #[test]
 fn limits_are_the_kernels_and_change_under_a_running_process() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let limited = |limits| [scripted("app", "", limits)];
-    let project = node.project(&limited("memory: 64M, cpus: '0.5'"));
-    project.converge("");
+    let project = node.project(&limited("memory: 64M, cpus: '0.5'")).applied();
     output(&project, "Container/app");
     let pid = node.container("sleep").unwrap().pid;
     let knobs = "cd /sys/fs/cgroup; set -- delonix-*/memory.max delonix-*/cpu.max
@@ -85,8 +75,7 @@ fn limits_are_the_kernels_and_change_under_a_running_process() {
     let limits = || node.sh(&format!("{knobs}; cut -d' ' -f1 $1 $2")).exits(0).stdout;
     assert_eq!(limits(), "67108864\n50000\n");
 
-    project.declare(&limited("memory: 128M, cpus: '2'"));
-    project.converge("");
+    project.converge_to(&limited("memory: 128M, cpus: '2'"));
     node.sh(&format!("{knobs}; echo 33554432 >$1")).exits(0);
     project.converge("").changes(&["update app done"]);
     assert_eq!(limits(), "134217728\n200000\n");
@@ -97,11 +86,10 @@ fn limits_are_the_kernels_and_change_under_a_running_process() {
 fn a_container_runs_and_leaves_nothing_under_each_layout_of_cgroups() {
     // Only a hybrid machine can pass for the other two. On any other, these leave it as it is.
     for layout in ["umount unified; rmdir unified", "mount --bind unified /sys/fs/cgroup"] {
-        let Some(node) = node() else { return };
+        let Some(node) = Node::with_busybox() else { return };
         node.sh(&format!("cd /sys/fs/cgroup; if [ -e unified ]; then {layout}; fi")).exits(0);
         let before = node.snapshot();
-        let project = node.project(&[scripted("app", "echo up", "")]);
-        project.converge("");
+        let project = node.project(&[scripted("app", "echo up", "")]).applied();
         assert_eq!(output(&project, "Container/app"), "up\n");
         assert!(node.snapshot().iter().any(|line| line.contains("/delonix-")), "{layout}");
         project.run("destroy --yes").exits(0);
@@ -111,7 +99,7 @@ fn a_container_runs_and_leaves_nothing_under_each_layout_of_cgroups() {
 
 #[test]
 fn signals_arrive_whatever_the_run_ignored_and_nothing_of_the_run_stays_open() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let script =
         "trap 'echo hup >>/out/heard' HUP; trap 'sleep 0.2; echo term >>/out/heard; exit' TERM
         echo done; while :; do sleep 0.05; done";
@@ -137,8 +125,7 @@ fn signals_arrive_whatever_the_run_ignored_and_nothing_of_the_run_stays_open() {
         .never_says("/held")
         .never_says(".delonix/");
 
-    project.declare(&app(2));
-    project.converge("");
+    project.converge_to(&app(2));
     eventually("the reload", || project.read("out/heard") == "hup\n");
     project.run("destroy --yes").exits(0);
     assert_eq!(project.read("out/heard"), "hup\nterm\n");
@@ -176,7 +163,7 @@ fn an_image_gets_its_stop_signal_enosys_for_a_newer_call_and_a_limit_of_processe
 
 #[test]
 fn a_start_that_fails_says_why_and_a_missing_runc_is_found_by_the_plan() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let app = |spec| [document("Container", "app", &format!("image: '{BUSYBOX}', {spec}"))];
     let project = node.project(&app("command: [no-such-program]"));
     project.run("apply").exits(1).says("no-such-program").says("not found");

@@ -10,10 +10,6 @@ use std::time::Duration;
 use crate::support::node::{BUSYBOX, Net, Node, OUTSIDE, UPLINK};
 use crate::support::{Project, document};
 
-fn node() -> Option<Node> {
-    Node::new().inspect(Node::serve_busybox)
-}
-
 fn network(name: &str, number: u8) -> String {
     document("Network", name, &format!("subnet: 10.{number}.0.0/24"))
 }
@@ -41,10 +37,9 @@ struct Host<'a> {
 
 impl<'a> Host<'a> {
     fn of(node: &'a Node, project: &Project, name: &str) -> Self {
-        let found = project.json(&format!("get Container {name}")).exits(0).value();
-        let address = found["items"][0]["status"]["outputs"]["address"].as_str().unwrap();
-        let net = node.at(address);
-        Self { _listeners: [80, 81, 82].map(|port| net.listen(port)), net, address: address.into() }
+        let address = project.output(&format!("Container/{name}"), "address");
+        let net = node.at(&address);
+        Self { _listeners: [80, 81, 82].map(|port| net.listen(port)), net, address }
     }
 
     /// Which of the other's ports it can connect to.
@@ -72,7 +67,7 @@ const NONE: [u16; 0] = [];
 
 #[test]
 fn networks_are_isolated_until_a_route_opens_the_way_and_policies_still_hold_on_it() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let outside = node.outside();
     let before = node.snapshot();
     let base = [
@@ -81,8 +76,7 @@ fn networks_are_isolated_until_a_route_opens_the_way_and_policies_still_hold_on_
         container("web", "network: front"),
         container("api", "network: back, ports: ['8080:80', '127.0.0.1:8081:81']"),
     ];
-    let project = node.project(&base);
-    project.converge("");
+    let project = node.project(&base).applied();
     let [web, api] = ["web", "api"].map(|name| Host::of(&node, &project, name));
     assert_eq!((web.reaches(&api), api.reaches(&web)), (vec![], vec![]));
 
@@ -99,8 +93,7 @@ fn networks_are_isolated_until_a_route_opens_the_way_and_policies_still_hold_on_
     assert!(web.net.reaches(&format!("{OUTSIDE}:80")));
 
     let route = |name| document("NetworkRoute", name, "from: front, to: back");
-    project.declare(&with(&base, &[route("way")]));
-    project.converge("").changes(&["create way done"]);
+    project.converge_to(&with(&base, &[route("way")])).changes(&["create way done"]);
     assert_eq!((web.reaches(&api), api.reaches(&web)), (ALL.into(), vec![]));
 
     let needs = document("Dependency", "needs", "from: web, to: api, ports: [81], proto: tcp");
@@ -119,7 +112,7 @@ fn networks_are_isolated_until_a_route_opens_the_way_and_policies_still_hold_on_
 
 #[test]
 fn a_policy_blocks_and_allows_what_it_says_between_neighbours() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let base =
         with(&[network("lab", 1)], &["db", "app", "other"].map(|it| container(it, "network: lab")));
     let rules = r#"rules: [
@@ -129,8 +122,7 @@ fn a_policy_blocks_and_allows_what_it_says_between_neighbours() {
         { proto: udp, port: 53, from: 10.1.0.200 },
         { proto: udp, port: 53, from: app } ]"#;
     let inbound = guard("NetworkPolicy", "in", "db", "ingress", rules);
-    let project = node.project(&with(&base, &[inbound]));
-    project.converge("");
+    let project = node.project(&with(&base, &[inbound])).applied();
     let [db, app, other] = ["db", "app", "other"].map(|name| Host::of(&node, &project, name));
     assert_eq!((app.reaches(&db), other.reaches(&db)), (vec![80, 81], vec![82]));
     assert_eq!(db.reaches(&other), ALL);
@@ -155,8 +147,7 @@ fn a_policy_blocks_and_allows_what_it_says_between_neighbours() {
     );
     let rules = "rules: [{ to: db, port: 80-81 }, { to: 10.1.0.1, port: 7001 }]";
     let outbound = guard("NetworkPolicy", "out", "app", "egress", rules);
-    project.declare(&with(&base, &[inbound, outbound]));
-    project.converge("");
+    project.converge_to(&with(&base, &[inbound, outbound]));
     assert_eq!((app.reaches(&db), other.reaches(&db)), (vec![81], vec![81, 82]));
     assert_eq!((app.reaches(&other), other.reaches(&app)), (vec![], ALL.into()));
     let _servers = [7001, 7002].map(|port| node.net().listen(port));
@@ -166,7 +157,7 @@ fn a_policy_blocks_and_allows_what_it_says_between_neighbours() {
 
 #[test]
 fn access_rules_add_up_are_removed_alone_and_follow_a_workload_that_moves() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let allow = |port| {
         guard(
             "NetworkAccessRule",
@@ -182,8 +173,7 @@ fn access_rules_add_up_are_removed_alone_and_follow_a_workload_that_moves() {
         with(&[network("lab", 1), network("annex", 2), db, app, closed], rules)
     };
     let deny = guard("NetworkAccessRule", "no", "db", "ingress", "action: deny, port: 82");
-    let project = node.project(&site("lab", &[allow(80), allow(81), allow(82), deny]));
-    project.converge("");
+    let project = node.project(&site("lab", &[allow(80), allow(81), allow(82), deny])).applied();
     let [db, app] = ["db", "app"].map(|name| Host::of(&node, &project, name));
     assert_eq!(app.reaches(&db), [80, 81]);
 
@@ -264,14 +254,12 @@ fn validate_refuses_what_the_documents_alone_show_to_be_wrong() {
 
 #[test]
 fn a_policy_that_could_not_hold_is_refused_before_any_change() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     node.outside();
     let before = node.snapshot();
     let flat = document("Network", "flat", "driver: macvlan, parent: uplink, subnet: 10.3.0.0/24");
     let project = node.project(&[]);
-    project.write(
-        "delonix.yaml",
-        "grants: { Network: { links: { names: [dlx], subnets: [10.0.0.0/8], parents: [uplink], forwarding: true } } }",
+    project.configure("grants: { Network: { links: { names: [dlx], subnets: [10.0.0.0/8], parents: [uplink], forwarding: true } } }",
     );
     for (spec, complaint) in [("", "is on no Network"), ("network: flat", "is a macvlan")] {
         let policy = guard("NetworkPolicy", "p", "db", "ingress", "");
@@ -283,7 +271,7 @@ fn a_policy_that_could_not_hold_is_refused_before_any_change() {
 
 #[test]
 fn a_policy_that_moves_to_another_namespace_leaves_its_neighbours_rules() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let site = |metadata, target| {
         [
             network("lab", 1),
@@ -293,8 +281,7 @@ fn a_policy_that_moves_to_another_namespace_leaves_its_neighbours_rules() {
             guard("NetworkPolicy", metadata, target, "ingress", "rules: []"),
         ]
     };
-    let project = node.project(&site("moves, namespace: a", "db"));
-    project.converge("");
+    let project = node.project(&site("moves, namespace: a", "db")).applied();
     project.declare(&site("moves", "a/db"));
     project.converge("--replace NetworkPolicy/moves");
 }

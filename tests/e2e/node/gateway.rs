@@ -41,7 +41,7 @@ fn root_of(caddy: &Server) -> PathBuf {
 fn project(node: &Node, stack: &str, documents: &[String]) -> Project {
     let project = node.project(documents);
     let settings = json!({ "stack": stack, "endpoints": { "caddy": { "url": CADDY } } });
-    project.write("delonix.yaml", settings.to_string());
+    project.configure(settings.to_string());
     project
 }
 

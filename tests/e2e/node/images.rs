@@ -137,8 +137,7 @@ fn an_index_gives_this_machines_build() {
     push_index("nested", &[push_index("both", &entries)]);
     let project = node.project(&[image("127.0.0.1:5000/app:other")]);
     project.run("apply").exits(1).says("it has no build for linux/");
-    project.declare(&[image("127.0.0.1:5000/app:nested")]);
-    project.converge("");
+    project.converge_to(&[image("127.0.0.1:5000/app:nested")]);
     assert_eq!(
         fs::read_to_string(cached(&node, "contents")[0].join("root/system")).unwrap(),
         "linux"

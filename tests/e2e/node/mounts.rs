@@ -29,13 +29,11 @@ fn a_tmpfs_has_a_hard_size_that_changes_live_and_is_mended_when_lost() {
     let fill = "head -c 500000 /dev/zero > FAST/big";
     sh(fill).exits(1).says("No space left");
 
-    project.declare(&sized("1M"));
-    project.converge("").changes(&["update fast done"]);
+    project.converge_to(&sized("1M")).changes(&["update fast done"]);
     sh(fill).exits(0);
     project.declare(&sized("8K"));
     project.run("apply").exits(1).says("holds more than its new size");
-    project.declare(&sized("1M"));
-    project.converge("");
+    project.converge_to(&sized("1M"));
 
     for meddling in ["remount,size=9m", "remount,suid", "remount,exec"] {
         let wanted = mount();
@@ -79,8 +77,7 @@ fn a_mount_that_is_not_ours_is_never_covered_unmounted_or_emptied() {
 
     // A private Volume is deleted whole, but not through a mount, even one that it has shares in.
     let share = document("Volume", "part", "share: {from: whole}");
-    let project = node.project(&[document("Volume", "whole", ""), share]);
-    project.converge("");
+    let project = node.project(&[document("Volume", "whole", ""), share]).applied();
     let path = node.data.join("default/Volume/whole").display().to_string();
     theirs(&path);
     project.run("destroy --yes").exits(1).says("something is mounted on");
@@ -96,8 +93,7 @@ fn a_volume_is_deleted_where_a_listing_gives_no_types() {
          mke2fs -q -O ^filetype /run/disk 2M; mount -o loop /run/disk {data}"
     ))
     .exits(0);
-    let project = node.project(&[document("Volume", "v", "")]);
-    project.converge("");
+    let project = node.project(&[document("Volume", "v", "")]).applied();
     let volume = format!("{data}/default/Volume/v");
     node.sh(&format!("mkdir {volume}/inner; touch {volume}/inner/file")).exits(0);
     project.run("destroy --yes").exits(0);
@@ -116,7 +112,7 @@ fn a_plan_says_what_a_mount_lacks() {
         .says("nfs: [\"127.0.0.1\"]");
     assert!(!project.has("a"));
 
-    project.write("delonix.yaml", "grants: {Volume: {mounts: {nfs: ['127.0.0.1']}}}");
+    project.configure("grants: {Volume: {mounts: {nfs: ['127.0.0.1']}}}");
     // Whatever this kernel has, the node sees no NFS.
     node.sh("mount --bind /dev/null /proc/filesystems; [ ! -d /lib/modules ] || mount -t tmpfs none /lib/modules").exits(0);
     project
@@ -138,8 +134,7 @@ fn a_strangers_kind_binds_only_what_it_may_write() {
         project.write(path, "text");
     }
     symlink("../out", project.path("in/link")).unwrap();
-    let grant =
-        |grant: &str| project.write("delonix.yaml", format!("grants: {{Mirror: {{{grant}}}}}"));
+    let grant = |grant: &str| project.configure(format!("grants: {{Mirror: {{{grant}}}}}"));
     let before = node.snapshot();
     for (granted, spec, refusal) in [
         ("files: {write: [in]}", "from: in/a, at: in/b", "bind: true"),
@@ -159,13 +154,11 @@ fn a_strangers_kind_binds_only_what_it_may_write() {
     }
     node.is_as(&before);
 
-    project.declare(&mirror("from: in/a, at: in/b, readOnly: true"));
-    project.converge("");
+    project.converge_to(&mirror("from: in/a, at: in/b, readOnly: true"));
     assert!(mount_on(&node, &project, "in/b").contains("ro,nosuid,nodev"));
     let shown = node.path(project.path("in/b/file"));
     assert!(fs::read(&shown).is_ok() && fs::write(&shown, "new").is_err());
-    project.declare(&mirror("from: in/a, at: in/b"));
-    project.converge("").changes(&["update m done"]);
+    project.converge_to(&mirror("from: in/a, at: in/b")).changes(&["update m done"]);
     fs::write(&shown, "new").unwrap();
     project.run("destroy --yes").exits(0);
     node.is_as(&before);

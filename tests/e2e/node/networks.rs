@@ -5,7 +5,7 @@ mod refusals;
 use std::process::Command;
 
 use crate::support::node::{BUSYBOX, Net, Node, OUTSIDE, UPLINK};
-use crate::support::{Project, Run, document};
+use crate::support::{Run, document};
 
 fn network(name: &str, spec: &str) -> String {
     document("Network", name, spec)
@@ -14,12 +14,6 @@ fn network(name: &str, spec: &str) -> String {
 fn sleeper(name: &str, network: &str) -> String {
     let spec = format!("image: {BUSYBOX:?}, network: {network}, command: [sleep, {name:?}]");
     document("Container", &format!("c{name}"), &spec)
-}
-
-#[track_caller]
-fn output(project: &Project, key: &str, output: &str) -> String {
-    let found = project.json(&format!("get {key}")).exits(0).value();
-    found["items"][0]["status"]["outputs"][output].as_str().unwrap().into()
 }
 
 /// A namespace that is plugged into a bridge by hand, at `SUBNET.9`.
@@ -57,10 +51,9 @@ fn networks_reach_the_outside_masqueraded_and_not_each_other_and_leave_nothing()
 #[test]
 fn each_lost_part_is_found_and_mended_and_a_picked_subnet_stays() {
     let Some(node) = Node::new() else { return };
-    let project = node.project(&[network("a", "")]);
-    project.converge("");
+    let project = node.project(&[network("a", "")]).applied();
     let (subnet, gateway) =
-        (output(&project, "Network/a", "subnet"), output(&project, "Network/a", "gateway"));
+        (project.output("Network/a", "subnet"), project.output("Network/a", "gateway"));
     let mends = |reason: &str| {
         project.run("plan --detailed-exitcode").exits(2).says(reason);
         project.converge("").changes(&["update a done"]);
@@ -82,14 +75,13 @@ fn each_lost_part_is_found_and_mended_and_a_picked_subnet_stays() {
     // With the state lost, the bridge itself tells the subnet.
     std::fs::remove_dir_all(project.path(".delonix")).unwrap();
     project.converge("--adopt").changes(&["adopt a done"]);
-    assert_eq!(output(&project, "Network/a", "subnet"), subnet);
+    assert_eq!(project.output("Network/a", "subnet"), subnet);
 }
 
 #[test]
 fn a_network_whose_subnet_was_taken_while_it_was_gone_can_move() {
     let Some(node) = Node::new() else { return };
-    let project = node.project(&[network("a", "subnet: 10.1.0.0/24")]);
-    project.converge("");
+    let project = node.project(&[network("a", "subnet: 10.1.0.0/24")]).applied();
     node.sh("ip link delete dlxna; ip route add blackhole 10.1.0.0/16").exits(0);
     project.run("plan").says("10.1.0.0/24 overlaps 10.1.0.0/16, which a route has");
     project.declare(&[network("a", "subnet: 10.2.0.0/24")]);
@@ -108,9 +100,8 @@ fn networks_made_at_once_pick_subnets_apart_from_each_other_and_from_the_machine
     }
     let names = ["a", "b", "c", "a-name-that-is-too-long-for-a-link"];
     let mut documents = names.map(|name| network(name, "")).to_vec();
-    let project = node.project(&documents);
-    project.converge("");
-    let mut subnets = names.map(|name| output(&project, &format!("Network/{name}"), "subnet"));
+    let project = node.project(&documents).applied();
+    let mut subnets = names.map(|name| project.output(&format!("Network/{name}"), "subnet"));
     subnets.sort();
     assert_eq!(subnets, [252, 253, 254, 255].map(|third| format!("10.207.{third}.0/24")));
 
@@ -139,16 +130,14 @@ fn an_overlay_joins_two_nodes_for_as_long_as_they_are_peers() {
     };
     let [_, second] = [(&one, 1, 2), (&two, 2, 1)].map(|(node, own, other)| {
         node.sh(&format!("ip address add 192.168.9.{own}/24 dev wan; ip link set wan up")).exits(0);
-        let project = node.project(&overlay(own, &format!("192.168.9.{other}")));
-        project.converge("");
+        let project = node.project(&overlay(own, &format!("192.168.9.{other}"))).applied();
         project
     });
     let guest = guest(&one, "dlxnwide", "10.5.0");
     let _listener = guest.listen(80);
     assert!(two.net().reaches("10.5.0.9:80"));
 
-    second.declare(&overlay(2, "192.168.9.7, 192.168.9.3"));
-    second.converge("").changes(&["update wide done"]);
+    second.converge_to(&overlay(2, "192.168.9.7, 192.168.9.3")).changes(&["update wide done"]);
     two.sh("ip neighbour flush dev dlxnwide").exits(0);
     assert!(!two.net().reaches("10.5.0.9:80"));
 
@@ -161,16 +150,14 @@ fn an_overlay_joins_two_nodes_for_as_long_as_they_are_peers() {
 
 #[test]
 fn workloads_follow_a_bridge_that_is_made_again_and_a_network_that_is_replaced() {
-    let Some(node) = Node::new() else { return };
-    node.serve_busybox();
+    let Some(node) = Node::with_busybox() else { return };
     let site = |subnet: &str| {
         [network("a", &format!("subnet: {subnet}")), sleeper("1001", "a"), sleeper("1002", "a")]
     };
-    let project = node.project(&site("10.1.0.0/24"));
-    project.converge("");
+    let project = node.project(&site("10.1.0.0/24")).applied();
     let talk = || {
         let [one, two] =
-            ["Container/c1001", "Container/c1002"].map(|key| output(&project, key, "address"));
+            ["Container/c1001", "Container/c1002"].map(|key| project.output(key, "address"));
         let listener = node.at(&two).listen(0);
         assert!(node.at(&one).reaches(&format!("{two}:{}", listener.local_addr().unwrap().port())));
         [one, two]
@@ -190,8 +177,7 @@ fn workloads_follow_a_bridge_that_is_made_again_and_a_network_that_is_replaced()
 
 #[test]
 fn a_macvlan_needs_its_parent_granted_and_puts_a_workload_on_that_network() {
-    let Some(node) = Node::new() else { return };
-    node.serve_busybox();
+    let Some(node) = Node::with_busybox() else { return };
     let (outside, before) = (node.outside(), node.snapshot());
     let addresses = format!("subnet: 192.0.2.0/24, gateway: {OUTSIDE}, ipRange: 192.0.2.77");
     let lan = network("lan", &format!("driver: macvlan, parent: uplink, {addresses}"));
@@ -199,10 +185,7 @@ fn a_macvlan_needs_its_parent_granted_and_puts_a_workload_on_that_network() {
     project.run("apply").says("may not put a link on uplink").says("parents: [uplink]");
     node.is_as(&before);
 
-    project.write(
-        "delonix.yaml",
-        "grants: { Network: { links: { names: [dlx], parents: [uplink] } } }",
-    );
+    project.configure("grants: { Network: { links: { names: [dlx], parents: [uplink] } } }");
     project.converge("");
     let listener = outside.listen(80);
     assert!(node.at("192.0.2.77").reaches(&format!("{OUTSIDE}:80")));
@@ -220,9 +203,8 @@ fn a_pool_grows_and_shrinks_but_not_under_a_lease() {
         "web",
         "selector: { matchLabels: { app: web } }, port: 80, type: VirtualIP, pool: vips",
     );
-    let project = node.project(&[pool("10.96.0.7"), service.clone()]);
-    project.converge("");
-    assert_eq!(output(&project, "Service/web", "vip"), "10.96.0.7");
+    let project = node.project(&[pool("10.96.0.7"), service.clone()]).applied();
+    assert_eq!(project.output("Service/web", "vip"), "10.96.0.7");
 
     project.declare(&[pool("10.96.0.8-10.96.0.15, 10.96.0.0/29, 10.96.0.7"), service.clone()]);
     project.converge("").changes(&["update vips done"]);

@@ -8,18 +8,12 @@ mod surroundings;
 
 use std::process::Stdio;
 
-use serde_json::Value;
-
 use crate::support::image::Image;
 use crate::support::node::{BUSYBOX, Node, Process};
-use crate::support::{Project, document, eventually, file};
+use crate::support::{document, eventually, file};
 
 /// Serves its /etc on port 80.
 const HTTPD: &str = "command: [httpd, -f, -p, '80', -h, /etc], readiness: {tcp: 80}";
-
-fn node() -> Option<Node> {
-    Node::new().inspect(Node::serve_busybox)
-}
 
 fn network(subnet: &str) -> String {
     document("Network", "lab", &format!("subnet: {subnet}"))
@@ -41,12 +35,6 @@ fn process<'a>(node: &'a Node, words: &str) -> Process<'a> {
     node.container(words).unwrap_or_else(|| panic!("no container runs {words}"))
 }
 
-fn outputs(project: &Project, key: &str) -> Value {
-    let (kind, name) = key.split_once('/').unwrap();
-    let described = project.json(&format!("get {kind} {name}")).exits(0).value();
-    described["items"][0]["status"]["outputs"].clone()
-}
-
 /// The limit on memory, as the container itself reads it in either version of cgroups.
 fn memory_limit(process: &Process) -> u64 {
     let script =
@@ -56,7 +44,7 @@ fn memory_limit(process: &Process) -> u64 {
 
 #[test]
 fn a_hot_change_keeps_the_process_and_a_cold_one_needs_replace() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let before = node.snapshot();
     let site = |spec: &str| [network("10.1.0.0/24"), container("web", &format!("{HTTPD}, {spec}"))];
     let cold = "hostname: front, addHost: ['old:10.9.9.9'], user: root";
@@ -84,8 +72,7 @@ fn a_hot_change_keeps_the_process_and_a_cold_one_needs_replace() {
 
     let hot = "network: {name: lab, ports: ['8081:80'], alias: [www]}, restartPolicy: on-failure,
                resources: {memory: 96M, cpus: 0.5}, reloadSignal: HUP, labels: [tier=front]";
-    project.declare(&grouped("one", hot));
-    project.converge("").changes(&["update web done"]);
+    project.converge_to(&grouped("one", hot)).changes(&["update web done"]);
     assert_eq!((process(&node, "httpd").pid, memory_limit(&web)), (web.pid, 96 << 20));
     assert!(node.net().reaches("10.1.0.1:8081") && !node.net().reaches("10.1.0.1:8080"));
     web.sh("wget -qO- http://www/passwd; wget -qO- http://web/group").exits(0).says("nogroup");
@@ -107,7 +94,7 @@ fn a_hot_change_keeps_the_process_and_a_cold_one_needs_replace() {
 
 #[test]
 fn a_pods_containers_share_its_network_and_volumes_and_change_live() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let site = |port: u16, memory: &str| {
         let mount = "volumeMounts: [{name: shared, mountPath: /shared}";
         let web = format!(
@@ -125,20 +112,18 @@ fn a_pods_containers_share_its_network_and_volumes_and_change_live() {
             volumes: [{name: shared, emptyDir: {}}, {name: data, persistentVolumeClaim: {claimName: db}}]";
         [network("10.1.0.0/24"), document("Volume", "db", ""), pod("app", spec, &[&web, &side])]
     };
-    let project = node.project(&site(8080, "64Mi"));
-    project.converge("");
+    let project = node.project(&site(8080, "64Mi")).applied();
     let (web, side) = (process(&node, "httpd -f"), process(&node, "sleep 7000"));
     side.sh("wget -qO- http://127.0.0.1/a; cat /shared/a").exits(0).says("hello\nhello\n");
     side.sh("grep older /etc/hosts; ! touch /data/a").exits(0).says("Read-only");
     assert!(side.read("status").contains("Uid:\t65534"));
-    let outputs = outputs(&project, "Pod/app");
+    let outputs = project.outputs("Pod/app");
     let address = outputs["address"].as_str().unwrap();
     assert_eq!(node.net().get(&format!("{address}:80"), "/a").unwrap(), "hello\n");
     assert!(outputs["running"] == true && outputs["expose"] == 80 && outputs["network"] == "lab");
     assert_eq!(project.run("logs Pod/app").exits(0).stdout, "[c1] waiting\n[web] serving\n");
 
-    project.declare(&site(8081, "32Mi"));
-    project.converge("").changes(&["update app done"]);
+    project.converge_to(&site(8081, "32Mi")).changes(&["update app done"]);
     assert_eq!((process(&node, "httpd -f").pid, memory_limit(&web)), (web.pid, 32 << 20));
     assert_eq!(node.net().get("10.1.0.1:8081", "/a").unwrap(), "hello\n");
 
@@ -147,7 +132,7 @@ fn a_pods_containers_share_its_network_and_volumes_and_change_live() {
     assert_ne!(process(&node, "sleep 7000").pid, side.pid);
 
     // A Volume that is made again is another directory.
-    let data = self::outputs(&project, "Volume/db")["path"].as_str().unwrap().to_owned();
+    let data = project.output("Volume/db", "path");
     std::fs::remove_dir(&data).unwrap();
     project.converge("").changes(&["update db done", "update app done"]);
     std::fs::write(format!("{data}/new"), "seen").unwrap();
@@ -157,7 +142,7 @@ fn a_pods_containers_share_its_network_and_volumes_and_change_live() {
 
 #[test]
 fn a_changed_file_reloads_its_users_even_if_the_run_died_in_between() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let script = "trap \"cat /conf/app\" HUP; cat /conf/app; while :; do sleep 0.05; done";
     let site = |text: &str, after: &str| {
         let reload = "reloadOn: ['${ref.File/conf.digest}']";
@@ -186,8 +171,7 @@ fn a_changed_file_reloads_its_users_even_if_the_run_died_in_between() {
     printed("one\n");
     let first = pids();
 
-    project.declare(&site("two", ""));
-    project.converge("").says("mount the file's directory");
+    project.converge_to(&site("two", "")).says("mount the file's directory");
     printed("one\ntwo\n");
     assert!(pids()[0] == first[0] && pids()[1] != first[1]);
     assert_eq!(process(&node, "sleep 7002").read("root/app"), "two\n");
@@ -211,7 +195,7 @@ fn a_changed_file_reloads_its_users_even_if_the_run_died_in_between() {
 
 #[test]
 fn dependents_wait_for_readiness_and_an_early_exit_shows_its_last_lines() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let site = |script: &str, patience: u32| {
         let readiness = format!("readiness: {{tcp: 80, timeoutSeconds: {patience}}}");
         let fetch = "[wget, -qO-, 'http://${ref.Container/db.address}/group']";
@@ -230,8 +214,7 @@ fn dependents_wait_for_readiness_and_an_early_exit_shows_its_last_lines() {
     failed.says(" idle\n").never_says("\\n");
     assert!(node.container("sleep 7000").is_none(), "what never came up still runs");
     project.run("logs Container/db").exits(0).says("idle");
-    project.declare(&site("sleep 0.5; exec httpd -f -p 80 -h /etc", 600));
-    project.converge("");
+    project.converge_to(&site("sleep 0.5; exec httpd -f -p 80 -h /etc", 600));
     project.run("wait").exits(0);
     eventually("the job", || project.run("logs Container/job").stdout.contains("nogroup"));
 
@@ -245,20 +228,18 @@ fn dependents_wait_for_readiness_and_an_early_exit_shows_its_last_lines() {
 
 #[test]
 fn a_replace_has_its_image_before_it_removes_anything() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let site = |tag: &str| {
         [pod("app", "", &["args: [sleep, '7000']"]).replace("busybox:1", &format!("busybox:{tag}"))]
     };
-    let project = node.project(&site("1"));
-    project.converge("");
+    let project = node.project(&site("1")).applied();
     let pid = process(&node, "sleep 7000").pid;
     project.declare(&site("2"));
     let shown = format!("containers[0].image: \"{BUSYBOX}\" → \"127.0.0.1:5000/busybox:2\"");
     project.run("plan").says(&shown).never_says("7000");
     project.run("apply --replace Pod/app").exits(1).says("not be replaced").says("no such image");
     assert_eq!(process(&node, "sleep 7000").pid, pid);
-    project.declare(&site("1"));
-    project.converge("");
+    project.converge_to(&site("1"));
     assert_eq!(process(&node, "sleep 7000").pid, pid);
 
     node.serve("busybox:2", &Image::busybox());
@@ -269,18 +250,17 @@ fn a_replace_has_its_image_before_it_removes_anything() {
 
 #[test]
 fn neither_an_ignored_field_of_its_network_nor_the_order_of_a_set_disturbs_a_workload() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let lab = document("Network", "lab, lifecycle: {ignore: [ipRange]}", "subnet: 10.1.0.0/24");
     let site = |sets| [lab.clone(), container("web", &format!("{HTTPD}, network: lab, {sets}"))];
     let project = node.project(&site("capDrop: [MKNOD, NET_RAW], ports: ['81:80', '82:80']"));
     project.converge("");
-    project.declare(&site("capDrop: [NET_RAW, MKNOD], ports: ['82:80', '81:80']"));
-    project.converge("").changes(&[]);
+    project.converge_to(&site("capDrop: [NET_RAW, MKNOD], ports: ['82:80', '81:80']")).changes(&[]);
 }
 
 #[test]
 fn a_workload_that_was_never_ready_fails_each_apply() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let spec = "command: [sh, -c, 'exit 7'], restartPolicy: Never, readiness: {tcp: 80}";
     let project = node.project(&[container("db", spec)]);
     for _ in 0..2 {
@@ -290,7 +270,7 @@ fn a_workload_that_was_never_ready_fails_each_apply() {
 
 #[test]
 fn a_pod_mounts_the_volume_of_its_own_namespace() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let share = |namespace: &str| {
         document("Volume", &format!("data, namespace: {namespace}"), "share: {from: nas}")
     };

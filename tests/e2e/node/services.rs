@@ -55,8 +55,7 @@ fn answer<const N: usize>(addresses: [&String; N]) -> (String, BTreeSet<String>)
 
 #[test]
 fn a_name_follows_its_members_in_the_same_apply_and_outlives_its_bridge_and_server() {
-    let Some(node) = Node::new() else { return };
-    node.serve_busybox();
+    let Some(node) = Node::with_busybox() else { return };
     let before = node.snapshot();
     let base = [
         network("front", "10.1.0.0/24"),
@@ -70,8 +69,7 @@ fn a_name_follows_its_members_in_the_same_apply_and_outlives_its_bridge_and_serv
     let [a, b] = ["a", "b"].map(|name| server(name, "app: web", "front", 80));
     let project = node.project(&base);
     project.converge("").says("the selector of default/web matches no Pod or Container");
-    project.declare(&with(std::slice::from_ref(&a)));
-    project.converge("").never_says("matches no");
+    project.converge_to(&with(std::slice::from_ref(&a))).never_says("matches no");
     let (first, other) = (address(&project, "a"), address(&project, "other"));
 
     // Each Network answers it, and decides alone on what is ours.
@@ -88,8 +86,7 @@ fn a_name_follows_its_members_in_the_same_apply_and_outlives_its_bridge_and_serv
     look_up("10.2.0.1").says(&first);
     look_up("10.1.0.1").never_says(&first);
 
-    project.declare(&with(&[a, b.clone()]));
-    project.converge("").changes(&["create b done", "update web done"]);
+    project.converge_to(&with(&[a, b.clone()])).changes(&["create b done", "update web done"]);
     let second = address(&project, "b");
     assert_eq!(ask(&client, "10.2.0.1", WEB), answer([&first, &second]));
     project.run("ls").exits(0).says("2/2 members");
@@ -130,8 +127,7 @@ fn a_name_follows_its_members_in_the_same_apply_and_outlives_its_bridge_and_serv
 
 #[test]
 fn a_virtual_address_sends_connections_to_each_member_in_turn() {
-    let Some(node) = Node::new() else { return };
-    node.serve_busybox();
+    let Some(node) = Node::with_busybox() else { return };
     let before = node.snapshot();
     let mut documents = vec![
         network("lab", "10.1.0.0/24"),
@@ -140,8 +136,7 @@ fn a_virtual_address_sends_connections_to_each_member_in_turn() {
         server("a", "app: web", "lab", 80),
         server("b", "app: web", "lab", 80),
     ];
-    let project = node.project(&documents);
-    project.converge("");
+    let project = node.project(&documents).applied();
     let client = node.at(&address(&project, "client"));
     let served = |from: &Net| {
         let names = (0..4).map(|_| from.get("10.96.0.10:80", "/").unwrap());
@@ -174,7 +169,7 @@ fn a_service_outside_its_grant_is_refused_before_any_change() {
     let project = node.project(&[lab.clone(), public]);
     project.run("apply").exits(1).says("may not take the virtual address 203.0.113.9");
     project.declare(&[lab, service("web", "web", "port: 80")]);
-    project.write("delonix.yaml", "grants: { Service: { dns: { links: [lab] } } }");
+    project.configure("grants: { Service: { dns: { links: [lab] } } }");
     project.run("apply").exits(1).says("may not serve names on the link dlx");
     node.is_as(&before);
 }
@@ -206,9 +201,8 @@ fn two_services_cannot_have_one_name_in_dns() {
 fn a_lost_key_takes_a_sealed_pool_with_it() {
     let Some(node) = Node::new() else { return };
     let project = node.project(&[document("Network", "lab", "subnet: '${var.subnet}'")]);
-    project.write("delonix.yaml", "vars: { subnet: { env: SUBNET, sensitive: true } }");
-    let project = project.with_variable("SUBNET", "10.1.0.0/24");
-    project.converge("");
+    project.configure("vars: { subnet: { env: SUBNET, sensitive: true } }");
+    let project = project.with_variable("SUBNET", "10.1.0.0/24").applied();
     std::fs::remove_file(project.path(".delonix/state.key")).unwrap();
     project.run("forget --lost-key").exits(0);
     project.converge("");

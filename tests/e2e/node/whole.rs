@@ -84,16 +84,14 @@ fn note_rules_at_each_start(node: &Node) -> impl Fn() -> Vec<String> {
 
 #[test]
 fn each_loss_is_mended_and_so_are_all_at_once_and_destroy_leaves_the_node_as_it_was() {
-    let Some(node) = Node::new() else { return };
-    node.serve_busybox();
+    let Some(node) = Node::with_busybox() else { return };
     let outside = node.outside();
     let their_table = "nft 'add table inet theirs; add chain inet theirs keep; \
                        add rule inet theirs keep tcp dport 22 accept'";
     node.sh(&format!("{their_table}; ip link add theirs0 type bridge")).exits(0);
     let before = node.snapshot();
 
-    let project = node.project(&site());
-    project.converge("");
+    let project = node.project(&site()).applied();
     answers_as_declared(&node, &outside);
     let ruleset = || node.sh("nft --stateless list ruleset").exits(0).stdout;
     let rules = ruleset();
@@ -174,8 +172,7 @@ fn a_missing_program_or_privilege_is_reported_by_plan_with_the_remedy() {
 
 #[test]
 fn bad_input_is_refused_before_any_change() {
-    let Some(node) = Node::new() else { return };
-    node.serve_busybox();
+    let Some(node) = Node::with_busybox() else { return };
     node.sh("ip link add theirs0 up type bridge; ip address add 10.9.0.1/24 dev theirs0").exits(0);
     let _taken = node.net().listen(9090);
     let other = node.project(&[network("other", "10.8.0.0/24")]);
@@ -195,6 +192,5 @@ fn bad_input_is_refused_before_any_change() {
         refuses(&node, &project, &[site(), vec![extra]].concat(), words);
     }
     // It was each extra document, and nothing else, that stood in the way.
-    project.declare(&site());
-    project.converge("");
+    project.converge_to(&site());
 }

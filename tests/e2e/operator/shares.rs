@@ -46,7 +46,7 @@ fn a_leader_killed_in_a_create_makes_nothing_twice_and_its_holds_outlive_it() {
     let (cluster, gitea) = (Cluster::start(), Gitea::shared());
     let (api, proxy) = (&gitea.api, losing_an_answer(gitea.clone()));
     let project = gitea.example().with_variable("GITEA_URL", &proxy.url);
-    project.write("delonix.yaml", project.read("delonix.yaml") + HOLD);
+    project.configure(project.read("delonix.yaml") + HOLD);
     install(&cluster, &project, "--profile monolith");
     let mut leader = operator(&cluster, &project, MONOLITH, "--lease-duration 4s");
     leader.expect("leading");

@@ -36,7 +36,7 @@ const CASES: &[(&str, &str, &str)] = &[
 #[test]
 fn bad_input_is_refused_at_its_field() {
     let project = Project::new();
-    project.write("delonix.yaml", format!("vars: {{ zeros: '{}' }}", "0".repeat(64)));
+    project.configure(format!("vars: {{ zeros: '{}' }}", "0".repeat(64)));
     project.write("torn.json", r#"{"realms": {"#);
     let registry =
         "registry: { realms: { sales: { namespaces: [orders], adapters: [postgres, smtp] } } }";

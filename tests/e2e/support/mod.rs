@@ -28,9 +28,15 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
-/// Kept between runs, under the target directory.
+/// Under the target directory. CI starts with none of these.
 pub fn shared(name: &str) -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join(name)
+}
+
+/// Cargo's target directory for the Kinds that tests build. It is not among the `shared`,
+/// so their dependencies stay built between runs of CI.
+pub fn authored() -> PathBuf {
+    shared("").with_file_name("authored")
 }
 
 /// `./dev test` builds it first. `DELONIX_TEST_BINARY` names another, such as an earlier release.
@@ -128,6 +134,10 @@ impl Project {
         self.write("site.yaml", documents.concat());
     }
 
+    pub fn configure(&self, settings: impl AsRef<[u8]>) {
+        self.write("delonix.yaml", settings);
+    }
+
     pub fn path(&self, path: &str) -> PathBuf {
         self.dir.join(path)
     }
@@ -181,6 +191,37 @@ impl Project {
         let run = self.json(&format!("apply {flags}")).exits(0);
         self.run(&format!("plan --detailed-exitcode {flags}")).exits(0);
         run
+    }
+
+    /// Declares the documents, and converges with no flags.
+    #[track_caller]
+    pub fn converge_to(&self, documents: &[String]) -> Run {
+        self.declare(documents);
+        self.converge("")
+    }
+
+    /// Once it has converged with no flags.
+    #[track_caller]
+    pub fn applied(self) -> Self {
+        self.converge("");
+        self
+    }
+
+    /// The outputs of the resource `KIND/NAME`.
+    #[track_caller]
+    pub fn outputs(&self, key: &str) -> serde_json::Value {
+        self.json(&format!("get {key}")).exits(0).value()["items"][0]["status"]["outputs"].take()
+    }
+
+    /// One of them, which is text.
+    #[track_caller]
+    pub fn output(&self, key: &str, name: &str) -> String {
+        self.outputs(key)[name].as_str().unwrap().into()
+    }
+
+    /// Its state, in SQLite.
+    pub fn state(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.path(".delonix/state.db")).unwrap()
     }
 }
 

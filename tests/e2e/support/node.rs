@@ -1,8 +1,7 @@
 //! A test's own machine, made by `scripts/apart`.
 //!
 //! ```ignore
-//! let Some(node) = Node::new() else { return };
-//! node.serve_busybox();
+//! let Some(node) = Node::with_busybox() else { return };
 //! let project = node.project(&[document("Container", "web", &format!("image: {BUSYBOX}"))]);
 //! project.converge("");
 //! assert!(node.at("10.1.0.3").reaches("10.1.0.2:80"));
@@ -60,6 +59,11 @@ impl Node {
     /// Without root there is none, and the test is reported as skipped.
     pub fn new() -> Option<Self> {
         Self::start_with(&["sh", "-c", "echo ready; read -r line"])
+    }
+
+    /// The same, with `BUSYBOX` in its registry.
+    pub fn with_busybox() -> Option<Self> {
+        Self::new().inspect(Self::serve_busybox)
     }
 
     /// The same, with systemd as its process 1. That has no unit to start.

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use super::api::Api;
 use super::servers::{Server, free_port, program};
-use super::{Project, Run, eventually, repository, shared};
+use super::{Project, Run, authored, eventually, repository};
 
 pub const KEY: &str = "key-for-the-tests";
 
@@ -16,7 +16,7 @@ static KINDS: LazyLock<[(&str, Vec<u8>); 2]> = LazyLock::new(|| {
         let project = Project::new();
         let mut build = project.command("kind build --out built.wasm");
         build.arg(repository().join("examples/powerdns").join(name));
-        build.env("CARGO_TARGET_DIR", shared("authored"));
+        build.env("CARGO_TARGET_DIR", authored());
         Run::of(&mut build).exits(0);
         (name, fs::read(project.path("built.wasm")).unwrap())
     })

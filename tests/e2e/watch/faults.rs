@@ -80,8 +80,7 @@ fn a_low_tier_only_tells_and_a_high_one_holds_and_the_case_goes_with_its_documen
         { "threshold": 2, "reviewNode": { "humanGating": true } },
     ]);
     let policy = json!([{ "faultTypes": ["PROVISION_FAILED"], "tiers": tiers }]);
-    project
-        .write("delonix.yaml", json!({"policies": {"File": {"fault-policy": policy}}}).to_string());
+    project.configure(json!({"policies": {"File": {"fault-policy": policy}}}).to_string());
     let mut watching = project.watch(FAST);
     for (failures, held) in [(1, false), (2, true)] {
         let case = watching.expect("case-opened File/taken")["case"].clone();
@@ -127,7 +126,7 @@ fn only_the_latest_closed_cases_are_kept() {
     let project = Project::with(&Vec::from_iter(names.iter().map(|it| file(it, it, "ours"))));
     names.iter().for_each(|name| project.write(name, "somebody else's"));
     let settings = json!({ "policies": { "File": { "fault-policy": holding_at(1) } } });
-    project.write("delonix.yaml", settings.to_string());
+    project.configure(settings.to_string());
     let mut watching = project.watch("");
     watching.expect("held");
     watching.stop();

@@ -41,7 +41,7 @@ fn what_does_not_load_keeps_the_last_good_set_and_deletes_nothing() {
             project.write("kinds/disk.yaml", "plugin: [");
             project.declare(&good);
         },
-        &|| project.write("delonix.yaml", "grants: ["),
+        &|| project.configure("grants: ["),
     ];
     for damage in damages {
         let told = watching.count("load-failed");
@@ -85,8 +85,7 @@ fn at_the_start_what_loads_is_kept_up_and_nothing_is_deleted() {
 #[test]
 fn an_orphan_goes_after_its_grace_unless_it_comes_back() {
     let [stays, back, gone] = ["stays", "back", "gone"].map(|name| file(name, name, ""));
-    let project = Project::with(&[stays.clone(), back.clone(), gone]);
-    project.converge("");
+    let project = Project::with(&[stays.clone(), back.clone(), gone]).applied();
     project.declare(std::slice::from_ref(&stays));
     let began = std::time::Instant::now();
     let mut watching = project.watch(&format!("{FAST} --prune --grace 4s"));
@@ -109,7 +108,7 @@ fn another_name_for_the_stack_is_refused_until_a_new_start() {
     let project = Project::with(&[file("a", "out/a", "")]);
     let mut watch = project.watch("");
     watch.expect("changed File/a");
-    project.write("delonix.yaml", "stack: other");
+    project.configure("stack: other");
     assert!(watch.expect("load-failed")["message"].as_str().unwrap().contains("keeps `default`"));
     assert_eq!(watch.count("failed"), 0);
 }

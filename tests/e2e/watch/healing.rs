@@ -69,9 +69,8 @@ fn a_container_that_ends_is_started_again_as_its_policy_says() {
             format!("image: '{BUSYBOX}', command: [sleep, '{seconds}'], restartPolicy: {name}");
         document("Container", &name.to_lowercase(), &spec)
     };
-    let project = node.project(&[("Always", 7001), ("Never", 7002)].map(container));
-    project.converge("");
-    project.write("delonix.yaml", "policies: { Container: { resyncInterval: 200ms } }");
+    let project = node.project(&[("Always", 7001), ("Never", 7002)].map(container)).applied();
+    project.configure("policies: { Container: { resyncInterval: 200ms } }");
     let mut watching = project.watch("");
     node.container("sleep 7002").unwrap().kill();
     for _ in 0..2 {
@@ -88,7 +87,7 @@ fn a_kind_that_traps_or_loops_ends_nothing_and_starves_no_file() {
     let project = Project::with(&[rogue("trap"), rogue("loop"), file("f", "f", "x")]);
     let project = project.with_kind("rogue");
     let grant = "grants: { Rogue: { files: { write: [out] } } }";
-    project.write("delonix.yaml", format!("limits: {{ compute: 1s }}\n{grant}"));
+    project.configure(format!("limits: {{ compute: 1s }}\n{grant}"));
     let mut watching = project.watch(FAST);
     let expected = ["failed Rogue/trap", "failed Rogue/loop", "changed File/f"];
     watching

@@ -13,8 +13,7 @@ use crate::support::{Project, binary, document, file};
 fn the_state_is_restored_with_no_manifests_and_follows_apply_and_destroy() {
     let secret = document("Secret", "s", "stringData: { key: Marked }");
     let documents = [secret, file("a", "out/a", "key=${secret.s.key}"), file("b", "b", "old")];
-    let project = Project::with(&documents);
-    project.converge("");
+    let project = Project::with(&documents).applied();
     fs::remove_file(project.path("site.yaml")).unwrap();
     fs::remove_file(project.path("out/a")).unwrap();
     let mut watching = project.watch(&format!("--from-state {FAST}"));
@@ -86,8 +85,7 @@ fn the_unit_keeps_what_narrows_the_watch() {
 #[test]
 fn a_state_that_is_lost_is_called_so() {
     for flags in ["", "--from-state"] {
-        let project = Project::with(&[file("a", "a", "ours")]);
-        project.converge("");
+        let project = Project::with(&[file("a", "a", "ours")]).applied();
         project.write("a", "defaced");
         let mut watching = project.watch(&format!("{flags} {FAST}"));
         watching.expect("recovered File/a");

@@ -20,7 +20,7 @@ fn a_webhook_gets_the_chosen_events_in_order_and_delays_nothing_while_it_is_down
         "endpoints": { "chat": { "url": hook.url, "auth": { "bearer": { "env": "TOKEN" } } } },
         "webhook": { "endpoint": "chat", "path": "/events", "events": ["changed", "drifted"] },
     });
-    project.write("delonix.yaml", settings.to_string());
+    project.configure(settings.to_string());
     let mut watching = project.watch(FAST);
     watching.until("a post", |_| (hook.count("POST") > 0).then_some(()));
     project.write("a", "defaced");

@@ -47,24 +47,19 @@ fn adopting_what_matches_writes_nothing() {
 #[test]
 fn a_field_that_is_taken_out_is_cleared_and_one_that_was_never_set_is_left_out() {
     let api = Api::new();
-    let project = Thing::default().project(&api, "note: one");
-    project.converge("");
-    project.declare(&[thing("a", "")]);
-    project.converge("").changes(&["update a done"]);
+    let project = Thing::default().project(&api, "note: one").applied();
+    project.converge_to(&[thing("a", "")]).changes(&["update a done"]);
     assert_eq!(api.last("PUT").json(), json!({ "note": "" }));
-    project.declare(&[thing("a", "tags: [x]")]);
-    project.converge("").changes(&["update a done"]);
+    project.converge_to(&[thing("a", "tags: [x]")]).changes(&["update a done"]);
     assert_eq!(api.last("PUT").json(), json!({ "tags": ["x"] }));
 }
 
 #[test]
 fn our_key_of_a_map_goes_and_theirs_stays() {
     let api = Api::new();
-    let project = Thing::default().project(&api, "labels: { ours: a, kept: b }");
-    project.converge("");
+    let project = Thing::default().project(&api, "labels: { ours: a, kept: b }").applied();
     api.put("/v1/things/a", json!({ "labels": { "ours": "a", "kept": "b", "theirs": "c" } }));
-    project.declare(&[thing("a", "labels: { kept: b }")]);
-    project.converge("");
+    project.converge_to(&[thing("a", "labels: { kept: b }")]);
     assert_eq!(api.object("/v1/things/a"), json!({ "labels": { "kept": "b", "theirs": "c" } }));
 }
 
@@ -85,8 +80,7 @@ fn a_value_that_the_server_changes_is_reported() {
 fn an_assigned_id_is_kept_through_a_slow_first_read_with_the_outputs_of_the_create() {
     let api = Api::new();
     api.answer("GET", [Reply::status(404), Reply::status(404)]);
-    let project = assigned().project(&api, "note: one");
-    project.converge("");
+    let project = assigned().project(&api, "note: one").applied();
     assert!(!api.last("POST").header("idempotency-key").unwrap().is_empty());
 
     let user = document("File", "f", "path: f, content: '${ref.Thing/a.first}'");
@@ -151,8 +145,7 @@ fn suspend_and_resume_run_only_when_the_field_changes() {
         ("note: b, suspended: true", &[suspend]),
     ] {
         let earlier = api.writes().len();
-        project.declare(&[thing("a", fields)]);
-        project.converge("");
+        project.converge_to(&[thing("a", fields)]);
         assert_eq!(api.writes()[earlier..], *expected, "{fields}");
     }
 
@@ -171,8 +164,7 @@ fn drifted_when_calls_for_an_update() {
         actual: Thing::default().actual.replace("present-when", drifts),
         ..Thing::default()
     };
-    let project = kind.project(&api, "");
-    project.converge("");
+    let project = kind.project(&api, "").applied();
     api.put("/v1/things/a", json!({ "broken": true }));
     project.converge("").changes(&["update a done"]);
     assert_eq!(api.object("/v1/things/a"), json!({}));

@@ -87,8 +87,7 @@ fn a_new_entry_of_a_list_does_not_inherit_the_object_of_one_that_left() {
 fn a_rename_with_an_edit_is_a_move_where_the_name_stays() {
     let api = Api::new();
     let fields = FIELDS.replace(", immutable: true", "");
-    let project = Thing { fields, ..assigned() }.project(&api, "note: one");
-    project.converge("");
+    let project = Thing { fields, ..assigned() }.project(&api, "note: one").applied();
     project.declare(&[document("Thing", "b", "name: a, note: two")]);
     project.converge("--prune").changes(&["move b done"]);
 }
@@ -102,8 +101,7 @@ fn a_stranger_who_has_been_given_the_same_id_is_not_removed() {
         if is_found_by_id {
             thing.actual = [&GET.replace("spec.name", "self.id"), COMPARE, observe].join(", ");
         }
-        let project = thing.project(&api, "");
-        project.converge("");
+        let project = thing.project(&api, "").applied();
         api.objects.lock().unwrap().values_mut().for_each(|it| it["name"] = json!("theirs"));
         project.run("destroy --yes").exits(is_found_by_id.into());
         assert_eq!(api.server.count("DELETE"), 0);
@@ -116,7 +114,7 @@ fn a_create_that_gave_an_id_is_not_sent_again_though_no_search_finds_it() {
     let project = listed(&api).project(&api, "");
     api.script(|request| (request.method == "GET").then(|| Reply::json(200, &json!([]))));
     project.run("apply").exits(1);
-    let state = rusqlite::Connection::open(project.path(".delonix/state.db")).unwrap();
+    let state = project.state();
     state
         .execute("UPDATE resources SET record = json_set(record, '$.unseenSince', 1)", [])
         .unwrap();
@@ -129,8 +127,7 @@ fn a_create_that_gave_an_id_is_not_sent_again_though_no_search_finds_it() {
 fn a_look_that_fails_does_not_show_that_a_removal_has_finished() {
     let api = Api::new();
     let project = Thing::default().project(&api, "");
-    project.declare(&[document("Thing", "a, lifecycle: { timeout: 1s }", "name: a")]);
-    project.converge("");
+    project.converge_to(&[document("Thing", "a, lifecycle: { timeout: 1s }", "name: a")]);
     let mut failures = Vec::new();
     api.script(move |request| match request.method.as_str() {
         "DELETE" => {
@@ -145,15 +142,13 @@ fn a_look_that_fails_does_not_show_that_a_removal_has_finished() {
 #[test]
 fn one_stray_answer_is_no_proof_of_absence() {
     let api = Api::new();
-    let project = assigned().project(&api, "note: one");
-    project.converge("");
+    let project = assigned().project(&api, "note: one").applied();
     api.answer("GET", [Reply::with(404, "<h1>nginx</h1>")]);
     project.converge("").changes(&[]);
     assert_eq!(api.server.count("POST"), 1);
 
     let api = Api::new();
-    let project = Thing::default().project(&api, "");
-    project.converge("");
+    let project = Thing::default().project(&api, "").applied();
     api.put("/v1/things/theirs", json!({}));
     project.declare(&[document("Thing", "a", "name: theirs")]);
     api.answer("GET /v1/things/theirs", [Reply::status(404)]);
@@ -163,8 +158,7 @@ fn one_stray_answer_is_no_proof_of_absence() {
 #[test]
 fn a_200_that_is_not_the_object_is_neither_absence_nor_a_change() {
     let api = Api::new();
-    let project = listed(&api).project(&api, "");
-    project.converge("");
+    let project = listed(&api).project(&api, "").applied();
     api.script(|_| Some(Reply::json(200, &json!({ "errors": ["try later"], "data": null }))));
     project.json("apply").exits(1).changes(&["unknown a"]).says("try later");
     api.script(|_| Some(Reply::json(200, &json!({ "status": "maintenance" }))));
@@ -200,10 +194,7 @@ fn a_create_that_was_accepted_for_later_is_not_sent_again() {
 fn a_mutation_on_a_path_for_queries_is_sent_once() {
     let api = Api::new();
     let project = Thing::doing("{ rest-call: { method: POST, url: /graphql } }").project(&api, "");
-    project.write(
-        "delonix.yaml",
-        project.read("delonix.yaml").replace("/v1'", "/v1', readPosts: [/graphql]"),
-    );
+    project.configure(project.read("delonix.yaml").replace("/v1'", "/v1', readPosts: [/graphql]"));
     api.answer("POST", [Reply::status(504)]);
     project.run("apply").exits(1);
     assert_eq!(api.writes(), ["POST /v1/graphql"]);
@@ -216,7 +207,7 @@ fn a_field_that_finds_the_resource_is_its_identity_though_it_is_not_marked() {
         .project(&api, "");
     project.converge("");
     // The last release stored it by its document's name.
-    let state = rusqlite::Connection::open(project.path(".delonix/state.db")).unwrap();
+    let state = project.state();
     let earlier = "json_set(json_remove(record, '$.storedVersion'), '$.id', 'thing:its-document')";
     state.execute(&format!("UPDATE resources SET record = {earlier}"), []).unwrap();
     drop(state);
@@ -244,8 +235,7 @@ fn an_id_of_any_length_keeps_its_digits() {
 #[test]
 fn a_replace_waits_until_the_old_one_is_gone() {
     let api = Api::new();
-    let project = Thing::default().project(&api, "");
-    project.converge("");
+    let project = Thing::default().project(&api, "").applied();
     let mut lingering = 0;
     api.script(move |request| match (request.method.as_str(), request.target.as_str()) {
         ("DELETE", _) => {
@@ -266,11 +256,9 @@ fn a_replace_waits_until_the_old_one_is_gone() {
 #[test]
 fn another_endpoint_does_not_make_strays_of_what_is_on_the_first() {
     let api = Api::new();
-    let project = Thing::default().project(&api, "");
-    project.converge("");
+    let project = Thing::default().project(&api, "").applied();
     let settings = project.read("delonix.yaml").replace("[api]", "[api, spare]");
-    project.write(
-        "delonix.yaml",
+    project.configure(
         settings.replace("endpoints: {", "endpoints: { spare: { url: 'http://127.0.0.1:9' },"),
     );
     project.converge("").changes(&[]);
@@ -279,8 +267,7 @@ fn another_endpoint_does_not_make_strays_of_what_is_on_the_first() {
 #[test]
 fn going_back_over_a_renamed_field_is_refused() {
     let (api, first) = (Api::new(), Thing::default().text());
-    let project = Thing::default().project(&api, "");
-    project.converge("");
+    let project = Thing::default().project(&api, "").applied();
     let second = first.replace("version: 1", "version: 2").replace("spec.name", "spec.login");
     project.write(
         "kinds/thing.yaml",

@@ -165,8 +165,7 @@ fn a_status_that_no_condition_names_is_unknown_and_one_that_absent_when_names_is
 #[test]
 fn a_resource_that_answers_403_points_to_forget() {
     let api = Api::new();
-    let project = Thing::default().project(&api, "");
-    project.converge("");
+    let project = Thing::default().project(&api, "").applied();
     api.answer("GET", [Reply::status(403)]);
     project.run("plan").exits(1).says("forget Thing/a");
 }

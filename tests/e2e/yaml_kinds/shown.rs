@@ -11,8 +11,7 @@ fn with_password(api: &Api) -> Project {
 #[test]
 fn a_field_that_cannot_be_read_back_is_named_when_it_is_sent_along_and_not_sent_when_ignored() {
     let api = Api::new();
-    let project = with_password(&api);
-    project.converge("");
+    let project = with_password(&api).applied();
     project.declare(&[thing("a", "note: two, password: first")]);
     project.run("plan").says("password: (sent again");
     assert_eq!(project.converge("").change("a")["sentAlong"], json!(["password"]));
@@ -46,8 +45,7 @@ fn a_field_that_stays_after_it_is_taken_out_fails_the_apply_and_stays_in_the_pla
 
     let ignoring = document("Thing", "a, lifecycle: { ignore: [note] }", "name: a");
     for manifest in [ignoring, thing("a", "")] {
-        project.declare(&[manifest]);
-        project.converge("");
+        project.converge_to(&[manifest]);
     }
 }
 
@@ -55,8 +53,7 @@ fn a_field_that_stays_after_it_is_taken_out_fails_the_apply_and_stays_in_the_pla
 fn a_field_that_is_never_read_back_is_not_taken_out_by_a_patch_that_omits_it() {
     let api = Api::new();
     let changes = format!("update: {{ steps: [{}] }}", PUT.replace("PUT", "PATCH"));
-    let project = Thing { changes, ..Thing::default() }.project(&api, "tags: [x]");
-    project.converge("");
+    let project = Thing { changes, ..Thing::default() }.project(&api, "tags: [x]").applied();
     project.declare(&[thing("a", "")]);
     project.run("apply").exits(1).says("`tags` was taken out").says("clearWith");
     project.run("plan --detailed-exitcode").exits(2);
@@ -66,10 +63,8 @@ fn a_field_that_is_never_read_back_is_not_taken_out_by_a_patch_that_omits_it() {
 fn a_field_that_is_as_cleared_already_can_be_taken_out() {
     let api = Api::new();
     let fields = FIELDS.replace("clearWith: ''", "clearWith: usual");
-    let project = Thing { fields, ..Thing::default() }.project(&api, "note: usual");
-    project.converge("");
-    project.declare(&[thing("a", "")]);
-    project.converge("");
+    let project = Thing { fields, ..Thing::default() }.project(&api, "note: usual").applied();
+    project.converge_to(&[thing("a", "")]);
 }
 
 #[test]
@@ -79,8 +74,7 @@ fn a_map_that_is_taken_out_leaves_the_keys_of_others() {
     let project = Thing { fields, ..Thing::default() }.project(&api, "labels: { ours: a }");
     project.converge("");
     api.put("/v1/things/a", json!({ "labels": { "ours": "a", "theirs": "b" } }));
-    project.declare(&[thing("a", "")]);
-    project.converge("");
+    project.converge_to(&[thing("a", "")]);
     assert_eq!(api.object("/v1/things/a"), json!({ "labels": { "theirs": "b" } }));
 }
 
@@ -92,7 +86,7 @@ fn a_hidden_credential_is_never_compared_stored_or_written_back() {
         let api = Api::new();
         let project = Thing::default().project(&api, "labels: { ours: a }");
         let auth = format!("/v1', auth: {{ basic: {{ username: u, password: {password} }} }}");
-        project.write("delonix.yaml", project.read("delonix.yaml").replace("/v1'", &auth));
+        project.configure(project.read("delonix.yaml").replace("/v1'", &auth));
         project.converge("");
         api.put("/v1/things/a", json!({ "labels": { "ours": "a", "theirs": text } }));
         project.declare(&[thing("a", "labels: { ours: b }")]);
@@ -106,7 +100,7 @@ fn a_secret_in_a_list_hides_only_itself_however_short_it_is() {
     let api = Api::new();
     let project = Thing::default().project(&api, "");
     let settings = project.read("delonix.yaml") + "\nvars: { pin: { sensitive: true } }";
-    project.write("delonix.yaml", settings);
+    project.configure(settings);
     project.declare(&[thing("a", "tags: [old, '${var.pin}']")]);
     project.converge("--var pin=long-enough");
     project.declare(&[thing("a", "tags: [new, '${var.pin}']")]);
@@ -137,10 +131,8 @@ fn a_boolean_in_a_kinds_file_is_one_in_any_spelling() {
 #[test]
 fn a_put_keeps_a_field_that_no_manifest_has_set() {
     let api = Api::new();
-    let project = Thing::default().project(&api, "tags: [x]");
-    project.converge("");
+    let project = Thing::default().project(&api, "tags: [x]").applied();
     api.put("/v1/things/a", json!({ "note": "theirs" }));
-    project.declare(&[thing("a", "tags: [y]")]);
-    project.converge("");
+    project.converge_to(&[thing("a", "tags: [y]")]);
     assert_eq!(api.object("/v1/things/a"), json!({ "note": "theirs", "tags": ["y"] }));
 }

@@ -56,16 +56,14 @@ fn for_each_goes_through_a_diff_and_gathers_its_results() {
         { rest-call: { for-each: '${diff.labels.added}', method: PUT, url: '/labels/${item.key}/${item.value}' } }, \
         { json-extract: { input: '${result.added}', path: '$[*].body.tag', result: tags } }, \
         { rest-call: { when: '${diff.tags.changed}', method: PATCH, url: /added, body: '${result.tags.values}' } }";
-    let project = Thing::doing(steps).project(&api, "tags: [x, skipped, y]");
-    project.converge("");
+    let project = Thing::doing(steps).project(&api, "tags: [x, skipped, y]").applied();
     assert_eq!(api.object("/v1/added"), json!(["x", "y"]));
     for (fields, expected) in [
         ("tags: [z, y, skipped]", &["DELETE /v1/tags/x", "PUT /v1/tags/z", "PATCH /v1/added"][..]),
         ("tags: [skipped, y, z], labels: { k: v }", &["PUT /v1/labels/k/v"]),
     ] {
         let earlier = api.writes().len();
-        project.declare(&[thing("a", fields)]);
-        project.converge("");
+        project.converge_to(&[thing("a", fields)]);
         assert_eq!(api.writes()[earlier..], [expected, &["PUT /v1/things/a"]].concat());
     }
 }
@@ -154,8 +152,7 @@ fn compound_primitives_nest_with_their_own_parameters_items_and_results() {
 
     // The cached facts and code must not outlive a change of the shared file.
     project.write("kinds/primitives/send.yaml", send.replace("default: PUT", "default: POST"));
-    project.declare(&[thing("a", "tags: [w, z]")]);
-    project.converge("");
+    project.converge_to(&[thing("a", "tags: [w, z]")]);
     assert_eq!(api.server.count("POST"), 4);
 }
 

@@ -23,7 +23,9 @@ async fn a_failure_skips_its_dependents_and_nothing_else() {
     let stack = TestStack::with([plain("a"), after("b", "a"), after("c", "b"), plain("d")]);
     stack.machine().unwritable.insert("a".into());
     let expected = ["create a: failed", "create b: skipped", "create c: skipped", "create d: done"];
-    assert_eq!(rows(&stack.apply(Request::default()).await), expected);
+    let report = stack.apply(Request::default()).await;
+    assert_eq!(rows(&report), expected);
+    assert_eq!(codes(&report.errors), [Code::ChangeFailed]);
     assert_eq!(stack.record("a"), None);
 }
 

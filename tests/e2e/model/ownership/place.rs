@@ -42,7 +42,7 @@ impl Place {
         if let Some(server) = &server {
             project.write("kinds/thing.yaml", KIND.replace("FIXED", &has_fixed_keys.to_string()));
             let endpoint = format!("endpoints: {{ api: {{ url: '{}' }} }}", server.url());
-            project.write("delonix.yaml", endpoint + "\ngrants: { Thing: { http: [api] } }");
+            project.configure(endpoint + "\ngrants: { Thing: { http: [api] } }");
         }
         Self { project, traits: Traits { is_files, has_fixed_keys, has_unique_keys }, server }
     }

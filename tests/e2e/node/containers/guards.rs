@@ -3,13 +3,13 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use super::{grant, node, output, scripted};
+use super::{grant, output, scripted};
 use crate::support::document;
-use crate::support::node::BUSYBOX;
+use crate::support::node::{BUSYBOX, Node};
 
 #[test]
 fn a_container_is_confined_until_its_grant_says_otherwise() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     // No driver has the major number 240, and a user namespace takes no capability.
     let script = "grep -E '^(CapEff|NoNewPrivs|Seccomp):' /proc/self/status | tr -d '\\t'
         unshare -U true && echo unshared
@@ -17,8 +17,7 @@ fn a_container_is_confined_until_its_grant_says_otherwise() {
         awk '$2 ~ /^.(proc.sys|sys)$/ { print $2, substr($4, 1, 2) }' /proc/mounts | sort
         [ -c /proc/keys ] && echo masked
         touch /new";
-    let project = node.project(&[scripted("plain", script, "")]);
-    project.converge("");
+    let project = node.project(&[scripted("plain", script, "")]).applied();
     let confined = "CapEff:00000000a80425fb\nNoNewPrivs:1\nSeccomp:2\n\
         unshare: unshare(0x10000000): Operation not permitted\n\
         cat: can't open '/dev/other': Operation not permitted\n/proc/sys ro\n/sys ro\nmasked\n";
@@ -61,7 +60,7 @@ fn a_container_is_confined_until_its_grant_says_otherwise() {
 
 #[test]
 fn only_a_volume_or_a_granted_path_is_mounted_and_never_a_file_of_the_host() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let project = node.project(&[]);
     let outside = tempfile::tempdir().unwrap();
     let outside = outside.path().to_str().unwrap();
@@ -100,8 +99,7 @@ fn only_a_volume_or_a_granted_path_is_mounted_and_never_a_file_of_the_host() {
         echo kept >/data/it; echo out >/out/it
         grep -cE ' /(site|data|out) .*nosuid,nodev' /proc/mounts";
     let app = scripted("app", script, "volumes: ['./site:/site:ro', './out:/out', 'data:/data']");
-    project.declare(&[document("Volume", "data", ""), app]);
-    project.converge("");
+    project.converge_to(&[document("Volume", "data", ""), app]);
     assert_eq!(
         output(&project, "Container/app"),
         "page\nnested\ntouch: /site/new: Read-only file system\n3\n"
@@ -118,7 +116,7 @@ fn only_a_volume_or_a_granted_path_is_mounted_and_never_a_file_of_the_host() {
 
 #[test]
 fn a_source_that_is_swapped_after_its_check_is_not_mounted() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let project = node.project(&[scripted("app", "cat /m/page", "volumes: ['./site:/m:ro']")]);
     project.write("site/page", "granted\n");
     project.write("private/page", "private\n");
@@ -137,7 +135,7 @@ fn a_source_that_is_swapped_after_its_check_is_not_mounted() {
 
 #[test]
 fn a_secret_reaches_the_container_and_no_file_or_command_line() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let secret = |value: &str| {
         let generated = document("Secret", "db", "fromEnvFile: db.env");
         let app = |name, env| scripted(name, "", &format!("env: {{ secrets: [db], {env} }}"));
@@ -150,8 +148,7 @@ fn a_secret_reaches_the_container_and_no_file_or_command_line() {
     for value in ["first-7f3a9c1e", "second-52be08d4"] {
         let (file, documents) = secret(value);
         project.write("db.env", file);
-        project.declare(&documents);
-        project.converge("");
+        project.converge_to(&documents);
         let read = |file| Vec::from_iter(node.processes().iter().map(|it| it.read(file))).concat();
         assert!(read("environ").contains(&format!("PASSWORD={value}")));
         assert_eq!(read("root/run/secrets/db/PASSWORD"), value);
@@ -163,7 +160,7 @@ fn a_secret_reaches_the_container_and_no_file_or_command_line() {
 
 #[test]
 fn a_container_that_someone_else_gave_runc_is_not_touched() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let project = node.project(&[document("Container", "app", &format!("image: '{BUSYBOX}'"))]);
     node.sh(r#"mkdir -p /run/theirs/rootfs/bin; cd /run/theirs
         cp "$(command -v busybox)" rootfs/bin/sleep
@@ -182,7 +179,7 @@ fn a_container_that_someone_else_gave_runc_is_not_touched() {
 
 #[test]
 fn a_pod_is_out_of_the_reach_of_another_kind_and_another_stack() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let container = [scripted("app", "echo private", "")];
     node.project(&container).converge("");
     let pid = node.container("sleep").unwrap().pid;

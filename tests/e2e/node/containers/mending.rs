@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use super::{node, output, scripted};
+use super::{output, scripted};
 use crate::support::eventually;
 use crate::support::node::{Node, Process};
 
@@ -25,10 +25,9 @@ fn has_one_of_each(node: &Node) {
 
 #[test]
 fn a_killed_container_supervisor_or_holder_is_found_and_mended() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let before = node.snapshot();
-    let project = node.project(&[scripted("app", "ls /left; touch /left", "")]);
-    project.converge("");
+    let project = node.project(&[scripted("app", "ls /left; touch /left", "")]).applied();
     for (victim, reason) in [
         ("sleep 86400", "exited with code 137"),
         ("__supervise", "is gone"),
@@ -51,7 +50,7 @@ fn a_killed_container_supervisor_or_holder_is_found_and_mended() {
 
 #[test]
 fn a_run_that_is_killed_at_each_step_of_a_start_is_finished_by_the_next() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let before = node.snapshot();
     let project = node.project(&[scripted("app", "", "")]);
     for step in ["__hold", "__supervise", "runc "] {
@@ -72,9 +71,8 @@ fn a_run_that_is_killed_at_each_step_of_a_start_is_finished_by_the_next() {
 
 #[test]
 fn a_stranger_who_has_a_recorded_pid_after_a_reboot_is_not_signalled() {
-    let Some(node) = node() else { return };
-    let project = node.project(&[scripted("app", "", "")]);
-    project.converge("");
+    let Some(node) = Node::with_busybox() else { return };
+    let project = node.project(&[scripted("app", "", "")]).applied();
     has_one_of_each(&node);
     for words in ["__supervise", "sleep 86400", "__hold"] {
         with_words(&node, words)[0].kill();

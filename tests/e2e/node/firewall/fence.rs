@@ -20,7 +20,7 @@ fn fence(bridge: &str, address: &str, rules: &str) -> [String; 1] {
 
 fn project(node: &Node, documents: &[String]) -> Project {
     let project = node.project(documents).with_kind("fence");
-    project.write("delonix.yaml", GRANT);
+    project.configure(GRANT);
     project
 }
 
@@ -43,8 +43,7 @@ fn it_works_inside_its_grant() {
     let outside = node.outside();
     outside.sh(&format!("ip route add 10.0.0.0/8 via {UPLINK}")).exits(0);
     let rules = "shut fen0, publish fen0 8080 10.50.0.2, balance fen0 10.60.0.1 10.50.0.2 10.50.0.3 10.50.0.4";
-    let project = project(&node, &fence("fen0", "10.50.0.1/24", rules));
-    project.converge("");
+    let project = project(&node, &fence("fen0", "10.50.0.1/24", rules)).applied();
     let machines = [2, 3, 4, 5].map(|number| plug(&node, number));
     let servers = machines.each_ref().map(|machine| machine.listen(80));
 
@@ -71,8 +70,7 @@ fn it_works_inside_its_grant() {
     assert!(!machines[3].reaches("127.0.0.9:7000"));
     node.sh("nft flush chain inet delonix guard").exits(0);
     assert!(machines[3].reaches("127.0.0.9:7000"));
-    project.declare(&fence("fen0", "10.50.0.1/24", "shut fen0"));
-    project.converge("");
+    project.converge_to(&fence("fen0", "10.50.0.1/24", "shut fen0"));
     assert!(!machines[3].reaches("127.0.0.9:7000") && !outside.reaches(&format!("{UPLINK}:8080")));
 }
 
@@ -90,8 +88,7 @@ fn each_step_outside_its_grant_is_denied() {
     refuses(fence("lab0", "10.50.0.1/24", ""), &before, "may not", "names: [fen, lab0]");
     refuses(fence("fen0", "10.51.0.1/24", ""), &before, "may not", "10.51.0.0/24");
 
-    project.declare(&fence("fen0", "10.50.0.1/24", "shut fen0"));
-    project.converge("");
+    project.converge_to(&fence("fen0", "10.50.0.1/24", "shut fen0"));
     let neighbour = [
         network("lab", 1),
         document(

@@ -30,7 +30,7 @@ fn datagram(from: &str, to: &str, port: u16) -> String {
 
 #[test]
 fn neither_a_vlan_tag_nor_a_link_local_address_gets_round_a_policy() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     // Where it is on, it stops some of these before any rule does.
     node.sh("for it in /proc/sys/net/ipv4/conf/*/rp_filter; do echo 0 >$it; done").exits(0);
     let project = node.project(&[

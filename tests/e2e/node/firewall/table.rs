@@ -30,7 +30,7 @@ fn wrap_nft(node: &Node, script: &str) {
 
 #[test]
 fn rules_read_back_with_no_names_of_protocols_and_as_nft_1_1_4_lists_them() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     node.sh("[ ! -e /etc/protocols ] || mount --bind /dev/null /etc/protocols").exits(0);
     let rules = "rules: [{ proto: tcp }, { proto: udp }, { proto: icmp }]";
     let project = node.project(&[
@@ -49,8 +49,7 @@ fn foreign_tables_and_other_projects_rules_are_kept_and_runs_may_overlap() {
     let Some(node) = Node::new() else { return };
     node.sh("nft 'add table inet theirs; add chain inet theirs in { type filter hook input priority 0; }; add rule inet theirs in tcp dport 23 drop; add table ip delonix'").exits(0);
     let foreign = rules(&node);
-    let first = node.project(&pair("a", 1));
-    first.converge("");
+    let first = node.project(&pair("a", 1)).applied();
     let alone = rules(&node);
 
     // These know nothing of the first, nor of each other, but what the kernel shows.
@@ -76,7 +75,7 @@ fn foreign_tables_and_other_projects_rules_are_kept_and_runs_may_overlap() {
 
 #[test]
 fn a_plan_reads_the_ruleset_once_and_finds_what_was_changed_by_hand() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let allow = |port| {
         guard(
             "NetworkAccessRule",

@@ -15,8 +15,7 @@ fn answering(host: Option<&str>, body: &str) -> serde_json::Value {
 
 #[test]
 fn the_longest_path_wins_among_routes_that_share_a_port_with_a_strangers() {
-    let Some(node) = Node::new() else { return };
-    node.serve_busybox();
+    let Some(node) = Node::with_busybox() else { return };
     let caddy = empty_caddy(&node);
     let routes = [answering(Some("theirs.test"), "theirs"), answering(None, "their default")];
     let theirs = json!({ "apps": { "http": { "servers": {
@@ -40,8 +39,7 @@ fn the_longest_path_wins_among_routes_that_share_a_port_with_a_strangers() {
         document("Ingress", "health", ingress)
             .replace("gateway.delonix.io/v1alpha1", "networking.k8s.io/v1"),
     ];
-    let shop = project(&node, "shop", &documents);
-    shop.converge("");
+    let shop = project(&node, "shop", &documents).applied();
     let check = |answers: &[(&str, &str)]| {
         for (url, body) in answers {
             assert_eq!(get(&node, &format!("http://{url}")), *body, "{url}");
@@ -77,8 +75,7 @@ fn the_longest_path_wins_among_routes_that_share_a_port_with_a_strangers() {
 
     // A new member is a backend in the same apply, and an edit by hand is undone.
     documents.push(server("b", "app: web", "lab", 80));
-    shop.declare(&documents);
-    shop.converge("");
+    shop.converge_to(&documents);
     let mut served = [(); 2].map(|()| get(&node, "http://shop.test/"));
     served.sort();
     assert_eq!(served, ["a", "b"]);
@@ -110,8 +107,7 @@ fn routes_that_are_written_at_once_lose_none_of_each_other() {
     let hosts = Vec::from_iter((0..12).map(|number| format!("site-{number}.test")));
     let mut documents = Vec::from_iter(hosts.iter().map(|it| route(it, "", &[(it, "/", "idle")])));
     documents.push(service("idle", "none", "port: 80"));
-    let project = project(&node, "many", &documents);
-    project.converge("");
+    let project = project(&node, "many", &documents).applied();
     for host in &hosts {
         // With no member there is no backend.
         node.sh(&format!("curl -si -H 'Host: {host}' http://127.0.0.1/")).says("HTTP/1.1 503");
@@ -136,6 +132,5 @@ fn a_route_does_not_step_round_a_login() {
     let site = |host| [service("idle", "none", "port: 80"), route("r", "", &[(host, "/", "idle")])];
     let project = project(&node, "shop", &site("app.inner.test"));
     project.run("apply").exits(3).says("step round a login");
-    project.declare(&site("open.test"));
-    project.converge("");
+    project.converge_to(&site("open.test"));
 }

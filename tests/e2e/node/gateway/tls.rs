@@ -11,8 +11,7 @@ use crate::support::node::Node;
 
 #[test]
 fn a_certificate_comes_from_caddy_from_a_secret_or_from_acme() {
-    let Some(node) = Node::new() else { return };
-    node.serve_busybox();
+    let Some(node) = Node::with_busybox() else { return };
     let first = empty_caddy(&node);
     let base = [document("Network", "lab", ""), server("web", "app: web", "lab", 80)];
     let with = |more: &[String]| [&base[..], more].concat();

@@ -6,8 +6,7 @@ use crate::support::node::{BUSYBOX, Node};
 
 #[test]
 fn it_comes_up_from_one_apply_answers_https_and_is_destroyed_whole() {
-    let Some(node) = Node::new() else { return };
-    node.serve_busybox();
+    let Some(node) = Node::with_busybox() else { return };
     let caddy = empty_caddy(&node);
     let before = node.snapshot();
     let project = node.adopt(Project::example("webapp"));

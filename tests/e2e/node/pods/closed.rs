@@ -1,6 +1,6 @@
 //! The network fails closed, and a plan shows what will be restarted.
 
-use super::{HTTPD, container, network, node, outputs, pod, process};
+use super::{HTTPD, container, network, pod, process};
 use crate::support::node::{Node, UPLINK};
 use crate::support::{document, eventually};
 
@@ -14,7 +14,7 @@ fn sleeper(name: &str) -> String {
 
 #[test]
 fn a_workload_is_never_up_without_its_policy() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let (before, listener) = (node.snapshot(), node.net().listen(7000));
     listener.set_nonblocking(true).unwrap();
     // It calls the node as it starts, and as it is stopped.
@@ -30,8 +30,7 @@ fn a_workload_is_never_up_without_its_policy() {
             policy("out, dependsOn: [Pod/jail]", "target: jail, direction: egress"),
         ]
     };
-    let project = node.project(&site("10.1.0.0/24", ""));
-    project.converge("");
+    let project = node.project(&site("10.1.0.0/24", "")).applied();
     project.declare(&site("10.1.0.0/24", "hostname: other"));
     project.converge("--replace Pod/jail").changes(&["replace jail done"]);
     project.run("delete NetworkPolicy out").exits(3).says("is still needed by");
@@ -43,7 +42,7 @@ fn a_workload_is_never_up_without_its_policy() {
 
 #[test]
 fn a_policy_holds_though_a_peer_that_it_names_has_failed() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let site = |command: &str| {
         [
             network("10.1.0.0/24"),
@@ -58,16 +57,15 @@ fn a_policy_holds_though_a_peer_that_it_names_has_failed() {
     };
     let project = node.project(&site("['false']"));
     project.run("apply").exits(1);
-    let db = format!("{}:80", outputs(&project, "Container/db")["address"].as_str().unwrap());
+    let db = format!("{}:80", project.output("Container/db", "address"));
     assert!(!process(&node, "sleep 98").net().reaches(&db));
-    project.declare(&site("[httpd, -f, -p, '81']"));
-    project.converge("").changes(&["create app done"]);
+    project.converge_to(&site("[httpd, -f, -p, '81']")).changes(&["create app done"]);
     assert!(process(&node, "-p 81").net().reaches(&db));
 }
 
 #[test]
 fn a_policy_follows_its_workload_to_another_network() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let site = |on: &str| {
         [
             network("10.1.0.0/24"),
@@ -77,11 +75,10 @@ fn a_policy_follows_its_workload_to_another_network() {
             policy("in", "target: db, direction: ingress"),
         ]
     };
-    let project = node.project(&site("lab"));
-    project.converge("");
+    let project = node.project(&site("lab")).applied();
     project.declare(&site("other"));
     project.converge("--replace Container/db").changes(&["update in done", "replace db done"]);
-    let db = format!("{}:80", outputs(&project, "Container/db")["address"].as_str().unwrap());
+    let db = format!("{}:80", project.output("Container/db", "address"));
     assert!(node.net().reaches(&db) && !process(&node, "sleep 77").net().reaches(&db));
 }
 
@@ -98,8 +95,7 @@ fn a_network_makes_the_machine_route_nothing_but_its_own_traffic() {
     let _listener = inside.listen(80);
     let forwarding = || node.sh("cat /proc/sys/net/ipv4/ip_forward").stdout;
 
-    let project = node.project(&[network("10.1.0.0/24")]);
-    project.converge("");
+    let project = node.project(&[network("10.1.0.0/24")]).applied();
     assert!(forwarding() == "1\n" && !outside.reaches("10.9.0.2:80"));
     node.sh("nft flush ruleset").exits(0);
     assert!(outside.reaches("10.9.0.2:80"));
@@ -118,7 +114,7 @@ fn a_network_makes_the_machine_route_nothing_but_its_own_traffic() {
 
 #[test]
 fn a_new_secret_plans_its_restart_and_leaves_no_old_value_in_the_logs() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let site = |password: &str| {
         let spec = "command: [sh, -c, 'echo with $PW; exec sleep 99'], envFrom: [{ secretRef: { name: s } }]";
         [
@@ -126,8 +122,7 @@ fn a_new_secret_plans_its_restart_and_leaves_no_old_value_in_the_logs() {
             pod("db", "", &[spec]),
         ]
     };
-    let project = node.project(&site("first-password"));
-    project.converge("");
+    let project = node.project(&site("first-password")).applied();
     eventually("its output", || project.run("logs Pod/db").stdout.contains("with"));
     project.declare(&site("second-password"));
     project.json("plan").changes(&["update s", "update db"]).says("are restarted");
@@ -137,7 +132,7 @@ fn a_new_secret_plans_its_restart_and_leaves_no_old_value_in_the_logs() {
 
 #[test]
 fn a_pod_shows_its_new_image_beside_a_secret_and_expands_its_own_variables() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let site = |word: &str| {
         let env = "[{ name: URL, value: '$(USER):$(PW)@$(URL)' }, { name: USER, value: ann },
             { name: PW, value: '${secret.s.pw}' }]";
@@ -146,8 +141,7 @@ fn a_pod_shows_its_new_image_beside_a_secret_and_expands_its_own_variables() {
         );
         [document("Secret", "s", "stringData: { pw: a-password }"), pod("db", "", &[&spec])]
     };
-    let project = node.project(&site("one"));
-    project.converge("");
+    let project = node.project(&site("one")).applied();
     let shell = process(&node, "one ann $$(USER) $(date) $$");
     assert!(shell.read("environ").contains("URL=ann:a-password@$(URL)\0"));
     project.declare(&site("two"));
@@ -156,7 +150,7 @@ fn a_pod_shows_its_new_image_beside_a_secret_and_expands_its_own_variables() {
 
 #[test]
 fn a_service_counts_the_members_that_run_now() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let service = document("Service", "web", "selector: { matchLabels: { app: web } }, port: 80");
     let member = |name: &str| {
         container(

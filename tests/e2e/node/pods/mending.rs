@@ -1,15 +1,15 @@
 //! Drift, and what `restartPolicy` makes of an exit.
 
-use super::{HTTPD, container, network, node, outputs, process};
+use super::{HTTPD, container, network, process};
 use crate::support::eventually;
+use crate::support::node::Node;
 
 #[test]
 fn what_is_lost_is_found_and_mended_and_the_process_kept_where_it_can_be() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let web = container("web", &format!("{HTTPD}, network: lab, ports: ['8080:80']"));
-    let project = node.project(&[network("10.1.0.0/24"), web.clone()]);
-    project.converge("");
-    let first = outputs(&project, "Container/web");
+    let project = node.project(&[network("10.1.0.0/24"), web.clone()]).applied();
+    let first = project.outputs("Container/web");
     let (pid, bridge) = (process(&node, "httpd").pid, first["link"].as_str().unwrap());
     let mend = |flags: &str, gateway: &str| {
         project.run(&format!("plan --detailed-exitcode {flags}")).exits(2);
@@ -26,11 +26,11 @@ fn what_is_lost_is_found_and_mended_and_the_process_kept_where_it_can_be() {
         node.sh(&damage).exits(0);
         assert_eq!(mend("", "10.1.0.1"), pid, "{damage}");
     }
-    assert_eq!(outputs(&project, "Container/web"), first);
+    assert_eq!(project.outputs("Container/web"), first);
 
     project.declare(&[network("10.2.0.0/24"), web]);
     assert_eq!(mend("--replace Network/lab", "10.2.0.1"), pid);
-    let moved = outputs(&project, "Container/web");
+    let moved = project.outputs("Container/web");
     assert!(moved["address"].as_str().unwrap().starts_with("10.2.0."), "{moved}");
 
     process(&node, "httpd").kill();
@@ -44,12 +44,12 @@ fn what_is_lost_is_found_and_mended_and_the_process_kept_where_it_can_be() {
     }
     node.sh(&format!("ip link delete {bridge}; nft flush ruleset")).exits(0);
     mend("", "10.2.0.1");
-    assert_eq!(outputs(&project, "Container/web"), moved);
+    assert_eq!(project.outputs("Container/web"), moved);
 }
 
 #[test]
 fn the_restart_policy_says_whether_an_exit_is_drift() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let cases = [
         ("always", "always", 0),
         ("never", "no", 1),
@@ -79,8 +79,7 @@ fn the_restart_policy_says_whether_an_exit_is_drift() {
     project.run("get containers").says("completed").says("`never` exited with code 1");
 
     // One that is gone has not ended by itself, whatever its policy.
-    project.declare(&cases.map(|(name, _, code)| one((name, "no", code))));
-    project.converge("");
+    project.converge_to(&cases.map(|(name, _, code)| one((name, "no", code))));
     for helper in node.processes().iter().filter(|it| it.command.contains("delonix")) {
         node.sh(&format!("kill -KILL {} || true", helper.pid)).exits(0);
     }

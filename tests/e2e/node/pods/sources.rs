@@ -1,12 +1,12 @@
 //! What a workload takes from Secrets, Images and the machine.
 
-use super::{container, network, node, pod, process};
-use crate::support::node::BUSYBOX;
+use super::{container, network, pod, process};
+use crate::support::node::{BUSYBOX, Node};
 use crate::support::{document, eventually};
 
 #[test]
 fn a_changed_secret_reaches_its_users_in_the_same_apply_and_is_never_shown() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let site = |value: &str| {
         let sleeps = |n: u8| format!("command: [sh, -c, 'echo $PW; exec sleep 700{n}']");
         let by_key = "env: [{name: PW, valueFrom: {secretKeyRef: {name: db, key: PW}}}]";
@@ -63,7 +63,7 @@ fn a_changed_secret_reaches_its_users_in_the_same_apply_and_is_never_shown() {
 
 #[test]
 fn what_a_workload_cannot_have_is_refused_before_any_change() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let _taken = node.net().listen(8099);
     let project = node.project(&[]);
     let before = node.snapshot();
@@ -95,16 +95,15 @@ fn what_a_workload_cannot_have_is_refused_before_any_change() {
     project.write("../one.txt", "alone");
     let path = project.root.join("one.txt").display().to_string();
     let grant = grant.replace("../one.txt", &path);
-    project.write("delonix.yaml", format!("grants: {{Container: {grant}}}\n"));
+    project.configure(format!("grants: {{Container: {grant}}}\n"));
     let spec = format!("command: [sleep, '7000'], volumes: ['{path}:/one:ro']");
-    project.declare(&[container("web", &spec)]);
-    project.converge("");
+    project.converge_to(&[container("web", &spec)]);
     assert_eq!(process(&node, "sleep 7000").read("root/one"), "alone");
 }
 
 #[test]
 fn an_image_comes_first_and_a_name_is_the_machines() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let web = container("web", "command: [sleep, '7000']");
     let image = document("Image", "base", &format!("pull: '{BUSYBOX}'"));
     let project = node.project(&[web.clone(), image]);
@@ -115,7 +114,7 @@ fn an_image_comes_first_and_a_name_is_the_machines() {
     let pid = process(&node, "sleep 7000").pid;
     for rival in [web, pod("web", "", &["name: a"])] {
         let other = node.project(&[rival]);
-        other.write("delonix.yaml", "stack: other\n");
+        other.configure("stack: other\n");
         other.run("apply --adopt").exits(3).says("owns it");
     }
 

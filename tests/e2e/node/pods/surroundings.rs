@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 
 use serde_json::json;
 
-use super::{container, network, node, outputs, process};
+use super::{container, network, process};
 use crate::support::image::Image;
 use crate::support::node::Node;
 use crate::support::{document, eventually, file};
@@ -38,19 +38,14 @@ fn an_image_that_is_not_root_can_write_to_its_new_volume_unless_that_has_an_owne
     let limits = Vec::from_iter(logs.lines().last().unwrap().split(' '));
     assert_eq!(limits[1], limits[2]);
     let attributes = |name: &str| {
-        let found = fs::metadata(outputs(&project, name)["path"].as_str().unwrap()).unwrap();
+        let found = fs::metadata(project.output(name, "path")).unwrap();
         (found.uid(), found.gid(), found.mode() & 0o7777)
     };
     assert_eq!(attributes("Volume/new"), (1000, 1001, 0o755));
     assert_eq!(attributes("Volume/found").0, 0);
     assert_eq!(attributes("Volume/given"), (7, 1001, 0o2770));
 
-    std::os::unix::fs::chown(
-        outputs(&project, "Volume/given")["path"].as_str().unwrap(),
-        Some(8),
-        None,
-    )
-    .unwrap();
+    std::os::unix::fs::chown(project.output("Volume/given", "path"), Some(8), None).unwrap();
     project.converge("").changes(&["update given done"]);
     assert_eq!(attributes("Volume/given"), (7, 1001, 0o2770));
     project.declare(&[document("Volume", "yours", "path: yours, owner: '7'")]);
@@ -72,7 +67,7 @@ fn a_file_that_is_a_mount_point_is_written_in_place_and_no_other_is() {
 
 #[test]
 fn a_firewall_that_drops_input_is_named_with_what_to_allow_there() {
-    let Some(node) = node() else { return };
+    let Some(node) = Node::with_busybox() else { return };
     let script = "while :; do timeout 1 nslookup -type=a app | grep ^Name; sleep 0.2; done";
     let app = |name| container(name, &format!("network: lab, command: [sh, -c, '{script}']"));
     let project = node.project(&[network("10.71.0.0/24"), app("app")]);
@@ -131,8 +126,7 @@ fn under_systemd_all_that_lasts_has_a_scope_and_systemd_sets_its_limits() {
         ""
     );
 
-    project.declare(&app("memory: 96M, cpus: '0.5'"));
-    project.converge("").changes(&["update app done"]);
+    project.converge_to(&app("memory: 96M, cpus: '0.5'")).changes(&["update app done"]);
     node.sh("systemctl daemon-reload").exits(0);
     project.run("plan --detailed-exitcode").exits(0);
     node.sh("systemctl show 'delonix-*.scope'").says("CPUQuotaPerSecUSec=500ms").says("=100663296");
