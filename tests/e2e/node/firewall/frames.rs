@@ -44,10 +44,8 @@ fn neither_a_vlan_tag_nor_a_link_local_address_gets_round_a_policy() {
     let sender = project.path("sender");
     node.sh(&format!("cc -o {sender:?} {:?}", project.path("sender.c"))).exits(0);
     let [db, app] = ["db", "app"].map(|name| Host::of(&node, &project, name));
-    // Each is bound once: a child that another test forks may hold a closed socket for a moment.
-    let listen = |net: &Net| {
-        [7001, 7002].map(|port| net.within(|| UdpSocket::bind(("0.0.0.0", port)).unwrap()))
-    };
+    // Each is bound once: a child that another test is starting may hold a closed socket open.
+    let bind = |net: &Net| [7001, 7002].map(|it| net.within(|| UdpSocket::bind(("0.0.0.0", it))));
     let arrives = |receiver: &UdpSocket, address: &str, mac: &str, tag: &str| {
         let port = receiver.local_addr().unwrap().port();
         let frame = format!("{mac}020000000001{tag}0800{}", datagram(&app.address, address, port));
@@ -56,14 +54,14 @@ fn neither_a_vlan_tag_nor_a_link_local_address_gets_round_a_policy() {
         receiver.recv(&mut [0; 8]).is_ok()
     };
 
-    let [open, closed] = listen(&db.net);
+    let [open, shut] = bind(&db.net).map(Result::unwrap);
     assert!(arrives(&open, &db.address, EVERYONE, ""));
     for tag in ["", "81000000", "88a80000"] {
-        assert!(!arrives(&closed, &db.address, EVERYONE, tag), "{tag}");
+        assert!(!arrives(&shut, &db.address, EVERYONE, tag), "{tag}");
     }
-    let [open, closed] = listen(&node.net());
+    let [open, shut] = bind(&node.net()).map(Result::unwrap);
     assert!(arrives(&open, "10.1.0.1", EVERYONE, ""));
     for mac in [EVERYONE, "0180c2000003", "0180c200000e"] {
-        assert!(!arrives(&closed, "10.1.0.1", mac, ""), "{mac}");
+        assert!(!arrives(&shut, "10.1.0.1", mac, ""), "{mac}");
     }
 }
