@@ -130,8 +130,7 @@ fn an_overlay_joins_two_nodes_for_as_long_as_they_are_peers() {
     };
     let [_, second] = [(&one, 1, 2), (&two, 2, 1)].map(|(node, own, other)| {
         node.sh(&format!("ip address add 192.168.9.{own}/24 dev wan; ip link set wan up")).exits(0);
-        let project = node.project(&overlay(own, &format!("192.168.9.{other}"))).applied();
-        project
+        node.project(&overlay(own, &format!("192.168.9.{other}"))).applied()
     });
     let guest = guest(&one, "dlxnwide", "10.5.0");
     let _listener = guest.listen(80);
