@@ -1,7 +1,5 @@
 //! Conditions. The fields: a condition and two values, each JSON or else text.
 
-use std::borrow::Cow;
-
 use delonix_expr::{Condition, Part, Segment, Template};
 use serde_json::{Value, json};
 
@@ -14,7 +12,7 @@ pub const TARGET: Target = Target {
         let texts = seeds::texts(|key, _| key.ends_with("when") || key == "condition");
         texts.iter().map(|text| input(&[text, r#"[1, {"k": "2"}]"#, "200"])).collect()
     },
-    words: r#"${spec.a} ${spec.b} ${spec[0]} ${item} == != <= >= and or not in contains true false null 1e3 -0.0 9007199254740993 $${ ${""} \' \\ é"#,
+    words: r#"${spec.a} ${spec.b} ${spec[0]} ${item} ${spec.a|length} == != <= >= and or not in contains true false null 1e3 -0.0 9007199254740993 $${ ${""} \' \\ é"#,
     longest: 256,
 };
 
@@ -59,9 +57,12 @@ fn check(input: &[u8]) {
 fn holds(text: &str, [a, b]: &[Value; 2]) -> Result<bool, String> {
     let condition = Condition::parse(text, ROOTS)?;
     let listed = condition.references();
-    condition.evaluate(&mut |reference| {
-        assert!(listed.contains(&reference), "{reference} is not among its references");
-        Ok(Cow::Borrowed(match reference.path.first() {
+    condition.holds(&|reference| {
+        assert!(
+            listed.iter().any(|it| reference.path.starts_with(&it.path)),
+            "{reference} is not among its references"
+        );
+        Ok(Value::clone(match reference.path.first() {
             Some(Segment::Field(name)) if name == "a" => a,
             Some(Segment::Index(_)) => &Value::Null,
             _ => b,

@@ -1,6 +1,8 @@
 //! Texts with references. The fields: a text, a template that it may include, and two values.
 
-use delonix_expr::{Output, Part, Problem, Reference, Resolved, Segment, Template, expand};
+use delonix_expr::{
+    Failure, Output, Part, Problem, Reference, Resolved, Segment, Template, expand,
+};
 use serde_json::{Value, json};
 
 use crate::{Target, fields, input, seeds};
@@ -12,7 +14,7 @@ pub const TARGET: Target = Target {
         let seed = |text: &String| input(&[text, "<${var.a}${ref.a}", "${var.a}$", "{ref.a}"]);
         seeds::texts(|_, text| text.contains("${")).iter().map(seed).collect()
     },
-    words: r#"${ $${ ${"$"} ${""} ${var.a} ${ref.a} ${template.t} ${item} ${var. ${ref[ [" "] [' '] \" \\ [0] é"#,
+    words: r#"${ $${ ${"$"} ${""} ${var.a} ${ref.a} ${template.t} ${item} ${var.a~ref.a} |default( |length ${var. ${ref[ [" "] [' '] \" \\ [0] é"#,
     longest: 256,
 };
 
@@ -74,9 +76,9 @@ impl World<'_> {
         Ok(value)
     }
 
-    fn resolve(&self, reference: &Reference, is_late: bool) -> Result<Resolved, String> {
+    fn resolve(&self, reference: &Reference, is_late: bool) -> Result<Resolved, Failure> {
         let text = match &*reference.root {
-            "template" => return Template::parse(self.template, ROOTS).map(Resolved::Template),
+            "template" => return Ok(Resolved::Template(Template::parse(self.template, ROOTS)?)),
             "ref" if !is_late => return Ok(Resolved::Later),
             "ref" => self.late,
             _ => self.early,
@@ -97,8 +99,9 @@ impl World<'_> {
             Part::Reference(reference) => match self.resolve(&reference, true).unwrap() {
                 Resolved::Value(value) => vec![value],
                 Resolved::Template(inner) => self.flattened(inner),
-                Resolved::Later => unreachable!(),
+                Resolved::Later | Resolved::Deferred(_) => unreachable!(),
             },
+            whole => vec![self.stages(&whole.to_string(), &[(true, Output::Text)]).unwrap()],
         };
         match template.parts.is_empty() {
             true => vec![json!("")],

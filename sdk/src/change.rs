@@ -98,6 +98,11 @@ impl<S> Target<S> {
         ignored.is_some_and(|ignored| ignored.iter().any(|name| name == field))
     }
 
+    /// Whether it is only read, by `lifecycle.observe`. `actual` should then give all that it can.
+    pub fn is_lookup(&self) -> bool {
+        crate::document::is_lookup(&self.metadata)
+    }
+
     pub(crate) fn from_wire(target: reconcile::Target) -> Result<Self>
     where
         S: DeserializeOwned,

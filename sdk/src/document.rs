@@ -59,6 +59,11 @@ impl<S> Document<S> {
         !touches(&self.unknown, &format!("/{field}"))
     }
 
+    /// Whether it is only read, by `lifecycle.observe`, and so needs no right to write.
+    pub fn is_lookup(&self) -> bool {
+        is_lookup(&self.metadata)
+    }
+
     /// Whether any of a field came from a secret.
     pub fn is_sensitive(&self, field: &str) -> bool {
         touches(&self.sensitive, &format!("/{field}"))
@@ -77,6 +82,10 @@ impl<S> Document<S> {
             sensitive: document.sensitive,
         })
     }
+}
+
+pub(crate) fn is_lookup(metadata: &Fields) -> bool {
+    metadata.get("lifecycle").is_some_and(|rules| rules.get("observe").is_some())
 }
 
 /// Whether any of `pointers` is at, above or below `pointer`.

@@ -6,6 +6,7 @@ mod bad_components;
 mod bad_input;
 mod cases;
 mod completion;
+mod composing;
 mod crashes;
 mod editors;
 mod everyday;

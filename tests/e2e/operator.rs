@@ -84,6 +84,7 @@ impl Fleet {
         project
             .configure(config + "  Banner: { files: { write: [out] }, namespaces: [trusted] }\n");
         project.write("out/.keep", "");
+        project.write("modules/site.yaml", crate::composing::SITE);
         let undotted = project
             .read("kinds/gitea-team.yaml")
             .replace("type: gitea-team", "type: undotted\n  apiVersion: nodot/v1");

@@ -1,9 +1,14 @@
-//! Fills in the references in every string of a value.
+//! Fills in the references and expressions in every string of a value.
+//!
+//! That can take several stages. Between them a value is in *template form*: its strings hold what
+//! is still to be filled in, and any other `${` that would be misread is escaped.
 
 use serde_json::Value;
 
+use crate::expression::{Evaluation, Expression, Operand, Token};
+use crate::failure::Failure;
 use crate::pointer::Trail;
-use crate::reference::{Reference, describe};
+use crate::reference::{Reference, Segment, describe, follow};
 use crate::template::{Part, Template, escape};
 
 const DEEPEST_TEMPLATE: usize = 16;
@@ -18,7 +23,12 @@ pub enum Resolved {
     Later,
     /// Spliced in, and its references resolved in turn.
     Template(Template),
+    /// A value in template form, whose references are for the next stage.
+    Deferred(Value),
 }
+
+/// Is given each reference, with the pointer of the string that holds it.
+pub type Resolve<'a> = dyn FnMut(&Reference, &str) -> Result<Resolved, Failure> + 'a;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Output {
@@ -28,30 +38,89 @@ pub enum Output {
     Text,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
     pub pointer: String,
-    pub message: String,
+    pub failure: Failure,
     /// The `${…}` in the string that it is about, if it is about one.
     pub culprit: Option<String>,
-    /// The cause is `max_bytes`. Nothing after this string was expanded.
+    /// The cause is `max_bytes`, or the fuel. Nothing after this string was expanded.
     pub too_large: bool,
 }
 
 /// Expands each string of `value`, but not its keys. A string with a problem is left as it was.
-///
-/// `resolve` is given each reference, with the pointer of the string that holds it.
 pub fn expand(
     value: &mut Value,
     roots: &[&str],
     output: Output,
     max_bytes: usize,
-    resolve: &mut dyn FnMut(&Reference, &str) -> Result<Resolved, String>,
+    resolve: &mut Resolve,
 ) -> Vec<Problem> {
     let problems = Vec::new();
-    let mut expansion = Expansion { roots, output, max_bytes, spent: 0, resolve, problems };
+    let mut expansion =
+        Expansion { roots, output, max_bytes, spent: 0, depth: 0, resolve, problems };
     expansion.walk(value, &Trail::Root);
     expansion.problems
+}
+
+/// What a value in template form comes to, as [`Resolved::Value`], or as [`Resolved::Deferred`] if
+/// some of it is still not known.
+pub fn settle(
+    mut value: Value,
+    roots: &[&str],
+    max_bytes: usize,
+    resolve: &mut Resolve,
+) -> Result<Resolved, Failure> {
+    match expand(&mut value, roots, Output::Template, max_bytes, resolve).into_iter().next() {
+        Some(problem) => Err(problem.failure),
+        None => Ok(resolved(value, roots)),
+    }
+}
+
+/// The same for one expression.
+pub fn evaluate(
+    expression: &Expression,
+    roots: &[&str],
+    max_bytes: usize,
+    resolve: &mut Resolve,
+) -> Result<Resolved, Failure> {
+    let (output, problems) = (Output::Template, Vec::new());
+    Expansion { roots, output, max_bytes, spent: 0, depth: 0, resolve, problems }
+        .evaluate(expression, "")
+}
+
+/// The part of a value in template form that `path` leads to.
+pub fn descend(mut value: &Value, path: &[Segment], roots: &[&str]) -> Result<Resolved, Failure> {
+    for (at, segment) in path.iter().enumerate() {
+        if value.is_string() && is_open(value, roots) {
+            let tokens =
+                Token::subscripted(Operand::Open(value.clone()), path[at..].iter().map(Token::key));
+            return Ok(Resolved::Deferred(Expression::new(tokens).to_string().into()));
+        }
+        value = follow(value, std::slice::from_ref(segment))?;
+    }
+    Ok(resolved(value.clone(), roots))
+}
+
+/// Data in template form, whatever the roots.
+pub fn escaped(mut value: Value) -> Value {
+    escape_strings(&mut value, &|_| true);
+    value
+}
+
+fn resolved(mut value: Value, roots: &[&str]) -> Resolved {
+    if is_open(&value, roots) {
+        return Resolved::Deferred(value);
+    }
+    expand(&mut value, roots, Output::Text, usize::MAX, &mut |_, _| Ok(Resolved::Later));
+    Resolved::Value(value)
+}
+
+/// Whether a value in template form has anything left to fill in.
+pub fn is_open(value: &Value, roots: &[&str]) -> bool {
+    let mut is_open = false;
+    references(value, roots, &mut |_, _| is_open = true);
+    is_open
 }
 
 /// Visits each reference, with the pointer of its string. Skips strings that do not parse.
@@ -59,8 +128,15 @@ pub fn references(value: &Value, roots: &[&str], visit: &mut dyn FnMut(&Referenc
     visit_templates(value, &Trail::Root, &mut |text, trail| {
         let pointer = trail.pointer();
         for part in Template::parse(text, roots).unwrap_or_default().parts {
-            if let Part::Reference(reference) = part {
-                visit(&reference, &pointer);
+            match part {
+                Part::Text(_) => {}
+                Part::Reference(reference) => visit(&reference, &pointer),
+                Part::Expression(expression) => {
+                    expression.references().into_iter().for_each(|it| visit(it, &pointer));
+                    for open in expression.open_values() {
+                        references(open, roots, &mut |it, _| visit(it, &pointer));
+                    }
+                }
             }
         }
     });
@@ -83,22 +159,26 @@ fn visit_templates(value: &Value, trail: &Trail, visit: &mut dyn FnMut(&str, &Tr
     }
 }
 
-struct Expansion<'a> {
+struct Expansion<'a, 'r> {
     roots: &'a [&'a str],
     output: Output,
     max_bytes: usize,
     spent: usize,
-    resolve: &'a mut dyn FnMut(&Reference, &str) -> Result<Resolved, String>,
+    /// In how many templates it is.
+    depth: usize,
+    resolve: &'a mut Resolve<'r>,
     problems: Vec<Problem>,
 }
 
-/// A part of a string, once resolved.
+/// A part of a string, once resolved. A value comes with the `${…}` that gave it.
 enum Piece {
     Kept(Part),
-    Value(Reference, Value),
+    Value(Part, Value),
+    /// A list or a map in template form.
+    Deferred(Part, Value),
 }
 
-impl Expansion<'_> {
+impl Expansion<'_, '_> {
     fn walk(&mut self, value: &mut Value, trail: &Trail) {
         match value {
             Value::String(text) if text.contains("${") && !self.is_spent() => {
@@ -123,62 +203,133 @@ impl Expansion<'_> {
     fn string(&mut self, text: &str, pointer: &str) -> Option<Value> {
         let earlier = self.problems.len();
         let mut pieces = Vec::new();
-        let template = Template::read(text, self.roots)
-            .map_err(|(message, culprit)| self.report(pointer, message, Some(culprit.into())));
-        let value = (self.splice(template.ok()?, pointer, 0, &mut pieces))
-            .and_then(|()| self.join(pieces))
-            .map_err(|message| {
-                // These messages begin with their reference.
-                let culprit = message.split('`').nth(1).map(Into::into);
-                self.report(pointer, message, culprit);
-            });
+        let template = Template::read(text, self.roots).map_err(|(message, culprit)| {
+            self.report(pointer, message.into(), Some(culprit.into()))
+        });
+        let template = template.ok()?;
+        for part in template.parts {
+            let written = part.to_string();
+            if let Err(why) = self.take(part, pointer, &mut pieces) {
+                self.report(pointer, why, Some(written));
+            }
+            if self.is_spent() {
+                return None;
+            }
+        }
+        let value =
+            self.join(pieces).map_err(|(why, part)| self.report(pointer, why.into(), Some(part)));
         value.ok().filter(|_| self.problems.len() == earlier)
     }
 
-    fn splice(
-        &mut self,
-        template: Template,
-        pointer: &str,
-        depth: usize,
-        pieces: &mut Vec<Piece>,
-    ) -> Result<(), String> {
-        if template.parts.is_empty() {
-            pieces.push(Piece::Kept(Part::Text(String::new())));
-        }
-        for part in template.parts {
-            let Part::Reference(reference) = part else {
-                pieces.push(Piece::Kept(part));
-                continue;
-            };
-            match (self.resolve)(&reference, pointer) {
-                Ok(Resolved::Later) => pieces.push(Piece::Kept(Part::Reference(reference))),
-                Ok(Resolved::Value(value)) => {
-                    self.spend(size(&value))?;
-                    pieces.push(Piece::Value(reference, value));
+    fn take(&mut self, part: Part, pointer: &str, pieces: &mut Vec<Piece>) -> Result<(), Failure> {
+        let resolved = match &part {
+            Part::Text(_) => Resolved::Later,
+            Part::Reference(reference) => (self.resolve)(reference, pointer)?,
+            Part::Expression(expression) => self.evaluate(expression, pointer)?,
+        };
+        match resolved {
+            Resolved::Later => pieces.push(Piece::Kept(part)),
+            Resolved::Value(value) => {
+                self.spend(size(&value))?;
+                pieces.push(Piece::Value(part, value));
+            }
+            Resolved::Deferred(value) => {
+                self.spend(size(&value))?;
+                match value.as_str() {
+                    Some(text) => pieces.extend(
+                        Template::parse(text, self.roots)?.parts.into_iter().map(Piece::Kept),
+                    ),
+                    None => pieces.push(Piece::Deferred(part, value)),
                 }
-                Ok(Resolved::Template(_)) if depth == DEEPEST_TEMPLATE => {
-                    return Err(format!(
-                        "`{reference}` includes itself, or is more than {depth} templates deep"
-                    ));
-                }
-                Ok(Resolved::Template(inner)) => {
-                    self.spend(inner.parts.iter().map(part_size).sum())?;
-                    self.splice(inner, pointer, depth + 1, pieces)?;
-                }
-                // A template may be spliced in many times over: its first fault is enough.
-                Err(message) if depth > 0 => return Err(message),
-                Err(message) => self.report(pointer, message, Some(reference.to_string())),
+            }
+            Resolved::Template(inner) => {
+                self.spend(inner.parts.iter().map(|it| OVERHEAD + it.to_string().len()).sum())?;
+                pieces
+                    .extend(inner.parts.is_empty().then(|| Piece::Kept(Part::Text(String::new()))));
+                self.deeper(&part, |this| {
+                    inner.parts.into_iter().try_for_each(|it| this.take(it, pointer, pieces))
+                })?;
             }
         }
         Ok(())
     }
 
-    fn join(&self, mut pieces: Vec<Piece>) -> Result<Value, String> {
+    fn evaluate(&mut self, expression: &Expression, pointer: &str) -> Result<Resolved, Failure> {
+        Ok(match expression.evaluate(&mut |operand| self.bind(operand, pointer))? {
+            Evaluation::Known(value) => Resolved::Value(value),
+            Evaluation::Open(_) if self.output == Output::Text => Resolved::Later,
+            Evaluation::Open(rest) => Resolved::Deferred(rest.to_string().into()),
+        })
+    }
+
+    fn deeper<T>(
+        &mut self,
+        cause: &dyn std::fmt::Display,
+        work: impl FnOnce(&mut Self) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        if self.depth == DEEPEST_TEMPLATE {
+            return Err(format!(
+                "`{cause}` includes itself, or is more than {DEEPEST_TEMPLATE} templates deep"
+            )
+            .into());
+        }
+        self.depth += 1;
+        let done = work(self);
+        self.depth -= 1;
+        done
+    }
+
+    /// What is known now of an expression's operand.
+    fn bind(&mut self, operand: &Operand, pointer: &str) -> Result<Operand, Failure> {
+        let resolved = match operand {
+            Operand::Reference(reference) => match (self.resolve)(reference, pointer)? {
+                Resolved::Template(inner) => {
+                    self.deeper(reference, |this| this.nested(inner.to_string().into(), pointer))?
+                }
+                resolved => resolved,
+            },
+            Operand::Open(value) => {
+                self.deeper(&"a value", |this| this.nested(value.clone(), pointer))?
+            }
+            Operand::Data(_) | Operand::Unset(_) => Resolved::Later,
+        };
+        Ok(match resolved {
+            Resolved::Value(value) => self.spend(size(&value)).map(|()| Operand::Data(value))?,
+            Resolved::Deferred(value) => match value.as_str().and_then(Reference::read) {
+                Some((reference, ""))
+                    if self.roots.contains(&&*reference.root) && is_open(&value, self.roots) =>
+                {
+                    Operand::Reference(reference)
+                }
+                _ => self.spend(size(&value)).map(|()| Operand::Open(value))?,
+            },
+            Resolved::Later | Resolved::Template(_) => operand.clone(),
+        })
+    }
+
+    /// Expands a value that stands inside the string at `pointer`.
+    fn nested(&mut self, mut value: Value, pointer: &str) -> Result<Resolved, Failure> {
+        let Self { roots, max_bytes, spent, depth, .. } = *self;
+        let resolve = &mut |reference: &Reference, _: &str| (self.resolve)(reference, pointer);
+        let (output, problems) = (Output::Template, Vec::new());
+        let mut inner = Expansion { roots, output, max_bytes, spent, depth, resolve, problems };
+        inner.walk(&mut value, &Trail::Root);
+        let Expansion { spent, mut problems, .. } = inner;
+        self.spent = spent;
+        problems.pop().map_or(Ok(()), |problem| Err(problem.failure))?;
+        self.spend(size(&value)).map(|()| resolved(value, roots))
+    }
+
+    /// An error comes with the `${…}` that it is about.
+    fn join(&self, mut pieces: Vec<Piece>) -> Result<Value, (String, String)> {
         let is_root = |root: &str| self.roots.contains(&root);
         if let [Piece::Value(_, value)] = pieces.as_mut_slice() {
             if self.output == Output::Template {
                 escape_strings(value, &is_root);
             }
+            return Ok(value.take());
+        }
+        if let [Piece::Deferred(_, value)] = pieces.as_mut_slice() {
             return Ok(value.take());
         }
         let alone = pieces.len() == 1;
@@ -194,14 +345,15 @@ impl Expansion<'_> {
                 Piece::Value(_, value @ (Value::Bool(_) | Value::Number(_))) => {
                     joined.push_text(&value.to_string());
                 }
-                Piece::Value(reference, value) => {
-                    let what = describe(&value);
-                    return Err(format!("`{reference}` is {what}, which cannot be part of a text"));
+                Piece::Value(part, value) | Piece::Deferred(part, value) => {
+                    let why =
+                        format!("`{part}` is {}, which cannot be part of a text", describe(&value));
+                    return Err((why, part.to_string()));
                 }
             }
         }
         // Its neighbours came to nothing, but the next stage must still make text of it.
-        if !alone && matches!(joined.parts.as_slice(), [Part::Reference(_)]) {
+        if !alone && matches!(joined.parts.as_slice(), [Part::Reference(_) | Part::Expression(_)]) {
             joined.push_text("");
         }
         Ok(Value::String(match self.output {
@@ -210,10 +362,10 @@ impl Expansion<'_> {
         }))
     }
 
-    fn spend(&mut self, bytes: usize) -> Result<(), String> {
+    fn spend(&mut self, bytes: usize) -> Result<(), Failure> {
         self.spent = self.spent.saturating_add(bytes);
         if self.is_spent() {
-            return Err(format!("references expand to more than {} bytes", self.max_bytes));
+            return Err(format!("references expand to more than {} bytes", self.max_bytes).into());
         }
         Ok(())
     }
@@ -222,9 +374,12 @@ impl Expansion<'_> {
         self.spent > self.max_bytes
     }
 
-    fn report(&mut self, pointer: &str, message: String, culprit: Option<String>) {
+    fn report(&mut self, pointer: &str, failure: Failure, culprit: Option<String>) {
+        if failure.is_runaway {
+            self.spent = usize::MAX;
+        }
         let problem =
-            Problem { pointer: pointer.into(), message, culprit, too_large: self.is_spent() };
+            Problem { pointer: pointer.into(), failure, culprit, too_large: self.is_spent() };
         if self.problems.last() != Some(&problem) {
             self.problems.push(problem);
         }
@@ -246,12 +401,5 @@ fn size(value: &Value) -> usize {
         Value::Array(items) => items.iter().map(|item| OVERHEAD + size(item)).sum(),
         Value::Object(map) => map.iter().map(|(key, item)| OVERHEAD + key.len() + size(item)).sum(),
         _ => OVERHEAD,
-    }
-}
-
-fn part_size(part: &Part) -> usize {
-    match part {
-        Part::Text(text) => text.len(),
-        Part::Reference(reference) => OVERHEAD + reference.to_string().len(),
     }
 }

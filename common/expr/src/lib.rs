@@ -1,4 +1,5 @@
-//! The references that manifests and YAML Kinds share: `${root.field[0]["any text"]}`.
+//! The `${…}` that manifests and YAML Kinds share: a reference such as `${root.field[0]["any text"]}`,
+//! or an expression over references, which MiniJinja works out.
 //!
 //! `$${` stands for `${`. `${"$"}` stands for `$`, which is needed just before a reference, and
 //! `${""}` for nothing, which makes text of a reference that would otherwise stand alone. Any
@@ -6,13 +7,22 @@
 
 mod condition;
 mod expand;
+mod expression;
+mod failure;
+pub mod jinja;
 mod pointer;
 mod reference;
 mod suggest;
 mod template;
 
-pub use condition::{Condition, Resolver, boolean};
-pub use expand::{Output, Problem, Resolved, expand, references};
+pub use condition::Condition;
+pub use expand::{
+    Output, Problem, Resolve, Resolved, descend, escaped, evaluate, expand, is_open, references,
+    settle,
+};
+pub use expression::Expression;
+pub use failure::Failure;
+pub use jinja::boolean;
 pub use pointer::{child_pointer, push_key};
 pub use reference::{Reference, Segment, describe, follow};
 pub use suggest::suggest;

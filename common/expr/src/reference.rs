@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
+use crate::failure::Failure;
 use crate::suggest;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,44 +20,56 @@ pub struct Reference {
 }
 
 impl Reference {
-    /// Reads the reference that `text` starts with, and gives the text after it.
-    pub(crate) fn read(text: &str) -> Result<(Self, &str), String> {
-        let malformed = |why: &str| {
-            // What follows a reference that was never closed may be a secret.
-            let end = text.find(['}', '\n', ':', '@', '=', ',']).map_or(text.len(), |end| end + 1);
-            let shown: String = text[..end].trim_end().chars().take(60).collect();
-            format!("`{shown}` is not a reference: {why}; to keep it as text, write `$${{`")
-        };
-        let (root, mut rest) = split_bare(text.strip_prefix("${").unwrap_or(text));
+    pub fn new(root: &str, fields: &[&str]) -> Self {
+        let path = fields.iter().map(|&field| Segment::Field(field.into())).collect();
+        Self { root: root.into(), path }
+    }
+
+    /// Reads the reference that `text` starts with, and gives the text after it. `None` if it is
+    /// more than a path.
+    pub(crate) fn read(text: &str) -> Option<(Self, &str)> {
+        let (root, mut rest) = split_bare(text.strip_prefix("${")?);
         let mut path = Vec::new();
-        loop {
-            if let Some(after) = rest.strip_prefix('}') {
-                return Ok((Self { root: root.into(), path }, after));
-            }
-            let (segment, after) = read_segment(rest).map_err(malformed)?;
+        while let Some((segment, after)) = read_segment(rest) {
             path.push(segment);
             rest = after;
         }
+        let rest = rest.strip_prefix('}').filter(|_| !root.is_empty())?;
+        Some((Self { root: root.into(), path }, rest))
+    }
+
+    /// The fields that its path starts with.
+    pub fn fields(&self) -> impl Iterator<Item = &str> {
+        self.path.iter().map_while(|segment| match segment {
+            Segment::Field(field) => Some(field.as_str()),
+            Segment::Index(_) => None,
+        })
+    }
+
+    /// As it stands inside `${…}`.
+    pub(crate) fn bare(&self) -> String {
+        self.path.iter().fold(self.root.clone(), |text, segment| text + &segment.to_string())
     }
 }
 
-fn read_segment(text: &str) -> Result<(Segment, &str), &'static str> {
+pub(crate) fn read_segment(text: &str) -> Option<(Segment, &str)> {
     if let Some(rest) = text.strip_prefix('.') {
-        return match split_bare(rest) {
-            ("", _) => Err("a name must follow `.`"),
-            (field, rest) => Ok((Segment::Field(field.into()), rest)),
-        };
+        let (field, rest) = split_bare(rest);
+        return (!field.is_empty()).then(|| (Segment::Field(field.into()), rest));
     }
-    let inside = text.strip_prefix('[').ok_or("expected `.`, `[` or the closing `}`")?;
+    let inside = text.strip_prefix('[')?;
     let (segment, rest) = if inside.starts_with(['"', '\'']) {
-        let (field, rest) = read_quoted(inside).ok_or("a quote is not closed")?;
-        (Segment::Field(field), rest)
+        read_quoted(inside).map(|(field, rest)| (Segment::Field(field), rest))?
     } else {
         let (digits, rest) = split_bare(inside);
-        let index = digits.parse().map_err(|_| "`[ ]` takes a number from 0, or quoted text")?;
-        (Segment::Index(index), rest)
+        (Segment::Index(digits.parse().ok()?), rest)
     };
-    Ok((segment, rest.strip_prefix(']').ok_or("`[` is not closed")?))
+    Some((segment, rest.strip_prefix(']')?))
+}
+
+/// The text that [`read_quoted`] reads back.
+pub(crate) fn quote(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
 }
 
 /// A backslash escapes only the quote and itself, so that a Windows path reads as typed.
@@ -86,24 +99,20 @@ impl fmt::Display for Segment {
             Self::Field(field) if !field.is_empty() && split_bare(field).1.is_empty() => {
                 write!(f, ".{field}")
             }
-            Self::Field(field) => {
-                write!(f, "[\"{}\"]", field.replace('\\', "\\\\").replace('"', "\\\""))
-            }
+            Self::Field(field) => write!(f, "[{}]", quote(field)),
         }
     }
 }
 
 impl fmt::Display for Reference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "${{{}", self.root)?;
-        self.path.iter().try_for_each(|segment| segment.fmt(f))?;
-        f.write_str("}")
+        write!(f, "${{{}}}", self.bare())
     }
 }
 
 /// The value at `path`. An error names keys, and never quotes a value.
-pub fn follow<'a>(value: &'a Value, path: &[Segment]) -> Result<&'a Value, String> {
-    path.iter().try_fold(value, |value, segment| match (segment, value) {
+pub fn follow<'a>(value: &'a Value, path: &[Segment]) -> Result<&'a Value, Failure> {
+    let found = path.iter().try_fold(value, |value, segment| match (segment, value) {
         (Segment::Field(field), Value::Object(map)) => {
             map.get(field).ok_or_else(|| match suggest(field, map.keys().map(String::as_str)) {
                 Some(known) => format!("there is no `{field}`; did you mean `{known}`?"),
@@ -113,11 +122,16 @@ pub fn follow<'a>(value: &'a Value, path: &[Segment]) -> Result<&'a Value, Strin
         (Segment::Index(index), Value::Array(items)) => items.get(*index).ok_or_else(|| {
             format!("there is no item [{index}] in a list of {}, counted from 0", items.len())
         }),
+        // A map's keys are text, even where they were written as numbers.
+        (Segment::Index(index), Value::Object(map)) => {
+            map.get(&index.to_string()).ok_or_else(|| format!("there is no `{index}`"))
+        }
         (Segment::Field(field), _) => Err(format!("there is no `{field}` in {}", describe(value))),
         (Segment::Index(index), _) => {
             Err(format!("there is no item [{index}] in {}", describe(value)))
         }
-    })
+    });
+    found.map_err(Failure::unset)
 }
 
 /// What sort of value this is, for a message.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::expression::Expression;
 use crate::reference::{Reference, split_bare};
 
 const DOLLAR: &str = r#"${"$"}"#;
@@ -11,19 +12,41 @@ const ESCAPES: [(&str, &str); 3] = [("$${", "${"), (DOLLAR, "$"), (NOTHING, "")]
 /// The one root that needs no path.
 const WHOLE_ROOT: &str = "item";
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Part {
     Text(String),
     Reference(Reference),
+    Expression(Expression),
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+impl Part {
+    /// Reads the `${…}` that `text` starts with, and gives the text after it.
+    pub(crate) fn read<'a>(text: &'a str, roots: &[&str]) -> Result<(Self, &'a str), String> {
+        match Reference::read(text) {
+            Some((reference, rest)) => Ok((Self::Reference(reference), rest)),
+            None => Expression::read(text, roots).map(|(it, rest)| (Self::Expression(it), rest)),
+        }
+    }
+}
+
+/// Text is not escaped.
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(text) => f.write_str(text),
+            Self::Reference(reference) => reference.fmt(f),
+            Self::Expression(expression) => expression.fmt(f),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Template {
     pub parts: Vec<Part>,
 }
 
 impl Template {
-    /// Only `${ROOT.`, `${ROOT[` and `${item}`, with one of `roots`, start a reference.
+    /// Only `${"`, and with one of `roots` `${ROOT.`, `${ROOT[` and `${item`, start a `${…}` of ours.
     pub fn parse(text: &str, roots: &[&str]) -> Result<Self, String> {
         Self::read(text, roots).map_err(|(message, _)| message)
     }
@@ -37,10 +60,9 @@ impl Template {
             rest = if let Some((text, after)) = ESCAPES.iter().find_map(escape) {
                 template.push_text(text);
                 after
-            } else if root_of(rest).is_some_and(|root| roots.contains(&root)) {
-                let (reference, after) =
-                    Reference::read(rest).map_err(|why| (why, opening(rest)))?;
-                template.parts.push(Part::Reference(reference));
+            } else if is_ours(rest, &|root| roots.contains(&root)) {
+                let (part, after) = Part::read(rest, roots).map_err(|why| (why, opening(rest)))?;
+                template.parts.push(part);
                 after
             } else if let Some(meant) = near_miss(rest).filter(|meant| roots.contains(meant)) {
                 let written: String =
@@ -71,7 +93,7 @@ impl Template {
     pub(crate) fn escaped(&self, is_root: &dyn Fn(&str) -> bool) -> String {
         let mut out = String::new();
         let mut text: Option<String> = None;
-        let mut flush = |text: Option<String>, next: Option<&Reference>| {
+        let mut flush = |text: Option<String>, next: Option<&Part>| {
             match text.as_deref() {
                 None => {}
                 Some("") => out.push_str(NOTHING),
@@ -82,12 +104,12 @@ impl Template {
                     out.push_str(&DOLLAR.repeat(text.len() - body.len()));
                 }
             }
-            out.extend(next.map(Reference::to_string));
+            out.extend(next.map(Part::to_string));
         };
         for part in &self.parts {
             match part {
                 Part::Text(more) => text.get_or_insert_default().push_str(more),
-                Part::Reference(reference) => flush(text.take(), Some(reference)),
+                other => flush(text.take(), Some(other)),
             }
         }
         flush(text, None);
@@ -96,11 +118,7 @@ impl Template {
 
     /// The text with no escapes, for a reader that expands nothing.
     pub(crate) fn unescaped(self) -> String {
-        let text = |part| match part {
-            Part::Text(text) => text,
-            Part::Reference(reference) => reference.to_string(),
-        };
-        self.parts.into_iter().map(text).collect()
+        self.parts.iter().map(Part::to_string).collect()
     }
 }
 
@@ -116,10 +134,22 @@ fn opening(text: &str) -> &str {
     text.split_inclusive(['}', '\n']).next().unwrap_or_default().trim_end()
 }
 
-fn root_of(text: &str) -> Option<&str> {
-    let (root, rest) = split_bare(text.strip_prefix("${")?);
-    let is_whole = root == WHOLE_ROOT && rest.starts_with('}');
-    (is_whole || !root.is_empty() && rest.starts_with(['.', '['])).then_some(root)
+fn is_ours(text: &str, is_root: &dyn Fn(&str) -> bool) -> bool {
+    let Some(inside) = text.strip_prefix("${") else { return false };
+    let (root, rest) = split_bare(inside);
+    let has_path = match root {
+        "" => return rest.starts_with('"'),
+        WHOLE_ROOT => rest.starts_with(['.', '[', '}', ' ', '|']),
+        // Scripts have variables of these names, as in `${stack[0]}` and `${stack.length}`.
+        "jinja" => rest.starts_with("[\"") || rest.starts_with("['"),
+        "stack" => {
+            let is_named =
+                || rest.chars().take(600).take_while(|&it| it != '}').any(|it| it == '/');
+            (rest.starts_with('.') || rest.starts_with("[\"")) && is_named()
+        }
+        _ => rest.starts_with(['.', '[']) || root == "ref" && rest.starts_with("(\""),
+    };
+    has_path && is_root(root)
 }
 
 /// The root that a `${…}` was surely meant to have. Only slips that no other language's text has
@@ -154,12 +184,7 @@ pub(crate) fn escape(text: &str, is_root: &dyn Fn(&str) -> bool) -> String {
     let mut copied = 0;
     for (at, _) in text.match_indices("${") {
         let (before, rest) = text.split_at(at);
-        if before.ends_with('$')
-            || rest.starts_with(DOLLAR)
-            || rest.starts_with(NOTHING)
-            || root_of(rest).is_some_and(is_root)
-            || near_miss(rest).is_some_and(is_root)
-        {
+        if before.ends_with('$') || is_ours(rest, is_root) || near_miss(rest).is_some_and(is_root) {
             out.push_str(&before[copied..]);
             out.push('$');
             copied = at;

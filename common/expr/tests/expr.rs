@@ -49,6 +49,78 @@ fn references_are_filled_in_and_other_text_stays() {
 }
 
 #[test]
+fn an_expression_is_worked_out_as_ansible_would() {
+    let known = json!({"var": {
+        "port": 80, "my-hosts": ["b", "a", "b"], "ip": {"a": "10.0.0.1", "80": "web"}, "key": "a",
+        "base": {"x": {"y": 1}, "l": [1]}, "top": {"x": {"z": 2}, "l": [2]}, "net": "10.1.0.0/16",
+        "sly": "${var.port} {{ 1 }}",
+    }});
+    for (text, expected) in [
+        ("var.port + 1", json!(81)),
+        ("var.port - 1 ~ ''", json!("79")),
+        (r#"var.my-hosts | unique | sort | map("upper") | join(",")"#, json!("A,B")),
+        ("var.my-hosts | select('match', 'a') | list", json!(["a"])),
+        ("var.my-hosts[-1] ~ var.my-hosts[1:] | length", json!("b2")),
+        ("var.no.deep | default('d')", json!("d")),
+        (r#""tls" if var.port == 443 else "plain""#, json!("plain")),
+        (r#""tls" if var.port == 443"#, json!(null)),
+        ("var.ip[var.key].split('.')[3] | int", json!(1)),
+        ("var.ip[var.port]", json!("web")),
+        ("var.ip.${var.key}", json!("10.0.0.1")),
+        ("var.base | combine(var.top) | to_json", json!(r#"{"l": [2], "x": {"z": 2}}"#)),
+        (
+            "var.base | combine(var.top, recursive=true, list_merge='append')",
+            json!({"x": {"y": 1, "z": 2}, "l": [1, 2]}),
+        ),
+        ("var.base.x | dict2items", json!([{"key": "y", "value": 1}])),
+        ("var.ip | dict2items | items2dict == var.ip", json!(true)),
+        ("var.base | to_yaml | from_yaml | to_json | from_json == var.base", json!(true)),
+        (r#""é" | to_json"#, json!(r#""\u00e9""#)),
+        (r#""a-b" | regex_replace('(.)-(?P<r>.)', '\g<r>$\1')"#, json!("b$a")),
+        (r#""hi" | b64encode ~ ("aGk=" | b64decode)"#, json!("aGk=hi")),
+        (r#""abc" | hash"#, json!("a9993e364706816aba3e25717850c26c9cd0d89d")),
+        (r#""abc" | hash('md5')"#, json!("900150983cd24fb0d6963f7d28e17f72")),
+        (r#""it's" | quote ~ ("a/b" | quote)"#, json!(r#"'it'"'"'s'a/b"#)),
+        (r#""Yes" | bool and not "off" | bool"#, json!(true)),
+        (r#"" A\nB " | trim | lower | indent(2)"#, json!("a\n  b")),
+        ("var.net | nthhost(258)", json!("10.1.1.2")),
+        ("var.net | ansible.utils.nthhost(-2)", json!("10.1.255.254")),
+        ("var.net | ipsubnet(24, 3)", json!("10.1.3.0/24")),
+        ("var.net | cidrsubnet(4, 1) | ipaddr('netmask')", json!("255.255.240.0")),
+        (r#""fd00::/48" | ipsubnet(64, 1)"#, json!("fd00:0:0:1::/64")),
+        ("var.sly ~ '}'", json!("${var.port} {{ 1 }}}")),
+        (r#""none" if var.port else ref.File/a.path"#, json!("none")),
+    ] {
+        assert_eq!(
+            stage(json!(format!("${{{text}}}")), &known, Output::Text),
+            Ok(expected),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn an_expression_that_cannot_be_worked_out_says_why() {
+    let long = format!("${{var.port{}}}", " + 1".repeat(100_000));
+    for (text, cause) in [
+        ("${var.prot + 1}", "did you mean `port`?"),
+        ("${var.prot | upper}", "did you mean `port`?"),
+        ("${var.port ~ [var.prot] | to_json}", "did you mean `port`?"),
+        ("${var.port +}", "unexpected"),
+        ("${var.port | nope}", "nope"),
+        ("${ref.File/a.path | nope}", "no filter `nope`"),
+        ("${var.port ~ port}", "`port` is undefined"),
+        (r#"${"10.0.0.0/24" | nthhost(256)}"#, "no such host"),
+        (r#"${"a" * 99999999 * 99}"#, "limit of 2000000 steps"),
+        (r#"${"" or [[[0] * 9999] * 9999] * 9999}"#, "limit of 2000000 steps"),
+        (&long, "limit of 1000 words"),
+    ] {
+        let problems = stage(json!(text), &known(), Output::Text).unwrap_err();
+        assert!(problems[0].failure.to_string().contains(cause), "{text:.60}: {problems:.300?}");
+    }
+}
+
+#[test]
 fn a_problem_has_its_pointer_and_cause() {
     for (text, cause) in [
         ("${var.prot}", "did you mean `port`?"),
@@ -58,13 +130,13 @@ fn a_problem_has_its_pointer_and_cause() {
         ("a${var.none}", "is null"),
         ("${var.port", "closing `}`"),
         ("${var.}", "a name must follow"),
-        ("${var[port]}", "takes a number"),
+        ("${var[port]}", "`port` is undefined"),
         ("${var[\"port]}", "quote is not closed"),
         ("${template.loop}", "includes itself"),
     ] {
         let problems = stage(json!({"a/b": [text]}), &known(), Output::Text).unwrap_err();
         assert_eq!((problems.len(), problems[0].pointer.as_str()), (1, "/a~1b/0"));
-        assert!(problems[0].message.contains(cause), "{problems:?}");
+        assert!(problems[0].failure.to_string().contains(cause), "{problems:?}");
     }
 }
 
@@ -131,13 +203,13 @@ proptest! {
 
     #[test]
     fn several_stages_equal_one(
-        text in text_of(r#"$ { ${ $${ ref.a} ${"$"} ${""} ${var.a} ${var.b} ${ref.a} ${template.t}"#),
+        text in text_of(r#"$ { ${ $${ ref.a} ${"$"} ${""} ${var.a} ${var.b} ${ref.a} ${template.t} ${var.a~ref.a} ${ref.a|default(var.no)} ${ref[var.k]} ${var.m[ref.k]} ${template.t~var.b}"#),
         template in text_of("$ { ${var.a} ${ref.a}"),
         (a, b, output) in (hostile_value(), hostile_value(), hostile_value()),
     ) {
-        let early = json!({"var": {"a": a, "b": b}, "template": {"t": template}});
+        let early = json!({"var": {"a": a, "b": b, "k": "a", "m": {"k": b}}, "template": {"t": template}});
         let mut all = early.clone();
-        all["ref"] = json!({"a": output});
+        all["ref"] = json!({"a": output, "k": "k"});
         let staged = stage(json!(text), &early, Output::Template)
             .and_then(|value| stage(value, &early, Output::Template))
             .and_then(|value| stage(value, &all, Output::Template))

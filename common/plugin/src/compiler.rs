@@ -11,7 +11,7 @@ use delonix_expr::{Condition, Part, Reference, Segment, Template};
 use serde_json::Value;
 
 use self::compound::Primitive;
-use crate::expr::{Expr, Root, Test, TextPiece};
+use crate::expr::{Expr, References, Root, Test};
 use crate::field::{FieldShape, Fields};
 use crate::node::{Located, Standing, hint};
 use crate::step::Observe;
@@ -97,16 +97,30 @@ impl<'a> Compiler<'a> {
     fn string(&mut self, node: &Located<'a>) -> Option<Expr> {
         Some(match &template(node)?.parts[..] {
             [] => Expr::Literal("".into()),
-            [Part::Text(text)] => Expr::Literal(text.as_str().into()),
-            [Part::Reference(reference)] => self.reference(reference, node),
+            [part] => self.part(part, node),
             parts => {
-                let pieces = parts.iter().flat_map(|part| match part {
-                    Part::Text(text) => vec![TextPiece::Written(text.clone())],
-                    Part::Reference(it) => self.reference(it, node).into_pieces(&it.to_string()),
-                });
+                let pieces =
+                    parts.iter().flat_map(|it| self.part(it, node).into_pieces(&it.to_string()));
                 Expr::Text(pieces.collect())
             }
         })
+    }
+
+    fn part(&mut self, part: &Part, node: &Located<'a>) -> Expr {
+        match part {
+            Part::Text(text) => Expr::Literal(text.as_str().into()),
+            Part::Reference(reference) => self.reference(reference, node),
+            Part::Expression(expression) => {
+                if let Err(why) = expression.check() {
+                    node.error(format!("`{expression}` is not an expression: {why}"));
+                }
+                Expr::Computed(expression.clone(), self.references(expression.references(), node))
+            }
+        }
+    }
+
+    fn references(&mut self, all: Vec<&Reference>, node: &Located<'a>) -> References {
+        References(all.into_iter().map(|it| (it.clone(), self.reference(it, node))).collect())
     }
 
     pub fn test(&mut self, node: &Located<'a>) -> Option<Test> {
@@ -118,8 +132,7 @@ impl<'a> Compiler<'a> {
             Ok(condition) => condition,
             Err(why) => return node.refuse(format!("this is not a condition: {why}"), None),
         };
-        let operands = condition.references().into_iter();
-        let operands = operands.map(|it| (it.clone(), self.reference(it, node))).collect();
+        let operands = self.references(condition.references(), node);
         Some(Test { written, condition, operands })
     }
 

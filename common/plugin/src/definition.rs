@@ -133,11 +133,7 @@ impl Definition {
     pub fn schema(&self) -> Value {
         let read: Vec<_> = self.actual.observes.iter().map(|it| &it.fields).collect();
         let mut schema = schema::spec(&self.spec, &read);
-        schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
-        schema["title"] = self.header.kind.as_str().into();
-        if let Some(description) = &self.header.description {
-            schema["description"] = description.as_str().into();
-        }
+        schema::name(&mut schema, &self.header);
         schema
     }
 

@@ -23,7 +23,11 @@ mod tests {
         let of_fields =
             [&field::ANY_TYPE[..], &field::TYPES.map(field::own_keys).concat()].concat();
         for (pointer, keys) in [
-            ("", &[&definition::SECTIONS[..], &["primitive"]].concat()[..]),
+            (
+                "",
+                &[&definition::SECTIONS[..], &["primitive", "resources", "outputs", "requires"]]
+                    .concat()[..],
+            ),
             ("/properties/plugin", &header::KEYS),
             ("/properties/provisioner", &definition::CHANGES),
             ("/$defs/field", &of_fields),

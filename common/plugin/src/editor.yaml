@@ -1,8 +1,18 @@
 type: object
 anyOf:
   - required: [plugin, spec, actual-state, provisioner]
+  - required: [plugin, resources]
   - required: [primitive]
 properties:
+  resources: { type: array, description: "A module's members, each a document.", items: { type: object } }
+  outputs: { type: object, description: What an instance of a module gives to others. }
+  requires:
+    description: Conditions that a module's inputs must meet.
+    type: array
+    items:
+      type: object
+      required: [condition, message]
+      properties: { condition: { type: [boolean, string] }, message: { type: string } }
   plugin:
     description: The Kind's names and its endpoints.
     type: object

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use delonix_expr::{Condition, Reference, Segment, describe};
+use delonix_expr::{Condition, Expression, Failure, Reference, Segment, describe, follow};
 use serde_json::{Map, Value};
 
 /// Where a reference starts.
@@ -31,6 +31,27 @@ pub enum Expr {
     Text(Vec<TextPiece>),
     List(Vec<Expr>),
     Map(Vec<(String, Expr)>),
+    /// Unset if it needs a value that is.
+    Computed(Expression, References),
+}
+
+/// What each reference of an expression or a condition stands for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct References(pub(crate) BTreeMap<Reference, Expr>);
+
+impl References {
+    /// A key that was worked out makes a path longer than it is written.
+    fn look_up(&self, reference: &Reference, values: &dyn Values) -> Result<Value, Failure> {
+        let mut written = reference.clone();
+        while !self.0.contains_key(&written) && written.path.pop().is_some() {}
+        let found = self.0.get(&written).map(|it| it.evaluate(values)).transpose()?.flatten();
+        let found = found.ok_or_else(|| Failure::unset(format!("`{written}` is unset")))?;
+        follow(&found, &reference.path[written.path.len()..]).cloned()
+    }
+
+    fn lookups(&self) -> Vec<(Root, &[Segment])> {
+        self.0.values().flat_map(Expr::lookups).collect()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -72,6 +93,19 @@ impl Expr {
                 }
                 Some(Cow::Owned(map.into()))
             }
+            Self::Computed(expression, references) => {
+                match expression.value(&|it| references.look_up(it, values)) {
+                    Ok(value) => Some(Cow::Owned(value)),
+                    Err(why) if why.is_unset => None,
+                    // Its detail may quote a sensitive value.
+                    Err(why) => {
+                        return Err(format!(
+                            "`{expression}` cannot be worked out: {}",
+                            why.message
+                        ));
+                    }
+                }
+            }
         })
     }
 
@@ -92,6 +126,7 @@ impl Expr {
             Self::Text(pieces) => pieces.iter().flat_map(TextPiece::lookups).collect(),
             Self::List(items) => items.iter().flat_map(Self::lookups).collect(),
             Self::Map(entries) => entries.iter().flat_map(|(_, item)| item.lookups()).collect(),
+            Self::Computed(_, references) => references.lookups(),
         }
     }
 
@@ -139,19 +174,16 @@ pub(crate) fn is_id(&(root, path): &(Root, &[Segment])) -> bool {
 pub struct Test {
     pub written: String,
     pub(crate) condition: Condition,
-    pub(crate) operands: BTreeMap<Reference, Expr>,
+    pub(crate) operands: References,
 }
 
 impl Test {
     pub(crate) fn lookups(&self) -> Vec<(Root, &[Segment])> {
-        self.operands.values().flat_map(Expr::lookups).collect()
+        self.operands.lookups()
     }
 
     pub fn holds(&self, values: &dyn Values) -> Result<bool, String> {
-        let holds = self.condition.evaluate(&mut |reference| {
-            let value = self.operands.get(reference).map(|it| it.evaluate(values)).transpose()?;
-            Ok(value.flatten().unwrap_or(Cow::Owned(Value::Null)))
-        });
+        let holds = self.condition.holds(&|it| self.operands.look_up(it, values));
         holds.map_err(|why| format!("`{}` cannot be decided: {why}", self.written))
     }
 }

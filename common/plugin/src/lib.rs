@@ -12,6 +12,8 @@ mod header;
 mod identity;
 #[cfg(feature = "load")]
 mod load;
+#[cfg(feature = "load")]
+mod module;
 mod node;
 mod observed;
 mod path;
@@ -25,11 +27,13 @@ pub use definition::{Definition, SUSPENDED};
 pub use delonix_expr::Segment;
 #[cfg(feature = "load")]
 pub use editor::file_schema;
-pub use expr::{Expr, Root, Test, TextPiece, Values, as_text};
+pub use expr::{Expr, References, Root, Test, TextPiece, Values, as_text};
 pub use field::{Field, FieldShape, Fields};
 pub use header::{PluginHeader, plural};
 #[cfg(feature = "load")]
-pub use load::{LARGEST_FILE, Loaded, load};
+pub use load::{LARGEST_FILE, Loaded, is_module, load, load_module};
+#[cfg(feature = "load")]
+pub use module::ModuleDefinition;
 pub use node::Mistake;
 pub use path::ValuePath;
 pub use pipeline::{After, Id, Pipeline};

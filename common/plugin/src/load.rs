@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::definition::Definition;
 use crate::field::{Field, FieldShape};
+use crate::module::ModuleDefinition;
 use crate::node::Mistake;
 
 pub const LARGEST_FILE: usize = 1 << 20;
@@ -37,6 +38,28 @@ pub fn load(own: (&str, &[u8]), shared: &[(String, Vec<u8>)]) -> Result<Loaded, 
         let documents = files.filter_map(|&file| values.get(file).cloned()).collect();
         return Ok(Loaded { definition, documents });
     }
+    Err(located(problems, &maps))
+}
+
+/// Whether a file is meant as a module, and not as a Kind with steps.
+pub fn is_module(bytes: &[u8]) -> bool {
+    document("", bytes).is_ok_and(|it| {
+        it.value.get("resources").is_some() && it.value.get("provisioner").is_none()
+    })
+}
+
+pub fn load_module(
+    name: &str,
+    bytes: &[u8],
+) -> Result<(ModuleDefinition, YamlDocument), Vec<Error>> {
+    let mut file = document(name, bytes).map_err(|error| vec![*error])?;
+    file.value.get_mut("spec").into_iter().for_each(|spec| read_booleans(spec, "/spec", &file.map));
+    let (module, mut problems) = ModuleDefinition::salvage(&file.value);
+    check_values(&module.spec, &mut problems);
+    if problems.is_empty() { Ok((module, file)) } else { Err(located(problems, &[file.map])) }
+}
+
+fn located(problems: Vec<Mistake>, maps: &[SourceMap]) -> Vec<Error> {
     let locate = |Mistake { file, pointer, on_key, message, help }| {
         let map = maps.get(file)?;
         // A message quotes the part that it is about.
@@ -50,7 +73,7 @@ pub fn load(own: (&str, &[u8]), shared: &[(String, Vec<u8>)]) -> Result<Loaded, 
     };
     let mut errors: Vec<_> = problems.into_iter().filter_map(locate).collect();
     errors.sort_by_key(|(file, error)| (*file, error.place.line, error.place.column));
-    Err(errors.into_iter().map(|(_, error)| error).collect())
+    errors.into_iter().map(|(_, error)| error).collect()
 }
 
 /// Makes a boolean of a plain `True` or `FALSE`, but for where text is wanted.

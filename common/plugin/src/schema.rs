@@ -4,6 +4,7 @@ use serde_json::{Map, Value, json};
 
 use crate::expr::Expr;
 use crate::field::{Field, FieldShape, Fields};
+use crate::header::PluginHeader;
 
 /// The most specs that a schema gives as examples.
 const MOST_EXAMPLES: usize = 8;
@@ -20,6 +21,14 @@ pub(crate) fn spec(spec: &Field, read: &[&Expr]) -> Value {
         }
     }
     schema
+}
+
+pub(crate) fn name(schema: &mut Value, header: &PluginHeader) {
+    schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
+    schema["title"] = header.kind.as_str().into();
+    if let Some(description) = &header.description {
+        schema["description"] = description.as_str().into();
+    }
 }
 
 impl Field {

@@ -22,6 +22,7 @@ mod redaction;
 mod report;
 mod request;
 mod stack;
+mod stored_outputs;
 #[cfg(test)]
 mod tests;
 mod view;
@@ -37,4 +38,5 @@ pub use self::redaction::{Shown, ShownDiff};
 pub use self::report::{Report, Row};
 pub use self::request::{Goal, Request};
 pub use self::stack::{Stack, blocking};
+pub use self::stored_outputs::StoredOutputs;
 pub use self::view::{SpecForm, View};

@@ -6,7 +6,7 @@ use delonix_manifest::Manifests;
 use delonix_model::{Errors, Key, Kinds, refuse_any};
 use delonix_state::Snapshot;
 
-use crate::assess::{Depth, Selection, TurnOf, assess};
+use crate::assess::{Assessment, Depth, Selection, Turn, TurnOf, assess};
 use crate::cases::{Case, held, with_cases};
 use crate::check::{OnBadInput, Plan, check, strayed, unsafe_removal};
 use crate::link::{Linked, link};
@@ -43,6 +43,14 @@ pub async fn plan(
     mode: Mode<'_>,
 ) -> Result<Plan, Errors> {
     let Materials { stack, kinds, mut manifests, snapshot, cases } = materials;
+    while !manifests.late.is_empty() {
+        let outputs = probe(&stack, kinds, &manifests, &snapshot, request, mode).await?;
+        let has_advanced;
+        (manifests, has_advanced) = manifests.resume(&stack.scope, kinds, &outputs).await?;
+        if !has_advanced {
+            break;
+        }
+    }
     let warnings = std::mem::take(&mut manifests.warnings);
     let linked = link(stack, kinds, manifests, snapshot, request).await?;
 
@@ -69,6 +77,24 @@ pub async fn plan(
     let mut plan = check(assessed, request, on_error).await?;
     plan.warnings.splice(..0, warnings);
     Ok(Plan { with_cases, prune_doubts, ..plan })
+}
+
+/// Assesses the documents that are there, to learn the outputs that the late ones wait for.
+async fn probe(
+    stack: &Arc<Stack>,
+    kinds: &mut dyn Kinds,
+    manifests: &Manifests,
+    snapshot: &Snapshot,
+    request: &Request,
+    mode: Mode<'_>,
+) -> Result<Assessment, Errors> {
+    let request = &Request { import: None, prune: false, ..request.clone() };
+    let linked = link(stack.clone(), kinds, manifests.clone(), snapshot.clone(), request).await?;
+    // Every pass of `watch` must see the same copies, so it goes by what was applied.
+    let at_rest: &TurnOf = &|_| Turn::Resting;
+    let turn_of = matches!(mode, Mode::Revision | Mode::Pass(_)).then_some(at_rest);
+    let depth = if request.offline { Depth::Documents } else { Depth::Machine };
+    Ok(assess(linked, Selection { request, depth, held: Vec::new(), turn_of }).await?.assessment)
 }
 
 /// The full names of remembered resources, from names as people write them. It calls no Kind.

@@ -1,6 +1,8 @@
 //! What a run tells its caller. No sensitive value gets in here.
 
-use delonix_model::{Errors, Key, Scrubber, ThinVec};
+use std::collections::HashSet;
+
+use delonix_model::{Errors, Key, ThinVec};
 use delonix_plan::{Action, Reason};
 
 use crate::assess::{Assessment, Item};
@@ -21,6 +23,8 @@ pub struct Report {
 #[derive(Clone, Debug)]
 pub struct Row {
     pub key: Key,
+    /// The outermost instance of a module that it is a member of.
+    pub instance: Option<Key>,
     pub action: Action,
     /// It is a delete that only drops the resource from the state.
     pub forgets: bool,
@@ -40,6 +44,16 @@ impl Report {
         Self { stack, errors, ..Self::default() }
     }
 
+    /// Takes in the report of the apply that went on where this one had to stop.
+    pub fn append(&mut self, later: Self) {
+        self.rows.retain(|row| row.outcome.is_some());
+        let done = HashSet::<_>::from_iter(self.rows.iter().map(|row| row.key.clone()));
+        self.rows.extend(
+            later.rows.into_iter().filter(|row| row.outcome.is_some() || !done.contains(&row.key)),
+        );
+        (self.errors, self.warnings) = (later.errors, later.warnings);
+    }
+
     pub fn has_differences(&self) -> bool {
         self.rows.iter().any(|row| row.action.is_difference())
     }
@@ -52,7 +66,7 @@ impl Report {
     ) -> Self {
         let stack = assessment.stack();
         let shown = assessment.items().iter().enumerate().filter(|(_, item)| item.is_shown());
-        let row = |(index, item)| Row::of(item, progress.get(index), stack.scrubber());
+        let row = |(index, item)| Row::of(assessment, item, progress.get(index));
         let problems = assessment.shown().filter_map(|item| item.problem.as_deref().cloned());
         Self {
             stack: Some(stack.name.clone()),
@@ -70,12 +84,20 @@ impl Row {
         Reason::join(&self.reasons)
     }
 
-    pub(crate) fn of(item: &Item, progress: Option<&ItemProgress>, scrubber: &Scrubber) -> Self {
+    pub(crate) fn of(
+        assessment: &Assessment,
+        item: &Item,
+        progress: Option<&ItemProgress>,
+    ) -> Self {
+        let (graph, scrubber) = (assessment.graph(), assessment.stack().scrubber());
+        let is_instance =
+            |key: &&Key| graph.instances.contains(key) || graph.published.contains_key(*key);
         let verdict = progress.map_or(&item.verdict, |progress| progress.shown(&item.verdict));
         let redactor = Redactor { item, scrubber };
         let scrubbed = |text: &str| scrubber.scrub(text).into_owned();
         Self {
             key: item.key.clone(),
+            instance: item.origins().iter().rfind(is_instance).cloned(),
             action: verdict.action,
             forgets: verdict.action == Action::Delete && verdict.on_paper,
             diffs: verdict.diffs.iter().flat_map(|diff| redactor.show(diff)).collect(),

@@ -54,7 +54,12 @@ pub fn bind(
     let effects = effects_of(component);
     let is_remote = effects.contains(Effects::REMOTE);
     let endpoints = BTreeMap::from_iter(http.granted().filter(|_| is_remote));
-    let uses_name = |definition: &String| definition.contains("${self.name");
+    let uses_name = |definition: &String| {
+        definition
+            .split("${")
+            .skip(1)
+            .any(|rest| rest.split('}').next().is_some_and(|it| it.contains("self.name")))
+    };
     let info = KindInfo {
         facts: component.facts().clone(),
         schema,
@@ -72,6 +77,7 @@ pub fn bind(
             .collect(),
         admits: component.is_policy().then(|| grant.admits.clone()),
         lowers_to: grant.lowers_to.clone(),
+        module: component.module().cloned(),
         has_logs: component.has_logs(),
         is_interpreted: !component.definitions().is_empty(),
         is_fallible: is_remote && http.endpoints.stand_in.is_none(),

@@ -3,10 +3,10 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use delonix_expr::{Output, Part, Problem, Reference, Resolved, Template};
+use delonix_expr::{Output, Problem, Reference, Resolved, escaped};
 use delonix_model::{
     Code, Diagnostic, Document, Errors, Fault, FaultClass, HIDDEN, Intent, Key, Kind, Metadata,
-    Packed, ROOTS, Rare, Record, ThinVec, each_leaf, field_pointer,
+    Packed, ROOTS, Rare, Record, ThinVec, field_pointer,
 };
 use delonix_yaml::Place;
 use serde_json::Value;
@@ -14,8 +14,10 @@ use sha2::{Digest, Sha256};
 
 use crate::envelope::{self, Envelope};
 use crate::expand::{Expander, no_each, unfilled};
+use crate::instance::Instance;
+use crate::lookup::add_stand_ins;
 use crate::origin::Origin;
-use crate::raw::Raw;
+use crate::raw::{Premise, Raw};
 
 #[derive(Clone)]
 pub struct Declared {
@@ -31,6 +33,9 @@ pub struct Declared {
     pub origin: Origin,
     /// The documents that it was lowered from, the nearest first.
     pub origins: ThinVec<Key>,
+    /// The instance whose module it is written in.
+    pub instance: Option<Arc<Instance>>,
+    pub premises: ThinVec<Premise>,
     /// It is what was last applied, and no manifest's.
     pub is_restored: bool,
     /// A digest of its entry in a `forEach` list, if its name holds the index, and so may pass to
@@ -55,9 +60,12 @@ impl Declared {
         let api_version = envelope::api_version(envelope.api_version, facts, raw);
         let is_indexed = each.is_some_and(|each| each["key"].is_number())
             && envelope.metadata["name"].as_str().is_some_and(|name| name.contains("${each.key}"));
+        let requires = envelope.metadata.as_object_mut().and_then(|it| it.remove("requires"));
+        let premises =
+            expander.require(&requires.unwrap_or_default(), each, raw, "/metadata/requires");
         let heading = expander
             .fill(&mut envelope.metadata, each, raw, "/metadata", Output::Text)
-            .and_then(|()| envelope::heading(envelope.metadata, facts, &origin));
+            .and_then(|()| envelope::heading(envelope.metadata, facts, raw));
         expander.used_private.set(false);
         let filled =
             expander.fill_around(&mut envelope.spec, each, raw, "/spec", Output::Template, loops);
@@ -69,6 +77,14 @@ impl Declared {
             errors.extend(found);
             (Key::new(&facts.kind, None, "?"), Metadata::default())
         });
+        let premises =
+            premises.unwrap_or_else(|found| {
+                errors.extend(found.into_iter().map(|it| Diagnostic {
+                    message: format!("{key}: {}", it.message),
+                    ..it.of(&key)
+                }));
+                Vec::new()
+            });
         let (spec, references, depth) = (Packed::default(), ThinVec::new(), raw.depth);
         let mut declared = Self {
             key,
@@ -79,13 +95,17 @@ impl Declared {
             references,
             origin,
             origins: raw.origins.clone(),
+            instance: None,
+            premises: raw.premises.iter().cloned().chain(premises).collect(),
             is_restored: false,
-            entry: each.filter(|_| is_indexed).map(|each| digest(&each["value"])),
+            entry: each.filter(|_| is_indexed).map(digest).or(raw.entry),
             holds_private_file: expander.used_private.get(),
             depth,
         };
         match filled.and_then(|()| declared.take_spec(envelope.spec)) {
-            Ok(warnings) if errors.is_empty() => return Ok((declared, warnings)),
+            Ok(warnings) if errors.is_empty() => {
+                return Ok((Self { instance: raw.instance.clone(), ..declared }, warnings));
+            }
             Ok(_) => {}
             Err(found) => errors.extend(found.into_iter().map(|error| error.of(&declared.key))),
         }
@@ -104,6 +124,8 @@ impl Declared {
             references: ThinVec::new(),
             origin: Origin::of_state(record.file.as_deref())?,
             origins: record.origins.clone(),
+            instance: None,
+            premises: ThinVec::new(),
             is_restored: true,
             entry: None,
             holds_private_file: false,
@@ -118,13 +140,19 @@ impl Declared {
     /// Its spec, as a manifest would have to write it.
     pub fn template(&self) -> Value {
         let spec = self.spec.to_value();
-        if self.references.is_empty() { quoted(spec) } else { spec }
+        if self.references.is_empty() { escaped(spec) } else { spec }
     }
 
     /// Tells, within one process, whether the document has changed.
     pub fn fingerprint(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         (&self.spec, self.metadata.to_fields()).hash(&mut hasher);
+        // Its references may stand for its instance's inputs.
+        self.instance
+            .as_ref()
+            .filter(|_| !self.references.is_empty())
+            .map(|it| &it.inputs)
+            .hash(&mut hasher);
         hasher.finish()
     }
 
@@ -164,7 +192,11 @@ impl Declared {
             });
         }
         super::unquoted::note(&mut spec, &self.kind, &self.origin);
-        let mut warnings = self.conform(&mut spec, &self.unknown(), &[])?;
+        let mut unchecked = self.unknown();
+        if self.metadata.is_lookup() && !self.lowers() {
+            unchecked.extend(add_stand_ins(&mut spec, &self.kind));
+        }
+        let mut warnings = self.conform(&mut spec, &unchecked, &[])?;
         self.spec = self.pack(&spec)?;
         if !warnings.is_empty() && !self.references.is_empty() {
             // A field was renamed, and the pointers with it.
@@ -231,7 +263,7 @@ impl Declared {
         let findings = self.kind.schema.conform(spec, unknown, sensitive).into_iter();
         let report = |finding| {
             let found = envelope::located(finding, &self.origin, "/spec").of(&self.key);
-            Diagnostic { message: format!("{}: {}", self.key, found.message), ..found }
+            self.blame(Diagnostic { message: format!("{}: {}", self.key, found.message), ..found })
         };
         let (warnings, errors): (Errors, Errors) =
             findings.map(report).partition(|found| found.code == Code::RenamedField);
@@ -261,9 +293,13 @@ impl Declared {
 
     /// An error about the value at `pointer` in the spec.
     pub fn error_at(&self, pointer: &str, code: Code, message: String) -> Diagnostic {
-        Diagnostic::new(code, message)
-            .of(&self.key)
-            .at(self.origin.value(&format!("/spec{pointer}")))
+        let place = self.origin.value(&format!("/spec{pointer}"));
+        self.blame(Diagnostic::new(code, message).of(&self.key).at(place))
+    }
+
+    /// Says in which instance an error is.
+    pub fn blame(&self, error: Diagnostic) -> Diagnostic {
+        self.instance.iter().fold(error, |error, instance| instance.blame(error))
     }
 
     /// Where one of its `references` stands.
@@ -273,7 +309,7 @@ impl Declared {
 
     /// A problem with a reference in the spec.
     pub fn unfilled(&self, problem: Problem) -> Diagnostic {
-        unfilled(problem, &self.origin, "/spec").of(&self.key)
+        self.blame(unfilled(problem, &self.origin, "/spec").of(&self.key))
     }
 
     /// A Kind's failure, pointing at the field that it names.
@@ -282,13 +318,13 @@ impl Declared {
             Some(field) => self.origin.value(&format!("/spec{}", field_pointer(field))),
             None => self.origin.name(),
         };
-        match fault.class {
+        let error = match fault.class {
             FaultClass::Invalid if fault.code != Some(Code::BadEndpoint) => {
                 Diagnostic::from_fault(&self.key, fault, Code::Rejected, "is not valid")
             }
             _ => Diagnostic::from_fault(&self.key, fault, code, doing),
-        }
-        .at(place)
+        };
+        self.blame(error.at(place))
     }
 }
 
@@ -308,21 +344,13 @@ fn placeholder(value: &Value) -> Option<String> {
     }
 }
 
-fn digest(value: &Value) -> u64 {
+fn digest(each: &Value) -> u64 {
+    let mut value = each["value"].clone();
+    delonix_expr::expand(&mut value, ROOTS, Output::Text, usize::MAX, &mut |_, _| {
+        Ok(Resolved::Later)
+    });
     Sha256::digest(value.to_string())
         .iter()
         .take(6)
         .fold(0, |all, &byte| all << 8 | u64::from(byte))
-}
-
-/// A value as a manifest has to write it, so that none of its text is taken for a reference.
-pub fn quoted(mut value: Value) -> Value {
-    each_leaf(&mut value, &mut |leaf| {
-        if let Value::String(text) = leaf
-            && text.contains("${")
-        {
-            *text = Template { parts: vec![Part::Text(std::mem::take(text))] }.to_string();
-        }
-    });
-    value
 }

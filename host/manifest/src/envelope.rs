@@ -58,12 +58,12 @@ impl Envelope {
                 .at(raw.origin.key(&delonix_expr::child_pointer("", key)))
                 .help(match key.as_str() {
                     "name" | "namespace" | "labels" | "annotations" | "dependsOn" | "lifecycle"
-                    | "forEach" | "when" => "it goes under `metadata`",
+                    | "forEach" | "when" | "requires" => "it goes under `metadata`",
                     "status" => {
                         "if this is for a cluster, make it the `spec` of a KubernetesObject"
                     }
                     "plugin" | "actual-state" | "provisioner" => {
-                        "this is a Kind, and no manifest; name the manifests with -f"
+                        "this is a Kind, and no manifest; name the manifests with -f, or move it to kinds/ or modules/"
                     }
                     _ => "the Kind's own fields go under `spec`; check the indentation",
                 })
@@ -117,8 +117,9 @@ pub(crate) fn api_version(
 pub(crate) fn heading(
     metadata: Value,
     facts: &Facts,
-    origin: &Origin,
+    raw: &Raw,
 ) -> Result<(Key, Metadata), Errors> {
+    let origin = &raw.origin;
     let schema = HEADING.as_ref().map_err(bad)?;
     let Heading { name, namespace, rest } = read_typed(schema, metadata).map_err(|findings| {
         findings.into_iter().map(|found| located(found, origin, "/metadata")).collect::<Errors>()
@@ -137,7 +138,13 @@ pub(crate) fn heading(
         }
         (_, namespace) => namespace,
     };
-    Ok((Key::new(&facts.kind, namespace.as_deref(), &name), rest))
+    let key = Key::new(&facts.kind, namespace.as_deref(), &name);
+    match &raw.instance {
+        Some(instance) => {
+            Ok(instance.enrol(&key, rest).map_err(|problem| bad(problem).at(at("name")))?)
+        }
+        None => Ok((key, rest)),
+    }
 }
 
 /// A schema's finding about the part of a document at `part`.

@@ -3,6 +3,8 @@
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use delonix_expr::Output;
 use delonix_model::{Code, Diagnostic, Errors, Form, Key, Kind, Kinds, check_name};
@@ -13,10 +15,13 @@ use crate::budget::{too_large, too_many};
 use crate::declared::Declared;
 use crate::envelope::Envelope;
 use crate::expand::Expander;
+use crate::instance::Instance;
+use crate::late::{Late, Outputs};
 use crate::lower;
+use crate::members::Blueprint;
 use crate::origin::Origin;
 use crate::parse::{FEWEST_FOR_A_CORE, Sources};
-use crate::raw::Raw;
+use crate::raw::{Premise, Raw};
 use crate::repeat::{Each, Items};
 use crate::scope::Scope;
 use crate::sensitive::learn_marked;
@@ -28,6 +33,10 @@ const BATCH: usize = 2048;
 #[derive(Clone, Default)]
 pub struct Manifests {
     pub documents: Vec<Declared>,
+    /// The documents that modules have expanded.
+    pub instances: Vec<Arc<Instance>>,
+    /// Those that have no copies yet.
+    pub late: Vec<Late>,
     pub files: BTreeSet<String>,
     /// Whether the files held any document at all.
     pub any_given: bool,
@@ -44,7 +53,7 @@ impl Manifests {
         kinds: &mut dyn Kinds,
         sources: Sources,
     ) -> Result<Self, Errors> {
-        let Sources { documents: mut pending, files, errors } = sources;
+        let Sources { documents: pending, files, errors } = sources;
         let manifests = Self { files, errors, any_given: !pending.is_empty(), ..Self::default() };
         let strays = scope.vars.strays().filter(|_| !scope.serves_strangers);
         // A document that `when` drops still counts as a use.
@@ -55,32 +64,31 @@ impl Manifests {
             bodies.flat_map(|body| spellings.iter().map(|it| body.text().contains(it))).any(|is| is)
         };
         let strays = Vec::from_iter(strays.filter(|(name, _)| !is_written(name)));
-        let (waiting, seen) = (Vec::new(), HashMap::default());
-        let mut loader = Loader { scope, manifests, waiting, seen, bytes: 0 };
-        loop {
-            loader.count_ahead(&pending)?;
-            let mut rest = pending.into_iter();
-            while rest.len() > 0 {
-                loader.add_batch(rest.by_ref().take(BATCH).collect(), kinds).await?;
-            }
-            drop(rest);
-            let batch = lower::next_batch(&mut loader.waiting);
-            if batch.is_empty() {
-                let unused = strays.into_iter().filter(|(name, _)| !scope.vars.is_used(name));
-                loader.manifests.errors.extend(unused.map(|(_, error)| error));
-                return Ok(loader.manifests);
-            }
-            loader.bytes -= batch.iter().map(Declared::weight).sum::<usize>();
-            let lowered = lower::lower(batch, kinds, scope.limits.lowering).await;
-            pending = lowered
-                .map_err(|errors| loader.manifests.errors.extend(errors))
-                .unwrap_or_default();
-        }
+        let mut manifests = Loader::new(scope, manifests, None).run(pending, kinds).await?;
+        let unused = strays.into_iter().filter(|(name, _)| !scope.vars.is_used(name));
+        manifests.errors.extend(unused.map(|(_, error)| error));
+        Ok(manifests)
+    }
+
+    /// Goes on with the late documents, and says whether any of them could be decided.
+    pub async fn resume(
+        mut self,
+        scope: &Scope,
+        kinds: &mut dyn Kinds,
+        outputs: &dyn Outputs,
+    ) -> Result<(Self, bool), Errors> {
+        let pending = Vec::from_iter(self.late.drain(..).map(|it| it.raw));
+        let size = |it: &Self| [it.documents.len(), it.instances.len(), it.errors.len()];
+        let before = (size(&self), pending.len());
+        let after = Loader::new(scope, self, Some(outputs)).run(pending, kinds).await?;
+        let has_advanced = (size(&after), after.late.len()) != before;
+        Ok((after, has_advanced))
     }
 }
 
 struct Loader<'a> {
     scope: &'a Scope,
+    outputs: Option<&'a dyn Outputs>,
     manifests: Manifests,
     /// Documents that are yet to be lowered.
     waiting: Vec<Declared>,
@@ -89,7 +97,73 @@ struct Loader<'a> {
     bytes: usize,
 }
 
-impl Loader<'_> {
+impl<'a> Loader<'a> {
+    fn new(scope: &'a Scope, manifests: Manifests, outputs: Option<&'a dyn Outputs>) -> Self {
+        let documents = manifests.documents.iter().map(|it| (it.key.clone(), it.origin.clone()));
+        let instances = manifests.instances.iter().map(|it| (it.key.clone(), it.origin.clone()));
+        let (seen, bytes) = (
+            documents.chain(instances).collect(),
+            manifests.documents.iter().map(Declared::weight).sum(),
+        );
+        Self { scope, outputs, manifests, waiting: Vec::new(), seen, bytes }
+    }
+
+    async fn run(
+        mut self,
+        mut pending: Vec<Raw>,
+        kinds: &mut dyn Kinds,
+    ) -> Result<Manifests, Errors> {
+        loop {
+            self.count_ahead(&pending)?;
+            let mut rest = pending.into_iter();
+            while rest.len() > 0 {
+                self.add_batch(rest.by_ref().take(BATCH).collect(), kinds).await?;
+            }
+            drop(rest);
+            let batch = lower::next_batch(&mut self.waiting);
+            if batch.is_empty() {
+                return Ok(self.manifests);
+            }
+            self.bytes -= batch.iter().map(Declared::weight).sum::<usize>();
+            let lowered = self.lower(batch, kinds).await;
+            pending =
+                lowered.map_err(|errors| self.manifests.errors.extend(errors)).unwrap_or_default();
+        }
+    }
+
+    /// `batch` is of one Kind.
+    async fn lower(
+        &mut self,
+        mut batch: Vec<Declared>,
+        kinds: &mut dyn Kinds,
+    ) -> Result<Vec<Raw>, Errors> {
+        let limits = &self.scope.limits;
+        lower::check_depth(&batch, limits.lowering)?;
+        let Some(module) = batch.first().and_then(|it| it.kind.module.clone()) else {
+            return lower::lower(batch, kinds).await;
+        };
+        let (blueprint, mut members) =
+            (Blueprint::new(&module, &batch[0], kinds).await?, Vec::new());
+        if self.count() + batch.len() * blueprint.members() > limits.documents {
+            return Err(too_many(limits).at(batch[0].origin.name()).into());
+        }
+        // One goes first, so that a module that is too costly is not tried for all.
+        let rest = batch.split_off(1);
+        for batch in [batch, rest] {
+            for expanded in blueprint.expand(batch, self.scope) {
+                match expanded {
+                    Ok((instance, own)) => {
+                        self.manifests.instances.push(instance);
+                        members.extend(own);
+                    }
+                    Err(errors) if is_past_a_limit(&errors) => return Err(errors),
+                    Err(errors) => self.manifests.errors.extend(errors),
+                }
+            }
+        }
+        Ok(members)
+    }
+
     /// A document that has been lowered no longer counts.
     fn count(&self) -> usize {
         self.manifests.documents.len() + self.waiting.len()
@@ -108,26 +182,40 @@ impl Loader<'_> {
         Ok(())
     }
 
-    /// Checks the plain documents on all cores, and takes all in their order.
+    /// Checks the documents that have one copy on all cores, and takes all in their order.
     async fn add_batch(&mut self, batch: Vec<Raw>, kinds: &mut dyn Kinds) -> Result<(), Errors> {
         let mut found = HashMap::default();
         for name in BTreeSet::from_iter(batch.iter().filter_map(Raw::kind)) {
             found.insert(
                 name,
-                kinds.find(name).await?.filter(|it| it.facts.form.behaviour().is_some()),
+                kinds.find(name).await?.filter(|it| it.facts.form != Form::Aggregate),
             );
         }
+        let (limit, bytes) = (self.scope.limits.manifests, AtomicUsize::new(self.bytes));
         let check = |raw: &Raw| {
-            let kind = found.get(raw.kind()?)?.clone().filter(|_| raw.is_plain())?;
-            Some(declare_plain(raw.clone(), kind, self.scope))
+            let kind = found
+                .get(raw.kind()?)?
+                .clone()
+                .filter(|_| !raw.may_repeat && bytes.load(Relaxed) <= limit)?;
+            let checked = declare_single(raw.clone(), kind, self.scope);
+            let cost = |errors| if is_past_a_limit(errors) { limit + 1 } else { 0 };
+            bytes.fetch_add(checked.as_ref().map_or_else(cost, |(it, _)| it.weight()), Relaxed);
+            Some(checked)
         };
         let checked: Vec<_> = batch.par_iter().with_min_len(FEWEST_FOR_A_CORE).map(check).collect();
         for (raw, checked) in batch.into_iter().zip(checked) {
+            let earlier = self.manifests.errors.len();
             match checked {
                 Some(declared) => _ = self.keep(declared),
                 None => self.add(raw.clone(), kinds).await?,
             }
-            if self.bytes > self.scope.limits.manifests {
+            let errors = raw.blame(self.manifests.errors.split_off(earlier));
+            // The next may take as long to fail.
+            let must_stop = is_past_a_limit(&errors);
+            self.manifests.errors.extend(errors);
+            if must_stop {
+                return Err(std::mem::take(&mut self.manifests.errors));
+            } else if self.bytes > limit {
                 let error = too_large(&self.scope.limits, "copies and references");
                 return Err(error.at(raw.origin.name()).into());
             }
@@ -136,8 +224,9 @@ impl Loader<'_> {
     }
 
     async fn add(&mut self, mut raw: Raw, kinds: &mut dyn Kinds) -> Result<(), Errors> {
-        let expander = Expander::new(self.scope);
-        let mut body = raw.body();
+        let found = kinds.find(raw.kind().unwrap_or_default()).await?;
+        let (mut expander, mut body, whole) = (Expander::new(self.scope), raw.body(), raw.clone());
+        expander.outputs = self.outputs;
         raw.origin.learn_secrecy(&raw.body, None);
         let copies = expander.copies(&mut body, &raw);
         let opened = copies.and_then(|each| Ok((each, Envelope::open(body, &mut raw)?)));
@@ -148,23 +237,30 @@ impl Loader<'_> {
                 return Ok(());
             }
         };
-        let Some(kind) = kinds.find(&envelope.kind).await? else {
+        let Some(kind) = found else {
             let error = kinds.unknown(&envelope.kind);
             self.manifests.errors.push(error.at(raw.origin.value("/kind")));
             return Ok(());
         };
         learn_secrets(&mut raw, &envelope, &kind, self.scope);
         let limits = &self.scope.limits;
-        if self.count() + copies.len() > limits.documents {
+        if self.count() + copies.as_ref().map_or(0, Vec::len) > limits.documents {
             return Err(too_many(limits).at(raw.origin.name()).into());
         }
-        let items = match kind.facts().extras.names_stack && kind.facts().form == Form::Aggregate {
-            true => expander.items(&envelope.spec, &copies, &raw),
-            false => Ok(Items::default()),
+        let is_stack = kind.facts().extras.names_stack && kind.facts().form == Form::Aggregate;
+        let items = match copies.as_ref().filter(|_| is_stack) {
+            Some(copies) => expander.items(&envelope.spec, copies, &raw),
+            None => Ok(Some(Items::default())),
         };
         let Ok(items) = items.map_err(|errors| self.manifests.errors.extend(errors)) else {
             return Ok(());
         };
+        let outputs = expander.used_outputs.take().into_iter();
+        let (Some(copies), Some(items)) = (copies, items) else {
+            self.manifests.late.push(Late::new(whole, kind, outputs.collect()));
+            return Ok(());
+        };
+        raw.premises.extend(outputs.map(|it| Premise { text: it.to_string(), message: None }));
         // One faulty copy is reported: the others would say the same.
         let mut declare = |mut envelope: Envelope, copy: usize| {
             let each = copies[copy].as_ref().map(Each::to_value);
@@ -203,8 +299,12 @@ impl Loader<'_> {
     }
 }
 
-/// For a document that has one copy, and nothing to fill in.
-fn declare_plain(
+fn is_past_a_limit(errors: &Errors) -> bool {
+    errors.iter().any(|error| error.code == Code::InputTooLarge)
+}
+
+/// For a document with neither `forEach` nor `when`.
+fn declare_single(
     mut raw: Raw,
     kind: Arc<Kind>,
     scope: &Scope,

@@ -14,30 +14,34 @@ use crate::raw::Raw;
 /// Takes out the documents of the Kind to lower next: one that no other waiting Kind can add to,
 /// so that it sees all of its documents at once.
 pub(crate) fn next_batch(waiting: &mut Vec<Declared>) -> Vec<Declared> {
-    let kinds: HashMap<&str, &Form> =
-        waiting.iter().map(|it| (it.key.kind.as_str(), &it.kind.facts().form)).collect();
+    let kinds: HashMap<&str, &Kind> =
+        waiting.iter().map(|it| (it.key.kind.as_str(), &*it.kind)).collect();
     let feeds = |form: &Form, name: &str| match form {
         Form::Sugar(targets) | Form::Compat(targets) => targets.iter().any(|it| it == name),
         _ => false,
     };
-    let rank = |(name, form): (&&str, &&Form)| {
-        (**form != Form::Aggregate, kinds.values().any(|form| feeds(form, name)), name.to_string())
+    let rank = |(name, kind): (&&str, &&Kind)| {
+        let may_give_any = kind.facts.form == Form::Aggregate || kind.module.is_some();
+        (!may_give_any, kinds.values().any(|it| feeds(&it.facts.form, name)), name.to_string())
     };
     let Some((.., next)) = kinds.iter().map(rank).min() else { return Vec::new() };
     waiting.extract_if(.., |it| it.key.kind == next).collect()
+}
+
+pub(crate) fn check_depth(batch: &[Declared], depth_limit: usize) -> Result<(), Errors> {
+    if let Some(deep) = batch.iter().find(|it| it.depth >= depth_limit) {
+        let problem = format!("is lowered more than {depth_limit} times over");
+        let error = Diagnostic::about(&deep.key, Code::InputTooLarge, problem);
+        return Err(error.at(deep.origin.name()).help(raise_limit("lowering")).into());
+    }
+    Ok(())
 }
 
 /// Lowers documents that are all of one Kind.
 pub(crate) async fn lower(
     mut batch: Vec<Declared>,
     kinds: &mut dyn Kinds,
-    depth_limit: usize,
 ) -> Result<Vec<Raw>, Errors> {
-    if let Some(deep) = batch.iter().find(|it| it.depth >= depth_limit) {
-        let problem = format!("is lowered more than {depth_limit} times over");
-        let error = Diagnostic::about(&deep.key, Code::InputTooLarge, problem);
-        return Err(error.at(deep.origin.name()).help(raise_limit("lowering")).into());
-    }
     let take = |it: &mut Declared| {
         let spec = std::mem::take(&mut it.spec);
         it.document(spec, it.unknown(), Vec::new())
@@ -71,7 +75,12 @@ pub(crate) async fn lower(
         let origins = direct.chain(&origin.origins).cloned().collect();
         let body = body(lowered);
         check_references(origin, &body, &given).map_err(refuse)?;
-        Ok(Raw { depth: origin.depth + 1, origins, ..Raw::new(&body, at) })
+        Ok(Raw {
+            depth: origin.depth + 1,
+            origins,
+            premises: origin.premises.clone(),
+            ..Raw::new(&body, at)
+        })
     };
     Ok(lowered.into_iter().map(admit).collect::<Result<_, _>>()?)
 }
@@ -84,6 +93,10 @@ fn check_target(kind: &Kind, origin: &Key, target: &str) -> Result<(), Diagnosti
         let problem = format!("was lowered to a {target}, which its Kind's facts do not name");
         return Err(Diagnostic::about(origin, Code::BadAnswer, problem));
     }
+    check_grant(kind, origin, target)
+}
+
+pub(crate) fn check_grant(kind: &Kind, origin: &Key, target: &str) -> Result<(), Diagnostic> {
     let granted = &kind.lowers_to;
     if granted.iter().any(|granted| granted == target || granted == "*") {
         return Ok(());

@@ -12,7 +12,7 @@ pub struct Origin {
     /// The manifest file, as the state names it.
     pub file: Option<Arc<str>>,
     /// The pointer to the document, within the YAML document.
-    at: Box<str>,
+    at: Option<Arc<String>>,
     layout: DocumentLayout,
     /// Set if its lines may hold secrets. Only the values that are known to be none are quoted.
     secrecy: Option<Arc<Secrecy>>,
@@ -39,9 +39,9 @@ enum DocumentLayout {
 }
 
 impl Origin {
-    pub(crate) fn new(map: SourceMap, file: Option<Arc<str>>, discreet: bool) -> Self {
+    pub(crate) fn new(map: Arc<SourceMap>, file: Option<Arc<str>>, discreet: bool) -> Self {
         let secrecy = discreet.then(Arc::default);
-        Self { map: Arc::new(map), file, at: "".into(), layout: DocumentLayout::Whole, secrecy }
+        Self { map, file, at: None, layout: DocumentLayout::Whole, secrecy }
     }
 
     /// For a document that only the state has. `file` once declared it.
@@ -54,7 +54,7 @@ impl Origin {
         Some(Self {
             map: MAP.clone()?,
             file,
-            at: "".into(),
+            at: None,
             layout: DocumentLayout::Derived,
             secrecy: None,
         })
@@ -69,7 +69,12 @@ impl Origin {
     }
 
     pub(crate) fn item(&self, pointer: &str) -> Self {
-        Self { at: self.translate(pointer).into(), ..self.clone() }
+        Self { at: Some(self.translate(pointer).into()), ..self.clone() }
+    }
+
+    /// With the manifest file of another document.
+    pub(crate) fn declared_in(self, other: &Self) -> Self {
+        Self { file: other.file.clone(), ..self }
     }
 
     pub(crate) fn with_bare_spec(self) -> Self {
@@ -142,6 +147,6 @@ impl Origin {
             DocumentLayout::BareMetadata => pointer.strip_prefix("/metadata").unwrap_or(pointer),
             DocumentLayout::Derived => "",
         };
-        format!("{}{rest}", self.at)
+        format!("{}{rest}", self.at.as_ref().map_or("", |at| at))
     }
 }

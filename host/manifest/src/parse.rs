@@ -135,7 +135,7 @@ impl Sources {
             match tally.read(found) {
                 None => {}
                 Some(Ok(YamlDocument { value, map })) => {
-                    share.add(value, Origin::new(map, file.name.clone(), file.discreet));
+                    share.add(value, Origin::new(map.into(), file.name.clone(), file.discreet));
                 }
                 Some(Err(error)) if file.discreet => share.errors.push(mask(error.into())),
                 Some(Err(error)) => share.errors.push(error.into()),

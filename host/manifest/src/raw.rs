@@ -1,8 +1,11 @@
 //! A document that no Kind has seen yet.
 
-use delonix_model::{Key, Packed, SmolStr, ThinVec};
+use std::sync::Arc;
+
+use delonix_model::{Errors, Key, Packed, SmolStr, ThinVec};
 use serde_json::Value;
 
+use crate::instance::{Instance, Locals};
 use crate::origin::Origin;
 
 /// A document as it was written, or as a Kind lowered it.
@@ -18,6 +21,21 @@ pub struct Raw {
     pub(crate) depth: usize,
     /// The documents that it was lowered from, the nearest first.
     pub(crate) origins: ThinVec<Key>,
+    /// The instance whose module it is written in.
+    pub(crate) instance: Option<Arc<Instance>>,
+    pub(crate) premises: ThinVec<Premise>,
+    /// That of its instance; see [`crate::Declared::entry`].
+    pub(crate) entry: Option<u64>,
+}
+
+/// Something that a document rests on, and that needs outputs: a condition under `requires`, or a
+/// reference that its `forEach` or `when` has used.
+#[derive(Clone)]
+pub struct Premise {
+    /// In template form.
+    pub text: String,
+    /// For a condition, what to say if it is false.
+    pub message: Option<String>,
 }
 
 impl Raw {
@@ -29,6 +47,9 @@ impl Raw {
             may_repeat: ["forEach", "when"].iter().any(|key| !body["metadata"][key].is_null()),
             origin,
             depth: 0,
+            instance: None,
+            premises: ThinVec::new(),
+            entry: None,
             origins: ThinVec::new(),
         }
     }
@@ -37,9 +58,16 @@ impl Raw {
         self.body.as_ref().map(Packed::to_value).unwrap_or_default()
     }
 
-    /// Whether it has one copy and no reference, and so cannot grow.
-    pub(crate) fn is_plain(&self) -> bool {
-        !self.may_repeat && self.body.as_ref().is_some_and(|body| !body.text().contains("${"))
+    pub(crate) fn locals<'a>(&'a self, each: Option<&'a Value>) -> Locals<'a> {
+        Locals { each, instance: self.instance.as_deref() }
+    }
+
+    /// Says in which instance an error is.
+    pub(crate) fn blame(&self, errors: Errors) -> Errors {
+        errors
+            .into_iter()
+            .map(|error| self.instance.iter().fold(error, |it, of| of.blame(it)))
+            .collect()
     }
 
     pub(crate) fn kind(&self) -> Option<&str> {

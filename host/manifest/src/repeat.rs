@@ -1,10 +1,9 @@
 //! `forEach` and `when`: which copies of a document there are.
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use delonix_expr::{
-    Condition, Output, Reference, Resolved, Segment, child_pointer, follow, suggest,
+    Failure, Output, Reference, Resolved, Segment, child_pointer, escaped, follow, is_open, suggest,
 };
 use delonix_model::{Code, Diagnostic, Errors, ROOTS};
 use serde_json::Value;
@@ -12,7 +11,9 @@ use serde_json::Value;
 use crate::expand::Expander;
 use crate::raw::Raw;
 
-/// An entry of `forEach`. There may be millions, and the map that `${each}` is takes ten times more.
+pub(crate) type Copies = Vec<Option<Each>>;
+
+/// An entry of `forEach`, in template form. There may be millions, and the map that `${each}` is takes ten times more.
 pub(crate) struct Each {
     key: Value,
     value: Value,
@@ -39,7 +40,7 @@ impl Each {
 /// What the items of a Stack say of their own copies.
 #[derive(Default)]
 pub(crate) struct Items {
-    /// Pointers to those that have a `forEach`.
+    /// Pointers to those that have a `forEach`, and to each `requires`.
     pub loops: Vec<String>,
     /// Pointers to the others that have a `when`, with whether it holds in each copy of the Stack.
     conditions: Vec<(String, Vec<bool>)>,
@@ -61,37 +62,47 @@ impl Items {
 
 impl Expander<'_> {
     /// Takes `forEach` and `when` out of the document, and gives what `${each}` is for each copy
-    /// that is to be made.
-    pub fn copies(&self, body: &mut Value, raw: &Raw) -> Result<Vec<Option<Each>>, Errors> {
+    /// that is to be made. `None`, here and below, if that depends on an output that is not known yet.
+    pub fn copies(&self, body: &mut Value, raw: &Raw) -> Result<Option<Copies>, Errors> {
         let mut metadata = body.get_mut("metadata").and_then(Value::as_object_mut);
         let [entries, when] = ["forEach", "when"]
             .map(|key| metadata.as_mut()?.remove(key).filter(|it| !it.is_null()));
-        let mut copies = match entries {
-            Some(entries) => self.entries(entries, raw)?,
-            None => vec![None],
-        };
+        let copies = entries.map(|it| self.entries(it, &body["metadata"], raw)).transpose()?;
+        let Some(mut copies) = copies.unwrap_or(Some(vec![None])) else { return Ok(None) };
         if let Some(when) = when {
-            let mut holds = self.decide(&when, &copies, raw, "/metadata/when")?.into_iter();
+            let Some(holds) = self.decide(&when, &copies, raw, "/metadata/when")? else {
+                return Ok(None);
+            };
+            let mut holds = holds.into_iter();
             copies.retain(|_| holds.next() == Some(true));
         }
-        Ok(copies)
+        Ok(Some(copies))
     }
 
     /// For a Stack, whose spec is a map of lists of items.
-    pub fn items(&self, spec: &Value, copies: &[Option<Each>], raw: &Raw) -> Result<Items, Errors> {
+    pub fn items(
+        &self,
+        spec: &Value,
+        copies: &[Option<Each>],
+        raw: &Raw,
+    ) -> Result<Option<Items>, Errors> {
         let mut found = Items::default();
         for (group, items) in spec.as_object().into_iter().flatten() {
             for (index, item) in items.as_array().into_iter().flatten().enumerate() {
                 let pointer = format!("{}/{index}", child_pointer("", group));
+                found.loops.extend(item.get("requires").map(|_| format!("{pointer}/requires")));
                 if !item["forEach"].is_null() {
                     found.loops.push(pointer);
                 } else if !item["when"].is_null() {
                     let at = format!("/spec{pointer}/when");
-                    found.conditions.push((pointer, self.decide(&item["when"], copies, raw, &at)?));
+                    let Some(holds) = self.decide(&item["when"], copies, raw, &at)? else {
+                        return Ok(None);
+                    };
+                    found.conditions.push((pointer, holds));
                 }
             }
         }
-        Ok(found)
+        Ok(Some(found))
     }
 
     /// Whether the condition at `at` holds, for each copy.
@@ -101,43 +112,40 @@ impl Expander<'_> {
         copies: &[Option<Each>],
         raw: &Raw,
         at: &str,
-    ) -> Result<Vec<bool>, Diagnostic> {
+    ) -> Result<Option<Vec<bool>>, Diagnostic> {
         let bad = |problem| {
             Diagnostic::new(Code::BadValue, format!("`when`: {problem}")).at(raw.origin.value(at))
         };
-        let condition = match when {
-            Value::Bool(holds) => return Ok(vec![*holds; copies.len()]),
-            Value::String(text) => Condition::parse(text, ROOTS).map_err(bad)?,
-            _ => return Err(bad("it must be a condition, or true or false".into())),
-        };
+        let condition = self.condition(when, raw).map_err(bad)?;
         // A slip behind an `and` or an `or` must not wait for the day that it is reached.
         for reference in condition.references().into_iter().filter(|it| it.root == "var") {
-            if let Some(Segment::Field(name)) = reference.path.first() {
-                self.scope.vars.get(name).map(drop).or_else(|problem| {
-                    self.scope.vars.nearest(name).map_or(Ok(()), |_| Err(bad(problem)))
-                })?;
+            let name = reference.fields().next().unwrap_or_default();
+            if let (Err(why), Some(_)) = (self.scope.vars.get(name), self.scope.vars.nearest(name))
+            {
+                return Err(bad(why.message));
             }
         }
         let holds = |copy: &Option<Each>| {
-            let each = copy.as_ref().map(Each::to_value);
-            condition.evaluate(&mut |reference| match self.resolve(reference, each.as_ref(), raw) {
-                Ok(Resolved::Value(value)) => Ok(Cow::Owned(value)),
-                Ok(_) => Err(format!(
-                    "{reference} is sensitive or known only later, so a condition cannot use it"
-                )),
-                // An entry that lacks a field is unset there, which a condition may ask about.
-                Err(_) if in_value(reference).is_some() => Ok(Cow::default()),
-                Err(problem) => Err(problem),
-            })
+            Ok(
+                match self.evaluate(&condition, copy.as_ref().map(Each::to_value).as_ref(), raw)? {
+                    Resolved::Deferred(rest) => self.with_outputs(rest)?.map(|holds| holds == true),
+                    known => Some(known == Resolved::Value(true.into())),
+                },
+            )
         };
         let holds = copies.iter().map(|copy| {
-            holds(copy)
-                .map_err(|problem| copy.iter().fold(bad(problem), |error, it| it.blame(error)))
+            holds(copy).map_err(|why: Failure| {
+                copy.iter().fold(bad(why.to_string()), |error, it| it.blame(error))
+            })
         });
-        let holds: Vec<_> = holds.collect::<Result<_, _>>()?;
+        let Some(holds) = holds.collect::<Result<Option<Vec<_>>, _>>()? else { return Ok(None) };
         let drops_all = !holds.contains(&true);
         let slip = |reference| slip(reference, copies, drops_all);
-        condition.references().into_iter().find_map(slip).map_or(Ok(holds), |slip| Err(bad(slip)))
+        condition
+            .references()
+            .into_iter()
+            .find_map(slip)
+            .map_or(Ok(Some(holds)), |slip| Err(bad(slip)))
     }
 
     /// How many copies `copies` will give at least, found without making them.
@@ -156,28 +164,52 @@ impl Expander<'_> {
             _ if !metadata["when"].is_null() => 0,
             reference @ Value::String(_) => {
                 let mut entries = reference.clone();
-                self.fill(&mut entries, None, raw, "", Output::Text).map_or(0, |()| count(&entries))
+                self.fill(&mut entries, None, raw, "", Output::Template)
+                    .map_or(0, |()| count(&entries))
             }
             entries => count(entries),
         }
     }
 
-    fn entries(&self, mut entries: Value, raw: &Raw) -> Result<Vec<Option<Each>>, Errors> {
+    fn entries(
+        &self,
+        mut entries: Value,
+        metadata: &Value,
+        raw: &Raw,
+    ) -> Result<Option<Copies>, Errors> {
         let at = "/metadata/forEach";
-        self.fill(&mut entries, None, raw, at, Output::Text)?;
-        let each = |key: Value, value| Some(Each { key, value });
-        match entries {
-            Value::Object(map) => {
-                Ok(map.into_iter().map(|(key, it)| each(key.into(), it)).collect())
-            }
-            Value::Array(list) => {
-                Ok(list.into_iter().enumerate().map(|(at, it)| each(at.into(), it)).collect())
-            }
-            _ => {
-                let error = Diagnostic::new(Code::BadValue, "`forEach` must be a map or a list");
-                Err(error.at(raw.origin.value(at)).into())
+        let bad = |problem: String| {
+            Errors::from(Diagnostic::new(Code::BadValue, problem).at(raw.origin.value(at)))
+        };
+        self.fill(&mut entries, None, raw, at, Output::Template)?;
+        if is_open(&entries, ROOTS) {
+            // An entry may hold what is sensitive or not known yet, as long as only the spec uses that.
+            let is_named = |copy: &Option<Each>| {
+                let (mut heading, each) = (metadata.clone(), copy.as_ref().map(Each::to_value));
+                heading.as_object_mut().map(|it| it.remove("requires"));
+                self.fill(&mut heading, each.as_ref(), raw, "", Output::Text).is_ok()
+            };
+            if !copies_of(entries.clone()).is_some_and(|copies| copies.iter().all(is_named)) {
+                let known =
+                    self.with_outputs(entries).map_err(|why| bad(format!("`forEach`: {why}")))?;
+                let Some(known) = known else { return Ok(None) };
+                entries = escaped(known);
             }
         }
+        copies_of(entries).map(Some).ok_or_else(|| bad("`forEach` must be a map or a list".into()))
+    }
+}
+
+fn copies_of(entries: Value) -> Option<Copies> {
+    let each = |key: Value, value| Some(Each { key, value });
+    match entries {
+        Value::Object(map) => {
+            Some(map.into_iter().map(|(key, it)| each(escaped(key.into()), it)).collect())
+        }
+        Value::Array(list) => {
+            Some(list.into_iter().enumerate().map(|(at, it)| each(at.into(), it)).collect())
+        }
+        _ => None,
     }
 }
 

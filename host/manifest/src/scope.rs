@@ -8,6 +8,8 @@ use delonix_linux::HostFiles;
 use delonix_model::Scrubber;
 
 use crate::budget::InputLimits;
+use crate::project_files::ProjectFiles;
+use crate::templates::Templates;
 use crate::vars::Vars;
 
 /// The project, as far as manifests can see it.
@@ -24,4 +26,18 @@ pub struct Scope {
     pub scrubber: Arc<Scrubber>,
     /// Gains each template that is looked for, so that `watch` can follow it.
     pub files_read: Arc<Mutex<BTreeSet<PathBuf>>>,
+    pub templates: Templates,
+    /// The other stacks whose outputs may be used.
+    pub reads: Vec<String>,
+}
+
+impl Scope {
+    pub(crate) fn files(&self) -> ProjectFiles {
+        ProjectFiles {
+            dir: self.dir.clone(),
+            host_files: self.host_files.clone(),
+            files_read: self.files_read.clone(),
+            most_bytes: self.limits.yaml.document_bytes,
+        }
+    }
 }

@@ -1,12 +1,15 @@
 //! The values of `${var.NAME}`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use delonix_model::{Code, Diagnostic};
+use delonix_expr::{Failure, Output, Reference, Resolved, Segment, escaped, expand, follow};
+use delonix_model::{Code, Diagnostic, each_leaf};
 use serde_json::Value;
+
+const LONGEST_CHAIN: usize = 32;
 
 #[derive(Clone)]
 pub struct Var {
@@ -45,15 +48,88 @@ impl Vars {
         self.0.get(name).is_some_and(|var| var.is_used.load(Ordering::Relaxed))
     }
 
-    pub fn get(&self, name: &str) -> Result<&Var, String> {
+    pub fn get(&self, name: &str) -> Result<&Var, Failure> {
         let found = self.0.get(name).inspect(|var| var.is_used.store(true, Ordering::Relaxed));
-        found.ok_or_else(|| match delonix_expr::suggest(name, self.0.keys().map(String::as_str)) {
-            Some(near) => format!("there is no variable `{name}`; did you mean `{near}`?"),
-            None => format!(
-                "there is no variable `{name}`; set it under `vars` in delonix.yaml, or with \
+        let found = found.ok_or_else(|| {
+            match delonix_expr::suggest(name, self.0.keys().map(String::as_str)) {
+                Some(near) => format!("there is no variable `{name}`; did you mean `{near}`?"),
+                None => format!(
+                    "there is no variable `{name}`; set it under `vars` in delonix.yaml, or with \
                      `--var {name}=VALUE`"
-            ),
-        })
+                ),
+            }
+        });
+        found.map_err(Failure::unset)
+    }
+
+    /// The variable that `${var…}` names, and the part of its value that the path leads to.
+    pub fn find(&self, reference: &Reference) -> Result<(&Var, &Value), Failure> {
+        let Some((Segment::Field(name), path)) = reference.path.split_first() else {
+            return Err("a variable is written ${var.NAME}".into());
+        };
+        let var = self.get(name)?;
+        let value = var
+            .value
+            .as_ref()
+            .map_err(|why| Failure::unset(format!("`{name}` has no value: {why}")))?;
+        Ok((var, follow(value, path)?))
+    }
+
+    /// Fills in the variables that these variables use. An error comes with the name of one.
+    pub fn interpolate(
+        &mut self,
+        mut written: BTreeSet<String>,
+        most_bytes: usize,
+    ) -> Result<(), (String, String)> {
+        while let Some(name) = written.first().cloned() {
+            let done = self.interpolate_one(&mut vec![name.clone()], &mut written, most_bytes);
+            done.map_err(|why| (name, why.message))?;
+        }
+        Ok(())
+    }
+
+    /// `chain` ends with the variable, and holds those that wait for it.
+    fn interpolate_one(
+        &mut self,
+        chain: &mut Vec<String>,
+        pending: &mut BTreeSet<String>,
+        most_bytes: usize,
+    ) -> Result<(), Failure> {
+        let name = chain.last().cloned().unwrap_or_default();
+        if chain[..chain.len() - 1].contains(&name) {
+            return Err(format!("variables use each other: {}", chain.join(" uses ")).into());
+        } else if chain.len() > LONGEST_CHAIN {
+            return Err(format!("variables use each other more than {LONGEST_CHAIN} deep").into());
+        }
+        let Some(mut var) = self.0.get(&name).filter(|_| pending.remove(&name)).cloned() else {
+            return Ok(());
+        };
+        let Ok(mut value) = var.value.clone() else { return Ok(()) };
+        // Any other text stays exactly as it is, with its `$${`.
+        each_leaf(&mut value, &mut |leaf| {
+            if leaf.as_str().is_some_and(|text| {
+                !["${var.", "${var[", "${\""].iter().any(|it| text.contains(it))
+            }) {
+                *leaf = escaped(leaf.take());
+            }
+        });
+        let mut resolve = |reference: &Reference, _: &str| {
+            chain.push(reference.fields().next().unwrap_or_default().into());
+            self.interpolate_one(chain, pending, most_bytes)?;
+            chain.pop();
+            let (used, value) = self.find(reference)?;
+            var.sensitive |= used.sensitive;
+            var.is_private |= used.is_private;
+            Ok(Resolved::Value(value.clone()))
+        };
+        var.value = match expand(&mut value, &["var"], Output::Text, most_bytes, &mut resolve).pop()
+        {
+            None => Ok(value),
+            Some(problem) if problem.failure.is_unset => Err(problem.failure.message),
+            Some(problem) => return Err(problem.failure),
+        };
+        self.0.insert(name, var);
+        Ok(())
     }
 
     pub fn sensitive_values(&self) -> impl Iterator<Item = &Value> {

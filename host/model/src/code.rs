@@ -41,8 +41,10 @@ codes! {
     Rejected = 1212,
     ClaimsOverlap = 1213,
     BadMove = 1214,
+    Unmet = 1215,
     Sunset = 1220,
     PolicyWarned = 1221,
+    Unplanned = 1222,
     BadComponent = 1301,
     BadFacts = 1302,
     NameClash = 1303,
@@ -72,6 +74,7 @@ codes! {
 
     SecretDenied = 3601,
     NoKey = 3602,
+    NotRevealed = 3603,
     NodeDenied = 3701,
 
     NeedsAdopt = 4201,

@@ -132,6 +132,10 @@ impl Facts {
         [&self.kind, &self.plural].into_iter().chain(others).map(String::as_str)
     }
 
+    pub fn is_named(&self, word: &str) -> bool {
+        self.names().any(|name| name.eq_ignore_ascii_case(word))
+    }
+
     pub fn groups(&self) -> &[String] {
         self.stack_group.keys()
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::Value;
 
-use crate::{Diagnostic, Effects, Errors, Facts, KindHandle, Record, SECRET_ID, Schema};
+use crate::{Diagnostic, Effects, Errors, Facts, KindHandle, Module, Record, SECRET_ID, Schema};
 
 /// The Kinds that a run may use, each bound when it is first asked for.
 #[async_trait]
@@ -39,6 +39,7 @@ pub struct KindInfo {
     pub admits: Option<Vec<String>>,
     /// The Kinds that it may rewrite its documents into.
     pub lowers_to: Vec<String>,
+    pub module: Option<Arc<Module>>,
     pub has_logs: bool,
     /// It is written in YAML.
     pub is_interpreted: bool,

@@ -31,7 +31,7 @@ pub struct Metadata {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct Lifecycle {
     /// Refuse to replace or delete the resource, even after its document is gone.
     #[serde(skip_serializing_if = "is_default")]
@@ -42,6 +42,12 @@ pub struct Lifecycle {
     /// `allow` stands for `--replace`, where that destroys no data.
     #[serde(skip_serializing_if = "is_default")]
     pub replace: ReplacePolicy,
+    /// A replace makes the new resource, updates its users, and only then removes the old one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub create_first: bool,
+    /// Only read the resource, for its outputs and fields. With `optional` it may be missing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub observe: Observation,
     /// Fields that are set at creation and never compared, such as `content` or `limits.cpu`.
     #[serde(skip_serializing_if = "is_default")]
     pub ignore: Vec<String>,
@@ -69,6 +75,47 @@ pub enum DriftPolicy {
     Report,
 }
 
+/// Written `false`, `true` or `optional`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Value", into = "Value")]
+pub enum Observation {
+    #[default]
+    Managed,
+    Required,
+    Optional,
+}
+
+impl TryFrom<Value> for Observation {
+    type Error = &'static str;
+
+    fn try_from(written: Value) -> Result<Self, Self::Error> {
+        match delonix_expr::boolean(&written) {
+            Some(observes) => Ok(if observes { Self::Required } else { Self::Managed }),
+            None if written == "optional" => Ok(Self::Optional),
+            None => Err("`observe` is true, false or optional"),
+        }
+    }
+}
+
+impl From<Observation> for Value {
+    fn from(observation: Observation) -> Self {
+        match observation {
+            Observation::Optional => "optional".into(),
+            other => (other == Observation::Required).into(),
+        }
+    }
+}
+
+impl JsonSchema for Observation {
+    fn schema_name() -> Cow<'static, str> {
+        "Observation".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> schemars::Schema {
+        json_schema!({ "type": ["boolean", "string"], "examples": [true, "optional"] })
+    }
+}
+
 impl Empty for Metadata {
     fn empty() -> &'static Self {
         static EMPTY: LazyLock<Metadata> = LazyLock::new(Metadata::default);
@@ -77,6 +124,10 @@ impl Empty for Metadata {
 }
 
 impl Metadata {
+    pub fn is_lookup(&self) -> bool {
+        self.lifecycle.observe != Observation::Managed
+    }
+
     pub fn to_fields(&self) -> Fields {
         match serde_json::to_value(self) {
             Ok(Value::Object(fields)) => fields,

@@ -11,7 +11,7 @@ use crate::schema::Marks;
 use crate::scrubber::Scrubber;
 
 /// The first words of the references in a manifest.
-pub const ROOTS: &[&str] = &["var", "ref", "secret", "each", "template"];
+pub const ROOTS: &[&str] = &["var", "ref", "secret", "each", "template", "jinja", "stack"];
 const BLANK: char = '•';
 
 /// Before a document is understood, only its words can tell that it may hold a secret.

@@ -20,6 +20,11 @@ pub enum Reason {
     AlreadyGone,
     Kept,
     NotWhatWeMade,
+    MadeFirst,
+    Deposed,
+    LookedUp,
+    LookedUpLater,
+    NoLongerOwned,
     OwnedByStack(String),
     /// What would be destroyed, in its Kind's words.
     Loss(String),
@@ -71,6 +76,11 @@ impl fmt::Display for Reason {
             Self::NotWhatWeMade => {
                 f.write_str("it is only forgotten: what is there is not what we made")
             }
+            Self::MadeFirst => f.write_str("the new one is made first"),
+            Self::Deposed => f.write_str("a new one takes its place"),
+            Self::LookedUp => f.write_str("it is only read"),
+            Self::LookedUpLater => f.write_str("it is only read, during the apply"),
+            Self::NoLongerOwned => f.write_str("it is forgotten, and from now on only read"),
             Self::OwnedByStack(stack) => write!(f, "the stack `{stack}` owns it"),
             Self::Loss(text) | Self::Other(text) => f.write_str(text),
         }

@@ -3,6 +3,7 @@
 mod clash;
 mod folder;
 mod listing;
+mod module;
 mod own;
 mod stock;
 mod yaml;
@@ -123,7 +124,11 @@ impl Catalogue {
         let files = list(&catalogue.project.kinds_dir, &KIND_EXTENSIONS)?;
         let mut errors = catalogue.missing(lock, &files);
         let mut own = Vec::new();
-        for loaded in join_all(files.iter().map(|file| catalogue.load_pinned(file, lock))).await {
+        let mut all = join_all(files.iter().map(|file| catalogue.load_pinned(file, lock))).await;
+        all.extend(
+            join_all(catalogue.module_files()?.iter().map(|file| catalogue.load_file(file))).await,
+        );
+        for loaded in all {
             match loaded {
                 Ok(entry) => own.push(Arc::new(entry)),
                 Err(mut found) => {
@@ -228,6 +233,10 @@ impl Catalogue {
         self.entries = [entry.clone()].into_iter().chain(others.map(|it| regranted(it))).collect();
         self.unloaded.clear();
         Ok(entry)
+    }
+
+    pub fn project(&self) -> &Arc<Project> {
+        &self.project
     }
 
     pub fn files(&self) -> impl Iterator<Item = &Path> {

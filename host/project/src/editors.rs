@@ -22,6 +22,14 @@ pub fn metadata() -> Result<Schema, Diagnostic> {
         "type": ["boolean", "string"],
         "description": "A condition. The document is left out unless it holds.",
     });
+    schema["properties"]["requires"] = json!({
+        "type": "array",
+        "description": "Conditions that must hold, each with the message that is given if it does not.",
+        "items": {
+            "type": "object", "required": ["condition", "message"], "additionalProperties": false,
+            "properties": {"condition": {"type": ["boolean", "string"]}, "message": {"type": "string"}},
+        },
+    });
     Schema::new(schema).map_err(|problem| Diagnostic::new(Code::BadDocument, problem))
 }
 

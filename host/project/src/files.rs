@@ -19,3 +19,16 @@ pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     let found = path.extension().unwrap_or_default();
     !is_hidden(path) && extensions.iter().any(|wanted| found.eq_ignore_ascii_case(wanted))
 }
+
+/// Whether a file of `modules/` is a module, or a module's cases, and so no manifest. It goes by the
+/// lines, so that one with a slip in its YAML is still what it was.
+pub fn is_module(path: &Path) -> bool {
+    let text = delonix_linux::read_bytes(path, delonix_plugin::LARGEST_FILE).ok();
+    let Some(source) = text.and_then(|it| delonix_yaml::Source::decode("", it).ok()) else {
+        return false;
+    };
+    let has = |keys: &[&str]| {
+        source.text().lines().any(|line| keys.iter().any(|key| line.starts_with(key)))
+    };
+    has(&["plugin:", "tests:"]) && !has(&["kind:"])
+}

@@ -8,7 +8,7 @@ use delonix_linux::{HostFiles, unreadable};
 use delonix_manifest::{InputBudget, Sources};
 use delonix_model::{Code, Diagnostic, Errors, mask};
 
-use crate::files::{YAML, has_extension, is_hidden};
+use crate::files::{YAML, has_extension, is_hidden, is_module};
 use crate::project::{CONFIG_FILE, Project, read_source, under_limit};
 
 const YAML_AND_JSON: &[&str] = &["yaml", "yml", "json"];
@@ -113,7 +113,9 @@ impl Inputs {
         };
         for entry in entries {
             let (path, name) = (entry.path(), entry.file_name());
-            if is_hidden(&path) || name == CONFIG_FILE || is_var_file(&path) {
+            let is_module =
+                || path.starts_with(project.modules_dir()) && path.is_file() && is_module(&path);
+            if is_hidden(&path) || name == CONFIG_FILE || is_var_file(&path) || is_module() {
                 continue;
             }
             if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {

@@ -3,6 +3,7 @@
 mod again;
 mod dependencies;
 mod names;
+mod output;
 mod upkeep;
 
 use std::sync::Arc;
@@ -31,6 +32,8 @@ pub struct Session {
     pub stack: Arc<Stack>,
     pub(crate) kinds: BoundKinds,
     sources: Sources,
+    /// The manifests of the last plan, if some of them had to wait for outputs.
+    unfinished: Option<Manifests>,
 }
 
 impl Session {
@@ -69,6 +72,8 @@ impl Session {
             host_files: Arc::new(host_files),
             scrubber: Arc::default(),
             files_read: project.files_read.clone(),
+            templates: Default::default(),
+            reads: project.config.reads.clone(),
         });
         project.vars.sensitive_values().for_each(|value| scope.scrubber.add_all(value));
 
@@ -111,7 +116,13 @@ impl Session {
             name_note,
             nonce,
         });
-        Ok(Self { kinds: BoundKinds::new(catalogue, run), project, stack, sources })
+        Ok(Self {
+            kinds: BoundKinds::new(catalogue, run),
+            project,
+            stack,
+            sources,
+            unfinished: None,
+        })
     }
 
     pub fn stack(&self) -> &str {
@@ -138,6 +149,7 @@ impl Session {
         if is_first && manifests.errors.is_empty() && request.goal == Goal::Manifests {
             self.check_implied_name(&manifests).await?;
         }
+        self.unfinished = (!manifests.late.is_empty()).then(|| manifests.clone());
         let (stack, kinds) = (self.stack.clone(), &mut self.kinds);
         let materials = Materials { stack, kinds, manifests, snapshot, cases };
         delonix_engine::plan(materials, request, Mode::Run).await

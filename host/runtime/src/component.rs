@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use delonix_model::{Code, Facts, Fault};
+use delonix_model::{Code, Facts, Fault, Module};
 use serde::{Deserialize, Serialize};
 use wasmtime::Store;
 use wasmtime::component::Instance;
@@ -27,6 +27,7 @@ struct LoadedComponent {
     definitions: Arc<[String]>,
     digest: String,
     summary: ComponentSummary,
+    module: Option<Arc<Module>>,
 }
 
 /// Runs the Kinds that are written in YAML, which share its compiled code. Clones share everything.
@@ -41,6 +42,24 @@ impl Interpreter {
     /// The Kind that `definitions` describe. `digest` is its file's.
     pub async fn load(&self, digest: String, definitions: Vec<String>) -> Result<Component, Fault> {
         Component::assemble(Arc::clone(&self.0), definitions.into(), Some(digest)).await
+    }
+
+    /// A module, which is listed and shipped as any Kind is, and never called.
+    pub fn module(&self, digest: String, facts: Facts, module: Module) -> Component {
+        let summary = ComponentSummary {
+            facts: facts.into(),
+            capabilities: Vec::new(),
+            admits: false,
+            logs: false,
+        };
+        let (program, definitions) = (Arc::clone(&self.0), [module.body.to_string()].into());
+        Component(Arc::new(LoadedComponent {
+            program,
+            definitions,
+            digest,
+            summary,
+            module: Some(module.into()),
+        }))
     }
 }
 
@@ -68,6 +87,10 @@ impl Component {
         &self.0.definitions
     }
 
+    pub fn module(&self) -> Option<&Arc<Module>> {
+        self.0.module.as_ref()
+    }
+
     /// The capabilities that it imports, such as `files`, sorted.
     pub fn capabilities(&self) -> &[String] {
         &self.0.summary.capabilities
@@ -90,7 +113,9 @@ impl Component {
     /// Starts to load its code in the background. A failure shows at the first call.
     pub fn warm(&self) {
         let program = Arc::clone(&self.0.program);
-        tokio::spawn(async move { program.code().await.is_ok() });
+        if self.0.module.is_none() {
+            tokio::spawn(async move { program.code().await.is_ok() });
+        }
     }
 
     /// Checks a component against the contract, and learns its facts.
@@ -130,7 +155,7 @@ impl Component {
             }
         };
         let digest = digest.unwrap_or(key);
-        Ok(Self(Arc::new(LoadedComponent { program, definitions, digest, summary })))
+        Ok(Self(Arc::new(LoadedComponent { program, definitions, digest, summary, module: None })))
     }
 
     /// A call with the usual limits and no capabilities.

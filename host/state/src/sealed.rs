@@ -48,6 +48,16 @@ impl Sealed {
         Self::new(inner, &self.stack, self.source.clone(), self.scrubber.clone())
     }
 
+    /// Another stack of the same state. Without `opens`, what is sealed stays so.
+    pub fn beside(&self, stack: &str, opens: bool) -> Self {
+        Self::new(
+            self.inner.clone(),
+            stack,
+            self.source.clone().filter(|_| opens),
+            self.scrubber.clone(),
+        )
+    }
+
     fn space<'a>(&'a self, name: &'a str) -> Space<'a> {
         Space { stack: &self.stack, name }
     }

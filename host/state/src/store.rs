@@ -78,7 +78,7 @@ pub trait Stores: Send + Sync {
     fn name(&self) -> String;
 }
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Snapshot {
     /// Sorted by key.
     pub records: Vec<(Key, Record)>,
@@ -111,7 +111,7 @@ impl Snapshot {
     }
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Claim {
     pub stack: String,
     pub scope: SmolStr,

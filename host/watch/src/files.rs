@@ -163,8 +163,9 @@ impl Feed {
     fn stamp(&self, project: Option<Arc<Project>>) -> FilesDigest {
         let own = [CONFIG_FILE, LOCK_FILE].map(|name| self.options.dir.join(name));
         let variables = self.options.var_files.iter().map(|it| self.options.argument_path(it));
-        let read =
-            project.iter().flat_map(|it| it.files_read().into_iter().chain([it.kinds_dir.clone()]));
+        let read = project.iter().flat_map(|it| {
+            it.files_read().into_iter().chain([it.kinds_dir.clone(), it.modules_dir()])
+        });
         let files = own.into_iter().chain(variables).chain(read).collect();
         let manifests = project.filter(|_| !self.from_state).map(|it| (it, self.inputs.clone()));
         FilesDigest::of(Arc::new(WatchedFiles { files, manifests }))

@@ -57,7 +57,9 @@ impl Pass {
         let store = lease
             .as_ref()
             .map_or_else(|| self.revision.stores.open(), |it| Ok(it.store.clone()))?;
-        let Some(plan) = self.unless_stopped(self.plan(store)).await else { return Ok(None) };
+        let Some(plan) = self.unless_stopped(self.plan(store.clone())).await else {
+            return Ok(None);
+        };
         let plan = plan?;
         let drifts: Vec<_> = plan.items().iter().map(Item::has_drifted).collect();
         let outcomes = match self.mends {
@@ -69,6 +71,7 @@ impl Pass {
             false => Outcomes::unapplied(plan, Errors::new()),
         };
         refuse_any(outcomes.general_errors())?;
+        self.unless_stopped(self.revision.follow_outputs(store)).await.transpose()?;
         let store = &outcomes.stack().store;
         let mut presences = HashMap::new();
         if self.common.settings.asks_presence {

@@ -122,6 +122,7 @@ impl Revision {
             revision.warnings.extend(plan.prune_doubts.iter().cloned());
         }
         revision.warnings.extend(plan.warnings.iter().cloned());
+        revision.warnings.extend(plan.unplanned());
         revision.take_members(&plan);
         revision
             .warnings
@@ -150,6 +151,19 @@ impl Revision {
         let mut session = self.session.fork(store)?;
         let plan = session.plan_loaded(self.manifests.as_ref(), &self.request, mode).await?;
         Ok((session, plan))
+    }
+
+    /// Asks for a new revision if outputs have changed which copies there are.
+    pub(crate) async fn follow_outputs(&self, store: Arc<dyn Store>) -> Result<(), Errors> {
+        if self.manifests.as_ref().is_some_and(|it| !it.late.is_empty()) {
+            let (_, plan) = self.plan(store, Mode::Revision).await?;
+            let digests =
+                plan.shown().filter_map(|it| Some((&it.key, it.declared.as_ref()?.fingerprint())));
+            let known = self.members.iter().filter_map(|(key, it)| Some((key, it.digest?)));
+            let has_changed = HashMap::<_, _>::from_iter(digests) != HashMap::from_iter(known);
+            self.is_outrun.fetch_or(has_changed, std::sync::atomic::Ordering::SeqCst);
+        }
+        Ok(())
     }
 
     fn take_members(&mut self, plan: &Plan) {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use delonix_engine::cases::{How, Ledger};
 use delonix_engine::{Goal, Request, blocking};
-use delonix_manifest::{Declared, Manifests, quoted};
+use delonix_expr::escaped;
+use delonix_manifest::{Declared, Instance, Manifests};
 use delonix_model::{Diagnostic, Errors, Key, Metadata};
 use delonix_project::{Dependencies, Inputs, Project, Session};
 use delonix_state::Stores;
@@ -16,6 +17,8 @@ use crate::Revision;
 pub struct SubmittedStack {
     session: Session,
     stores: Arc<dyn Stores>,
+    /// Those that were last lowered. Other documents may use their outputs.
+    instances: Vec<Arc<Instance>>,
 }
 
 /// What is left of some documents after lowering.
@@ -39,7 +42,7 @@ impl SubmittedStack {
     ) -> Result<Self, Errors> {
         let session =
             Session::assemble(project, dependencies, &Inputs::default(), Goal::Remembered).await?;
-        Ok(Self { session, stores })
+        Ok(Self { session, stores, instances: Vec::new() })
     }
 
     /// A bad document fails all that are lowered with it, so those are tried again without it.
@@ -49,6 +52,7 @@ impl SubmittedStack {
         loop {
             let errors = match self.session.load(&documents).await {
                 Ok(manifests) if manifests.errors.is_empty() => {
+                    self.instances = manifests.instances;
                     let child = |it: Declared| Child {
                         spec: it.template(),
                         key: it.key,
@@ -78,8 +82,8 @@ impl SubmittedStack {
         request: Request,
     ) -> Result<(Revision, Problems), Errors> {
         documents.iter_mut().for_each(quote_annotations);
-        let manifests =
-            Manifests { doomed: Some(doomed.into()), ..self.session.load(&documents).await? };
+        let (doomed, instances) = (Some(doomed.into()), self.instances.clone());
+        let manifests = Manifests { doomed, instances, ..self.session.load(&documents).await? };
         let session = self.session.fork(self.stores.open()?)?;
         let mut revision =
             Revision::of(session, self.stores.clone(), request, Some(manifests)).await?;
@@ -104,7 +108,7 @@ impl SubmittedStack {
 /// Other programs write them too, and mean no reference.
 fn quote_annotations((_, document): &mut (Key, Value)) {
     if let Some(annotations) = document.pointer_mut("/metadata/annotations") {
-        *annotations = quoted(annotations.take());
+        *annotations = escaped(annotations.take());
     }
 }
 

@@ -31,7 +31,8 @@ impl Kind for Directory {
         if !document.is_known("path") {
             return Ok(Wanted::new(&document.spec));
         }
-        let location = files::resolve(&document.spec.path, Access::Write);
+        let access = if document.is_lookup() { Access::Read } else { Access::Write };
+        let location = files::resolve(&document.spec.path, access);
         let location = location.map_err(|error| error.field("path"))?;
         document.spec.path.clone_from(&location.name);
         let wanted = Wanted::new(&document.spec).id(location.id()).after(location.parents());

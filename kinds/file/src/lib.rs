@@ -55,9 +55,10 @@ impl Kind for File {
         }
         let has_path = document.is_known("path");
         let has_contents = ["content", "source", "digest"].iter().all(|f| document.is_known(f));
+        let access = if document.is_lookup() { Access::Read } else { Access::Write };
         let mut file = document.spec;
 
-        let location = has_path.then(|| files::resolve(&file.path, Access::Write));
+        let location = has_path.then(|| files::resolve(&file.path, access));
         let location = location.transpose().map_err(|error| error.field("path"))?;
         if let Some(location) = &location {
             file.path.clone_from(&location.name);
@@ -90,7 +91,9 @@ impl Kind for File {
             digest: None,
             permissions: Permissions::default(),
         };
-        if entry.entry_type == EntryType::Symlink {
+        if target.is_lookup() {
+            return wanted.look_up(target, &entry);
+        } else if entry.entry_type == EntryType::Symlink {
             return Ok(Some(Observed::new(found).drift("a symbolic link is in its place")));
         }
         found.permissions = wanted.permissions.observed(target, &entry);
@@ -221,6 +224,28 @@ impl File {
         Err(Error::failed(format!("{} is {what}, not a file", self.path))
             .field("path")
             .help("move it away, or pick another path"))
+    }
+
+    /// All that can be told of the file, or of the one that a link leads to. It has no `content` if
+    /// that is large, or no text.
+    fn look_up(&self, target: &Target<Self>, entry: &Entry) -> Result<Option<Observed<Self>>> {
+        let Some(digest) = files::digest(&self.path)? else { return Ok(None) };
+        let bytes = if entry.size <= LARGEST_SHOWN { files::read(&self.path)? } else { None };
+        let is_link = entry.entry_type == EntryType::Symlink;
+        let found = Observed::new(Self {
+            path: self.path.clone(),
+            content: bytes.and_then(|it| String::from_utf8(it).ok()),
+            source: None,
+            digest: None,
+            permissions: if is_link {
+                Permissions::default()
+            } else {
+                self.permissions.observed(target, entry)
+            },
+        });
+        // A link's own mode says nothing of who may read the file.
+        let private: &[&str] = if is_public(entry) && !is_link { &[] } else { &["content"] };
+        with_outputs(found.private(private), &self.path, digest).map(Some)
     }
 
     /// Describes contents that cannot be shown, in words that never equal the wanted text.

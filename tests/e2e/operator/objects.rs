@@ -11,7 +11,7 @@ fn every_kind_is_a_custom_resource_and_kubectl_makes_and_removes_a_repository() 
     let fleet = Fleet::shared();
     let (here, api) = (fleet.namespace("forge"), &fleet.gitea.api);
     let defined = each(&fleet.cluster.get("crd")["items"], "/spec/names/kind");
-    assert_eq!(defined.len(), delonix_stock::STOCK.kinds.len() + 5, "{defined:?}");
+    assert_eq!(defined.len(), delonix_stock::STOCK.kinds.len() + 6, "{defined:?}");
     assert!(["Banner", "GiteaRepo", "Pod"].iter().all(|kind| defined.contains(&kind.to_string())));
     here.kubectl("explain gitearepo.spec").says("topics").says("A repository of an organisation");
     assert_eq!(
@@ -231,4 +231,19 @@ fn a_bad_object_says_why_and_holds_up_no_other() {
     assert_eq!(project.read("out/a"), "mended");
     here.delete("delonix --all");
     assert!(!project.has("out/a") && !project.has("out/good"));
+}
+
+#[test]
+fn a_module_is_a_custom_resource_that_owns_its_members() {
+    let fleet = Fleet::shared();
+    let (here, project) = (fleet.namespace("modules"), &fleet.project);
+    let link = file("link", "out/link", "${ref.Site/blog.conf}");
+    here.apply(&[object("Site", "blog", "port: 81"), link]);
+    here.kubectl("wait --for=condition=Ready site/blog file/link --timeout 60s");
+    assert_eq!(project.read("out/blog.conf"), "listen 81\n");
+    assert!(project.read("out/link").ends_with("out/blog.conf"));
+    here.apply(&[object("Site", "blog", "port: 82")]);
+    here.until("the new port", || project.read("out/blog.conf") == "listen 82\n");
+    here.delete("file/link site/blog");
+    here.until("its member to go", || !project.has("out/blog.conf"));
 }

@@ -165,3 +165,15 @@ fn an_assertion_says_its_message_and_what_the_server_said() {
     let project = Thing::doing(steps).project(&api, "");
     project.run("apply").exits(1).says("a of default: 409 (PUT /x answered 409: taken)");
 }
+
+#[test]
+fn a_step_takes_the_expressions_of_a_manifest() {
+    let api = Api::new();
+    let steps = r#"{ rest-call: { when: '${spec.tags | length} > 1', method: PUT, url: '/x/${spec.note | upper}',
+        body: { tags: '${spec.tags | sort | join("+")}', team: '${spec.labels.team | default("none")}' } } }"#;
+    let project = Thing::doing(steps).project(&api, "note: a/b, tags: [y, x]").applied();
+    assert_eq!(api.writes(), ["PUT /v1/x/A%2FB", "PUT /v1/things/a"]);
+    assert_eq!(api.object("/v1/x/A%2FB"), json!({ "tags": "x+y", "team": "none" }));
+    project.converge_to(&[thing("a", "note: a/b, tags: [x]")]);
+    assert_eq!(api.writes()[2..], ["PUT /v1/things/a"]);
+}

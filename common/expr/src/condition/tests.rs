@@ -6,9 +6,7 @@ use super::*;
 use crate::follow;
 
 fn holds(text: &str, values: &Value) -> Result<bool, String> {
-    Condition::parse(text, &["v"])?.evaluate(&mut |reference| {
-        Ok(Cow::Borrowed(follow(values, &reference.path).unwrap_or(&Value::Null)))
-    })
+    Condition::parse(text, &["v"])?.holds(&|reference| follow(values, &reference.path).cloned())
 }
 
 fn check(expected: bool, conditions: &[&str]) {
@@ -59,9 +57,8 @@ fn a_comparison_that_can_only_be_a_mistake_is_an_error() {
 
 #[test]
 fn a_server_may_answer_in_any_type() {
-    let holds = |text, value: Value| {
-        Condition::parse(text, &["result"])?.evaluate(&mut |_| Ok(Cow::Borrowed(&value)))
-    };
+    let holds =
+        |text, value: Value| Condition::parse(text, &["result"])?.holds(&|_| Ok(value.clone()));
     assert_eq!(holds("${result.it.body.owner} == false", json!({ "id": 1 })), Ok(false));
     assert!(holds("${result.it.body.active} == true", json!("yes")).is_err());
     assert!(holds("${result.it.status} == true", json!(200)).is_err());
@@ -78,6 +75,19 @@ fn null_equals_null_and_fails_every_other_comparison() {
 fn not_binds_tighter_than_and_and_and_tighter_than_or() {
     check(true, &["true or false and false", "not ${v.n} == 404", "not true or true"]);
     check(false, &["(true or false) and false", "not false and false", "false and ${v.map} < 1"]);
+}
+
+#[test]
+fn an_operand_may_be_an_expression() {
+    check(
+        true,
+        &[
+            "${v.n + 1} == 201",
+            "${v.no is undefined and 'a' in v.list}",
+            "${v.no | default(2)} > 1",
+        ],
+    );
+    check(false, &["${v.list | length > 2}", "'${v.text | lower}' contains Ready"]);
 }
 
 #[test]

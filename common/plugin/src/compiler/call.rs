@@ -67,7 +67,7 @@ impl<'a> Compiler<'a> {
     fn pairs(&mut self, node: &Located<'a>, key: &str) -> Expr {
         let Some(node) = node.get(key) else { return Expr::Unset };
         match self.expr(&node) {
-            pairs @ (Expr::Map(_) | Expr::Lookup(..) | Expr::Unset) => pairs,
+            pairs @ (Expr::Map(_) | Expr::Lookup(..) | Expr::Computed(..) | Expr::Unset) => pairs,
             _ => node.mistyped("a map").unwrap_or_default(),
         }
     }

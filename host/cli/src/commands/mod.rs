@@ -14,6 +14,7 @@ pub mod kind;
 mod kinds;
 pub mod logs;
 pub mod operator;
+pub mod output;
 mod reconcile;
 pub mod reference;
 mod report;
@@ -148,6 +149,7 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit, Error
             StackCommand::Forget(args) => reconcile::forget(context, args).await,
             StackCommand::Get(args) => resources::get(context, args).await,
             StackCommand::Describe(args) => resources::describe(context, args).await,
+            StackCommand::Output(args) => output::run(context, args).await,
             StackCommand::Logs(args) => logs::run(context, args).await,
             StackCommand::Delete(args) => resources::delete(context, args).await,
         },

@@ -23,7 +23,7 @@ pub async fn plan(context: &mut Context, args: PlanArgs) -> Result<Exit, Errors>
         (context.open(&args.files, Goal::Manifests).await?, args.wishes.request());
     let plan = session.plan(&request).await?;
     let mut report = plan.report();
-    report.warnings.extend(plan.refusals().into_iter().chain(plan.holds()));
+    report.warnings.extend(plan.refusals().into_iter().chain(plan.holds()).chain(plan.unplanned()));
     if let Some(path) = args.out.filter(|_| report.errors.is_empty()) {
         SavedPlan::of(&plan, &session.project, &request, &args.files.inputs())?
             .write(&session.project.dir.join(path))?;
@@ -40,7 +40,7 @@ pub async fn plan(context: &mut Context, args: PlanArgs) -> Result<Exit, Errors>
 
 pub async fn apply(context: &mut Context, args: ApplyArgs) -> Result<Exit, Errors> {
     let write = !args.dry_run;
-    let plan = match &args.plan {
+    let (plan, rest) = match &args.plan {
         Some(path) => {
             let options = context.global.options();
             let saved = SavedPlan::read(&options.argument_path(path))?;
@@ -48,24 +48,56 @@ pub async fn apply(context: &mut Context, args: ApplyArgs) -> Result<Exit, Error
                 context.open_with(saved.options(options), &saved.inputs, Goal::Manifests).await?;
             let plan = session.plan(&Request { write, ..saved.request.clone() }).await?;
             saved.confirm(&plan, &session.project)?;
-            plan
+            (plan, None)
         }
         None => {
             let mut session = context.open(&args.files, Goal::Manifests).await?;
-            session.plan(&Request { write, ..args.wishes.request() }).await?
+            let request = Request { write, ..args.wishes.request() };
+            (session.plan(&request).await?, Some((session, request)))
         }
     };
     if args.dry_run {
         return Ok(dry_run(context, &plan));
     }
+    let (wait, mut unplanned) = (args.wait.then_some(args.timeout), plan.unplanned());
     show_plan(context, &plan.report());
-    Ok(carry_out(context, plan, &args.pace, args.wait.then_some(args.timeout)).await)
+    let mut report = execute(plan, &args.pace, wait).await;
+    let Some((mut session, request)) = rest else {
+        let help = "a saved plan goes no further than it showed; plan and apply again for the rest";
+        report.warnings.extend(unplanned.into_iter().map(|it| it.help(help)));
+        return Ok(finish(context, &report));
+    };
+    let mut has_advanced = due(&report) > 0;
+    while !unplanned.is_empty() && has_advanced && report.errors.is_empty() {
+        let mut later = match session.plan_the_rest(&request).await {
+            Ok(plan) => {
+                let earlier = std::mem::replace(&mut unplanned, plan.unplanned());
+                has_advanced = unplanned != earlier;
+                show_plan(context, &plan.report());
+                execute(plan, &args.pace, wait).await
+            }
+            Err(errors) => Report::failure(None, errors),
+        };
+        // It is too late to say that nothing was changed.
+        later
+            .errors
+            .iter_mut()
+            .filter(|it| it.code.is_refusal())
+            .for_each(|it| it.code = Code::Escalated);
+        report.append(later);
+    }
+    match report.errors.is_empty() {
+        true => report.errors = unplanned,
+        false => report.warnings.extend(unplanned),
+    }
+    Ok(finish(context, &report))
 }
 
 /// The documents as they would be applied are the result; the plan goes beside them.
 fn dry_run(context: &Context, plan: &Plan) -> Exit {
     let mut report = plan.report();
     report.errors.extend(plan.refusals());
+    report.warnings.extend(plan.unplanned());
     let mut views = plan.views(SpecForm::Normal);
     views.retain(|view| plan.declares(&view.key));
     if context.wants_json() {
@@ -95,7 +127,7 @@ pub async fn destroy(context: &mut Context, args: DestroyArgs) -> Result<Exit, E
         report.errors.push(refusal.help("to go ahead without being asked, add `--yes`"));
         return Ok(conclude(context, &report));
     }
-    Ok(carry_out(context, plan, &args.pace, None).await)
+    Ok(carry_out(context, plan, &args.pace).await)
 }
 
 pub async fn import(context: &mut Context, args: ImportArgs) -> Result<Exit, Errors> {
@@ -147,13 +179,12 @@ fn confirm(stack: &str, count: usize) -> bool {
     io::stdin().read_line(&mut answer).is_ok() && agrees(&answer)
 }
 
+pub async fn carry_out(context: &Context, plan: Plan, pace: &ParallelArgs) -> Exit {
+    finish(context, &execute(plan, pace, None).await)
+}
+
 /// `wait` is how long the resources then have to become ready.
-pub async fn carry_out(
-    context: &Context,
-    plan: Plan,
-    pace: &ParallelArgs,
-    wait: Option<Period>,
-) -> Exit {
+async fn execute(plan: Plan, pace: &ParallelArgs, wait: Option<Period>) -> Report {
     let progress = ProgressDisplay::new(&plan.report());
     let notify = &|event: Event<'_>| progress.show(event);
     let outcomes =
@@ -164,9 +195,13 @@ pub async fn carry_out(
         report.errors = status::until_ready(&outcomes, patience).await.err().unwrap_or_default();
         report.errors.extend(outcomes.record_outputs().await.err());
     }
-    let exit = conclude(context, &report);
+    report
+}
+
+fn finish(context: &Context, report: &Report) -> Exit {
+    let exit = conclude(context, report);
     if !context.wants_json() && exit != Exit::Refused {
-        render::print(&render::plan::outcome(&report));
+        render::print(&render::plan::outcome(report));
     }
     exit
 }

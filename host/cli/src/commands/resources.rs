@@ -4,7 +4,7 @@ mod found;
 
 use clap::Args;
 use delonix_engine::{Goal, Request};
-use delonix_manifest::quoted;
+use delonix_expr::escaped;
 use delonix_model::{Code, Diagnostic, Errors, Key};
 use serde_json::{Value, json};
 
@@ -45,7 +45,7 @@ pub async fn get(context: &mut Context, args: ShowArgs) -> Result<Exit, Errors> 
     } else if context.global.output == Format::Yaml {
         // As manifests, so that they load again.
         let resources = found.iter().flat_map(Found::resources);
-        render::print_documents(resources.map(|it| quoted(it.document())));
+        render::print_documents(resources.map(|it| escaped(it.document())));
     } else if !context.print_items(found.iter().map(Found::document)) {
         let has_namespaces = found.iter().any(|it| it.view.key.namespace.is_some());
         let row = |it: &Found| {
@@ -141,5 +141,5 @@ pub async fn delete(context: &mut Context, args: DeleteArgs) -> Result<Exit, Err
     };
     let plan = context.open(&FileArgs::default(), Goal::Nothing).await?.plan(&request).await?;
     show_plan(context, &plan.report());
-    Ok(reconcile::carry_out(context, plan, &args.pace, None).await)
+    Ok(reconcile::carry_out(context, plan, &args.pace).await)
 }

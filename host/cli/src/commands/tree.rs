@@ -6,8 +6,8 @@ use crate::args::manual::{CompletionArgs, ReferenceArgs};
 use crate::args::{ApplyArgs, DestroyArgs, FileArgs, ForgetArgs, Global, ImportArgs, PlanArgs};
 use crate::commands::kind::KindCommand;
 use crate::commands::{
-    DeleteArgs, ShowArgs, WaitArgs, cases, explain, export, grants, graph, logs, operator, schema,
-    state, watch,
+    DeleteArgs, ShowArgs, WaitArgs, cases, explain, export, grants, graph, logs, operator, output,
+    schema, state, watch,
 };
 
 /// Makes a Linux node and any REST API match YAML manifests.
@@ -105,6 +105,8 @@ pub enum StackCommand {
     Get(ShowArgs),
     /// Show resources in full
     Describe(ShowArgs),
+    /// Print an output from the state, for scripts
+    Output(output::OutputArgs),
     /// Show what a resource has printed
     Logs(logs::LogsArgs),
     /// Remove resources that the stack owns

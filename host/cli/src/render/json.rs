@@ -19,6 +19,8 @@ struct Whole<'a> {
 struct JsonChange<'a> {
     #[serde(flatten)]
     key: &'a Key,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    instance: Option<String>,
     action: Action,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     forgets: bool,
@@ -75,6 +77,7 @@ pub fn report(report: &Report) -> impl Serialize {
 fn change(row: &Row) -> JsonChange<'_> {
     JsonChange {
         key: &row.key,
+        instance: row.instance.as_ref().map(Key::to_string),
         action: row.action,
         forgets: row.forgets,
         diffs: row.diffs.iter().map(difference).collect(),

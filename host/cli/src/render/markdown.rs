@@ -138,6 +138,7 @@ mod tests {
             diffs: diffs.into(),
             id: Some(text.into()),
             loss: None,
+            instance: None,
             sent_along: [text.into()].into(),
             reasons: [Reason::Other(text.into())].into(),
             outcome: None,

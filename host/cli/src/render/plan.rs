@@ -1,6 +1,6 @@
 //! A plan, for people.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
 use anstyle::Style;
@@ -62,7 +62,23 @@ pub fn text(report: &Report, verbose: bool) -> String {
         true => entry(&Row { reasons: ThinVec::new(), ..row.clone() }, verbose),
         false => entry(row, verbose),
     };
-    let mut text: String = listed.flat_map(lines).map(|line| line + "\n").collect();
+    // The members of an instance stand together, where its first one does.
+    let (mut groups, mut places) = (Vec::<Vec<&Row>>::new(), HashMap::new());
+    for row in listed {
+        let place = row
+            .instance
+            .as_ref()
+            .map_or(groups.len(), |it| *places.entry(it).or_insert(groups.len()));
+        groups.resize_with(groups.len().max(place + 1), Vec::new);
+        groups[place].push(row);
+    }
+    let mut text = String::new();
+    for group in groups {
+        let heading = group.first().and_then(|row| row.instance.as_ref());
+        text.extend(heading.map(|instance| paint(STRONG, format!("{instance}:")) + "\n"));
+        let indent = if heading.is_some() { "  " } else { "" };
+        text.extend(group.into_iter().flat_map(lines).map(|line| format!("{indent}{line}\n")));
+    }
     if !text.is_empty() {
         text.push('\n');
     }

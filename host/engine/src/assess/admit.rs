@@ -9,8 +9,9 @@ impl Assessment {
     /// A policy holds while it is declared, and after that for as long as the state has it.
     pub(super) fn find_policies(&mut self) {
         let is_policy = |item: &Item| item.kind.as_ref().is_some_and(|it| it.admits.is_some());
-        self.policies =
-            self.indices(|item| is_policy(item) && item.moved_to.is_none() && self.stays(item));
+        self.policies = self.indices(|item| {
+            is_policy(item) && !item.is_lookup() && item.moved_to.is_none() && self.stays(item)
+        });
     }
 
     pub(super) async fn admit(&mut self, batch: &[usize]) {
@@ -20,6 +21,7 @@ impl Assessment {
             let is_judged = |index: &usize| {
                 let item = &self.items[*index];
                 item.declared.is_some()
+                    && !item.is_lookup()
                     && item.stage >= Stage::Desired
                     && item.problem.is_none()
                     && *index != policy

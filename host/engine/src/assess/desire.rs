@@ -6,11 +6,12 @@ use delonix_model::{
     field_pointer, within,
 };
 use serde_json::Value;
+use tokio::task::JoinSet;
 
-use super::fill::Filled;
+use super::resolve::{Resolver, Trace};
 use super::secrets::mark_copied_secrets;
 use super::speculation::SpeculativeAnswers;
-use super::{AT_ONCE, Assessment, Depth, Item, Stage};
+use super::{AT_ONCE, Assessment, Depth, Item, Stage, answers};
 
 pub const ONE_DOCUMENT: &str = "the two describe one resource; change one, or take it out";
 
@@ -30,21 +31,28 @@ impl Assessment {
             self.items[index].kind.as_ref().is_some_and(|it| it.has(Effects::SECRETS))
         };
         let (keepers, others): (Vec<_>, Vec<_>) = batch.iter().copied().partition(keeps);
-        for slice in keepers.chunks(AT_ONCE).chain(others.chunks(AT_ONCE)) {
+        // After each empty slice no answer is still to come.
+        let slices =
+            keepers.chunks(AT_ONCE).chain([&[][..]]).chain(others.chunks(AT_ONCE)).chain([&[][..]]);
+        let mut asked = JoinSet::new();
+        for slice in slices {
             let mut questions = Vec::new();
             for &index in slice {
                 let Some(declared) = &self.items[index].declared else { continue };
-                match self.fill(declared, |reference| self.look_up(reference, declared)) {
-                    Ok(Filled::Waiting(sources)) => {
-                        postponed.push((index, sources));
+                let mut resolver = Resolver::new(self, Some(declared));
+                let mut filled = self.fill(declared, &mut resolver);
+                if let Ok(Some(document)) = &mut filled {
+                    mark_copied_secrets(document, declared, &self.graph.stack.scope.scrubber);
+                }
+                let Trace { sources, waiting, source_replaced, is_postponed } = resolver.trace;
+                self.items[index].add_sources(sources);
+                self.items[index].is_postponed |= is_postponed;
+                match filled {
+                    Ok(None) => {
+                        postponed.push((index, waiting));
                         continue;
                     }
-                    Ok(Filled::Ready { mut document, source_replaced }) => {
-                        mark_copied_secrets(
-                            &mut document,
-                            declared,
-                            &self.graph.stack.scope.scrubber,
-                        );
+                    Ok(Some(mut document)) => {
                         self.items[index].await_answer(&mut document, source_replaced);
                         match speculation.take(index, &document) {
                             Some(wanted) => self.take_answer(index, Ok(wanted)),
@@ -55,8 +63,8 @@ impl Assessment {
                 }
                 advanced.push(index);
             }
-            let answers = self.ask(questions, async |kind, batch| kind.handle.desired(batch).await);
-            for (index, answer) in answers.await {
+            let next = self.start_asking(questions, |kind, batch| kind.desired(batch));
+            for (index, answer) in answers(std::mem::replace(&mut asked, next)).await {
                 self.take_answer(index, answer);
             }
         }
@@ -111,7 +119,8 @@ impl Assessment {
             item.skip_sensitive_fields();
         }
         let Some(kind) = item.kind.clone() else { return };
-        let may_stay_different = !item.metadata().lifecycle.ignore.is_empty()
+        let may_stay_different = item.is_lookup()
+            || !item.metadata().lifecycle.ignore.is_empty()
             || matches!(kind.facts().reach(), LifecycleSupport::EnsurePresent(_));
         item.declared_outputs = item.wanted.outputs.clone();
         if !item.unknown.is_empty() {
@@ -121,6 +130,9 @@ impl Assessment {
             may_stay_different.then(|| std::mem::take(&mut item.wanted.outputs));
         if item.has_unknown_identity() {
             item.wanted.id = None;
+        }
+        if item.is_lookup() {
+            return item.want_nothing();
         }
         let Some(id) = item.wanted.id.clone() else { return };
         if !from_secrets.is_empty()
@@ -152,6 +164,17 @@ impl Assessment {
 }
 
 impl Item {
+    /// Adds the dependencies that only filling in has shown.
+    fn add_sources(&mut self, mut sources: Vec<usize>) {
+        sources.retain(|source| self.named.binary_search(source).is_err());
+        for edges in [&mut self.named, &mut self.after].into_iter().filter(|_| !sources.is_empty())
+        {
+            edges.extend_from_slice(&sources);
+            edges.sort_unstable();
+            edges.dedup();
+        }
+    }
+
     /// Readies it for its Kind's answer about `document`.
     fn await_answer(&mut self, document: &mut Document, source_replaced: bool) {
         if self.declared.as_ref().is_some_and(|it| it.is_restored) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use delonix_expr::{Reference, Segment};
-use delonix_manifest::Declared;
+use delonix_manifest::{Declared, keys_and_paths};
 use delonix_model::{Code, Dependency, Diagnostic, Key, ThinVec};
 use delonix_plan::leave;
 
@@ -14,11 +14,12 @@ impl Assessment {
     pub(super) fn link_named(&mut self) {
         for index in 0..self.items.len() {
             let Some(declared) = &self.items[index].declared else { continue };
-            let (mut named, mut errors) = (ThinVec::new(), Vec::new());
+            let (mut named, mut errors, mut is_postponed) = (ThinVec::new(), Vec::new(), false);
             for edge in self.named_edges(declared) {
                 match edge {
-                    Ok(source) => named.push(source),
-                    Err(error) => errors.push(error.of(&declared.key)),
+                    Ok(Some(source)) => named.push(source),
+                    Ok(None) => is_postponed = true,
+                    Err(error) => errors.push(declared.blame(error.of(&declared.key))),
                 }
             }
             let recorded = self.items[index].record.iter().filter(|_| declared.is_restored);
@@ -27,28 +28,58 @@ impl Assessment {
             named.sort_unstable();
             named.dedup();
             self.items[index].after.clone_from(&named);
-            self.items[index].named = named;
+            (self.items[index].named, self.items[index].is_postponed) = (named, is_postponed);
         }
     }
 
-    fn named_edges<'a>(
-        &'a self,
-        user: &'a Declared,
-    ) -> impl Iterator<Item = Result<usize, Diagnostic>> {
-        let references = user.references.iter().filter(|(reference, _)| reference.root == "ref");
-        let references = references.map(|(reference, pointer)| {
-            let source = self.source_of(reference, &user.key).map(|(source, _)| source);
-            source.map_err(|error| error.at(user.place_of(reference, pointer)))
-        });
-        let listed = user.metadata.depends_on.iter().enumerate().map(|(position, written)| {
-            let key =
-                written.parse().map_err(|problem: String| Diagnostic::new(Code::BadValue, problem));
-            let source = key.and_then(|key| self.dependency(&key, &user.key));
-            source.map_err(|error| {
+    /// `None` stands for a resource that a late document may give.
+    fn named_edges(&self, user: &Declared) -> Vec<Result<Option<usize>, Diagnostic>> {
+        let mut edges = Vec::from_iter(self.secret_edges(user).into_iter().map(|it| it.map(Some)));
+        // What an instance's output rests on shows when it is filled in.
+        let is_direct = |it: &Reference| {
+            it.root == "ref" && !it.path.is_empty() && self.instance_of(it).is_none()
+        };
+        for (reference, pointer) in user.references.iter().filter(|(it, _)| is_direct(it)) {
+            edges.push(match self.source_of(reference, &user.key) {
+                Ok((source, _)) => Ok(Some(source)),
+                Err(_)
+                    if keys_and_paths(&reference.path)
+                        .any(|(key, _)| self.graph.may_come(&key)) =>
+                {
+                    Ok(None)
+                }
+                Err(error) => Err(error.at(user.place_of(reference, pointer))),
+            });
+        }
+        for (position, written) in user.metadata.depends_on.iter().enumerate() {
+            let locate = |error: Diagnostic| {
                 error.at(user.origin.value(&format!("/metadata/dependsOn/{position}")))
-            })
-        });
-        references.chain(listed).chain(self.secret_edges(user))
+            };
+            let key: Key = match written.parse() {
+                Ok(key) => key,
+                Err(problem) => {
+                    edges.push(Err(locate(Diagnostic::new(Code::BadValue, problem))));
+                    continue;
+                }
+            };
+            match (self.graph.instances.find(&key), self.graph.may_come(&key)) {
+                (Some((instance, members)), _) => {
+                    edges.extend(members.iter().map(|&it| Ok(Some(it))));
+                    edges.extend(
+                        self.graph
+                            .late
+                            .iter()
+                            .filter(|it| it.origins().contains(&instance.key))
+                            .map(|_| Ok(None)),
+                    );
+                }
+                (None, true) => edges.push(Ok(self.dependency(&key, &user.key).ok())),
+                (None, false) => {
+                    edges.push(self.dependency(&key, &user.key).map(Some).map_err(locate))
+                }
+            }
+        }
+        edges
     }
 
     /// Splits `${ref.Kind/name.OUTPUT}`. A name may hold dots, so the longest that exists is meant.
@@ -57,30 +88,17 @@ impl Assessment {
         reference: &'a Reference,
         user: &Key,
     ) -> Result<(usize, &'a [Segment]), Diagnostic> {
-        let field = |segment: &'a Segment| match segment {
-            Segment::Field(field) => Some(field.as_str()),
-            Segment::Index(_) => None,
-        };
-        let fields: Vec<&str> = reference.path.iter().map_while(field).take(128).collect();
-        let key = |length: usize| fields[..length].join(".").parse::<Key>().ok();
-        let likeliest = fields.len().saturating_sub(1).max(fields.len().min(1));
-        let mut lengths = (1..=likeliest).rev().chain([fields.len()]);
-        let find = |length| {
-            Some((self.graph.names.find(&key(length)?, user.namespace.as_deref())?, length))
-        };
-        let length = match lengths.find_map(find) {
-            Some((index, length)) if self.stays(&self.items[index]) => {
-                return Ok((index, &reference.path[length..]));
-            }
-            found => found.map_or(likeliest, |(_, length)| length),
-        };
-        let key = key(length).ok_or_else(|| {
-            Diagnostic::new(
-                Code::BadReference,
-                format!("{reference} is not ${{ref.Kind/name.OUTPUT}}"),
-            )
-        })?;
-        Ok((self.dependency(&key, user)?, &reference.path[length..]))
+        let mut readings = keys_and_paths(&reference.path);
+        let exists =
+            |(key, _): &(Key, _)| self.graph.names.find(key, user.namespace.as_deref()).is_some();
+        let (key, path) =
+            readings.clone().find(exists).or_else(|| readings.next()).ok_or_else(|| {
+                Diagnostic::new(
+                    Code::BadReference,
+                    format!("{reference} is not ${{ref.Kind/name.OUTPUT}}"),
+                )
+            })?;
+        Ok((self.dependency(&key, user)?, path))
     }
 
     pub(crate) fn dependency(&self, written: &Key, user: &Key) -> Result<usize, Diagnostic> {

@@ -1,143 +1,93 @@
 //! The second stage of filling in references: outputs and sensitive values.
 
-use delonix_expr::{Output, Reference, Resolved, Segment, follow};
-use delonix_manifest::{Declared, variable};
-use delonix_model::{Document, Errors, ROOTS};
-use delonix_plan::Action;
+use delonix_expr::{Output, Part, Problem, Reference, Resolved, Template};
+use delonix_manifest::{Declared, Premise};
+use delonix_model::{Code, Diagnostic, Document, Errors, ROOTS};
 use serde_json::Value;
 
-use super::{Assessment, Depth, Item, Stage};
-
-/// What a reference stands for, so far.
-pub(super) enum Lookup {
-    Known {
-        value: Value,
-        sensitive: bool,
-    },
-    /// Known only after apply.
-    Later {
-        sensitive: bool,
-        source_replaced: bool,
-    },
-    /// The assessment has not got to that item yet.
-    Pending(usize),
-}
-
-pub(super) enum Filled {
-    Ready { document: Document, source_replaced: bool },
-    Waiting(Vec<usize>),
-}
+use super::Assessment;
+use super::resolve::Resolver;
 
 impl Assessment {
+    /// The document as its Kind is given it. `None` if it waits for the items in the resolver's trace.
     pub(super) fn fill(
         &self,
         declared: &Declared,
-        look_up: impl Fn(&Reference) -> Result<Lookup, String>,
-    ) -> Result<Filled, Errors> {
+        resolver: &mut Resolver,
+    ) -> Result<Option<Document>, Errors> {
+        for premise in &declared.premises {
+            check(premise, declared, resolver)?;
+        }
         if declared.references.is_empty() {
             let document = declared.document(declared.spec.clone(), Vec::new(), Vec::new());
-            return Ok(Filled::Ready { document, source_replaced: false });
+            return Ok(resolver.trace.waiting.is_empty().then_some(document));
         }
         let mut spec = declared.spec.to_value();
-        let (mut unknown, mut secret, mut waiting) = (Vec::new(), Vec::new(), Vec::new());
-        let mut replaced = false;
+        let (mut unknown, mut secret) = (Vec::new(), Vec::new());
         let mut resolve = |reference: &Reference, pointer: &str| {
-            match look_up(reference)? {
-                Lookup::Known { value, sensitive } => {
-                    secret.extend(sensitive.then(|| pointer.to_owned()));
-                    return Ok(Resolved::Value(value));
-                }
-                Lookup::Later { sensitive, source_replaced } => {
-                    secret.extend(sensitive.then(|| pointer.to_owned()));
-                    replaced |= source_replaced;
-                }
-                Lookup::Pending(source) => waiting.push(source),
-            }
-            unknown.push(pointer.to_owned());
-            Ok(Resolved::Later)
+            resolver.is_sensitive = false;
+            let resolved = resolver.resolve(reference);
+            secret.extend(resolver.is_sensitive.then(|| pointer.to_owned()));
+            unknown.extend((resolved == Ok(Resolved::Later)).then(|| pointer.to_owned()));
+            resolved
         };
         let limit = self.graph.stack.scope.limits.yaml.document_bytes;
         let problems = delonix_expr::expand(&mut spec, ROOTS, Output::Text, limit, &mut resolve);
-        let report = |problem| declared.unfilled(problem);
+        let report = |mut problem: Problem| {
+            problem.failure.detail.take_if(|_| secret.contains(&problem.pointer));
+            declared.unfilled(problem)
+        };
         if !problems.is_empty() {
             return Err(problems.into_iter().map(report).collect());
-        } else if !waiting.is_empty() {
-            return Ok(Filled::Waiting(waiting));
+        } else if !resolver.trace.waiting.is_empty() {
+            return Ok(None);
         }
         unknown.dedup();
         secret.dedup();
+        self.learn_derived(declared, &spec, secret.iter().filter(|it| !unknown.contains(it)));
         declared.conform(&mut spec, &unknown, &secret)?;
-        let document = declared.document(declared.pack(&spec)?, unknown, secret);
-        Ok(Filled::Ready { document, source_replaced: replaced })
+        Ok(Some(declared.document(declared.pack(&spec)?, unknown, secret)))
     }
 
-    pub(super) fn look_up(&self, reference: &Reference, user: &Declared) -> Result<Lookup, String> {
-        match reference.root.as_str() {
-            // Only sensitive variables are left by now.
-            "var" if self.graph.stack.keyless => {
-                Ok(Lookup::Later { sensitive: true, source_replaced: false })
+    /// What an expression makes of a secret has a spelling that the scrubber does not know.
+    fn learn_derived<'a>(
+        &self,
+        declared: &Declared,
+        spec: &Value,
+        pointers: impl Iterator<Item = &'a String>,
+    ) {
+        let written = std::cell::LazyCell::new(|| declared.spec.to_value());
+        for pointer in pointers {
+            let text = written.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+            let is_derived = |part: &Part| match part {
+                Part::Expression(_) => true,
+                Part::Reference(it) => self.instance_of(it).is_some(),
+                Part::Text(_) => false,
+            };
+            let value = spec
+                .pointer(pointer)
+                .filter(|it| !it.as_str().is_some_and(|it| it.trim().contains('\n')));
+            if Template::parse(text, ROOTS).is_ok_and(|it| it.parts.iter().any(is_derived)) {
+                value.into_iter().for_each(|it| self.graph.stack.scrubber().add_all(it));
             }
-            "var" => {
-                let (var, value) = variable(&self.graph.stack.scope, reference)?;
-                Ok(Lookup::Known { value: value.clone(), sensitive: var.sensitive })
-            }
-            "ref" => match self.source_of(reference, &user.key) {
-                Ok((source, path)) => self.output(source, path),
-                // Reported when the items were linked.
-                Err(_) => Ok(Lookup::Later { sensitive: false, source_replaced: false }),
-            },
-            _ => self.secret(reference),
-        }
-    }
-
-    fn output(&self, index: usize, path: &[Segment]) -> Result<Lookup, String> {
-        let source = &self.items[index];
-        let Some((Segment::Field(name), rest)) = path.split_first() else {
-            return Err(format!("name one of the outputs of {}{}", source.key, listed(source)));
-        };
-        let is_secret = |names: &[String]| names.contains(name);
-        let sensitive = source.record.as_ref().is_some_and(|it| is_secret(&it.sensitive_outputs))
-            || source
-                .kind
-                .as_ref()
-                .is_some_and(|it| is_secret(&it.facts().extras.sensitive_outputs));
-        if sensitive && self.graph.stack.keyless {
-            return Ok(Lookup::Later { sensitive, source_replaced: false });
-        }
-        let remembered = source.record.as_ref().filter(|_| source.declared.is_none());
-        let remembered = remembered.filter(|_| !source.is_outdated());
-        let certain = source.lasting().map(|it| &it.outputs).or(remembered.map(|it| &it.outputs));
-        let declared = source.kind.as_ref().map(|kind| &kind.facts().extras.outputs);
-        let undeclared = declared.is_some_and(|all| !all.is_empty() && !all.contains_key(name));
-        if let Some(value) = self.memo.open(certain.unwrap_or(&source.wanted.outputs)).get(name) {
-            let sensitive =
-                source.is_sensitive_output(name, value, &self.graph.stack.scope.scrubber);
-            if sensitive {
-                self.graph.stack.scope.scrubber.add_all(value);
-            }
-            Ok(Lookup::Known { value: follow(value, rest)?.clone(), sensitive })
-        } else if certain.is_some() || undeclared {
-            Err(format!("{} has no output `{name}`{}", source.key, listed(source)))
-        } else if source.stage == Stage::Listed
-            || source.stage == Stage::Desired && self.depth == Depth::Machine
-        {
-            Ok(Lookup::Pending(index))
-        } else {
-            Ok(Lookup::Later {
-                sensitive,
-                source_replaced: source.verdict.action == Action::Replace,
-            })
         }
     }
 }
 
-/// "; it has …", where the outputs are known.
-fn listed(source: &Item) -> String {
-    let declared = source.kind.iter().flat_map(|kind| kind.facts().extras.outputs.keys().cloned());
-    let names: std::collections::BTreeSet<_> =
-        declared.chain(source.outputs().open().keys().cloned()).collect();
-    match names.is_empty() {
-        true => String::new(),
-        false => format!("; it has `{}`", Vec::from_iter(names).join("`, `")),
-    }
+/// A condition that needs what is not known yet is checked again before the change.
+fn check(
+    premise: &Premise,
+    declared: &Declared,
+    resolver: &mut Resolver,
+) -> Result<(), Diagnostic> {
+    let refusal = match (resolver.settle(premise.text.as_str().into()), &premise.message) {
+        (Ok(Some(Value::Bool(false))), Some(message)) => {
+            Diagnostic::new(Code::Unmet, format!("{}: {message}", declared.key))
+        }
+        (Err(why), Some(_)) => {
+            Diagnostic::new(Code::BadReference, format!("`requires`: {}", why.message))
+        }
+        _ => return Ok(()),
+    };
+    Err(declared.blame(refusal.of(&declared.key).at(declared.origin.name())))
 }

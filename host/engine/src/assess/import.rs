@@ -11,6 +11,10 @@ impl Assessment {
         let item = &self.items[index];
         if item.declared.is_none() {
             return Err(item.error(Code::Usage, "is not declared; write its document first"));
+        } else if item.is_lookup() {
+            return Err(
+                item.error(Code::Usage, "is only read; take `lifecycle.observe` out to own it")
+            );
         } else if let Some(Record { id: Some(held), intent: None, .. }) = item.record.as_deref() {
             let error = item.error(Code::Conflict, format!("is tied to {held} already"));
             return Err(error.advise(

@@ -88,6 +88,10 @@ pub struct Item {
     pub problem: Option<Box<Diagnostic>>,
     /// Its outputs turned out other than its dependents were told.
     pub surprised: bool,
+    /// It needs a resource that a late document may give, and waits for that.
+    pub is_postponed: bool,
+    /// This run has set it aside for a new one.
+    pub is_deposed: bool,
     /// Its change has been made.
     pub is_done: bool,
 }
@@ -130,6 +134,8 @@ impl Item {
             verdict: Verdict::default(),
             problem: None,
             surprised: false,
+            is_postponed: false,
+            is_deposed: false,
             is_done: false,
         }
     }
@@ -225,7 +231,9 @@ impl Item {
     pub fn is_arriving(&self) -> bool {
         let is_stuck = self.problem.is_some() || self.turn.blocks();
         let applied = self.record.as_ref().and_then(|record| record.applied.as_ref());
-        self.declared.is_some() && applied.is_none_or(|it| is_stuck && *it != self.wanted.fields)
+        self.declared.is_some()
+            && !self.is_lookup()
+            && applied.is_none_or(|it| is_stuck && *it != self.wanted.fields)
     }
 
     /// Whether a field that may name the resource is not known yet.

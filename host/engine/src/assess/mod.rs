@@ -2,6 +2,7 @@
 
 mod admit;
 mod by_label;
+mod depose;
 mod desire;
 mod edges;
 mod fill;
@@ -9,6 +10,7 @@ mod groups;
 mod guards;
 mod import;
 mod item;
+mod lookups;
 mod matching;
 mod memo;
 mod moved_from;
@@ -17,7 +19,9 @@ mod observe;
 mod outcome;
 mod overlay;
 mod owners;
+mod publish;
 mod recording;
+mod resolve;
 mod rounds;
 mod secrets;
 mod speculation;
@@ -29,8 +33,10 @@ mod visibility;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use delonix_model::{Code, Diagnostic, Errors, Key, Kind, Record, ThinVec, refuse_any};
+use delonix_model::{Code, Diagnostic, Errors, Key, Kind, KindHandle, Record, ThinVec, refuse_any};
 use delonix_plan::Verdict;
+use futures::future::BoxFuture;
+use tokio::task::JoinSet;
 
 use self::by_label::ByLabel;
 pub use self::desire::ONE_DOCUMENT;
@@ -41,12 +47,13 @@ use self::moves::Moves;
 pub use self::outcome::Learnt;
 pub use self::overlay::Overlay;
 pub use self::recording::identified;
+pub(crate) use self::resolve::Resolver;
 use crate::link::{ById, Graph, Linked, Resource};
 use crate::request::{Goal, Request};
 use crate::stack::Stack;
 
 /// The most resources that are asked about together, so that questions and answers take little memory.
-const AT_ONCE: usize = 4000;
+const AT_ONCE: usize = 2000;
 
 /// How far an assessment goes.
 #[derive(Clone, Copy, PartialEq)]
@@ -95,6 +102,8 @@ pub struct Assessment {
     holders: ById<ThinVec<usize>>,
     /// Whose document asks for an id.
     claimants: ById<usize>,
+    /// Which lookup has found an id.
+    looked_up: ById<usize>,
     moves: Moves,
     memo: Memo,
     /// Changes have begun.
@@ -158,6 +167,7 @@ impl Assessment {
             labels: ByLabel::default(),
             holders: ById::default(),
             claimants: ById::default(),
+            looked_up: ById::default(),
             moves: Moves::default(),
             memo: Memo::default(),
             is_applying: false,
@@ -270,24 +280,52 @@ impl Assessment {
         self.graph.suggest(written, self.items.iter().map(|item| &item.key), error)
     }
 
+    /// As [`Self::ask`], in the background, so that the Kinds work while the answers to the batch
+    /// before are taken in. Dropping the set cancels the calls.
+    fn start_asking<Q: Send + 'static, A: Send + 'static>(
+        &self,
+        questions: Vec<(usize, Q)>,
+        call: for<'k> fn(&'k dyn KindHandle, Vec<Q>) -> BoxFuture<'k, Vec<A>>,
+    ) -> JoinSet<Vec<(usize, A)>> {
+        let calls = self.by_kind(questions).map(|(kind, indices, questions)| async move {
+            indices.into_iter().zip(call(&*kind.handle, questions).await).collect()
+        });
+        calls.collect()
+    }
+
+    fn by_kind<Q>(
+        &self,
+        questions: Vec<(usize, Q)>,
+    ) -> impl Iterator<Item = (Arc<Kind>, Vec<usize>, Vec<Q>)> {
+        let mut by_kind = BTreeMap::new();
+        for (index, question) in questions {
+            let Resource { key, kind: Some(kind), .. } = &*self.items[index] else { continue };
+            let group =
+                by_kind.entry(&key.kind).or_insert_with(|| (kind.clone(), Vec::new(), Vec::new()));
+            group.1.push(index);
+            group.2.push(question);
+        }
+        by_kind.into_values()
+    }
+
     /// Calls each Kind once, all at the same time, with the questions that are for it.
     pub(crate) async fn ask<Q, A>(
         &self,
         questions: Vec<(usize, Q)>,
         call: impl AsyncFn(&Kind, Vec<Q>) -> Vec<A>,
     ) -> Vec<(usize, A)> {
-        let mut by_kind: BTreeMap<&str, (&Kind, Vec<usize>, Vec<Q>)> = BTreeMap::new();
-        for (index, question) in questions {
-            let Resource { key, kind: Some(kind), .. } = &*self.items[index] else { continue };
-            let group = by_kind.entry(&key.kind).or_insert_with(|| (kind, Vec::new(), Vec::new()));
-            group.1.push(index);
-            group.2.push(question);
-        }
-        let calls = by_kind.into_values().map(async |(kind, indices, questions)| {
-            indices.into_iter().zip(call(kind, questions).await)
+        let calls = self.by_kind(questions).map(async |(kind, indices, questions)| {
+            indices.into_iter().zip(call(&kind, questions).await)
         });
         futures::future::join_all(calls).await.into_iter().flatten().collect()
     }
+}
+
+/// In the order of the items, whichever Kind answers first.
+async fn answers<A: 'static>(asked: JoinSet<Vec<(usize, A)>>) -> Vec<(usize, A)> {
+    let mut answers = Vec::from_iter(asked.join_all().await.into_iter().flatten());
+    answers.sort_by_key(|(index, _)| *index);
+    answers
 }
 
 impl std::ops::Index<usize> for Assessment {

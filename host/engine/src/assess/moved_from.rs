@@ -4,13 +4,14 @@ use std::collections::HashSet;
 
 use delonix_model::{Code, Diagnostic, Key, Record};
 
+use super::recording::identified;
 use super::{Assessment, Item};
 
 impl Assessment {
     /// Comes before any Kind is asked, since the Kinds must be told where the data is kept.
     pub(super) fn follow_named_moves(&mut self) {
         let mut former = Vec::new();
-        for index in self.indices(|item| item.former_name().is_some()) {
+        for index in self.indices(|item| item.former_name().is_some() && !item.is_lookup()) {
             match self.follow_named_move(index) {
                 Ok(key) => former.extend(key.map(|key| (index, key))),
                 Err(error) => self.errors.push(error),
@@ -31,7 +32,13 @@ impl Assessment {
         }
         let old = self.graph.names.find(&key, item.key.namespace.as_deref());
         let Some(old) = old.filter(|&old| old != index && self.items[old].record.is_some()) else {
-            if item.record.is_some() {
+            // Its instance may have gained it since, or have been moved long ago.
+            let is_inherited = item
+                .declared
+                .as_ref()
+                .and_then(|it| it.instance.as_ref())
+                .is_some_and(|it| it.has_moved());
+            if item.record.is_some() || is_inherited {
                 return Ok(None);
             } else if let Some(near) = self.orphan_near(&item.key.kind, &key.name) {
                 let help = format!("did you mean `{near}`? If not, take `movedFrom` out");
@@ -114,16 +121,40 @@ impl Assessment {
         let Some(record) = item.record.as_ref().filter(|_| self.is_named_move(index)) else {
             return;
         };
-        if let (Some(held), Some(wanted)) = (&record.id, &item.wanted.id)
+        if let (Some(held), Some(wanted)) = (record.id.clone(), item.wanted.id.clone())
             && held != wanted
             && !record.renaming
+            && item.problem.is_none()
         {
+            if self.follow_server_rename(index).is_some() {
+                return;
+            }
+            let item = &self.items[index];
             let written = item.former_name().unwrap_or_default();
             let problem = format!("cannot be moved from {written}: that is {held}, not {wanted}");
             let help = "keep what decides its id as it was; if that is its name, it cannot be \
-                        renamed, so take `movedFrom` out to make a new one";
+                        renamed from here: rename it on its server first, or take `movedFrom` out to make a new one";
             self.reject(index, item.bad_move(problem).help(help).into());
+        } else {
+            self.follow_server_rename(index);
         }
+    }
+
+    /// Gives the record its new id, where the old place is empty and the new one is nobody's.
+    fn follow_server_rename(&mut self, index: usize) -> Option<()> {
+        let item = &self.items[index];
+        let id = item
+            .successor
+            .as_ref()
+            .filter(|_| item.observed.is_none() && item.relocates())?
+            .id
+            .clone()?;
+        let record = item.record.as_deref().filter(|_| self.holder(index, &id).is_none())?;
+        let record = Record { applied: Some(item.wanted.fields.clone()), ..record.clone() };
+        let record = identified(item.kind.as_ref()?, record, Some(id));
+        self.remember(index, Some(record));
+        self.items[index].observed = self.items[index].successor.take().map(|found| *found);
+        Some(())
     }
 
     fn is_named_move(&self, index: usize) -> bool {

@@ -58,6 +58,7 @@ impl Assessment {
             && self.unread_file(item).is_none();
         item.record.is_some()
             && !item.is_outdated()
+            && !item.is_deposed
             && (is_left || may_exchange && item.is_desired())
     }
 
@@ -166,6 +167,7 @@ impl Item {
     /// Whether its Kind has said what its document wants, and nothing has been done about that.
     fn is_desired(&self) -> bool {
         self.declared.is_some()
+            && !self.is_lookup()
             && self.problem.is_none()
             && self.turn == Turn::Due
             && matches!(self.stage, Stage::Desired | Stage::Decided)

@@ -4,8 +4,9 @@ use delonix_model::{Code, Effects, Fault, FaultClass, Fields, LifecycleSupport, 
 use delonix_plan::{
     Action, Declaration, Holder, Reason, Verdict, delete, leave, protection_changes,
 };
+use tokio::task::JoinSet;
 
-use super::{AT_ONCE, Assessment, Depth, Item, Stage, Turn};
+use super::{AT_ONCE, Assessment, Depth, Item, Stage, Turn, answers};
 
 pub(crate) type Sighting = Result<Option<Observed>, Fault>;
 
@@ -16,11 +17,13 @@ impl Assessment {
             return;
         }
         let mut batch: Vec<usize> = batch.into();
-        batch.iter().for_each(|&index| self.check_named_move(index));
         batch.retain(|&index| self.items[index].problem.is_none());
         for index in Vec::from_iter(batch.extract_if(.., |at| self.items[*at].turn.blocks())) {
             self.items[index].pass_over();
         }
+
+        let mut lookups = Vec::from_iter(batch.extract_if(.., |at| self.items[*at].is_lookup()));
+        lookups.sort_unstable();
 
         self.follow_fields(&batch);
         let mut moved = self.follow_ids(&batch);
@@ -38,9 +41,11 @@ impl Assessment {
         batch.sort_unstable();
         batch.dedup();
         for index in batch {
+            self.check_named_move(index);
             self.claim_found(index);
             self.decide(index);
         }
+        self.look_up(&lookups).await;
     }
 
     /// Looks where the documents say, for those whose records say another place, or an empty one.
@@ -83,7 +88,8 @@ impl Assessment {
     fn can_look_ahead(&self, index: usize) -> bool {
         let item = &self.items[index];
         let holder = item.wanted.id.as_ref().and_then(|id| self.holder(index, id));
-        !item.has_unknown_identity() && !matches!(holder, Some(Holder::Resource(_)))
+        !item.has_unknown_identity()
+            && (item.is_lookup() || !matches!(holder, Some(Holder::Resource(_))))
     }
 
     pub(crate) async fn actual(&self, targets: Vec<(usize, Target)>) -> Vec<(usize, Sighting)> {
@@ -91,11 +97,13 @@ impl Assessment {
     }
 
     pub(super) async fn look(&mut self, batch: &[usize]) {
-        for slice in batch.chunks(AT_ONCE) {
+        let mut asked = JoinSet::new();
+        for slice in batch.chunks(AT_ONCE).chain([&[][..]]) {
             let findable =
                 |&index: &usize| self.items[index].record.is_some() || self.can_look_ahead(index);
             let targets = slice.iter().copied().filter(findable).map(|at| (at, self.target(at)));
-            for (index, sighting) in self.actual(targets.collect()).await {
+            let next = self.start_asking(targets.collect(), |kind, batch| kind.actual(batch));
+            for (index, sighting) in answers(std::mem::replace(&mut asked, next)).await {
                 let is_new = self.items[index].record.is_none();
                 self.items[index].observed = self.accept(index, sighting, is_new);
             }
@@ -163,6 +171,9 @@ impl Assessment {
         }
         if matches!(verdict.action, Action::Update | Action::Move) && !verdict.on_paper {
             verdict.sent_along = item.sent_along(&verdict.diffs).into();
+        }
+        if verdict.action == Action::Replace && item.metadata().lifecycle.create_first {
+            verdict.reasons.push(Reason::MadeFirst);
         }
         item.show_protection(&mut verdict);
         let expected = item.outputs();

@@ -51,6 +51,7 @@ impl Overlay {
         this.admit(&desired).await;
         this.link(&desired);
         this.observe(&desired).await;
+        this.refuse_missing(&desired);
         // What would have stopped the run beforehand now stops one resource.
         this.isolate_errors();
         this.settle_moves()

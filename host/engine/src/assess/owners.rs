@@ -69,7 +69,12 @@ impl Assessment {
                 let scope = item.kind.as_ref().filter(|_| recorded != Some(id))?.scope(Some(id));
                 self.claimants.get(scope, id).copied().filter(|&other| other != index)
             };
-            match self.other_holders(index, id).find(holds).or_else(finder) {
+            // An orphan that the manifests now look up is let go.
+            let reader = || {
+                let scope = item.kind.as_ref().filter(|_| item.declared.is_none())?.scope(Some(id));
+                self.looked_up.get(scope, id).copied()
+            };
+            match self.other_holders(index, id).find(holds).or_else(finder).or_else(reader) {
                 Some(other) => Some(Holder::Resource(self.items[other].key.clone())),
                 None => self.other_stack(index, id),
             }

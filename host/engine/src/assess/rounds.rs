@@ -30,13 +30,16 @@ impl Assessment {
         // all that can be desired is, and the machine is then read in few and large batches.
         let mut waiters = vec![ThinVec::new(); self.items.len()];
         let mut awaited = vec![0; self.items.len()];
-        let (mut ready, mut unobserved, mut rounds) = (declared.clone(), Vec::new(), 0);
+        let (mut ready, mut unobserved, mut rounds) = (declared.clone(), Vec::<usize>::new(), 0);
         let (mut speculation, mut links) = (SpeculativeAnswers::default(), 0);
         while !(ready.is_empty() && unobserved.is_empty()) {
             let advanced = if ready.is_empty() {
+                let lookups = unobserved.iter().copied().filter(|&it| self.items[it].is_lookup());
+                self.link(&Vec::from_iter(lookups));
                 // A guard is told what the documents that it guards say, so it comes last.
-                let is_guard = |index: &mut usize| self.items[*index].is_guard();
-                let mut batch = Vec::from_iter(unobserved.extract_if(.., |it| !is_guard(it)));
+                let must_wait =
+                    |index: usize| self.items[index].is_guard() || self.is_early_lookup(index);
+                let mut batch = Vec::from_iter(unobserved.extract_if(.., |it| !must_wait(*it)));
                 if batch.is_empty() {
                     batch = std::mem::take(&mut unobserved);
                 }
@@ -76,6 +79,7 @@ impl Assessment {
         let again: Vec<_> = declared.iter().copied().filter(misinformed).collect();
         self.observe(&again).await;
         self.foretell(&declared).await;
+        self.refuse_missing(&declared);
 
         self.observe_orphans().await;
         self.find_policies();
@@ -84,10 +88,7 @@ impl Assessment {
 
     /// Asks again about those that are well as things stand, and whose dependencies are to change.
     async fn foretell(&mut self, declared: &[usize]) {
-        let follows = |item: &Item| {
-            !item.after.is_empty()
-                && item.kind.as_ref().is_some_and(|kind| kind.has(Effects::FOLLOWS_INPUTS))
-        };
+        let follows = |item: &Item| !item.after.is_empty() && item.has(Effects::FOLLOWS_INPUTS);
         let mut calm =
             Vec::from_iter(declared.iter().copied().filter(|&it| follows(&self.items[it])));
         // By item: how many of its dependencies were to change when it was last asked.

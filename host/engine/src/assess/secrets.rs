@@ -2,16 +2,16 @@
 
 use std::cell::LazyCell;
 
-use delonix_expr::{Reference, child_pointer};
-use delonix_manifest::{Declared, marked, names_and_keys};
+use delonix_expr::{Failure, Reference, child_pointer};
+use delonix_manifest::{Declared, Late, marked, names_and_keys};
 use delonix_model::{
-    Code, Diagnostic, Document, Effects, Kind, Packed, Record, SECRET_KEYS, Scrubber, Secrets,
+    Code, Diagnostic, Document, Effects, Key, Kind, Packed, Record, SECRET_KEYS, Scrubber, Secrets,
     no_key, within,
 };
 use delonix_plan::{Action, Diff};
 use serde_json::Value;
 
-use super::fill::Lookup;
+use super::resolve::Lookup;
 use super::{Assessment, Depth, Item, Stage};
 
 impl Assessment {
@@ -19,6 +19,15 @@ impl Assessment {
     fn keeper(&self, name: &str) -> Option<usize> {
         let keepers = self.graph.keepers.get(name)?.iter().copied();
         keepers.min_by_key(|&index| self.items[index].declared.is_none())
+    }
+
+    /// Whether a document that has no copies yet may store it.
+    pub(super) fn may_be_stored_later(&self, name: &str) -> bool {
+        let gives = |late: &Late| {
+            late.may_give(&Key::new(&late.kind.facts.kind, None, name))
+                && late.kind.handle.may_store_secret(name)
+        };
+        self.graph.late.iter().any(gives)
     }
 
     /// The shortest name that has a keeper is meant.
@@ -44,7 +53,10 @@ impl Assessment {
                 self.keeper(&name).map(|index| self.dependency(&self.items[index].key, &user.key));
             keeper.transpose()
         };
-        let named = user.references.iter().filter(|(reference, _)| reference.root == "secret");
+        let named = user
+            .references
+            .iter()
+            .filter(|(reference, _)| reference.root == "secret" && !reference.path.is_empty());
         let named = named.filter_map(|(reference, pointer)| {
             edge(reference).map_err(|error| error.at(user.place_of(reference, pointer))).transpose()
         });
@@ -75,10 +87,34 @@ impl Assessment {
             .for_each(|it| self.graph.stack.scope.scrubber.add_all(it));
     }
 
-    pub(super) fn secret(&self, reference: &Reference) -> Result<Lookup, String> {
+    /// A secret for `user`, with the resource that stores it.
+    pub(super) fn secret(
+        &self,
+        reference: &Reference,
+        user: Option<&Declared>,
+    ) -> Result<(Lookup, Option<usize>), Failure> {
+        let allowed = self.split(reference).and_then(|(name, key)| {
+            let granted = user.map_or(Ok(()), |user| user.kind.handle.check_secret(&name));
+            granted.map(|()| (name, key)).map_err(|fault| format!("its Kind {}", fault.message))
+        });
+        let keeper = allowed.as_ref().ok().and_then(|(name, _)| self.keeper(name));
+        match allowed {
+            // Reported when the items were linked.
+            Err(_)
+                if user.is_some_and(|user| user.references.iter().any(|it| it.0 == *reference)) =>
+            {
+                Ok((Lookup::Later { source_replaced: false, sensitive: true }, None))
+            }
+            Err(why) => Err(why.into()),
+            Ok((name, key)) => Ok((
+                self.secret_value(name, key)?,
+                keeper.filter(|&it| self.stays(&self.items[it])),
+            )),
+        }
+    }
+
+    fn secret_value(&self, name: String, key: String) -> Result<Lookup, Failure> {
         let later = Ok(Lookup::Later { source_replaced: false, sensitive: true });
-        // A malformed reference was reported when the items were linked.
-        let Ok((name, key)) = self.split(reference) else { return later };
         let value = || self.memo.secret(&*self.graph.stack.store, &name, &key);
         let declared = self.keeper(&name).filter(|&index| self.items[index].declared.is_some());
         if let Some(index) = declared {
@@ -96,7 +132,11 @@ impl Assessment {
                     && keys.iter().all(|known| *known != *key)
             };
             if let Some(keys) = keys.filter(lacks) {
-                return Err(no_key(&name, &key, keys.iter().filter_map(Value::as_str)));
+                return Err(Failure::unset(no_key(
+                    &name,
+                    &key,
+                    keys.iter().filter_map(Value::as_str),
+                )));
             } else if keeper.lasting().is_none() {
                 // Should this guess be wrong, the user is planned again once the keeper has changed.
                 let step = child_pointer("", &key);
@@ -109,7 +149,7 @@ impl Assessment {
                     return later;
                 }
             }
-        } else if self.graph.incomplete {
+        } else if self.graph.incomplete || self.may_be_stored_later(&name) {
             return later;
         }
         if self.graph.stack.keyless {
@@ -124,7 +164,7 @@ impl Assessment {
             {
                 later
             }
-            Err(fault) => Err(fault.message),
+            Err(fault) => Err(fault.message.into()),
         }
     }
 }
@@ -171,6 +211,7 @@ impl Item {
             false => scrubber.finds_in(value),
         };
         kind.facts().extras.sensitive_outputs.iter().any(|it| it == name)
+            || self.hides_field(name)
             || was && (self.declared.is_none() || !self.sensitive.is_empty())
             || self.handles_secrets() && shows_one()
     }
@@ -180,6 +221,7 @@ impl Item {
         if self.declared.is_some()
             && self.kind.as_deref().is_some_and(names_none)
             && !self.handles_secrets()
+            && !self.is_lookup()
         {
             return Vec::new();
         }

@@ -4,11 +4,10 @@
 
 use std::collections::HashMap;
 
-use delonix_expr::{Reference, Segment, follow};
-use delonix_manifest::Declared;
+use delonix_expr::{Segment, follow};
 use delonix_model::{Document, Packed, Wanted};
 
-use super::fill::{Filled, Lookup};
+use super::resolve::{Lookup, Resolver};
 use super::{Assessment, Stage};
 
 /// The links that are followed one by one.
@@ -36,9 +35,10 @@ impl Assessment {
     pub(super) async fn foresee(&self) -> SpeculativeAnswers {
         let mut questions = Vec::new();
         for (index, item) in self.items.iter().enumerate() {
+            let mut resolver = Resolver::new(self, item.declared.as_ref());
+            resolver.guesses = true;
             if let (Some(declared), Stage::Listed) = (&item.declared, item.stage)
-                && let Ok(Filled::Ready { document, .. }) =
-                    self.fill(declared, |reference| self.guess(reference, declared))
+                && let Ok(Some(document)) = self.fill(declared, &mut resolver)
                 && is_plain(&document)
                 && item.data_key.is_none()
             {
@@ -55,20 +55,13 @@ impl Assessment {
         )
     }
 
-    fn guess(&self, reference: &Reference, user: &Declared) -> Result<Lookup, String> {
-        let remembered = || {
-            let (source, path) = self.source_of(reference, &user.key).ok()?;
-            let (Segment::Field(name), rest) = path.split_first()? else { return None };
-            let source = &self.items[source];
-            let record = source.record.as_ref().filter(|it| it.sensitive_outputs.is_empty())?;
-            let value = record.outputs.open().remove(name)?;
-            let sensitive =
-                source.is_sensitive_output(name, &value, &self.graph.stack.scope.scrubber);
-            Some(Lookup::Known { value: follow(&value, rest).ok()?.clone(), sensitive })
-        };
-        match (reference.root == "ref").then(remembered).flatten() {
-            Some(guess) => Ok(guess),
-            None => self.look_up(reference, user),
-        }
+    /// An output as the state remembers it.
+    pub(super) fn guess(&self, source: usize, path: &[Segment]) -> Option<Lookup> {
+        let (Segment::Field(name), rest) = path.split_first()? else { return None };
+        let source = &self.items[source];
+        let record = source.record.as_ref().filter(|it| it.sensitive_outputs.is_empty())?;
+        let value = record.outputs.open().remove(name)?;
+        let sensitive = source.is_sensitive_output(name, &value, &self.graph.stack.scope.scrubber);
+        Some(Lookup::Known { value: follow(&value, rest).ok()?.clone(), sensitive })
     }
 }

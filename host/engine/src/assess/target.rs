@@ -13,7 +13,7 @@ impl Assessment {
     pub(super) fn fresh_target(&self, index: usize) -> Target {
         let item = &self.items[index];
         Target {
-            key: item.key.clone(),
+            key: item.key_for_kind(),
             stack: self.graph.stack.name.clone(),
             metadata: item.metadata_for_kind(),
             fields: item.wanted.fields.clone(),

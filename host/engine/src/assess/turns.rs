@@ -17,6 +17,8 @@ impl Assessment {
             item.left_out = turn != Turn::Due;
             item.turn = match (item.turn, turn) {
                 (Turn::Held(_), _) => item.turn,
+                // It has no record to rest on.
+                (_, Turn::Resting) if item.is_lookup() => Turn::Due,
                 (_, Turn::Resting) if !is_settled && !item.is_orphan() => Turn::Stalled,
                 _ => turn,
             };

@@ -1,6 +1,5 @@
 //! What a case may keep of a resource.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use delonix_expr::{Condition, Output, Reference, Resolved, follow};
@@ -72,8 +71,8 @@ impl Assessment {
         scope["outcome"] = outcome;
         let holds = |(name, condition): (&String, &Value)| {
             let condition = signal(condition).ok()?;
-            let mut resolve = |reference: &Reference| Ok(Cow::Owned(look_up(&scope, reference)));
-            Some((name.clone(), condition.evaluate(&mut resolve).ok()?))
+            let look_up = |it: &Reference| follow(&scope[&it.root], &it.path).cloned();
+            Some((name.clone(), condition.holds(&look_up).ok()?))
         };
         policies.cbr.iter().flat_map(|cbr| &cbr.outcome_signals).filter_map(holds).collect()
     }

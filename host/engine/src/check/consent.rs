@@ -10,7 +10,7 @@ use crate::request::Request;
 
 pub fn consent(assessment: &Assessment, request: &Request) -> Consent {
     let keys = |written: &[Key]| {
-        let found = written.iter().flat_map(|written| assessment.lookup(written));
+        let found = written.iter().flat_map(|written| named(assessment, written)).flatten();
         found.map(|index| assessment[index].key.clone()).collect()
     };
     Consent {
@@ -22,9 +22,19 @@ pub fn consent(assessment: &Assessment, request: &Request) -> Consent {
     }
 }
 
+/// The items that a consent is for: a resource, or the members of an instance.
+pub fn named(assessment: &Assessment, written: &Key) -> Result<Vec<usize>, Diagnostic> {
+    match (assessment.graph().instances.find(written), assessment.lookup(written)) {
+        (Some((_, members)), _) => Ok(members.into()),
+        (None, Err(_)) if assessment.graph().may_come(written) => Ok(Vec::new()),
+        (None, found) => Ok(vec![found?]),
+    }
+}
+
 /// `--replace` allows a replace, and does not force one as Terraform's does.
 pub fn needs_no_replace(assessment: &Assessment, key: &Key) -> Option<Diagnostic> {
-    let item = &assessment[assessment.index_of(key)?];
+    let item = &assessment[assessment.lookup(key).ok()?];
+    let key = &item.key;
     let is_idle = item.verdict.action == Action::Noop
         && item.after.iter().all(|&it| assessment[it].lasting().is_some());
     let warning = Diagnostic::about(key, Code::Usage, "has not changed, so --replace does nothing");

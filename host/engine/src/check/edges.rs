@@ -6,10 +6,13 @@ use delonix_plan::cycles;
 use crate::assess::{Assessment, Item};
 
 /// Reports what a Kind needs and no document gives. Runs once all documents are known.
-pub fn check_needs(assessment: &Assessment, errors: &mut Errors) {
+///
+/// While some have no copies yet, it gives the items that are in need, and reports nothing.
+pub fn check_needs(assessment: &Assessment, errors: &mut Errors) -> Vec<usize> {
+    let mut in_need = Vec::new();
     // What is missing may be one of the documents that did not load.
     if assessment.graph().incomplete {
-        return;
+        return in_need;
     }
     let ids_unknown = assessment.items().iter().any(Item::has_unknown_identity);
     for index in assessment.indices(|item| item.unknown.is_empty()) {
@@ -40,8 +43,13 @@ pub fn check_needs(assessment: &Assessment, errors: &mut Errors) {
             };
             Some(item.error(Code::MissingDependency, problem))
         };
-        errors.extend(item.wanted.after.iter().chain(&item.wanted.before).filter_map(unmet));
+        let mut unmet = item.wanted.after.iter().chain(&item.wanted.before).filter_map(unmet);
+        match assessment.graph().late.is_empty() {
+            true => errors.extend(unmet),
+            false => in_need.extend(unmet.next().map(|_| index)),
+        }
     }
+    in_need
 }
 
 /// A document may name an orphan, but not the old name of what has moved.

@@ -11,6 +11,7 @@ mod select;
 
 use std::ops::Deref;
 
+use delonix_manifest::Late;
 use delonix_model::{Diagnostic, Errors, refuse_any};
 use delonix_plan::Consent;
 
@@ -51,13 +52,16 @@ pub(crate) async fn check(
     on_error: OnBadInput,
 ) -> Result<Plan, Errors> {
     let Assessed { mut assessment, mut errors, mut warnings } = assessed;
-    let mut successions = Successions::new();
+    let (mut successions, mut in_need) = (Successions::new(), Vec::new());
     if request.goal != Goal::Remembered {
         renames::check_shifted_data(&assessment, &mut errors);
         renames::check_renamed_data(&assessment, &mut errors, &mut warnings).await;
-        edges::check_needs(&assessment, &mut errors);
+        in_need = edges::check_needs(&assessment, &mut errors);
         edges::check_old_names(&assessment, &mut errors);
         edges::check_cycles(&assessment, &mut errors);
+        errors.extend(
+            (0..assessment.items().len()).filter_map(|it| assessment.cannot_be_made_first(it)),
+        );
         successions = claims::check_claims(&assessment, &mut errors);
         let failures = ids::check_displaced(&assessment, &mut errors);
         assessment = assessment.with_failures(failures);
@@ -69,6 +73,7 @@ pub(crate) async fn check(
     if on_error == OnBadInput::Refuse {
         refuse_any(std::mem::take(&mut errors))?;
     }
+    assessment = select::postpone(assessment, &successions, in_need);
     if !assessment.is_watching() {
         let isolated = assessment.with_failures(errors.clone());
         assessment = select::narrow(isolated, &successions, &request.target, &request.exclude)?;
@@ -79,13 +84,13 @@ pub(crate) async fn check(
     let consent = consent::consent(&assessment, request);
     if on_error == OnBadInput::Refuse {
         for written in request.adopt.iter().chain(&request.replace) {
-            assessment.lookup(written)?;
+            consent::named(&assessment, written)?;
         }
         if request.goal != Goal::Manifests && assessment.items().is_empty() {
             warnings.push(consent::owns_nothing(&assessment));
         }
         warnings.extend(
-            consent.replace.iter().filter_map(|key| consent::needs_no_replace(&assessment, key)),
+            request.replace.iter().filter_map(|key| consent::needs_no_replace(&assessment, key)),
         );
     }
     let plan = Plan {
@@ -113,6 +118,13 @@ impl Deref for Plan {
 impl Plan {
     pub fn report(&self) -> Report {
         Report::of(self, &[], &self.warnings)
+    }
+
+    /// A warning for each part that it cannot show, and that the request is about.
+    pub fn unplanned(&self) -> Errors {
+        let Request { target, .. } = &self.request;
+        let late = self.graph().late.iter().filter(|it| target.is_empty() || it.is_among(target));
+        self.stack().scrub(late.map(Late::warning).collect())
     }
 
     /// Why `apply` would not start.

@@ -3,12 +3,20 @@
 use delonix_model::{Code, Diagnostic, Errors, Key, refuse_any};
 
 use super::claims::Successions;
-use crate::assess::{Assessment, Group};
+use crate::assess::{Assessment, Group, Item, Resolver};
 
 /// The items that a name on the command line means: one, or all that were lowered from it.
-fn meant(assessment: &Assessment, written: &Key) -> Result<Vec<usize>, Diagnostic> {
+pub fn meant(assessment: &Assessment, written: &Key) -> Result<Vec<usize>, Diagnostic> {
+    let graph = assessment.graph();
+    let written = graph.instances.find(written).map_or(written, |(instance, _)| &instance.key);
     let is_meant = |key: &Key| key.answers_to(written);
     match assessment.indices(|item| item.origins().iter().any(is_meant)) {
+        members
+            if members.is_empty()
+                && (graph.may_come(written) || graph.instances.contains(written)) =>
+        {
+            Ok(Vec::from_iter(assessment.lookup(written)))
+        }
         members if members.is_empty() => Ok(vec![assessment.lookup(written)?]),
         members => Ok(members),
     }
@@ -61,13 +69,41 @@ pub fn narrow(
         return Ok(assessment);
     }
     let before = prerequisites(&assessment, successions);
-    let mut after = vec![Vec::new(); before.len()];
-    for (index, sources) in before.iter().enumerate() {
-        sources.iter().for_each(|&source| after[source].push(index));
-    }
+    let mut named = items(&assessment, targets)?;
+    // A target that is yet to come needs what its document waits for.
+    let mut resolver = Resolver::new(&assessment, None);
+    let late = assessment.graph().late.iter().filter(|it| it.is_among(targets));
+    late.flat_map(|it| &it.awaits).for_each(|it| _ = resolver.resolve(it));
+    named.extend(resolver.sources());
     let (wanted, unwanted) =
-        (reach(&assessment, targets, &before)?, reach(&assessment, excluded, &after)?);
+        (reach(named, &before), reach(items(&assessment, excluded)?, &reversed(&before)));
     Ok(assessment.without(|index| unwanted[index] || !targets.is_empty() && !wanted[index]))
+}
+
+/// While some documents have no copies yet, leaves out what may need those, every orphan that may be
+/// one, and whatever depends on either.
+pub fn postpone(
+    assessment: Assessment,
+    successions: &Successions,
+    mut in_need: Vec<usize>,
+) -> Assessment {
+    let late = &assessment.graph().late;
+    if late.is_empty() {
+        return assessment;
+    }
+    let may_be_described =
+        |item: &Item| item.is_orphan() && late.iter().any(|it| it.may_describe(&item.key.kind));
+    in_need.extend(assessment.indices(|item| item.is_postponed || may_be_described(item)));
+    let postponed = reach(in_need, &reversed(&prerequisites(&assessment, successions)));
+    assessment.without(|index| postponed[index])
+}
+
+fn reversed(edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
+    let mut reversed = vec![Vec::new(); edges.len()];
+    for (index, sources) in edges.iter().enumerate() {
+        sources.iter().for_each(|&source| reversed[source].push(index));
+    }
+    reversed
 }
 
 /// Keeps only these for removal, and refuses if something else still depends on one.
@@ -76,7 +112,7 @@ pub fn single_out(
     successions: &Successions,
     doomed: &[Key],
 ) -> Result<Assessment, Errors> {
-    let chosen = reach(&assessment, doomed, &vec![Vec::new(); assessment.items().len()])?;
+    let chosen = reach(items(&assessment, doomed)?, &vec![Vec::new(); assessment.items().len()]);
     let before = prerequisites(&assessment, successions);
     let left = |users: &Vec<usize>| users.iter().copied().find(|&user| !chosen[user]);
     let in_groups = Vec::from_iter(before[chosen.len()..].iter().map(left));
@@ -96,21 +132,18 @@ pub fn single_out(
     Ok(assessment.without(|index| !chosen[index]))
 }
 
-fn reach(
-    assessment: &Assessment,
-    written: &[Key],
-    edges: &[Vec<usize>],
-) -> Result<Vec<bool>, Diagnostic> {
-    let (mut reached, mut unvisited) = (vec![false; edges.len()], Vec::new());
-    for key in written {
-        unvisited.extend(
-            meant(assessment, key)?.into_iter().map(|at| assessment[at].moved_to.unwrap_or(at)),
-        );
-    }
+fn items(assessment: &Assessment, written: &[Key]) -> Result<Vec<usize>, Diagnostic> {
+    let meant: Vec<_> =
+        written.iter().map(|key| meant(assessment, key)).collect::<Result<_, _>>()?;
+    Ok(meant.into_iter().flatten().map(|at| assessment[at].moved_to.unwrap_or(at)).collect())
+}
+
+fn reach(mut unvisited: Vec<usize>, edges: &[Vec<usize>]) -> Vec<bool> {
+    let mut reached = vec![false; edges.len()];
     while let Some(index) = unvisited.pop() {
         if !std::mem::replace(&mut reached[index], true) {
             unvisited.extend(&edges[index]);
         }
     }
-    Ok(reached)
+    reached
 }

@@ -69,7 +69,7 @@ fn approve(plan: Plan) -> Result<Approved, Box<Outcomes>> {
 }
 
 async fn apply(Approved(plan): Approved, execution: Execution<'_>) -> Outcomes {
-    if plan.items().is_empty() {
+    if plan.items().is_empty() && plan.publications(&plan.request).is_empty() {
         return Outcomes::unapplied(plan, Errors::new());
     }
     let serial = match begin(&plan).await {
@@ -79,7 +79,13 @@ async fn apply(Approved(plan): Approved, execution: Execution<'_>) -> Outcomes {
     let Plan { assessment, successions, consent, data, request, with_cases, warnings, .. } = plan;
     let executor =
         Executor::new(Overlay::new(assessment), &successions, &consent, execution.notify);
-    let (assessment, progress, errors) = executor.run(execution.parallel, &execution.stop).await;
+    let (assessment, progress, mut errors) =
+        executor.run(execution.parallel, &execution.stop).await;
+    let published = assessment.publications(&request);
+    if errors.is_empty() && !published.is_empty() {
+        let write = move |store: &Sealed, stack: &str| store.write(stack, &published);
+        errors.extend(assessment.stack().with_store(write).await.err());
+    }
     data.claim(assessment.items());
     let outcomes = Outcomes { assessment, progress, errors, warnings };
     match serial {

@@ -50,7 +50,7 @@ impl Outcomes {
     }
 
     pub fn row(&self, index: usize) -> Row {
-        Row::of(&self[index], self.progress.get(index), self.stack().scrubber())
+        Row::of(self, &self[index], self.progress.get(index))
     }
 
     /// Stores the outputs that resources have gained since their changes, as by becoming ready.

@@ -2,6 +2,7 @@
 
 mod by_id;
 mod home;
+mod instances;
 mod names;
 mod resource;
 
@@ -10,12 +11,13 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use delonix_manifest::Manifests;
+use delonix_manifest::{Late, Manifests};
 use delonix_model::{Code, Diagnostic, Errors, Key, KeyParts, Kinds, Record};
 use delonix_state::Snapshot;
 
 pub(crate) use self::by_id::ById;
 pub(crate) use self::home::{astray, real};
+use self::instances::Instances;
 use self::names::Names;
 pub use self::resource::Resource;
 use crate::request::{Goal, Request};
@@ -37,6 +39,11 @@ pub(crate) struct Linked {
 pub(crate) struct Graph {
     pub stack: Arc<Stack>,
     pub names: Names,
+    pub instances: Instances,
+    /// The documents whose copies are not known yet.
+    pub late: Vec<Late>,
+    /// What the state has of the outputs of lookups and instances.
+    pub published: HashMap<Key, Record>,
     /// By the name of a secret, the resources that may store it.
     pub keepers: HashMap<String, Vec<usize>>,
     /// The stack that holds each id that is not ours.
@@ -64,6 +71,9 @@ pub(crate) async fn link(
     let mut graph = Graph {
         stack: stack.clone(),
         names: Names::default(),
+        instances: Instances::new(manifests.instances),
+        late: manifests.late,
+        published: HashMap::new(),
         keepers: HashMap::new(),
         other_stacks: ById::default(),
         undeclared: Vec::new(),
@@ -76,23 +86,37 @@ pub(crate) async fn link(
     let mut resources = Vec::with_capacity(manifests.documents.len());
     for declared in manifests.documents {
         let (key, kind) = (declared.key.clone(), Some(declared.kind.clone()));
-        let resource = Resource { key, kind, declared: Some(declared), is_foreign: false };
+        graph.instances.add_member(&declared.origins, resources.len());
+        let resource =
+            Resource { key, kind, declared: Some(declared), is_foreign: false, was_owned: false };
         graph.add(&resource, resources.len());
         resources.push((Box::new(resource), None));
     }
     let (mut upgraded, mut rehomed) = (Vec::new(), Vec::new());
     for (key, mut record) in snapshot.records {
+        if record.unowned {
+            graph.published.insert(key, record);
+            continue;
+        }
         let index = graph.names.exact(&key).unwrap_or(resources.len());
         if index == resources.len() {
             let is_foreign = manifests.doomed.as_ref().is_some_and(|it| !it.contains(&key));
-            let resource =
-                Resource { kind: kinds.find(&key.kind).await?, key, declared: None, is_foreign };
+            let resource = Resource {
+                kind: kinds.find(&key.kind).await?,
+                key,
+                declared: None,
+                is_foreign,
+                was_owned: false,
+            };
             graph.add(&resource, index);
             graph.undeclared.push(index);
             resources.push((Box::new(resource), None));
         }
         let (resource, stored) = &mut resources[index];
-        if let Some(kind) = &resource.kind
+        if resource.is_lookup() {
+            resource.was_owned = true;
+            continue;
+        } else if let Some(kind) = &resource.kind
             && !kind.endpoints.is_empty()
             && (record.endpoints.is_empty() || record.scope != kind.scope(None))
             && kind.is_home_of(&record)
@@ -108,16 +132,40 @@ pub(crate) async fn link(
         }
         *stored = Some(record.into());
     }
+    (0..resources.len()).for_each(|index| _ = localise_move(&graph, &mut resources, index));
     for claim in snapshot.claims {
         graph.other_stacks.insert(&claim.scope, &claim.id, claim.stack);
     }
     Ok(Linked { graph, resources, errors: manifests.errors, upgraded, rehomed })
 }
 
+/// A member's `movedFrom` means its own earlier name, if the state knows that, and else a name in
+/// the stack.
+fn localise_move(
+    graph: &Graph,
+    resources: &mut [(Box<Resource>, Option<Box<Record>>)],
+    index: usize,
+) -> Option<()> {
+    let (resource, record) = &resources[index];
+    let declared = resource.declared.as_ref()?;
+    let local = declared.instance.as_ref()?.global_name(declared.metadata.moved_from.as_ref()?);
+    let former = graph.names.find(&local.parse().ok()?, resource.key.namespace.as_deref());
+    let is_made = record.as_ref().is_some_and(|it| it.metadata.moved_from.as_ref() == Some(&local));
+    if is_made || former.is_some_and(|it| it != index && resources[it].1.is_some()) {
+        resources[index].0.declared.as_mut()?.metadata.moved_from = Some(local);
+    }
+    Some(())
+}
+
 impl Graph {
-    fn add(&mut self, resource: &Resource, index: usize) {
+    /// Whether a document that has no copies yet may give a resource of this name.
+    pub fn may_come(&self, key: &Key) -> bool {
+        self.late.iter().any(|it| it.may_give(key))
+    }
+
+    pub fn add(&mut self, resource: &Resource, index: usize) {
         let KeyParts { namespace, name, .. } = &*resource.key;
-        self.names.add(resource, index);
+        self.names.add(&resource.key, resource.kind.as_deref(), index);
         if self.stack.scope.serves_strangers && namespace.is_some() {
             self.names.home.clone_from(namespace);
         }

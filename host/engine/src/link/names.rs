@@ -1,9 +1,7 @@
 //! Finding a resource by its name.
 
-use delonix_model::Key;
+use delonix_model::{Key, Kind};
 use foldhash::HashMap;
-
-use super::resource::Resource;
 
 #[derive(Default)]
 pub(crate) struct Names {
@@ -17,12 +15,12 @@ pub(crate) struct Names {
 }
 
 impl Names {
-    pub fn add(&mut self, node: &Resource, index: usize) {
-        self.by_key.insert(node.key.clone(), index);
-        let kind = &node.key.kind;
+    pub fn add(&mut self, key: &Key, of: Option<&Kind>, index: usize) {
+        self.by_key.insert(key.clone(), index);
+        let kind = &key.kind;
         if *kind != self.last_kind && !self.kinds.contains_key(&kind.to_lowercase()) {
             self.last_kind.clone_from(kind);
-            let spellings = node.kind.iter().flat_map(|kind| kind.facts().names());
+            let spellings = of.iter().flat_map(|kind| kind.facts().names());
             let spellings = spellings.chain([kind.as_str()]);
             self.kinds.extend(spellings.map(|name| (name.to_lowercase(), kind.clone())));
         }

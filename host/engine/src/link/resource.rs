@@ -13,9 +13,16 @@ pub struct Resource {
     pub declared: Option<Declared>,
     /// It has no document here, and is no orphan: another process has its document.
     pub is_foreign: bool,
+    /// It is a lookup now, and the state still has it as ours.
+    pub was_owned: bool,
 }
 
 impl Resource {
+    /// Whether it is only read. Such a resource has no record.
+    pub fn is_lookup(&self) -> bool {
+        self.declared.as_ref().is_some_and(|it| it.metadata.is_lookup())
+    }
+
     /// Whether its Kind has these effects.
     pub fn has(&self, effects: Effects) -> bool {
         self.kind.as_ref().is_some_and(|kind| kind.has(effects))
@@ -27,7 +34,10 @@ impl Resource {
     }
 
     pub fn locate(&self, error: Diagnostic) -> Diagnostic {
-        error.at(self.declared.as_ref().map(|declared| declared.origin.name()))
+        match &self.declared {
+            Some(declared) => declared.blame(error.at(declared.origin.name())),
+            None => error.at(None),
+        }
     }
 
     pub fn fault(&self, fault: Fault, code: Code, doing: &str) -> Diagnostic {

@@ -187,6 +187,7 @@ impl FakeKinds {
             credential_secrets: BTreeSet::new(),
             admits: None,
             lowers_to: Vec::new(),
+            module: None,
             has_logs: false,
             is_interpreted: false,
             is_fallible: false,

@@ -1,5 +1,6 @@
 //! The stages, rule by rule, on a fake Kind and a state in memory.
 
+mod composing;
 mod execution;
 mod fake_kind;
 mod loading;
@@ -160,6 +161,8 @@ impl TestStack {
             host_files: Arc::new(delonix_linux::HostFiles::new(nowhere)),
             scrubber: scrubber.clone(),
             files_read: Arc::default(),
+            templates: Default::default(),
+            reads: vec!["theirs".into()],
         });
         let stack = Arc::new(Stack {
             name: self.name.into(),

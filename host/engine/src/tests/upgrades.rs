@@ -82,7 +82,7 @@ async fn a_renamed_field_that_held_a_secret_is_still_hidden() {
     stack.machine().put("a", "hunter2");
     let report = stack.report(Request::default()).await;
     assert_eq!(row(&report, "a").diffs[0].from, Shown::Value("hunter2".into()));
-    stack.rewrite("a", |record| record.sensitive = vec!["/note".into()]);
+    stack.rewrite("a", |record| record.sensitive = ["/note".into()].into());
     let report = stack.report(Request::default()).await;
     assert_eq!(row(&report, "a").diffs[0].from, Shown::Sensitive);
     assert!(!format!("{report:?}").contains("hunter2"));

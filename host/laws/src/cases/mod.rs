@@ -1,5 +1,6 @@
 //! The author's cases, and the files that hold them.
 
+mod expansion;
 mod run;
 
 use std::collections::BTreeMap;
@@ -93,6 +94,8 @@ enum Deed {
     Deprovision,
     ActualState,
     Validate,
+    /// For a module.
+    Expand,
 }
 
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -111,6 +114,8 @@ struct Assertion {
     /// The text of files after the action; null for one that must not exist.
     #[serde(default)]
     files: BTreeMap<String, Option<String>>,
+    /// All that a module expands to, each with its `kind`, its name, and whatever else is to be checked.
+    documents: Option<Vec<Value>>,
     #[serde(default)]
     outputs: Fields,
 }

@@ -26,6 +26,14 @@ impl TestCase {
 
     async fn trial(&self, subject: &TestedKind) -> Trial {
         let mut world = World::new(subject)?;
+        if self.action == Deed::Expand {
+            let expansion = self.expand(subject).await;
+            self.check_ending(&world, &expansion.as_ref().err().cloned().unwrap_or_default())?;
+            return expansion
+                .map_or(Ok(()), |(documents, outputs)| self.check_expansion(documents, &outputs));
+        } else if self.assert.documents.is_some() {
+            return Err(TrialResult::failed("`assert.documents` needs `action: expand`"));
+        }
         world.declare_too(&self.given.documents);
         let stubs = [self.expectations.as_slice(), &self.given.http].concat();
         if !stubs.is_empty() || self.fault_injection.is_some() {
@@ -106,7 +114,9 @@ impl TestCase {
         let spec = Some(&self.spec);
         Ok(match self.action {
             Deed::Provision => world.try_apply(spec, true).await.errors,
-            Deed::Validate => world.try_plan(spec, true).await.err().unwrap_or_default(),
+            Deed::Validate | Deed::Expand => {
+                world.try_plan(spec, true).await.err().unwrap_or_default()
+            }
             Deed::ActualState => {
                 world.try_plan(spec, true).await.map_or_else(|e| e, |plan| plan.report().errors)
             }

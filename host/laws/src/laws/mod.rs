@@ -32,6 +32,12 @@ pub async fn check_laws(
     only: &[usize],
 ) -> Vec<(usize, TrialResult)> {
     let wanted = |law: usize| only.is_empty() || only.contains(&law);
+    if subject.entry.component.module().is_some() {
+        let agrees = facts::agree(subject).await.map_or_else(|ended| ended, TrialResult::passed);
+        let others = (2..=TITLES.len())
+            .map(|law| (law, TrialResult::skipped("it is for the Kinds of a module's members")));
+        return [(1, agrees)].into_iter().chain(others).filter(|(law, _)| wanted(*law)).collect();
+    }
     // Laws 5 and 9 judge what the Kind did under the others.
     let needed = |law| wanted(law) || (3..=8).contains(&law) && (wanted(5) || wanted(9));
     let mut findings = Vec::new();

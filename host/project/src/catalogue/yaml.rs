@@ -29,6 +29,8 @@ impl Catalogue {
     ) -> Result<Component, Errors> {
         if bytes.len() > LARGEST_FILE {
             return Err(too_large(source).into());
+        } else if delonix_plugin::is_module(bytes) || near == Some(&self.project.modules_dir()) {
+            return self.load_module(source, bytes, near);
         }
         let locate = |error| Diagnostic { code: Code::BadDefinition, ..Diagnostic::from(error) };
         let Loaded { documents, .. } =

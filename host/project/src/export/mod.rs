@@ -8,10 +8,10 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use delonix_engine::{Execution, Goal, Mode, Request, blocking};
-use delonix_expr::{Output, Reference, Resolved};
+use delonix_expr::{Failure, Output, Reference, Resolved};
 use delonix_local::Grant;
 use delonix_local::capabilities::files::Files;
-use delonix_manifest::{Declared, Manifests, names_and_keys, variable};
+use delonix_manifest::{Declared, Manifests, names_and_keys};
 use delonix_model::{Code, Diagnostic, Effects, Errors, Key, ROOTS, refuse_any};
 use delonix_state::lock_after_passes;
 use serde_json::Value;
@@ -145,28 +145,35 @@ impl Session {
         };
         let (mut body, limit) = (declared.template(), self.stack.scope.limits.yaml.document_bytes);
         let problems = delonix_expr::expand(&mut body, ROOTS, Output::Text, limit, &mut resolve);
-        let report = |problem| declared.unfilled(problem);
+        let report = |mut problem: delonix_expr::Problem| {
+            // All that is filled in here is sensitive.
+            problem.failure.detail = None;
+            declared.unfilled(problem)
+        };
         refuse_any(problems.into_iter().map(report).collect())?;
         encode_secret(&mut body);
         Ok(ExportedObject { body, local })
     }
 
     /// Plain variables were filled in when the document was read.
-    fn sensitive_value(&self, reference: &Reference) -> Result<Value, String> {
+    fn sensitive_value(&self, reference: &Reference) -> Result<Value, Failure> {
         match reference.root.as_str() {
-            "var" => Ok(variable(&self.stack.scope, reference)?.1.clone()),
+            "var" => Ok(self.stack.scope.vars.find(reference)?.1.clone()),
             "secret" => {
                 // The shortest name that is stored is meant.
                 let secrets = &self.kinds.run.secrets;
                 for (name, key) in names_and_keys(reference) {
                     if secrets.get(&name).map_err(|fault| fault.message)?.is_some() {
                         let value = secrets.value(&name, &key);
-                        return value.map(Value::from).map_err(|fault| fault.message);
+                        return value.map(Value::from).map_err(|fault| fault.message.into());
                     }
                 }
-                Err(format!("{reference} is not in the state; apply what makes it first"))
+                Err(format!("{reference} is not in the state; apply what makes it first").into())
             }
-            _ => Err(format!("{reference} is known only to an apply, so it cannot be exported")),
+            _ => {
+                Err(format!("{reference} is known only to an apply, so it cannot be exported")
+                    .into())
+            }
         }
     }
 }

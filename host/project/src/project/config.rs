@@ -29,6 +29,8 @@ pub struct Config {
     pub state_key: Option<Setting>,
     /// Values for `${var.NAME}`: any value, or `{env, file or value; default; sensitive}`.
     pub vars: BTreeMap<String, Value>,
+    /// The other stacks of this state whose outputs `${stack.NAME…}` may use.
+    pub reads: Vec<String>,
     /// The HTTP APIs that a grant may open to a Kind.
     pub endpoints: BTreeMap<String, EndpointConfig>,
     /// What each Kind may do. An entry replaces a stock Kind's default.

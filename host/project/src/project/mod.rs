@@ -183,6 +183,10 @@ impl Project {
         Some(if names_a_database(&place.text) { masked(place) } else { place })
     }
 
+    pub fn modules_dir(&self) -> PathBuf {
+        self.dir.join("modules")
+    }
+
     pub fn argument_path(&self, path: &Path) -> PathBuf {
         options::argument_path(&self.dir, path)
     }

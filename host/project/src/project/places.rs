@@ -10,6 +10,7 @@ use delonix_state::{Copied, HIDDEN_DIR, KeySource, Location, Stores};
 
 use super::setting::Setting;
 use super::{CONFIG_FILE, LOCK_FILE, Project};
+use crate::files::YAML;
 
 impl Project {
     pub fn state(&self) -> Result<Location, Diagnostic> {
@@ -62,6 +63,7 @@ impl Project {
     /// The host's own files, less the manifests.
     pub fn host_files(&self) -> Result<HostFiles, Diagnostic> {
         let mut files = HostFiles::new(&self.dir);
+        files.protect_manifests(&self.modules_dir(), false, YAML);
         let own = [CONFIG_FILE, LOCK_FILE, HIDDEN_DIR, "kinds"].map(|name| self.dir.join(name));
         let settings = self.config.state.iter().chain(&self.config.state_key);
         let kept_in_files = settings.filter_map(|setting| match setting {

@@ -27,6 +27,7 @@ impl Session {
             stack: Arc::new(Stack { store, ..Stack::clone(&self.stack) }),
             kinds: self.kinds.rebound(run)?,
             sources: Sources::default(),
+            unfinished: None,
         })
     }
 
@@ -41,6 +42,14 @@ impl Session {
             Manifests::load(scope, &mut self.kinds, Sources::given(scope, documents)).await?;
         manifests.errors = self.stack.scrub(manifests.errors);
         Ok(manifests)
+    }
+
+    /// Plans the last plan's manifests again, under the same lock, for the parts that it could not show.
+    pub async fn plan_the_rest(&mut self, request: &Request) -> Result<Plan, Errors> {
+        let manifests = self.unfinished.clone().unwrap_or_default();
+        self.plan_loaded(Some(&manifests), request, Mode::Run)
+            .await
+            .map_err(|it| self.stack.scrub(it))
     }
 
     /// Plans manifests that this or another session loaded. With none, what was last applied stands

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use clap::Args;
-use delonix_manifest::quoted;
+use delonix_expr::escaped;
 use delonix_model::{Code, Diagnostic, Errors, Key};
 use delonix_operator::definition::{self, Served};
 use delonix_operator::{Share, access};
@@ -137,7 +137,7 @@ impl InstallArgs {
                 "seccompProfile": { "type": "RuntimeDefault" },
             },
         });
-        json!({ "apiVersion": API_VERSION, "kind": "Suite", "metadata": { "name": SUITE }, "spec": quoted(spec) })
+        json!({ "apiVersion": API_VERSION, "kind": "Suite", "metadata": { "name": SUITE }, "spec": escaped(spec) })
     }
 
     /// The roles of one account, and their bindings.
@@ -182,7 +182,7 @@ fn as_document(object: Value) -> Value {
         // Deleting it would delete every object of its Kind.
         metadata["lifecycle"] = json!({ "keep": true });
     }
-    json!({ "apiVersion": API_VERSION, "kind": "KubernetesObject", "metadata": metadata, "spec": quoted(object) })
+    json!({ "apiVersion": API_VERSION, "kind": "KubernetesObject", "metadata": metadata, "spec": escaped(object) })
 }
 
 /// A domain such as `example.org`, as a part of a Kubernetes name.

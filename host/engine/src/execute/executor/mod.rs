@@ -53,6 +53,11 @@ impl<'a> Executor<'a> {
         consent: &'a Consent,
         notify: &'a (dyn Fn(Event) + Sync),
     ) -> Self {
+        let deposed = overlay.depose();
+        let mut progress = vec![ItemProgress::default(); overlay.items().len()];
+        deposed
+            .into_iter()
+            .for_each(|(index, verdict)| progress[index].vacated = Some(verdict.into()));
         let unsaved = overlay.start();
         let steps = schedule::steps(&overlay, successions, consent);
         let mut followers = vec![Vec::new(); steps.len()];
@@ -72,7 +77,7 @@ impl<'a> Executor<'a> {
             queue: VecDeque::new(),
             running: JoinSet::new(),
             unsaved,
-            progress: vec![ItemProgress::default(); overlay.items().len()],
+            progress,
             overlay,
             consent,
             notify,
@@ -167,6 +172,7 @@ impl<'a> Executor<'a> {
                 Some(_) => !item.is_outdated() && inputs_changed(),
                 None => {
                     !item.unknown.is_empty()
+                        || item.is_unread_lookup()
                         || item.verdict.displaces.is_some()
                         || self.progress[node]
                             .vacated
@@ -200,8 +206,8 @@ impl<'a> Executor<'a> {
         }
         if !removal {
             self.changed[index] |= item.surprised;
-            let record = Some(self.overlay.settled_record(index));
-            if record.as_ref() != item.record.as_deref() {
+            let record = (!item.is_lookup()).then(|| self.overlay.settled_record(index));
+            if record.as_ref() != item.record.as_deref() || item.was_owned {
                 self.store_record(index, record);
             }
         }
@@ -218,6 +224,10 @@ impl<'a> Executor<'a> {
             );
         } else if !removal && !item.unknown.is_empty() {
             return Some(item.error(Code::BadReference, "uses an output that never became known"));
+        } else if item.is_made_first() {
+            let error =
+                item.error(Code::Escalated, "turns out to need a replace, and is to be made first");
+            return Some(error.help("apply again, now that the plan can show that"));
         }
         let refusal = self.consent.refusals(&item.key, &item.verdict, &item.lifecycle()).pop()?;
         Some(item.locate(Diagnostic { code: Code::Escalated, ..refusal }))

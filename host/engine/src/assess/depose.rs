@@ -1,0 +1,84 @@
+//! `lifecycle.createFirst`: the old resource is set aside as an orphan, and so goes after its users
+//! have turned to the new one. A run that is cut short leaves both in the state.
+
+use delonix_model::{Code, Diagnostic, Key, check_name};
+use delonix_plan::{Action, Reason, Verdict};
+
+use super::overlay::Overlay;
+use super::{Assessment, Item, Stage};
+use crate::link::Resource;
+
+const SUFFIX: &str = ".replaced-";
+
+impl Item {
+    pub(crate) fn is_made_first(&self) -> bool {
+        self.verdict.action == Action::Replace && self.metadata().lifecycle.create_first
+    }
+
+    /// The name under which its Kind knows it.
+    pub(super) fn key_for_kind(&self) -> Key {
+        let is_deposed =
+            self.declared.is_none() && self.record.as_ref().is_some_and(|it| it.deposed);
+        let former = self.key.name.rsplit_once(SUFFIX).filter(|_| is_deposed);
+        former.map_or_else(|| self.key.clone(), |(name, _)| self.key.with_name(name))
+    }
+}
+
+impl Assessment {
+    /// Why the two cannot exist side by side.
+    pub(crate) fn cannot_be_made_first(&self, index: usize) -> Option<Diagnostic> {
+        let item = Some(&self.items[index]).filter(|it| it.is_made_first())?;
+        let held = item.record.as_ref().and_then(|record| record.id.as_ref());
+        let why = match held {
+            _ if self.graph.stack.scope.serves_strangers => {
+                "the operator keeps one resource for an object".into()
+            }
+            _ if item.kind.as_ref()?.keeps_data() => "its data goes by its name".into(),
+            _ if check_name(&self.name_aside(&item.key).name).is_err() => {
+                "its name is too long".into()
+            }
+            Some(id) if item.wanted.id.as_ref() == held => format!("the new one is {id} too"),
+            Some(_) => return None,
+            None => "the new one takes the old one's place".into(),
+        };
+        let error = item
+            .error(Code::BadValue, format!("must be replaced, and cannot be made first: {why}"));
+        Some(error.help("change what names it as well, or take `createFirst` out"))
+    }
+
+    fn name_aside(&self, key: &Key) -> Key {
+        let mut names = (1..).map(|number| key.with_name(&format!("{}{SUFFIX}{number}", key.name)));
+        names.find(|it| self.graph.names.exact(it).is_none()).unwrap_or_else(|| key.clone())
+    }
+}
+
+impl Overlay {
+    /// Splits each such replace into a create and a delete. Gives each with its verdict.
+    pub fn depose(&mut self) -> Vec<(usize, Verdict)> {
+        let due = self.indices(|item| item.is_made_first() && item.problem.is_none());
+        let depose = |index: usize| {
+            let (old, this) = (self.0.items.len(), &mut self.0);
+            let (key, kind) =
+                (this.name_aside(&this.items[index].key), this.items[index].kind.clone());
+            let resource =
+                Resource { key, kind, declared: None, is_foreign: false, was_owned: false };
+            this.graph.add(&resource, old);
+            this.items.push(Item::new(resource.into()));
+            let (observed, successor) =
+                (this.items[index].observed.take(), this.items[index].successor.take());
+            this.exchange(old, index);
+            this.items[index].successor = successor;
+            let verdict = self.vacate(index);
+            let old = &mut self.0.items[old];
+            old.record.iter_mut().for_each(|record| record.deposed = true);
+            // The consent to the replace covers what is lost with it.
+            old.verdict = Verdict {
+                removes: verdict.removes.clone(),
+                ..Verdict::because(Action::Delete, Reason::Deposed)
+            };
+            (old.observed, old.stage, old.is_deposed) = (observed, Stage::Decided, true);
+            (index, verdict)
+        };
+        due.into_iter().map(depose).collect()
+    }
+}

@@ -1,0 +1,191 @@
+//! One use of a module: its inputs, and the names that are local to it.
+
+use std::sync::{Arc, OnceLock};
+
+use delonix_expr::{Failure, Reference, Resolved, Segment, descend, follow};
+use delonix_model::{Diagnostic, Key, Kind, Lifecycle, Metadata, ROOTS, Rare, ThinVec, check_name};
+use serde_json::{Value, json};
+
+use crate::names::{NamePattern, keys_and_paths};
+use crate::origin::Origin;
+use crate::sensitive::names_and_keys;
+
+/// Those of a manifest, and what only a module has.
+pub(crate) const MODULE_ROOTS: &[&str] =
+    &["var", "ref", "secret", "each", "template", "jinja", "stack", "spec", "self"];
+
+/// Stands in `${ref.Kind/name.spec.FIELD}`, by which members get an input that is sensitive.
+pub const INPUTS: &str = "spec";
+
+/// A document of a module's Kind. It is no resource: its members are.
+pub struct Instance {
+    pub key: Key,
+    pub kind: Arc<Kind>,
+    pub origin: Origin,
+    /// The documents that it was lowered from, the nearest first.
+    pub origins: ThinVec<Key>,
+    /// What its members' names start with.
+    pub prefix: String,
+    /// In template form, with defaults.
+    pub inputs: Value,
+    /// The same, with references in place of what is sensitive. `None` if nothing is.
+    pub(crate) masked_inputs: Option<Value>,
+    pub(crate) metadata: Rare<Metadata>,
+    pub(crate) holds_private_file: bool,
+    pub(crate) locals: Arc<[LocalName]>,
+    /// In template form. Set once its `outputs` are filled in.
+    pub outputs: OnceLock<Value>,
+}
+
+/// How one of a module's `resources` is called inside it.
+pub(crate) struct LocalName {
+    pub kind: Arc<Kind>,
+    pub name: NamePattern,
+}
+
+/// What a document's references can mean that no other's can.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Locals<'a> {
+    /// In template form.
+    pub each: Option<&'a Value>,
+    pub instance: Option<&'a Instance>,
+}
+
+impl Locals<'_> {
+    pub fn roots(self) -> &'static [&'static str] {
+        if self.instance.is_some() { MODULE_ROOTS } else { ROOTS }
+    }
+
+    /// `None` if it means the same everywhere.
+    pub fn resolve(self, reference: &Reference) -> Option<Result<Resolved, Failure>> {
+        match reference.root.as_str() {
+            "each" => Some(descend(self.each?, &reference.path, ROOTS)),
+            _ => self.instance?.resolve(reference),
+        }
+    }
+}
+
+impl Instance {
+    pub fn is_trusted(&self) -> bool {
+        self.kind.module.as_ref().is_some_and(|it| it.is_trusted)
+    }
+
+    fn resolve(&self, reference: &Reference) -> Option<Result<Resolved, Failure>> {
+        let is_local = match reference.root.as_str() {
+            "spec" => {
+                let inputs = self.masked_inputs.as_ref().unwrap_or(&self.inputs);
+                return Some(descend(inputs, &reference.path, ROOTS));
+            }
+            "self" => {
+                let own = json!({"name": self.key.name, "namespace": self.key.namespace, "prefix": self.prefix});
+                return Some(follow(&own, &reference.path).cloned().map(Resolved::Value));
+            }
+            "ref" | "secret" if reference.path.is_empty() => {
+                return Some(Err("in a module, a name cannot come from an output".into()));
+            }
+            "ref" => keys_and_paths(&reference.path).any(|(key, _)| self.has_member(&key)),
+            "secret" => names_and_keys(reference).any(|(name, _)| {
+                let stored = format!("{}{name}", self.prefix);
+                self.locals
+                    .iter()
+                    .any(|it| it.name.fits(&name) && it.kind.handle.may_store_secret(&stored))
+            }),
+            _ => false,
+        };
+        let mut global = reference.clone();
+        if let (true, Some(Segment::Field(name))) = (is_local, global.path.first_mut()) {
+            *name = self.global_name(name);
+            return Some(Ok(Resolved::Deferred(global.to_string().into())));
+        }
+        let refusal = || {
+            format!(
+                "a module from kinds/ sees only its inputs and its members, and {reference} is neither"
+            )
+        };
+        (!self.is_trusted()).then(|| Err(refusal().into()))
+    }
+
+    fn has_member(&self, written: &Key) -> bool {
+        self.locals
+            .iter()
+            .any(|it| it.kind.facts.is_named(&written.kind) && it.name.fits(&written.name))
+    }
+
+    /// From `Kind/name`, or a bare name.
+    pub fn global_name(&self, local: &str) -> String {
+        let (before, name) = local.split_at(local.rfind('/').map_or(0, |at| at + 1));
+        format!("{before}{}{name}", self.prefix)
+    }
+
+    /// A member's name in the stack, and its metadata with what it inherits.
+    pub(crate) fn enrol(&self, local: &Key, own: Metadata) -> Result<(Key, Metadata), String> {
+        let key = local.with_name(&self.global_name(&local.name));
+        check_name(&key.name)?;
+        let inherited = &*self.metadata;
+        let global = |written: String| match written.parse().is_ok_and(|it| self.has_member(&it)) {
+            true => self.global_name(&written),
+            false => written,
+        };
+        let depends_on =
+            own.depends_on.into_iter().map(global).chain(inherited.depends_on.iter().cloned());
+        // A stranger's module must not take over the data of whatever has left the manifests.
+        let moved_from =
+            own.moved_from.map(|it| if self.is_trusted() { it } else { self.global_name(&it) });
+        let metadata = Metadata {
+            labels: inherited.labels.clone().into_iter().chain(own.labels).collect(),
+            depends_on: depends_on.collect(),
+            moved_from: self.former_name(local).or(moved_from),
+            lifecycle: inherit(own.lifecycle, &inherited.lifecycle),
+            ..own
+        };
+        Ok((key, metadata))
+    }
+
+    /// What the instance's own `movedFrom` says of a member: its name in the former instance, or
+    /// the plain document of its Kind that the instance has taken in.
+    fn former_name(&self, local: &Key) -> Option<String> {
+        let former: Key = self.metadata.moved_from.as_ref()?.parse().ok()?;
+        match self.kind.facts.is_named(&former.kind) {
+            true => Some(
+                local
+                    .with_name(&(prefix(&self.key.with_name(&former.name)) + &local.name))
+                    .to_string(),
+            ),
+            false => former.kind.eq_ignore_ascii_case(&local.kind).then(|| former.to_string()),
+        }
+    }
+
+    /// Whether it says that it had another name. That instance need not have had all its members.
+    pub fn has_moved(&self) -> bool {
+        self.metadata.moved_from.is_some()
+    }
+
+    /// Says that an error is this instance's.
+    pub(crate) fn blame(&self, error: Diagnostic) -> Diagnostic {
+        let at = self.origin.name();
+        let message = format!("{} (in {}, from {}:{})", error.message, self.key, at.file, at.line);
+        Diagnostic { message, ..error }
+    }
+}
+
+/// The module is in it, since instances of two modules may have one name.
+pub(crate) fn prefix(instance: &Key) -> String {
+    format!("{}-{}-", instance.kind.to_lowercase(), instance.name)
+}
+
+/// What a member leaves at its default comes from its instance.
+fn inherit(own: Lifecycle, instance: &Lifecycle) -> Lifecycle {
+    fn or<T: Default + PartialEq>(own: T, inherited: T) -> T {
+        if own == T::default() { inherited } else { own }
+    }
+    Lifecycle {
+        protect: own.protect || instance.protect,
+        keep: own.keep || instance.keep,
+        create_first: own.create_first || instance.create_first,
+        observe: or(own.observe, instance.observe),
+        replace: or(own.replace, instance.replace),
+        drift: or(own.drift, instance.drift),
+        timeout: own.timeout.or(instance.timeout),
+        ignore: own.ignore,
+    }
+}

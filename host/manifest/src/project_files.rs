@@ -1,0 +1,54 @@
+//! The project's files, as templates may read them.
+
+use std::collections::BTreeSet;
+use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use delonix_expr::Failure;
+use delonix_linux::HostFiles;
+use delonix_model::locked;
+
+#[derive(Clone)]
+pub(crate) struct ProjectFiles {
+    pub dir: PathBuf,
+    pub host_files: Arc<HostFiles>,
+    pub files_read: Arc<Mutex<BTreeSet<PathBuf>>>,
+    pub most_bytes: usize,
+}
+
+impl ProjectFiles {
+    /// Has `watch` follow it, whether or not it exists.
+    pub fn exists(&self, name: &str) -> bool {
+        locked(&self.files_read).insert(self.dir.join(name));
+        self.dir.join(name).exists()
+    }
+
+    /// Its bytes, and whether others may not read it. One that is missing is unset.
+    pub fn read(&self, name: &str) -> Result<(Vec<u8>, bool), Failure> {
+        let outside = || format!("the template {name} is not inside the project").into();
+        if Path::new(name).components().next() == Some(Component::ParentDir) {
+            return Err(outside());
+        }
+        let cannot_read = |error: std::io::Error| Failure {
+            is_unset: error.kind() == ErrorKind::NotFound,
+            ..format!("cannot read the template {name}: {error}").into()
+        };
+        self.exists(name);
+        let path = self.dir.join(name).canonicalize().map_err(cannot_read)?;
+        let metadata = path.metadata().map_err(cannot_read)?;
+        if !path.starts_with(&self.dir) {
+            return Err(outside());
+        } else if self.host_files.holds(&path) {
+            return Err(
+                format!("{name} is one of the host's own files, and cannot be a template").into()
+            );
+        } else if !path.is_file() || metadata.len() > self.most_bytes as u64 {
+            return Err(
+                format!("the template {name} is not a file within `limits.document`").into()
+            );
+        }
+        Ok((std::fs::read(&path).map_err(cannot_read)?, metadata.mode() & 0o004 == 0))
+    }
+}

@@ -1,0 +1,209 @@
+//! Jinja files, read once and set up as Ansible has them.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use delonix_expr::{Failure, Reference, jinja};
+use delonix_model::locked;
+use delonix_yaml::{Place, Source};
+use minijinja::machinery::{Span, Token, tokenize};
+use minijinja::syntax::SyntaxConfig;
+use minijinja::{Environment, Value};
+
+use crate::project_files::ProjectFiles;
+
+/// MiniJinja walks a chain of operators by recursion.
+const LONGEST_TAG: usize = 10_000;
+
+/// The Jinja files of a run. A plan and its apply see the same text.
+#[derive(Default)]
+pub struct Templates {
+    files: Arc<Mutex<HashMap<String, Arc<TemplateFile>>>>,
+}
+
+pub(crate) struct TemplateFile {
+    source: Arc<Source>,
+    /// What MiniJinja is given. It has the same lines.
+    text: String,
+    syntax: SyntaxConfig,
+    /// Made when it is first rendered.
+    pub environment: OnceLock<Environment<'static>>,
+    /// Others may not read it.
+    pub is_private: bool,
+    /// Each `ref("…").NAME` and `secret("…").NAME` that is written out.
+    pub mentions: Vec<Reference>,
+}
+
+impl Templates {
+    pub(crate) fn get(
+        &self,
+        files: &ProjectFiles,
+        name: &str,
+    ) -> Result<Arc<TemplateFile>, Failure> {
+        if let Some(known) = locked(&self.files).get(name) {
+            return Ok(known.clone());
+        }
+        let (bytes, is_private) = files.read(name)?;
+        let source =
+            Source::decode(name, bytes).map_err(|why| format!("in {name}: {}", why.message))?;
+        let file =
+            TemplateFile::new(source, is_private).map_err(|why| format!("in {name}: {why}"))?;
+        Ok(locked(&self.files).entry(name.into()).or_insert(file.into()).clone())
+    }
+
+    /// One in which `first`, and whatever it includes, can be rendered.
+    pub(crate) fn environment(
+        &self,
+        files: &ProjectFiles,
+        first: &TemplateFile,
+    ) -> Environment<'static> {
+        let mut environment = jinja::environment();
+        environment.set_syntax(first.syntax.clone());
+        environment.set_formatter(|out, state, value| match value.is_none() {
+            true => Ok(()),
+            false => minijinja::escape_formatter(out, state, value),
+        });
+        environment.add_global("ansible_managed", "Ansible managed");
+        environment.add_filter("_at", |value: &Value, key: &Value| {
+            value.get_item(key).unwrap_or_default()
+        });
+        // Weak, since one of those files keeps the environment.
+        let (known, files) = (Arc::downgrade(&self.files), files.clone());
+        environment.set_loader(move |name| {
+            match (Self { files: known.upgrade().unwrap_or_default() }).get(&files, name) {
+                Ok(file) => Ok(Some(file.text.clone())),
+                Err(why) if why.is_unset => Ok(None),
+                Err(why) => Err(jinja::refusal(why)),
+            }
+        });
+        environment
+    }
+}
+
+/// Where an included file is: beside the one that names it, in `templates/`, or from the top.
+pub(crate) fn locate(files: &ProjectFiles, name: &str, parent: &str) -> String {
+    let folders = Path::new(parent).ancestors().skip(1).chain([Path::new("templates")]);
+    let mut places = folders.map(|folder| folder.join(name).to_string_lossy().into_owned());
+    places.find(|it| files.exists(it)).unwrap_or_else(|| name.into())
+}
+
+impl TemplateFile {
+    fn new(source: Arc<Source>, is_private: bool) -> Result<Self, String> {
+        let (mut text, mut syntax) = (source.text().to_owned(), SyntaxConfig::builder());
+        syntax.trim_blocks(true).keep_trailing_newline(true);
+        if let Some((header, rest)) =
+            source.text().strip_prefix("#jinja2:").and_then(|it| it.split_once('\n'))
+        {
+            for (name, value) in header.split(',').filter_map(|it| it.split_once(':')) {
+                let is_on = value.trim().trim_matches(['"', '\'']).eq_ignore_ascii_case("true");
+                match name.trim() {
+                    "trim_blocks" => syntax.trim_blocks(is_on),
+                    "lstrip_blocks" => syntax.lstrip_blocks(is_on),
+                    "keep_trailing_newline" => syntax.keep_trailing_newline(is_on),
+                    other => return Err(format!("`#jinja2:` cannot set `{other}` here")),
+                };
+            }
+            text = format!("{{{{ ''\n}}}}{rest}");
+        }
+        let syntax = syntax.build().map_err(|why| why.to_string())?;
+        // What is wrong with the rest shows when it is compiled.
+        let tokens = Vec::from_iter(tokenize(&text, false, syntax.clone()).map_while(Result::ok));
+        let is_end = |it: &(Token, Span)| matches!(it.0, Token::VariableEnd | Token::BlockEnd);
+        if tokens.split(is_end).any(|tag| tag.len() > LONGEST_TAG) {
+            return Err(format!("a tag has more than the limit of {LONGEST_TAG} words and signs"));
+        }
+        let mentions = tokens.windows(6).filter_map(mention).collect();
+        let mut edits =
+            Vec::from_iter((0..tokens.len()).flat_map(|at| lenient_path(tokens.split_at(at))));
+        edits.sort_by_key(|(span, _)| span.start_offset);
+        let (mut lenient, mut end) = (String::new(), 0);
+        for (span, new) in edits {
+            lenient.extend([text.get(end..span.start_offset as usize).unwrap_or_default(), &new]);
+            end = span.end_offset as usize;
+        }
+        lenient += text.get(end..).unwrap_or_default();
+        Ok(Self {
+            source,
+            text: lenient,
+            syntax,
+            environment: OnceLock::new(),
+            is_private,
+            mentions,
+        })
+    }
+
+    /// Counted from 1.
+    pub fn line(&self, number: usize) -> Place {
+        let mut lines = self.source.text().split_inclusive('\n');
+        let start: usize = lines.by_ref().take(number.saturating_sub(1)).map(str::len).sum();
+        let line = lines.next().unwrap_or_default();
+        self.source.place(start + line.len() - line.trim_start().len(), line.trim().len())
+    }
+}
+
+fn mention(tokens: &[(Token, Span)]) -> Option<Reference> {
+    use Token::{Dot, Ident, ParenClose, ParenOpen, Str};
+    match tokens {
+        [
+            (Ident(root @ ("ref" | "secret")), _),
+            (ParenOpen, _),
+            (Str(name), _),
+            (ParenClose, _),
+            (Dot, _),
+            (Ident(field), _),
+        ] => Some(Reference::new(root, &[name, field])),
+        _ => None,
+    }
+}
+
+type Tokens<'a> = &'a [(Token<'a>, Span)];
+
+/// In Ansible `a.b.c | default(…)` and `a.b.c is defined` hold even if `a` is undefined, where a
+/// strict MiniJinja stops at `.b`. So if `after` starts with one of those, this gives the edits that
+/// make the path before it a chain of filters.
+fn lenient_path((mut before, after): (Tokens, Tokens)) -> Vec<(Span, String)> {
+    use Token::{BracketClose, BracketOpen, Dot, Ident, ParenClose, Pipe, Str};
+    let asks = matches!(
+        after,
+        [(Pipe, _), (Ident("default" | "d"), _), ..]
+            | [(Ident("is"), _), (Ident("defined" | "undefined"), _), ..]
+            | [(Ident("is"), _), (Ident("not"), _), (Ident("defined" | "undefined"), _), ..]
+    );
+    let mut edits = Vec::new();
+    if !asks {
+        return edits;
+    }
+    loop {
+        before = match before {
+            [rest @ .., (Dot, dot), (Ident(name), span)] => {
+                edits.extend([(*dot, "|_at(".into()), (*span, format!("'{name}')"))]);
+                rest
+            }
+            [.., (BracketClose, close)] => {
+                // Only a plain key, such as `[name]`, `["a"]` or `[item.name]`.
+                let is_plain =
+                    |it: &&(Token, Span)| matches!(it.0, Ident(_) | Str(_) | Dot | Token::Int(_));
+                let length = before.iter().rev().skip(1).take_while(is_plain).count();
+                let is_word = |name| ["in", "if", "else", "and", "or", "not"].contains(&name);
+                match &before[..before.len() - length - 1] {
+                    [.., (Ident(name), _), (BracketOpen, _)] if is_word(*name) => break,
+                    [rest @ .., (BracketOpen, open)]
+                        if matches!(
+                            rest.last(),
+                            Some((Ident(_) | BracketClose | ParenClose, _))
+                        ) =>
+                    {
+                        edits.extend([(*open, "|_at(".into()), (*close, ")".into())]);
+                        rest
+                    }
+                    _ => break,
+                }
+            }
+            // The name of a filter or a test may hold dots too.
+            [.., (Pipe | Ident("is"), _), (Ident(_), _)] => return Vec::new(),
+            _ => break,
+        };
+    }
+    edits
+}

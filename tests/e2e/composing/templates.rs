@@ -1,0 +1,137 @@
+//! Jinja files, and variables that use variables.
+
+use super::secret;
+use crate::support::{Project, document, file};
+
+fn rendering(template: &str, settings: &str) -> Project {
+    let project = Project::with(&[file("conf", "conf", r#"${jinja["templates/conf.j2"]}"#)]);
+    project.write("templates/conf.j2", template);
+    project.configure(settings);
+    project
+}
+
+#[test]
+fn a_template_written_for_ansible_renders_as_it_does_there() {
+    let template = "\
+{% extends 'base.j2' %}\r
+{% block body %}\r
+{% from 'macros/server.j2' import server %}
+# {{ ansible_managed }}
+{% for name, host in hosts.items() %}
+  {{ server(name, host) }}
+{% endfor %}
+{{ tls.cert.path | default('no tls') }}{% if hosts['c'].port is not defined %}, no c{% endif %}
+
+{{ url.split('/')[2] }} {{ var.debug }} [{{ nothing }}] {{ hosts.keys() | list }}
+{% include 'tail.j2' %}
+{% endblock %}
+";
+    let vars = "vars: { hosts: { a: { port: 81 }, b: {} }, host: example.org, debug: true, \
+        nothing: null, url: 'https://${var.host}/' }";
+    let project = rendering(template, vars);
+    project.write("templates/base.j2", "{% block body %}{% endblock %}\nend\n");
+    let server =
+        "{% macro server(name, it) %}server {{ name }}:{{ it.get('port', 80) }};{% endmacro %}";
+    project.write("templates/macros/server.j2", server);
+    project.write("templates/tail.j2", "${var.host} stays\n");
+    project.converge("");
+    let expected = "# Ansible managed\n  server a:81;\n  server b:80;\nno tls, no c\n\
+        example.org True [] ['a', 'b']\n${var.host} stays\nend\n";
+    assert_eq!(project.read("conf"), expected);
+
+    project.write(
+        "templates/conf.j2",
+        "#jinja2: lstrip_blocks: True\n  {% if debug %}\nx\n  {% endif %}\n",
+    );
+    project.converge("");
+    assert_eq!(project.read("conf"), "x\n");
+}
+
+#[test]
+fn an_error_points_at_the_templates_own_line() {
+    let project = rendering("one\n{% include 'part.j2' %}\n", "vars: { hosts: [a] }");
+    for (part, said) in [
+        ("\n\n{{ hots }}", "did you mean `hosts`?"),
+        ("\n\n{% for x in %}", "unexpected"),
+        ("\n\n{{ ref('File/none').path }}", "File/none"),
+        ("\n\n{% include '../delonix.yaml' %}", "the host's own files"),
+        (
+            "\n\n{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}",
+            "limit of 2000000 steps",
+        ),
+    ] {
+        project.write("templates/part.j2", part);
+        project.run("validate").exits(1).says(said).says("templates/part.j2:3").says("site.yaml:");
+    }
+    let nested = "{% set ns = namespace(x=0) %}{% for a in range(999) %}{% for b in range(199) %}\
+        {% set ns.x = [ns.x] %}{% endfor %}{% endfor %}{{ ns.x }}";
+    for endless in ["{% include 'part.j2' %}", nested] {
+        project.write("templates/part.j2", endless);
+        project.run("validate").exits(1).says("limit");
+    }
+}
+
+#[test]
+fn outputs_and_secrets_become_dependencies_whatever_their_names_are_made_of() {
+    let template = "{% for name in names %}{{ ref('File/' ~ name).digest[:9] }} {% endfor %}\
+        {{ secret('db').password }} {{ each.value }}";
+    let project = rendering(template, "vars: { names: [a, b] }");
+    let conf = file("conf, forEach: [x]", "conf", r#"${jinja["templates/conf.j2"]}"#);
+    project.declare(&[conf, file("a", "a", "1"), file("b", "b", "2"), secret("db")]);
+    project.converge("").never_says("correct-horse");
+    assert_eq!(project.read("conf"), "sha256:6b sha256:d4 correct-horse-battery x");
+    assert_eq!(project.mode("conf"), 0o600);
+    project.run("delete File b").exits(3).says("still needed by File/conf");
+
+    project.configure("vars: { names: [conf] }");
+    project.run("validate").exits(1).says("depends on itself");
+    project.configure("{ vars: { names: [] }, grants: { File: { files: { write: [.] } } } }");
+    project.run("validate").exits(1).says("db").never_says("correct-horse");
+}
+
+#[test]
+fn what_is_made_of_a_secret_is_sensitive_in_errors_too() {
+    let project = Project::new().with_variable("PIN", "73914628");
+    project.configure(
+        "vars: { pin: { env: PIN, sensitive: true }, doubled: '${var.pin | int * 2}', m: {} }",
+    );
+    project.declare(&[file("a", "a", "${var.doubled} ${var.pin | b64encode | reverse}")]);
+    project.converge("-v").says("(sensitive)").never_says("147829256").never_says("=gjM2QTM5MzN");
+    assert_eq!((project.read("a"), project.mode("a")), ("147829256 =gjM2QTM5MzN".into(), 0o600));
+    for spec in [
+        r#"path: a, content: '${"" ~ (var.pin | int + 1) // 0}'"#,
+        "path: a, content: '${var.m[var.pin | reverse]}'",
+        "path: a, mode: '${var.pin | reverse}'",
+    ] {
+        project.declare(&[document("File", "a", spec)]);
+        project.run("plan").exits(1).never_says("73914629").never_says("82641937");
+    }
+}
+
+#[test]
+fn variables_use_variables_but_data_is_never_filled_in() {
+    let project = Project::with(&[file("a", "a", "${var.url} ${var.raw} ${var.shell}")])
+        .with_variable("RAW", "${var.host}");
+    project.configure("vars: { url: '${var.host}:${var.port + 1}', host: a, port: 1, raw: { env: RAW }, shell: '$${HOME}' }");
+    project.converge("--var host=${var.port}");
+    assert_eq!(project.read("a"), "${var.port}:2 ${var.host} $${HOME}");
+    project.configure("vars: { a: '${var.b}', b: '${var.a}' }");
+    project.run("validate").exits(1).says("a uses b uses a");
+}
+
+#[test]
+fn watch_follows_a_template_what_it_includes_and_a_module() {
+    let project = rendering("{% include 'part.j2' %}", "");
+    project.write("templates/part.j2", "one");
+    project.write("modules/site.yaml", super::modules::SITE);
+    project.write("more.yaml", super::instance("Site", "blog", ""));
+    let mut watching = project.watch("--resync 1h");
+    let mut await_text = |path: &str, text: &str| {
+        watching.until(text, |_| (project.has(path) && project.read(path) == text).then_some(()));
+    };
+    await_text("conf", "one");
+    project.write("templates/part.j2", "two");
+    await_text("conf", "two");
+    project.write("modules/site.yaml", super::modules::SITE.replace("80", "81"));
+    await_text("out/blog.conf", "listen 81\n");
+}
