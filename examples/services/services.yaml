@@ -13,8 +13,9 @@ kind: ForgeService
 metadata:
   name: ${each.key}
   forEach: ${var.services}
+  dependsOn: [GiteaOrg/org]
 spec:
-  org: ${ref.GiteaOrg/org.name}
+  org: ${var.env}
   zone: ${var.zone}
   address: ${var.network | nthhost(each.value.host)}
   owners: ${each.value.owners}

@@ -53,9 +53,7 @@ pub(crate) fn to_json(state: &mut State, value: &Value) -> Result<Json, Error> {
 fn nested_json(state: &mut State, value: &Value, depth: usize) -> Result<Json, Error> {
     spend(state, value.as_str().map_or(0, str::len))?;
     Ok(match value.kind() {
-        _ if depth > DEEPEST_VALUE => {
-            return Err(refusal(format!("a value nests more than {DEEPEST_VALUE} deep")));
-        }
+        _ if depth > DEEPEST_VALUE => return Err(too_deep()),
         // This fails for all but the gap that an `if` with no `else` leaves.
         ValueKind::Undefined => state.format(value.clone()).map(|_| Json::Null)?,
         ValueKind::None => Json::Null,
@@ -78,6 +76,32 @@ fn nested_json(state: &mut State, value: &Value, depth: usize) -> Result<Json, E
         }
         other => return Err(refusal(format!("a {other} is no value; a function needs `()`"))),
     })
+}
+
+/// Gives the value back unless it nests too deep. Sixteen of its parts count as a step.
+pub fn shallow(state: &State, value: &Value) -> Result<Value, Error> {
+    fn walk(state: &State, value: &Value, depth: usize) -> Result<(), Error> {
+        let is_map = match value.kind() {
+            ValueKind::Map => true,
+            ValueKind::Seq | ValueKind::Iterable => false,
+            _ => return Ok(()),
+        };
+        if depth > DEEPEST_VALUE {
+            return Err(too_deep());
+        }
+        value.try_iter().into_iter().flatten().enumerate().try_for_each(|(index, item)| {
+            state.consume_fuel((index % 16 == 0).into())?;
+            if is_map {
+                walk(state, &value.get_item(&item)?, depth + 1)?;
+            }
+            walk(state, &item, depth + 1)
+        })
+    }
+    walk(state, value, 0).map(|()| value.clone())
+}
+
+fn too_deep() -> Error {
+    refusal(format!("a value nests deeper than the limit of {DEEPEST_VALUE}"))
 }
 
 /// Takes a step, and fuel for so many bytes.

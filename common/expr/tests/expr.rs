@@ -57,7 +57,7 @@ fn an_expression_is_worked_out_as_ansible_would() {
     }});
     for (text, expected) in [
         ("var.port + 1", json!(81)),
-        ("var.port - 1 ~ ''", json!("79")),
+        (r#""" ~ (var.port - 1)"#, json!("79")),
         (r#"var.my-hosts | unique | sort | map("upper") | join(",")"#, json!("A,B")),
         ("var.my-hosts | select('match', 'a') | list", json!(["a"])),
         ("var.my-hosts[-1] ~ var.my-hosts[1:] | length", json!("b2")),

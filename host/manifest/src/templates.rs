@@ -62,8 +62,9 @@ impl Templates {
         environment.set_syntax(first.syntax.clone());
         environment.set_formatter(|out, state, value| match value.is_none() {
             true => Ok(()),
-            false => minijinja::escape_formatter(out, state, value),
+            false => minijinja::escape_formatter(out, state, &jinja::shallow(state, value)?),
         });
+        environment.add_filter("_shallow", jinja::shallow);
         environment.add_global("ansible_managed", "Ansible managed");
         environment.add_filter("_at", |value: &Value, key: &Value| {
             value.get_item(key).unwrap_or_default()
@@ -95,16 +96,21 @@ impl TemplateFile {
         if let Some((header, rest)) =
             source.text().strip_prefix("#jinja2:").and_then(|it| it.split_once('\n'))
         {
+            let mut trims = true;
             for (name, value) in header.split(',').filter_map(|it| it.split_once(':')) {
                 let is_on = value.trim().trim_matches(['"', '\'']).eq_ignore_ascii_case("true");
                 match name.trim() {
-                    "trim_blocks" => syntax.trim_blocks(is_on),
+                    "trim_blocks" => {
+                        trims = is_on;
+                        syntax.trim_blocks(is_on)
+                    }
                     "lstrip_blocks" => syntax.lstrip_blocks(is_on),
                     "keep_trailing_newline" => syntax.keep_trailing_newline(is_on),
                     other => return Err(format!("`#jinja2:` cannot set `{other}` here")),
                 };
             }
-            text = format!("{{{{ ''\n}}}}{rest}");
+            // A line that renders as nothing.
+            text = [if trims { "{##}\n" } else { "{#\n#}" }, rest].concat();
         }
         let syntax = syntax.build().map_err(|why| why.to_string())?;
         // What is wrong with the rest shows when it is compiled.
@@ -116,6 +122,7 @@ impl TemplateFile {
         let mentions = tokens.windows(6).filter_map(mention).collect();
         let mut edits =
             Vec::from_iter((0..tokens.len()).flat_map(|at| lenient_path(tokens.split_at(at))));
+        edits.extend(tokens.split_inclusive(is_end).filter_map(checked_assignment).flatten());
         edits.sort_by_key(|(span, _)| span.start_offset);
         let (mut lenient, mut end) = (String::new(), 0);
         for (span, new) in edits {
@@ -158,6 +165,28 @@ fn mention(tokens: &[(Token, Span)]) -> Option<Reference> {
 }
 
 type Tokens<'a> = &'a [(Token<'a>, Span)];
+
+/// Through a namespace a loop could nest a value until walking it overflows the stack.
+/// So this gives the edits that check the value of a `{% set ns.x = … %}`.
+fn checked_assignment(tag: Tokens) -> Option<[(Span, String); 2]> {
+    use Token::{Assign, BlockStart, Dot, Ident};
+    let start = tag.iter().position(|it| matches!(it.0, BlockStart))?;
+    match &tag[start + 1..] {
+        [
+            (Ident("set"), _),
+            (Ident(_), _),
+            (Dot, _),
+            (Ident(_), _),
+            (Assign, sign),
+            ..,
+            (_, end),
+        ] => {
+            let before_end = Span { end_offset: end.start_offset, ..*end };
+            Some([(*sign, "=(".into()), (before_end, ")|_shallow ".into())])
+        }
+        _ => None,
+    }
+}
 
 /// In Ansible `a.b.c | default(…)` and `a.b.c is defined` hold even if `a` is undefined, where a
 /// strict MiniJinja stops at `.b`. So if `after` starts with one of those, this gives the edits that

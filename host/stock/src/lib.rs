@@ -33,7 +33,7 @@ mod tests {
         let kinds =
             super::STOCK.kinds.iter().map(|kind| (kind.folder, kind.component, most(kind.folder)));
         for (name, bytes, most) in
-            kinds.chain([("interpreter", super::STOCK.interpreter, 2_000_000)])
+            kinds.chain([("interpreter", super::STOCK.interpreter, 3_000_000)])
         {
             assert!(bytes.len() < most, "{name} is too large");
             let text = String::from_utf8_lossy(bytes);

@@ -41,7 +41,8 @@ fn a_template_written_for_ansible_renders_as_it_does_there() {
 
     project.write(
         "templates/conf.j2",
-        "#jinja2: lstrip_blocks: True\n  {% if debug %}\nx\n  {% endif %}\n",
+        "#jinja2: lstrip_blocks: True\n  {% if debug %}\n{% set ns = namespace(all=[]) %}\
+        {% set ns.all = ns.all + ['x'] -%}\n{{ ns.all | join }}\n  {% endif %}\n",
     );
     project.converge("");
     assert_eq!(project.read("conf"), "x\n");
@@ -65,7 +66,8 @@ fn an_error_points_at_the_templates_own_line() {
     }
     let nested = "{% set ns = namespace(x=0) %}{% for a in range(999) %}{% for b in range(199) %}\
         {% set ns.x = [ns.x] %}{% endfor %}{% endfor %}{{ ns.x }}";
-    for endless in ["{% include 'part.j2' %}", nested] {
+    let circular = "{% set ns = namespace() %}{% set ns.x = ns %}{{ ns }}";
+    for endless in ["{% include 'part.j2' %}", nested, circular] {
         project.write("templates/part.j2", endless);
         project.run("validate").exits(1).says("limit");
     }

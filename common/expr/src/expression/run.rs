@@ -83,6 +83,10 @@ fn compiled(source: String) -> Result<Rc<Compiled>, Error> {
     })
 }
 
+fn allows_unset(token: &Token) -> bool {
+    matches!(token, Token::Code(word) if ["default", "d", "is"].contains(&word.as_str()))
+}
+
 /// `None` if it reads an operand that is not known yet.
 pub fn run(tokens: &[Token]) -> Result<Option<Json>, Failure> {
     if let [Token::Operand(Operand::Data(value))] = tokens {
@@ -99,7 +103,10 @@ pub fn run(tokens: &[Token]) -> Result<Option<Json>, Failure> {
     let answer = compiled(source).and_then(|it| it.eval(Value::from_dyn_object(context.clone())));
     match (answer, operands.get(context.lacking.load(Relaxed))) {
         (Ok(answer), _) => Ok(answer.downcast_object_ref::<Answer>().map(|it| it.0.clone())),
-        (Err(error), Some(Token::Operand(Operand::Unset(why)))) if jinja::is_undefined(&error) => {
+        // Arithmetic on what is undefined fails as on any wrong type.
+        (Err(error), Some(Token::Operand(Operand::Unset(why))))
+            if jinja::is_undefined(&error) || !tokens.iter().any(allows_unset) =>
+        {
             Err(why.clone())
         }
         (Err(error), None | Some(Token::Operand(Operand::Unset(_)))) => Err(jinja::failure(&error)),

@@ -71,7 +71,9 @@ impl Thing {
     /// Every change of every test is checked for its stored intent.
     fn change(&self, verb: &str, target: &Target, fields: Option<Packed>) -> Attempt<()> {
         let records = self.store.read(&target.stack).unwrap().records;
-        assert!(records.iter().any(|(key, record)| *key == target.key && record.intent.is_some()));
+        let aside = target.key.with_name(&format!("{}.replaced-1", target.key.name));
+        let mut own = records.iter().filter(|(key, _)| [&target.key, &aside].contains(&key));
+        assert!(own.any(|(_, record)| record.intent.is_some()));
         let (mut machine, place) = (locked(&self.machine), place(&target.fields));
         machine.calls.push(format!("{verb} {place}").to_lowercase());
         let wrote = !machine.unwritable.contains(&place);
