@@ -15,7 +15,7 @@ use crate::scope::Scope;
 use crate::templates::locate;
 
 /// What a template asks of the run.
-trait Reader {
+trait Context {
     /// A name that stands alone. `None` if it has no meaning.
     fn name(&mut self, name: &str) -> Option<Value>;
     fn reference(&mut self, reference: &Reference) -> Option<Value>;
@@ -24,7 +24,7 @@ trait Reader {
 }
 
 // MiniJinja's values must own all that they use, and a run is only borrowed.
-scoped_thread_local!(static mut READER: for<'a> &'a mut (dyn Reader + 'a));
+scoped_thread_local!(static mut CONTEXT: for<'a> &'a mut (dyn Context + 'a));
 
 pub struct Rendered {
     /// `None` if it needs a value that is not known yet.
@@ -84,7 +84,7 @@ pub(crate) fn render(
     let environment = first.environment.get_or_init(|| {
         let mut environment = templates.environment(&files, &first);
         environment.set_path_join_callback(|name, parent| {
-            READER.with(|it| it.include(name, parent)).into()
+            CONTEXT.with(|it| it.include(name, parent)).into()
         });
         environment
     });
@@ -97,8 +97,8 @@ pub(crate) fn render(
         failure: None,
         unset: None,
     };
-    let text =
-        READER.set(&mut run, || environment.get_template(name)?.render(Value::from_object(Names)));
+    let text = CONTEXT
+        .set(&mut run, || environment.get_template(name)?.render(Value::from_object(Globals)));
 
     let used = Vec::from_iter(run.files.iter().flat_map(|name| templates.get(&files, name)));
     let text = text.or_else(|error| {
@@ -134,7 +134,7 @@ impl Rendering<'_, '_> {
     }
 }
 
-impl Reader for Rendering<'_, '_> {
+impl Context for Rendering<'_, '_> {
     fn name(&mut self, name: &str) -> Option<Value> {
         let is_input = self.locals.instance.is_some_and(|it| it.inputs.get(name).is_some());
         let is_root = match name {
@@ -144,7 +144,7 @@ impl Reader for Rendering<'_, '_> {
             _ => ["var", "ref", "secret", "stack"].contains(&name),
         };
         match is_root {
-            true => Some(Value::from_object(Path(Reference::new(name, &[])))),
+            true => Some(Value::from_object(Prefix(Reference::new(name, &[])))),
             false => {
                 self.reference(&Reference::new(if is_input { "spec" } else { "var" }, &[name]))
             }
@@ -188,19 +188,19 @@ impl Reader for Rendering<'_, '_> {
 
 /// The variables of a template.
 #[derive(Debug)]
-struct Names;
+struct Globals;
 
-impl Object for Names {
+impl Object for Globals {
     fn get_value(self: &Arc<Self>, name: &Value) -> Option<Value> {
-        READER.with(|it| it.name(name.as_str()?))
+        CONTEXT.with(|it| it.name(name.as_str()?))
     }
 }
 
 /// The start of a reference, such as `var` or `ref("File/a")`.
 #[derive(Debug)]
-struct Path(Reference);
+struct Prefix(Reference);
 
-impl Path {
+impl Prefix {
     fn step(&self, key: &Value) -> Option<Value> {
         let mut longer = self.0.clone();
         longer.path.push(Segment::Field(key.as_str()?.into()));
@@ -211,12 +211,12 @@ impl Path {
         };
         match longer.path.len() < whole {
             true => Some(Value::from_object(Self(longer))),
-            false => READER.with(|it| it.reference(&longer)),
+            false => CONTEXT.with(|it| it.reference(&longer)),
         }
     }
 }
 
-impl Object for Path {
+impl Object for Prefix {
     fn repr(self: &Arc<Self>) -> ObjectRepr {
         ObjectRepr::Plain
     }
@@ -231,7 +231,7 @@ impl Object for Path {
 
     fn render(self: &Arc<Self>, _: &mut std::fmt::Formatter) -> std::fmt::Result {
         let why = format!("`{}` is no value; name one of its parts", self.0.root);
-        READER.with(|it| it.refuse(why.into()));
+        CONTEXT.with(|it| it.refuse(why.into()));
         Ok(())
     }
 }

@@ -22,15 +22,15 @@ static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
     let mut environment = jinja::environment();
     jinja::add_comparisons(&mut environment);
     environment.add_function("_answer", |state: &mut State, value: &Value| {
-        jinja::to_json(state, value).map(|json| Value::from_object(Answer(json)))
+        jinja::to_json(state, value).map(|json| Value::from_object(Evaluated(json)))
     });
     environment
 });
 
 #[derive(Debug)]
-struct Answer(Json);
+struct Evaluated(Json);
 
-impl Object for Answer {}
+impl Object for Evaluated {}
 
 /// The variables `_0`, `_1` and so on.
 #[derive(Debug)]
@@ -102,7 +102,7 @@ pub fn run(tokens: &[Token]) -> Result<Option<Json>, Failure> {
     let context = Arc::new(Operands { values, lacking: usize::MAX.into() });
     let answer = compiled(source).and_then(|it| it.eval(Value::from_dyn_object(context.clone())));
     match (answer, operands.get(context.lacking.load(Relaxed))) {
-        (Ok(answer), _) => Ok(answer.downcast_object_ref::<Answer>().map(|it| it.0.clone())),
+        (Ok(answer), _) => Ok(answer.downcast_object_ref::<Evaluated>().map(|it| it.0.clone())),
         // Arithmetic on what is undefined fails as on any wrong type.
         (Err(error), Some(Token::Operand(Operand::Unset(why))))
             if jinja::is_undefined(&error) || !tokens.iter().any(allows_unset) =>

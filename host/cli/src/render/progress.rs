@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use delonix_engine::{Event, Outcome, Report};
 use delonix_model::{Key, locked};
+use delonix_plan::Reason;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::plan::{look_of, result};
@@ -34,7 +35,9 @@ pub struct ProgressDisplay {
 impl ProgressDisplay {
     pub fn new(report: &Report) -> Self {
         let changes = report.rows.iter().filter(|row| row.action.is_change()).count();
-        let bar = ProgressBar::new(changes as u64);
+        // Each of those takes a second step, which removes the old one.
+        let made_first = report.rows.iter().filter(|row| row.reasons.contains(&Reason::MadeFirst));
+        let bar = ProgressBar::new((changes + made_first.count()) as u64);
         if changes > 0 && !bar.is_hidden() {
             let style = ProgressStyle::with_template("{spinner} {pos}/{len} {elapsed} {wide_msg}");
             bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));

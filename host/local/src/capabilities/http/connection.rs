@@ -28,7 +28,7 @@ pub struct Connection {
 }
 
 /// Why one try gave no response.
-struct Failure {
+struct FailedTry {
     fault: Fault,
     /// The server may have received the request.
     left: bool,
@@ -135,7 +135,7 @@ impl Connection {
                     }
                     (HttpOutcome::answered(request, response), may_pass, pause)
                 }
-                Err(Failure { fault, left, may_pass }) => {
+                Err(FailedTry { fault, left, may_pass }) => {
                     let changed = left && !request.is_repeatable;
                     (HttpOutcome { result: Err(fault), changed }, may_pass, None)
                 }
@@ -154,7 +154,7 @@ impl Connection {
         &self,
         request: &HttpRequest,
         budget: &BodyBudget,
-    ) -> Result<Response, Failure> {
+    ) -> Result<Response, FailedTry> {
         let route = &self.endpoint.route;
         let mut sending = (self.client.request(request.method.clone(), request.url.clone()))
             .headers(request.headers.clone())
@@ -181,14 +181,14 @@ impl Connection {
                 let response = Response { status, headers, body: self.hide(&body) };
                 if response.is_success() && response.body != body && self.credential.may_be_a_word {
                     let fault = echoed("it is short enough to be a word of the answer's own");
-                    return Err(Failure { fault, left: true, may_pass: false });
+                    return Err(FailedTry { fault, left: true, may_pass: false });
                 }
                 Ok(response)
             }
             Err(Unread::Broken(error)) => Err(self.failure(request, error)),
             Err(Unread::Refused(fault)) => {
                 let message = format!("the answer to {} {}", request.label(), fault.message);
-                Err(Failure { fault: Fault { message, ..fault }, left: true, may_pass: false })
+                Err(FailedTry { fault: Fault { message, ..fault }, left: true, may_pass: false })
             }
         }
     }
@@ -199,7 +199,7 @@ impl Connection {
         hidden
     }
 
-    fn failure(&self, request: &HttpRequest, error: reqwest::Error) -> Failure {
+    fn failure(&self, request: &HttpRequest, error: reqwest::Error) -> FailedTry {
         let (label, timeout) = (request.label(), self.endpoint.route.timeout);
         let left = !error.is_connect() && !error.is_builder();
         if error.is_timeout() {
@@ -212,7 +212,7 @@ impl Connection {
             let fault = transient(format!("{label} timed out: {what}")).with_help(
                 "to allow more, raise the endpoint's `timeout` or `limits.request` in delonix.yaml",
             );
-            return Failure { fault, left, may_pass: false };
+            return FailedTry { fault, left, may_pass: false };
         }
         let is_tls = delonix_net::tls::is_failure(&error);
         let why = causes(&error.without_url());
@@ -222,9 +222,9 @@ impl Connection {
                         issuer's, and its `url` must have a name that the certificate is for; the \
                         server may also want an `auth.clientCert`";
             let fault = Fault { class: FaultClass::Failed, ..fault.with_help(help) };
-            return Failure { fault, left, may_pass: false };
+            return FailedTry { fault, left, may_pass: false };
         }
-        Failure { fault, left, may_pass: true }
+        FailedTry { fault, left, may_pass: true }
     }
 }
 
