@@ -16,7 +16,7 @@ pub struct Observed<S> {
     owner: Option<String>,
     pub(crate) drift: Option<String>,
     cold: Vec<String>,
-    /// `loss`, `losses` and `private`.
+    /// `loss`, `losses`, `private` and `unread`.
     extras: Fields,
     spec: PhantomData<S>,
 }
@@ -92,6 +92,13 @@ impl<S: Serialize> Observed<S> {
     /// neither shown nor stored.
     pub fn private(mut self, fields: &[&str]) -> Self {
         self.extras.insert("private".into(), fields.into());
+        self
+    }
+
+    /// For a lookup: says why a field that has a value is left out. To use it is then an error,
+    /// where a field that is merely missing would be null.
+    pub fn unread(mut self, field: &str, why: impl Into<String>) -> Self {
+        self.extras.entry("unread").or_insert(serde_json::Value::Null)[field] = why.into().into();
         self
     }
 

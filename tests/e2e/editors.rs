@@ -60,7 +60,7 @@ fn every_example_fits_its_schemas() {
         let project = Project::example(&name);
         configs.extend(documents(&project, |file| file.ends_with("delonix.yaml")));
         // These Kinds must be built first, so their own tests check their manifests.
-        if name != "kinds" && name != "powerdns" {
+        if !["kinds", "powerdns", "services"].contains(&name.as_str()) {
             kinds.extend(documents(&project, |file| file.starts_with("kinds/")));
             manifests_fit_the_schema(&project);
         }

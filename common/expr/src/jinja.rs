@@ -2,7 +2,12 @@
 
 mod compare;
 mod filters;
+mod mutable;
 mod network;
+mod operators;
+mod patterns;
+pub mod rewrite;
+mod text;
 
 use std::error::Error as _;
 
@@ -12,6 +17,7 @@ pub(crate) use serde_json::Value as Json;
 
 pub use self::compare::boolean;
 pub(crate) use self::compare::{add_comparisons, is_version};
+pub(crate) use self::text::refuse_nulls;
 use crate::failure::Failure;
 
 /// For one expression or template. A step is an instruction, or 64 bytes of text.
@@ -31,6 +37,14 @@ pub fn environment() -> Environment<'static> {
     environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
     filters::add(&mut environment);
     network::add(&mut environment);
+    operators::add(&mut environment);
+    patterns::add(&mut environment);
+    text::add(&mut environment);
+    // What a rewritten template calls.
+    environment
+        .add_filter("_at", |value: &Value, key: &Value| value.get_item(key).unwrap_or_default());
+    environment.add_filter("_mutable", mutable::mutable);
+    environment.add_filter("_shallow", shallow);
     environment
 }
 
@@ -78,12 +92,13 @@ fn nested_json(state: &mut State, value: &Value, depth: usize) -> Result<Json, E
     })
 }
 
-/// Gives the value back unless it nests too deep. Sixteen of its parts count as a step.
-pub fn shallow(state: &State, value: &Value) -> Result<Value, Error> {
-    fn walk(state: &State, value: &Value, depth: usize) -> Result<(), Error> {
+/// Gives the value back unless it nests too deep, or has an undefined part. Sixteen of its parts count as a step.
+pub fn shallow(state: &mut State, value: &Value) -> Result<Value, Error> {
+    fn walk(state: &mut State, value: &Value, depth: usize) -> Result<(), Error> {
         let is_map = match value.kind() {
             ValueKind::Map => true,
             ValueKind::Seq | ValueKind::Iterable => false,
+            ValueKind::Undefined if depth > 0 => return state.format(value.clone()).map(drop),
             _ => return Ok(()),
         };
         if depth > DEEPEST_VALUE {

@@ -141,7 +141,7 @@ fn is_ours(text: &str, is_root: &dyn Fn(&str) -> bool) -> bool {
         "" => return rest.starts_with('"'),
         WHOLE_ROOT => rest.starts_with(['.', '[', '}', ' ', '|']),
         // Scripts have variables of these names, as in `${stack[0]}` and `${stack.length}`.
-        "jinja" => rest.starts_with("[\"") || rest.starts_with("['"),
+        "jinja" => ["[\"", "['", "[var.", "[each.", "[spec."].iter().any(|it| rest.starts_with(it)),
         "stack" => {
             let is_named =
                 || rest.chars().take(600).take_while(|&it| it != '}').any(|it| it == '/');

@@ -133,6 +133,15 @@ impl Declared {
         })
     }
 
+    /// What `movedFrom` may mean, the likeliest first.
+    pub fn former_names(&self) -> Vec<Key> {
+        let own = self.metadata.moved_from.as_ref().and_then(|it| it.parse().ok());
+        match &self.instance {
+            Some(instance) => instance.former_names_of(&self.key, own),
+            None => Vec::from_iter(own),
+        }
+    }
+
     pub fn api_version(&self) -> &str {
         self.kind.facts.api_versions.get(self.api_version).map_or("", String::as_str)
     }
@@ -171,6 +180,11 @@ impl Declared {
 
     /// Checks it, and gives the warnings.
     fn take_spec(&mut self, mut spec: Value) -> Result<Errors, Errors> {
+        if !spec.is_object() {
+            let message =
+                format!("the `spec` of {} must be a map whose keys are known at once", self.key);
+            return Err(self.error_at("", Code::BadDocument, message).into());
+        }
         self.find_references(&spec);
         if let Some(pointer) = placeholder(&spec).filter(|_| !self.lowers()) {
             let message = format!(

@@ -85,6 +85,7 @@ impl Envelope {
         let api_version = api_version.map(|v| v.as_str().map_or_else(|| v.to_string(), Into::into));
         let spec = match spec {
             Some(spec @ Value::Object(_)) => spec,
+            Some(Value::String(reference)) if reference.starts_with("${") => reference.into(),
             Some(_) => return Err(needs("spec", "if it has one, to be a map").into()),
             None => {
                 raw.origin = raw.origin.clone().with_bare_spec();

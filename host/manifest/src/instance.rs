@@ -26,6 +26,8 @@ pub struct Instance {
     pub origins: ThinVec<Key>,
     /// What its members' names start with.
     pub prefix: String,
+    /// The names that it may have had, by its own `movedFrom` and those of the instances around it.
+    pub former_names: Vec<Key>,
     /// In template form, with defaults.
     pub inputs: Value,
     /// The same, with references in place of what is sensitive. `None` if nothing is.
@@ -128,36 +130,36 @@ impl Instance {
         };
         let depends_on =
             own.depends_on.into_iter().map(global).chain(inherited.depends_on.iter().cloned());
-        // A stranger's module must not take over the data of whatever has left the manifests.
-        let moved_from =
-            own.moved_from.map(|it| if self.is_trusted() { it } else { self.global_name(&it) });
         let metadata = Metadata {
             labels: inherited.labels.clone().into_iter().chain(own.labels).collect(),
             depends_on: depends_on.collect(),
-            moved_from: self.former_name(local).or(moved_from),
+            moved_from: own.moved_from.map(|it| self.global_name(&it)),
             lifecycle: inherit(own.lifecycle, &inherited.lifecycle),
             ..own
         };
         Ok((key, metadata))
     }
 
-    /// What the instance's own `movedFrom` says of a member: its name in the former instance, or
-    /// the plain document of its Kind that the instance has taken in.
-    fn former_name(&self, local: &Key) -> Option<String> {
-        let former: Key = self.metadata.moved_from.as_ref()?.parse().ok()?;
-        match self.kind.facts.is_named(&former.kind) {
-            true => Some(
-                local
-                    .with_name(&(prefix(&self.key.with_name(&former.name)) + &local.name))
-                    .to_string(),
-            ),
-            false => former.kind.eq_ignore_ascii_case(&local.kind).then(|| former.to_string()),
+    /// The names that a member may have had: its old one here, either one in a former instance, and
+    /// that of a plain document which it has taken in.
+    pub(crate) fn former_names_of(&self, member: &Key, own: Option<Key>) -> Vec<Key> {
+        let local =
+            |key: &Key| key.with_name(key.name.strip_prefix(&self.prefix).unwrap_or(&key.name));
+        let mut names = Vec::from_iter(own.clone());
+        for former in &self.former_names {
+            let is_same_module = self.kind.facts.is_named(&former.kind);
+            let start = prefix(&if is_same_module {
+                self.key.with_name(&former.name)
+            } else {
+                former.clone()
+            });
+            let moved = |key: &Key| key.with_name(&format!("{start}{}", local(key).name));
+            names.extend([member].into_iter().chain(&own).map(moved));
+            names.extend(former.kind.eq_ignore_ascii_case(&member.kind).then(|| former.clone()));
         }
-    }
-
-    /// Whether it says that it had another name. That instance need not have had all its members.
-    pub fn has_moved(&self) -> bool {
-        self.metadata.moved_from.is_some()
+        // A stranger's module must not take over the data of whatever has left the manifests.
+        names.extend(own.as_ref().filter(|_| self.is_trusted()).map(local));
+        names
     }
 
     /// Says that an error is this instance's.

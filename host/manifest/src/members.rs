@@ -66,6 +66,7 @@ impl<'a> Blueprint<'a> {
     }
 
     fn instantiate(&self, declared: Declared, scope: &Scope) -> Expanded {
+        let former_names = declared.former_names();
         let Declared {
             key,
             kind,
@@ -101,6 +102,7 @@ impl<'a> Blueprint<'a> {
             kind,
             origin,
             origins,
+            former_names,
             inputs,
             metadata,
             holds_private_file,

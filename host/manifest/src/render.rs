@@ -15,7 +15,7 @@ use crate::scope::Scope;
 use crate::templates::locate;
 
 /// What a template asks of the run.
-trait Context {
+trait Lookups {
     /// A name that stands alone. `None` if it has no meaning.
     fn name(&mut self, name: &str) -> Option<Value>;
     fn reference(&mut self, reference: &Reference) -> Option<Value>;
@@ -24,7 +24,7 @@ trait Context {
 }
 
 // MiniJinja's values must own all that they use, and a run is only borrowed.
-scoped_thread_local!(static mut CONTEXT: for<'a> &'a mut (dyn Context + 'a));
+scoped_thread_local!(static mut LOOKUPS: for<'a> &'a mut (dyn Lookups + 'a));
 
 pub struct Rendered {
     /// `None` if it needs a value that is not known yet.
@@ -82,9 +82,9 @@ pub(crate) fn render(
     let (templates, files) = (&scope.templates, scope.files());
     let first = templates.get(&files, name).map_err(|why| Failure { is_unset: false, ..why })?;
     let environment = first.environment.get_or_init(|| {
-        let mut environment = templates.environment(&files, &first);
+        let mut environment = templates.environment(&files, name, &first);
         environment.set_path_join_callback(|name, parent| {
-            CONTEXT.with(|it| it.include(name, parent)).into()
+            LOOKUPS.with(|it| it.include(name, parent)).into()
         });
         environment
     });
@@ -97,7 +97,7 @@ pub(crate) fn render(
         failure: None,
         unset: None,
     };
-    let text = CONTEXT
+    let text = LOOKUPS
         .set(&mut run, || environment.get_template(name)?.render(Value::from_object(Globals)));
 
     let used = Vec::from_iter(run.files.iter().flat_map(|name| templates.get(&files, name)));
@@ -117,12 +117,17 @@ pub(crate) fn render(
         used.iter().flat_map(|file| &file.mentions).for_each(|it| _ = run.reference(it));
     }
     Ok(Rendered {
-        text: (!run.lacks_a_value).then_some(text),
+        text: (!run.lacks_a_value).then(|| first.with_last_line_ends(text)),
         is_private: used.iter().any(|it| it.is_private),
     })
 }
 
 impl Rendering<'_, '_> {
+    fn is_written(&self, name: &str) -> bool {
+        let (templates, files) = (&self.scope.templates, self.scope.files());
+        self.files.iter().flat_map(|it| templates.get(&files, it)).any(|it| it.holds(name))
+    }
+
     fn explain(&mut self, error: &Error) -> Failure {
         let why = self.failure.take().unwrap_or_else(|| jinja::failure(error));
         // Ours says more, if it is about the same name.
@@ -134,9 +139,10 @@ impl Rendering<'_, '_> {
     }
 }
 
-impl Context for Rendering<'_, '_> {
+impl Lookups for Rendering<'_, '_> {
     fn name(&mut self, name: &str) -> Option<Value> {
-        let is_input = self.locals.instance.is_some_and(|it| it.inputs.get(name).is_some());
+        let is_input = (self.locals.instance)
+            .is_some_and(|it| it.kind.schema.json()["properties"].get(name).is_some());
         let is_root = match name {
             _ if is_input || self.scope.vars.0.contains_key(name) => false,
             "each" => self.locals.each.is_some(),
@@ -169,7 +175,12 @@ impl Context for Rendering<'_, '_> {
                 None
             }
             Err(why) => {
-                self.refuse(why);
+                // A computed name may be made of a secret, and only a detail is hidden then.
+                let message = "a name that it computes is wrong".into();
+                self.refuse(match reference.fields().all(|it| self.is_written(it)) {
+                    true => why,
+                    false => Failure { message, detail: Some(why.to_string()), ..why },
+                });
                 Some(Error::from(ErrorKind::InvalidOperation).into())
             }
         }
@@ -192,7 +203,7 @@ struct Globals;
 
 impl Object for Globals {
     fn get_value(self: &Arc<Self>, name: &Value) -> Option<Value> {
-        CONTEXT.with(|it| it.name(name.as_str()?))
+        LOOKUPS.with(|it| it.name(name.as_str()?))
     }
 }
 
@@ -211,7 +222,7 @@ impl Prefix {
         };
         match longer.path.len() < whole {
             true => Some(Value::from_object(Self(longer))),
-            false => CONTEXT.with(|it| it.reference(&longer)),
+            false => LOOKUPS.with(|it| it.reference(&longer)),
         }
     }
 }
@@ -231,7 +242,7 @@ impl Object for Prefix {
 
     fn render(self: &Arc<Self>, _: &mut std::fmt::Formatter) -> std::fmt::Result {
         let why = format!("`{}` is no value; name one of its parts", self.0.root);
-        CONTEXT.with(|it| it.refuse(why.into()));
+        LOOKUPS.with(|it| it.refuse(why.into()));
         Ok(())
     }
 }

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use delonix_expr::jinja::rewrite;
 use delonix_expr::{Failure, Reference, jinja};
 use delonix_model::locked;
 use delonix_yaml::{Place, Source};
+use minijinja::Environment;
 use minijinja::machinery::{Span, Token, tokenize};
 use minijinja::syntax::SyntaxConfig;
-use minijinja::{Environment, Value};
 
 use crate::project_files::ProjectFiles;
 
@@ -56,23 +57,27 @@ impl Templates {
     pub(crate) fn environment(
         &self,
         files: &ProjectFiles,
+        first_name: &str,
         first: &TemplateFile,
     ) -> Environment<'static> {
         let mut environment = jinja::environment();
         environment.set_syntax(first.syntax.clone());
         environment.set_formatter(|out, state, value| match value.is_none() {
             true => Ok(()),
-            false => minijinja::escape_formatter(out, state, &jinja::shallow(state, value)?),
+            false => jinja::shallow(state, value)
+                .and_then(|it| minijinja::escape_formatter(out, state, &it)),
         });
-        environment.add_filter("_shallow", jinja::shallow);
         environment.add_global("ansible_managed", "Ansible managed");
-        environment.add_filter("_at", |value: &Value, key: &Value| {
-            value.get_item(key).unwrap_or_default()
-        });
+        let first_name = first_name.to_owned();
         // Weak, since one of those files keeps the environment.
         let (known, files) = (Arc::downgrade(&self.files), files.clone());
         environment.set_loader(move |name| {
             match (Self { files: known.upgrade().unwrap_or_default() }).get(&files, name) {
+                // Its last line end is added afterwards, if the text lacks it.
+                Ok(file) if name == first_name => {
+                    let text = file.text.strip_suffix('\n').map(|it| it.trim_end_matches('\r'));
+                    Ok(Some(text.unwrap_or(&file.text).into()))
+                }
                 Ok(file) => Ok(Some(file.text.clone())),
                 Err(why) if why.is_unset => Ok(None),
                 Err(why) => Err(jinja::refusal(why)),
@@ -105,7 +110,7 @@ impl TemplateFile {
                         syntax.trim_blocks(is_on)
                     }
                     "lstrip_blocks" => syntax.lstrip_blocks(is_on),
-                    "keep_trailing_newline" => syntax.keep_trailing_newline(is_on),
+                    "keep_trailing_newline" => &mut syntax,
                     other => return Err(format!("`#jinja2:` cannot set `{other}` here")),
                 };
             }
@@ -120,24 +125,26 @@ impl TemplateFile {
             return Err(format!("a tag has more than the limit of {LONGEST_TAG} words and signs"));
         }
         let mentions = tokens.windows(6).filter_map(mention).collect();
-        let mut edits =
-            Vec::from_iter((0..tokens.len()).flat_map(|at| lenient_path(tokens.split_at(at))));
-        edits.extend(tokens.split_inclusive(is_end).filter_map(checked_assignment).flatten());
-        edits.sort_by_key(|(span, _)| span.start_offset);
-        let (mut lenient, mut end) = (String::new(), 0);
-        for (span, new) in edits {
-            lenient.extend([text.get(end..span.start_offset as usize).unwrap_or_default(), &new]);
-            end = span.end_offset as usize;
-        }
-        lenient += text.get(end..).unwrap_or_default();
         Ok(Self {
             source,
-            text: lenient,
+            text: rewrite::template(&text, &tokens),
             syntax,
             environment: OnceLock::new(),
             is_private,
             mentions,
         })
+    }
+
+    pub fn holds(&self, word: &str) -> bool {
+        self.source.text().contains(word)
+    }
+
+    /// As in Ansible, a rendered text ends in at least as many line ends as its file.
+    pub fn with_last_line_ends(&self, rendered: String) -> String {
+        let count =
+            |text: &str| text[text.trim_end_matches(['\r', '\n']).len()..].matches('\n').count();
+        let lacking = count(self.source.text()).saturating_sub(count(&rendered));
+        rendered + &"\n".repeat(lacking)
     }
 
     /// Counted from 1.
@@ -162,77 +169,4 @@ fn mention(tokens: &[(Token, Span)]) -> Option<Reference> {
         ] => Some(Reference::new(root, &[name, field])),
         _ => None,
     }
-}
-
-type Tokens<'a> = &'a [(Token<'a>, Span)];
-
-/// Through a namespace a loop could nest a value until walking it overflows the stack.
-/// So this gives the edits that check the value of a `{% set ns.x = … %}`.
-fn checked_assignment(tag: Tokens) -> Option<[(Span, String); 2]> {
-    use Token::{Assign, BlockStart, Dot, Ident};
-    let start = tag.iter().position(|it| matches!(it.0, BlockStart))?;
-    match &tag[start + 1..] {
-        [
-            (Ident("set"), _),
-            (Ident(_), _),
-            (Dot, _),
-            (Ident(_), _),
-            (Assign, sign),
-            ..,
-            (_, end),
-        ] => {
-            let before_end = Span { end_offset: end.start_offset, ..*end };
-            Some([(*sign, "=(".into()), (before_end, ")|_shallow ".into())])
-        }
-        _ => None,
-    }
-}
-
-/// In Ansible `a.b.c | default(…)` and `a.b.c is defined` hold even if `a` is undefined, where a
-/// strict MiniJinja stops at `.b`. So if `after` starts with one of those, this gives the edits that
-/// make the path before it a chain of filters.
-fn lenient_path((mut before, after): (Tokens, Tokens)) -> Vec<(Span, String)> {
-    use Token::{BracketClose, BracketOpen, Dot, Ident, ParenClose, Pipe, Str};
-    let asks = matches!(
-        after,
-        [(Pipe, _), (Ident("default" | "d"), _), ..]
-            | [(Ident("is"), _), (Ident("defined" | "undefined"), _), ..]
-            | [(Ident("is"), _), (Ident("not"), _), (Ident("defined" | "undefined"), _), ..]
-    );
-    let mut edits = Vec::new();
-    if !asks {
-        return edits;
-    }
-    loop {
-        before = match before {
-            [rest @ .., (Dot, dot), (Ident(name), span)] => {
-                edits.extend([(*dot, "|_at(".into()), (*span, format!("'{name}')"))]);
-                rest
-            }
-            [.., (BracketClose, close)] => {
-                // Only a plain key, such as `[name]`, `["a"]` or `[item.name]`.
-                let is_plain =
-                    |it: &&(Token, Span)| matches!(it.0, Ident(_) | Str(_) | Dot | Token::Int(_));
-                let length = before.iter().rev().skip(1).take_while(is_plain).count();
-                let is_word = |name| ["in", "if", "else", "and", "or", "not"].contains(&name);
-                match &before[..before.len() - length - 1] {
-                    [.., (Ident(name), _), (BracketOpen, _)] if is_word(*name) => break,
-                    [rest @ .., (BracketOpen, open)]
-                        if matches!(
-                            rest.last(),
-                            Some((Ident(_) | BracketClose | ParenClose, _))
-                        ) =>
-                    {
-                        edits.extend([(*open, "|_at(".into()), (*close, ")".into())]);
-                        rest
-                    }
-                    _ => break,
-                }
-            }
-            // The name of a filter or a test may hold dots too.
-            [.., (Pipe | Ident("is"), _), (Ident(_), _)] => return Vec::new(),
-            _ => break,
-        };
-    }
-    edits
 }

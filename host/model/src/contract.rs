@@ -85,6 +85,8 @@ pub struct Remarks {
     pub losses: BTreeMap<String, String>,
     /// Fields whose values here are neither shown nor stored.
     pub private: Vec<String>,
+    /// By field, why a lookup cannot give the value that it has.
+    pub unread: BTreeMap<String, String>,
 }
 
 impl Empty for Remarks {

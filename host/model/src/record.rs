@@ -34,7 +34,7 @@ pub struct Record {
     /// Its document was renamed, and its Kind has yet to give it the id of the new name.
     #[serde(skip_serializing_if = "is_default")]
     pub renaming: bool,
-    /// `createFirst` has set it aside for a new one, and it goes even without `--prune`.
+    /// `createFirst` has set it aside for a new one, and once that has taken over it goes even without `--prune`.
     #[serde(skip_serializing_if = "is_default")]
     pub deposed: bool,
     /// It holds only the outputs of a lookup or of a module's instance, and stands for no resource.

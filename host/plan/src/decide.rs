@@ -205,7 +205,7 @@ fn cold_fields(diffs: &[Diff], counts: impl Fn(&Diff) -> bool) -> String {
 
 /// The verdict on a resource that is no longer declared, where no look at the machine is needed.
 pub fn leave(record: &Record, reach: &LifecycleSupport, prune: bool) -> Option<Verdict> {
-    if !prune && !record.deposed {
+    if !prune {
         Some(Verdict::because(Action::Orphan, Reason::Undeclared))
     } else if record.metadata.lifecycle.keep {
         Some(forget(Reason::Kept))

@@ -116,13 +116,18 @@ pub fn observed(
     asked: Option<&reconcile::Target>,
 ) -> Result<Observed, Fault> {
     let extras = &mut extras(&observed.extras)?;
-    let losses: BTreeMap<String, String> = extra(extras, "losses", "is not a map of texts")?;
+    let mut texts = |name| {
+        let all: BTreeMap<String, String> = extra(extras, name, "is not a map of texts")?;
+        Ok::<_, Fault>(all.into_iter().map(|(field, text)| (field, clip(&text))).collect())
+    };
+    let (losses, unread) = (texts("losses")?, texts("unread")?);
     let remarks = Remarks {
         owner: observed.owner.as_deref().map(clip),
         drift: observed.drift.as_deref().map(clip),
         cold: observed.cold,
         loss: extras.get("loss").and_then(Value::as_str).map(clip),
-        losses: losses.into_iter().map(|(field, loss)| (field, clip(&loss))).collect(),
+        losses,
+        unread,
         private: extra(extras, "private", "is not a list of fields")?,
     };
     Ok(Observed {

@@ -226,15 +226,16 @@ impl File {
             .help("move it away, or pick another path"))
     }
 
-    /// All that can be told of the file, or of the one that a link leads to. It has no `content` if
-    /// that is large, or no text.
+    /// All that can be told of the file, or of the one that a link leads to.
     fn look_up(&self, target: &Target<Self>, entry: &Entry) -> Result<Option<Observed<Self>>> {
         let Some(digest) = files::digest(&self.path)? else { return Ok(None) };
         let bytes = if entry.size <= LARGEST_SHOWN { files::read(&self.path)? } else { None };
         let is_link = entry.entry_type == EntryType::Symlink;
-        let found = Observed::new(Self {
+        let content = bytes.and_then(|it| String::from_utf8(it).ok());
+        let is_text = content.is_some();
+        let mut found = Observed::new(Self {
             path: self.path.clone(),
-            content: bytes.and_then(|it| String::from_utf8(it).ok()),
+            content,
             source: None,
             digest: None,
             permissions: if is_link {
@@ -243,8 +244,12 @@ impl File {
                 self.permissions.observed(target, entry)
             },
         });
+        if !is_text {
+            found = found.unread("content", "it is larger than 1 MiB, or not UTF-8");
+        }
         // A link's own mode says nothing of who may read the file.
-        let private: &[&str] = if is_public(entry) && !is_link { &[] } else { &["content"] };
+        let private: &[&str] =
+            if is_public(entry) && !is_link { &[] } else { &["content", "digest"] };
         with_outputs(found.private(private), &self.path, digest).map(Some)
     }
 

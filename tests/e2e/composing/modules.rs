@@ -248,3 +248,55 @@ fn a_module_ships_through_a_registry() {
     user.converge("");
     assert_eq!(user.read("out/blog.conf"), "listen 80\n");
 }
+
+#[test]
+fn any_rename_in_and_around_a_module_keeps_a_generated_secret() {
+    let key = |metadata| document("Secret", metadata, "generate: { value: { length: 20 } }");
+    let named = file("named", "${self.name}", "");
+    let project = Project::new();
+    let mut values = std::collections::BTreeSet::new();
+    for (outer, top, inner, member) in [
+        ("app", "a", "d", "s"),
+        ("app", "b, movedFrom: App/a", "d", "s"),
+        ("app", "b, movedFrom: App/a", "d", "pw, movedFrom: Secret/s"),
+        ("app", "b", "e, movedFrom: Db/d", "pw"),
+        ("web", "c, movedFrom: App/b", "f, movedFrom: Db/e", "key, movedFrom: Secret/pw"),
+    ] {
+        let name = |metadata: &'static str| metadata.split(',').next().unwrap();
+        let value = format!("value: '${{secret.{}.value}}'", name(member));
+        project.write("modules/db.yaml", module("db", "", &[key(member), named.clone()], &value));
+        let value = format!("value: '${{ref.Db/{}.value}}'", name(inner));
+        project
+            .write("modules/outer.yaml", module(outer, "", &[instance("Db", inner, "")], &value));
+        let kind = if outer == "app" { "App" } else { "Web" };
+        project.declare(&[instance(kind, top, "")]);
+        let top = format!("{kind}/{}", name(top));
+        project.run(&format!("apply --prune --replace {top}")).exits(0);
+        project.converge("--prune");
+        values.insert(project.run(&format!("output {top}.value --reveal")).exits(0).stdout);
+    }
+    assert_eq!(values.len(), 1);
+    project.declare(&[instance("Web", "orders, movedFrom: Web/c", "")]);
+    project.run("apply --replace Web/orders").exits(0);
+    project.declare(&[instance("Web", "shop, movedFrom: Web/ordres", "")]);
+    project.run("apply").exits(1).says("did you mean `Web/orders`?");
+}
+
+#[test]
+fn an_unset_input_hides_a_variable_and_a_failed_member_holds_back_an_output() {
+    let project = Project::new();
+    let member = document("File", "f", r#"path: '${spec.path}', content: '${jinja["t.j2"]}'"#);
+    let fields = "user: { type: string }, path: { type: string }";
+    project.write("modules/app.yaml", module("app", fields, &[member], "path: '${spec.path}'"));
+    project.write("t.j2", "{{ user | default('nobody') }}");
+    let whole = instance("App", "a, forEach: '${var.all}'", "")
+        .replace("spec: {  }", "spec: ${each.value}");
+    project.declare(&[whole]);
+    project.configure("vars: { user: root, all: [{ path: one }] }");
+    project.converge("");
+    assert_eq!(project.read("one"), "nobody");
+    project.write("blocked/file", "");
+    project.configure("vars: { all: [{ path: blocked/file/two }] }");
+    project.run("apply --replace App/a").exits(1);
+    assert_eq!(project.run("output App/a.path").exits(0).stdout, "one\n");
+}

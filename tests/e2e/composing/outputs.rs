@@ -54,3 +54,22 @@ fn another_stack_is_read_only_if_it_is_listed() {
     project.converge("");
     assert!(project.read("b").starts_with("sha256:e3b0c442"));
 }
+
+#[test]
+fn content_that_cannot_be_read_is_not_taken_for_none() {
+    let user = file("copy", "copy", "${ref.File/it.content | default('', true)}");
+    let project = Project::with(&[lookup("it", "in", "optional"), user]);
+    project.write("in", b"caf\xe9");
+    project.run("apply").exits(1).says("the `content` of File/it cannot be used");
+    project.converge_to(&[lookup("it", "in", "true"), file("sum", "sum", "${ref.File/it.digest}")]);
+}
+
+#[test]
+fn a_secret_that_a_lookup_finds_is_sealed() {
+    let project = Project::with(&[secret("db"), lookup("it", "in", "true")]);
+    project.write("in", "is correct-horse-battery");
+    project.converge("");
+    project.run("output File/it.content").exits(1).says("--reveal");
+    let state = std::fs::read(project.path(".delonix/state.db")).unwrap();
+    assert!(!String::from_utf8_lossy(&state).contains("correct-horse"));
+}

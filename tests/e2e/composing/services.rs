@@ -22,6 +22,7 @@ fn ten_services_are_made_in_two_environments() {
             project.write(&path, std::fs::read(other.path(&path)).unwrap());
         }
     }
+    crate::editors::manifests_fit_the_schema(&project);
     project
         .run("kind test modules/forge-service.yaml --env staging")
         .exits(0)

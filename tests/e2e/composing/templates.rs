@@ -48,11 +48,37 @@ fn a_template_written_for_ansible_renders_as_it_does_there() {
     assert_eq!(project.read("conf"), "x\n");
 }
 
+/// The expected texts are those of ansible-core 2.18.
+#[test]
+fn ansibles_idioms_give_what_they_give_there() {
+    let project =
+        rendering("", "vars: { l: [a, b], lines: \"a\\nb\\n\", users: [{ n: u, keys: [k] }] }");
+    for (template, expected) in [
+        ("{% for a in l %}{{ a }}{% endfor %}\n", "ab\n"),
+        ("x\n{{ lines }}\n", "x\na\nb\n"),
+        ("a\n\n", "a\n\n"),
+        (
+            "{% set all = [] %}{% set by = {} %}{% for a in l if a > 'a' %}{% set _ = all.append(a) %}\
+             {{ by.update({a: 1}) }}{% endfor %}{{ all + ['c'] }} {{ by.items() | list | length }}",
+            "['b', 'c'] 1",
+        ),
+        ("{% for u, k in users | subelements('keys') %}{{ u.n ~ k }}{% endfor %}", "uk"),
+        ("{{ 'a b' | ansible.builtin.quote }}", "'a b'"),
+    ] {
+        project.write("templates/conf.j2", template);
+        project.converge("");
+        assert_eq!(project.read("conf"), expected);
+    }
+}
+
 #[test]
 fn an_error_points_at_the_templates_own_line() {
     let project = rendering("one\n{% include 'part.j2' %}\n", "vars: { hosts: [a] }");
     for (part, said) in [
         ("\n\n{{ hots }}", "did you mean `hosts`?"),
+        ("\n\n{% if hots %}{% endif %}", "did you mean `hosts`?"),
+        ("\n\n{% if hots > 1 %}{% endif %}", "did you mean `hosts`?"),
+        ("\n\n{% if 'off' %}{% endif %}", "reads as false"),
         ("\n\n{% for x in %}", "unexpected"),
         ("\n\n{{ ref('File/none').path }}", "File/none"),
         ("\n\n{% include '../delonix.yaml' %}", "the host's own files"),
@@ -136,4 +162,11 @@ fn watch_follows_a_template_what_it_includes_and_a_module() {
     await_text("conf", "two");
     project.write("modules/site.yaml", super::modules::SITE.replace("80", "81"));
     await_text("out/blog.conf", "listen 81\n");
+}
+
+#[test]
+fn a_name_that_is_made_of_a_secret_is_not_quoted() {
+    let vars = "vars: { token: { value: Hunter-22-x, sensitive: true } }";
+    let project = rendering("{{ ref('File/' ~ token | lower).path }}", vars);
+    project.run("plan").exits(1).says("conf.j2:1").never_says("hunter-22");
 }

@@ -21,6 +21,7 @@ type Compiled = minijinja::Expression<'static, 'static>;
 static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
     let mut environment = jinja::environment();
     jinja::add_comparisons(&mut environment);
+    jinja::refuse_nulls(&mut environment);
     environment.add_function("_answer", |state: &mut State, value: &Value| {
         jinja::to_json(state, value).map(|json| Value::from_object(Evaluated(json)))
     });
@@ -78,7 +79,7 @@ fn compiled(source: String) -> Result<Rc<Compiled>, Error> {
         } else if recent.len() == MOST_COMPILED {
             recent.clear();
         }
-        let compiled = ENVIRONMENT.compile_expression_owned(source.clone())?;
+        let compiled = ENVIRONMENT.compile_expression_owned(jinja::rewrite::expression(&source))?;
         Ok(recent.entry(source).or_insert(compiled.into()).clone())
     })
 }

@@ -5,15 +5,15 @@ use base64::engine::general_purpose::STANDARD;
 use delonix_yaml::Source;
 use minijinja::value::{Kwargs, Rest, Value};
 use minijinja::{Environment, Error, State};
-use regex::{Regex, RegexBuilder};
 use serde::Serialize;
 use serde_json::json;
 use serde_json::ser::PrettyFormatter;
 use sha2::Digest;
 
+use super::operators::truth;
 use super::{Json, from_json, refusal, spend, to_json};
 
-type Filtered<T = Value> = Result<T, Error>;
+pub(super) type Filtered<T = Value> = Result<T, Error>;
 
 pub fn add(jinja: &mut Environment) {
     jinja.add_filter("b64encode", |state: &mut State, value: &Value| {
@@ -25,10 +25,33 @@ pub fn add(jinja: &mut Environment) {
             .and_then(|it| String::from_utf8(it).ok())
             .ok_or_else(|| refusal("it is not the Base64 of a text"))
     });
-    jinja.add_filter("basename", |path: &str| path.rsplit('/').next().map(str::to_owned));
-    jinja.add_filter("dirname", |path: &str| {
-        path.rfind('/').map_or("", |at| &path[..at.max(1)]).to_owned()
+    jinja.add_filter("checksum", |state: &mut State, it: &Value| hash(state, it, None));
+    jinja.add_filter("extract", |key: &Value, all: &Value, more: Option<&Value>| {
+        more.into_iter().try_fold(all.get_item(key)?, |it, key| it.get_item(key))
     });
+    jinja.add_filter("product", |state: &mut State, one: &Value, other: &Value| {
+        let (one, other) = (list(state, one)?, list(state, other)?);
+        pairs(state, one.iter().flat_map(|a| other.iter().map(move |b| (a, b))))
+    });
+    jinja.add_filter("subelements", |state: &mut State, all: &Value, field: &str| {
+        let all = list(state, all)?;
+        let lists = all
+            .iter()
+            .map(|it| Some((it, field.split('.').fold(it, |it, key| &it[key]).as_array()?)));
+        let lists = lists
+            .collect::<Option<Vec<_>>>()
+            .ok_or_else(|| refusal("an item of `subelements` lacks its list"))?;
+        pairs(state, lists.into_iter().flat_map(|(a, parts)| parts.iter().map(move |b| (a, b))))
+    });
+    jinja.add_test("contains", |state: &mut State, all: Value, one: Value| {
+        state.perform_test("in", &[one, all])
+    });
+    for (name, holds) in [("truthy", true), ("falsy", false)] {
+        jinja.add_test(name, move |it: Value| truth(it).map(|it| it.is_true() == holds));
+    }
+    for name in ["sequence", "iterable"] {
+        jinja.add_test(name, |it: &Value| it.as_str().is_some() || it.as_object().is_some());
+    }
     jinja.add_filter("bool", boolean);
     jinja.add_filter("combine", combine);
     jinja.add_filter("dict2items", dict2items);
@@ -44,17 +67,10 @@ pub fn add(jinja: &mut Environment) {
         to_json(state, &value).map(|_| value)
     });
     jinja.add_filter("quote", quote);
-    jinja.add_filter("regex_escape", regex::escape);
-    jinja.add_filter("regex_replace", regex_replace);
-    jinja.add_filter(
-        "regex_search",
-        |state: &mut State, it: &Value, pattern: &str, options: Kwargs| {
-            let (text, regex) = (text(state, it)?, regex(state, pattern, &options)?);
-            Ok::<_, Error>(regex.find(&text).map(|found| found.as_str().to_owned()))
-        },
-    );
     jinja.add_filter("ternary", |state: &mut State, it: &Value, yes: Value, no: Value| {
-        to_json(state, it).map(|_| if it.is_true() { yes } else { no })
+        to_json(state, it)
+            .and_then(|_| truth(it.clone()))
+            .map(|it| if it.is_true() { yes } else { no })
     });
     jinja.add_filter("to_json", |state: &mut State, it: &Value, options: Kwargs| {
         json_text(state, it, None, &options)
@@ -78,18 +94,9 @@ pub fn add(jinja: &mut Environment) {
     jinja.add_filter("union", |state: &mut State, one: &Value, other: &Value| {
         Ok::<_, Error>(distinct(list(state, one)?.into_iter().chain(list(state, other)?)))
     });
-    for (name, start) in [("match", r"\A"), ("search", ""), ("regex", "")] {
-        jinja.add_test(
-            name,
-            move |state: &mut State, it: &Value, pattern: &str, options: Kwargs| {
-                let regex = regex(state, &format!("{start}(?:{pattern})"), &options)?;
-                text(state, it).map(|text| regex.is_match(&text))
-            },
-        );
-    }
 }
 
-fn text(state: &mut State, value: &Value) -> Filtered<String> {
+pub(super) fn text(state: &mut State, value: &Value) -> Filtered<String> {
     match to_json(state, value)? {
         Json::String(text) => Ok(text),
         Json::Bool(_) | Json::Number(_) => Ok(value.to_string()),
@@ -98,12 +105,12 @@ fn text(state: &mut State, value: &Value) -> Filtered<String> {
 }
 
 /// Parsing costs more than copying.
-fn parsed_text(state: &mut State, value: &Value) -> Filtered<String> {
+pub(super) fn parsed_text(state: &mut State, value: &Value) -> Filtered<String> {
     let text = text(state, value)?;
     spend(state, text.len().saturating_mul(16)).map(|()| text)
 }
 
-fn list(state: &mut State, value: &Value) -> Filtered<Vec<Json>> {
+pub(super) fn list(state: &mut State, value: &Value) -> Filtered<Vec<Json>> {
     match to_json(state, value)? {
         Json::Array(items) => Ok(items),
         other => Err(refusal(format!("a list is needed, and this is {}", crate::describe(&other)))),
@@ -115,6 +122,14 @@ fn map(json: Json) -> Filtered<serde_json::Map<String, Json>> {
         Json::Object(map) => Ok(map),
         other => Err(refusal(format!("a map is needed, and this is {}", crate::describe(&other)))),
     }
+}
+
+fn pairs<'a>(state: &State, all: impl Iterator<Item = (&'a Json, &'a Json)>) -> Filtered {
+    let pair = |(one, other)| {
+        let pair = json!([one, other]);
+        spend(state, pair.to_string().len().saturating_mul(16)).map(|()| from_json(&pair))
+    };
+    all.map(pair).collect()
 }
 
 fn distinct(items: impl Iterator<Item = Json>) -> Value {
@@ -262,62 +277,4 @@ fn quote(state: &mut State, value: &Value) -> Filtered<String> {
         true => text,
         false => format!("'{}'", text.replace('\'', r#"'"'"'"#)),
     })
-}
-
-fn regex(state: &State, pattern: &str, options: &Kwargs) -> Filtered<Regex> {
-    let flag = |name| options.get::<Option<bool>>(name).map(Option::unwrap_or_default);
-    let mut builder = RegexBuilder::new(pattern);
-    builder
-        .case_insensitive(flag("ignorecase")?)
-        .multi_line(flag("multiline")?)
-        .size_limit(1 << 20);
-    options.assert_all_used()?;
-    // Compiling one takes as long as a few hundred steps.
-    state.consume_fuel(200 + pattern.len() as u64)?;
-    builder.build().map_err(|why| {
-        let message = "it is not a regular expression that we take".into();
-        refusal(crate::Failure { message, detail: Some(why.to_string()), ..Default::default() })
-    })
-}
-
-fn regex_replace(
-    state: &mut State,
-    value: &Value,
-    pattern: &str,
-    replacement: Option<&str>,
-    options: Kwargs,
-) -> Filtered<String> {
-    let most = options.get::<Option<usize>>("count")?.filter(|&it| it > 0).unwrap_or(usize::MAX);
-    let (text, regex) = (parsed_text(state, value)?, regex(state, pattern, &options)?);
-    let replacement = with_dollar_groups(replacement.unwrap_or_default());
-    let (mut replaced, mut end) = (String::new(), 0);
-    for groups in regex.captures_iter(&text).take(most) {
-        let whole = groups.get_match();
-        spend(state, replacement.len().saturating_mul(1 + whole.len()))?;
-        replaced += &text[end..whole.start()];
-        groups.expand(&replacement, &mut replaced);
-        end = whole.end();
-    }
-    Ok(replaced + &text[end..])
-}
-
-/// From Python's `\1` and `\g<name>` to `${1}` and `${name}`.
-fn with_dollar_groups(replacement: &str) -> String {
-    let (replacement, mut translated) = (replacement.replace('$', "$$"), String::new());
-    let mut rest = replacement.as_str();
-    while let Some((before, after)) = rest.split_once('\\') {
-        let digits = after.find(|it: char| !it.is_ascii_digit()).unwrap_or(after.len()).min(2);
-        let named = after.strip_prefix("g<").and_then(|it| it.split_once('>'));
-        let (piece, after) = match (named, after.split_at_checked(1)) {
-            (Some((name, after)), _) => (format!("${{{name}}}"), after),
-            _ if digits > 0 => (format!("${{{}}}", &after[..digits]), &after[digits..]),
-            (_, Some(("n", after))) => ("\n".into(), after),
-            (_, Some(("t", after))) => ("\t".into(), after),
-            (_, Some(("\\", after))) => ("\\".into(), after),
-            _ => ("\\".into(), after),
-        };
-        translated.extend([before, &piece]);
-        rest = after;
-    }
-    translated + rest
 }

@@ -70,7 +70,9 @@ pub async fn apply(context: &mut Context, args: ApplyArgs) -> Result<Exit, Error
     let mut has_advanced = due(&report) > 0;
     while !unplanned.is_empty() && has_advanced && report.errors.is_empty() {
         let mut later = match session.plan_the_rest(&request).await {
-            Ok(plan) => {
+            Ok(mut plan) => {
+                // What the flags asked for has been done by now.
+                plan.warnings.retain(|it| it.code != Code::Usage);
                 let earlier = std::mem::replace(&mut unplanned, plan.unplanned());
                 has_advanced = unplanned != earlier;
                 show_plan(context, &plan.report());

@@ -1,6 +1,8 @@
 //! `lifecycle.createFirst`: the old resource is set aside as an orphan, and so goes after its users
 //! have turned to the new one. A run that is cut short leaves both in the state.
 
+use std::collections::{BTreeMap, HashMap};
+
 use delonix_model::{Code, Diagnostic, Key, check_name};
 use delonix_plan::{Action, Reason, Verdict};
 
@@ -15,11 +17,13 @@ impl Item {
         self.verdict.action == Action::Replace && self.metadata().lifecycle.create_first
     }
 
+    fn is_set_aside(&self) -> bool {
+        self.declared.is_none() && self.record.as_ref().is_some_and(|it| it.deposed)
+    }
+
     /// The name under which its Kind knows it.
     pub(super) fn key_for_kind(&self) -> Key {
-        let is_deposed =
-            self.declared.is_none() && self.record.as_ref().is_some_and(|it| it.deposed);
-        let former = self.key.name.rsplit_once(SUFFIX).filter(|_| is_deposed);
+        let former = self.key.name.rsplit_once(SUFFIX).filter(|_| self.is_set_aside());
         former.map_or_else(|| self.key.clone(), |(name, _)| self.key.with_name(name))
     }
 }
@@ -44,6 +48,26 @@ impl Assessment {
         let error = item
             .error(Code::BadValue, format!("must be replaced, and cannot be made first: {why}"));
         Some(error.help("change what names it as well, or take `createFirst` out"))
+    }
+
+    /// For each one that is set aside and whose successor is declared: that, and the users of either.
+    /// It may go only in a run that settles all of those.
+    pub(crate) fn handovers(&self) -> BTreeMap<usize, Vec<usize>> {
+        let (mut handovers, mut old_of) = (BTreeMap::new(), HashMap::<_, Vec<_>>::new());
+        for old in self.indices(Item::is_set_aside) {
+            let new = self.graph.names.exact(&self.items[old].key_for_kind());
+            if let Some(new) = new.filter(|&it| self.items[it].declared.is_some()) {
+                handovers.insert(old, vec![new]);
+                [old, new].into_iter().for_each(|it| old_of.entry(it).or_default().push(old));
+            }
+        }
+        for (user, item) in self.items.iter().enumerate().filter(|_| !old_of.is_empty()) {
+            let edges = item.record.iter().flat_map(|record| &record.edges);
+            for old in edges.filter_map(|key| old_of.get(&self.end_of_edge(key)?)).flatten() {
+                handovers.entry(*old).or_default().push(user);
+            }
+        }
+        handovers
     }
 
     fn name_aside(&self, key: &Key) -> Key {
@@ -79,6 +103,13 @@ impl Overlay {
             (old.observed, old.stage, old.is_deposed) = (observed, Stage::Decided, true);
             (index, verdict)
         };
-        due.into_iter().map(depose).collect()
+        let deposed = due.into_iter().map(depose).collect();
+        let lags = |it: &Item| it.left_out || it.is_orphan() && !it.must_remove();
+        for (old, awaited) in self.0.handovers() {
+            if self.0.items[old].is_deposed && awaited.iter().any(|&it| lags(&self.0.items[it])) {
+                self.0.items[old].verdict = Verdict::because(Action::Orphan, Reason::Deposed);
+            }
+        }
+        deposed
     }
 }

@@ -296,6 +296,12 @@ impl Item {
         }
     }
 
+    pub(super) fn set_former_name(&mut self, name: String) {
+        if let Some(declared) = &mut self.resource.declared {
+            declared.metadata.moved_from = Some(name);
+        }
+    }
+
     /// Keeps what is wanted once, where the document or the record says the same.
     pub(super) fn share_wanted(&mut self) {
         if let Some(declared) = &self.resource.declared {

@@ -47,6 +47,7 @@ impl Assessment {
                 // Of those a Kind can only repeat what it was given.
                 fields.retain(|name, _| !kind.schema.marks().child(name).write_only);
                 outputs.extend(fields.into_iter().chain(found.outputs.open()));
+                outputs.retain(|name, _| !found.remarks.unread.contains_key(name));
                 found.outputs = outputs.into();
                 found
                     .id

@@ -1,7 +1,9 @@
 //! `metadata.movedFrom`: a move that a document asks for, where no id would show it.
 
-use std::collections::HashSet;
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, HashSet};
 
+use delonix_manifest::Instance;
 use delonix_model::{Code, Diagnostic, Key, Record};
 
 use super::recording::identified;
@@ -10,9 +12,15 @@ use super::{Assessment, Item};
 impl Assessment {
     /// Comes before any Kind is asked, since the Kinds must be told where the data is kept.
     pub(super) fn follow_named_moves(&mut self) {
-        let mut former = Vec::new();
-        for index in self.indices(|item| item.former_name().is_some() && !item.is_lookup()) {
-            match self.follow_named_move(index) {
+        let (mut former, may_move) =
+            (Vec::new(), |it: &Item| it.former_name().is_some() || it.moved_instance().is_some());
+        let (moving, origins) =
+            (self.indices(|it| may_move(it) && !it.is_lookup()), OnceCell::new());
+        for index in moving {
+            self.choose_former_name(index);
+            let origins = origins.get_or_init(|| self.recorded_origins());
+            let followed = self.check_instance_move(index, origins);
+            match followed.and_then(|()| self.follow_named_move(index)) {
                 Ok(key) => former.extend(key.map(|key| (index, key))),
                 Err(error) => self.errors.push(error),
             }
@@ -20,10 +28,72 @@ impl Assessment {
         self.assign_data_keys(former);
     }
 
+    /// Of the names that a member may have had, it takes the one that the state knows.
+    fn choose_former_name(&mut self, index: usize) {
+        let item = &self.items[index];
+        let Some(declared) = item.declared.as_ref().filter(|it| it.instance.is_some()) else {
+            return;
+        };
+        let names = declared.former_names();
+        let holder = |key: &Key| {
+            let found = self.graph.names.find(key, item.key.namespace.as_deref());
+            found.map(|it| &self.items[it]).filter(|it| it.record.is_some())
+        };
+        let stored = item.record.as_ref().and_then(|it| it.metadata.moved_from.as_deref());
+        let chosen = (names.iter().find(|it| Some(&*it.to_string()) == stored))
+            .or_else(|| names.iter().find(|it| holder(it).is_some_and(Item::is_orphan)))
+            .or_else(|| names.iter().find(|it| item.record.is_none() && holder(it).is_some()));
+        if let Some(chosen) = chosen.map(Key::to_string) {
+            self.items[index].set_former_name(chosen);
+        }
+    }
+
+    /// Each instance that the state has members of, and whether those are orphans.
+    fn recorded_origins(&self) -> BTreeMap<Key, bool> {
+        let mut origins = BTreeMap::new();
+        for item in &self.items {
+            for origin in item.record.iter().flat_map(|record| &record.origins) {
+                *origins.entry(origin.clone()).or_insert(true) &= item.is_orphan();
+            }
+        }
+        origins
+    }
+
+    /// Refuses a member of an instance whose `movedFrom` names nothing, and is near to what has left.
+    fn check_instance_move(
+        &self,
+        index: usize,
+        origins: &BTreeMap<Key, bool>,
+    ) -> Result<(), Diagnostic> {
+        let item = &self.items[index];
+        let Some(instance) = item.moved_instance() else { return Ok(()) };
+        let is_recorded =
+            |key: &Key| origins.contains_key(key) || self.graph.names.find(key, None).is_some();
+        if instance.former_names.iter().chain([&instance.key]).any(is_recorded) {
+            return Ok(());
+        }
+        let near = |former: &Key| {
+            let left = origins.iter().filter(|(_, has_left)| **has_left).map(|(key, _)| key);
+            let left = Vec::from_iter(left.filter(|it| it.kind == former.kind && **it != *former));
+            let name = delonix_expr::suggest(&former.name, left.iter().map(|it| it.name.as_str()));
+            name.map(|it| former.with_name(it))
+                .or_else(|| self.orphan_near(&former.kind, &former.name).cloned())
+        };
+        let Some(near) = instance.former_names.iter().find_map(near) else { return Ok(()) };
+        let problem = format!(
+            "cannot be moved with {}: the stack has nothing of the name in its `movedFrom`",
+            instance.key
+        );
+        let error = Diagnostic::about(&item.key, Code::BadMove, problem);
+        Err(error
+            .at(instance.origin.value("/metadata/movedFrom"))
+            .help(format!("did you mean `{near}`? If not, take `movedFrom` out")))
+    }
+
     /// Gives the former name, if the resource's data would be kept under that.
     fn follow_named_move(&mut self, index: usize) -> Result<Option<Key>, Diagnostic> {
         let item = &self.items[index];
-        let written = item.former_name().unwrap_or_default();
+        let Some(written) = item.former_name() else { return Ok(None) };
         let refuse = |why: &str| item.bad_move(format!("cannot be moved from {written}: {why}"));
         let key: Key = written.parse().map_err(|problem: String| refuse(&problem))?;
         let facts = item.kind.as_ref().map(|kind| kind.facts());
@@ -32,13 +102,7 @@ impl Assessment {
         }
         let old = self.graph.names.find(&key, item.key.namespace.as_deref());
         let Some(old) = old.filter(|&old| old != index && self.items[old].record.is_some()) else {
-            // Its instance may have gained it since, or have been moved long ago.
-            let is_inherited = item
-                .declared
-                .as_ref()
-                .and_then(|it| it.instance.as_ref())
-                .is_some_and(|it| it.has_moved());
-            if item.record.is_some() || is_inherited {
+            if item.record.is_some() {
                 return Ok(None);
             } else if let Some(near) = self.orphan_near(&item.key.kind, &key.name) {
                 let help = format!("did you mean `{near}`? If not, take `movedFrom` out");
@@ -118,7 +182,9 @@ impl Assessment {
     /// Refuses to move a record to a document that describes another resource.
     pub(super) fn check_named_move(&mut self, index: usize) {
         let item = &self.items[index];
-        let Some(record) = item.record.as_ref().filter(|_| self.is_named_move(index)) else {
+        // What is named after its instance is replaced, as after any other edit.
+        let is_asked = item.moved_instance().is_none() && self.is_named_move(index);
+        let Some(record) = item.record.as_ref().filter(|_| is_asked) else {
             return;
         };
         if let (Some(held), Some(wanted)) = (record.id.clone(), item.wanted.id.clone())
@@ -183,6 +249,10 @@ impl Assessment {
 impl Item {
     fn former_name(&self) -> Option<&str> {
         self.declared.as_ref()?.metadata.moved_from.as_deref()
+    }
+
+    fn moved_instance(&self) -> Option<&Instance> {
+        self.declared.as_ref()?.instance.as_deref().filter(|it| !it.former_names.is_empty())
     }
 
     fn bad_move(&self, problem: String) -> Diagnostic {

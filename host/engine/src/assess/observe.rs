@@ -184,9 +184,21 @@ impl Assessment {
         item.surprised |= item.lasting().is_some_and(|observed| observed.outputs != expected);
     }
 
+    /// Whether a document that has no copies yet may turn out to describe it.
+    pub(crate) fn may_be_described(&self, item: &Item) -> bool {
+        item.is_orphan() && self.graph.late.iter().any(|it| it.may_describe(&item.key.kind))
+    }
+
+    fn prunes(&self, item: &Item) -> bool {
+        self.graph.prune && !self.may_be_described(item)
+    }
+
     pub(super) async fn observe_orphans(&mut self) {
-        let mut doomed = Vec::new();
+        let (mut doomed, handovers) = (Vec::new(), self.handovers());
         for index in self.indices(|item| item.is_orphan() && !item.is_outdated()) {
+            let are_declared = |all: &Vec<usize>| all.iter().all(|&it| !self.items[it].is_orphan());
+            let may_go =
+                self.prunes(&self.items[index]) || handovers.get(&index).is_some_and(are_declared);
             let item = &mut self.items[index];
             if item.turn != Turn::Due && (self.graph.prune || self.is_watching) {
                 item.pass_over();
@@ -195,7 +207,7 @@ impl Assessment {
             let Some(record) = &item.record else { continue };
             let reach =
                 item.kind.as_ref().map_or(&LifecycleSupport::Full, |kind| kind.facts().reach());
-            match (leave(record, reach, self.graph.prune), &item.kind) {
+            match (leave(record, reach, may_go), &item.kind) {
                 (Some(verdict), _) => item.pronounce(verdict),
                 (None, Some(_)) => doomed.push(index),
                 (None, None) => {

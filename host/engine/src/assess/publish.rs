@@ -6,7 +6,7 @@ use delonix_manifest::{Instance, Origin};
 use delonix_model::{Fields, Key, Packed, Record, ThinVec};
 
 use super::resolve::Resolver;
-use super::{Assessment, Turn};
+use super::{Assessment, Item, Turn};
 use crate::request::{Goal, Request};
 
 impl Assessment {
@@ -23,7 +23,12 @@ impl Assessment {
             let sensitive = item.sensitive_outputs(&outputs, scrubber).into();
             Some((&item.key, record(&item.declared.as_ref()?.origin, outputs.open(), sensitive)))
         });
-        let instances = graph.instances.iter().map(|it| (&it.key, self.record_of(it)));
+        let behind = self.items.iter().filter(|it| !it.stands());
+        let behind = HashSet::<_>::from_iter(behind.flat_map(|it| it.origins()));
+        let instances = graph
+            .instances
+            .iter()
+            .map(|it| (&it.key, self.record_of(it, behind.contains(&it.key))));
         let changed = lookups
             .chain(instances)
             .filter(|(key, record)| graph.published.get(*key) != Some(record));
@@ -47,26 +52,21 @@ impl Assessment {
         changed.map(|(key, record)| (key.clone(), Some(record))).chain(gone).collect()
     }
 
-    /// An output that rests on something which was not applied stays as it was.
-    fn record_of(&self, instance: &Instance) -> Record {
+    /// An output that rests on something which was not applied stays as it was. One that is made of
+    /// inputs alone rests on all the members.
+    fn record_of(&self, instance: &Instance, is_behind: bool) -> Record {
         let earlier = self.graph.published.get(&instance.key).cloned().unwrap_or_default();
         let (mut outputs, mut sensitive) = (Fields::new(), ThinVec::new());
-        let stands = |&source: &usize| {
-            let item = &self.items[source];
-            item.lasting().is_some()
-                && item.problem.is_none()
-                && (!item.left_out || item.turn == Turn::Resting)
-                || item.declared.is_none()
-        };
         for (name, written) in
             instance.outputs.get().and_then(|it| it.as_object()).into_iter().flatten()
         {
             let mut resolver = Resolver::new(self, None);
-            let now = resolver
-                .settle(written.clone())
-                .ok()
-                .flatten()
-                .filter(|_| resolver.sources().iter().all(stands));
+            let now = resolver.settle(written.clone()).ok().flatten().filter(|_| {
+                match resolver.sources() {
+                    [] => !is_behind,
+                    sources => sources.iter().all(|&it| self.items[it].stands()),
+                }
+            });
             let is_sensitive =
                 now.as_ref().map_or(earlier.sensitive_outputs.contains(name), |it| {
                     resolver.is_sensitive || self.graph.stack.scrubber().finds_in(it)
@@ -77,6 +77,14 @@ impl Assessment {
             sensitive.extend(is_sensitive.then(|| name.clone()));
         }
         record(&instance.origin, outputs, sensitive)
+    }
+}
+
+impl Item {
+    /// Whether it is known to be as its document says, if it has one.
+    fn stands(&self) -> bool {
+        let was_seen = !self.left_out || self.turn == Turn::Resting;
+        self.lasting().is_some() && self.problem.is_none() && was_seen || self.declared.is_none()
     }
 }
 

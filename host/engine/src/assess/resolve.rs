@@ -270,6 +270,8 @@ impl Assessment {
                 stack.scrubber().add_all(value);
             }
             Ok(Lookup::Known { value: follow(value, rest)?.clone(), sensitive })
+        } else if let Some(why) = source.lasting().and_then(|it| it.remarks.unread.get(name)) {
+            Err(format!("the `{name}` of {} cannot be used: {why}", source.key).into())
         } else if certain.is_some() || undeclared {
             Err(no_output(&source.key, path, output_names(source)))
         } else if source.stage == Stage::Listed

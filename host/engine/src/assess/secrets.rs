@@ -212,6 +212,7 @@ impl Item {
         };
         kind.facts().extras.sensitive_outputs.iter().any(|it| it == name)
             || self.hides_field(name)
+            || self.is_lookup() && scrubber.finds_in(value)
             || was && (self.declared.is_none() || !self.sensitive.is_empty())
             || self.handles_secrets() && shows_one()
     }

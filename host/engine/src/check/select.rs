@@ -3,7 +3,7 @@
 use delonix_model::{Code, Diagnostic, Errors, Key, refuse_any};
 
 use super::claims::Successions;
-use crate::assess::{Assessment, Group, Item, Resolver};
+use crate::assess::{Assessment, Group, Resolver};
 
 /// The items that a name on the command line means: one, or all that were lowered from it.
 pub fn meant(assessment: &Assessment, written: &Key) -> Result<Vec<usize>, Diagnostic> {
@@ -50,6 +50,9 @@ fn prerequisites(assessment: &Assessment, successions: &Successions) -> Vec<Vec<
             before.push(earlier);
         }
     }
+    for (old, awaited) in assessment.handovers() {
+        before[old].extend(awaited);
+    }
     // Records that change places do so together.
     for (stored, now) in assessment.moves() {
         before[stored].push(now);
@@ -87,13 +90,10 @@ pub fn postpone(
     successions: &Successions,
     mut in_need: Vec<usize>,
 ) -> Assessment {
-    let late = &assessment.graph().late;
-    if late.is_empty() {
+    if assessment.graph().late.is_empty() {
         return assessment;
     }
-    let may_be_described =
-        |item: &Item| item.is_orphan() && late.iter().any(|it| it.may_describe(&item.key.kind));
-    in_need.extend(assessment.indices(|item| item.is_postponed || may_be_described(item)));
+    in_need.extend(assessment.indices(|it| it.is_postponed || assessment.may_be_described(it)));
     let postponed = reach(in_need, &reversed(&prerequisites(&assessment, successions)));
     assessment.without(|index| postponed[index])
 }

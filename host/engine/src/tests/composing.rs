@@ -153,3 +153,39 @@ async fn moved_from_follows_what_was_renamed_on_its_server() {
     assert_eq!(stack.converge(prune()).await, ["move b: done"]);
     assert_eq!(stack.take_calls(), [""; 0]);
 }
+
+#[tokio::test]
+async fn the_old_one_stays_until_its_successor_and_its_users_are_in_one_run() {
+    let only = |name: &str| Request { target: vec![plain(name).0], ..replace("cert") };
+    let stack = TestStack::holding(certificate("one")).await.edited(certificate("two"));
+    assert_eq!(stack.apply(only("cert")).await.errors, []);
+    let [cert, user] = certificate("two");
+    for documents in [vec![plain("other")], vec![cert.clone(), plain("other")]] {
+        assert_eq!(stack.edited(documents).apply(Request::default()).await.errors, []);
+    }
+    assert_eq!(stack.take_calls(), ["create two", "create other"]);
+    stack.edited([cert, user, plain("other")]).converge(Request::default()).await;
+    assert_eq!(stack.take_calls(), ["update user", "remove one"]);
+}
+
+#[tokio::test]
+async fn the_old_one_waits_for_a_late_user_and_pruning_holds_up_no_replace() {
+    let documents = |place| {
+        let when = json!({"when": "${ref.Thing/cert.serial} != z"});
+        let [cert, _] = certificate(place);
+        [
+            cert,
+            thing_with("user", when, json!({"place": "user", "text": "${ref.Thing/cert.serial}"})),
+        ]
+    };
+    let stack = TestStack::with(documents("one"));
+    stack.apply(Request::default()).await;
+    stack.converge(Request::default()).await;
+    let (stack, request) =
+        (stack.edited(documents("two")), Request { prune: true, ..replace("cert") });
+    stack.take_calls();
+    assert_eq!(stack.apply(request).await.errors, []);
+    assert_eq!(stack.take_calls(), ["create two"]);
+    stack.converge(Request::default()).await;
+    assert_eq!(stack.take_calls(), ["update user", "remove one"]);
+}

@@ -53,8 +53,10 @@ impl TestCase {
         };
         for expected in self.assert.documents.iter().flatten() {
             let at = documents.iter().position(|it| name(it) == name(expected));
-            let at =
-                at.ok_or_else(|| TrialResult::failed(format!("it gives no {}", name(expected))))?;
+            let at = at.ok_or_else(|| {
+                let others = Vec::from_iter(documents.iter().map(name)).join(", ");
+                TrialResult::failed(format!("it gives no {}, but: {others}", name(expected)))
+            })?;
             difference(&documents.remove(at), expected, &name(expected))?;
         }
         if let Some(extra) = documents.first().filter(|_| self.assert.documents.is_some()) {
