@@ -19,7 +19,12 @@ impl Assessment {
         for index in moving {
             self.choose_former_name(index);
             let origins = origins.get_or_init(|| self.recorded_origins());
-            let followed = self.check_instance_move(index, origins);
+            let mut around = self.items[index]
+                .origins()
+                .iter()
+                .rev()
+                .filter_map(|it| self.graph.instances.find(it));
+            let followed = around.try_for_each(|it| self.check_instance_move(index, it.0, origins));
             match followed.and_then(|()| self.follow_named_move(index)) {
                 Ok(key) => former.extend(key.map(|key| (index, key))),
                 Err(error) => self.errors.push(error),
@@ -63,10 +68,10 @@ impl Assessment {
     fn check_instance_move(
         &self,
         index: usize,
+        instance: &Instance,
         origins: &BTreeMap<Key, bool>,
     ) -> Result<(), Diagnostic> {
         let item = &self.items[index];
-        let Some(instance) = item.moved_instance() else { return Ok(()) };
         let is_recorded =
             |key: &Key| origins.contains_key(key) || self.graph.names.find(key, None).is_some();
         if instance.former_names.iter().chain([&instance.key]).any(is_recorded) {

@@ -106,8 +106,12 @@ impl Assessment {
 
     /// Gives `taker` the record of `giver`, and `giver` that of `taker`, if it has one.
     pub(super) fn exchange(&mut self, taker: usize, giver: usize) {
-        let moving = [(giver, taker), (taker, giver)]
+        let mut moving = [(giver, taker), (taker, giver)]
             .map(|(from, to)| (self.moves.stored(from), self.remember(from, None), to));
+        // Where a `createFirst` is taken back, the new one is set aside in place of the old.
+        if let [(_, Some(one), _), (_, Some(other), _)] = &mut moving {
+            std::mem::swap(&mut one.deposed, &mut other.deposed);
+        }
         for (stored, record, to) in moving {
             self.moves.stored.remove(&to);
             let has_moved = record.is_some() && stored != to;
