@@ -93,7 +93,9 @@ fn an_error_points_at_the_templates_own_line() {
     let nested = "{% set ns = namespace(x=0) %}{% for a in range(999) %}{% for b in range(199) %}\
         {% set ns.x = [ns.x] %}{% endfor %}{% endfor %}{{ ns.x }}";
     let circular = "{% set ns = namespace() %}{% set ns.x = ns %}{{ ns }}";
-    for endless in ["{% include 'part.j2' %}", nested, circular] {
+    let growing = "{% set m = {} %}{% for a in range(99999) %}{% for k in m %}\
+        {{ m.update({k ~ 'x': 1}) }}{% break %}{% endfor %}{{ m.update({a: 1}) }}{% endfor %}";
+    for endless in ["{% include 'part.j2' %}", nested, circular, growing] {
         project.write("templates/part.j2", endless);
         project.run("validate").exits(1).says("limit");
     }

@@ -1,5 +1,6 @@
 //! A list or a map that a template adds to, as in `{% set _ = hosts.append(name) %}`.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use minijinja::value::{Enumerator, Object, ObjectRepr, Value};
@@ -9,38 +10,54 @@ use super::{Json, from_json, to_json};
 
 /// It holds copies, so it can never hold itself.
 #[derive(Debug)]
-struct Mutable(Mutex<Json>);
+struct Mutable(Mutex<Collection>);
+
+#[derive(Debug)]
+enum Collection {
+    List(Vec<Value>),
+    /// A loop over it shares it.
+    Map(Arc<BTreeMap<Value, Value>>),
+}
 
 pub(super) fn mutable(state: &mut State, value: Value) -> Value {
     // A map with numbers for keys would not come back the same.
-    match to_json(state, &value).ok().filter(|json| from_json(json) == value) {
-        Some(json @ (Json::Array(_) | Json::Object(_))) => Value::from_object(Mutable(json.into())),
-        _ => value,
-    }
+    let collection = match to_json(state, &value).ok().filter(|json| from_json(json) == value) {
+        Some(Json::Array(items)) => Collection::List(items.iter().map(from_json).collect()),
+        Some(Json::Object(map)) => Collection::Map(Arc::new(entries(&map).collect())),
+        _ => return value,
+    };
+    Value::from_object(Mutable(collection.into()))
+}
+
+fn entries(map: &serde_json::Map<String, Json>) -> impl Iterator<Item = (Value, Value)> {
+    map.iter().map(|(key, it)| (key.into(), from_json(it)))
 }
 
 impl Mutable {
-    fn json(&self) -> MutexGuard<'_, Json> {
+    fn lock(&self) -> MutexGuard<'_, Collection> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Object for Mutable {
     fn repr(self: &Arc<Self>) -> ObjectRepr {
-        if self.json().is_array() { ObjectRepr::Seq } else { ObjectRepr::Map }
+        match *self.lock() {
+            Collection::List(_) => ObjectRepr::Seq,
+            Collection::Map(_) => ObjectRepr::Map,
+        }
     }
 
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
-        match &*self.json() {
-            Json::Array(items) => items.get(key.as_usize()?).map(from_json),
-            map => map.get(key.to_string()).map(from_json),
+        match &*self.lock() {
+            Collection::List(items) => items.get(key.as_usize()?).cloned(),
+            Collection::Map(map) => map.get(&key.to_string().into()).cloned(),
         }
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
-        match &*self.json() {
-            Json::Object(map) => Enumerator::Values(map.keys().map(Value::from).collect()),
-            list => Enumerator::Seq(list.as_array().map_or(0, Vec::len)),
+        match &*self.lock() {
+            Collection::List(items) => Enumerator::Seq(items.len()),
+            Collection::Map(map) => map.enumerate(),
         }
     }
 
@@ -54,10 +71,16 @@ impl Object for Mutable {
             return Err(ErrorKind::UnknownMethod.into());
         };
         let added = to_json(state, added)?;
-        match (&mut *self.json(), name, added) {
-            (Json::Array(items), "append", item) => items.push(item),
-            (Json::Array(items), "extend", Json::Array(more)) => items.extend(more),
-            (Json::Object(map), "update", Json::Object(more)) => map.extend(more),
+        match (&mut *self.lock(), name, added) {
+            (Collection::List(items), "append", item) => items.push(from_json(&item)),
+            (Collection::List(items), "extend", Json::Array(more)) => {
+                items.extend(more.iter().map(from_json));
+            }
+            (Collection::Map(map), "update", Json::Object(more)) => {
+                let copied = if Arc::strong_count(map) > 1 { map.len() } else { 0 };
+                state.consume_fuel(copied as u64)?;
+                Arc::make_mut(map).extend(entries(&more));
+            }
             _ => return Err(ErrorKind::UnknownMethod.into()),
         }
         Ok(().into())
