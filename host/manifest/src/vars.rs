@@ -51,6 +51,12 @@ impl Vars {
     pub fn get(&self, name: &str) -> Result<&Var, Failure> {
         let found = self.0.get(name).inspect(|var| var.is_used.store(true, Ordering::Relaxed));
         let found = found.ok_or_else(|| {
+            let terms = name.rsplit_once('-').filter(|(first, _)| self.0.contains_key(*first));
+            if let Some((first, number)) = terms.filter(|it| it.1.parse::<u64>().is_ok()) {
+                return format!(
+                    "there is no variable `{name}`; to subtract, write `{first} - {number}`"
+                );
+            }
             match delonix_expr::suggest(name, self.0.keys().map(String::as_str)) {
                 Some(near) => format!("there is no variable `{name}`; did you mean `{near}`?"),
                 None => format!(

@@ -137,7 +137,10 @@ impl Consent {
                 let refusal = format!("must be replaced: {reason}");
                 Some(Diagnostic::about(key, Code::NeedsReplace, refusal).advise(
                     Remedy::Replace,
-                    format!("to remove it and make it again, add `--replace {key}`"),
+                    match lifecycle.create_first {
+                        true => format!("to make a new one and remove it, add `--replace {key}`"),
+                        false => format!("to remove it and make it again, add `--replace {key}`"),
+                    },
                 ))
             }
             Action::Conflict => Some(

@@ -172,3 +172,10 @@ fn a_name_that_is_made_of_a_secret_is_not_quoted() {
     let project = rendering("{{ ref('File/' ~ token | lower).path }}", vars);
     project.run("plan").exits(1).says("conf.j2:1").never_says("hunter-22");
 }
+
+#[test]
+fn a_minus_with_no_spaces_is_explained() {
+    let project = Project::with(&[file("a", "a", "${var.n-1}")]);
+    project.configure("vars: { n: 2 }");
+    project.run("validate").exits(1).says("to subtract, write `n - 1`");
+}

@@ -104,6 +104,9 @@ pub fn run(tokens: &[Token]) -> Result<Option<Json>, Failure> {
     let answer = compiled(source).and_then(|it| it.eval(Value::from_dyn_object(context.clone())));
     match (answer, operands.get(context.lacking.load(Relaxed))) {
         (Ok(answer), _) => Ok(answer.downcast_object_ref::<Evaluated>().map(|it| it.0.clone())),
+        (Err(error), _) if error.kind() == ErrorKind::SyntaxError => {
+            check(tokens).and(Err(jinja::failure(&error)))
+        }
         // Arithmetic on what is undefined fails as on any wrong type.
         (Err(error), Some(Token::Operand(Operand::Unset(why))))
             if jinja::is_undefined(&error) || !tokens.iter().any(allows_unset) =>
@@ -116,6 +119,9 @@ pub fn run(tokens: &[Token]) -> Result<Option<Json>, Failure> {
 }
 
 pub fn check(tokens: &[Token]) -> Result<(), Failure> {
+    if tokens.iter().any(|it| matches!(it, Token::Code(sign) if sign == "?")) {
+        return Err("there is no `?`; write `A if CONDITION else B`".into());
+    }
     let names = compiled(source(tokens).0)
         .map_err(|error| jinja::failure(&error))?
         .undeclared_variables(false);

@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use delonix_yaml::Source;
-use minijinja::value::{Kwargs, Rest, Value};
+use minijinja::value::{Kwargs, Rest, Value, ValueOrKwargs};
 use minijinja::{Environment, Error, State};
 use serde::Serialize;
 use serde_json::json;
@@ -146,7 +146,7 @@ fn boolean(state: &mut State, value: &Value) -> Filtered<bool> {
     }
 }
 
-fn combine(state: &mut State, first: &Value, others: Rest<Value>) -> Filtered {
+fn combine(state: &mut State, first: &Value, others: Rest<ValueOrKwargs>) -> Filtered {
     fn merge(base: &mut Json, top: Json, depth: usize, lists: &str) {
         match (base, top) {
             (Json::Object(base), Json::Object(top)) if depth > 0 => {
@@ -162,6 +162,7 @@ fn combine(state: &mut State, first: &Value, others: Rest<Value>) -> Filtered {
             (base, top) => *base = top,
         }
     }
+    let others = others.into_values();
     let (others, options): (&[Value], Kwargs) = minijinja::value::from_args(&others)?;
     let is_recursive = options.get::<Option<bool>>("recursive")?.unwrap_or_default();
     let lists = options.get::<Option<&str>>("list_merge")?.unwrap_or("replace");

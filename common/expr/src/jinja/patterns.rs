@@ -1,6 +1,6 @@
 //! Ansible's filters and tests of regular expressions.
 
-use minijinja::value::{Kwargs, Rest, Value, from_args};
+use minijinja::value::{Kwargs, Rest, Value, ValueOrKwargs, from_args};
 use minijinja::{Environment, State};
 use regex::{Captures, Regex, RegexBuilder};
 
@@ -24,7 +24,13 @@ pub fn add(jinja: &mut Environment) {
 }
 
 /// The first match, or a list of the groups that are asked for.
-fn regex_search(state: &mut State, value: &Value, pattern: &str, rest: Rest<Value>) -> Filtered {
+fn regex_search(
+    state: &mut State,
+    value: &Value,
+    pattern: &str,
+    rest: Rest<ValueOrKwargs>,
+) -> Filtered {
+    let rest = rest.into_values();
     let (wanted, options): (&[Value], Kwargs) = from_args(&rest)?;
     let (text, regex) = (text(state, value)?, regex(state, pattern, &options)?);
     let Some(groups) = regex.captures(&text) else { return Ok(().into()) };

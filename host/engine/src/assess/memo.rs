@@ -52,8 +52,9 @@ impl Memo {
         Ok(match locked(&self.stacks).entry((name.into(), opens)) {
             Entry::Occupied(known) => known.get().clone(),
             Entry::Vacant(free) => {
-                let snapshot =
-                    ours.store.beside(name, opens).read(name).map_err(|error| error.message)?;
+                let snapshot = ours.store.beside(name, opens).read(name).map_err(|error| {
+                    format!("the stack `{name}` cannot be read: {}", error.message)
+                })?;
                 free.insert(StoredOutputs::new(snapshot).into()).clone()
             }
         })
