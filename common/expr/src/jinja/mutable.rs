@@ -10,10 +10,10 @@ use super::{Json, from_json, to_json};
 
 /// It holds copies, so it can never hold itself.
 #[derive(Debug)]
-struct Mutable(Mutex<Collection>);
+struct Mutable(Mutex<Growable>);
 
 #[derive(Debug)]
-enum Collection {
+enum Growable {
     List(Vec<Value>),
     /// A loop over it shares it.
     Map(Arc<BTreeMap<Value, Value>>),
@@ -21,12 +21,12 @@ enum Collection {
 
 pub(super) fn mutable(state: &mut State, value: Value) -> Value {
     // A map with numbers for keys would not come back the same.
-    let collection = match to_json(state, &value).ok().filter(|json| from_json(json) == value) {
-        Some(Json::Array(items)) => Collection::List(items.iter().map(from_json).collect()),
-        Some(Json::Object(map)) => Collection::Map(Arc::new(entries(&map).collect())),
+    let growable = match to_json(state, &value).ok().filter(|json| from_json(json) == value) {
+        Some(Json::Array(items)) => Growable::List(items.iter().map(from_json).collect()),
+        Some(Json::Object(map)) => Growable::Map(Arc::new(entries(&map).collect())),
         _ => return value,
     };
-    Value::from_object(Mutable(collection.into()))
+    Value::from_object(Mutable(growable.into()))
 }
 
 fn entries(map: &serde_json::Map<String, Json>) -> impl Iterator<Item = (Value, Value)> {
@@ -34,7 +34,7 @@ fn entries(map: &serde_json::Map<String, Json>) -> impl Iterator<Item = (Value, 
 }
 
 impl Mutable {
-    fn lock(&self) -> MutexGuard<'_, Collection> {
+    fn lock(&self) -> MutexGuard<'_, Growable> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -42,22 +42,22 @@ impl Mutable {
 impl Object for Mutable {
     fn repr(self: &Arc<Self>) -> ObjectRepr {
         match *self.lock() {
-            Collection::List(_) => ObjectRepr::Seq,
-            Collection::Map(_) => ObjectRepr::Map,
+            Growable::List(_) => ObjectRepr::Seq,
+            Growable::Map(_) => ObjectRepr::Map,
         }
     }
 
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
         match &*self.lock() {
-            Collection::List(items) => items.get(key.as_usize()?).cloned(),
-            Collection::Map(map) => map.get(&key.to_string().into()).cloned(),
+            Growable::List(items) => items.get(key.as_usize()?).cloned(),
+            Growable::Map(map) => map.get(&key.to_string().into()).cloned(),
         }
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
         match &*self.lock() {
-            Collection::List(items) => Enumerator::Seq(items.len()),
-            Collection::Map(map) => map.enumerate(),
+            Growable::List(items) => Enumerator::Seq(items.len()),
+            Growable::Map(map) => map.enumerate(),
         }
     }
 
@@ -72,11 +72,11 @@ impl Object for Mutable {
         };
         let added = to_json(state, added)?;
         match (&mut *self.lock(), name, added) {
-            (Collection::List(items), "append", item) => items.push(from_json(&item)),
-            (Collection::List(items), "extend", Json::Array(more)) => {
+            (Growable::List(items), "append", item) => items.push(from_json(&item)),
+            (Growable::List(items), "extend", Json::Array(more)) => {
                 items.extend(more.iter().map(from_json));
             }
-            (Collection::Map(map), "update", Json::Object(more)) => {
+            (Growable::Map(map), "update", Json::Object(more)) => {
                 let copied = if Arc::strong_count(map) > 1 { map.len() } else { 0 };
                 state.consume_fuel(copied as u64)?;
                 Arc::make_mut(map).extend(entries(&more));

@@ -4,7 +4,7 @@ use minijinja::machinery::Token;
 use minijinja::value::{Value, ValueKind};
 use minijinja::{Environment, Error, State};
 
-use super::rewrite::{Edit, Tokens, after, before};
+use super::rewrite::{Edit, Lexemes, after, before};
 use super::{boolean, refusal};
 
 /// MiniJinja refuses what nests deeper.
@@ -44,14 +44,14 @@ pub(super) fn truth(value: Value) -> Result<Value, Error> {
 }
 
 /// Those that put the functions above, and the filter `format`, in the places of their operators.
-pub(super) fn edits(tokens: Tokens) -> Vec<Edit> {
+pub(super) fn edits(tokens: Lexemes) -> Vec<Edit> {
     let mut edits = Vec::new();
     walk(tokens, false, 0, &mut edits);
     edits
 }
 
 /// Goes through the clauses: what stands between `and`, `or`, `if`, commas and the like.
-fn walk(tokens: Tokens, mut is_condition: bool, depth: usize, edits: &mut Vec<Edit>) {
+fn walk(tokens: Lexemes, mut is_condition: bool, depth: usize, edits: &mut Vec<Edit>) {
     use Token::*;
     let mut start = 0;
     for at in outermost(tokens).into_iter().filter(|_| depth < DEEPEST) {
@@ -73,7 +73,7 @@ fn walk(tokens: Tokens, mut is_condition: bool, depth: usize, edits: &mut Vec<Ed
     }
 }
 
-fn clause(mut tokens: Tokens, mut is_condition: bool, depth: usize, edits: &mut Vec<Edit>) {
+fn clause(mut tokens: Lexemes, mut is_condition: bool, depth: usize, edits: &mut Vec<Edit>) {
     use Token::*;
     while let [(Ident("not"), _), rest @ ..] = tokens {
         (tokens, is_condition) = (rest, true);
@@ -135,7 +135,7 @@ fn clause(mut tokens: Tokens, mut is_condition: bool, depth: usize, edits: &mut 
 }
 
 /// The places of the tokens that no brackets enclose. The outer brackets are among them.
-fn outermost(tokens: Tokens) -> Vec<usize> {
+fn outermost(tokens: Lexemes) -> Vec<usize> {
     use Token::*;
     let mut depth = 0_usize;
     let is_outermost = |&at: &usize| {

@@ -4,11 +4,11 @@ use minijinja::machinery::{Span, Token, tokenize};
 
 use super::operators;
 
-pub(super) type Tokens<'a> = &'a [(Token<'a>, Span)];
+pub(super) type Lexemes<'a> = &'a [(Token<'a>, Span)];
 /// What takes the place of a span.
 pub(super) type Edit = (Span, String);
 
-pub fn template(text: &str, tokens: Tokens) -> String {
+pub fn template(text: &str, tokens: Lexemes) -> String {
     let mut edits = operators::edits(tokens);
     for at in 0..tokens.len() {
         edits.extend(lenient_path(tokens.split_at(at)));
@@ -47,7 +47,7 @@ fn apply(text: &str, mut edits: Vec<Edit>) -> String {
 }
 
 /// Takes `ansible.builtin.` off the name of a filter or a test.
-fn builtin_collection(tokens: Tokens) -> Option<Edit> {
+fn builtin_collection(tokens: Lexemes) -> Option<Edit> {
     use Token::{Dot, Ident, Pipe};
     match tokens {
         [
@@ -64,7 +64,7 @@ fn builtin_collection(tokens: Tokens) -> Option<Edit> {
 
 /// Puts the value of a `{% set %}` through a filter. Through a namespace a loop could nest a value
 /// until walking it overflows the stack. And a list or a map that is written out may be added to.
-fn assignment(tag: Tokens, mutates: bool) -> Option<[Edit; 2]> {
+fn assignment(tag: Lexemes, mutates: bool) -> Option<[Edit; 2]> {
     use Token::{Assign, BlockStart, BraceOpen, BracketOpen, Dot, Ident};
     let start = tag.iter().position(|it| matches!(it.0, BlockStart))?;
     let (sign, end, filter) = match &tag[start + 1..] {
@@ -84,7 +84,7 @@ fn assignment(tag: Tokens, mutates: bool) -> Option<[Edit; 2]> {
 /// In Ansible `a.b.c | default(…)` and `a.b.c is defined` hold even if `a` is undefined, where a
 /// strict MiniJinja stops at `.b`. So if `after` starts with one of those, this gives the edits that
 /// make the path before it a chain of filters.
-fn lenient_path((mut before, after): (Tokens, Tokens)) -> Vec<Edit> {
+fn lenient_path((mut before, after): (Lexemes, Lexemes)) -> Vec<Edit> {
     use Token::{BracketClose, BracketOpen, Dot, Ident, ParenClose, Pipe, Str};
     let asks = matches!(
         after,
