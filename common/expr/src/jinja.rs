@@ -1,6 +1,7 @@
 //! MiniJinja as expressions and templates have it: strict, on limited fuel, and with Ansible's filters.
 
 mod compare;
+mod edit;
 mod filters;
 mod mutable;
 mod network;

@@ -4,7 +4,7 @@ use minijinja::machinery::Token;
 use minijinja::value::{Value, ValueKind};
 use minijinja::{Environment, Error, State};
 
-use super::rewrite::{Edit, Lexemes, after, before};
+use super::edit::{Edit, Lexemes, after, before};
 use super::{boolean, refusal};
 
 /// MiniJinja refuses what nests deeper.

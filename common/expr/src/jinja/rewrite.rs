@@ -2,11 +2,8 @@
 
 use minijinja::machinery::{Span, Token, tokenize};
 
+use super::edit::{Edit, Lexemes, apply, before};
 use super::operators;
-
-pub(super) type Lexemes<'a> = &'a [(Token<'a>, Span)];
-/// What takes the place of a span.
-pub(super) type Edit = (Span, String);
 
 pub fn template(text: &str, tokens: Lexemes) -> String {
     let mut edits = operators::edits(tokens);
@@ -26,24 +23,6 @@ pub(crate) fn expression(text: &str) -> String {
     // What is wrong with the rest shows when it is compiled.
     let tokens = Vec::from_iter(tokenize(text, true, Default::default()).map_while(Result::ok));
     apply(text, operators::edits(&tokens))
-}
-
-pub(super) fn before(span: Span, text: &str) -> Edit {
-    (Span { end_offset: span.start_offset, ..span }, text.into())
-}
-
-pub(super) fn after(span: Span, text: &str) -> Edit {
-    (Span { start_offset: span.end_offset, ..span }, text.into())
-}
-
-fn apply(text: &str, mut edits: Vec<Edit>) -> String {
-    edits.sort_by_key(|(span, _)| (span.start_offset, span.end_offset));
-    let (mut edited, mut end) = (String::new(), 0);
-    for (span, new) in edits {
-        edited.extend([text.get(end..span.start_offset as usize).unwrap_or_default(), &new]);
-        end = span.end_offset as usize;
-    }
-    edited + text.get(end..).unwrap_or_default()
 }
 
 /// Takes `ansible.builtin.` off the name of a filter or a test.
