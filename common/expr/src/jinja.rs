@@ -93,7 +93,7 @@ fn nested_json(state: &mut State, value: &Value, depth: usize) -> Result<Json, E
     })
 }
 
-/// Gives the value back unless it nests too deep, or has an undefined part. Four of its parts count as a step.
+/// Gives the value back unless it nests too deep, or has an undefined part. Two of its parts count as a step.
 pub fn shallow(state: &mut State, value: &Value) -> Result<Value, Error> {
     fn walk(state: &mut State, value: &Value, depth: usize) -> Result<(), Error> {
         let is_map = match value.kind() {
@@ -106,7 +106,7 @@ pub fn shallow(state: &mut State, value: &Value) -> Result<Value, Error> {
             return Err(too_deep());
         }
         value.try_iter().into_iter().flatten().enumerate().try_for_each(|(index, item)| {
-            state.consume_fuel((index % 4 == 0).into())?;
+            state.consume_fuel((index % 2 == 0).into())?;
             if is_map {
                 walk(state, &value.get_item(&item)?, depth + 1)?;
             }
