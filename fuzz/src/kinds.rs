@@ -158,20 +158,28 @@ impl Run<'_> {
         }
     }
 
+    fn call(&self, call: &delonix_plugin::Call, only_reads: bool) {
+        let writes = ["PUT", "PATCH", "DELETE"].contains(&&*call.method);
+        assert!(!(only_reads && writes), "`actual-state` writes");
+        let is_declared = self.definition.endpoints.values().any(|it| *it == call.endpoint);
+        assert!(is_declared, "`{}` is not among its endpoints", call.endpoint);
+        self.exprs([&call.headers, &call.query, &call.body, &call.base]);
+        match &call.url {
+            Url::Below(pieces) => self.exprs([&Expr::Text(pieces.clone())]),
+            Url::Given(url) => self.exprs([url]),
+        }
+        call.until.iter().for_each(|until| self.test(&until.condition));
+    }
+
     fn action(&self, action: &StepAction, only_reads: bool) {
         match action {
-            StepAction::Call(call) => {
-                let writes = ["PUT", "PATCH", "DELETE"].contains(&&*call.method);
-                assert!(!(only_reads && writes), "`actual-state` writes");
-                let is_declared = self.definition.endpoints.values().any(|it| *it == call.endpoint);
-                assert!(is_declared, "`{}` is not among its endpoints", call.endpoint);
-                self.exprs([&call.headers, &call.query, &call.body]);
-                match &call.url {
-                    Url::Below(pieces) => self.exprs([&Expr::Text(pieces.clone())]),
-                    Url::Given(url) => self.exprs([url]),
-                }
-                call.until.iter().for_each(|until| self.test(&until.condition));
+            StepAction::Call(call) => self.call(call, only_reads),
+            StepAction::Find(find) => {
+                find.list.iter().chain(&find.get).for_each(|call| self.call(call, true));
+                self.exprs([&find.filter]);
+                find.key.iter().for_each(|part| self.exprs([&part.value]));
             }
+            StepAction::Expand { id, spec } => self.exprs([id, spec]),
             StepAction::Extract { input, path } => {
                 self.exprs([input]);
                 _ = path.select(&json!([self.values.0, [1, "a"]]), &self.values);

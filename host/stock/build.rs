@@ -1,4 +1,5 @@
-//! Builds every folder of `kinds/`, and `interpreter/`, into components, for `src/lib.rs`.
+//! Builds every folder of `kinds/`, and `interpreter/`, into components, and gathers `packages/`,
+//! for `src/lib.rs`.
 //! A packaged crate has no `kinds/`: it carries them ready built, in `prebuilt/`.
 
 use std::error::Error;
@@ -30,13 +31,15 @@ fn run() -> Result<()> {
     let package = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
     let out = PathBuf::from(env::var("OUT_DIR")?);
     // Cargo puts this file in every package that it makes.
-    let kinds = if package.join("Cargo.toml.orig").exists() {
+    let (kinds, packages) = if package.join("Cargo.toml.orig").exists() {
         let kinds = prebuilt(&package.join("prebuilt"))?;
         fs::copy(package.join("prebuilt").join(INTERPRETER), out.join(INTERPRETER))?;
-        kinds
+        (kinds, package.join("prebuilt/packages"))
     } else {
-        build(package.ancestors().nth(2).ok_or("this crate is outside its workspace")?, &out)?
+        let root = package.ancestors().nth(2).ok_or("this crate is outside its workspace")?;
+        (build(root, &out)?, root.join("packages"))
     };
+    fs::write(out.join("packages.rs"), list_packages(&packages, &out)?)?;
 
     let mut list = String::from("&[\n");
     for Kind { folder, component, grant } in kinds {
@@ -47,6 +50,32 @@ fn run() -> Result<()> {
         )?;
     }
     Ok(fs::write(out.join("kinds.rs"), list + "]")?)
+}
+
+/// A package that is a crate too has its component in `out`.
+fn list_packages(directory: &Path, out: &Path) -> Result<String> {
+    let mut list = String::from("&[\n");
+    for name in folders(directory, "package.yaml")? {
+        let (folder, mut files) = (directory.join(&name), Vec::new());
+        for below in ["", "primitives", "tests"] {
+            for entry in fs::read_dir(folder.join(below)).into_iter().flatten() {
+                let path = entry?.path();
+                if path.extension().is_some_and(|it| it == "yaml" || it == "md" || it == "wasm") {
+                    files.push((path.strip_prefix(&folder)?.to_owned(), path));
+                }
+            }
+        }
+        if folder.join("Cargo.toml").exists() {
+            files.push((format!("{name}.wasm").into(), out.join(format!("package-{name}.wasm"))));
+        }
+        files.sort();
+        writeln!(list, "StockPackage {{ name: {name:?}, files: &[")?;
+        for (name, path) in files {
+            writeln!(list, "({name:?}, include_bytes!({path:?})),")?;
+        }
+        list += "] },\n";
+    }
+    Ok(list + "]")
 }
 
 fn prebuilt(directory: &Path) -> Result<Vec<Kind>> {
@@ -62,9 +91,10 @@ fn prebuilt(directory: &Path) -> Result<Vec<Kind>> {
 }
 
 fn build(root: &Path, out: &Path) -> Result<Vec<Kind>> {
-    for sources in ["common", "interpreter", "kinds", "sdk", "wit"] {
+    for sources in ["common", "interpreter", "kinds", "packages", "sdk", "wit"] {
         println!("cargo::rerun-if-changed={}", root.join(sources).display());
     }
+    let packages = folders(&root.join("packages"), "Cargo.toml")?;
     let folders = folders(&root.join("kinds"), "Cargo.toml")?;
 
     // OUT_DIR is TARGET/PROFILE/build/PACKAGE/out. The outer cargo locks only TARGET/PROFILE, and
@@ -75,6 +105,7 @@ fn build(root: &Path, out: &Path) -> Result<Vec<Kind>> {
         .env("GUEST_TARGET_DIR", &target)
         .args(["build", "--locked", "--profile", "guest", "--target", TARGET])
         .args(folders.iter().map(|folder| format!("--package=delonix-kind-{folder}")))
+        .args(packages.iter().map(|folder| format!("--package=delonix-package-{folder}")))
         .arg("--package=delonix-interpreter")
         .status()?;
     if !status.success() {
@@ -92,6 +123,9 @@ fn build(root: &Path, out: &Path) -> Result<Vec<Kind>> {
         Ok(fs::write(component, bytes)?)
     };
     componentise("interpreter", &out.join(INTERPRETER))?;
+    for folder in packages {
+        componentise(&format!("package-{folder}"), &out.join(format!("package-{folder}.wasm")))?;
+    }
     let kind = |folder: String| {
         let component = out.join(format!("{folder}.wasm"));
         componentise(&format!("kind-{folder}"), &component)?;

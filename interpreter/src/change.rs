@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use delonix_plugin::{Definition, Field, FieldShape, Id, Pipeline, SUSPENDED};
+use delonix_plugin::{Definition, Field, FieldShape, Id, Pipeline, SUSPENDED, Sending};
 use delonix_sdk::prelude::*;
 
 use crate::execute::{self, Mode, entry};
 use crate::run::{Run, Verdict, endpoints};
-use crate::{AnySpec, read};
+use crate::{AnySpec, read, setting};
 
 /// The waits, in milliseconds, for a server that is slow to show what it has just made.
 const PATIENCE: [u64; 6] = [100, 200, 400, 800, 1500, 2000];
@@ -18,10 +18,18 @@ pub fn converge(definition: &Definition, change: &Change<AnySpec>) -> Result<Obs
     let applied = Value::from(change.target.applied.clone());
     let merged = Value::from(change.merged()?);
     prepare(&definition.spec, &mut run.spec, &applied, &merged);
-    if definition.update.as_ref().unwrap_or(&definition.provision).puts() {
-        keep_others(&definition.spec, &mut run.spec, &applied, &merged);
-    }
     run.diff = definition.fields().map(|(name, _)| (name.clone(), diff(change, name))).collect();
+    let update = definition.update.as_ref().unwrap_or(&definition.provision);
+    match change.action {
+        Action::Create if definition.header.is_setting => {
+            keep_found(&definition.provision, &mut run)?
+        }
+        _ if update.erases() => keep_others(&definition.spec, &mut run.spec, &applied, &merged),
+        Action::Update | Action::Adopt if update.send == Some(Sending::Changed) => {
+            keep_changed(&mut run)
+        }
+        _ => {}
+    }
 
     let is_suspended = change.spec().0[SUSPENDED] == true;
     let flips = is_suspended != was_suspended(definition, change);
@@ -53,7 +61,16 @@ pub fn remove(definition: &Definition, target: &Target<AnySpec>) -> Result<()> {
         let Some(found) = read::again(&run)? else { return Ok(()) };
         run = found;
     }
+    if definition.header.is_setting && definition.deprovision.steps.is_empty() {
+        let update = definition.update.as_ref().unwrap_or(&definition.provision);
+        setting::reset(&mut run);
+        keep_found(update, &mut run)?;
+        return perform(update, &mut run, Mode::Remove);
+    }
     perform(&definition.deprovision, &mut run, Mode::Remove)?;
+    if definition.header.is_setting {
+        return Ok(());
+    }
     // A server says "not found" to a wrong URL too.
     match &run.heard.refusal {
         Some(refusal) if matches!(read::again(&run), Ok(Some(_))) => {
@@ -112,7 +129,7 @@ fn check_removals(
     };
     match definition.fields().find(stays).filter(|_| main.only_patches()) {
         Some((name, _)) => {
-            Err(Error::failed(format!("`{name}` was taken out, and a PATCH would leave it"))
+            Err(Error::invalid(format!("`{name}` was taken out, and a PATCH would leave it"))
                 .help("give the field a `clearWith` in its Kind, or list it in `lifecycle.ignore`"))
         }
         None => Ok(()),
@@ -210,6 +227,25 @@ fn keep_others(field: &Field, wanted: &mut Value, applied: &Value, merged: &Valu
                 _ = wanted.insert(name.clone(), merged[name].clone())
             }
             None => {}
+        }
+    }
+}
+
+/// The same for a setting, of which the host has told nothing.
+fn keep_found(pipeline: &Pipeline, run: &mut Run) -> Result<()> {
+    if pipeline.erases()
+        && let Some(found) = read::again(run)?
+    {
+        keep_others(&run.definition.spec, &mut run.spec, &Value::Null, &found.fields.into());
+    }
+    Ok(())
+}
+
+fn keep_changed(run: &mut Run) {
+    let Some(spec) = run.spec.as_object_mut() else { return };
+    for (name, field) in run.definition.fields() {
+        if !field.required && !field.immutable && run.diff[name]["changed"] != true {
+            spec.remove(name);
         }
     }
 }

@@ -2,9 +2,8 @@
 
 use std::sync::OnceLock;
 
-use delonix_plugin::{After, Definition, Expr, Id, Root, Segment, Values};
+use delonix_plugin::{After, Definition, Expr, Id, Root, Segment, Values, normalise};
 use delonix_sdk::__private::Origin;
-use delonix_sdk::Stored;
 use delonix_sdk::prelude::*;
 
 use crate::AnySpec;
@@ -12,13 +11,15 @@ use crate::run::{endpoints, full_id};
 
 struct Declared<'a> {
     document: &'a Document<AnySpec>,
+    /// In its normal form, so that two spellings of a name give one id.
+    spec: Value,
     own: Value,
 }
 
 impl Values for Declared<'_> {
     fn root(&self, root: Root) -> Option<&Value> {
         match root {
-            Root::Spec => Some(&self.document.spec.0),
+            Root::Spec => Some(&self.spec),
             Root::Own => Some(&self.own),
             _ => None,
         }
@@ -30,7 +31,8 @@ pub fn wanted(definition: &Definition, mut document: Document<AnySpec>) -> Resul
     endpoints(definition)?;
     definition.spec.fill(&mut document.spec.0);
     let own = json!({ "name": document.key.name, "namespace": document.key.namespace });
-    let declared = Declared { document: &document, own };
+    let spec = document.spec.0.as_object().map(|it| in_normal_form(definition, it)).into();
+    let declared = Declared { document: &document, spec, own };
 
     let after = definition.after.iter().filter_map(|after| declared.dependency(after).transpose());
     let wanted = Wanted::new(&document.spec).after(after.collect::<Result<Vec<_>>>()?);
@@ -44,28 +46,18 @@ pub fn wanted(definition: &Definition, mut document: Document<AnySpec>) -> Resul
     })
 }
 
-/// Gives a stored id the fields that turn out to say which resource it is.
-pub fn upgrade(definition: &Definition, stored: &mut Stored) {
-    if definition.id != Id::Derived || !definition.infers_identity {
-        return;
+pub fn in_normal_form(definition: &Definition, fields: &Fields) -> Fields {
+    let mut fields = fields.clone();
+    for (name, field) in definition.fields().filter(|(_, field)| !field.normal.is_empty()) {
+        fields.get_mut(name).into_iter().for_each(|value| *value = normalise(value, &field.normal));
     }
-    let (kind, schema) = (&definition.header.kind, definition.schema());
-    let mut fields = stored.applied.clone();
-    for (name, _) in definition.fields() {
-        let old_name = schema["properties"][name]["x-delonix-renamed-from"].as_str();
-        fields.extend(
-            old_name.and_then(|old| Some((name.clone(), stored.applied.get(old)?.clone()))),
-        );
-    }
-    let nameless = Origin { key: Key::new(kind, ""), unknown: Vec::new(), sensitive: Vec::new() };
-    let id = nameless.id_by_fields(kind, &schema, &fields);
-    stored.id = id.filter(|id| *id != nameless.id_by_key(kind)).or(stored.id.take());
+    fields
 }
 
 impl Declared<'_> {
     fn id(&self, definition: &Definition) -> Result<Option<String>> {
         static SCHEMA: OnceLock<Value> = OnceLock::new();
-        let (kind, Document { key, spec, unknown, sensitive, .. }) =
+        let (kind, Document { key, unknown, sensitive, .. }) =
             (&definition.header.kind, self.document);
         Ok(match &definition.id {
             Id::Assigned => None,
@@ -74,7 +66,7 @@ impl Declared<'_> {
                 let (key, unknown, sensitive) = (key.clone(), unknown.clone(), sensitive.clone());
                 let schema = SCHEMA.get_or_init(|| definition.schema());
                 let origin = Origin { key, unknown, sensitive };
-                spec.0.as_object().and_then(|fields| origin.id_by_fields(kind, schema, fields))
+                self.spec.as_object().and_then(|fields| origin.id_by_fields(kind, schema, fields))
             }
         })
     }

@@ -7,8 +7,8 @@ use delonix_plugin::{Expr, OnError, Root, Step, StepAction, Test, ValuePath};
 use delonix_sdk::ErrorClass;
 use delonix_sdk::prelude::*;
 
-use crate::fetch;
 use crate::run::{Run, Verdict};
+use crate::{fetch, find};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -99,7 +99,7 @@ fn for_each(step: &Step, list: &Expr, slot: usize, runs: &mut Runs, mode: Mode) 
     }
 }
 
-fn items(list: &Expr, run: &Run) -> Result<Vec<Value>> {
+pub fn items(list: &Expr, run: &Run) -> Result<Vec<Value>> {
     match list.owned(run).map_err(Error::failed)?.unwrap_or_default() {
         Value::Null => Ok(Vec::new()),
         Value::Array(items) => Ok(items),
@@ -154,6 +154,9 @@ fn act(action: &StepAction, mut runs: Runs, mode: Mode) {
     };
     match action {
         StepAction::Call(call) => fetch::call(call, runs, mode),
+        StepAction::Find(wanted) => find::find(wanted, runs, mode),
+        // `list` carries it out.
+        StepAction::Expand { .. } => {}
         StepAction::Extract { input, path } => each(&|run| extract(input, path, run, mode)),
         StepAction::Compare(tests) => each(&|run| compare(tests, run)),
         StepAction::Observe(observe) => each(&|run| run.observe(observe, mode == Mode::Change)),

@@ -4,12 +4,15 @@
 #![allow(unsafe_code, dead_code)]
 
 use delonix_sdk::__private::describing::exports::delonix::kind::about;
+use delonix_sdk::__private::discovering::exports::delonix::kind::discover;
 use delonix_sdk::__private::reconciling::exports::delonix::kind::reconcile::{
     self, Change, Document, Error, Observed, Status, Target, Wanted,
 };
-use delonix_sdk::__private::{Reconciles, into_wire};
+use delonix_sdk::__private::upgrading::exports::delonix::kind::upgrade::Guest as Upgrades;
+use delonix_sdk::__private::{Reconciles, found, into_wire};
+use delonix_sdk::Stored;
 
-use crate::{AnySpec, definition, describe};
+use crate::{AnySpec, definition, describe, list, upgrade};
 
 struct Interpreter;
 type Sdk = Reconciles<AnySpec>;
@@ -48,6 +51,29 @@ impl reconcile::Guest for Interpreter {
     }
 }
 
+impl Upgrades for Interpreter {
+    fn upgrade(from: u32, stored: String) -> Result<String, Error> {
+        let mut stored = Stored::from_wire(&stored).map_err(into_wire)?;
+        definition()
+            .and_then(|it| upgrade::upgrade(it, from as usize, &mut stored))
+            .map_err(into_wire)?;
+        Ok(stored.into_wire())
+    }
+}
+
+impl discover::Guest for Interpreter {
+    fn list(_: String) -> Result<Vec<Result<discover::Found, Error>>, Error> {
+        let definition = definition().map_err(into_wire)?;
+        let named_by = definition.list.as_ref().map(|it| it.expanded()).unwrap_or_default();
+        let all = list::all(definition).map_err(into_wire)?;
+        Ok(all.into_iter().map(|it| found(it, &named_by)).collect())
+    }
+}
+
+#[cfg(target_arch = "wasm32")]
+delonix_sdk::__private::discovering::export_discover!(
+    Interpreter with_types_in delonix_sdk::__private::discovering
+);
 #[cfg(target_arch = "wasm32")]
 delonix_sdk::__private::describing::export_about!(
     Interpreter with_types_in delonix_sdk::__private::describing
@@ -58,5 +84,5 @@ delonix_sdk::__private::reconciling::export_reconcile!(
 );
 #[cfg(target_arch = "wasm32")]
 delonix_sdk::__private::upgrading::export_upgrade!(
-    Sdk with_types_in delonix_sdk::__private::upgrading
+    Interpreter with_types_in delonix_sdk::__private::upgrading
 );

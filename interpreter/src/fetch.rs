@@ -13,6 +13,9 @@ use crate::request::Request;
 use crate::run::Run;
 use crate::{paging, unanswered};
 
+/// The host limits the size of the answers to one list of requests.
+const AT_ONCE: usize = 500;
+
 pub fn call(call: &Call, runs: Runs, mode: Mode) {
     let mut waiting = Vec::new();
     for run in runs {
@@ -39,7 +42,7 @@ pub fn call(call: &Call, runs: Runs, mode: Mode) {
 }
 
 /// Only reads come in numbers, so a request that several runs make can be sent for all.
-fn send_once_each<'r>(
+pub fn send_once_each<'r>(
     call: &Call,
     requests: impl Iterator<Item = &'r Request>,
     mode: Mode,
@@ -47,8 +50,8 @@ fn send_once_each<'r>(
     let mut requests: Vec<_> = requests.collect();
     requests.sort();
     requests.dedup();
-    let answers = match &call.paging {
-        Some(paging) => paging::read_all(call, paging, &requests),
+    let send = |requests: &[&Request]| match &call.paging {
+        Some(paging) => paging::read_all(call, paging, requests.iter().map(|&it| (it, usize::MAX))),
         None => {
             let responses = http::send_all(requests.iter().map(|it| it.to(&it.url, call)));
             let answer =
@@ -56,11 +59,18 @@ fn send_once_each<'r>(
             responses.into_iter().map(answer).collect()
         }
     };
+    let answers = Vec::from_iter(requests.chunks(AT_ONCE).flat_map(send));
     requests.into_iter().cloned().zip(answers).collect()
 }
 
 /// False if the run must ask again.
-fn take(call: &Call, answer: Answer, waited: Duration, run: &mut Run, mode: Mode) -> Result<bool> {
+pub fn take(
+    call: &Call,
+    answer: Answer,
+    waited: Duration,
+    run: &mut Run,
+    mode: Mode,
+) -> Result<bool> {
     let was_refused = answer.status.is_some_and(|status| (400..500).contains(&status));
     if mode != Mode::Read && matches!(call.method.as_str(), "POST" | "PATCH") && !was_refused {
         run.heard.unrepeatable += 1;

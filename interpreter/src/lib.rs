@@ -8,10 +8,14 @@ mod exact;
 mod execute;
 mod exports;
 mod fetch;
+mod find;
+mod list;
 mod paging;
 mod read;
 mod request;
 mod run;
+mod setting;
+mod upgrade;
 
 use std::sync::OnceLock;
 
@@ -26,7 +30,7 @@ impl Spec for AnySpec {}
 
 impl Kind for AnySpec {
     /// The real facts come from the definition.
-    const FACTS: Facts = Facts::primary("", "", "").identity(Identity::Assigned).stored_version(2);
+    const FACTS: Facts = Facts::primary("", "", "").identity(Identity::Assigned);
 
     fn desired(document: Document<Self>) -> Result<Wanted<Self>> {
         desire::wanted(definition()?, document)
@@ -47,10 +51,6 @@ impl Kind for AnySpec {
 
     fn remove(target: &Target<Self>) -> Result<()> {
         change::remove(definition()?, target)
-    }
-
-    fn upgrade(_: u32, stored: &mut delonix_sdk::Stored) -> Result<()> {
-        definition().map(|definition| desire::upgrade(definition, stored))
     }
 }
 

@@ -1,9 +1,10 @@
 //! Reads listings to their ends, or not at all.
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use delonix_plugin::{Call, Next, Paging, Root, Values, as_text};
+use delonix_plugin::{Call, Next, Paging, Root, ValuePath, Values, as_text};
 use delonix_sdk::http::Response;
 use delonix_sdk::prelude::*;
 
@@ -18,18 +19,50 @@ struct Listing<'a> {
     /// Of the page to read next.
     url: String,
     pages: u64,
+    most_items: usize,
     items: Vec<Value>,
     /// Hashes of what must not come twice: the pages' URLs and their items.
     seen: BTreeSet<u64>,
     answer: Option<Answer>,
 }
 
-/// One answer for each request, in order. The listings turn their pages together.
-pub fn read_all(call: &Call, paging: &Paging, requests: &[&Request]) -> Vec<Answer> {
-    let mut all: Vec<_> = requests.iter().map(|it| Listing::new(call, paging, it)).collect();
+thread_local! {
+    /// The listings that have been read, if this call keeps them.
+    static REMEMBERED: RefCell<Option<BTreeMap<(String, Request), Answer>>> = const { RefCell::new(None) };
+}
+
+/// For a call that only reads, and would read a listing twice.
+pub fn remember_listings() {
+    REMEMBERED.set(Some(BTreeMap::new()));
+}
+
+pub fn remembered(call: &Call, request: &Request) -> Option<Answer> {
+    REMEMBERED.with_borrow(|all| all.as_ref()?.get(&listing_key(call, request)).cloned())
+}
+
+fn listing_key(call: &Call, request: &Request) -> (String, Request) {
+    let items = call.paging.as_ref().and_then(|paging| paging.items.as_ref());
+    (format!("{} {} {items:?}", call.method, call.endpoint), request.clone())
+}
+
+/// One answer for each request, in order. The listings turn their pages together. Each is given up
+/// once it is known to have more items than its number.
+pub fn read_all<'a>(
+    call: &Call,
+    paging: &Paging,
+    requests: impl Iterator<Item = (&'a Request, usize)>,
+) -> Vec<Answer> {
+    let mut all: Vec<_> = requests.map(|(it, most)| Listing::new(call, paging, it, most)).collect();
     loop {
         let open: Vec<_> = all.iter_mut().filter(|listing| listing.answer.is_none()).collect();
         if open.is_empty() {
+            REMEMBERED.with_borrow_mut(|kept| {
+                let read = all
+                    .iter()
+                    .filter_map(|it| Some((listing_key(call, it.request), it.answer.clone()?)));
+                let whole = read.filter(|(_, answer)| answer.result.is_ok());
+                kept.as_mut().map(|kept| kept.extend(whole))
+            });
             return all.into_iter().filter_map(|listing| listing.answer).collect();
         }
         let mut responses =
@@ -47,7 +80,7 @@ pub fn read_all(call: &Call, paging: &Paging, requests: &[&Request]) -> Vec<Answ
 }
 
 /// The paths of a `paginate` hold no references.
-struct NoValues;
+pub struct NoValues;
 
 impl Values for NoValues {
     fn root(&self, _: Root) -> Option<&Value> {
@@ -56,13 +89,25 @@ impl Values for NoValues {
 }
 
 impl<'a> Listing<'a> {
-    fn new(call: &'a Call, paging: &'a Paging, request: &'a Request) -> Self {
+    fn new(call: &'a Call, paging: &'a Paging, request: &'a Request, most_items: usize) -> Self {
         let url = match &paging.next {
-            Next::Page { param, start } => with_parameter(&request.url, param, &start.to_string()),
-            Next::Link | Next::Cursor { .. } => request.url.clone(),
+            Next::Page { param, start } | Next::Offset { param, start } => {
+                with_parameter(&request.url, param, &start.to_string())
+            }
+            _ => request.url.clone(),
         };
         let (items, seen) = Default::default();
-        Self { call, paging, request, url, pages: 0, items, seen, answer: None }
+        Self {
+            call,
+            paging,
+            request,
+            url,
+            pages: 0,
+            most_items,
+            items,
+            seen,
+            answer: remembered(call, request),
+        }
     }
 
     /// Takes in a page, and gives all the items if it was the last.
@@ -75,7 +120,7 @@ impl<'a> Listing<'a> {
         }
         let body = crate::exact::json(response)?;
         let items = self.items_of(&body)?;
-        if !items.is_empty() && !self.is_new(&Value::from(items).to_string()) {
+        if !items.is_empty() && !self.is_new(&serde_json::to_string(items)?) {
             return Err(self.unfinished("a page came twice"));
         }
         self.items.extend_from_slice(items);
@@ -83,12 +128,21 @@ impl<'a> Listing<'a> {
 
         let total = self.paging.total_header.as_ref().and_then(|name| response.header(name));
         let total = total.and_then(|total| total.trim().parse::<usize>().ok());
+        let counted = self
+            .paging
+            .total
+            .as_ref()
+            .and_then(|path| path.select(&body, &NoValues).ok()?.first()?.as_u64());
+        let total = total.or(counted.and_then(|it| it.try_into().ok()));
         let is_complete = total.is_some_and(|total| self.items.len() >= total);
         match self.next(response, &body, items.is_empty())?.filter(|_| !is_complete) {
             None if total.is_some() && !is_complete => {
                 Err(self.unfinished("it ends before the total that the server gives"))
             }
             None => Ok(Some(std::mem::take(&mut self.items).into())),
+            Some(_) if total.unwrap_or(self.items.len()) > self.most_items => {
+                Err(self.unfinished("it is too long to be worth it"))
+            }
             Some(_) if self.pages >= self.paging.most_pages => {
                 Err(self.unfinished("it is longer than `max-pages`"))
             }
@@ -115,16 +169,25 @@ impl<'a> Listing<'a> {
 
     fn next(&self, response: &Response, body: &Value, is_empty: bool) -> Result<Option<String>> {
         let with = |param: &str, value: String| with_parameter(&self.request.url, param, &value);
+        let text_at = |path: &ValuePath| {
+            let found = path.select(body, &NoValues).map_err(Error::failed)?;
+            let text = found.first().map_or(Ok(None), |it| as_text("next", it));
+            Ok::<_, Error>(text.map_err(|why| self.unfinished(&why))?.filter(|it| !it.is_empty()))
+        };
         Ok(match &self.paging.next {
             Next::Page { param, start } => {
                 (!is_empty).then(|| with(param, start.saturating_add(self.pages).to_string()))
             }
-            Next::Cursor { param, next } => {
-                let found = next.select(body, &NoValues).map_err(Error::failed)?;
-                let cursor = found.first().map_or(Ok(None), |cursor| as_text("next", cursor));
-                let cursor = cursor.map_err(|why| self.unfinished(&why))?;
-                cursor.filter(|cursor| !cursor.is_empty()).map(|cursor| with(param, cursor))
-            }
+            Next::Nothing => None,
+            Next::Offset { param, start } => (!is_empty)
+                .then(|| with(param, start.saturating_add(self.items.len() as u64).to_string())),
+            Next::Cursor { param, next } => text_at(next)?.map(|cursor| with(param, cursor)),
+            Next::Url(next) => match text_at(next)? {
+                Some(target) => {
+                    Some(resolve(&http::base_url(&self.call.endpoint)?, &self.url, &target))
+                }
+                None => None,
+            },
             Next::Link => {
                 let mut links = response.headers.iter().filter(|(name, _)| name == "link");
                 let Some(target) = links.find_map(|(_, links)| next_link(links)) else {

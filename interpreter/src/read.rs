@@ -3,9 +3,9 @@
 use delonix_plugin::{Definition, Id};
 use delonix_sdk::prelude::*;
 
-use crate::AnySpec;
 use crate::execute::{self, Mode};
 use crate::run::{Heard, Run, Verdict, endpoints};
+use crate::{AnySpec, setting};
 
 pub fn all(
     definition: &Definition,
@@ -15,7 +15,10 @@ pub fn all(
     let mut runs: Vec<_> =
         targets.iter().map(|it| Run::new(definition, it, auth.clone())).collect();
     execute::steps(&definition.actual.steps, runs.iter_mut().collect(), Mode::Read);
-    Ok(runs.into_iter().map(|run| conclude(run)?.map(report).transpose()).collect())
+    Ok(runs
+        .into_iter()
+        .map(|run| conclude(run)?.filter(|run| !setting::is_absent(run)).map(report).transpose())
+        .collect())
 }
 
 /// A create of several requests may have stopped half way. What it has not set yet must not make
@@ -24,7 +27,12 @@ fn report(mut run: Run) -> Result<Observed<AnySpec>> {
     let (definition, target) = (run.definition, run.target);
     // A field that is taken out, and is as `clearWith` would leave it, is gone.
     for (name, field) in definition.fields().filter(|(name, _)| target.spec.0[name].is_null()) {
-        if field.clear_with.is_some() && field.clear_with.as_ref() == run.fields.get(name) {
+        if field
+            .clear_with
+            .iter()
+            .zip(run.fields.get(name))
+            .any(|(clear, it)| field.is_same(clear, it))
+        {
             run.fields.remove(name);
         }
     }
@@ -54,7 +62,7 @@ pub fn again<'a>(earlier: &Run<'a>) -> Result<Option<Run<'a>>> {
 }
 
 /// `None` if the resource is absent.
-fn conclude(run: Run) -> Result<Option<Run>> {
+pub fn conclude(run: Run) -> Result<Option<Run>> {
     let reads_fields = !run.definition.actual.fields().is_empty();
     match (&run.error, &run.verdict, &run.heard.hollow) {
         (Some(error), ..) => Err(error.clone()),

@@ -34,7 +34,7 @@ impl Request {
         }
         let find = |wanted: &str| headers.iter().find(|it| it.0 == wanted).map(|it| it.1.clone());
         let (content_type, accept) = (find(CONTENT_TYPE), find("accept"));
-        let body = call.body.owned(run)?.filter(|body| !body.is_null());
+        let body = body(call, run)?;
         if content_type.is_none() && body.is_some() {
             headers.push((CONTENT_TYPE.into(), "application/json".into()));
         }
@@ -45,9 +45,46 @@ impl Request {
         Ok(Self { url, headers, body })
     }
 
+    pub fn narrowed(mut self, query: &Expr, run: &Run) -> Result<Self, String> {
+        for (name, value) in pairs("filter", query, run)? {
+            self.url = with_parameter(&self.url, &name, &value);
+        }
+        Ok(self)
+    }
+
     pub fn to(&self, url: &str, call: &Call) -> http::Request {
         let request = http::request(&call.endpoint, &call.method, url).body(self.body.as_str());
         self.headers.iter().fold(request, |request, (name, value)| request.header(name, value))
+    }
+}
+
+fn body(call: &Call, run: &Run) -> Result<Option<Value>, String> {
+    let body = call.body.owned(run)?.filter(|body| !body.is_null());
+    match (call.base.owned(run)?, body) {
+        (_, body) if call.base == Expr::Unset => Ok(body),
+        (Some(Value::Object(mut base)), Some(Value::Object(body))) => {
+            base.retain(|key, _| !call.without.contains(key));
+            lay_over(&mut base, body, &call.body);
+            Ok(Some(base.into()))
+        }
+        // Sent alone, the body would erase the rest.
+        _ => Err("`base` and `body` must both be objects".into()),
+    }
+}
+
+/// A map that is written out is laid over the base's. Any other value takes the base's place.
+fn lay_over(base: &mut Fields, body: Fields, written: &Expr) {
+    for (key, value) in body {
+        let written = match written {
+            Expr::Map(entries) => entries.iter().find(|it| it.0 == key).map(|it| &it.1),
+            _ => None,
+        };
+        match (base.get_mut(&key), value, written) {
+            (Some(Value::Object(below)), Value::Object(above), Some(written @ Expr::Map(_))) => {
+                lay_over(below, above, written)
+            }
+            (_, value, _) => drop(base.insert(key, value)),
+        }
     }
 }
 

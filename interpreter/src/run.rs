@@ -30,6 +30,7 @@ pub struct Run<'a> {
     pub verdict: Option<Verdict>,
     pub fields: Fields,
     pub outputs: Fields,
+    pub loss: Option<String>,
     pub heard: Heard,
 }
 
@@ -78,14 +79,11 @@ pub fn full_id(kind: &str, id: &str) -> String {
 
 impl<'a> Run<'a> {
     pub fn new(definition: &'a Definition, target: &'a Target<AnySpec>, auth: Value) -> Self {
-        let mut own = json!({
+        let own = json!({
             "name": target.key.name, "stack": target.stack, "token": target.token,
             "outputs": target.outputs,
         });
-        if let Some(id) = &target.id {
-            own["id"] = id.strip_prefix(&full_id(&definition.header.kind, "")).unwrap_or(id).into();
-        }
-        Self {
+        let mut run = Self {
             definition,
             target,
             spec: target.spec.0.clone(),
@@ -98,12 +96,27 @@ impl<'a> Run<'a> {
             verdict: None,
             fields: Fields::new(),
             outputs: Fields::new(),
+            loss: None,
             heard: Heard::default(),
+        };
+        if let Some(id) = &target.id {
+            run.set_id(id.strip_prefix(&full_id(&definition.header.kind, "")).unwrap_or(id).into());
         }
+        run
     }
 
     pub fn id(&self) -> Option<&str> {
         self.own["id"].as_str()
+    }
+
+    /// Its id, less the parents that it may start with.
+    pub fn local_id(&self) -> Option<&str> {
+        self.own["localId"].as_str()
+    }
+
+    pub fn set_id(&mut self, id: String) {
+        self.own["localId"] = id.rsplit('/').next().into();
+        self.own["id"] = id.into();
     }
 
     pub fn is_going(&self) -> bool {
@@ -162,7 +175,10 @@ impl<'a> Run<'a> {
             if is_changing && self.definition.id == Id::Assigned {
                 context::checkpoint(&full_id(&self.definition.header.kind, &id))?;
             }
-            self.own["id"] = id.into();
+            self.set_id(id);
+        }
+        if let Some(loss) = observe.loss.text("loss", self).map_err(Error::failed)? {
+            self.loss = Some(loss);
         }
         if let Some(Value::Object(fields)) = fields {
             merge(&mut self.fields, fields);
@@ -200,6 +216,9 @@ impl<'a> Run<'a> {
         });
         for (name, value) in kept.chain(&self.outputs) {
             observed = observed.output(name, value.clone());
+        }
+        if let Some(loss) = self.loss {
+            observed = observed.loss(loss);
         }
         if let Some(Verdict::Drifted(reason)) = self.verdict {
             observed = observed.drift(reason);

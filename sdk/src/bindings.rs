@@ -80,9 +80,22 @@ pub mod logging {
     });
 }
 
+pub mod discovering {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package delonix:sdk; world discovering { export delonix:kind/discover@1.0.0; }",
+        world: "delonix:sdk/discovering",
+        with: { "delonix:kind/types@1.0.0": crate::bindings::types },
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_discover",
+    });
+}
+
 pub use admitting::exports::delonix::kind::admit;
 pub use capabilities::delonix::kind::*;
 pub use describing::exports::delonix::kind::about;
+pub use discovering::exports::delonix::kind::discover;
 pub use logging::exports::delonix::kind::logs;
 pub use lowering::exports::delonix::kind::lower;
 pub use reconciling::exports::delonix::kind::reconcile;

@@ -103,6 +103,27 @@ impl<S> Target<S> {
         crate::document::is_lookup(&self.metadata)
     }
 
+    /// Of no document, and with nothing remembered.
+    #[doc(hidden)]
+    pub fn blank(key: Key, spec: S) -> Self {
+        let (stack, metadata, applied, id, outputs, inputs, token) = Default::default();
+        let (interrupted, successor, declared) = (false, None, false);
+        Self {
+            key,
+            stack,
+            metadata,
+            spec,
+            applied,
+            id,
+            outputs,
+            inputs,
+            token,
+            interrupted,
+            successor,
+            declared,
+        }
+    }
+
     pub(crate) fn from_wire(target: reconcile::Target) -> Result<Self>
     where
         S: DeserializeOwned,

@@ -55,6 +55,9 @@ macro_rules! export_kind {
     (@logs $kind:ty) => {
         $crate::export_kind!(@also $kind, logging::export_logs);
     };
+    (@discover $kind:ty) => {
+        $crate::export_kind!(@also $kind, discovering::export_discover);
+    };
     (@also $kind:ty, $world:ident::$export:ident) => {
         #[cfg(target_arch = "wasm32")]
         #[allow(unsafe_code)]

@@ -38,6 +38,7 @@ pub struct Facts {
     group: Group,
     outputs: &'static [(&'static str, &'static str)],
     sensitive_outputs: Names,
+    endpoints: Names,
     names_stack: bool,
     resync_interval: Option<&'static str>,
     policies: &'static str,
@@ -99,6 +100,7 @@ impl Facts {
             group: Group::Plural,
             outputs: &[],
             sensitive_outputs: &[],
+            endpoints: &[],
             names_stack: false,
             resync_interval: None,
             policies: "{}",
@@ -229,6 +231,16 @@ impl Facts {
         Self { names_stack: true, ..self }
     }
 
+    /// Its names for the endpoints that it uses, so that the host can say which to grant.
+    pub const fn endpoints(self, endpoints: Names) -> Self {
+        Self { endpoints, ..self }
+    }
+
+    /// The Kind's name.
+    pub const fn name(&self) -> &'static str {
+        self.kind
+    }
+
     pub(crate) fn to_wire(self, crate_version: &str, schema: &Value) -> about::Facts {
         let owned = |names: Names| names.iter().map(|&name| name.into()).collect::<Vec<String>>();
         let lifecycle = match self.lifecycle {
@@ -248,6 +260,7 @@ impl Facts {
             "faultPolicy": policies["faultPolicy"], "ras": policies["ras"], "cbr": policies["cbr"],
             "outputs": outputs,
             "sensitiveOutputs": self.sensitive_outputs,
+            "endpoints": self.endpoints,
             "namesStack": self.names_stack,
             "storedVersion": self.stored_version,
         });

@@ -47,6 +47,9 @@
 //! | give values to other documents | [`Wanted::output`] |
 //! | remember something of your own | [`records`] |
 //! | call an HTTP API | [`http`] |
+//! | manage a PostgreSQL server | [`sql`] |
+//! | list what exists | [`Discover`] |
+//! | put several Kinds in one component | [`export_kinds!`] |
 //! | take an id that a server assigns | [`context::checkpoint`] |
 //! | look many resources up with one call | [`Kind::actual_batch`] |
 //! | make links, rules, names, mounts and containers | [`links`], [`firewall`], [`dns`], [`leases`], [`mounts`], [`containers`] |
@@ -62,9 +65,11 @@ extern crate self as delonix_sdk;
 
 mod admit;
 mod bindings;
+mod bundle;
 mod change;
 pub mod containers;
 pub mod context;
+mod discover;
 pub mod dns;
 mod document;
 mod error;
@@ -85,6 +90,7 @@ mod observed;
 pub mod records;
 pub mod secrets;
 mod spec;
+pub mod sql;
 mod stored;
 #[cfg(not(target_family = "wasm"))]
 pub mod testing;
@@ -93,6 +99,7 @@ mod wanted;
 pub use admit::{Admit, Verdict};
 pub use change::{Action, Change, Diff, Input, Target};
 pub use delonix_sdk_macros::Spec;
+pub use discover::Discover;
 pub use document::{Document, Key};
 pub use error::{Error, ErrorClass, Result};
 pub use facts::{Facts, Namespaced, PresenceSource};
@@ -114,17 +121,22 @@ pub mod prelude {
     pub use serde::{Deserialize, Serialize};
 
     pub use crate::{
-        Action, Admit, Change, Dependency, Document, Error, Facts, Fields, Identity, Key, Kind,
-        Logs, Lower, Lowered, Lowering, Namespaced, Observed, PresenceSource, Result, Spec, Status,
-        Stored, Target, Value, Verdict, Wanted, containers, context, dns, export_kind, files,
-        firewall, http, json, leases, links, mounts, records, secrets, serde_json,
+        Action, Admit, Change, Dependency, Discover, Document, Error, Facts, Fields, Identity, Key,
+        Kind, Logs, Lower, Lowered, Lowering, Namespaced, Observed, PresenceSource, Result, Spec,
+        Status, Stored, Target, Value, Verdict, Wanted, containers, context, dns, export_kind,
+        export_kinds, files, firewall, http, json, leases, links, mounts, records, secrets,
+        serde_json, sql,
     };
 }
 
 /// What the macros expand to, and what the interpreter of YAML Kinds shares with them.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::bindings::{admitting, describing, logging, lowering, reconciling, upgrading};
+    pub use crate::bindings::{
+        admitting, describing, discovering, logging, lowering, reconciling, upgrading,
+    };
+    pub use crate::bundle::{among, chosen};
+    pub use crate::discover::found;
     pub use crate::export::{Lowers, Reconciles, describe, into_wire};
     pub use crate::facts::camel_case;
     pub use crate::identity::Origin;

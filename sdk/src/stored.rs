@@ -13,14 +13,16 @@ pub struct Stored {
 }
 
 impl Stored {
-    pub(crate) fn from_wire(text: &str) -> Result<Self> {
+    #[doc(hidden)]
+    pub fn from_wire(text: &str) -> Result<Self> {
         let stored = json::parse(text)?;
         let object = |name| stored[name].as_object().cloned().unwrap_or_default();
         let id = stored["id"].as_str().map(Into::into);
         Ok(Self { id, applied: object("applied"), outputs: object("outputs") })
     }
 
-    pub(crate) fn into_wire(self) -> String {
+    #[doc(hidden)]
+    pub fn into_wire(self) -> String {
         let mut stored = Fields::new();
         stored.insert("id".into(), self.id.into());
         stored.insert("applied".into(), self.applied.into());

@@ -16,10 +16,10 @@ const BELOW_PROJECT: &str = "model plan linux net runtime local state manifest e
 fn allowed(name: &str) -> String {
     match name {
         "model" => String::new(),
-        "plan" | "linux" | "net" | "runtime" | "stock" => "model".into(),
+        "plan" | "linux" | "runtime" | "stock" => "model".into(),
         "local" => "model linux net runtime".into(),
         "state" => "model linux net".into(),
-        "manifest" => "model linux".into(),
+        "manifest" | "net" => "model linux".into(),
         "engine" => "model plan manifest state".into(),
         "project" => BELOW_PROJECT.into(),
         "watch" => format!("{BELOW_PROJECT} project"),

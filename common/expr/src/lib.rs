@@ -10,6 +10,7 @@ mod expand;
 mod expression;
 mod failure;
 pub mod jinja;
+mod normal;
 mod pointer;
 mod reference;
 mod suggest;
@@ -23,6 +24,7 @@ pub use expand::{
 pub use expression::Expression;
 pub use failure::Failure;
 pub use jinja::boolean;
+pub use normal::{NormalForm, normalise};
 pub use pointer::{child_pointer, push_key};
 pub use reference::{Reference, Segment, describe, follow};
 pub use suggest::suggest;

@@ -5,8 +5,20 @@ use std::time::Duration;
 use crate::expr::{Expr, Test, TextPiece};
 use crate::path::ValuePath;
 
-pub(crate) const PARAMETERS: [&str; 9] =
-    ["method", "url", "auth", "headers", "query", "body", "response", "paginate", "until"];
+pub(crate) const PARAMETERS: [&str; 12] = [
+    "method",
+    "url",
+    "auth",
+    "headers",
+    "query",
+    "body",
+    "base",
+    "without",
+    "response",
+    "must-succeed",
+    "paginate",
+    "until",
+];
 pub(crate) const RESULT: &[&str] = &["status", "headers", "body"];
 
 #[derive(Debug)]
@@ -18,6 +30,9 @@ pub struct Call {
     pub headers: Expr,
     pub query: Expr,
     pub body: Expr,
+    /// An object that the body is laid over, less some of its keys.
+    pub base: Expr,
+    pub without: Vec<String>,
     pub answers_text: bool,
     /// The step has a `result`, so its author judges the status.
     pub is_judged: bool,
@@ -40,14 +55,28 @@ pub struct Paging {
     pub next: Next,
     pub items: Option<ValuePath>,
     pub total_header: Option<String>,
+    pub total: Option<ValuePath>,
     pub most_pages: u64,
 }
 
 #[derive(Debug)]
 pub enum Next {
+    /// There is one page.
+    Nothing,
     Link,
-    Page { param: String, start: u64 },
-    Cursor { param: String, next: ValuePath },
+    Url(ValuePath),
+    Offset {
+        param: String,
+        start: u64,
+    },
+    Page {
+        param: String,
+        start: u64,
+    },
+    Cursor {
+        param: String,
+        next: ValuePath,
+    },
 }
 
 #[derive(Debug)]
@@ -58,3 +87,31 @@ pub struct Until {
     pub interval: Duration,
     pub timeout: Duration,
 }
+
+/// `find`: one object, by whichever request is cheapest.
+#[derive(Debug)]
+pub struct Find {
+    /// The listing, which has `paging`.
+    pub list: Option<Call>,
+    /// A query that narrows the listing to what may match.
+    pub filter: Expr,
+    pub get: Option<Call>,
+    /// Where the object is in the answer to `get`.
+    pub at: Option<ValuePath>,
+    /// The statuses, beside 404 and 410, by which `get` says that there is none.
+    pub absent: Vec<u64>,
+    /// A JSON Pointer to an object's id. Once the id is known, it alone finds the object.
+    pub id: Option<String>,
+    pub key: Vec<KeyPart>,
+}
+
+/// One entry of a `match`.
+#[derive(Debug)]
+pub struct KeyPart {
+    /// Into an object.
+    pub pointer: String,
+    pub value: Expr,
+    pub normal: Vec<delonix_expr::NormalForm>,
+}
+
+pub(crate) const FIND: [&str; 7] = ["list", "filter", "get", "at", "absent", "id", "match"];

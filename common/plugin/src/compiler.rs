@@ -2,6 +2,7 @@
 
 mod call;
 pub mod compound;
+mod find;
 mod path;
 mod step;
 
@@ -16,9 +17,9 @@ use crate::field::{FieldShape, Fields};
 use crate::node::{Located, Standing, hint};
 use crate::step::Observe;
 
-const ROOTS: [&str; 9] =
-    ["spec", "result", "param", "item", "auth", "self", "diff", "fault", "outcome"];
-const OWN: [&str; 6] = ["name", "namespace", "id", "token", "outputs", "stack"];
+const ROOTS: [&str; 10] =
+    ["spec", "result", "param", "item", "auth", "self", "diff", "fault", "outcome", "stored"];
+const OWN: [&str; 7] = ["name", "namespace", "id", "localId", "token", "outputs", "stack"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Section {
@@ -27,6 +28,8 @@ pub enum Section {
     Read,
     Change,
     Remove,
+    List,
+    Upgrade,
     Fault,
     /// An outcome signal, or a primitive that nothing calls.
     Anywhere,
@@ -162,6 +165,8 @@ impl<'a> Compiler<'a> {
             "outcome" => {
                 return among(node, "part of an outcome", path, &["succeeded", "action", "detail"]);
             }
+            "stored" => among(node, "part of `stored`", path, &["id", "fields", "outputs"])
+                .map(|_| Root::Own),
             "spec" => check_field(self.fields, path, node).map(|()| Root::Spec),
             "diff" => check_field(self.fields, &path[..1], node)
                 .and_then(|()| {
@@ -183,7 +188,9 @@ impl<'a> Compiler<'a> {
     fn misplaced(&self, root: &str) -> Option<&'static str> {
         match (root, self.section) {
             ("diff", Section::Change | Section::Anywhere) | ("fault", Section::Fault) => None,
-            ("outcome", Section::Anywhere) => None,
+            ("outcome", Section::Anywhere) | ("stored", Section::Upgrade) => None,
+            ("stored", _) => Some("in `upgrade`"),
+            (_, Section::Upgrade) => Some("outside `upgrade`, which has `${stored…}`"),
             ("outcome", _) => Some("in an outcome signal"),
             ("diff", _) => Some("in the steps of a change"),
             ("fault", _) => Some("in a fault policy"),

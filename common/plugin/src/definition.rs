@@ -8,15 +8,25 @@ use crate::compiler::{Compiler, Section};
 use crate::field::{self, Field, FieldShape, Fields};
 use crate::header::{PluginHeader, kind_name};
 use crate::node::{Located, Log, Mistake, VisibleNames, hint};
-use crate::pipeline::After;
-use crate::pipeline::Id;
-use crate::pipeline::Pipeline;
+use crate::pipeline::{After, Id, Pipeline, Sending, UpgradeStep};
 use crate::{identity, schema};
 
 /// The field that `suspend` and `resume` add.
 pub const SUSPENDED: &str = "suspended";
-pub(crate) const SECTIONS: [&str; 8] =
-    ["plugin", "spec", "actual-state", "provisioner", "primitives", "fault-policy", "cbr", "ras"];
+/// In version 1, an id rested on the marked fields alone.
+pub const FIRST_STORED_VERSION: usize = 2;
+pub(crate) const SECTIONS: [&str; 10] = [
+    "plugin",
+    "spec",
+    "actual-state",
+    "provisioner",
+    "list",
+    "upgrade",
+    "primitives",
+    "fault-policy",
+    "cbr",
+    "ras",
+];
 pub(crate) const CHANGES: [&str; 5] = ["provision", "update", "suspend", "resume", "deprovision"];
 
 #[derive(Debug)]
@@ -34,6 +44,9 @@ pub struct Definition {
     pub provision: Pipeline,
     pub update: Option<Pipeline>,
     pub deprovision: Pipeline,
+    pub list: Option<Pipeline>,
+    /// The first takes what is stored from version [`FIRST_STORED_VERSION`] to the next.
+    pub upgrades: Vec<UpgradeStep>,
     /// `suspend` and `resume`.
     pub suspension: Option<[Pipeline; 2]>,
     pub outputs: BTreeSet<String>,
@@ -79,10 +92,18 @@ impl Definition {
         let actual = actual.map(|it| compiler.pipeline(&it, Section::Read, &mut results));
         let [provision, update, suspend, resume, deprovision] = CHANGES.map(|key| {
             let all = provisioner.as_ref()?;
-            let node = if key.ends_with("provision") { all.need(key) } else { all.get(key) }?;
+            let is_needed = key == "provision" || key == "deprovision" && !header.is_setting;
+            let node = if is_needed { all.need(key) } else { all.get(key) }?;
             let section = if key == "deprovision" { Section::Remove } else { Section::Change };
             Some(compiler.pipeline(&node, section, &mut results))
         });
+        let list = root.get("list").map(|it| compiler.pipeline(&it, Section::List, &mut results));
+        let upgrades = root
+            .get("upgrade")
+            .iter()
+            .flat_map(Located::items)
+            .map(|it| compiler.upgrade(&it))
+            .collect();
         let actual = actual.unwrap_or_default();
         let (id, mut outputs) = (compiler.id(), compiler.outputs());
         if suspend.is_some() && !actual.fields().contains(SUSPENDED) {
@@ -101,7 +122,12 @@ impl Definition {
         let deprovision = deprovision.unwrap_or_default();
         let mut spec = Field { shape: FieldShape::Object(fields.clone()), ..Field::default() };
         let infers_identity = identity::infer(&mut spec, &actual, &deprovision);
+        if header.is_setting {
+            check_resettable(&root, &spec, &actual);
+        }
         let definition = Self {
+            list,
+            upgrades,
             header: header.clone(),
             provision: provision.unwrap_or_default(),
             suspension: suspend.zip(resume).map(Into::into),
@@ -144,10 +170,29 @@ impl Definition {
         extras["outputs"] = outputs.into();
         extras["sensitiveOutputs"] = json!(self.sensitive_outputs);
         extras["endpoints"] = json!(self.endpoints.values().collect::<BTreeSet<_>>());
-        // In version 1, an id rested on the marked fields alone.
-        extras["storedVersion"] = 2.into();
+        extras["storedVersion"] = (FIRST_STORED_VERSION + self.upgrades.len()).into();
+        extras["lists"] = self.list.is_some().into();
         extras["resyncInterval"] = json!(self.header.resync_interval);
         extras
+    }
+}
+
+fn check_resettable(root: &Located, spec: &Field, actual: &Pipeline) {
+    let (FieldShape::Object(fields), Some(written)) =
+        (&spec.shape, root.get("spec").and_then(|it| it.get("fields")))
+    else {
+        return;
+    };
+    let read = actual.fields();
+    for (name, field) in fields {
+        if !field.immutable && field.reset_value().is_none() && read.contains(name.as_str()) {
+            let help = "give it a `clearWith` or a `default`";
+            written.key_error(
+                name,
+                format!("nothing says what the setting's `{name}` is reset to"),
+                Some(help.into()),
+            );
+        }
     }
 }
 
@@ -187,7 +232,15 @@ impl<'a> Compiler<'a> {
     ) -> Pipeline {
         self.section = section;
         let (mut scope, earlier) = (VisibleNames::default(), self.observes.len());
-        let list = node.only("key", &["steps"]).need("steps");
+        let keys: &[_] = if section == Section::Change { &["steps", "send"] } else { &["steps"] };
+        let list = node.only("key", keys).need("steps");
+        let send =
+            node.get("send").and_then(|it| it.one_of("choice", &["all", "declared", "changed"]));
+        let send = send.map(|it| match it {
+            "all" => Sending::All,
+            "declared" => Sending::Declared,
+            _ => Sending::Changed,
+        });
         let steps = list.as_ref().map(|it| self.steps(it, &mut scope)).unwrap_or_default();
         let is_whole =
             list.is_some_and(|it| it.value.as_array().map(Vec::len) == Some(steps.len()));
@@ -196,7 +249,16 @@ impl<'a> Compiler<'a> {
         }
         results.results.extend(scope.results);
         let observes = self.observes.iter().skip(earlier).map(|(it, _)| it.clone()).collect();
-        Pipeline { steps, observes }
+        Pipeline { steps, observes, send }
+    }
+
+    fn upgrade(&mut self, node: &Located<'a>) -> UpgradeStep {
+        self.section = Section::Upgrade;
+        const KEYS: [&str; 3] = ["id", "fields", "outputs"];
+        node.only("key", &KEYS);
+        KEYS[1..].iter().filter_map(|key| node.get(key)).for_each(|map| _ = map.entries());
+        let [id, fields, outputs] = KEYS.map(|key| self.optional(node, key));
+        UpgradeStep { id, fields, outputs }
     }
 
     fn after(&mut self, node: &Located<'a>) -> Option<After> {

@@ -34,6 +34,8 @@ properties:
         type: object
         additionalProperties:
           { type: object, required: [credentialRef], properties: { credentialRef: { type: string } } }
+      setting: { type: boolean, description: "It always exists, and its removal resets it." }
+      needs: { type: array, description: The documents that its examples need beside them., items: { type: object } }
       after:
         description: What to converge first.
         type: array
@@ -48,13 +50,18 @@ properties:
   actual-state: { $ref: "#/$defs/pipeline", description: Reads the resource. }
   provisioner:
     type: object
-    required: [provision, deprovision]
+    required: [provision]
     properties:
       provision: { $ref: "#/$defs/pipeline", description: Makes the resource. }
       update: { $ref: "#/$defs/pipeline", description: Changes it in place. }
       suspend: { $ref: "#/$defs/pipeline", description: Pauses it. }
       resume: { $ref: "#/$defs/pipeline", description: Ends a pause. }
       deprovision: { $ref: "#/$defs/pipeline", description: Removes it. }
+  list: { $ref: "#/$defs/pipeline", description: "Names all that exists, for `discover`." }
+  upgrade:
+    description: How what older versions stored is brought up to date, oldest first.
+    type: array
+    items: { type: object, properties: { id: {}, fields: { type: object }, outputs: { type: object } } }
   primitives:
     description: Steps made of other steps.
     type: [object, array]
@@ -80,7 +87,7 @@ properties:
       outcome-signals: { type: object, additionalProperties: { $ref: "#/$defs/condition" } }
 
 $defs:
-  type: { enum: [string, integer, number, boolean, enum, list, map, object] }
+  type: { enum: [string, integer, number, boolean, enum, list, map, object, any] }
   condition: { type: [string, boolean] }
   count: { type: integer, minimum: 0 }
   fields: { type: object, additionalProperties: { $ref: "#/$defs/field" } }
@@ -99,6 +106,8 @@ $defs:
       sensitive: { type: boolean, description: Its value is never shown. }
       renamedFrom: { type: string, description: "Its old name, which still loads." }
       clearWith: { description: What to send when it is taken out of a manifest. }
+      normal: { description: "How the server may rewrite it: `trimmed`, `case`, `duration`, `number`, `{prefix}`, `{suffix}`." }
+      refersTo: { type: string, description: "The output of another Kind that it holds, as KIND.OUTPUT." }
       pattern: { type: string }
       minLength: { $ref: "#/$defs/count" }
       maxLength: { $ref: "#/$defs/count" }
@@ -111,8 +120,33 @@ $defs:
       minItems: { $ref: "#/$defs/count" }
       maxItems: { $ref: "#/$defs/count" }
       fields: { $ref: "#/$defs/fields" }
-  pipeline: { type: object, required: [steps], properties: { steps: { $ref: "#/$defs/steps" } } }
+  pipeline:
+    type: object
+    required: [steps]
+    properties:
+      steps: { $ref: "#/$defs/steps" }
+      send: { enum: [all, declared, changed], description: Which fields an update is given. }
   steps: { type: array, items: { $ref: "#/$defs/step" } }
+  paginate:
+    type: object
+    properties:
+      by: { enum: [link, page, offset, cursor, url] }
+      items: { type: string, description: The path to the list in each page. }
+      total: { type: string, description: The path to the number of all items. }
+      total-header: { type: string }
+      max-pages: { $ref: "#/$defs/count" }
+      param: { type: string }
+      start: { $ref: "#/$defs/count" }
+      next: { type: string, description: The path to the next cursor or URL. }
+  read:
+    type: object
+    required: [url]
+    properties:
+      url: { type: string }
+      auth: { type: string }
+      headers: { type: object }
+      query: { type: object }
+      paginate: { $ref: "#/$defs/paginate" }
   common:
     type: object
     properties:
@@ -138,18 +172,11 @@ $defs:
           headers: { type: object }
           query: { type: object }
           body: {}
+          base: { description: An object to lay the body over. }
+          without: { type: array, description: The keys of `base` to leave out., items: { type: string } }
+          must-succeed: { type: boolean, description: Any other status fails the step even with a `result`. }
           response: { enum: [json, text] }
-          paginate:
-            type: object
-            required: [by]
-            properties:
-              by: { enum: [link, page, cursor] }
-              items: { type: string, description: The path to the list in each page. }
-              total-header: { type: string }
-              max-pages: { $ref: "#/$defs/count" }
-              param: { type: string }
-              start: { $ref: "#/$defs/count" }
-              next: { type: string, description: The path to the next cursor. }
+          paginate: { $ref: "#/$defs/paginate" }
           until:
             description: Repeats the request until a condition holds.
             type: [string, object]
@@ -158,6 +185,21 @@ $defs:
               condition: { $ref: "#/$defs/condition" }
               interval: { type: string }
               timeout: { type: string }
+      find:
+        $ref: "#/$defs/common"
+        description: Finds one object, by whichever request is cheapest.
+        properties:
+          list: { $ref: "#/$defs/read" }
+          filter: { type: object, description: A query that narrows the listing. }
+          get: { $ref: "#/$defs/read" }
+          at: { type: string, description: The path to the object in the answer to `get`. }
+          absent: { type: array, items: { type: integer } }
+          id: { type: string, description: "Where an object has its id, such as `id`." }
+          match: { type: object }
+      expand:
+        $ref: "#/$defs/common"
+        description: Goes on with one resource for each item.
+        properties: { id: {}, spec: { type: object } }
       json-extract:
         $ref: "#/$defs/common"
         description: Picks values by a JSONPath.
@@ -173,7 +215,7 @@ $defs:
       observe:
         $ref: "#/$defs/common"
         description: Reports what the server holds.
-        properties: { id: {}, fields: { type: object }, outputs: { type: object } }
+        properties: { id: {}, fields: { type: object }, outputs: { type: object }, loss: {} }
       assert:
         $ref: "#/$defs/common"
         description: Fails unless a condition holds.

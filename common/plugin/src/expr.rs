@@ -165,9 +165,10 @@ pub fn as_text(name: &str, value: &Value) -> Result<Option<String>, String> {
     }
 }
 
-/// Whether a lookup is `${self.id}`.
+/// Whether a lookup is `${self.id}` or `${self.localId}`.
 pub(crate) fn is_id(&(root, path): &(Root, &[Segment])) -> bool {
-    root == Root::Own && matches!(path, [Segment::Field(field)] if field == "id")
+    root == Root::Own
+        && matches!(path, [Segment::Field(field)] if field == "id" || field == "localId")
 }
 
 #[derive(Clone, Debug)]

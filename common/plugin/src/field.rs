@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use delonix_expr::{NormalForm, normalise};
 use serde_json::{Map, Number, Value};
 
-use crate::node::Located;
+use crate::node::{Located, is_name};
 
-pub(crate) const TYPES: [&str; 8] =
-    ["string", "integer", "number", "boolean", "enum", "list", "map", "object"];
-pub(crate) const ANY_TYPE: [&str; 10] = [
+pub(crate) const TYPES: [&str; 9] =
+    ["string", "integer", "number", "boolean", "enum", "list", "map", "object", "any"];
+pub(crate) const ANY_TYPE: [&str; 12] = [
     "type",
     "required",
     "default",
@@ -19,6 +20,8 @@ pub(crate) const ANY_TYPE: [&str; 10] = [
     "sensitive",
     "renamedFrom",
     "clearWith",
+    "normal",
+    "refersTo",
 ];
 /// Each limit, with its keyword in JSON Schema.
 const LIMITS: [(&str, &str); 6] = [
@@ -41,6 +44,7 @@ pub struct Field {
     pub default: Option<Value>,
     pub clear_with: Option<Value>,
     pub examples: Vec<Value>,
+    pub normal: Vec<NormalForm>,
     /// What goes into its schema as it is.
     pub(crate) keywords: Map<String, Value>,
     /// Where it is written.
@@ -184,6 +188,21 @@ impl Field {
             let text = node.get(key).and_then(|it| it.text());
             self.keywords.extend(text.map(|text| (keyword.into(), text.into())));
         }
+        if let Some(written) = node.get("normal") {
+            let forms = "`trimmed`, `case`, `duration`, `number`, `{ prefix: TEXT }`, `{ suffix: TEXT }`, or a list of those";
+            self.normal = NormalForm::all_of(written.value)
+                .or_else(|| written.refuse(format!("expected {forms}"), None))
+                .unwrap_or_default();
+            self.keywords.insert("x-delonix-normal".into(), written.value.clone());
+        }
+        if let Some(written) = node.get("refersTo") {
+            match written.text().and_then(|it| it.split_once('.')) {
+                Some((kind, output)) if is_name(kind) && is_name(output) => {
+                    self.keywords.insert("x-delonix-refers-to".into(), written.value.clone());
+                }
+                _ => written.error("expected KIND.OUTPUT, such as `ShopShelf.id`"),
+            }
+        }
         if node.flag("set") {
             self.keywords.insert("x-delonix-set".into(), true.into());
         }
@@ -215,6 +234,16 @@ impl Field {
                 FieldShape::Object(fields) => fields.values().any(Self::holds_sensitive),
                 FieldShape::Any | FieldShape::Scalar(_) => false,
             }
+    }
+
+    /// What a setting's field goes back to.
+    pub fn reset_value(&self) -> Option<&Value> {
+        self.clear_with.as_ref().or(self.default.as_ref())
+    }
+
+    /// Whether two values are the same to the server.
+    pub fn is_same(&self, one: &Value, other: &Value) -> bool {
+        normalise(one, &self.normal) == normalise(other, &self.normal)
     }
 
     /// Fills in the defaults of what `value` holds.

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::node::{Located, is_name};
 
-pub(crate) const KEYS: [&str; 10] = [
+pub(crate) const KEYS: [&str; 12] = [
     "type",
     "version",
     "resyncInterval",
@@ -17,8 +17,10 @@ pub(crate) const KEYS: [&str; 10] = [
     "description",
     "after",
     "sensitiveOutputs",
+    "setting",
+    "needs",
 ];
-const API_VERSION: &str = "plugins.delonix.io/v1alpha1";
+pub const API_VERSION: &str = "plugins.delonix.io/v1alpha1";
 /// Leaves room for the plural's ending in the contract's 63.
 const LONGEST: usize = 60;
 
@@ -32,6 +34,10 @@ pub struct PluginHeader {
     pub version: String,
     pub description: Option<String>,
     pub resync_interval: Option<String>,
+    /// It always exists, and its removal resets it.
+    pub is_setting: bool,
+    /// The documents that its examples need beside them.
+    pub needs: Vec<Value>,
     /// For each name under `auth`, its `credentialRef`.
     pub endpoints: BTreeMap<String, String>,
 }
@@ -57,6 +63,13 @@ impl PluginHeader {
             resync_interval: (node.get("resyncInterval"))
                 .and_then(|it| it.duration().and(it.value.as_str()).map(Into::into)),
             endpoints: node.get("auth").map(|it| endpoints(&it)).unwrap_or_default(),
+            is_setting: node.flag("setting"),
+            needs: node
+                .get("needs")
+                .iter()
+                .flat_map(Located::items)
+                .map(|it| it.value.clone())
+                .collect(),
             kind,
         };
         let short =

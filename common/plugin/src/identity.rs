@@ -1,12 +1,16 @@
 //! The fields that say which resource is meant, whether or not their author marked them.
 
+use std::sync::LazyLock;
+
 use delonix_expr::Segment;
 
-use crate::call::Url;
+use crate::call::{Call, Url};
 use crate::expr::{Expr, Root, TextPiece, is_id};
 use crate::field::{Field, FieldShape};
 use crate::pipeline::Pipeline;
 use crate::step::{Step, StepAction};
+
+static ID: LazyLock<[Segment; 1]> = LazyLock::new(|| [Segment::Field("id".into())]);
 
 type Lookup<'a> = (Root, &'a [Segment]);
 
@@ -55,12 +59,18 @@ fn uses_id(steps: &[Step]) -> bool {
 /// The references that decide what a step is about.
 fn address(step: &Step) -> Vec<Lookup<'_>> {
     let mut lookups = match &step.action {
-        StepAction::Call(call) => {
-            let mut lookups = [&call.query, &call.body].map(Expr::lookups).concat();
-            if let Url::Below(pieces) = &call.url {
-                lookups.extend(pieces.iter().flat_map(TextPiece::lookups));
-            }
-            lookups
+        StepAction::Call(call) => address_of_call(call),
+        StepAction::Find(find) => {
+            let key =
+                find.key.iter().filter(|_| find.id.is_none()).flat_map(|part| part.value.lookups());
+            let id = find.id.iter().map(|_| (Root::Own, &ID[..]));
+            find.list
+                .iter()
+                .chain(&find.get)
+                .flat_map(address_of_call)
+                .chain(key)
+                .chain(id)
+                .collect()
         }
         StepAction::Extract { path, .. } => path.lookups(),
         StepAction::Compare(tests) => tests[0].iter().flat_map(|absent| absent.lookups()).collect(),
@@ -68,9 +78,17 @@ fn address(step: &Step) -> Vec<Lookup<'_>> {
     };
     // Of `self`, only what the server gave.
     lookups.retain(|lookup| match lookup {
-        (Root::Own, [Segment::Field(name), ..]) => name == "id" || name == "outputs",
+        (Root::Own, [Segment::Field(name), ..]) => name == "outputs" || is_id(lookup),
         _ => true,
     });
+    lookups
+}
+
+fn address_of_call(call: &Call) -> Vec<Lookup<'_>> {
+    let mut lookups = [&call.query, &call.body].map(Expr::lookups).concat();
+    if let Url::Below(pieces) = &call.url {
+        lookups.extend(pieces.iter().flat_map(TextPiece::lookups));
+    }
     lookups
 }
 

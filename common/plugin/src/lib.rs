@@ -22,19 +22,19 @@ mod policies;
 mod schema;
 mod step;
 
-pub use call::{Call, Next, Paging, Until, Url};
-pub use definition::{Definition, SUSPENDED};
-pub use delonix_expr::Segment;
+pub use call::{Call, Find, KeyPart, Next, Paging, Until, Url};
+pub use definition::{Definition, FIRST_STORED_VERSION, SUSPENDED};
+pub use delonix_expr::{NormalForm, Segment, normalise};
 #[cfg(feature = "load")]
 pub use editor::file_schema;
 pub use expr::{Expr, References, Root, Test, TextPiece, Values, as_text};
 pub use field::{Field, FieldShape, Fields};
-pub use header::{PluginHeader, plural};
+pub use header::{API_VERSION, PluginHeader, plural};
 #[cfg(feature = "load")]
 pub use load::{LARGEST_FILE, Loaded, is_module, load, load_module};
 #[cfg(feature = "load")]
 pub use module::ModuleDefinition;
 pub use node::Mistake;
 pub use path::ValuePath;
-pub use pipeline::{After, Id, Pipeline};
+pub use pipeline::{After, Id, Pipeline, Sending, UpgradeStep};
 pub use step::{Observe, OnError, Step, StepAction};

@@ -148,6 +148,8 @@ fn check_values(field: &Field, problems: &mut Vec<Mistake>) {
         FieldShape::Any | FieldShape::Scalar(_) => {}
     }
     let examples = field.examples.iter().map(|example| ("example", example));
+    // What it needs beside it gives such a value.
+    let examples = examples.filter(|(_, example)| !example.to_string().contains("${ref."));
     let values: Vec<_> = field.default.iter().map(|it| ("default", it)).chain(examples).collect();
     let has_pattern = field.keywords.contains_key("pattern");
     if problems.len() > earlier || values.is_empty() && !has_pattern {

@@ -12,6 +12,26 @@ pub struct Pipeline {
     pub steps: Vec<Step>,
     /// Every `observe` among them.
     pub observes: Vec<Observe>,
+    pub send: Option<Sending>,
+}
+
+/// Which fields `${spec…}` holds in an update.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sending {
+    /// Also those that the manifest leaves out, as the server has them.
+    All,
+    /// Those of the manifest. The server leaves the others, whatever the method.
+    Declared,
+    /// Those that differ, and those that are required or immutable.
+    Changed,
+}
+
+/// One entry of `upgrade`.
+#[derive(Debug)]
+pub struct UpgradeStep {
+    pub id: Expr,
+    pub fields: Expr,
+    pub outputs: Expr,
 }
 
 #[derive(Debug, PartialEq)]
@@ -51,11 +71,20 @@ impl Pipeline {
                 _ => true,
             }
         }
-        self.steps.iter().all(patches)
+        self.send.map_or_else(|| self.steps.iter().all(patches), |send| send != Sending::All)
     }
 
-    /// Whether it may send a PUT, which erases what it omits.
-    pub fn puts(&self) -> bool {
+    /// The fields that its `expand` steps give, outermost first.
+    pub fn expanded(&self) -> Vec<&str> {
+        let specs = self.steps.iter().filter_map(|step| match &step.action {
+            StepAction::Expand { spec, .. } => Some(spec),
+            _ => None,
+        });
+        specs.flat_map(keys).collect()
+    }
+
+    /// Whether it erases what it omits, as a PUT does.
+    pub fn erases(&self) -> bool {
         fn puts(step: &Step) -> bool {
             match &step.action {
                 StepAction::Call(call) => call.method == "PUT",
@@ -63,7 +92,7 @@ impl Pipeline {
                 _ => false,
             }
         }
-        self.steps.iter().any(puts)
+        self.send.map_or_else(|| self.steps.iter().any(puts), |send| send == Sending::All)
     }
 
     /// Whether it sends a POST whatever it finds, and then takes an id.

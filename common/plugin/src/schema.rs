@@ -29,6 +29,13 @@ pub(crate) fn name(schema: &mut Value, header: &PluginHeader) {
     if let Some(description) = &header.description {
         schema["description"] = description.as_str().into();
     }
+    if !header.needs.is_empty() {
+        let mut needs = header.needs.clone();
+        for document in needs.iter_mut().filter_map(Value::as_object_mut) {
+            document.entry("apiVersion").or_insert_with(|| header.api_version.as_str().into());
+        }
+        schema["x-delonix-needs"] = needs.into();
+    }
 }
 
 impl Field {

@@ -3,12 +3,14 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use crate::call::Call;
+use crate::call::{Call, Find};
 use crate::expr::{Expr, Test};
 use crate::path::ValuePath;
 
 pub(crate) const BUILT_IN: [&str; 5] =
     ["rest-call", "json-extract", "compare-state", "observe", "assert"];
+/// Those whose names a compound primitive may take.
+pub(crate) const YIELDING: [&str; 2] = ["find", "expand"];
 /// The parameters that any step takes.
 pub(crate) const COMMON: [&str; 6] =
     ["when", "result", "for-each", "on-error", "max-retries", "backoff"];
@@ -34,6 +36,12 @@ pub enum OnError {
 #[derive(Debug)]
 pub enum StepAction {
     Call(Box<Call>),
+    Find(Box<Find>),
+    /// In `list`: goes on with one resource for each item, which has this id and these fields.
+    Expand {
+        id: Expr,
+        spec: Expr,
+    },
     Extract {
         input: Expr,
         path: ValuePath,
@@ -58,4 +66,6 @@ pub struct Observe {
     pub id: Expr,
     pub fields: Expr,
     pub outputs: Expr,
+    /// What removing it would destroy.
+    pub loss: Expr,
 }

@@ -56,7 +56,10 @@ pub struct Built {
 pub async fn build(stock: &Catalogue, dir: &Path, out: Option<PathBuf>) -> Result<Built, Errors> {
     let dir = dir.canonicalize().map_err(|error| delonix_linux::unreadable(dir, &error))?;
     let bytes = builder(&dir)?(&dir)?;
-    let entry = stock.load_bytes(&format!("the build of {}", dir.display()), bytes.clone()).await?;
+    let entry = stock
+        .load_bytes(&format!("the build of {}", dir.display()), bytes.clone())
+        .await?
+        .remove(0);
     let path = out.unwrap_or_else(|| dir.join(file_name(&entry)));
     disk::replace(&path, &bytes)?;
     Ok(Built { entry, path, size: bytes.len() })

@@ -1,5 +1,6 @@
 //! Writing files.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -20,6 +21,27 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
         File::open(dir)?.sync_all()
     };
     write().map_err(|error| unwritable(path, &error))
+}
+
+/// Writes those of the files below `dir` that differ.
+pub fn replace_all(dir: &Path, files: &BTreeMap<String, Vec<u8>>) -> Result<(), Diagnostic> {
+    let differs =
+        |(name, bytes): &(&String, &Vec<u8>)| fs::read(dir.join(name)).ok().as_ref() != Some(bytes);
+    files.iter().filter(differs).try_for_each(|(name, bytes)| replace(&dir.join(name), bytes))
+}
+
+/// Deletes files below `dir`, and the folders that this leaves empty.
+pub fn remove(dir: &Path, files: impl IntoIterator<Item = String>) -> Result<(), Diagnostic> {
+    for path in
+        files.into_iter().map(|name| dir.join(name)).filter(|path| path.symlink_metadata().is_ok())
+    {
+        fs::remove_file(&path).map_err(|error| unwritable(&path, &error))?;
+        path.ancestors()
+            .skip(1)
+            .take_while(|it| it.starts_with(dir))
+            .for_each(|it| _ = fs::remove_dir(it));
+    }
+    Ok(())
 }
 
 pub fn unwritable(path: &Path, error: &io::Error) -> Diagnostic {

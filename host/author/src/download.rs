@@ -73,12 +73,6 @@ pub fn failed(verb: &str, name: &str, error: &dyn Error) -> Diagnostic {
     Diagnostic::new(Code::TransferFailed, format!("cannot {verb} {name}: {}", causes(error)))
 }
 
-pub struct Fetched {
-    pub bytes: Vec<u8>,
-    /// The digest of its manifest, if it came from a registry.
-    pub manifest: Option<String>,
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

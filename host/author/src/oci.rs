@@ -3,15 +3,18 @@
 use delonix_model::{Code, Diagnostic};
 use delonix_net::registry;
 use delonix_net::registry::{Error, Manifest, Reference, RegistryAccess, Repository};
-use delonix_project::{is_digest, too_large};
+use delonix_project::signature::TrustedKeys;
+use delonix_project::{digest_of, is_digest, too_large};
 
-use crate::download::Fetched;
-use crate::{Transport, credentials};
+use crate::contents::{Contents, Fetched};
+use crate::{Transport, cosign, credentials};
 
 pub const CONFIG_TYPE: &str = "application/vnd.wasm.config.v0+json";
 pub const LAYER_TYPE: &str = "application/wasm";
 pub const YAML_CONFIG_TYPE: &str = "application/vnd.delonix.kind.config.v1+json";
 pub const YAML_LAYER_TYPE: &str = "application/vnd.delonix.kind.v1+yaml";
+pub const PACKAGE_CONFIG_TYPE: &str = "application/vnd.delonix.package.config.v1+json";
+pub const PACKAGE_LAYER_TYPE: &str = "application/vnd.delonix.package.v1.tar";
 
 pub fn reference(text: &str) -> Result<Reference, Diagnostic> {
     let rest = text.strip_prefix("oci://").unwrap_or_default();
@@ -30,16 +33,17 @@ pub async fn pull(
     reference: &Reference,
     transport: Transport,
     limit: u64,
+    keys: &TrustedKeys,
 ) -> Result<Fetched, Diagnostic> {
     let KindRegistry { repository, explain } =
         KindRegistry::open(reference, transport, false).await?;
     let name = format!("oci://{reference}");
-    let found = repository.manifest(registry::version(reference)).await;
-    let (digest, manifest) = found.map_err(&explain)?;
-    let layers = if let Manifest::Image { layers, .. } = &manifest { &layers[..] } else { &[] };
-    let layer = match layers {
+    let described =
+        repository.manifest_bytes(registry::version(reference)).await.map_err(&explain)?;
+    let manifest = Manifest::parse(&described).map_err(&explain)?;
+    let layer = match manifest.layers() {
         [layer]
-            if [LAYER_TYPE, YAML_LAYER_TYPE].contains(&&*layer.media_type)
+            if [LAYER_TYPE, YAML_LAYER_TYPE, PACKAGE_LAYER_TYPE].contains(&&*layer.media_type)
                 && is_digest(&layer.digest) =>
         {
             layer
@@ -52,7 +56,15 @@ pub async fn pull(
     if layer.size > limit {
         return Err(too_large(&name, limit));
     }
-    Ok(Fetched { bytes: repository.read(layer).await.map_err(explain)?, manifest: Some(digest) })
+    let contents = Contents::of(&name, repository.read(layer).await.map_err(&explain)?)?;
+    let signatures = if keys.is_empty() {
+        Vec::new()
+    } else {
+        cosign::signatures(&repository, &described).await.map_err(explain)?
+    };
+    let digest = contents.digest();
+    let signature = signatures.into_iter().find(|it| keys.vouch_for(&digest, it));
+    Ok(Fetched { contents, manifest: Some(digest_of(&described)), signature })
 }
 
 /// One exchange with a registry.

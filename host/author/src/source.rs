@@ -1,14 +1,17 @@
-//! Where a component comes from.
+//! Where a Kind or a package comes from.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use delonix_model::{Code, Diagnostic, Errors};
+use delonix_model::{Code, Diagnostic, Errors, StockPackage};
 use delonix_net::registry::Reference;
-use delonix_project::{Catalogue, Entry, Project, read_component};
+use delonix_project::{Catalogue, Entry, Package, Project, read_component};
 use reqwest::Url;
 
-use crate::download::Fetched;
+use crate::contents::{Contents, Fetched};
 use crate::{Transport, download, oci};
+
+const BUILTIN: &str = "builtin:";
 
 pub struct KindSource {
     /// As messages and the lock spell it.
@@ -20,6 +23,7 @@ enum SourcePlace {
     File(PathBuf),
     Web(Url),
     Registry(Reference),
+    Builtin(&'static StockPackage),
 }
 
 impl KindSource {
@@ -27,6 +31,25 @@ impl KindSource {
         let place = match text.split_once("://").map(|(scheme, _)| scheme) {
             None => {
                 let path = project.argument_path(text.as_ref());
+                let is_own = path.is_file() || Package::is_in(&path);
+                let name = text.strip_prefix(BUILTIN).or((!is_own).then_some(text));
+                if let Some(package) =
+                    project.options.stock.packages.iter().find(|it| Some(it.name) == name)
+                {
+                    return Ok(Self {
+                        name: format!("{BUILTIN}{}", package.name),
+                        place: SourcePlace::Builtin(package),
+                    });
+                } else if Package::is_name(text) && path.symlink_metadata().is_err() {
+                    let names =
+                        Vec::from_iter(project.options.stock.packages.iter().map(|it| it.name));
+                    let error = Diagnostic::new(
+                        Code::Unreadable,
+                        format!("there is no file or package `{text}`"),
+                    );
+                    return Err(error
+                        .help(format!("the packages that are built in are {}", names.join(", "))));
+                }
                 return Ok(Self { name: project.name_of(&path), place: SourcePlace::File(path) });
             }
             Some("http" | "https") => SourcePlace::Web(download::url(text)?),
@@ -51,20 +74,24 @@ impl KindSource {
     pub(crate) fn file(&self) -> Option<&PathBuf> {
         match &self.place {
             SourcePlace::File(path) => Some(path),
-            SourcePlace::Web(_) | SourcePlace::Registry(_) => None,
+            _ => None,
         }
     }
 
-    /// Fetches and checks the Kind, where it lies.
+    pub(crate) fn is_builtin(&self) -> bool {
+        matches!(self.place, SourcePlace::Builtin(_))
+    }
+
+    /// Fetches and checks its Kinds, where they lie.
     pub async fn load(
         &self,
         project: &Project,
         stock: &Catalogue,
         transport: Transport,
-    ) -> Result<(Entry, Vec<u8>), Errors> {
-        let bytes = self.fetch(project, transport).await?.bytes;
+    ) -> Result<(Vec<Arc<Entry>>, Contents), Errors> {
+        let contents = self.fetch(project, transport).await?.contents;
         let near = self.file().and_then(|file| file.parent());
-        Ok((stock.load_near(&self.name, bytes.clone(), near).await?, bytes))
+        Ok((contents.load(stock, &self.name, near).await?, contents))
     }
 
     /// At most the project's limit for a component is read.
@@ -74,13 +101,21 @@ impl KindSource {
         transport: Transport,
     ) -> Result<Fetched, Diagnostic> {
         let limit = project.config.limits.sandbox().component_bytes;
-        let bytes = match &self.place {
-            SourcePlace::File(path) => read_component(path, &self.name, limit)?,
-            SourcePlace::Web(url) => download::get(url, transport, limit).await?,
+        let contents = match &self.place {
+            SourcePlace::File(path) if Package::is_in(path) => {
+                Contents::Package(Package::read(path, &self.name, limit)?)
+            }
+            SourcePlace::File(path) => {
+                Contents::of(&self.name, read_component(path, &self.name, limit)?)?
+            }
+            SourcePlace::Web(url) => {
+                Contents::of(&self.name, download::get(url, transport, limit).await?)?
+            }
+            SourcePlace::Builtin(package) => Contents::Package(Package::of_stock(package)?),
             SourcePlace::Registry(reference) => {
-                return oci::pull(reference, transport, limit).await;
+                return oci::pull(reference, transport, limit, &project.trusted_keys()?).await;
             }
         };
-        Ok(Fetched { bytes, manifest: None })
+        Ok(Fetched { contents, manifest: None, signature: None })
     }
 }

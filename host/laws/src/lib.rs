@@ -4,12 +4,14 @@
 //! from the sandbox's gate.
 
 mod cases;
+mod fixture;
 mod http;
 mod laws;
 mod machine;
 mod recorder;
 mod samples;
 mod subject;
+mod suggest;
 mod world;
 
 use serde::Serialize;
@@ -18,6 +20,7 @@ pub use self::cases::{TestCase, read_cases};
 pub use self::http::{Servers, TestBackend};
 pub use self::laws::{TITLES, check_laws};
 pub use self::subject::TestedKind;
+pub use self::suggest::{Suggestion, suggest};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]

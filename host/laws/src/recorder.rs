@@ -73,6 +73,15 @@ impl Recorder {
         log.sprung.take()
     }
 
+    /// Their names, less what they were about.
+    pub fn calls_of_last_change(&self) -> Vec<String> {
+        let log = locked(&self.log);
+        let run = log.lines.iter().rev().take_while(|line| !line.starts_with('#'));
+        run.filter_map(|line| line.strip_prefix("converge: ")?.split(' ').next())
+            .map(Into::into)
+            .collect()
+    }
+
     pub fn is_stopped(&self) -> bool {
         locked(&self.log).stopped
     }

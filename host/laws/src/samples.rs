@@ -1,6 +1,6 @@
 //! Specs to try: the schema's examples, else values made from the schema.
 
-use delonix_model::{Fields, Marks, Schema};
+use delonix_model::{Fields, Marks, Schema, SchemaFinding};
 use serde_json::{Value, json};
 
 /// A recursive schema has no smallest value.
@@ -16,11 +16,14 @@ pub struct Samples {
 }
 
 /// Two specs that differ in one field.
+#[derive(Clone)]
 pub struct Variation {
     pub from: Fields,
     pub to: Fields,
     /// The author never wrote `to`, so the Kind may rightly refuse it.
     pub is_guess: bool,
+    /// The names of the host calls that the change was seen to make.
+    pub calls: Vec<String>,
 }
 
 impl Samples {
@@ -68,10 +71,17 @@ impl Samples {
                 let mut to = from.clone();
                 if to.insert(field.into(), value.clone()) != Some(value) && fits(schema, &json!(to))
                 {
-                    variations.push(Variation { from: from.clone(), to, is_guess });
+                    variations.push(Variation {
+                        from: from.clone(),
+                        to,
+                        is_guess,
+                        calls: Vec::new(),
+                    });
                 }
             }
         }
+        // A made-up id names nothing, or a stranger's.
+        variations.retain(|it| !it.is_guess || node.get("x-delonix-refers-to").is_none());
         variations.sort_by_key(|variation| variation.is_guess);
         variations
     }
@@ -82,7 +92,14 @@ pub fn properties(node: &Value) -> impl Iterator<Item = (&String, &Value)> {
 }
 
 pub fn fits(schema: &Schema, spec: &Value) -> bool {
-    schema.conform(&mut spec.clone(), &[], &[]).iter().all(delonix_model::SchemaFinding::is_warning)
+    findings(schema, spec).iter().all(SchemaFinding::is_warning)
+}
+
+/// A reference to what the example needs may stand for any value.
+pub fn findings(schema: &Schema, spec: &Value) -> Vec<SchemaFinding> {
+    let mut unknown = Vec::new();
+    delonix_expr::references(spec, &["ref"], &mut |_, pointer| unknown.push(pointer.to_owned()));
+    schema.conform(&mut spec.clone(), &unknown, &[])
 }
 
 pub fn gather_secrets(value: &Value, marks: &Marks, secrets: &mut Vec<String>) {

@@ -1,6 +1,6 @@
 //! The Kind under test.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
 use delonix_local::effects_of;
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::http::Servers;
 use crate::machine::{IsolationProof, run_again_isolated};
 use crate::recorder::Evidence;
-use crate::samples::{NAME, Samples};
+use crate::samples::{NAME, Samples, Variation};
 use crate::{Trial, TrialResult};
 
 pub struct TestedKind {
@@ -24,6 +24,10 @@ pub struct TestedKind {
     pub(crate) evidence: Arc<Mutex<Evidence>>,
     /// What answers its requests. An old version shares the new one's.
     pub servers: Arc<Servers>,
+    /// What its examples need is on the servers already, and no world is to make it.
+    pub(crate) has_fixture: bool,
+    /// By field, the change of it that law 4 has seen work, if any.
+    pub(crate) variations: Mutex<BTreeMap<String, Option<Variation>>>,
     /// Whether its worlds get a machine, or else why not.
     pub(crate) isolation: Result<IsolationProof, String>,
 }
@@ -47,6 +51,8 @@ impl TestedKind {
             samples,
             evidence: Arc::default(),
             servers: Arc::default(),
+            has_fixture: false,
+            variations: Mutex::default(),
             isolation,
         })
     }
@@ -105,7 +111,11 @@ impl TestedKind {
 
     /// The documents that its examples need beside them.
     pub(crate) fn companions(&self) -> Vec<Value> {
-        self.schema.json()["x-delonix-needs"].as_array().cloned().unwrap_or_default()
+        self.schema.json()["x-delonix-needs"]
+            .as_array()
+            .filter(|_| !self.has_fixture)
+            .cloned()
+            .unwrap_or_default()
     }
 
     pub(crate) fn document(&self, spec: &Fields) -> Value {

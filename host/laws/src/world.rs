@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use delonix_engine::{Execution, Goal, Plan, Report, Request, Shown};
 use delonix_linux::LinuxHost;
-use delonix_model::{Code, Diagnostic, Errors, Fields, Key, Record};
+use delonix_model::{Code, Diagnostic, Errors, Fields, Key, Kind, Record};
 use delonix_plan::Action;
 use delonix_project::{Dependencies, Options, Project, Session};
 use delonix_runtime::Probe;
@@ -160,6 +160,18 @@ impl<'a> World<'a> {
         Ok(plan)
     }
 
+    /// The Kind under test, to be called with no engine between.
+    pub async fn kind(&self) -> Result<Arc<Kind>, Errors> {
+        let mut session = Session::assemble(
+            self.project.clone(),
+            self.dependencies()?,
+            &Default::default(),
+            Goal::Nothing,
+        )
+        .await?;
+        session.kind(&self.subject.facts().kind).await
+    }
+
     fn dependencies(&self) -> Result<Dependencies, Diagnostic> {
         let node = self.machine.as_ref().map(TestMachine::node).transpose();
         Ok(Dependencies {
@@ -168,6 +180,7 @@ impl<'a> World<'a> {
             probe: Some(self.recorder.clone()),
             root: Some(self.scratch.join("root")),
             stand_in: Some(self.site.clone()),
+            sql_stand_in: Some(self.site.clone().sql_stand_in()),
             stack: None,
             node: node.map_err(|fault| Diagnostic::new(Code::NodeFailed, fault.message))?,
             nonce: None,

@@ -1,14 +1,15 @@
 //! Making a component and its grant into a Kind that the engine can call.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::slice::from_ref;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use delonix_model::{
-    Admission, Answers, Attempt, Change, Checkpoint, Document, Effects, Fault, Key, Kind,
-    KindHandle, KindInfo, Lowered, Observed, Schema, Status, Stored, StoredVersion, Target,
+    Admission, Answers, Attempt, Awaited, Change, Checkpoint, Document, Effects, Fault, Found, Key,
+    Kind, KindHandle, KindInfo, Lowered, Observed, Schema, Status, Stored, StoredVersion, Target,
     TypeMap, Wanted,
 };
 use delonix_runtime::{BoundCapabilities, Component, Interface, Plugin, Runtime, RuntimeLimits};
@@ -16,7 +17,8 @@ use delonix_runtime::{BoundCapabilities, Component, Interface, Plugin, Runtime, 
 use crate::capabilities;
 use crate::capabilities::http::Http;
 use crate::capabilities::secrets::SecretsCapability;
-use crate::capability::Binding;
+use crate::capability::{Binding, Capability};
+use crate::endpoints::{AwaitedResources, EndpointChoice};
 use crate::grant::Grant;
 use crate::grantee::Grantee;
 use crate::run_context::RunContext;
@@ -34,18 +36,47 @@ pub fn effects_of(component: &Component) -> Effects {
     imported.map(|capability| capability.effects).collect()
 }
 
-/// `is_default`: the grant is a stock Kind's own, and not from `delonix.yaml`.
+/// What a Kind is bound with.
+pub struct Authority<'a> {
+    pub grant: &'a Grant,
+    /// The name that the grant is under, or would be: the Kind's, or its package's.
+    pub grantee: &'a str,
+    /// The grant is a stock Kind's own, and not from `delonix.yaml`.
+    pub is_default: bool,
+}
+
+/// Binds it once more for each endpoint that a document may choose.
 pub fn bind(
     component: &Component,
     schema: Arc<Schema>,
-    grant: &Grant,
-    is_default: bool,
+    authority: &Authority,
     run: &Arc<RunContext>,
 ) -> Result<Kind, Fault> {
+    let (kind, mut granted) = bind_at(None, component, schema.clone(), authority, run)?;
+    granted.retain(|_| kind.has(Effects::REMOTE) && kind.facts.extras.endpoints.len() <= 1);
+    let alternative = |name: String| {
+        let (kind, _) = bind_at(Some(name.clone()), component, schema.clone(), authority, run)?;
+        Ok((name, Arc::new(kind)))
+    };
+    Ok(kind.with_alternatives(granted.into_iter().map(alternative).collect::<Result<_, Fault>>()?))
+}
+
+/// Also gives the names of the endpoints that it is granted.
+fn bind_at(
+    chosen: Option<String>,
+    component: &Component,
+    schema: Arc<Schema>,
+    &Authority { grant, grantee, is_default }: &Authority,
+    run: &Arc<RunContext>,
+) -> Result<(Kind, BTreeSet<String>), Fault> {
     let kind = component.facts().kind.clone();
     let default_grant = if is_default { grant.to_fields() } else { Default::default() };
-    let grantee = Grantee { kind: kind.clone(), default_grant };
-    let binding = Binding { grantee, run: run.clone(), bound: TypeMap::default() };
+    let binding = Binding {
+        grantee: Grantee { kind: kind.clone(), entry: Some(grantee.into()), default_grant },
+        run: run.clone(),
+        bound: TypeMap::default(),
+        endpoints: EndpointChoice { chosen, ..EndpointChoice::default() }.into(),
+    };
     for capability in capabilities::ALL {
         (capability.bind)(grant.for_interface(capability.interface), &binding)?;
     }
@@ -53,7 +84,13 @@ pub fn bind(
     let (http, secrets) = (binding.earlier::<Http>()?, binding.earlier()?);
     let effects = effects_of(component);
     let is_remote = effects.contains(Effects::REMOTE);
-    let endpoints = BTreeMap::from_iter(http.granted().filter(|_| is_remote));
+    let EndpointChoice { chosen, bound: mut endpoints, granted } = binding.endpoints.into_inner();
+    // It is on no server that it never calls. A component may call more than its facts name.
+    let named = &component.facts().extras.endpoints;
+    let is_exact = chosen.is_none()
+        && !named.is_empty()
+        && (!component.definitions().is_empty() || !component.imports(Http::INTERFACE));
+    endpoints.retain(|name, _| is_remote && (!is_exact || named.contains(name)));
     let uses_name = |definition: &String| {
         definition
             .split("${")
@@ -66,15 +103,11 @@ pub fn bind(
         digest: component.digest().into(),
         effects,
         machine: run.node.id(),
-        credential_secrets: endpoints
-            .values()
-            .flat_map(|it| it.secrets())
-            .map(Into::into)
-            .collect(),
-        endpoints: endpoints
-            .into_iter()
-            .map(|(name, it)| (name.into(), it.policy.base.to_string()))
-            .collect(),
+        credential_secrets: endpoints.values().flat_map(|it| it.secrets.clone()).collect(),
+        awaits: endpoints.values().flat_map(|it| it.awaits.clone()).collect(),
+        endpoints: endpoints.into_iter().map(|(name, it)| (name, it.address)).collect(),
+        chosen_endpoint: chosen,
+        lists: component.lists(),
         admits: component.is_policy().then(|| grant.admits.clone()),
         lowers_to: grant.lowers_to.clone(),
         module: component.module().cloned(),
@@ -90,7 +123,8 @@ pub fn bind(
         probe: run.probe.clone(),
         reads_inputs: effects.contains(Effects::READS_INPUTS),
     };
-    Ok(Kind::new(info, LocalKind { plugin: Plugin::new(component.clone(), bound), http, secrets }))
+    let (plugin, awaited) = (Plugin::new(component.clone(), bound), run.settings.get_or_default());
+    Ok((Kind::new(info, LocalKind { plugin, http, secrets, awaited }), granted))
 }
 
 /// A Kind that runs in this process.
@@ -98,6 +132,15 @@ struct LocalKind {
     plugin: Plugin,
     http: Arc<Http>,
     secrets: Arc<SecretsCapability>,
+    awaited: Arc<AwaitedResources>,
+}
+
+impl LocalKind {
+    /// Takes in what its endpoints need of other resources.
+    fn ready_for(&self, targets: &[Target]) -> &Plugin {
+        targets.first().into_iter().for_each(|target| self.awaited.learn(&target.awaited));
+        &self.plugin
+    }
 }
 
 #[async_trait]
@@ -108,11 +151,16 @@ impl KindHandle for LocalKind {
 
     async fn actual(&self, targets: Vec<Target>) -> Answers<Option<Observed>> {
         let check = |found: Option<_>| found.map(|it| self.http.endpoints.check(it)).transpose();
-        self.plugin.actual(targets).await.into_iter().map(|answer| answer.and_then(check)).collect()
+        self.ready_for(&targets)
+            .actual(targets)
+            .await
+            .into_iter()
+            .map(|answer| answer.and_then(check))
+            .collect()
     }
 
     async fn presence(&self, targets: Vec<Target>) -> Answers<Status> {
-        self.plugin.presence(targets).await
+        self.ready_for(&targets).presence(targets).await
     }
 
     async fn upgrade(&self, old: Vec<(StoredVersion, Stored)>) -> Answers<Stored> {
@@ -132,7 +180,14 @@ impl KindHandle for LocalKind {
     }
 
     async fn logs(&self, target: Target, tail: Option<u32>) -> Result<String, Fault> {
-        self.plugin.logs(target, tail).await
+        self.ready_for(from_ref(&target)).logs(target, tail).await
+    }
+
+    async fn list(&self, awaited: Vec<Awaited>) -> Result<Answers<Found>, Fault> {
+        self.awaited.learn(&awaited);
+        let check =
+            |it: Found| Ok(Found { observed: self.http.endpoints.check(it.observed)?, ..it });
+        Ok(self.plugin.list().await?.into_iter().map(|found| found.and_then(check)).collect())
     }
 
     async fn converge(
@@ -141,12 +196,13 @@ impl KindHandle for LocalKind {
         timeout: Option<Duration>,
         checkpoint: Checkpoint,
     ) -> Attempt<Observed> {
-        let Attempt { result, wrote } = self.plugin.converge(change, timeout, checkpoint).await;
+        let Attempt { result, wrote } =
+            self.ready_for(from_ref(&change.target)).converge(change, timeout, checkpoint).await;
         Attempt { result: result.and_then(|found| self.http.endpoints.check(found)), wrote }
     }
 
     async fn remove(&self, target: Target, timeout: Option<Duration>) -> Attempt<()> {
-        self.plugin.remove(target, timeout).await
+        self.ready_for(from_ref(&target)).remove(target, timeout).await
     }
 
     fn check_secret(&self, name: &str) -> Result<(), Fault> {

@@ -1,19 +1,21 @@
 //! What a capability declares, and what its host calls work with.
 
+use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use delonix_linux::LinuxHost;
-use delonix_model::{Code, Effects, Fault, TypeMap};
+use delonix_model::{Code, Effects, Fault, Progress, TypeMap};
 use delonix_runtime::wit::Reply;
-use delonix_runtime::{CallState, Component, HostCall};
+use delonix_runtime::{CallState, Component, HostCall, stop};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use wasmtime::component::{HasData, Linker};
 
+use crate::endpoints::{EndpointChoice, EndpointGrant, EndpointInfo, EndpointSet, Granted};
 use crate::grantee::Grantee;
 use crate::run_context::RunContext;
 
@@ -61,9 +63,19 @@ pub struct Binding {
     pub run: Arc<RunContext>,
     /// The capabilities so far, and what they provide to later ones.
     pub bound: TypeMap,
+    pub(crate) endpoints: RefCell<EndpointChoice>,
 }
 
 impl Binding {
+    /// Those of `all` that the grant of `C` names.
+    pub(crate) fn granted<C: Capability, T: AsRef<EndpointInfo>>(
+        &self,
+        grant: EndpointGrant,
+        all: &EndpointSet<T>,
+    ) -> Granted<T> {
+        Granted::bind(C::INTERFACE, grant, all, &self.grantee, &mut self.endpoints.borrow_mut())
+    }
+
     /// A capability that stands earlier in the list, or something that such a one provides.
     pub fn earlier<T: Send + Sync + 'static>(&self) -> Result<Arc<T>, Fault> {
         let lacking = || format!("needs {}, which is not bound yet", std::any::type_name::<T>());
@@ -77,6 +89,12 @@ pub struct Calls<'a, C>(&'a mut CallState, PhantomData<C>);
 impl<'a, C: Capability> Calls<'a, C> {
     pub fn new(state: &'a mut CallState) -> Self {
         Self(state, PhantomData)
+    }
+
+    /// Tells the engine of a change's progress.
+    pub fn note(&self, progress: Progress) -> wasmtime::Result<()> {
+        let noted = self.context.checkpoint.as_ref().map_or(Ok(()), |note| note(progress));
+        noted.map_err(|why| stop(Fault::failed(Code::StateUnusable, why)))
     }
 
     /// Passes the gate to use the capability.

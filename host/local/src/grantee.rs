@@ -10,6 +10,8 @@ use serde_json::{Map, Value};
 #[derive(Clone, Default)]
 pub struct Grantee {
     pub kind: String,
+    /// The key of its entry in `grants`, if that is not its own name.
+    pub entry: Option<String>,
     /// A stock Kind's default grant, if it has that. An entry in `grants` replaces the default, so
     /// an offer must keep the rest of it.
     pub default_grant: Fields,
@@ -22,7 +24,7 @@ impl Grantee {
 
     /// The help that gives it `grant`, which is YAML, for one capability.
     pub fn offer(&self, capability: &str, grant: impl Display) -> String {
-        let kind = yaml_text(&self.kind);
+        let kind = yaml_text(self.entry.as_ref().unwrap_or(&self.kind));
         let mut help = format!(
             "to allow it, add to delonix.yaml\ngrants:\n  {kind}:\n    {capability}: {grant}"
         );

@@ -5,6 +5,7 @@
 mod bind;
 pub mod capabilities;
 mod capability;
+pub mod endpoints;
 #[doc(hidden)]
 pub mod fuzzing;
 mod grant;
@@ -13,7 +14,7 @@ mod run_context;
 #[cfg(test)]
 mod tests;
 
-pub use self::bind::{bind, effects_of, runtime};
+pub use self::bind::{Authority, bind, effects_of, runtime};
 pub use self::grant::Grant;
-pub use self::grantee::{Grantee, yaml_text};
+pub use self::grantee::{Grantee, flow_yaml, yaml_text};
 pub use self::run_context::RunContext;

@@ -85,6 +85,14 @@ impl Declared {
                 }));
                 Vec::new()
             });
+        let kind = kind.at(metadata.endpoint.as_deref()).unwrap_or_else(|fault| {
+            let error = Diagnostic::new(Code::EndpointDenied, format!("{key}: {}", fault.message));
+            errors.push(Diagnostic {
+                help: fault.help,
+                ..error.at(origin.value("/metadata/endpoint")).of(&key)
+            });
+            kind.clone()
+        });
         let (spec, references, depth) = (Packed::default(), ThinVec::new(), raw.depth);
         let mut declared = Self {
             key,
@@ -118,7 +126,7 @@ impl Declared {
         Some(Self {
             key: key.clone(),
             api_version: 0,
-            kind,
+            kind: kind.of_record(record),
             metadata: record.metadata.clone(),
             spec: applied,
             references: ThinVec::new(),

@@ -64,6 +64,26 @@ pub struct Target {
     pub interrupted: bool,
     pub declared: bool,
     pub successor: Option<Packed>,
+    /// For the host alone: the Kind is not told.
+    pub awaited: ThinVec<Awaited>,
+}
+
+/// A resource that an endpoint waits for, or takes its credential from.
+#[derive(Clone, Debug)]
+pub struct Awaited {
+    /// As `delonix.yaml` writes it.
+    pub key: Key,
+    pub outputs: Packed,
+    /// This run has changed it, so its server may not be listening yet.
+    pub is_starting: bool,
+}
+
+/// A resource that a Kind has listed.
+#[derive(Clone, Debug)]
+pub struct Found {
+    pub observed: Observed,
+    /// The fields whose values make a good name for it.
+    pub named_by: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -32,6 +32,12 @@ pub struct Extras {
     pub names_stack: bool,
     pub stored_version: StoredVersion,
     pub endpoints: Vec<String>,
+    /// For a component that holds several Kinds: the names of all.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub kinds: Vec<String>,
+    /// False if its component exports `discover` only for other Kinds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lists: Option<bool>,
     pub resync_interval: Option<String>,
     pub fault_policy: Value,
     pub ras: Value,

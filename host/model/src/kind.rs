@@ -7,7 +7,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::Value;
 
-use crate::{Diagnostic, Effects, Errors, Facts, KindHandle, Module, Record, SECRET_ID, Schema};
+use crate::{
+    Diagnostic, Effects, Errors, Facts, Fault, Key, KindHandle, Module, Record, SECRET_ID, Schema,
+};
 
 /// The Kinds that a run may use, each bound when it is first asked for.
 #[async_trait]
@@ -35,12 +37,18 @@ pub struct KindInfo {
     pub endpoints: BTreeMap<String, String>,
     /// The names of the secrets that those take credentials from.
     pub credential_secrets: BTreeSet<String>,
+    /// The resources that those wait for, as `delonix.yaml` writes them.
+    pub awaits: Vec<Key>,
+    /// The one endpoint that all its calls go to, for documents that name that.
+    pub chosen_endpoint: Option<String>,
     /// For a policy: the Kinds whose documents it judges. `*` is every Kind.
     pub admits: Option<Vec<String>>,
     /// The Kinds that it may rewrite its documents into.
     pub lowers_to: Vec<String>,
     pub module: Option<Arc<Module>>,
     pub has_logs: bool,
+    /// It can list what exists.
+    pub lists: bool,
     /// It is written in YAML.
     pub is_interpreted: bool,
     /// It asks real servers, which may lag or give a stray answer. A script in `kind test` does not.
@@ -54,6 +62,8 @@ pub struct Kind {
     pub handle: Box<dyn KindHandle>,
     /// The URLs of its endpoints, sorted and joined. Empty if it has none.
     servers: String,
+    /// The same Kind at each endpoint that a document may name.
+    alternatives: BTreeMap<String, Arc<Kind>>,
 }
 
 impl Deref for Kind {
@@ -70,7 +80,37 @@ const SEPARATOR: &str = ", ";
 impl Kind {
     pub fn new(info: KindInfo, handle: impl KindHandle + 'static) -> Self {
         let urls = BTreeSet::from_iter(info.endpoints.values().map(String::as_str));
-        Self { servers: Vec::from_iter(urls).join(SEPARATOR), info, handle: Box::new(handle) }
+        let servers = Vec::from_iter(urls).join(SEPARATOR);
+        Self { servers, info, handle: Box::new(handle), alternatives: BTreeMap::new() }
+    }
+
+    pub fn with_alternatives(self, alternatives: BTreeMap<String, Arc<Kind>>) -> Self {
+        Self { alternatives, ..self }
+    }
+
+    /// The Kind that serves a document with this `metadata.endpoint`.
+    pub fn at(self: &Arc<Self>, endpoint: Option<&str>) -> Result<Arc<Self>, Fault> {
+        let Some(name) = endpoint else { return Ok(self.clone()) };
+        self.alternatives.get(name).cloned().ok_or_else(|| {
+            let kind = &self.facts.kind;
+            let granted = Vec::from_iter(self.alternatives.keys().map(String::as_str)).join("`, `");
+            let help = match granted.is_empty() {
+                _ if !self.has(Effects::REMOTE) => "it calls no server itself".into(),
+                _ if self.facts.extras.endpoints.len() > 1 => "it uses several at once".into(),
+                true => "add it to the grant in delonix.yaml".into(),
+                false => format!("it is granted `{granted}`; add this one in delonix.yaml"),
+            };
+            Fault::failed(
+                crate::Code::EndpointDenied,
+                format!("{kind} may not use the endpoint `{name}`"),
+            )
+            .with_help(help)
+        })
+    }
+
+    /// The Kind that serves a record. If its endpoint is no longer granted, it is not at home there.
+    pub fn of_record(self: &Arc<Self>, record: &Record) -> Arc<Self> {
+        self.at(record.metadata.endpoint.as_deref()).unwrap_or_else(|_| self.clone())
     }
 
     pub fn facts(&self) -> &Facts {
@@ -105,6 +145,8 @@ impl Kind {
         let is_granted = |url: &str| self.endpoints.values().any(|it| it == url);
         if self.endpoints.is_empty() {
             record.scope == self.scope(record.id.as_deref())
+        } else if record.metadata.endpoint != self.chosen_endpoint {
+            record.scope == self.servers
         } else if record.endpoints.is_empty() {
             record.scope.split(SEPARATOR).all(is_granted)
         } else {
@@ -130,7 +172,12 @@ impl Kind {
         if endpoints.iter().any(|(name, url)| is_its(name, url)) {
             endpoints.retain(|name, url| is_its(name, url));
         }
-        Record { scope: self.scope(record.id.as_deref()).into(), endpoints, ..record.clone() }
+        let scope = self.scope(record.id.as_deref()).into();
+        let mut record = Record { scope, endpoints, ..record.clone() };
+        if record.metadata.endpoint != self.chosen_endpoint {
+            record.metadata.endpoint.clone_from(&self.chosen_endpoint);
+        }
+        record
     }
 
     /// Whether it can give a resource the id of a new name, with what the resource holds.

@@ -5,8 +5,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use crate::{
-    Admission, Change, Document, Fault, Key, Lowered, Observed, Status, Stored, StoredVersion,
-    Target, Wanted,
+    Admission, Awaited, Change, Document, Fault, Found, Key, Lowered, Observed, Status, Stored,
+    StoredVersion, Target, Wanted,
 };
 
 /// One answer for each question, in order. A bad one fails alone.
@@ -36,6 +36,9 @@ pub trait KindHandle: Send + Sync {
     ) -> Result<Vec<Lowered>, Vec<(Option<Key>, Fault)>>;
 
     async fn logs(&self, target: Target, tail: Option<u32>) -> Result<String, Fault>;
+
+    /// All that exists. Those that cannot be read fail alone.
+    async fn list(&self, awaited: Vec<Awaited>) -> Result<Answers<Found>, Fault>;
 
     /// `timeout` takes the place of `limits.change`.
     async fn converge(

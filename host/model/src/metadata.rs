@@ -25,6 +25,9 @@ pub struct Metadata {
     /// Its earlier name, as `Kind/name` or `Kind/namespace/name`. It keeps what it had under that.
     #[serde(skip_serializing_if = "is_default")]
     pub moved_from: Option<String>,
+    /// Which of the endpoints that its Kind is granted the resource is on.
+    #[serde(skip_serializing_if = "is_default")]
+    pub endpoint: Option<String>,
     /// What may be done to the resource.
     #[serde(skip_serializing_if = "is_default")]
     pub lifecycle: Lifecycle,

@@ -5,6 +5,8 @@
 pub struct Stock {
     /// Sorted by folder.
     pub kinds: &'static [StockKind],
+    /// What `kind add NAME` copies into a project.
+    pub packages: &'static [StockPackage],
     /// The component that runs the Kinds that are written in YAML. It is no Kind itself.
     pub interpreter: &'static [u8],
     /// What each Kind is called, as a line of JSON, so that a run compiles only those that it uses.
@@ -23,4 +25,12 @@ pub struct StockKind {
     pub component: &'static [u8],
     /// Its default grant, as YAML.
     pub grant: &'static str,
+}
+
+/// One folder of `packages/`.
+#[derive(Clone, Copy, Debug)]
+pub struct StockPackage {
+    pub name: &'static str,
+    /// Each with its path in the package.
+    pub files: &'static [(&'static str, &'static [u8])],
 }

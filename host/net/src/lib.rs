@@ -1,5 +1,6 @@
-//! What every network client of the host shares: TLS, and OCI registries.
+//! What every network client of the host shares: TLS, OCI registries and PostgreSQL.
 
+pub mod postgres;
 pub mod registry;
 mod retry;
 pub mod tls;

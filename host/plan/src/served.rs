@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use delonix_model::{Addition, Marks, is_empty};
 use serde_json::{Value, json};
 
-use crate::equality::same;
+use crate::equality::{canonical, same};
 
 /// Whether a field that is not shown may have this value, as with Go's `omitempty`. One whose
 /// default is another value may be left out for having that.
@@ -54,7 +54,7 @@ pub fn additions(
                 )
             };
             let each = match marks.set {
-                true => pair_off(shown, wanted, fit),
+                true => pair_off(shown, wanted, marks.child("0"), fit),
                 false => shown.iter().zip(0..).map(|(shown, index)| fit(shown, index)).collect(),
             };
             found = each?.concat();
@@ -75,14 +75,17 @@ fn digest(value: &Value) -> Addition {
 fn pair_off<T>(
     shown: &[Value],
     wanted: &[Value],
+    marks: &Marks,
     fit: impl Fn(&Value, usize) -> Option<T>,
 ) -> Option<Vec<T>> {
     let is_telling = |it: &Value| !is_empty(it) && (it.is_string() || it.is_i64());
     let keys = wanted.first().and_then(Value::as_object).into_iter().flat_map(|map| map.keys());
     let keys = Vec::from_iter(keys.filter(|key| wanted.iter().all(|it| is_telling(&it[key]))));
     let signature = |item: &Value| match item.is_object() {
-        true => Vec::from_iter(keys.iter().map(|key| item[key].to_string())),
-        false => vec![item.to_string()],
+        true => Vec::from_iter(
+            keys.iter().map(|key| canonical(&item[key], marks.child(key)).to_string()),
+        ),
+        false => vec![canonical(item, marks).to_string()],
     };
     let mut free = HashMap::<_, Vec<_>>::new();
     shown.iter().for_each(|item| free.entry(signature(item)).or_default().push(item));

@@ -1,10 +1,10 @@
 //! Which Kinds there are: the stock ones and the project's, with their facts and grants.
 
 mod clash;
-mod folder;
 mod listing;
 mod module;
 mod own;
+mod packages;
 mod stock;
 mod yaml;
 
@@ -13,16 +13,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use delonix_local::Grant;
-use delonix_model::{Code, Diagnostic, Errors, Facts, Fault, Schema, StockKind};
+use delonix_model::{Code, Diagnostic, Errors, Facts, Fault, Form, Schema, StockKind, refuse_any};
 use delonix_runtime::{Component, Interpreter, Runtime};
 use futures::future::join_all;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use self::folder::list;
 pub use self::listing::Listing;
-pub use self::own::{read_component, too_large};
+use self::packages::{Shelf, is_file_of};
 pub use self::yaml::is_definition;
-use crate::files::KIND_EXTENSIONS;
+use crate::files::{KIND_EXTENSIONS, is_yaml, list};
 use crate::lockfile::Lockfile;
 use crate::project::Project;
 
@@ -33,6 +32,7 @@ pub struct Entry {
     pub has_default_grant: bool,
     /// `None` for a stock Kind.
     pub file: Option<PathBuf>,
+    pub package: Option<String>,
     /// The file's name in messages, or "stock".
     pub source: String,
 }
@@ -40,6 +40,12 @@ pub struct Entry {
 impl Entry {
     pub fn facts(&self) -> &Facts {
         self.component.facts()
+    }
+
+    /// The key of its entry in `grants`: its own name, unless it goes by its package's.
+    pub fn grantee(&self, project: &Project) -> &str {
+        let kind = &self.facts().kind;
+        self.package.as_ref().filter(|_| !project.config.grants.contains_key(kind)).unwrap_or(kind)
     }
 
     pub fn listing(&self) -> Listing {
@@ -58,6 +64,11 @@ impl Entry {
         !self.component.definitions().is_empty()
     }
 
+    /// Whether it comes in the same file or package.
+    pub fn replaces(&self, other: &Self) -> bool {
+        self.file == other.file || self.package.is_some() && self.package == other.package
+    }
+
     fn overrides(&self, other: &Self) -> bool {
         self.grant.overrides && other.file.is_none() && other.facts().kind == self.facts().kind
     }
@@ -70,7 +81,7 @@ impl Entry {
     }
 }
 
-/// Stock Kinds load when first asked for, so that a run compiles only what it uses.
+/// Stock Kinds and those of packages load when first asked for, so that a run compiles only what it uses.
 #[derive(Clone)]
 pub struct Catalogue {
     project: Arc<Project>,
@@ -80,6 +91,7 @@ pub struct Catalogue {
     /// What the stock Kinds are called, by folder.
     listed: Arc<HashMap<&'static str, Listing>>,
     unloaded: Vec<&'static StockKind>,
+    shelves: Vec<Shelf>,
     /// The words that no Kind of a project may claim.
     reserved: &'static str,
     /// A warning for each stock Kind that gave up another.
@@ -89,7 +101,8 @@ pub struct Catalogue {
 impl Catalogue {
     pub async fn open(project: Arc<Project>) -> Result<Self, Errors> {
         let lock = Lockfile::read(&project)?;
-        let (catalogue, errors) = Self::of_those_that_load(project, &lock).await?;
+        let (catalogue, mut errors) = Self::gather(project, &lock).await?;
+        errors.extend(catalogue.clashes(&catalogue.entries));
         if errors.is_empty() { Ok(catalogue) } else { Err(errors) }
     }
 
@@ -115,22 +128,44 @@ impl Catalogue {
         let unloaded = stock.kinds.iter().collect();
         let interpreter = Interpreter::new(&runtime, stock.interpreter);
         let (entries, reserved, yielded) = (Vec::new(), stock.reserved, Vec::new());
-        Ok(Self { project, runtime, interpreter, entries, listed, unloaded, reserved, yielded })
+        Ok(Self {
+            project,
+            runtime,
+            interpreter,
+            entries,
+            listed,
+            unloaded,
+            shelves: Vec::new(),
+            reserved,
+            yielded,
+        })
     }
 
     /// The Kinds that load, and why the others do not. Their names may clash.
     pub async fn salvage(project: Arc<Project>, lock: &Lockfile) -> Result<(Self, Errors), Errors> {
+        let (mut catalogue, mut errors) = Self::gather(project, lock).await?;
+        errors.extend(catalogue.salvage_packaged(|_, _| true).await?);
+        Ok((catalogue, errors))
+    }
+
+    /// The same, with the Kinds of packages left for later.
+    async fn gather(project: Arc<Project>, lock: &Lockfile) -> Result<(Self, Errors), Errors> {
         let mut catalogue = Self::stock(project)?;
-        let files = list(&catalogue.project.kinds_dir, &KIND_EXTENSIONS)?;
-        let mut errors = catalogue.missing(lock, &files);
+        let (files, keys) = (
+            list(&catalogue.project.kinds_dir, Some(&KIND_EXTENSIONS))?,
+            catalogue.project.trusted_keys()?,
+        );
+        let mut errors = catalogue.missing(lock);
+        errors.extend(catalogue.shelve_packages(lock, &keys)?);
         let mut own = Vec::new();
-        let mut all = join_all(files.iter().map(|file| catalogue.load_pinned(file, lock))).await;
+        let mut all =
+            join_all(files.iter().map(|file| catalogue.load_pinned(file, lock, &keys))).await;
         all.extend(
             join_all(catalogue.module_files()?.iter().map(|file| catalogue.load_file(file))).await,
         );
         for loaded in all {
             match loaded {
-                Ok(entry) => own.push(Arc::new(entry)),
+                Ok(entries) => own.extend(entries.into_iter().map(Arc::new)),
                 Err(mut found) => {
                     // Each Kind that calls a shared primitive meets its mistakes.
                     found.retain(|error| !errors.contains(error));
@@ -139,32 +174,52 @@ impl Catalogue {
             }
         }
         catalogue.admit(own).await?;
+        let rivals = catalogue.rival_files();
+        errors.extend(catalogue.salvage_packaged(|_, file| rivals.contains(file)).await?);
         Ok((catalogue, errors))
     }
 
-    /// Fails if a Kind would clash with another, once it had taken the place of its file.
-    pub async fn check_newcomer(&mut self, entry: &Arc<Entry>) -> Result<(), Errors> {
-        let stays = |other: &&Arc<Entry>| other.file != entry.file && !entry.overrides(other);
+    /// Fails if Kinds would clash, once these had taken the place of their file or their package.
+    pub async fn check_newcomers(&mut self, new: &[Arc<Entry>]) -> Result<(), Errors> {
         self.all().await?;
-        let others = self.entries.iter().filter(stays);
-        let errors: Errors =
-            others.flat_map(|other| self.clashes(&[other.clone(), entry.clone()])).collect();
-        if errors.is_empty() { Ok(()) } else { Err(errors) }
+        let mut errors = self.clashes(new);
+        for entry in new {
+            let others = self
+                .entries
+                .iter()
+                .filter(|other| !entry.replaces(other) && !entry.overrides(other));
+            errors.extend(others.flat_map(|other| self.clashes(&[other.clone(), entry.clone()])));
+        }
+        refuse_any(errors)
     }
 
     /// The Kind that a name, plural, short name or alias picks, in any letter case.
     pub async fn find(&mut self, name: &str) -> Result<Option<Arc<Entry>>, Errors> {
         let named =
             |entry: &&Arc<Entry>| entry.facts().names().any(|n| n.eq_ignore_ascii_case(name));
-        if !self.entries.iter().any(|entry| named(&entry)) {
-            let is_listed = |listing: Option<&Listing>| listing.is_some_and(|it| it.is_named(name));
-            self.load_stock(is_listed).await?;
+        let is_listed = |listing: Option<&Listing>| listing.is_some_and(|it| it.is_named(name));
+        // The cheapest way first. Any file of a package may hold a Kind of that name.
+        for way in 0..4 {
+            match way {
+                _ if self.entries.iter().any(|entry| named(&entry)) => break,
+                0 => self.load_packaged(|_, file| is_file_of(file, name)).await?,
+                1 => self.load_stock(is_listed).await?,
+                2 => self.load_packaged(|_, file| !is_yaml(file.as_ref())).await?,
+                _ => self.load_packaged(|_, _| true).await?,
+            }
         }
-        Ok(self.entries.iter().filter(named).max_by_key(|entry| entry.file.is_some()).cloned())
+        let found =
+            self.entries.iter().filter(named).max_by_key(|entry| entry.file.is_some()).cloned();
+        // It is to be told of all the others.
+        if found.as_ref().is_some_and(|entry| entry.facts().form == Form::Aggregate) {
+            self.load_packaged(|_, _| true).await?;
+        }
+        Ok(found)
     }
 
     /// Every Kind, sorted by name.
     pub async fn all(&mut self) -> Result<&[Arc<Entry>], Errors> {
+        self.load_packaged(|_, _| true).await?;
         self.load_stock(|_| true).await?;
         self.entries.sort_by(|a, b| a.facts().kind.cmp(&b.facts().kind));
         Ok(&self.entries)
@@ -178,6 +233,15 @@ impl Catalogue {
                 format!("Delonix's Kind `{name}` is not built yet"),
             )
             .help("take the document out, or put a Kind of that name into kinds/");
+        }
+        let mut packages = self.project.options.stock.packages.iter().map(|it| it.name);
+        let fits = |package: &&str| {
+            name.to_lowercase().starts_with(*package) && !self.has_package(package)
+        };
+        if let Some(package) = packages.find(fits) {
+            let error = Diagnostic::new(Code::UnknownKind, format!("there is no Kind `{name}`"));
+            return error
+                .help(format!("`delonix-host kind add {package}` adds the Kinds for that server"));
         }
         let listings = self.listings();
         Diagnostic::new(Code::UnknownKind, format!("there is no Kind `{name}`"))
@@ -206,7 +270,9 @@ impl Catalogue {
         let grants = project.config.grants.keys().map(|name| ("/grants", "grant", name));
         let policies = project.config.policies.keys().map(|name| ("/policies", "policy", name));
         for (section, what, name) in grants.chain(policies) {
-            if self.find(name).await?.is_none_or(|entry| entry.facts().kind != *name) {
+            let is_package = section == "/grants" && self.has_package(name);
+            if !is_package && self.find(name).await?.is_none_or(|entry| entry.facts().kind != *name)
+            {
                 let message =
                     format!("the {what} for `{name}` has no effect: no Kind has that name");
                 let place = project.config_place(&delonix_expr::child_pointer(section, name));
@@ -222,9 +288,14 @@ impl Catalogue {
         entry: Arc<Entry>,
         grant: impl Fn(&Entry) -> Grant,
     ) -> Result<Arc<Entry>, Errors> {
-        if entry.facts().form.behaviour().is_none()
-            || entry.facts().schema.get("x-delonix-needs").is_some()
-        {
+        self.load_packaged(|_, _| true).await?;
+        let is_loaded = |need: &Value| {
+            self.entries
+                .iter()
+                .any(|it| need["kind"] == it.facts().kind && it.facts().form.behaviour().is_some())
+        };
+        let mut needs = entry.facts().schema["x-delonix-needs"].as_array().into_iter().flatten();
+        if entry.facts().form.behaviour().is_none() || !needs.all(is_loaded) {
             self.all().await?;
         }
         let regranted = |it: &Entry| Arc::new(Entry { grant: grant(it), ..it.clone() });
@@ -240,7 +311,10 @@ impl Catalogue {
     }
 
     pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.entries.iter().filter_map(|entry| entry.file.as_deref())
+        self.entries
+            .iter()
+            .filter_map(|entry| entry.file.as_deref())
+            .chain(self.shelves.iter().map(|it| &*it.dir))
     }
 }
 

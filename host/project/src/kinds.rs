@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use delonix_local::RunContext;
+use delonix_local::{Authority, RunContext};
 use delonix_model::{Code, Diagnostic, Errors, Kind, Kinds, Schema};
 
 use crate::catalogue::{Catalogue, Entry};
@@ -35,7 +35,12 @@ impl BoundKinds {
 
     fn bind(&self, entry: &Entry, schema: Arc<Schema>) -> Result<Arc<Kind>, Diagnostic> {
         let Entry { component, grant, has_default_grant, .. } = entry;
-        let kind = delonix_local::bind(component, schema, grant, *has_default_grant, &self.run);
+        let authority = Authority {
+            grant,
+            grantee: entry.grantee(self.catalogue.project()),
+            is_default: *has_default_grant,
+        };
+        let kind = delonix_local::bind(component, schema, &authority, &self.run);
         kind.map(Arc::new).map_err(|fault| Diagnostic::new(Code::BadComponent, fault.message))
     }
 }

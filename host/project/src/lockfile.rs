@@ -10,21 +10,22 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::project::{LOCK_FILE, Project};
+use crate::signature::Signature;
 
 const FORMAT: u64 = 1;
 
 #[derive(Debug, Default, Deserialize)]
 pub struct Lockfile {
-    /// By the Kind's name.
+    /// By the name of the Kind or the package.
     pub kinds: BTreeMap<String, Pin>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Pin {
-    /// Its name in `kinds/`.
+    /// Its name in `kinds/`. A package's ends in `/`.
     pub file: String,
-    /// A path from the project, a URL, or `oci://…`.
+    /// A path from the project, a URL, `oci://…`, or `builtin:NAME`.
     pub source: String,
     /// The digest of its OCI manifest, which outlives a moved tag.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -32,6 +33,8 @@ pub struct Pin {
     pub digest: String,
     pub version: String,
     pub capabilities: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signature: Option<Signature>,
 }
 
 impl Lockfile {
@@ -65,8 +68,10 @@ impl Lockfile {
             serde_json::from_value(value).map_err(|error| damaged(&error.to_string()))?;
         let mut files = BTreeSet::new();
         for (kind, pin) in &lock.kinds {
-            let why = if !Pin::is_file_name(&pin.file) {
-                "is not a .wasm or .yaml file directly in kinds/"
+            let why = if !Pin::is_file_name(&pin.file)
+                && !pin.package().is_some_and(|it| it == kind && Pin::is_folder_name(it))
+            {
+                "is not a .wasm or .yaml file, or a package, directly in kinds/"
             } else if !files.insert(&pin.file) {
                 "is pinned twice"
             } else if !pin.manifest.iter().chain([&pin.digest]).all(|it| is_digest(it)) {
@@ -97,10 +102,19 @@ impl Pin {
             && crate::files::has_extension(name.as_ref(), &crate::files::KIND_EXTENSIONS)
     }
 
-    /// `name` says where the bytes came from.
-    pub fn check(&self, name: &str, bytes: &[u8]) -> Result<(), Diagnostic> {
-        let (found, pinned) = (digest_of(bytes), &self.digest);
-        if found == *pinned {
+    fn is_folder_name(name: &str) -> bool {
+        name.starts_with(|c: char| c.is_ascii_lowercase()) && !name.contains('/')
+    }
+
+    /// Its name, if it is a package.
+    pub fn package(&self) -> Option<&str> {
+        self.file.strip_suffix('/')
+    }
+
+    /// `name` says what has the digest `found`.
+    pub fn check(&self, name: &str, found: &str) -> Result<(), Diagnostic> {
+        let pinned = &self.digest;
+        if found == pinned {
             return Ok(());
         }
         let message =

@@ -12,8 +12,9 @@ use delonix_engine::{Goal, History, Materials, Mode, Plan, Request, Stack, block
 use delonix_linux::LinuxHost;
 use delonix_local::RunContext;
 use delonix_local::capabilities::http::Endpoints;
+use delonix_local::capabilities::sql::SqlServers;
 use delonix_manifest::{Manifests, Scope, Sources};
-use delonix_model::{Code, Diagnostic, Errors, Facts, refuse_any};
+use delonix_model::{Code, Diagnostic, Errors, Facts, Kind, Kinds, refuse_any};
 use delonix_state::{HOST, LockPurpose, Sealed, Snapshot, StackRecords, Store, lock_after_passes};
 use tokio::task::{JoinHandle, spawn_blocking};
 
@@ -51,10 +52,18 @@ impl Session {
         inputs: &Inputs,
         goal: Goal,
     ) -> Result<Self, Errors> {
-        let Dependencies { mut catalogue, store, probe, root, stand_in, stack, node, nonce } =
-            dependencies;
-        let endpoints =
-            Endpoints { stand_in, ..project.endpoints(&catalogue.default_endpoints())? };
+        let Dependencies {
+            mut catalogue,
+            store,
+            probe,
+            root,
+            stand_in,
+            sql_stand_in,
+            stack,
+            node,
+            nonce,
+        } = dependencies;
+        let (http, sql) = project.endpoints(&catalogue.default_endpoints())?;
         let mut host_files = project.host_files()?;
         let node = Arc::new(node.unwrap_or_else(|| LinuxHost::new(&project.data_dir)));
         host_files.protect(&node.dir);
@@ -103,7 +112,8 @@ impl Session {
             probe,
             node,
         };
-        run.settings.insert(endpoints);
+        run.settings.insert(Endpoints { all: http, stand_in });
+        run.settings.insert(SqlServers { all: sql, stand_in: sql_stand_in });
         let stack = Arc::new(Stack {
             state: Arc::new(project.state()?),
             data_dir: project.data_dir.clone(),
@@ -175,6 +185,16 @@ impl Session {
         Err(Diagnostic::new(Code::Conflict, message).help(format!(
             "to go on with what it has, set `stack: {old}` in delonix.yaml; to make it all again, set `stack: {new}`"
         )))
+    }
+
+    /// The Kind that a name picks, ready to be called.
+    pub async fn kind(&mut self, name: &str) -> Result<Arc<Kind>, Errors> {
+        Ok(self.kinds.find(name).await?.ok_or_else(|| self.kinds.unknown(name))?)
+    }
+
+    /// What the state has of this stack, and the ids that others hold.
+    pub async fn snapshot(&self) -> Result<Snapshot, Diagnostic> {
+        self.stack.with_store(|store, stack| store.read(stack)).await
     }
 
     /// The facts of the Kind that a name, plural or short name picks.

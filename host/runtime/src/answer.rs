@@ -138,6 +138,13 @@ pub fn observed(
     })
 }
 
+pub fn found(found: crate::wit::discover::Found) -> Result<delonix_model::Found, Fault> {
+    let crate::wit::discover::Found { fields, id, outputs, owner, named_by, extras } = found;
+    let seen =
+        reconcile::Observed { fields, id, outputs, owner, drift: None, cold: Vec::new(), extras };
+    Ok(delonix_model::Found { observed: observed(seen, None)?, named_by })
+}
+
 pub fn status(status: reconcile::Status) -> Status {
     match status {
         reconcile::Status::Ready(detail) => Status::Ready(clip(&detail)),

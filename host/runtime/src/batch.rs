@@ -18,6 +18,8 @@ use crate::wit::types;
 
 const CHUNK_COUNT: usize = 500;
 const CHUNK_BYTES: usize = 4 << 20;
+/// How many times larger a chunk is, where one listing may answer for all of it.
+pub const LISTED: usize = 20;
 /// After this many time-outs in a row, the Kind is at fault and not the resources.
 const PATIENCE: usize = 3;
 
@@ -39,20 +41,29 @@ pub struct Batch<'a, Q: Question, R, A> {
 impl<Q: Question, R: 'static, A: Send + 'static> Batch<'_, Q, R, A> {
     /// Exactly one answer for each question, in order.
     pub async fn ask(&self, questions: Vec<Q>) -> Answers<A> {
+        self.ask_by(1, questions).await
+    }
+
+    /// The same, in chunks that are `scale` times as large.
+    pub async fn ask_by(&self, scale: usize, questions: Vec<Q>) -> Answers<A> {
         let cores = Semaphore::new(*CORES);
         let mut questions = questions.into_iter();
         let mut groups = Vec::new();
         while questions.len() > 0 {
-            groups.push(self.group(questions.by_ref().take(CHUNK_COUNT).collect(), &cores));
+            groups.push(self.group(
+                questions.by_ref().take(scale * CHUNK_COUNT).collect(),
+                scale,
+                &cores,
+            ));
         }
         join_all(groups).await.into_iter().flatten().collect()
     }
 
-    async fn group(&self, questions: Vec<Q>, cores: &Semaphore) -> Answers<A> {
+    async fn group(&self, questions: Vec<Q>, scale: usize, cores: &Semaphore) -> Answers<A> {
         let _core = cores.acquire().await;
         let sent: Arc<[_]> = questions.into_iter().map(Q::send).collect();
         let mut answers = Vec::with_capacity(sent.len());
-        for chunk in chunks(sent.iter().map(Q::weight)) {
+        for chunk in chunks(sent.iter().map(|it| Q::weight(it) / scale)) {
             answers.extend(match self.chunk(&sent, chunk.clone()).await {
                 Ok(answers) => answers,
                 Err(fault) if chunk.len() == 1 => vec![Err(fault)],
@@ -91,7 +102,9 @@ impl<Q: Question, R: 'static, A: Send + 'static> Batch<'_, Q, R, A> {
     /// An error means that the guest was stopped.
     async fn chunk(&self, sent: &Arc<[Q::Sent]>, chunk: Range<usize>) -> Result<Answers<A>, Fault> {
         let (sent, export, call, check) = (Arc::clone(sent), self.export, self.call, self.check);
-        let attempt = (self.job)(export).await?.run(move |store, instance| {
+        let mut job = (self.job)(export).await?;
+        job.budget = job.budget.times(chunk.len().div_ceil(CHUNK_COUNT).clamp(1, LISTED) as u32);
+        let attempt = job.run(move |store, instance| {
             let (asked, sent) = (chunk.len(), sent.get(chunk).unwrap_or(&[]));
             let replies = call(store, instance, sent)?;
             if replies.len() != asked {

@@ -20,6 +20,7 @@ pub enum Export {
     Actual,
     Presence,
     Logs,
+    List,
     Converge,
     Remove,
 }
@@ -33,7 +34,7 @@ impl Export {
         match self {
             Self::Describe => Phase::Describe,
             Self::Desired | Self::Lower | Self::Upgrade | Self::Admit => Phase::Load,
-            Self::Actual | Self::Presence | Self::Logs => Phase::Observe,
+            Self::Actual | Self::Presence | Self::Logs | Self::List => Phase::Observe,
             Self::Converge | Self::Remove => Phase::Change,
         }
     }

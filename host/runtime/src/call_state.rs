@@ -30,6 +30,8 @@ pub struct CallContext {
     pub checkpoint: Option<Checkpoint>,
     pub catalogue: Option<String>,
     pub definitions: Arc<[String]>,
+    /// Which of its component's Kinds is called, if not the first.
+    pub kind: Option<String>,
     /// The dependencies of the resources that the call is about, as
     /// `{kind, namespace, name, labels, outputs}`.
     pub inputs: Arc<[Value]>,

@@ -15,19 +15,30 @@ use crate::limits::{self, Budget};
 use crate::program::Program;
 use crate::runtime::Runtime;
 use crate::trap::stop;
-use crate::wit::{about, admit, logs, lower, reconcile, upgrade};
+use crate::wit::{about, admit, discover, logs, lower, reconcile, upgrade};
 use crate::{answer, inspect};
+
+/// In one component.
+const MOST_KINDS: usize = 1000;
 
 /// A Kind's code and facts, with no authority yet. Clones share everything.
 #[derive(Clone)]
 pub struct Component(Arc<LoadedComponent>);
 
 struct LoadedComponent {
-    program: Arc<Program>,
-    definitions: Arc<[String]>,
+    code: KindCode,
     digest: String,
     summary: ComponentSummary,
     module: Option<Arc<Module>>,
+}
+
+/// A program, and what makes it one Kind of those that it can be.
+#[derive(Clone)]
+struct KindCode {
+    program: Arc<Program>,
+    definitions: Arc<[String]>,
+    /// See [`CallContext::kind`].
+    kind: Option<String>,
 }
 
 /// Runs the Kinds that are written in YAML, which share its compiled code. Clones share everything.
@@ -41,7 +52,9 @@ impl Interpreter {
 
     /// The Kind that `definitions` describe. `digest` is its file's.
     pub async fn load(&self, digest: String, definitions: Vec<String>) -> Result<Component, Fault> {
-        Component::assemble(Arc::clone(&self.0), definitions.into(), Some(digest)).await
+        let code =
+            KindCode { program: Arc::clone(&self.0), definitions: definitions.into(), kind: None };
+        Component::assemble(code, Some(digest)).await
     }
 
     /// A module, which is listed and shipped as any Kind is, and never called.
@@ -51,11 +64,11 @@ impl Interpreter {
             capabilities: Vec::new(),
             admits: false,
             logs: false,
+            lists: false,
         };
         let (program, definitions) = (Arc::clone(&self.0), [module.body.to_string()].into());
         Component(Arc::new(LoadedComponent {
-            program,
-            definitions,
+            code: KindCode { program, definitions, kind: None },
             digest,
             summary,
             module: Some(module.into()),
@@ -70,6 +83,7 @@ struct ComponentSummary {
     capabilities: Vec<String>,
     admits: bool,
     logs: bool,
+    lists: bool,
 }
 
 impl Component {
@@ -84,7 +98,7 @@ impl Component {
 
     /// For a Kind that is written in YAML: its file, then those whose primitives it calls.
     pub fn definitions(&self) -> &[String] {
-        &self.0.definitions
+        &self.0.code.definitions
     }
 
     pub fn module(&self) -> Option<&Arc<Module>> {
@@ -110,9 +124,32 @@ impl Component {
         self.0.summary.logs
     }
 
+    /// Whether it can list what exists.
+    pub fn lists(&self) -> bool {
+        self.0.summary.lists
+    }
+
+    /// The other Kinds that its file holds.
+    pub async fn siblings(&self) -> Result<Vec<Self>, Fault> {
+        let mut siblings = Vec::new();
+        for name in
+            self.facts().extras.kinds.iter().take(MOST_KINDS).filter(|it| **it != self.facts().kind)
+        {
+            let code = KindCode { kind: Some(name.clone()), ..self.0.code.clone() };
+            let sibling = Self::assemble(code, Some(self.0.digest.clone())).await?;
+            if sibling.facts().kind != *name {
+                return Err(inspect::bad_facts(&format!(
+                    "it names the Kind {name}, and does not hold it"
+                )));
+            }
+            siblings.push(sibling);
+        }
+        Ok(siblings)
+    }
+
     /// Starts to load its code in the background. A failure shows at the first call.
     pub fn warm(&self) {
-        let program = Arc::clone(&self.0.program);
+        let program = Arc::clone(&self.0.code.program);
         if self.0.module.is_none() {
             tokio::spawn(async move { program.code().await.is_ok() });
         }
@@ -125,17 +162,15 @@ impl Component {
             return Err(limits::component_too_large(limit));
         }
         inspect::check_header(&bytes)?;
-        Self::assemble(Program::new(runtime.clone(), bytes), Arc::default(), None).await
+        let program = Program::new(runtime.clone(), bytes);
+        Self::assemble(KindCode { program, definitions: Arc::default(), kind: None }, None).await
     }
 
-    async fn assemble(
-        program: Arc<Program>,
-        definitions: Arc<[String]>,
-        digest: Option<String>,
-    ) -> Result<Self, Fault> {
-        let (shared, defined) = (Arc::clone(&program), Arc::clone(&definitions));
+    async fn assemble(code: KindCode, digest: Option<String>) -> Result<Self, Fault> {
+        let (program, KindCode { program: shared, definitions, kind }) =
+            (&code.program, code.clone());
         let (key, cached) = blocking(move || {
-            let key = shared.digest_with(&defined);
+            let key = shared.digest_with(&[&definitions[..], kind.as_slice()].concat());
             let cached = shared.runtime.cache().and_then(|cache| cache.get(&key, "facts"));
             Ok((key, cached.and_then(|json| serde_json::from_slice(&json).ok())))
         })
@@ -144,8 +179,7 @@ impl Component {
         let summary = match cached {
             Some(summary) => summary,
             None => {
-                let summary =
-                    summarise(job(&program, &definitions, Export::Describe).await?).await?;
+                let summary = summarise(job(&code, Export::Describe).await?).await?;
                 if let (Some(cache), Ok(json)) =
                     (program.runtime.cache(), serde_json::to_vec(&summary))
                 {
@@ -155,18 +189,17 @@ impl Component {
             }
         };
         let digest = digest.unwrap_or(key);
-        Ok(Self(Arc::new(LoadedComponent { program, definitions, digest, summary, module: None })))
+        Ok(Self(Arc::new(LoadedComponent { code, digest, summary, module: None })))
     }
 
     /// A call with the usual limits and no capabilities.
     pub async fn job(&self, export: Export) -> Result<GuestCall, Fault> {
-        job(&self.0.program, &self.0.definitions, export).await
+        job(&self.0.code, export).await
     }
 }
 
-pub async fn job(
-    program: &Arc<Program>,
-    definitions: &Arc<[String]>,
+async fn job(
+    KindCode { program, definitions, kind }: &KindCode,
     export: Export,
 ) -> Result<GuestCall, Fault> {
     Ok(GuestCall {
@@ -175,13 +208,17 @@ pub async fn job(
         export,
         budget: Budget::new(program.runtime.limits()),
         capabilities: None,
-        context: CallContext { definitions: Arc::clone(definitions), ..CallContext::default() },
+        context: CallContext {
+            definitions: Arc::clone(definitions),
+            kind: kind.clone(),
+            ..CallContext::default()
+        },
     })
 }
 
 async fn summarise(job: GuestCall) -> Result<ComponentSummary, Fault> {
     let surface = job.runtime.surface(job.code.component())?;
-    let inspect::Surface { reconciles, lowers, upgrades, admits, logs, .. } = surface;
+    let inspect::Surface { reconciles, lowers, upgrades, admits, logs, lists, .. } = surface;
     let describe = move |store: &mut Store<CallState>, instance: &Instance| {
         // Finding the exports checks their types.
         if reconciles {
@@ -199,6 +236,9 @@ async fn summarise(job: GuestCall) -> Result<ComponentSummary, Fault> {
         if logs {
             logger(store, instance)?;
         }
+        if lists {
+            lister(store, instance)?;
+        }
         describer(store, instance)?.call_describe(store)
     };
     let described = job.run(describe).await.result?;
@@ -208,7 +248,14 @@ async fn summarise(job: GuestCall) -> Result<ComponentSummary, Fault> {
         Fault { code: Some(Code::BadFacts), message, ..fault }
     })?)?;
     inspect::check_facts(&facts, &surface)?;
-    Ok(ComponentSummary { facts: facts.into(), capabilities: surface.capabilities, admits, logs })
+    let lists = lists && facts.extras.lists != Some(false);
+    Ok(ComponentSummary {
+        facts: facts.into(),
+        capabilities: surface.capabilities,
+        admits,
+        logs,
+        lists,
+    })
 }
 
 /// Defines a function that finds an exported interface in an instance.
@@ -231,3 +278,4 @@ finder!(lowerer, lower);
 finder!(upgrader, upgrade);
 finder!(admitter, admit);
 finder!(logger, logs);
+finder!(lister, discover);

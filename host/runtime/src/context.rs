@@ -69,6 +69,10 @@ impl Host for CallState {
         self.gate.pass_or_trap(always("context.definitions"), || Ok(definitions.to_vec()))
     }
 
+    fn kind(&mut self) -> wasmtime::Result<Option<String>> {
+        Ok(self.context.kind.clone())
+    }
+
     fn catalogue(&mut self) -> wasmtime::Result<String> {
         let catalogue = self.context.catalogue.as_deref().filter(|text| !text.is_empty());
         self.gate.pass_or_trap(always("context.catalogue"), || Ok(catalogue.unwrap_or("[]").into()))

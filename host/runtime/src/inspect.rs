@@ -16,6 +16,7 @@ pub struct Surface {
     pub upgrades: bool,
     pub admits: bool,
     pub logs: bool,
+    pub lists: bool,
 }
 
 fn refuse(message: impl AsRef<str>) -> Fault {
@@ -56,6 +57,7 @@ pub fn surface(component: &Component, is_offered: impl Fn(&str) -> bool) -> Resu
         upgrades: exports.contains(&"upgrade"),
         admits: exports.contains(&"admit"),
         logs: exports.contains(&"logs"),
+        lists: exports.contains(&"discover"),
         ..Surface::default()
     };
     for (name, _) in shape.imports(engine) {

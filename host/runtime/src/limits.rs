@@ -61,6 +61,17 @@ impl Budget {
         }
     }
 
+    /// For a call that does the work of so many.
+    pub fn times(self, calls: u32) -> Self {
+        let room = u64::from(calls.min(4));
+        Self {
+            memory: self.memory.saturating_mul(room),
+            compute: self.compute.saturating_mul(calls),
+            time: self.time.saturating_mul(calls),
+            answer: self.answer.saturating_mul(room),
+        }
+    }
+
     /// For a call that cannot be split, and so must hold all its input, parsed, and its answer.
     pub fn grown_for(self, input_bytes: u64) -> Self {
         let mibs = input_bytes / MIB;

@@ -4,17 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use delonix_model::{
-    Admission, Attempt, Change, Checkpoint, Document, Fault, Key, Lowered, Observed, Status,
+    Admission, Attempt, Change, Checkpoint, Document, Fault, Found, Key, Lowered, Observed, Status,
     Stored, StoredVersion, Target, Wanted,
 };
 use serde_json::Value;
 use wasmtime::Store;
 
 use crate::answer;
-use crate::batch::Batch;
+use crate::batch::{Batch, LISTED};
 use crate::call::Export;
 use crate::call_state::{BoundCapabilities, CallState};
-use crate::component::{Component, admitter, logger, lowerer, reconciler, upgrader};
+use crate::component::{Component, admitter, lister, logger, lowerer, reconciler, upgrader};
 use crate::job::GuestCall;
 use crate::question::{self, Question};
 use crate::wit::reconcile::Guest;
@@ -64,7 +64,20 @@ impl Plugin {
             },
             check: |found, target| found.map(|it| answer::observed(it, Some(target))).transpose(),
         };
-        batch.ask(targets).await
+        batch.ask_by(if self.component.lists() { LISTED } else { 1 }, targets).await
+    }
+
+    pub async fn list(&self) -> Result<Vec<Result<Found, Fault>>, Fault> {
+        let mut job = self.job(Export::List).await?;
+        job.budget = job.budget.times(LISTED as u32);
+        let attempt = job.run(move |store, instance| {
+            let reply = lister(store, instance)?.call_list(&mut *store, &String::new())?;
+            let log = &store.data().log;
+            Ok(log
+                .reply(reply)
+                .map(|all| all.into_iter().map(|it| answer::found(log.reply(it)?)).collect()))
+        });
+        attempt.await.result.flatten()
     }
 
     pub async fn presence(&self, targets: Vec<Target>) -> Vec<Result<Status, Fault>> {

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use delonix_model::{Code, Diagnostic};
 
-use super::postgres::{Database, DatabaseAddress, Postgres};
+use delonix_net::postgres::DatabaseAddress;
+
+use super::postgres::{Database, Postgres};
 use super::sqlite::StateFile;
 use super::{Portable, Result, Sqlite, SqliteFile, Stores};
 

@@ -12,5 +12,12 @@ fn main() -> io::Result<()> {
         fs::write(folder.join("component.wasm"), kind.component)?;
         fs::write(folder.join("grant.yaml"), kind.grant)?;
     }
+    for package in delonix_stock::STOCK.packages {
+        for (name, bytes) in package.files {
+            let path = directory.join("packages").join(package.name).join(name);
+            fs::create_dir_all(path.parent().unwrap_or(&directory))?;
+            fs::write(path, bytes)?;
+        }
+    }
     fs::write(directory.join("interpreter.wasm"), delonix_stock::STOCK.interpreter)
 }

@@ -1,9 +1,10 @@
 //! The stock Kinds of delonix-host, built and embedded.
 
-use delonix_model::{Stock, StockKind};
+use delonix_model::{Stock, StockKind, StockPackage};
 
 pub static STOCK: Stock = Stock {
     kinds: include!(concat!(env!("OUT_DIR"), "/kinds.rs")),
+    packages: include!(concat!(env!("OUT_DIR"), "/packages.rs")),
     interpreter: include_bytes!(concat!(env!("OUT_DIR"), "/interpreter.wasm")),
     // `UPDATE_REFERENCE=1 ./dev test reference` rewrites it.
     listing: include_str!("listing.jsonl"),

@@ -76,9 +76,13 @@ fn marks(field: &syn::Field) -> Result<Vec<TokenStream>> {
                     let old: LitStr = meta.value()?.parse()?;
                     ("x-delonix-renamed-from", quote!(#old))
                 }
+                "refers_to" => {
+                    let output: LitStr = meta.value()?.parse()?;
+                    ("x-delonix-refers-to", quote!(#output))
+                }
                 _ => {
                     return Err(meta.error(
-                        "expected `hot`, `set`, `sensitive`, `write_only` or `renamed_from`",
+                        "expected `hot`, `set`, `sensitive`, `write_only`, `renamed_from` or `refers_to`",
                     ));
                 }
             };

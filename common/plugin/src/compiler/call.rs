@@ -23,7 +23,7 @@ impl<'a> Compiler<'a> {
             }
         }
         let is_read = METHODS[..3].contains(&method)
-            || matches!(self.section, Section::Read | Section::Anywhere);
+            || matches!(self.section, Section::Read | Section::List | Section::Anywhere);
         for key in ["paginate", "until"].into_iter().filter(|it| !is_read && node.get(it).is_some())
         {
             let help = "read in a step of its own";
@@ -42,13 +42,20 @@ impl<'a> Compiler<'a> {
         Some(Call {
             method: method.into(),
             answers_text: response == Some("text"),
-            is_judged: node.get("result").is_some(),
+            is_judged: node.get("result").is_some() && !node.flag("must-succeed"),
             needs_id: lookups.iter().any(is_id),
             endpoint,
             url,
             headers,
             query,
             body,
+            base: self.optional(node, "base"),
+            without: node
+                .get("without")
+                .iter()
+                .flat_map(Located::items)
+                .filter_map(|it| it.text().map(Into::into))
+                .collect(),
             paging,
             until,
         })
@@ -58,8 +65,9 @@ impl<'a> Compiler<'a> {
         let written = node.text()?;
         let method = METHODS.into_iter().find(|it| it.eq_ignore_ascii_case(written));
         let method = method.or_else(|| node.unknown("method", written, METHODS))?;
-        if self.section == Section::Read && METHODS[4..].contains(&method) {
-            node.error(format!("`actual-state` only reads, and a {method} writes"));
+        if matches!(self.section, Section::Read | Section::List) && METHODS[4..].contains(&method) {
+            let section = if self.section == Section::List { "list" } else { "actual-state" };
+            node.error(format!("`{section}` only reads, and a {method} writes"));
         }
         Some(method)
     }
@@ -134,20 +142,30 @@ impl<'a> Compiler<'a> {
     }
 
     fn paging(&mut self, node: &Located<'a>) -> Option<Paging> {
-        let by =
-            node.need("by").and_then(|it| it.one_of("way to page", &["link", "page", "cursor"]));
+        let by = match node.get("by") {
+            Some(by) => by.one_of("way to page", &["link", "page", "offset", "cursor", "url"]),
+            None if node.get("items").is_some() => Some("none"),
+            None => node.need("by").and(None),
+        };
         let own: &[_] = match by {
-            Some("link") => &[],
-            Some("page") => &["param", "start"],
+            Some("link" | "none") => &[],
+            Some("page" | "offset") => &["param", "start"],
+            Some("url") => &["next"],
             Some(_) => &["param", "next"],
             None => &["param", "start", "next"],
         };
-        node.only("key", &[&["by", "items", "total-header", "max-pages"], own].concat());
+        node.only("key", &[&["by", "items", "total", "total-header", "max-pages"], own].concat());
         let text = |node: Option<Located>| node.and_then(|it| it.text().map(String::from));
         let items = node.get("items").and_then(|it| self.fixed_path(&it));
         let most_pages = node.get("max-pages").and_then(|it| it.count(1)).unwrap_or(1000);
         let next = match by? {
+            "none" => Next::Nothing,
             "link" => Next::Link,
+            "url" => Next::Url(self.fixed_path(&node.need("next")?)?),
+            "offset" => Next::Offset {
+                param: text(node.get("param")).unwrap_or("offset".into()),
+                start: node.get("start").and_then(|it| it.count(0)).unwrap_or(0),
+            },
             "page" => Next::Page {
                 param: text(node.get("param")).unwrap_or("page".into()),
                 start: node.get("start").and_then(|it| it.count(0)).unwrap_or(1),
@@ -157,7 +175,14 @@ impl<'a> Compiler<'a> {
                 Next::Cursor { next: self.fixed_path(&node.need("next")?)?, param: param? }
             }
         };
-        Some(Paging { next, items, total_header: text(node.get("total-header")), most_pages })
+        let total = node.get("total").and_then(|it| self.fixed_path(&it));
+        Some(Paging {
+            next,
+            items,
+            total,
+            total_header: text(node.get("total-header")),
+            most_pages,
+        })
     }
 
     fn until(&mut self, call: &Located<'a>) -> Option<Until> {

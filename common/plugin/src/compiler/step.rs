@@ -10,7 +10,7 @@ use crate::node::Located;
 use crate::node::VisibleNames;
 use crate::node::hint;
 use crate::node::is_name;
-use crate::step::{BUILT_IN, COMMON, Observe, OnError, Step, StepAction, VERDICTS};
+use crate::step::{BUILT_IN, COMMON, Observe, OnError, Step, StepAction, VERDICTS, YIELDING};
 use std::time::Duration;
 
 impl<'a> Compiler<'a> {
@@ -131,9 +131,15 @@ impl<'a> Compiler<'a> {
                 Some(StepAction::Compare(Box::new(VERDICTS.map(|key| self.test(&node.get(key)?)))))
             }
             "observe" => {
-                takes(&["id", "fields", "outputs"]);
+                takes(&["id", "fields", "outputs", "loss"]);
                 if self.section == Section::Remove {
                     whole.key_error(name, "there is nothing to `observe` in `deprovision`", None);
+                } else if self.section == Section::List {
+                    whole.key_error(
+                        name,
+                        "`list` names what exists with `expand`, and `actual-state` observes it",
+                        None,
+                    );
                 }
                 Some(StepAction::Observe(self.observe(node)))
             }
@@ -146,8 +152,25 @@ impl<'a> Compiler<'a> {
                 })
             }
             _ if self.primitives.contains_key(name) => self.inline(name, whole, node),
+            "find" => {
+                takes(&call::FIND);
+                self.find(node).map(|find| StepAction::Find(Box::new(find)))
+            }
+            "expand" => {
+                node.only("parameter of `expand` called", &["for-each", "when", "id", "spec"]);
+                if self.section != Section::List || !self.calling.is_empty() {
+                    whole.key_error(name, "`expand` belongs in the steps of `list` itself", None);
+                }
+                node.get("spec").inspect(|spec| check_observed(self.fields, spec));
+                node.need("for-each");
+                Some(StepAction::Expand {
+                    id: self.optional(node, "id"),
+                    spec: self.optional(node, "spec"),
+                })
+            }
             _ => {
-                let known = BUILT_IN.into_iter().chain(self.primitives.keys().copied());
+                let known =
+                    BUILT_IN.into_iter().chain(YIELDING).chain(self.primitives.keys().copied());
                 whole.key_error(name, format!("there is no primitive `{name}`"), hint(name, known));
                 None
             }
@@ -164,8 +187,9 @@ impl<'a> Compiler<'a> {
                 outputs.key_error(name, message, None);
             }
         }
-        let [id, fields, outputs] = ["id", "fields", "outputs"].map(|key| self.optional(node, key));
-        let observe = Observe { id, fields, outputs };
+        let [id, fields, outputs, loss] =
+            ["id", "fields", "outputs", "loss"].map(|key| self.optional(node, key));
+        let observe = Observe { id, fields, outputs, loss };
         self.observes.push((observe.clone(), node.clone()));
         observe
     }

@@ -36,6 +36,7 @@ fn others(command: &Command) -> &'static [Format] {
             StackCommand::Apply(args) if args.dry_run => &[Yaml],
             StackCommand::Ls(_)
             | StackCommand::History(_)
+            | StackCommand::Discover(_)
             | StackCommand::Forget(_)
             | StackCommand::Cases(_)
             | StackCommand::Release(_)

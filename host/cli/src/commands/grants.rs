@@ -1,8 +1,11 @@
 //! `grants`. A grant names an endpoint or a secret, and holds nothing of either.
 
+use std::sync::Arc;
+
 use clap::Args;
 use delonix_author::needed_grant;
 use delonix_local::capabilities::http::Http;
+use delonix_local::capabilities::sql::Sql;
 use delonix_model::{Errors, Fields};
 use delonix_project::{Catalogue, Entry};
 use serde_json::{Value, json};
@@ -12,7 +15,7 @@ use crate::render::{self, tr};
 
 #[derive(Args)]
 pub struct GrantsArgs {
-    /// Only this Kind
+    /// Only this Kind, or this package
     #[arg(value_name = "KIND")]
     kind: Option<String>,
 }
@@ -22,6 +25,7 @@ pub async fn run(context: &Context, GrantsArgs { kind }: GrantsArgs) -> Result<E
     let mut catalogue = Catalogue::open(project.clone()).await?;
     let warnings = catalogue.warnings().await?;
     let entries = match kind {
+        Some(name) if catalogue.has_package(&name) => catalogue.of_package(&name).await?,
         Some(name) => vec![named_kind(&mut catalogue, &name).await?],
         None => catalogue.all().await?.to_vec(),
     };
@@ -29,7 +33,7 @@ pub async fn run(context: &Context, GrantsArgs { kind }: GrantsArgs) -> Result<E
     for entry in entries {
         let (kind, imports) = (&entry.facts().kind, entry.component.capabilities());
         let (grant, missing) = (entry.grant.to_fields(), missing(&entry));
-        let (origin, word) = match project.config.grants.contains_key(kind) {
+        let (origin, word) = match project.config.grants.contains_key(entry.grantee(&project)) {
             true => ("delonix.yaml", "delonix.yaml"),
             false if grant.is_empty() => ("none", "-"),
             false => ("default", tr("default")),
@@ -64,15 +68,25 @@ pub fn lines(grant: &Fields) -> Vec<String> {
 }
 
 /// What it asks for and has no grant for.
-fn missing(entry: &Entry) -> Vec<String> {
-    let (grant, mut asked) =
-        (entry.grant.to_fields(), Vec::from_iter(needed_grant(entry).into_iter().map(|it| it.0)));
+fn missing(entry: &Arc<Entry>) -> Vec<String> {
+    let (grant, mut asked) = (
+        entry.grant.to_fields(),
+        Vec::from_iter(needed_grant(std::slice::from_ref(entry)).into_iter().map(|it| it.0)),
+    );
     asked.retain(|name| !grant.contains_key(name));
-    if grant.contains_key("http") {
-        let http = entry.grant.of::<Http>();
-        let (named, given) = (&entry.facts().extras.endpoints, http.pairs());
-        let lacking = named.iter().filter(|name| !given.contains_key(name.as_str()));
-        asked.extend(lacking.map(|name| format!("http.{name}")));
+    for (interface, given) in [("http", entry.grant.of::<Http>()), ("sql", entry.grant.of::<Sql>())]
+    {
+        let lacking = entry
+            .facts()
+            .extras
+            .endpoints
+            .iter()
+            .filter(|name| !given.pairs().contains_key(name.as_str()));
+        asked.extend(
+            lacking
+                .filter(|_| grant.contains_key(interface) && entry.component.imports(interface))
+                .map(|name| format!("{interface}.{name}")),
+        );
     }
     asked
 }

@@ -2,6 +2,7 @@
 
 pub mod cases;
 pub mod completion;
+pub mod discover;
 mod documents;
 pub mod explain;
 mod explain_code;
@@ -146,6 +147,7 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit, Error
             StackCommand::Apply(args) => reconcile::apply(context, args).await,
             StackCommand::Destroy(args) => reconcile::destroy(context, args).await,
             StackCommand::Import(args) => reconcile::import(context, args).await,
+            StackCommand::Discover(args) => discover::run(context, args).await,
             StackCommand::Forget(args) => reconcile::forget(context, args).await,
             StackCommand::Get(args) => resources::get(context, args).await,
             StackCommand::Describe(args) => resources::describe(context, args).await,

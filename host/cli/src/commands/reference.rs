@@ -108,7 +108,7 @@ fn arguments<'a>(all: impl Iterator<Item = &'a Arg>) -> String {
     table(&["Argument", "Meaning"], all.filter(|arg| !arg.is_hide_set()).map(row).collect())
 }
 
-fn kind(entry: &Entry) -> Result<String, Errors> {
+pub fn kind(entry: &Entry) -> Result<String, Errors> {
     let (facts, schema) = (entry.facts(), entry.schema()?);
     let outline = schema.outline();
     let namespaced = match facts.namespaced {
@@ -123,7 +123,14 @@ fn kind(entry: &Entry) -> Result<String, Errors> {
         ("Namespaced", namespaced.into()),
         ("Stack group", quoted(facts.groups())),
         ("Never removed", facts.reach().limit().unwrap_or_default().into()),
-        ("Default grant", quoted(&grants::lines(&entry.grant.to_fields()))),
+        (
+            "Default grant",
+            if entry.file.is_some() {
+                String::new()
+            } else {
+                quoted(&grants::lines(&entry.grant.to_fields()))
+            },
+        ),
     ];
     let about = about.iter().filter(|it| !it.1.is_empty());
     let about: String = about.map(|(title, value)| format!("- {title}: {value}\n")).collect();
@@ -149,7 +156,7 @@ fn quoted(words: &[String]) -> String {
 }
 
 /// Nothing, if there are no rows.
-fn table(heading: &[&str], rows: Vec<Vec<String>>) -> String {
+pub fn table(heading: &[&str], rows: Vec<Vec<String>>) -> String {
     let cell = |text: &String| format!(" {} |", text.replace('|', r"\|").replace('\n', " "));
     let body: String =
         rows.iter().map(|row| format!("|{}\n", row.iter().map(cell).collect::<String>())).collect();

@@ -99,6 +99,8 @@ pub enum StackCommand {
     History(FileArgs),
     /// Tie a document to a resource that exists, by its id
     Import(ImportArgs),
+    /// Print manifests for all that exists and no stack owns
+    Discover(super::discover::DiscoverArgs),
     /// Drop a resource from the state, and leave it be
     Forget(ForgetArgs),
     /// List the stack's resources of a Kind

@@ -50,16 +50,18 @@ impl Results {
             paint(STRONG, format!("{}:", clean(&self.kind)))
         )
     }
+}
 
-    pub fn junit(&self) -> Result<String, Box<dyn std::error::Error>> {
-        let mut report = Report::new(&*self.kind);
-        for (name, lines) in [("laws", &self.laws), ("cases", &self.cases)] {
-            let mut suite = TestSuite::new(format!("{} {name}", self.kind));
-            suite.add_test_cases(lines.iter().map(|line| line.junit(&self.kind)));
+pub fn junit(all: &[Results]) -> Result<String, Box<dyn std::error::Error>> {
+    let mut report = Report::new(if let [only] = all { &*only.kind } else { "package" });
+    for results in all {
+        for (name, lines) in [("laws", &results.laws), ("cases", &results.cases)] {
+            let mut suite = TestSuite::new(format!("{} {name}", results.kind));
+            suite.add_test_cases(lines.iter().map(|line| line.junit(&results.kind)));
             report.add_test_suite(suite);
         }
-        Ok(report.to_string()?)
     }
+    Ok(report.to_string()?)
 }
 
 impl TestResult {

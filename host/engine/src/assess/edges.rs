@@ -34,7 +34,12 @@ impl Assessment {
 
     /// `None` stands for a resource that a late document may give.
     fn named_edges(&self, user: &Declared) -> Vec<Result<Option<usize>, Diagnostic>> {
-        let mut edges = Vec::from_iter(self.secret_edges(user).into_iter().map(|it| it.map(Some)));
+        let mut edges = Vec::from_iter(
+            self.secret_edges(user)
+                .into_iter()
+                .chain(self.awaited_edges(user))
+                .map(|it| it.map(Some)),
+        );
         // What an instance's output rests on shows when it is filled in.
         let is_direct = |it: &Reference| {
             it.root == "ref" && !it.path.is_empty() && self.instance_of(it).is_none()

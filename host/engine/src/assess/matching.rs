@@ -79,12 +79,14 @@ impl Item {
     }
 
     /// Equal for two resources that are alike. `None` if the fields tell nothing.
-    fn print(&self, fields: &Packed, likeness: Likeness) -> Option<(&str, String)> {
+    fn print(&self, fields: &Packed, likeness: Likeness) -> Option<([&str; 2], String)> {
         let (kind, mut fields) = (self.kind.as_ref()?, fields.open());
         if likeness == Likeness::Identity {
             fields.retain(|name, _| kind.requires(name) || !kind.schema.marks().child(name).hot);
         }
-        (!fields.is_empty()).then(|| (&*self.key.kind, serde_json::Value::from(fields).to_string()))
+        (!fields.is_empty()).then(|| {
+            ([&*self.key.kind, kind.scope(None)], serde_json::Value::from(fields).to_string())
+        })
     }
 
     /// Two documents that keep their names keep their resources, whatever values they trade.

@@ -1,6 +1,7 @@
 //! The second stage: asking the Kinds what is wanted and what is there, and the planner what to do.
 
 mod admit;
+mod awaited;
 mod by_label;
 mod depose;
 mod desire;
@@ -300,8 +301,9 @@ impl Assessment {
         let mut by_kind = BTreeMap::new();
         for (index, question) in questions {
             let Resource { key, kind: Some(kind), .. } = &*self.items[index] else { continue };
-            let group =
-                by_kind.entry(&key.kind).or_insert_with(|| (kind.clone(), Vec::new(), Vec::new()));
+            let group = by_kind
+                .entry((&key.kind, &kind.chosen_endpoint))
+                .or_insert_with(|| (kind.clone(), Vec::new(), Vec::new()));
             group.1.push(index);
             group.2.push(question);
         }

@@ -135,6 +135,13 @@ impl Assessment {
         } else if !former.is_orphan() {
             let help = "apply the rename first, and use the old name again after that";
             return Err(refuse("that is still declared").help(help));
+        } else if item
+            .kind
+            .iter()
+            .zip(&former.record)
+            .any(|(kind, record)| !kind.is_home_of(record))
+        {
+            return Err(refuse("that is on another endpoint"));
         } else if let Some(file) = self.unread_file(former) {
             return Err(refuse(&format!("that was declared in {file}, which was not read")));
         } else if former.is_outdated() {

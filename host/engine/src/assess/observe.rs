@@ -89,6 +89,7 @@ impl Assessment {
         let item = &self.items[index];
         let holder = item.wanted.id.as_ref().and_then(|id| self.holder(index, id));
         !item.has_unknown_identity()
+            && !self.lacks_server(item)
             && (item.is_lookup() || !matches!(holder, Some(Holder::Resource(_))))
     }
 
@@ -98,7 +99,11 @@ impl Assessment {
 
     pub(super) async fn look(&mut self, batch: &[usize]) {
         let mut asked = JoinSet::new();
-        for slice in batch.chunks(AT_ONCE).chain([&[][..]]) {
+        // One listing may answer for all of a Kind, so those are not split up.
+        let (listed, others): (Vec<_>, Vec<_>) = batch
+            .iter()
+            .partition(|&&index| self.items[index].kind.as_ref().is_some_and(|kind| kind.lists));
+        for slice in [&listed[..]].into_iter().chain(others.chunks(AT_ONCE)).chain([&[][..]]) {
             let findable =
                 |&index: &usize| self.items[index].record.is_some() || self.can_look_ahead(index);
             let targets = slice.iter().copied().filter(findable).map(|at| (at, self.target(at)));

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use delonix_model::{Code, Effects, ThinVec};
 
-use super::item::{Item, Turn};
+use super::item::{Item, Stage, Turn};
 use super::speculation::{SHORT_CHAIN, SpeculativeAnswers};
 use super::{Assessment, Depth};
 
@@ -37,8 +37,14 @@ impl Assessment {
                 let lookups = unobserved.iter().copied().filter(|&it| self.items[it].is_lookup());
                 self.link(&Vec::from_iter(lookups));
                 // A guard is told what the documents that it guards say, so it comes last.
-                let must_wait =
-                    |index: usize| self.items[index].is_guard() || self.is_early_lookup(index);
+                let must_wait = |index: usize| {
+                    let item = &self.items[index];
+                    let is_unseen =
+                        |source: &Item| source.declared.is_some() && source.stage < Stage::Decided;
+                    item.is_guard()
+                        || self.is_early_lookup(index)
+                        || self.awaited_by(item).any(|(_, source)| is_unseen(&self.items[source]))
+                };
                 let mut batch = Vec::from_iter(unobserved.extract_if(.., |it| !must_wait(*it)));
                 if batch.is_empty() {
                     batch = std::mem::take(&mut unobserved);

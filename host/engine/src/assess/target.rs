@@ -31,6 +31,7 @@ impl Assessment {
             interrupted: false,
             declared: item.declared.is_some(),
             successor: None,
+            awaited: self.awaited(item),
         }
     }
 
@@ -107,6 +108,10 @@ impl Assessment {
 
     fn input(&self, index: usize, user: &Item) -> Value {
         let item = &self.items[index];
+        // Its outputs may hold the endpoint's credential.
+        if self.awaited_by(user).any(|(_, source)| source == index) {
+            return input(item, Packed::default(), item.due());
+        }
         let Some(read) = user.kind.as_ref().and_then(|kind| kind.outputs_read()) else {
             return input(item, item.outputs(), item.due());
         };

@@ -102,7 +102,7 @@ pub(crate) async fn link(
         if index == resources.len() {
             let is_foreign = manifests.doomed.as_ref().is_some_and(|it| !it.contains(&key));
             let resource = Resource {
-                kind: kinds.find(&key.kind).await?,
+                kind: kinds.find(&key.kind).await?.map(|kind| kind.of_record(&record)),
                 key,
                 declared: None,
                 is_foreign,
@@ -118,7 +118,9 @@ pub(crate) async fn link(
             continue;
         } else if let Some(kind) = &resource.kind
             && !kind.endpoints.is_empty()
-            && (record.endpoints.is_empty() || record.scope != kind.scope(None))
+            && (record.endpoints.is_empty()
+                || record.scope != kind.scope(None)
+                || record.metadata.endpoint != kind.chosen_endpoint)
             && kind.is_home_of(&record)
         {
             record = kind.at_home(&record);

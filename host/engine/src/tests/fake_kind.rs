@@ -150,6 +150,13 @@ impl KindHandle for Thing {
         unreachable!()
     }
 
+    async fn list(
+        &self,
+        _: Vec<delonix_model::Awaited>,
+    ) -> Result<Answers<delonix_model::Found>, Fault> {
+        Ok(Vec::new())
+    }
+
     async fn logs(&self, _: Target, _: Option<u32>) -> Result<String, Fault> {
         unreachable!()
     }
@@ -187,6 +194,9 @@ impl FakeKinds {
             machine: "the fake machine".into(),
             endpoints: BTreeMap::new(),
             credential_secrets: BTreeSet::new(),
+            awaits: Vec::new(),
+            chosen_endpoint: None,
+            lists: false,
             admits: None,
             lowers_to: Vec::new(),
             module: None,

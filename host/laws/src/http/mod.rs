@@ -12,8 +12,9 @@ use std::sync::{Arc, Mutex};
 
 use delonix_engine::{Execution, Goal, Request};
 use delonix_local::capabilities::http::{BaseUrl, Endpoint, EndpointSettings, Http, HttpPolicy};
+use delonix_local::capabilities::sql::{Sql, SqlServer};
 use delonix_model::{Code, Diagnostic, Fault, FaultClass, locked};
-use delonix_project::{Dependencies, Project, Session};
+use delonix_project::{Dependencies, Project, Session, is_database_url};
 use tempfile::TempDir;
 
 pub use self::script::{Injection, Script, Stub};
@@ -31,7 +32,8 @@ pub enum TestBackend {
     BuiltIn,
     /// Real servers, by the names of their endpoints.
     Live {
-        urls: Vec<(String, String)>,
+        /// With no URL, the project's.
+        urls: Vec<(String, Option<String>)>,
         record: Option<PathBuf>,
     },
     Replay(PathBuf),
@@ -46,6 +48,7 @@ pub struct Servers {
     /// The project's name for each endpoint that a Kind calls otherwise.
     aliases: BTreeMap<String, String>,
     live: BTreeMap<String, Arc<Endpoint>>,
+    databases: BTreeMap<String, Arc<SqlServer>>,
     sitting: Mutex<Sitting>,
 }
 
@@ -67,14 +70,16 @@ pub struct WorldCleanup {
 }
 
 impl Servers {
+    /// `grantee` is the key of the Kind's grant.
     pub fn new(
         project: Arc<Project>,
-        kind: &str,
+        grantee: &str,
         backend: TestBackend,
     ) -> Result<Self, Diagnostic> {
         let usage = |message| Diagnostic::new(Code::Usage, message);
-        let grants = project.config.grants.values().chain(project.config.grants.get(kind));
-        let grants = Vec::from_iter(grants.map(|grant| grant.of::<Http>()));
+        let grants = project.config.grants.values().chain(project.config.grants.get(grantee));
+        let grants =
+            Vec::from_iter(grants.flat_map(|grant| [grant.of::<Http>(), grant.of::<Sql>()]));
         let pairs = grants.iter().flat_map(|grant| grant.pairs());
         let aliases = pairs.map(|(own, name)| (own.to_owned(), name.to_owned())).collect();
         let mut servers = Self { project: Some(project.clone()), aliases, ..Self::default() };
@@ -82,10 +87,22 @@ impl Servers {
             TestBackend::BuiltIn => {}
             TestBackend::Live { urls, .. } => {
                 for (name, url) in urls {
-                    let url = BaseUrl::parse(url)
-                        .map_err(|why| usage(format!("the URL of --endpoint {name} {why}")))?;
                     let name = servers.alias(name).to_owned();
-                    let endpoint = project.endpoint(&name, Some(url))?;
+                    if url
+                        .clone()
+                        .or_else(|| project.endpoint_url(&name))
+                        .is_some_and(|it| is_database_url(&it))
+                    {
+                        servers.databases.insert(
+                            name.clone(),
+                            project.sql_server(&name, url.as_deref())?.into(),
+                        );
+                        continue;
+                    }
+                    let url = url.as_deref().map(BaseUrl::parse).transpose();
+                    let url =
+                        url.map_err(|why| usage(format!("the URL of --endpoint {name} {why}")))?;
+                    let endpoint = project.endpoint(&name, url)?;
                     servers.live.insert(name, endpoint.into());
                 }
             }
@@ -140,6 +157,31 @@ impl Servers {
         }
     }
 
+    /// Nothing stands in for PostgreSQL.
+    fn database(&self, own: &str) -> Result<Arc<SqlServer>, Fault> {
+        let found = self.databases.get(self.alias(own)).cloned();
+        found.ok_or_else(|| {
+            Fault::new(
+                FaultClass::Failed,
+                format!("uses the endpoint `{own}`: give --endpoint {own}=postgres://…"),
+            )
+        })
+    }
+
+    /// Whether the trials need not be the same from run to run, as they must for a recording.
+    pub(crate) fn may_cut_short(&self) -> bool {
+        matches!(self.backend, TestBackend::Live { record: None, .. })
+    }
+
+    /// Keeps what the last world made on the real servers, until it is given to [`Self::evict`].
+    pub(crate) fn spare_tenant(&self) -> Option<(Arc<Site>, WorldCleanup)> {
+        locked(&self.sitting).tenant.take()
+    }
+
+    pub(crate) fn take_left_behind(&self) -> Vec<String> {
+        std::mem::take(&mut locked(&self.sitting).left_behind)
+    }
+
     pub(crate) fn new_site(self: &Arc<Self>) -> Arc<Site> {
         let mut sitting = locked(&self.sitting);
         let number = sitting.sites.len();
@@ -161,7 +203,7 @@ impl Servers {
         }
     }
 
-    async fn evict(&self, tenant: Option<(Arc<Site>, WorldCleanup)>) {
+    pub(crate) async fn evict(&self, tenant: Option<(Arc<Site>, WorldCleanup)>) {
         let Some((site, WorldCleanup { project, dependencies, _directory })) = tenant else {
             return;
         };

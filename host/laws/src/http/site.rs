@@ -6,6 +6,7 @@ use delonix_local::RunContext;
 use delonix_local::capabilities::http::{
     Endpoint, HttpOutcome, HttpPolicy, HttpRequest, Network, StandIn,
 };
+use delonix_local::capabilities::sql::SqlStandIn;
 use delonix_model::{Fault, FaultClass, Marks, locked};
 use serde_json::Value;
 
@@ -32,6 +33,8 @@ struct SiteState {
     ledger: CreatedObjects,
     tape: Tape,
     is_over: bool,
+    /// The bodies that reads have given, once someone has asked for them.
+    answers: Option<Vec<Value>>,
 }
 
 impl Site {
@@ -81,6 +84,18 @@ impl Site {
         state.memory.urls().chain(state.ledger.urls()).collect()
     }
 
+    /// Those since it was last asked.
+    pub fn take_answers(&self) -> Vec<Value> {
+        locked(&self.state).answers.replace(Vec::new()).unwrap_or_default()
+    }
+
+    pub fn sql_stand_in(self: Arc<Self>) -> SqlStandIn {
+        Arc::new(move |name| {
+            locked(&self.state).was_called = true;
+            self.servers.database(name)
+        })
+    }
+
     pub(super) fn is_scripted(&self) -> bool {
         locked(&self.state).script.is_some()
     }
@@ -118,7 +133,7 @@ impl StandIn for Site {
         request: &HttpRequest,
         network: Network,
     ) -> HttpOutcome {
-        let SiteState { was_called, script, memory, ledger, tape, is_over, .. } =
+        let SiteState { was_called, script, memory, ledger, tape, is_over, answers, .. } =
             &mut *locked(&self.state);
         *was_called = true;
         tape.scrub_with(&world.scrubber);
@@ -131,6 +146,11 @@ impl StandIn for Site {
             (None, TestBackend::Replay(_)) => ledger.watch(policy, request, |it| tape.play(it)),
             (None, TestBackend::Live { record, .. }) => ledger.watch(policy, request, |request| {
                 let outcome = network(request);
+                if let (Some(answers), Ok(response), true) =
+                    (answers.as_mut(), &outcome.result, request.is_read)
+                {
+                    answers.extend(serde_json::from_slice(&response.body).ok());
+                }
                 if record.is_some() && !*is_over {
                     tape.record(request, &outcome);
                 }

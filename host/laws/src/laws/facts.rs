@@ -14,7 +14,7 @@ pub async fn agree(subject: &TestedKind) -> Trial<String> {
     for (index, example) in
         subject.schema.json()["examples"].as_array().into_iter().flatten().enumerate()
     {
-        if let Some(wrong) = subject.schema.conform(&mut example.clone(), &[], &[]).first() {
+        if let Some(wrong) = crate::samples::findings(&subject.schema, example).first() {
             return Err(TrialResult::failed(format!(
                 "example {} does not fit the schema: {}",
                 index + 1,

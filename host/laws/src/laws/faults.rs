@@ -33,13 +33,18 @@ pub async fn recover(subject: &TestedKind) -> Trial<String> {
             steps.push(FaultedStep { name: "a remove".into(), from: Some(spec.clone()), to: None });
         }
     }
+    let mut seen = std::collections::BTreeSet::new();
     let can_update = !subject.lowers()
         && !matches!(subject.facts().reach(), delonix_model::LifecycleSupport::EnsurePresent(_));
     for (field, _) in
         properties(subject.schema.json()).filter(|(it, _)| can_update && is_marked_hot(subject, it))
     {
         // One that fails with no fault injected is law 4's to report.
-        if let Ok(Some(it)) = working_variation(subject, field).await {
+        let variation = working_variation(subject, field).await;
+        // A real server is slow, and two updates that make the same calls can be cut at the same places.
+        if let Ok(Some(it)) = variation
+            && (seen.insert(it.calls.clone()) || !subject.servers.may_cut_short())
+        {
             steps.push(FaultedStep {
                 name: format!("an update of `{field}`"),
                 from: Some(it.from),

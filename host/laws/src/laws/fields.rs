@@ -1,7 +1,7 @@
 //! Law 4: what a change of each field does.
 
 use delonix_engine::{Plan, Row};
-use delonix_model::{Errors, LifecycleSupport};
+use delonix_model::{Errors, LifecycleSupport, locked};
 use delonix_plan::Action;
 
 use super::life::is_own;
@@ -64,15 +64,25 @@ async fn take_out(subject: &TestedKind, field: &str) -> Trial {
 
 /// The first change of the field that the Kind accepts, having held it to the law.
 pub async fn working_variation(subject: &TestedKind, field: &str) -> Trial<Option<Variation>> {
+    let known = locked(&subject.variations).get(field).cloned();
+    if let Some(known) = known.filter(|_| subject.servers.may_cut_short()) {
+        return Ok(known);
+    }
+    let found = search(subject, field).await?;
+    locked(&subject.variations).insert(field.into(), found.clone());
+    Ok(found)
+}
+
+async fn search(subject: &TestedKind, field: &str) -> Trial<Option<Variation>> {
     // A made-up command, user or port fails in any container, whatever the Kind does.
     let may_guess = !subject.entry.component.imports("containers");
     let variations = subject.samples.variations(&subject.schema, field).into_iter();
-    for variation in variations.filter(|it| may_guess || !it.is_guess).take(ATTEMPTS) {
+    for mut variation in variations.filter(|it| may_guess || !it.is_guess).take(ATTEMPTS) {
         let doing = format!(
             "changing `{field}` to {}",
             variation.to.get(field).cloned().unwrap_or_default()
         );
-        if holds(subject, field, &variation).await.map_err(|it| it.during(doing))? {
+        if holds(subject, field, &mut variation).await.map_err(|it| it.during(doing))? {
             return Ok(Some(variation));
         }
     }
@@ -83,7 +93,7 @@ pub async fn working_variation(subject: &TestedKind, field: &str) -> Trial<Optio
 async fn holds(
     subject: &TestedKind,
     field: &str,
-    Variation { from, to, is_guess }: &Variation,
+    Variation { from, to, is_guess, calls }: &mut Variation,
 ) -> Trial<bool> {
     let world = World::new(subject)?;
     let is_refused =
@@ -118,6 +128,7 @@ async fn holds(
         return Ok(false);
     }
     world.sound(&applied)?;
+    *calls = world.recorder.calls_of_last_change();
     let after = world.plan(Some(to)).await?;
     world.empty(&after.report())?;
     let id_after = own_id(subject, &after);
@@ -136,8 +147,9 @@ async fn unnoticed(world: &World<'_>, field: &str, plan: &Plan) -> Trial<bool> {
     let values = own.and_then(|it| {
         Some((it.wanted.fields.open().remove(field)?, it.applied?.open().remove(field)?))
     });
-    let is_set = world.subject.schema.marks().child(field).set;
-    match values.is_some_and(|(wanted, applied)| wanted != applied && !is_set) {
+    let marks = world.subject.schema.marks().child(field);
+    let normal = |value| delonix_expr::normalise(&value, &marks.normal);
+    match values.is_some_and(|(wanted, applied)| normal(wanted) != normal(applied) && !marks.set) {
         true => Err(world.broken(
             "it plans as no change: `actual` echoes the spec, and does not read the field",
         )),

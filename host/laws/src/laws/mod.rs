@@ -8,6 +8,7 @@ mod life;
 use delonix_model::locked;
 
 pub use self::life::is_own;
+use crate::fixture::Fixture;
 use crate::subject::TestedKind;
 use crate::{Ruling, Trial, TrialResult};
 
@@ -27,6 +28,25 @@ pub const TITLES: [&str; 10] = [
 
 /// Runs the laws with these numbers, or all for none. `old` is an earlier version of the Kind.
 pub async fn check_laws(
+    subject: &mut TestedKind,
+    old: Option<&TestedKind>,
+    only: &[usize],
+) -> Vec<(usize, TrialResult)> {
+    let mut fixture = Fixture::default();
+    // The old version's worlds make what its own examples need.
+    let ready = if old.is_none() { fixture.set_up(subject).await } else { Ok(()) };
+    let mut findings = match ready {
+        Ok(()) => try_laws(subject, old, only).await,
+        Err(failure) => vec![(3, failure)],
+    };
+    let left = fixture.tear_down(subject).await;
+    if let Some((_, last)) = findings.last_mut().filter(|_| !left.is_empty()) {
+        last.message += &format!(" (left on the server: {})", left.join(", "));
+    }
+    findings
+}
+
+async fn try_laws(
     subject: &TestedKind,
     old: Option<&TestedKind>,
     only: &[usize],

@@ -17,7 +17,9 @@ impl World<'_> {
         list(&self.scratch.join("root"), "/", &mut found);
         found.retain(|name| !name.starts_with(".delonix"));
         let mut catalogue = self.subject.catalogue.clone();
-        for entry in catalogue.all().await.map_err(|errors| self.broken(describe(&errors)))? {
+        let entries = catalogue.all().await.map_err(|errors| self.broken(describe(&errors)))?;
+        // A Kind in YAML keeps nothing here.
+        for entry in entries.iter().filter(|entry| !entry.is_yaml()) {
             let kind = &entry.facts().kind;
             list(&self.project.data_dir.join(STACK).join(kind), "(private)/", &mut found);
             found.extend(self.entries(kind, "record")?);

@@ -10,6 +10,7 @@ pub mod links;
 pub mod mounts;
 pub mod records;
 pub mod secrets;
+pub mod sql;
 
 use crate::capability::{DeclaredCapability, declare};
 
@@ -19,6 +20,7 @@ pub static ALL: &[DeclaredCapability] = &[
     declare::<secrets::SecretsCapability>(),
     declare::<files::Files>(),
     declare::<http::Http>(),
+    declare::<sql::Sql>(),
     declare::<leases::Leases>(),
     declare::<mounts::Mounts>(),
     declare::<containers::Containers>(),

@@ -24,7 +24,9 @@ async fn rogue_with(limits: RuntimeLimits) -> (Site, Plugin) {
 fn bound(component: &Component, grant: Value, site: &Site) -> Plugin {
     let schema = delonix_model::Schema::new(component.facts().schema.clone()).unwrap();
     let grant = serde_json::from_value(grant).unwrap();
-    crate::bind::bind(component, schema.into(), &grant, false, &site.run).unwrap().handle
+    let authority =
+        crate::Authority { grant: &grant, grantee: &component.facts().kind, is_default: false };
+    crate::bind::bind(component, schema.into(), &authority, &site.run).unwrap().handle
 }
 
 async fn rogue() -> (Site, Plugin) {
@@ -45,6 +47,7 @@ fn target(name: &str, spec: Value) -> Target {
         interrupted: false,
         declared: true,
         successor: None,
+        awaited: Default::default(),
     }
 }
 

@@ -51,6 +51,7 @@ pub(super) struct Subschema {
     pub write_only: bool,
     pub has_other_default: bool,
     pub renamed_from: Option<String>,
+    pub normal: Option<Vec<delonix_expr::NormalForm>>,
 }
 
 impl Subschema {
@@ -219,6 +220,7 @@ impl<'a> GraphBuilder<'a> {
             sensitive: flag("x-delonix-sensitive"),
             write_only: flag("writeOnly"),
             has_other_default: !crate::fields::is_empty(&schema["default"]),
+            normal: delonix_expr::NormalForm::all_of(&schema["x-delonix-normal"]),
             renamed_from: schema["x-delonix-renamed-from"].as_str().map(String::from),
         })
     }

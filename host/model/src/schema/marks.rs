@@ -20,6 +20,8 @@ pub struct Marks {
     /// Its default is not the empty value of its type.
     pub has_other_default: bool,
     pub renamed_from: Option<String>,
+    /// How a server may rewrite its value.
+    pub normal: Vec<delonix_expr::NormalForm>,
     pub fields: BTreeMap<String, Marks>,
     /// The marks of a map's values, or of a list's items.
     pub others: Option<Box<Marks>>,
@@ -112,6 +114,7 @@ impl Marks {
             write_only,
             has_other_default,
             renamed_from: None,
+            normal: Vec::new(),
             fields,
             others: None,
         }
@@ -148,6 +151,9 @@ impl MarksBuilder<'_> {
             write_only: parent.write_only || nodes().any(|node| node.write_only),
             has_other_default: nodes().any(|node| node.has_other_default),
             renamed_from: nodes().find_map(|node| node.renamed_from.clone()),
+            normal: nodes()
+                .find_map(|node| node.normal.clone())
+                .unwrap_or_else(|| parent.normal.clone()),
             ..Marks::default()
         };
         if self.above.len() == DEEPEST || self.above.contains(&own) {

@@ -46,18 +46,46 @@ impl Repository {
 
     /// The manifest or index of a tag or a digest, with its digest.
     pub async fn manifest(&self, version: &str) -> Result<(String, Manifest), Error> {
-        let url = self.0.url(&format!("manifests/{version}"))?;
+        let bytes = self.manifest_bytes(version).await?;
+        Ok((digest_of(&bytes), Manifest::parse(&bytes)?))
+    }
+
+    /// The same as the registry has it.
+    pub async fn manifest_bytes(&self, version: &str) -> Result<Vec<u8>, Error> {
+        let bytes = self.get(&format!("manifests/{version}")).await?;
+        if version.contains(':') && version != digest_of(&bytes) {
+            return Err(Error::Damaged("its manifest does not match its digest".into()));
+        }
+        Ok(bytes)
+    }
+
+    /// `None` if the registry has no such manifest.
+    pub async fn manifest_if_any(&self, version: &str) -> Result<Option<Vec<u8>>, Error> {
+        match self.manifest_bytes(version).await {
+            Err(Error::Answer { status: StatusCode::NOT_FOUND, .. }) => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    /// The manifests whose subject has this digest. A registry with no API for that has them under a tag.
+    pub async fn referrers(&self, digest: &str) -> Result<Vec<Descriptor>, Error> {
+        let index = match self.get(&format!("referrers/{digest}")).await {
+            Err(Error::Answer { .. }) => self.manifest_if_any(&digest.replace(':', "-")).await?,
+            found => Some(found?),
+        };
+        Ok(match index.map(|bytes| Manifest::parse(&bytes)) {
+            Some(Ok(Manifest::Index { manifests })) => manifests,
+            _ => Vec::new(),
+        })
+    }
+
+    async fn get(&self, path: &str) -> Result<Vec<u8>, Error> {
+        let url = self.0.url(path)?;
         let fetch = async || {
             let request = self.0.request(Method::GET, &url);
             body(self.0.send(request.header(ACCEPT, MANIFEST_TYPES.join(", "))).await?).await
         };
-        let bytes = persist(fetch).await?;
-        let digest = digest_of(&bytes);
-        if version.contains(':') && version != digest {
-            return Err(Error::Damaged("its manifest does not match its digest".into()));
-        }
-        let unknown = "its manifest is neither OCI's nor Docker's of schema 2";
-        Ok((digest, serde_json::from_slice(&bytes).map_err(|_| Error::Damaged(unknown.into()))?))
+        Ok(persist(fetch).await?.into())
     }
 
     /// Completes a blob in a file that may hold its beginning, and rewinds the file. What has come

@@ -18,7 +18,7 @@ impl Catalogue {
         self.load_stock(|stock| stock.is_some_and(is_rival)).await?;
         for (entry, listing) in own.iter().zip(&listings) {
             self.entries.retain(|stock| !entry.overrides(stock));
-            for stock in self.entries.clone() {
+            for stock in self.entries.clone().into_iter().filter(|it| it.file.is_none()) {
                 let mut shared = listing.shared_with(&stock.listing()).into_iter();
                 let Some((what, word)) = shared.find(|(_, word)| !self.is_reserved(word)) else {
                     continue;
@@ -82,7 +82,7 @@ mod tests {
         let stock = Catalogue::stock(project.into()).unwrap();
         let bytes =
             delonix_stock::STOCK.kinds.iter().find(|it| it.folder == "file").unwrap().component;
-        let own = Arc::new(stock.load_bytes("own.wasm", bytes.into()).await.unwrap());
+        let own = Arc::new(stock.load_bytes("own.wasm", bytes.into()).await.unwrap().remove(0));
 
         let mut today = stock.clone();
         today.admit(vec![own.clone()]).await.unwrap();

@@ -9,15 +9,14 @@ use delonix_plugin::{ModuleDefinition, plural};
 use delonix_runtime::Component;
 
 use super::Catalogue;
-use super::folder::list;
-use crate::files::{YAML, is_module};
+use crate::files::{YAML, is_module, list};
 use crate::lockfile::digest_of;
 
 impl Catalogue {
     /// The folder may hold manifests too, as it could before there were modules.
     pub(super) fn module_files(&self) -> Result<Vec<PathBuf>, Diagnostic> {
         let dir = self.project.modules_dir();
-        let files = if dir.is_dir() { list(&dir, YAML)? } else { Vec::new() };
+        let files = if dir.is_dir() { list(&dir, Some(YAML))? } else { Vec::new() };
         Ok(files.into_iter().filter(|path| is_module(path)).collect())
     }
 

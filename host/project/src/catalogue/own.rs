@@ -1,53 +1,88 @@
 //! Loading a third party's Kinds from their files.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use delonix_linux::unreadable;
-use delonix_model::{Code, Diagnostic, Errors, raise_limit};
+use delonix_model::{Code, Diagnostic, Errors};
 use delonix_runtime::Component;
 
+use super::yaml::Neighbours;
 use super::{Catalogue, Entry, is_definition, refusal};
-use crate::lockfile::Lockfile;
+use crate::files::read_component;
+use crate::lockfile::{Lockfile, Pin, digest_of};
+use crate::package::Package;
 use crate::project::LOCK_FILE;
+use crate::signature::{TrustedKeys, unsigned};
 
 impl Catalogue {
-    /// An error for each pinned file that is not among `files`.
-    pub(super) fn missing(&self, lock: &Lockfile, files: &[PathBuf]) -> Errors {
-        let pinned = lock.kinds.values().map(|pin| self.project.kinds_dir.join(&pin.file));
-        let report = |path: PathBuf| {
+    /// An error for each pinned file or package that is not there.
+    pub(super) fn missing(&self, lock: &Lockfile) -> Errors {
+        let report = |pin: &Pin| {
+            let path = self.project.kinds_dir.join(&pin.file);
+            let is_there = if pin.package().is_some() {
+                Package::is_in(&path)
+            } else {
+                path.symlink_metadata().is_ok()
+            };
             let message =
                 format!("{} is missing, and {LOCK_FILE} names it", self.project.name_of(&path));
-            Diagnostic::new(Code::LockMismatch, message).help(format!(
-                "`kind add` restores it; to drop the Kind, take it out of {LOCK_FILE}"
-            ))
+            let help = format!("`kind add` restores it; `kind remove` takes it out of {LOCK_FILE}");
+            (!is_there).then(|| Diagnostic::new(Code::LockMismatch, message).help(help))
         };
-        pinned.filter(|path| !files.contains(path)).map(report).collect()
+        lock.kinds.values().filter_map(report).collect()
+    }
+
+    /// Fails unless what has this digest is as it is pinned, and signed where that is asked for.
+    pub(super) fn check_pin(
+        &self,
+        source: &str,
+        digest: &str,
+        pin: Option<&Pin>,
+        keys: &TrustedKeys,
+    ) -> Result<(), Diagnostic> {
+        let help = format!("`kind add` restores the pinned one; `kind add {source}` pins this one");
+        pin.map_or(Ok(()), |pin| pin.check(source, digest)).map_err(|error| error.help(help))?;
+        let is_signed = || {
+            pin.and_then(|it| it.signature.as_ref()).is_some_and(|it| keys.vouch_for(digest, it))
+        };
+        // What the binary carries is trusted as the binary is.
+        let is_builtin = || {
+            self.project
+                .options
+                .stock
+                .packages
+                .iter()
+                .flat_map(Package::of_stock)
+                .any(|it| it.digest() == digest)
+        };
+        if keys.is_empty() || is_signed() || is_builtin() { Ok(()) } else { Err(unsigned(source)) }
     }
 
     /// Bytes that differ from the lock are neither compiled nor run.
-    pub(super) async fn load_pinned(&self, path: &Path, lock: &Lockfile) -> Result<Entry, Errors> {
+    pub(super) async fn load_pinned(
+        &self,
+        path: &Path,
+        lock: &Lockfile,
+        keys: &TrustedKeys,
+    ) -> Result<Vec<Entry>, Errors> {
         let source = self.project.name_of(path);
         let bytes =
             read_component(path, &source, self.project.config.limits.sandbox().component_bytes)?;
-        if let Some((_, pin)) = path.file_name().and_then(|name| lock.pin_of(name.to_str()?)) {
-            let help =
-                format!("`kind add` restores the pinned one; `kind add {source}` pins this one");
-            pin.check(&source, &bytes).map_err(|error| error.help(help))?;
+        let pin = path.file_name().and_then(|name| lock.pin_of(name.to_str()?)).map(|(_, pin)| pin);
+        if pin.is_some() || !keys.is_empty() {
+            self.check_pin(&source, &digest_of(&bytes), pin, keys)?;
         }
-        Ok(Entry {
-            file: Some(path.into()),
-            ..self.load_near(&source, bytes, path.parent()).await?
-        })
+        let entries = self.load_near(&source, bytes, path.parent()).await?;
+        Ok(entries.into_iter().map(|entry| Entry { file: Some(path.into()), ..entry }).collect())
     }
 
     /// Loads a file that need not be the project's, so the lock has no say.
-    pub async fn load_file(&self, path: &Path) -> Result<Entry, Errors> {
-        self.load_pinned(path, &Lockfile::default()).await
+    pub async fn load_file(&self, path: &Path) -> Result<Vec<Entry>, Errors> {
+        self.load_pinned(path, &Lockfile::default(), &TrustedKeys::default()).await
     }
 
-    /// Checks a third party's Kind, and keeps it out of the catalogue. `source` names it.
-    pub async fn load_bytes(&self, source: &str, bytes: Vec<u8>) -> Result<Entry, Errors> {
+    /// Checks the Kinds of a third party's file, and keeps them out of the catalogue. `source` names
+    /// it. There is at least one.
+    pub async fn load_bytes(&self, source: &str, bytes: Vec<u8>) -> Result<Vec<Entry>, Errors> {
         self.load_near(source, bytes, None).await
     }
 
@@ -57,39 +92,43 @@ impl Catalogue {
         source: &str,
         bytes: Vec<u8>,
         near: Option<&Path>,
-    ) -> Result<Entry, Errors> {
-        let component = match is_definition(source, &bytes) {
-            true => self.load_definition(source, &bytes, near).await?,
+    ) -> Result<Vec<Entry>, Errors> {
+        self.load_among(source, bytes, Neighbours::Folder(near), None).await
+    }
+
+    pub(super) async fn load_among(
+        &self,
+        source: &str,
+        bytes: Vec<u8>,
+        neighbours: Neighbours<'_>,
+        package: Option<&str>,
+    ) -> Result<Vec<Entry>, Errors> {
+        let first = match is_definition(source, &bytes) {
+            true => self.load_definition(source, &bytes, neighbours).await?,
             false => Component::load(&self.runtime, bytes.into())
                 .await
                 .map_err(|it| refusal(source, it))?,
         };
-        let grant = self.project.config.grants.get(&component.facts().kind).cloned();
-        let (file, source) = (Some(source.into()), source.into());
-        let entry = Entry {
-            component,
-            grant: grant.unwrap_or_default(),
-            has_default_grant: false,
-            file,
-            source,
+        let siblings = first.siblings().await.map_err(|it| refusal(source, it))?;
+        let enter = |component| {
+            let mut entry = Entry {
+                component,
+                grant: Default::default(),
+                has_default_grant: false,
+                file: Some(source.into()),
+                package: package.map(Into::into),
+                source: source.into(),
+            };
+            entry.grant = self
+                .project
+                .config
+                .grants
+                .get(entry.grantee(&self.project))
+                .cloned()
+                .unwrap_or_default();
+            entry.schema()?;
+            Ok(entry)
         };
-        entry.schema()?;
-        Ok(entry)
+        [first].into_iter().chain(siblings).map(enter).collect()
     }
-}
-
-pub fn read_component(path: &Path, name: &str, limit: u64) -> Result<Vec<u8>, Diagnostic> {
-    let metadata = fs::metadata(path).map_err(|error| unreadable(name.as_ref(), &error))?;
-    if !metadata.is_file() {
-        Err(Diagnostic::new(Code::BadComponent, format!("cannot load {name}: it is not a file")))
-    } else if metadata.len() > limit {
-        Err(too_large(name, limit))
-    } else {
-        fs::read(path).map_err(|error| unreadable(name.as_ref(), &error))
-    }
-}
-
-pub fn too_large(name: &str, limit: u64) -> Diagnostic {
-    let message = format!("{name} is larger than the limit of {}", bytesize::ByteSize(limit));
-    Diagnostic::new(Code::ComponentTooLarge, message).help(raise_limit("component"))
 }

@@ -48,6 +48,7 @@ impl Catalogue {
             grant,
             has_default_grant: written.is_none(),
             file: None,
+            package: None,
             source: "stock".into(),
         })
     }

@@ -8,9 +8,8 @@ use delonix_model::{Code, Diagnostic, Errors};
 use delonix_plugin::{LARGEST_FILE, Loaded};
 use delonix_runtime::Component;
 
-use super::folder::list;
 use super::{Catalogue, refusal};
-use crate::files::YAML;
+use crate::files::{YAML, list};
 use crate::lockfile::digest_of;
 
 /// By its name, if that says; else text is taken for a definition, and the rest for a component.
@@ -19,23 +18,35 @@ pub fn is_definition(name: &str, bytes: &[u8]) -> bool {
     named(YAML) || !named(&["wasm"]) && !bytes.is_empty() && !bytes.starts_with(b"\0asm")
 }
 
+/// Where a definition has its shared primitives.
+#[derive(Clone, Copy)]
+pub(super) enum Neighbours<'a> {
+    /// The directory of its file, if it is one.
+    Folder(Option<&'a Path>),
+    /// Each with its name.
+    Package(&'a [(String, Vec<u8>)]),
+}
+
 impl Catalogue {
-    /// `near` is the directory of the file, if it is one.
     pub(super) async fn load_definition(
         &self,
         source: &str,
         bytes: &[u8],
-        near: Option<&Path>,
+        neighbours: Neighbours<'_>,
     ) -> Result<Component, Errors> {
+        let near = if let Neighbours::Folder(near) = neighbours { near } else { None };
         if bytes.len() > LARGEST_FILE {
             return Err(too_large(source).into());
         } else if delonix_plugin::is_module(bytes) || near == Some(&self.project.modules_dir()) {
             return self.load_module(source, bytes, near);
         }
         let locate = |error| Diagnostic { code: Code::BadDefinition, ..Diagnostic::from(error) };
-        let Loaded { documents, .. } =
-            delonix_plugin::load((source, bytes), &self.primitives(near)?)
-                .map_err(|errors| errors.into_iter().map(locate).collect::<Errors>())?;
+        let primitives = match neighbours {
+            Neighbours::Folder(near) => &self.primitives(near)?,
+            Neighbours::Package(primitives) => primitives,
+        };
+        let Loaded { documents, .. } = delonix_plugin::load((source, bytes), primitives)
+            .map_err(|errors| errors.into_iter().map(locate).collect::<Errors>())?;
         let documents = documents.iter().map(ToString::to_string).collect();
         let component = self.interpreter.load(digest_of(bytes), documents).await;
         Ok(component.map_err(|fault| refusal(source, fault))?)
@@ -58,7 +69,7 @@ impl Catalogue {
             }
             Ok((name.clone(), fs::read(path).map_err(failed)?))
         };
-        list(&dir, YAML)?.iter().map(|path| read(path)).collect()
+        list(&dir, Some(YAML))?.iter().map(|path| read(path)).collect()
     }
 }
 

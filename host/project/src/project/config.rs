@@ -31,10 +31,12 @@ pub struct Config {
     pub vars: BTreeMap<String, Value>,
     /// The other stacks of this state whose outputs `${stack.NAME…}` may use.
     pub reads: Vec<String>,
-    /// The HTTP APIs that a grant may open to a Kind.
+    /// The HTTP APIs and PostgreSQL servers that a grant may open to a Kind.
     pub endpoints: BTreeMap<String, EndpointConfig>,
-    /// What each Kind may do. An entry replaces a stock Kind's default.
+    /// What each Kind or package may do. An entry replaces a stock Kind's default.
     pub grants: BTreeMap<String, Grant>,
+    /// Files of public keys. If there are any, all in `kinds/` must be signed by one of them.
+    pub trusted_keys: Vec<PathBuf>,
     /// By Kind, how `watch` treats it.
     pub policies: BTreeMap<String, Policies>,
     /// Where `watch` posts its events.

@@ -23,9 +23,11 @@ use delonix_yaml::{Place, SourceMap, YamlDocument};
 use serde_json::{Value, json};
 
 pub use self::config::{Config, WebhookConfig};
+pub use self::endpoints::is_database_url;
 pub use self::options::Options;
 pub use self::read::{read_source, under_limit};
 pub use self::setting::Setting;
+use crate::signature::TrustedKeys;
 
 pub const CONFIG_FILE: &str = "delonix.yaml";
 pub const LOCK_FILE: &str = "delonix.lock";
@@ -170,11 +172,21 @@ impl Project {
             Setting::Env { env } => env::var(env)
                 .map_err(|_| format!("the environment variable {env} is not set, or is not text")),
             Setting::Secret { .. } => Err("it cannot come from a secret".into()),
+            Setting::Output { .. } => Err("it cannot come from an output".into()),
             Setting::File { file } => {
                 let source = self.read(&self.dir.join(file), 1 << 20).map_err(|e| e.message)?;
                 Ok(source.text().trim_end_matches('\n').into())
             }
         }
+    }
+
+    pub fn trusted_keys(&self) -> Result<TrustedKeys, Diagnostic> {
+        let mut keys = TrustedKeys::default();
+        for file in &self.config.trusted_keys {
+            let path = self.dir.join(file);
+            keys.add(&self.name_of(&path), self.read(&path, 1 << 20)?.text())?;
+        }
+        Ok(keys)
     }
 
     /// Where a key of `delonix.yaml` stands.

@@ -73,9 +73,9 @@ impl Project {
         let configs = self.config.environments.values().chain([&self.config]);
         let endpoints = configs.flat_map(|config| config.endpoints.values());
         (own.into_iter().chain(self.state()?.files()).chain(kept_in_files))
-            .chain(endpoints.flat_map(|it| it.files()).map(|file| self.dir.join(file)))
+            .chain(endpoints.flat_map(|it| it.files(self)))
+            .chain(self.config.trusted_keys.iter().map(|file| self.dir.join(file)))
             .chain(self.vars.0.values().filter_map(|var| var.file.clone()))
-            .chain(self.kubeconfig_files())
             .chain(self.options.var_files.iter().map(|file| self.argument_path(file)))
             .chain([self.kinds_dir.clone()])
             .chain(self.cache_dir.clone())

@@ -22,4 +22,8 @@ pub enum Setting {
         /// The secret that holds it, as NAME.KEY. Only for an endpoint's credential, CA or proxy.
         secret: String,
     },
+    Output {
+        /// The output that holds it, as Kind/name.OUTPUT. Only where a secret may stand.
+        output: String,
+    },
 }

@@ -64,7 +64,7 @@ impl Session {
         let snapshot = self.read_state(&manifests, false).await?;
         for declared in &mut manifests.documents {
             if let Some(kind) = self.kinds.find(&declared.key.kind).await? {
-                declared.kind = kind;
+                declared.kind = kind.at(declared.metadata.endpoint.as_deref()).unwrap_or(kind);
             }
         }
         for (key, record) in snapshot.records.iter().filter(|_| loaded.is_none()) {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use delonix_linux::LinuxHost;
 use delonix_local::capabilities::http::StandIn;
+use delonix_local::capabilities::sql::SqlStandIn;
 use delonix_runtime::Probe;
 use delonix_state::Store;
 
@@ -18,6 +19,7 @@ pub struct Dependencies {
     /// See [`delonix_local::RunContext::root`].
     pub root: Option<PathBuf>,
     pub stand_in: Option<Arc<dyn StandIn>>,
+    pub sql_stand_in: Option<SqlStandIn>,
     /// Takes the place of the project's name for the stack.
     pub stack: Option<String>,
     /// Takes the place of this machine.
@@ -35,6 +37,7 @@ impl Dependencies {
             probe: None,
             root: None,
             stand_in: None,
+            sql_stand_in: None,
             stack: None,
             node: None,
             nonce: None,

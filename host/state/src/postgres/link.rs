@@ -7,16 +7,12 @@ use std::sync::{Arc, LazyLock, Weak, mpsc};
 use std::time::Duration;
 use std::{future, io};
 
+use delonix_net::postgres::{DatabaseAddress, explain};
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
-use tokio_postgres::config::Host;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Row};
-
-use super::address::DatabaseAddress;
-use super::cause::explain;
-use super::tls::TlsSettings;
 
 const BEAT: Duration = Duration::from_secs(1);
 
@@ -105,22 +101,9 @@ impl DatabaseConnection {
         Ok(others.is_ok_and(|it| it == first) || second != first || own()? != first)
     }
 
-    async fn open(
-        DatabaseAddress { mut config, tls, patience, .. }: DatabaseAddress,
-    ) -> Attempt<Self> {
-        let is_local = config.get_hosts().iter().all(|host| matches!(host, Host::Unix(_)));
-        let tls = if is_local { TlsSettings::off() } else { tls };
-        let (connector, (first, second)) = (tls.connector()?, tls.attempts());
-        let connected = config.ssl_mode(first).connect(connector.clone()).await;
-        let (client, connection) = match (connected, second) {
-            (Err(error), Some(mode)) => match config.ssl_mode(mode).connect(connector).await {
-                Err(again) if explain(&again) != explain(&error) => {
-                    return Err(format!("{}; then {}", explain(&error), explain(&again)).into());
-                }
-                connected => connected?,
-            },
-            (connected, _) => connected?,
-        };
+    async fn open(address: DatabaseAddress) -> Attempt<Self> {
+        let patience = address.patience;
+        let (client, connection) = address.connect().await?;
         let (client, (tell, ending)) = (Arc::new(client), watch::channel(None));
         let watched = Arc::downgrade(&client);
         tokio::spawn(async move {

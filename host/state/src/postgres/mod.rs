@@ -3,14 +3,9 @@
 //! A handle that holds a lock does all its work through the lock's connection, and never makes
 //! another. So nothing is written once the lock is lost.
 
-mod address;
 mod advisory;
-mod cause;
 mod link;
-mod parameters;
-mod passfile;
 mod rows;
-mod tls;
 
 use std::error::Error;
 use std::sync::atomic::AtomicBool;
@@ -20,14 +15,13 @@ use std::sync::{Arc, Mutex};
 use delonix_model::{Code, Diagnostic, Key, Record, locked};
 use tokio_postgres::error::SqlState;
 
-pub use self::address::DatabaseAddress;
-use self::cause::explain;
 use self::link::{Attempt, DatabaseConnection};
-pub use self::parameters::without_password;
 use self::rows::FORMAT;
 use super::{
     HOST, LockPurpose, Loss, Portable, Result, Snapshot, Space, Store, StoredEntry, Stores, lock,
 };
+pub use delonix_net::postgres::without_password;
+use delonix_net::postgres::{DatabaseAddress, explain};
 
 #[derive(Clone)]
 pub struct Database {

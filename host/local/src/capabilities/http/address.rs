@@ -57,6 +57,11 @@ impl BaseUrl {
         Ok(url)
     }
 
+    /// Whether a URL is on the same server.
+    pub fn is_at(&self, url: &Url) -> bool {
+        url.origin() == self.0.origin()
+    }
+
     /// The rest of the path: empty, or starting with `/`.
     pub fn below<'a>(&self, url: &'a Url) -> Option<&'a str> {
         let rest = url.path().strip_prefix(self.0.path().trim_end_matches('/'))?;

@@ -141,13 +141,6 @@ impl Http {
     }
 }
 
-impl Calls<'_, Http> {
-    fn note(&self, progress: Progress) -> wasmtime::Result<()> {
-        let noted = self.context.checkpoint.as_ref().map_or(Ok(()), |note| note(progress));
-        noted.map_err(|why| stop(Fault::failed(Code::StateUnusable, why)))
-    }
-}
-
 impl wit::Host for Calls<'_, Http> {
     fn base_url(&mut self, endpoint: String) -> Reply<String> {
         let call = HostCall::read("http.base-url", &endpoint, Phase::Load);
@@ -165,8 +158,8 @@ impl wit::Host for Calls<'_, Http> {
                 format!("sent more requests in one list than the limit of {MOST_REQUESTS}");
             return Err(stop(Fault::failed(Code::AnswerTooLarge, message)));
         }
-        for asked in requests.iter().filter(|asked| http.granted.contains_key(&asked.endpoint)) {
-            self.note(Progress::Endpoint(&asked.endpoint))?;
+        for name in requests.iter().filter_map(|asked| http.granted.name(&asked.endpoint)) {
+            self.note(Progress::Endpoint(name))?;
         }
         let is_changing = matches!(self.gate.export(), Export::Converge | Export::Remove);
         let requests = requests.into_iter().map(|asked| Outgoing::new(http, asked, is_changing));

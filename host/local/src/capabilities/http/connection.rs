@@ -2,29 +2,34 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use delonix_model::{Code, Fault, FaultClass, clip, locked};
 use delonix_net::retry_after;
+use reqwest::Method;
 use reqwest::header::{ACCEPT_ENCODING, CONTENT_TYPE};
-use reqwest::{Client, Method};
 
 use super::body::{self, BodyBudget, Unread};
-use super::credential::{Credential, echoed};
-use super::endpoint::causes;
+use super::cause::causes;
+use super::credential::echoed;
+use super::endpoint::Opened;
+use super::session::SessionToken;
 use super::{Endpoint, HttpOutcome, HttpRequest, Response};
+use crate::endpoints::AwaitedResources;
 use crate::run_context::RunContext;
 
 const MOST_REDIRECTS: usize = 10;
+/// Between tries of a server that is starting.
+const POLL: Duration = Duration::from_millis(200);
 /// A session is a credential, and the others describe the body as it travelled.
 const DROPPED_HEADERS: [&str; 3] = ["set-cookie", "content-encoding", "transfer-encoding"];
 
 /// An endpoint with its credential at hand.
 #[derive(Clone)]
 pub struct Connection {
-    pub endpoint: Arc<Endpoint>,
-    pub client: Client,
-    pub credential: Arc<Credential>,
+    endpoint: Arc<Endpoint>,
+    opened: Arc<Opened>,
+    run: Arc<RunContext>,
 }
 
 /// Why one try gave no response.
@@ -37,9 +42,8 @@ struct FailedTry {
 
 impl Connection {
     /// May block.
-    pub fn open(endpoint: &Arc<Endpoint>, run: &RunContext) -> Result<Self, Fault> {
-        let (client, credential) = endpoint.open(run)?;
-        Ok(Self { endpoint: endpoint.clone(), client, credential })
+    pub fn open(endpoint: &Arc<Endpoint>, run: &Arc<RunContext>) -> Result<Self, Fault> {
+        Ok(Self { endpoint: endpoint.clone(), opened: endpoint.open(run)?, run: run.clone() })
     }
 
     pub async fn send(&self, mut request: HttpRequest, budget: &BodyBudget) -> HttpOutcome {
@@ -124,7 +128,7 @@ impl Connection {
                     return HttpOutcome { result: Err(fault), changed: false };
                 }
             }
-            let (outcome, may_pass, pause) = match self.try_once(request, budget).await {
+            let (outcome, may_pass, pause) = match self.try_patiently(request, budget).await {
                 Ok(response) => {
                     let pause = (response.header("retry-after"))
                         .filter(|_| matches!(response.status, 429 | 503))
@@ -150,15 +154,73 @@ impl Connection {
         }
     }
 
-    async fn try_once(
+    /// Waits for a server that this run has just started.
+    async fn try_patiently(
         &self,
         request: &HttpRequest,
         budget: &BodyBudget,
     ) -> Result<Response, FailedTry> {
-        let route = &self.endpoint.route;
-        let mut sending = (self.client.request(request.method.clone(), request.url.clone()))
+        let awaited = self.run.settings.get_or_default::<AwaitedResources>();
+        let until = awaited.patience(&self.endpoint.info.awaits, self.endpoint.route.timeout);
+        loop {
+            let tried = self.try_signed_in(request, budget).await;
+            let is_early = match &tried {
+                Ok(response) => request.is_repeatable && matches!(response.status, 502..=504),
+                Err(failed) => failed.may_pass && (request.is_repeatable || !failed.left),
+            };
+            if !is_early || until.is_none_or(|until| Instant::now() > until) {
+                return tried;
+            }
+            tokio::time::sleep(POLL).await;
+        }
+    }
+
+    /// A server that answers 401 has done nothing, so even a write is sent again with a new token.
+    async fn try_signed_in(
+        &self,
+        request: &HttpRequest,
+        budget: &BodyBudget,
+    ) -> Result<Response, FailedTry> {
+        let Some(session) = &self.opened.session else {
+            return self.try_once(request, None, budget).await;
+        };
+        let token = async |refused| {
+            let token =
+                session.token(refused, [&self.run.scrubber, &self.opened.credential.echoes]).await;
+            token.map_err(|fault| FailedTry {
+                may_pass: fault.class == FaultClass::Transient,
+                fault,
+                left: false,
+            })
+        };
+        let send = async |token: &SessionToken| {
+            let response = self.try_once(request, Some(token), budget).await?;
+            if response.status != 401 {
+                token.accepted();
+            }
+            Ok(response)
+        };
+        let first = token(None).await?;
+        let response = send(&first).await?;
+        if response.status != 401 {
+            return Ok(response);
+        }
+        let second = token(Some(&first)).await?;
+        if Arc::ptr_eq(&first, &second) { Ok(response) } else { send(&second).await }
+    }
+
+    async fn try_once(
+        &self,
+        request: &HttpRequest,
+        token: Option<&SessionToken>,
+        budget: &BodyBudget,
+    ) -> Result<Response, FailedTry> {
+        let (route, Opened { client, credential, signer, .. }) =
+            (&self.endpoint.route, &*self.opened);
+        let mut sending = (client.request(request.method.clone(), request.url.clone()))
             .headers(request.headers.clone())
-            .headers(self.credential.headers.clone())
+            .headers(credential.headers.clone())
+            .headers(token.iter().map(|it| it.header.clone()).collect())
             .header(ACCEPT_ENCODING, "gzip")
             .timeout(route.timeout);
         if !request.body.is_empty() {
@@ -167,7 +229,18 @@ impl Connection {
             // Some servers answer 411 without it.
             sending = sending.header("content-length", "0");
         }
-        let response = sending.send().await.map_err(|error| self.failure(request, error))?;
+        let mut sending = sending.build().map_err(|error| self.failure(request, error))?;
+        if let Some(Err(why)) =
+            signer.as_ref().map(|signer| signer.sign(&mut sending).map_err(|it| it.to_string()))
+        {
+            let fault = Fault::failed(
+                Code::SignInFailed,
+                format!("{} could not be signed: {why}", request.label()),
+            );
+            return Err(FailedTry { fault, left: false, may_pass: false });
+        }
+        let response =
+            client.execute(sending).await.map_err(|error| self.failure(request, error))?;
         let status = response.status().as_u16();
         tracing::debug!("{} answered {status}", request.label());
 
@@ -179,7 +252,9 @@ impl Connection {
         match body::read(response, route.response_bytes, budget).await {
             Ok(body) => {
                 let response = Response { status, headers, body: self.hide(&body) };
-                if response.is_success() && response.body != body && self.credential.may_be_a_word {
+                let may_be_a_word =
+                    credential.may_be_a_word || token.is_some_and(|it| it.may_be_a_word);
+                if response.is_success() && response.body != body && may_be_a_word {
                     let fault = echoed("it is short enough to be a word of the answer's own");
                     return Err(FailedTry { fault, left: true, may_pass: false });
                 }
@@ -194,7 +269,7 @@ impl Connection {
     }
 
     fn hide(&self, bytes: &[u8]) -> Vec<u8> {
-        let hidden = self.credential.hide(bytes);
+        let hidden = self.opened.credential.hide(bytes);
         self.endpoint.has_hidden.fetch_or(hidden != bytes, Ordering::Relaxed);
         hidden
     }

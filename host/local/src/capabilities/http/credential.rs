@@ -1,33 +1,12 @@
 //! An endpoint's credential: fetched when it is needed, and kept out of every answer.
 
-use std::sync::Arc;
-
 use base64::prelude::{BASE64_STANDARD, Engine};
-use delonix_model::{Code, Fault, FaultClass, Scrubber, UNMISTAKABLE};
+use delonix_model::{Code, Fault, Scrubber, UNMISTAKABLE};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 
-use crate::run_context::RunContext;
-
-/// Where a value of an endpoint's is kept.
-#[derive(Clone)]
-pub enum CredentialSource {
-    /// In `delonix.yaml`, the environment or a file, which may rotate. The error names the place.
-    Host(Arc<dyn Fn() -> Result<String, String> + Send + Sync>),
-    Secret {
-        name: String,
-        key: String,
-    },
-}
-
-impl CredentialSource {
-    pub(super) fn read(&self, run: &RunContext) -> Result<String, String> {
-        match self {
-            Self::Host(read) => read(),
-            Self::Secret { name, key } => (run.secrets.value(name, key))
-                .map_err(|fault| format!("the secret {name}.{key}: {}", fault.message)),
-        }
-    }
-}
+use super::sign_in::SignIn;
+use super::sigv4::SigV4;
+use crate::endpoints::{CredentialSource, Fetcher};
 
 #[derive(Clone, Default)]
 pub struct Auth {
@@ -38,41 +17,16 @@ pub struct Auth {
     pub header: Option<(HeaderName, String, CredentialSource)>,
     /// The certificate and its key, as PEM.
     pub client_cert: Option<(CredentialSource, CredentialSource)>,
+    pub sign_in: Option<SignIn>,
+    pub sigv4: Option<SigV4>,
 }
 
 impl Auth {
     pub fn sources(&self) -> impl Iterator<Item = &CredentialSource> {
         let pairs = self.basic.iter().chain(&self.client_cert).flat_map(|(one, two)| [one, two]);
-        self.bearer.iter().chain(self.header.iter().map(|(_, _, value)| value)).chain(pairs)
-    }
-}
-
-/// Fetches the values of one endpoint.
-pub struct Fetcher<'a> {
-    pub endpoint: &'a str,
-    pub run: &'a RunContext,
-}
-
-impl Fetcher<'_> {
-    pub fn text(&self, setting: &str, source: &CredentialSource) -> Result<String, Fault> {
-        match source
-            .read(self.run)
-            .map_err(|why| self.unusable(setting, &why))?
-            .trim_end_matches(['\r', '\n'])
-        {
-            "" if setting != "auth.basic.password" => Err(self.unusable(setting, "it is empty")),
-            text => Ok(text.into()),
-        }
-    }
-
-    pub fn secret(&self, setting: &str, source: &CredentialSource) -> Result<String, Fault> {
-        self.text(setting, source).inspect(|secret| self.run.scrubber.add(secret))
-    }
-
-    pub fn unusable(&self, setting: &str, why: &str) -> Fault {
-        let message = format!("cannot use `{setting}` of the endpoint `{}`: {why}", self.endpoint);
-        Fault { class: FaultClass::Invalid, ..Fault::failed(Code::BadEndpoint, message) }
-            .with_help(format!("see `endpoints.{}` in delonix.yaml", self.endpoint))
+        (self.bearer.iter().chain(self.header.iter().map(|(_, _, value)| value)).chain(pairs))
+            .chain(self.sign_in.iter().flat_map(SignIn::sources))
+            .chain(self.sigv4.iter().flat_map(SigV4::sources))
     }
 }
 
@@ -80,7 +34,7 @@ impl Fetcher<'_> {
 pub struct Credential {
     pub headers: HeaderMap,
     /// Knows this credential alone: a Kind must still see the other secrets that it manages.
-    echoes: Scrubber,
+    pub echoes: Scrubber,
     /// An answer may hold it by chance, in a key or a name, and mean something else once it is hidden.
     pub may_be_a_word: bool,
 }
@@ -94,8 +48,24 @@ pub fn echoed(consequence: &str) -> Fault {
 }
 
 impl Credential {
-    pub fn fetch(auth: &Auth, fetcher: &Fetcher) -> Result<Self, Fault> {
+    /// `constant` are the endpoint's other headers.
+    pub fn fetch(
+        auth: &Auth,
+        constant: &[(HeaderName, CredentialSource)],
+        fetcher: &Fetcher,
+    ) -> Result<Self, Fault> {
         let mut credential = Self::default();
+        for (name, source) in constant {
+            let text = fetcher.text("headers", source)?;
+            if !matches!(source, CredentialSource::Host(_)) {
+                fetcher.run.scrubber.add(&text);
+                credential.echoes.add(&text);
+            }
+            let value = HeaderValue::try_from(text);
+            let value =
+                value.map_err(|_| fetcher.unusable("headers", "one holds a control character"))?;
+            credential.headers.insert(name, value);
+        }
         let mut set = |setting, name, prefix: &str, secret: &str| {
             let mut value = HeaderValue::try_from(format!("{prefix}{secret}"))
                 .map_err(|_| fetcher.unusable(setting, "it holds a control character"))?;

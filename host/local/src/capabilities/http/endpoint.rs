@@ -1,20 +1,26 @@
 //! One endpoint: its settings, and the client that all Kinds share to reach it.
 
-use std::error::Error;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use delonix_model::{Fault, clip, locked};
+use delonix_model::{Fault, Key, locked};
 use delonix_net::tls::{Identity, Roots, Tls};
 use delonix_runtime::MIB;
 use percent_encoding::percent_decode_str;
+use reqwest::header::HeaderName;
 use reqwest::{Client, Proxy, Url, redirect, retry};
 use tokio::sync::Semaphore;
 
-use super::credential::{Auth, Credential, CredentialSource, Fetcher};
+use super::address::BaseUrl;
+use super::cause::causes;
+use super::credential::{Auth, Credential};
 use super::pace::Backoff;
 use super::policy::HttpPolicy;
+use super::session::SignInSession;
+use super::sigv4::Signer;
+use crate::endpoints::{CredentialSource, EndpointInfo, Fetcher};
 use crate::run_context::RunContext;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -28,6 +34,13 @@ pub struct EndpointSettings {
     /// PEM. Takes the place of the system's roots.
     pub ca: Option<CredentialSource>,
     pub proxy: Option<CredentialSource>,
+    /// Set on every request.
+    pub headers: Vec<(HeaderName, CredentialSource)>,
+    /// A Unix socket, in place of the URL's host.
+    pub socket: Option<PathBuf>,
+    /// What tells it from another endpoint at the same URL.
+    pub distinction: Option<String>,
+    pub depends_on: Vec<Key>,
     pub timeout: Duration,
     pub concurrency: u16,
     pub response_bytes: u64,
@@ -35,7 +48,11 @@ pub struct EndpointSettings {
 
 impl EndpointSettings {
     fn sources(&self) -> impl Iterator<Item = &CredentialSource> {
-        self.auth.sources().chain(&self.ca).chain(&self.proxy)
+        self.auth
+            .sources()
+            .chain(&self.ca)
+            .chain(&self.proxy)
+            .chain(self.headers.iter().map(|it| &it.1))
     }
 }
 
@@ -45,6 +62,10 @@ impl Default for EndpointSettings {
             auth: Auth::default(),
             ca: None,
             proxy: None,
+            headers: Vec::new(),
+            socket: None,
+            distinction: None,
+            depends_on: Vec::new(),
             timeout: Duration::from_secs(30),
             concurrency: 8,
             response_bytes: 32 * MIB,
@@ -54,24 +75,38 @@ impl Default for EndpointSettings {
 
 pub struct Endpoint {
     pub policy: HttpPolicy,
+    pub(super) info: EndpointInfo,
     pub(super) route: EndpointSettings,
     pub(super) slots: Semaphore,
     pub(super) pace: Mutex<Backoff>,
     /// Its credential has been hidden in an answer.
     pub(super) has_hidden: AtomicBool,
-    opened: Mutex<Option<Opened>>,
+    /// With the values that its sources had.
+    opened: Mutex<Option<(Vec<Option<String>>, Arc<Opened>)>>,
 }
 
-/// What was made of an endpoint's sources, and the values that they had.
-struct Opened {
-    values: Vec<Option<String>>,
-    client: Client,
-    credential: Arc<Credential>,
+/// What was made of an endpoint's sources.
+pub(super) struct Opened {
+    pub client: Client,
+    pub credential: Credential,
+    pub session: Option<SignInSession>,
+    pub signer: Option<Signer>,
+}
+
+impl AsRef<EndpointInfo> for Endpoint {
+    fn as_ref(&self) -> &EndpointInfo {
+        &self.info
+    }
 }
 
 impl Endpoint {
     pub fn new(policy: HttpPolicy, route: EndpointSettings) -> Self {
+        let address = match &route.distinction {
+            Some(distinction) => format!("{} ({distinction})", policy.base),
+            None => policy.base.to_string(),
+        };
         Self {
+            info: EndpointInfo::new(address, &route.depends_on, route.sources()),
             slots: Semaphore::new(route.concurrency.max(1).into()),
             pace: Mutex::default(),
             has_hidden: AtomicBool::default(),
@@ -81,27 +116,37 @@ impl Endpoint {
         }
     }
 
-    /// The names of the secrets that it takes values from.
-    pub fn secrets(&self) -> impl Iterator<Item = &str> {
-        self.route.sources().filter_map(|source| match source {
-            CredentialSource::Secret { name, .. } => Some(name.as_str()),
-            CredentialSource::Host(_) => None,
-        })
+    /// The same server from another base, for a request of the host's own.
+    pub fn widened(self, base: BaseUrl) -> Self {
+        Self::new(HttpPolicy { base, methods: None, ..self.policy }, self.route)
     }
 
     /// May block. The sources are read each time, since a file may rotate and a secret may change.
-    pub(super) fn open(&self, run: &RunContext) -> Result<(Client, Arc<Credential>), Fault> {
+    pub(super) fn open(&self, run: &RunContext) -> Result<Arc<Opened>, Fault> {
         let fetcher = Fetcher { endpoint: &self.policy.name, run };
         let values = Vec::from_iter(self.route.sources().map(|source| source.read(run).ok()));
         let mut opened = locked(&self.opened);
-        let Opened { client, credential, .. } = match &mut *opened {
-            Some(kept) if kept.values == values => kept,
-            stale => {
-                let credential = Credential::fetch(&self.route.auth, &fetcher)?.into();
-                stale.insert(Opened { values, client: self.client(&fetcher)?, credential })
-            }
-        };
-        Ok((client.clone(), credential.clone()))
+        if let Some((_, kept)) = opened.as_ref().filter(|(kept, _)| *kept == values) {
+            return Ok(kept.clone());
+        }
+        let EndpointSettings { auth, headers, socket, timeout, .. } = &self.route;
+        let credential = Credential::fetch(auth, headers, &fetcher)?;
+        let client = self.client(&fetcher, socket.as_deref())?;
+        let session = auth.sign_in.as_ref().map(|sign_in| {
+            let is_elsewhere = sign_in.url().is_some_and(|url| !self.policy.base.is_at(url));
+            let (client, headers) = match is_elsewhere {
+                true => (self.client(&fetcher, None)?, Default::default()),
+                false => (client.clone(), credential.headers.clone()),
+            };
+            let method = sign_in.ready(&fetcher, client, headers)?;
+            Ok(SignInSession::new(&self.policy.name, method, *timeout))
+        });
+        let session = session.transpose()?;
+        let signer =
+            auth.sigv4.as_ref().map(|it| it.signer(&fetcher, &credential.echoes)).transpose()?;
+        let fresh = Arc::new(Opened { client, credential, session, signer });
+        *opened = Some((values, fresh.clone()));
+        Ok(fresh)
     }
 
     fn tls(&self, fetcher: &Fetcher) -> Result<Tls, Fault> {
@@ -125,7 +170,7 @@ impl Endpoint {
         Ok(tls)
     }
 
-    fn client(&self, fetcher: &Fetcher) -> Result<Client, Fault> {
+    fn client(&self, fetcher: &Fetcher, socket: Option<&Path>) -> Result<Client, Fault> {
         let EndpointSettings { proxy, timeout, .. } = &self.route;
         let builder = self.tls(fetcher)?.http_client();
         let mut builder = (builder.map_err(|why| fetcher.unusable("ca", &why.to_string()))?)
@@ -135,6 +180,9 @@ impl Endpoint {
             // Before the request's own, so that one that never left is known as such.
             .connect_timeout(CONNECT_TIMEOUT.min(timeout.mul_f64(0.9)))
             .pool_idle_timeout(IDLE_TIMEOUT);
+        if let Some(socket) = socket {
+            builder = builder.unix_socket(socket);
+        }
         if let Some(proxy) = proxy {
             let bad = || fetcher.unusable("proxy", "it is not an http:// or https:// URL");
             let url = Url::parse(&fetcher.text("proxy", proxy)?).ok();
@@ -146,12 +194,4 @@ impl Endpoint {
         }
         builder.build().map_err(|error| fetcher.unusable("url", &causes(&error)))
     }
-}
-
-/// The libraries keep the telling part of an error in its last causes.
-pub fn causes(error: &dyn Error) -> String {
-    let causes = std::iter::successors(Some(error), |&error| error.source());
-    let causes: Vec<_> = causes.map(ToString::to_string).collect();
-    let telling = causes.get(causes.len().saturating_sub(2)..).unwrap_or_default();
-    clip(&telling.join(": "))
 }

@@ -3,14 +3,16 @@
 mod address;
 mod body;
 mod calls;
+mod cause;
 mod connection;
 mod credential;
 mod endpoint;
-mod grant;
 mod pace;
 mod policy;
+mod session;
+mod sign_in;
+mod sigv4;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -24,28 +26,26 @@ use wasmtime::component::Linker;
 
 pub use self::address::BaseUrl;
 use self::connection::Connection;
-pub use self::credential::{Auth, CredentialSource};
+pub use self::credential::Auth;
 pub use self::endpoint::{Endpoint, EndpointSettings};
-pub use self::grant::HttpGrant;
 pub use self::policy::{HttpPolicy, METHODS};
+pub use self::sign_in::{ClientCredentials, LoginAnswer, LoginRequest, SignIn, TokenCommand};
+pub use self::sigv4::SigV4;
 use crate::capability::{Binding, Calls, Capability};
-use crate::grantee::Grantee;
+use crate::endpoints::{EndpointGrant, EndpointSet, Granted};
 use crate::run_context::RunContext;
 
 /// The endpoints of one run.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Endpoints {
-    /// The names of all in `delonix.yaml`.
-    pub declared: BTreeSet<String>,
-    /// Those that a grant names.
-    pub granted: BTreeMap<String, Arc<Endpoint>>,
+    pub all: EndpointSet<Endpoint>,
     pub stand_in: Option<Arc<dyn StandIn>>,
 }
 
 impl Endpoints {
     /// Whether a Kind has been given `(sensitive)` in place of a credential.
     pub(crate) fn has_hidden(&self) -> bool {
-        self.granted.values().any(|endpoint| endpoint.has_hidden.load(Ordering::Relaxed))
+        self.all.granted.values().any(|endpoint| endpoint.has_hidden.load(Ordering::Relaxed))
     }
 
     /// The placeholder is for people. It is no value to compare, store or pass on.
@@ -138,29 +138,41 @@ impl HttpOutcome {
 }
 
 /// A request of the host's own. Any status but a success is an error.
-pub async fn post_json(
-    run: &RunContext,
-    endpoint: &str,
+pub async fn request(
+    run: &Arc<RunContext>,
+    endpoint: &Arc<Endpoint>,
+    method: &str,
     path: &str,
-    body: Vec<u8>,
-) -> Result<(), Fault> {
-    let failed = |message| Fault::new(delonix_model::FaultClass::Failed, message);
-    let found = run.settings.get_or_default::<Endpoints>().granted.get(endpoint).cloned();
-    let endpoint = found.ok_or_else(|| failed(format!("there is no endpoint `{endpoint}`")))?;
-    let headers = [("content-type".into(), "application/json".into())];
-    let request = endpoint.policy.admit("POST", path, &headers, body)?;
-    match Connection::open(&endpoint, run)?.send(request, &Default::default()).await.result? {
-        response if response.is_success() => Ok(()),
+    json: Vec<u8>,
+) -> Result<Vec<u8>, Fault> {
+    let header = if json.is_empty() { "accept" } else { "content-type" };
+    let request =
+        endpoint.policy.admit(method, path, &[(header.into(), "application/json".into())], json)?;
+    match Connection::open(endpoint, run)?.send(request, &Default::default()).await.result? {
+        response if response.is_success() => Ok(response.body),
         response => Err(failed(format!("the server answered {}", response.status))),
     }
 }
 
+/// The same, to an endpoint that is in use.
+pub async fn post_json(
+    run: &Arc<RunContext>,
+    endpoint: &str,
+    path: &str,
+    body: Vec<u8>,
+) -> Result<(), Fault> {
+    let found = run.settings.get_or_default::<Endpoints>().all.granted.get(endpoint).cloned();
+    let endpoint = found.ok_or_else(|| failed(format!("there is no endpoint `{endpoint}`")))?;
+    request(run, &endpoint, "POST", path, body).await.map(drop)
+}
+
+fn failed(message: String) -> Fault {
+    Fault::new(delonix_model::FaultClass::Failed, message)
+}
+
 /// One Kind's endpoints.
 pub struct Http {
-    grantee: Grantee,
-    grant: HttpGrant,
-    /// By the Kind's names for them.
-    granted: BTreeMap<String, Arc<Endpoint>>,
+    granted: Granted<Endpoint>,
     pub(crate) endpoints: Arc<Endpoints>,
     run: Arc<RunContext>,
 }
@@ -170,15 +182,12 @@ impl Capability for Http {
     const EFFECTS: Effects = Effects::OUTSIDE_STATE.union(Effects::REMOTE);
     const GRANT_ABOUT: Option<&'static str> =
         Some("The endpoints that it may send requests to; or a map from its own names for them.");
-    type Grant = HttpGrant;
+    type Grant = EndpointGrant;
 
-    fn bind(grant: HttpGrant, binding: &Binding) -> Result<Self, Fault> {
-        let (run, grantee) = (binding.run.clone(), binding.grantee.clone());
+    fn bind(grant: EndpointGrant, binding: &Binding) -> Result<Self, Fault> {
+        let run = binding.run.clone();
         let endpoints = run.settings.get_or_default::<Endpoints>();
-        let find =
-            |(own, name): (&str, &str)| Some((own.into(), endpoints.granted.get(name)?.clone()));
-        let granted = grant.pairs().into_iter().filter_map(find).collect();
-        Ok(Self { grantee, grant, granted, endpoints, run })
+        Ok(Self { granted: binding.granted::<Self, _>(grant, &endpoints.all), endpoints, run })
     }
 
     fn link(linker: &mut Linker<CallState>) -> wasmtime::Result<()> {
@@ -187,25 +196,16 @@ impl Capability for Http {
         })
     }
 
-    fn example_grant(component: &Component) -> HttpGrant {
-        let named = component.facts().extras.endpoints.clone();
-        // Only a Kind in YAML says what it calls its endpoints before it uses them.
-        let is_unknown = named.is_empty() && component.definitions().is_empty();
-        HttpGrant::Names(if is_unknown { vec!["ENDPOINT".into()] } else { named })
+    fn example_grant(component: &Component) -> EndpointGrant {
+        EndpointGrant::example(component)
     }
 }
 
 impl Http {
-    pub fn granted(&self) -> impl Iterator<Item = (&str, &Endpoint)> {
-        self.granted.iter().map(|(name, endpoint)| (name.as_str(), endpoint.as_ref()))
-    }
-
     fn endpoint(&self, name: &str) -> Result<Arc<Endpoint>, Fault> {
-        let endpoints = &self.endpoints;
-        match (&endpoints.stand_in, self.granted.get(name)) {
-            (Some(stand_in), _) => stand_in.endpoint(name),
-            (None, Some(endpoint)) => Ok(endpoint.clone()),
-            (None, None) => Err(self.grant.denial(&self.grantee, name, endpoints)),
+        match &self.endpoints.stand_in {
+            Some(stand_in) => stand_in.endpoint(name),
+            None => self.granted.get(name),
         }
     }
 }

@@ -47,6 +47,8 @@ pub struct HttpPolicy {
     pub read_posts: Vec<String>,
     /// The header that carries its credential, where that is not `authorization`.
     pub credential_header: Option<String>,
+    /// The endpoint's own `headers`, which take the place of a Kind's.
+    pub constant_headers: Vec<String>,
 }
 
 impl HttpPolicy {
@@ -57,6 +59,7 @@ impl HttpPolicy {
             methods: None,
             read_posts: Vec::new(),
             credential_header: None,
+            constant_headers: Vec::new(),
         }
     }
 
@@ -119,7 +122,9 @@ impl HttpPolicy {
         for (name, value) in headers {
             let shown = || clip(name).escape_debug().to_string();
             let plain = plain_name(name);
-            if HOST_HEADERS.contains(&plain.as_str())
+            if self.constant_headers.iter().any(|own| plain_name(own) == plain) {
+                continue;
+            } else if HOST_HEADERS.contains(&plain.as_str())
                 || HOST_PREFIXES.iter().any(|prefix| plain.starts_with(prefix))
                 || self.credential_header.as_deref().is_some_and(|own| plain_name(own) == plain)
             {

@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use delonix_local::capabilities::http::{Auth, BaseUrl, CredentialSource};
+use delonix_local::capabilities::http::{Auth, BaseUrl, SignIn, TokenCommand};
+use delonix_local::endpoints::CredentialSource;
 use delonix_model::Code;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::auth::{files_of_command, program_in};
 use crate::project::Project;
 use crate::project::setting::Setting;
 
@@ -20,7 +22,7 @@ const FILE_KEYS: [&str; 4] =
 
 /// Keys that cannot be honoured, and would change who connects or to whom if they were passed over.
 const REFUSED: [(&[&str], &str); 5] = [
-    (&["exec", "auth-provider"], "the host runs no plugin. Use a token or a client certificate"),
+    (&["auth-provider"], "use the `exec` plugin that took its place"),
     (&["insecure-skip-tls-verify"], "a server is always verified. Give `certificate-authority`"),
     (&["tls-server-name"], "the certificate must be for the name in `server`"),
     (&["as", "as-uid", "as-groups", "as-user-extra"], "use the other user's own credential"),
@@ -69,7 +71,10 @@ impl Kubeconfig {
         let config = read(project, &path).unwrap_or_default();
         let entries = entries(&config, "cluster").chain(entries(&config, "user"));
         let named = entries.flat_map(|(_, entry)| FILE_KEYS.map(|key| text(entry, key))).flatten();
-        named.map(|file| directory(&path).join(file)).chain([path.clone()]).collect()
+        let run = self::entries(&config, "user").flat_map(|(_, user)| {
+            files_of_command(directory(&path), &project.dir, &words(&user["exec"]))
+        });
+        named.map(|file| directory(&path).join(file)).chain(run).chain([path.clone()]).collect()
     }
 
     /// An error completes "`kubeconfig` of the endpoint …", and quotes no credential.
@@ -152,16 +157,65 @@ fn access(
         _ => return Err("has only one of `client-certificate` and `client-key`".into()),
     };
     let server = text(cluster, "server").ok_or("has a cluster with no `server`")?;
+    let bearer = file(user, "tokenFile").or_else(|| inline(user, "token"));
+    // As in kubectl, a credential that is given takes the place of the plugin.
+    let exec =
+        Some(&user["exec"]).filter(|it| is_set(it) && bearer.is_none() && client_cert.is_none());
+    let sign_in = exec.map(|exec| exec_plugin(project, dir, cluster, exec)).transpose()?;
     Ok(ClusterAccess {
         server: BaseUrl::parse(server).map_err(|why| format!("has a `server` that {why}"))?,
-        auth: Auth {
-            bearer: file(user, "tokenFile").or_else(|| inline(user, "token")),
-            client_cert,
-            ..Auth::default()
-        },
+        auth: Auth { bearer, client_cert, sign_in, ..Auth::default() },
         ca: pem(cluster, "certificate-authority")?,
         proxy: inline(cluster, "proxy-url"),
     })
+}
+
+/// The program of an `exec`, and its arguments.
+fn words(exec: &Value) -> Vec<String> {
+    let Some(program) = text(exec, "command") else { return Vec::new() };
+    [program.into()]
+        .into_iter()
+        .chain(exec["args"].as_array().into_iter().flatten().map(plain))
+        .collect()
+}
+
+fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), Into::into)
+}
+
+fn exec_plugin(
+    project: &Project,
+    dir: &Path,
+    cluster: &Value,
+    exec: &Value,
+) -> Result<SignIn, String> {
+    let words = words(exec);
+    let (program, arguments) = words.split_first().ok_or("has an `exec` with no `command`")?;
+    if exec["interactiveMode"] == "Always" {
+        return Err("has an `exec` that needs a terminal, and the host gives it none".into());
+    }
+    let mut info = json!({ "apiVersion": exec["apiVersion"], "kind": "ExecCredential", "spec": { "interactive": false } });
+    if exec["provideClusterInfo"] == true {
+        let mut extensions = cluster["extensions"].as_array().into_iter().flatten();
+        let own = extensions.find(|it| it["name"] == "client.authentication.k8s.io/exec");
+        info["spec"]["cluster"] = json!({
+            "server": cluster["server"],
+            "certificate-authority-data": cluster["certificate-authority-data"],
+            "config": own.map(|it| &it["extension"]),
+        });
+    }
+    let variables = exec["env"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(|it| (plain(&it["name"]), plain(&it["value"])));
+    Ok(SignIn::Command(TokenCommand {
+        program: program_in(dir, program),
+        arguments: arguments.into(),
+        variables: variables.chain([("KUBERNETES_EXEC_INFO".into(), info.to_string())]).collect(),
+        dir: project.dir.clone(),
+        is_exec_plugin: true,
+    }))
 }
 
 fn read(project: &Project, path: &Path) -> Result<Value, String> {

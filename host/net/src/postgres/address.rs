@@ -5,8 +5,8 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use tokio_postgres::Config;
 use tokio_postgres::config::Host;
+use tokio_postgres::{Client, Config, Error};
 
 use super::cause::explain;
 use super::parameters::Parameters;
@@ -19,10 +19,10 @@ const SOCKETS: &str = "/var/run/postgresql";
 
 #[derive(Clone)]
 pub struct DatabaseAddress {
-    pub(super) config: Config,
-    pub(super) tls: TlsSettings,
+    pub config: Config,
+    tls: TlsSettings,
     /// How long the server may be silent before it counts as gone.
-    pub(super) patience: Duration,
+    pub patience: Duration,
     /// The file that gave the password.
     passfile: Option<PathBuf>,
 }
@@ -68,6 +68,29 @@ impl DatabaseAddress {
             address.config.password(password);
         }
         Ok(address)
+    }
+
+    /// Gives the client, and the connection, which must be polled for the client to work.
+    pub async fn connect(
+        self,
+    ) -> Result<
+        (Client, impl Future<Output = Result<(), Error>>),
+        Box<dyn std::error::Error + Send + Sync>,
+    > {
+        let Self { mut config, tls, .. } = self;
+        let is_local = config.get_hosts().iter().all(|host| matches!(host, Host::Unix(_)));
+        let tls = if is_local { TlsSettings::off() } else { tls };
+        let (connector, (first, second)) = (tls.connector()?, tls.attempts());
+        let connected = config.ssl_mode(first).connect(connector.clone()).await;
+        Ok(match (connected, second) {
+            (Err(error), Some(mode)) => match config.ssl_mode(mode).connect(connector).await {
+                Err(again) if explain(&again) != explain(&error) => {
+                    return Err(format!("{}; then {}", explain(&error), explain(&again)).into());
+                }
+                connected => connected?,
+            },
+            (connected, _) => connected?,
+        })
     }
 
     /// The driver takes one for all hosts, so the file must give them the same.

@@ -2,12 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use delonix_net::tls;
-use delonix_net::tls::Identity;
 use tokio_postgres::config::SslMode;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::parameters::Parameters;
+use crate::tls::{self, Identity};
 
 #[derive(Clone)]
 pub struct TlsSettings {

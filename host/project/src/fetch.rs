@@ -1,0 +1,49 @@
+//! Reading one document from the server of an endpoint, with that endpoint's credential.
+
+use std::sync::Arc;
+
+use delonix_engine::Goal;
+use delonix_local::capabilities::http::{self, BaseUrl, Url};
+use delonix_model::{Code, Diagnostic, Errors};
+
+use crate::catalogue::Catalogue;
+use crate::project::Project;
+use crate::session::{Dependencies, Session};
+
+/// `place` is `ENDPOINT:/PATH`, or a URL. A description often lies beside its API and not below
+/// it, so the path starts at the server's root.
+pub async fn fetch(project: &Arc<Project>, place: &str) -> Result<Vec<u8>, Errors> {
+    let origin = |url: &str| Url::parse(url).ok().map(|url| url.origin().ascii_serialization());
+    let names = || project.config.endpoints.keys();
+    let of = |name: &str| project.endpoint(name, None).map(|it| it.policy.base.to_string());
+    let name = match place.split_once(':') {
+        Some((_, rest)) if rest.starts_with("//") => {
+            names().find(|name| of(name).is_ok_and(|it| origin(&it) == origin(place)))
+        }
+        parts => names().find(|name| parts.is_some_and(|it| it.0 == *name)),
+    };
+    let unknown = || {
+        Diagnostic::new(Code::Usage, "no endpoint of delonix.yaml is on that server")
+            .help("declare one, or download the file")
+    };
+    let (name, target) = (
+        name.ok_or_else(unknown)?,
+        if place.contains("://") { place } else { place.split_once(':').unwrap_or_default().1 },
+    );
+    let root = origin(&of(name)?).and_then(|it| BaseUrl::parse(&it).ok());
+    let endpoint = Arc::new(project.endpoint(name, None)?.widened(root.ok_or_else(unknown)?));
+
+    let dependencies =
+        Dependencies::new(Catalogue::stock(project.clone())?, project.stores()?.open()?);
+    let session =
+        Session::assemble(project.clone(), dependencies, &Default::default(), Goal::Remembered)
+            .await?;
+    let answer = http::request(session.run_context(), &endpoint, "GET", target, Vec::new()).await;
+    answer.map_err(|fault| {
+        let message = format!("cannot fetch {place}: {}", fault.message);
+        session.stack.scrub(vec![Diagnostic {
+            help: fault.help,
+            ..Diagnostic::new(Code::TransferFailed, message)
+        }])
+    })
+}

@@ -1,0 +1,116 @@
+//! What all the Kinds do alike: one query for each database answers for all their resources.
+
+use std::collections::BTreeMap;
+
+use delonix_sdk::prelude::*;
+use delonix_sdk::sql::SqlConnection;
+use serde::de::DeserializeOwned;
+
+const ENDPOINT: &str = "postgres";
+/// A condition on `n.nspname`.
+pub const IS_USERS_SCHEMA: &str = "n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'";
+
+pub const fn facts(kind: &'static str, plural: &'static str) -> Facts {
+    Facts::primary(kind, plural, "plugins.delonix.io/v1alpha1").endpoints(&[ENDPOINT])
+}
+
+pub fn server() -> SqlConnection {
+    sql::on(ENDPOINT)
+}
+
+/// A resource whose id is these names, each with its field. It comes after what it names.
+pub fn wanted<S: Kind>(
+    document: &Document<S>,
+    names: &[(&str, Option<&str>)],
+    needs: &[(&str, &[&str])],
+) -> Result<Wanted<S>> {
+    sql::check(ENDPOINT)?;
+    let wanted = Wanted::new(&document.spec)
+        .after(needs.iter().map(|(kind, names)| Dependency::Claimant(id(kind, names))));
+    if names.iter().any(|(field, _)| !document.is_known(field)) {
+        return Ok(wanted);
+    }
+    for (field, name) in names {
+        name.map(sql::identifier).transpose().map_err(|error| error.field(*field))?;
+    }
+    Ok(wanted.id(id(S::FACTS.name(), &Vec::from_iter(names.iter().filter_map(|(_, name)| *name)))))
+}
+
+/// A name may hold any character, so each is encoded.
+fn id(kind: &str, names: &[&str]) -> String {
+    format!(
+        "{}:{}",
+        kind.to_lowercase(),
+        Vec::from_iter(names.iter().map(|it| http::segment(it))).join("/")
+    )
+}
+
+/// The rows of a query, by their keys.
+pub fn rows<K: Ord, R: DeserializeOwned>(
+    connection: &SqlConnection,
+    query: &str,
+    key: impl Fn(&R) -> K,
+) -> Result<BTreeMap<K, R>> {
+    Ok(connection.query(query, &[])?.into_iter().map(|row| (key(&row), row)).collect())
+}
+
+/// Each database, and whether this login can look into it.
+fn databases() -> Result<BTreeMap<String, bool>> {
+    let query = "SELECT datname AS name, datallowconn AND NOT datistemplate AND has_database_privilege(oid, 'CONNECT') AS open FROM pg_database";
+    let all: Vec<Value> = server().query(query, &[])?;
+    Ok(all
+        .iter()
+        .map(|it| (it["name"].as_str().unwrap_or_default().into(), it["open"] == true))
+        .collect())
+}
+
+/// Runs statements in a database, unless that is gone.
+pub fn remove_from(database: &str, statements: Vec<String>) -> Result<()> {
+    if databases()?.contains_key(database) {
+        server().database(database).execute(statements)
+    } else {
+        Ok(())
+    }
+}
+
+/// `read` is called once for each database that a target is in. In one that is gone, nothing is.
+pub fn look_up<S, T>(
+    targets: &[Target<S>],
+    database: impl Fn(&S) -> &str,
+    read: impl Fn(&str) -> Result<T>,
+    find: impl Fn(&Target<S>, &T) -> Option<Observed<S>>,
+) -> Vec<Result<Option<Observed<S>>>> {
+    let (existing, mut known) = (databases(), BTreeMap::new());
+    let mut answer = |target: &Target<S>| {
+        let name = database(&target.spec);
+        if !existing.as_ref().map_err(Error::clone)?.contains_key(name) {
+            return Ok(None);
+        }
+        let read: &Result<T> = known.entry(name.to_owned()).or_insert_with(|| read(name));
+        Ok(find(target, read.as_ref().map_err(Error::clone)?))
+    };
+    targets.iter().map(&mut answer).collect()
+}
+
+/// What `list` gives for each database that is open to this login.
+pub fn in_each_database<T>(list: impl Fn(&str) -> Result<Vec<T>>) -> Result<Vec<T>> {
+    let open = databases()?.into_iter().filter(|(_, is_open)| *is_open);
+    Ok(open
+        .map(|(name, _)| list(&name))
+        .collect::<Result<Vec<_>>>()?
+        .into_iter()
+        .flatten()
+        .collect())
+}
+
+/// For a Kind whose `actual_batch` does the work.
+pub fn only<S: Kind>(target: &Target<S>) -> Result<Option<Observed<S>>> {
+    S::actual_batch(std::slice::from_ref(target))
+        .pop()
+        .unwrap_or_else(|| Err(Error::failed("no answer came")))
+}
+
+/// The role to own something. With none it is the login.
+pub fn owner(name: Option<&str>) -> Result<String> {
+    name.map_or(Ok("CURRENT_USER".into()), sql::identifier)
+}
