@@ -76,10 +76,11 @@ impl Recorder {
     /// Their names, less what they were about.
     pub fn calls_of_last_change(&self) -> Vec<String> {
         let log = locked(&self.log);
-        let run = log.lines.iter().rev().take_while(|line| !line.starts_with('#'));
-        run.filter_map(|line| line.strip_prefix("converge: ")?.split(' ').next())
-            .map(Into::into)
-            .collect()
+        let is_start = |line: &&String| *line == "# apply" || *line == "# destroy";
+        let run = log.lines.iter().rev().take_while(|line| !is_start(line));
+        let calls = run
+            .filter_map(|line| line.strip_prefix("converge: ").or(line.strip_prefix("remove: ")));
+        calls.filter_map(|call| call.split(' ').next()).map(Into::into).collect()
     }
 
     pub fn is_stopped(&self) -> bool {

@@ -25,8 +25,9 @@ pub fn wanted<S: Kind>(
     needs: &[(&str, &[&str])],
 ) -> Result<Wanted<S>> {
     sql::check(ENDPOINT)?;
+    let needs = needs.iter().filter(|(_, names)| !names.is_empty());
     let wanted = Wanted::new(&document.spec)
-        .after(needs.iter().map(|(kind, names)| Dependency::Claimant(id(kind, names))));
+        .after(needs.map(|(kind, names)| Dependency::Claimant(id(kind, names))));
     if names.iter().any(|(field, _)| !document.is_known(field)) {
         return Ok(wanted);
     }

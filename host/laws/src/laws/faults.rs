@@ -1,6 +1,9 @@
 //! Laws 7 and 8: a fault at every host call.
 
-use delonix_model::{Fields, Status};
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
+use delonix_model::{Fields, Status, locked};
 use delonix_plan::Action;
 use delonix_runtime::{Export, Interference};
 use futures::future::try_join_all;
@@ -18,47 +21,59 @@ use crate::{Trial, TrialResult};
 const MOST_CALLS: usize = 200;
 const STEPS_AT_ONCE: usize = 3;
 
+/// Of each step that has been tried: whether there was a resource before and after, and its calls.
+type Tried = Mutex<BTreeSet<(bool, bool, Vec<String>)>>;
+
 /// A step from one spec to another; `None` is no resource.
 struct FaultedStep {
     name: String,
     from: Option<Fields>,
     to: Option<Fields>,
+    /// Its host calls, if law 4 has seen them.
+    calls: Option<Vec<String>>,
 }
 
 pub async fn recover(subject: &TestedKind) -> Trial<String> {
     let mut steps = Vec::new();
     for spec in &subject.samples.specs {
-        steps.push(FaultedStep { name: "a create".into(), from: None, to: Some(spec.clone()) });
+        steps.push(FaultedStep {
+            name: "a create".into(),
+            from: None,
+            to: Some(spec.clone()),
+            calls: None,
+        });
         if subject.tears_down() {
-            steps.push(FaultedStep { name: "a remove".into(), from: Some(spec.clone()), to: None });
+            steps.push(FaultedStep {
+                name: "a remove".into(),
+                from: Some(spec.clone()),
+                to: None,
+                calls: None,
+            });
         }
     }
-    let mut seen = std::collections::BTreeSet::new();
     let can_update = !subject.lowers()
         && !matches!(subject.facts().reach(), delonix_model::LifecycleSupport::EnsurePresent(_));
     for (field, _) in
         properties(subject.schema.json()).filter(|(it, _)| can_update && is_marked_hot(subject, it))
     {
         // One that fails with no fault injected is law 4's to report.
-        let variation = working_variation(subject, field).await;
-        // A real server is slow, and two updates that make the same calls can be cut at the same places.
-        if let Ok(Some(it)) = variation
-            && (seen.insert(it.calls.clone()) || !subject.servers.may_cut_short())
-        {
+        if let Ok(Some(it)) = working_variation(subject, field).await {
             steps.push(FaultedStep {
                 name: format!("an update of `{field}`"),
                 from: Some(it.from),
                 to: Some(it.to),
+                calls: Some(it.calls),
             });
         }
     }
     // A world spends most of its time waiting for the kernel.
     let at_once = if subject.servers.are_shared() { 1 } else { STEPS_AT_ONCE };
-    let trials = stream::iter(&steps).map(|step| step.disturb(subject)).buffered(at_once);
-    let faults: usize = trials.try_collect::<Vec<_>>().await?.iter().sum();
-    match faults {
+    let tried = Tried::default();
+    let trials = stream::iter(&steps).map(|step| step.disturb(subject, &tried)).buffered(at_once);
+    let faults = Vec::from_iter(trials.try_collect::<Vec<_>>().await?.into_iter().flatten());
+    match faults.iter().sum() {
         0 => Err(TrialResult::skipped("its changes make no host call")),
-        _ => Ok(format!("{} in {}", count(faults, "fault"), count(steps.len(), "change"))),
+        all => Ok(format!("{} in {}", count(all, "fault"), count(faults.len(), "change"))),
     }
 }
 
@@ -71,18 +86,29 @@ impl FaultedStep {
         Ok(world)
     }
 
-    /// Gives the number of faults.
-    async fn disturb(&self, subject: &TestedKind) -> Trial<usize> {
+    /// Gives the number of faults. A real server is slow, so there a step is passed over if one of its
+    /// sort has made the same calls: it could only be cut at the same places.
+    async fn disturb(&self, subject: &TestedKind, tried: &Tried) -> Trial<Option<usize>> {
+        let is_repeat = |calls: Vec<String>| {
+            !locked(tried).insert((self.from.is_some(), self.to.is_some(), calls))
+                && subject.servers.may_cut_short()
+        };
+        if self.calls.clone().is_some_and(is_repeat) {
+            return Ok(None);
+        }
         let undisturbed = self.start(subject).await?;
         let converged = undisturbed.converge(self.to.as_ref()).await;
         converged.map_err(|it| it.during(format!("in {}", self.name)))?;
+        if self.calls.is_none() && is_repeat(undisturbed.recorder.calls_of_last_change()) {
+            return Ok(None);
+        }
         let expected = undisturbed.inventory().await?;
         drop(undisturbed);
         let [failures, stops] = [Interference::Fail, Interference::StopAfter]
             .map(|how| self.disturb_each_call(subject, how, &expected));
         match subject.servers.are_shared() {
-            true => Ok(failures.await? + stops.await?),
-            false => Ok(try_join_all([failures, stops]).await?.iter().sum()),
+            true => Ok(Some(failures.await? + stops.await?)),
+            false => Ok(Some(try_join_all([failures, stops]).await?.iter().sum())),
         }
     }
 

@@ -7,6 +7,9 @@ use serde_json::{Value, json};
 
 /// Whether a plan would show no difference.
 pub fn agrees(written: &Value, read: &Value, marks: &Marks) -> bool {
+    if written.is_null() {
+        return is_empty(read);
+    }
     let marks = Marks {
         fields: [("it".into(), Marks { write_only: false, ..marks.clone() })].into(),
         ..Marks::default()

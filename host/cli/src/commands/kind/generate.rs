@@ -80,9 +80,10 @@ pub async fn run(
         format!(", whose URL ends in {}", generated.base)
     };
     text += &format!(
-        "Wrote {} Kinds in {dir}. They call the endpoint `{name}`{base}.\n\
+        "Wrote {} {} in {dir}, for the endpoint `{name}`{base}.\n\
          To check the guesses on a disposable server: delonix-host kind test {dir} --endpoint {name}=URL --suggest",
-        generated.kinds.len()
+        generated.kinds.len(),
+        if generated.kinds.len() == 1 { "Kind" } else { "Kinds" }
     );
     let mut json = json!(generated);
     (json["dir"], json["kept"]) = (dir.into(), kept.into());
