@@ -3,7 +3,7 @@ kind: GiteaOrg
 metadata: { name: acme }
 spec:
   name: ${var.org}
-  fullName: Acme
+  full_name: Acme
   website: https://example.org
 ---
 apiVersion: plugins.delonix.io/v1alpha1
@@ -19,7 +19,7 @@ spec:
   name: ${each.key}
   description: ${each.value.about}
   topics: ${each.value.topics}
-  wiki: false
+  has_wiki: false
 ---
 apiVersion: plugins.delonix.io/v1alpha1
 kind: GiteaTeam

@@ -23,10 +23,7 @@ endpoints:
     auth: { header: { name: X-API-Key, value: { env: PDNS_KEY } } }
     concurrency: 1
 grants:
-  GiteaOrg: { http: [gitea] }
-  GiteaRepo: { http: [gitea] }
-  GiteaTeam: { http: [gitea] }
-  GiteaHook: { http: [gitea] }
+  gitea: { http: [gitea] }
   PowerDnsZone: { http: [powerdns] }
   PowerDnsRecord: { http: [powerdns] }
 environments:

@@ -1,4 +1,4 @@
-//! The YAML Kinds of `examples/gitea`, against a real Gitea.
+//! The package `gitea` and `examples/gitea`, against a real Gitea.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use crate::support::{Project, Run};
 /// Nothing listens there, and no test makes an event.
 const HOOK: &str = "http://127.0.0.1:9/hook";
 
-/// An organisation made by hand, and a project with the example's Kinds.
+/// An organisation made by hand, and a project with the package.
 struct Org {
     name: &'static str,
     gitea: Arc<Gitea>,
@@ -153,7 +153,7 @@ fn a_field_taken_out_is_cleared_and_one_never_set_is_left() {
     org.declare(&[(
         "Repo",
         "r",
-        "name: r, description: ours, topics: [b, a], wiki: false, issues: true",
+        "name: r, description: ours, topics: [b, a], has_wiki: false, has_issues: true",
     )]);
     org.project.converge("");
     org.call("PATCH /repos/ORG/r", json!({ "website": "https://example.org" }));
@@ -289,10 +289,10 @@ fn a_wrong_token_or_a_stopped_server_makes_it_unknown_and_keeps_the_state() {
 #[test]
 fn a_create_that_stopped_half_way_is_finished_without_adopt() {
     let org = Org::new("halves");
-    let too_long = format!("website: {}, wiki: false", "x".repeat(2000));
+    let too_long = format!("website: {}, has_wiki: false", "x".repeat(2000));
     // Gitea refuses the website, and the second member, only after the create itself.
     for (kind, refused, mended) in [
-        ("Repo", too_long.as_str(), "website: 'https://example.org', wiki: false"),
+        ("Repo", too_long.as_str(), "website: 'https://example.org', has_wiki: false"),
         ("Team", "members: [alice, nobody]", "members: [alice, bob]"),
     ] {
         org.declare(&[(kind, "half", format!("name: half, {refused}"))]);
@@ -306,18 +306,16 @@ fn a_create_that_stopped_half_way_is_finished_without_adopt() {
 /// The laws that inject faults take minutes against a real Gitea.
 #[test]
 fn the_kinds_keep_the_laws_of_creating_changing_and_removing() {
-    let orgs = ["sandbox", "spare"].map(Org::new);
-    for org in &orgs {
-        ["one", "two"].iter().for_each(|repo| org.add_repo(repo));
-    }
-    let [org, _] = &orgs;
-    let flags = format!("--law 3 --law 4 --law 6 --endpoint gitea={}", org.gitea.api.url());
+    let gitea = Gitea::shared();
+    let project = gitea.example();
+    let flags = format!("--law 3 --law 4 --law 6 --endpoint gitea={}", gitea.api.url());
     for kind in ["GiteaOrg", "GiteaRepo", "GiteaTeam", "GiteaHook"] {
-        let run = org.project.json(&format!("kind test {kind} {flags}")).exits(0);
+        let run = project.json(&format!("kind test {kind} {flags}")).exits(0);
         assert_eq!(each(&run.value()["laws"], "/result"), ["passed"; 3]);
     }
-    assert_eq!(each(&org.get("/orgs/ORG/repos"), "/name"), ["one", "two"]);
-    assert_eq!(org.hooks("one").len(), 0);
+    // What the examples need is gone too, and Gitea deletes no organisation that has a repository.
+    let left = ["/orgs/first", "/orgs/second", "/orgs/needed", "/orgs/spare", "/users/needed-one"];
+    assert_eq!(left.map(|path| gitea.api.status(path)), [404; 5]);
 }
 
 #[test]
@@ -327,7 +325,7 @@ fn an_edit_leaves_the_settings_and_the_members_that_it_is_not_about() {
     org.call("POST /admin/users", user);
     let site = |description: &str, member: &str| {
         [
-            ("Repo", "api", format!("name: api, issues: true, description: {description}")),
+            ("Repo", "api", format!("name: api, has_issues: true, description: {description}")),
             ("Team", "ops", format!("name: ops, members: [{member}]")),
         ]
     };

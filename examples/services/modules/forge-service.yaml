@@ -47,5 +47,5 @@ resources:
       secret: ${spec.hookSecret}
 
 outputs:
-  cloneUrl: ${ref.GiteaRepo/repo.cloneUrl}
+  cloneUrl: ${ref.GiteaRepo/repo.clone_url}
   host: ${ref.PowerDnsRecord/host.name | trim(".")}

@@ -2,7 +2,6 @@
 
 use serde_json::json;
 
-use crate::support::Project;
 use crate::support::api::each;
 use crate::support::gitea::Gitea;
 use crate::support::powerdns::{KEY, PowerDns};
@@ -10,17 +9,14 @@ use crate::support::powerdns::{KEY, PowerDns};
 #[test]
 fn ten_services_are_made_in_two_environments() {
     let (gitea, dns) = (Gitea::shared(), PowerDns::start());
-    let project = Project::example("services")
-        .with_variable("GITEA_URL", &gitea.api.url())
-        .with_variable("GITEA_TOKEN", &gitea.token)
-        .with_variable("HOOK_SECRET", "signs-deliveries")
+    let project = gitea
+        .project("services")
         .with_variable("PDNS_URL", &dns.api.url())
         .with_variable("PDNS_KEY", KEY);
-    for other in [gitea.example(), dns.example()] {
-        for name in other.tree("kinds").iter().filter(|it| it.contains('.')) {
-            let path = format!("kinds/{name}");
-            project.write(&path, std::fs::read(other.path(&path)).unwrap());
-        }
+    let built = dns.example();
+    for name in built.tree("kinds").iter().filter(|it| it.contains('.')) {
+        let path = format!("kinds/{name}");
+        project.write(&path, std::fs::read(built.path(&path)).unwrap());
     }
     crate::editors::manifests_fit_the_schema(&project);
     project

@@ -73,12 +73,19 @@ impl Gitea {
         Self { api, token, server }
     }
 
-    /// A copy of `examples/gitea` that points at this server.
+    /// A copy of `examples/gitea` that has the package, and points at this server.
     pub fn example(&self) -> Project {
-        Project::example("gitea")
+        self.project("gitea")
+    }
+
+    /// The same for any example that uses Gitea.
+    pub fn project(&self, example: &str) -> Project {
+        let project = Project::example(example)
             .with_variable("GITEA_URL", &self.api.url())
             .with_variable("GITEA_TOKEN", &self.token)
-            .with_variable("HOOK_SECRET", "signs-deliveries")
+            .with_variable("HOOK_SECRET", "signs-deliveries");
+        project.run("kind add gitea").exits(0);
+        project
     }
 
     /// From the database, since the API never shows it.

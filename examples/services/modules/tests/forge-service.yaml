@@ -13,7 +13,7 @@ tests:
         - { kind: PowerDnsRecord, metadata: { name: host }, spec: { records: [192.0.2.1] } }
         - { kind: GiteaHook, metadata: { name: deploy } }
       outputs:
-        cloneUrl: ${ref.GiteaRepo/repo.cloneUrl}
+        cloneUrl: ${ref.GiteaRepo/repo.clone_url}
 
   - name: a service needs an owner
     action: expand

@@ -8,7 +8,7 @@ primitive:
     path: { type: string, required: true }
     filter: { type: string, default: "@.id" }
   steps:
-    - rest-call: { url: "${auth.gitea.endpoint}${param.path}", result: got }
+    - rest-call: { url: "${auth.api.endpoint}${param.path}", result: got }
     # A 404 that the API itself gives has a message.
     - assert:
         condition: "${result.got.body.id} != null or (${result.got.status} == 404 and ${result.got.body.message} != null)"
