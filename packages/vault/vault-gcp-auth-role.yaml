@@ -1,0 +1,116 @@
+# Generated, so change the hints. A file that is edited is left alone. 098e8e0c8fc2
+plugin:
+  type: vault-gcp-auth-role
+  version: "0.1.0"
+  description: "A role for Google Cloud's service accounts or instances."
+  auth:
+    api: { credentialRef: vault }
+  after:
+    - kind: VaultAuthMethod
+      id: "${spec.mount}"
+  needs:
+    - kind: VaultAuthMethod
+      metadata: { name: needed }
+      spec: { type: gcp, path: needed-gcp }
+
+spec:
+  fields:
+    add_group_aliases: { type: boolean, clearWith: false, examples: [true, false] }
+    bound_projects: { type: list, item-type: string, set: true, clearWith: [], examples: [[first], [second]] }
+    bound_service_accounts:
+      type: list
+      item-type: string
+      set: true
+      clearWith: []
+      examples: [[first], [second]]
+    mount:
+      type: string
+      required: true
+      immutable: true
+      refersTo: VaultAuthMethod.path
+      description: "The path at which its engine or auth method is mounted."
+      examples: ["${ref.VaultAuthMethod/needed.path}"]
+    name: { type: string, required: true, immutable: true, examples: [first, second] }
+    token_bound_cidrs:
+      type: list
+      item-type: string
+      clearWith: []
+      examples: [["10.1.0.0/16"], ["10.2.0.0/16"]]
+    token_max_ttl: { type: string, normal: duration, clearWith: "0s", examples: ["24h", "48h"] }
+    token_period: { type: string, normal: duration, clearWith: "0s", examples: ["1h", "2h"] }
+    token_policies:
+      type: list
+      item-type: { type: string, normal: case }
+      set: true
+      clearWith: []
+      examples: [[first], [second, third]]
+    token_ttl: { type: string, normal: duration, clearWith: "0s", examples: ["1h", "2h"] }
+    type: { type: enum, values: [gce, iam], required: true, immutable: true, examples: [gce] }
+
+actual-state:
+  steps:
+    - find: { get: { url: "/auth/${spec.mount}/role/${spec.name}" }, at: "$.data", result: it }
+    - compare-state: { absent-when: "${result.it} == null", present-when: "${result.it} != null" }
+    - observe:
+        id: "${spec.mount}/${spec.name}"
+        fields:
+          add_group_aliases: "${result.it.add_group_aliases}"
+          bound_projects: "${result.it.bound_projects}"
+          bound_service_accounts: "${result.it.bound_service_accounts}"
+          token_bound_cidrs: "${result.it.token_bound_cidrs}"
+          token_max_ttl: "${result.it.token_max_ttl}"
+          token_period: "${result.it.token_period}"
+          token_policies: "${result.it.token_policies}"
+          token_ttl: "${result.it.token_ttl}"
+          type: "${result.it.type}"
+        outputs: { name: "${spec.name}" }
+
+provisioner:
+  provision:
+    steps:
+      - rest-call:
+          method: POST
+          url: "/auth/${spec.mount}/role/${spec.name}"
+          body:
+            add_group_aliases: "${spec.add_group_aliases}"
+            bound_projects: "${spec.bound_projects}"
+            bound_service_accounts: "${spec.bound_service_accounts}"
+            token_bound_cidrs: "${spec.token_bound_cidrs}"
+            token_max_ttl: "${spec.token_max_ttl}"
+            token_period: "${spec.token_period}"
+            token_policies: "${spec.token_policies}"
+            token_ttl: "${spec.token_ttl}"
+            type: "${spec.type}"
+  update:
+    send: declared
+    steps:
+      - rest-call:
+          method: POST
+          url: "/auth/${spec.mount}/role/${spec.name}"
+          body:
+            add_group_aliases: "${spec.add_group_aliases}"
+            bound_projects: "${spec.bound_projects}"
+            bound_service_accounts: "${spec.bound_service_accounts}"
+            token_bound_cidrs: "${spec.token_bound_cidrs}"
+            token_max_ttl: "${spec.token_max_ttl}"
+            token_period: "${spec.token_period}"
+            token_policies: "${spec.token_policies}"
+            token_ttl: "${spec.token_ttl}"
+            type: "${spec.type}"
+  deprovision:
+    steps:
+      - rest-call: { method: DELETE, url: "/auth/${spec.mount}/role/${spec.name}" }
+
+list:
+  steps:
+    - rest-call: { url: /sys/auth, must-succeed: true, result: mounts }
+    - expand:
+        when: "${item.value.type} == \"gcp\""
+        for-each: "${result.mounts.body.data}"
+        spec: { mount: "${item.key[:-1]}" }
+    - rest-call:
+        url: "/auth/${spec.mount}/role/"
+        query: { list: true }
+        paginate: { items: "$.data.keys" }
+        result: all
+    - expand: { for-each: "${result.all.body}", spec: { name: "${item}" } }
