@@ -1,0 +1,109 @@
+# Generated, so change the hints. A file that is edited is left alone. 6b74834cd078
+plugin:
+  type: netbox-tenant-group
+  version: "0.1.0"
+  description: "A group of tenants."
+  auth:
+    api: { credentialRef: netbox }
+  needs:
+    - kind: NetboxTag
+      metadata: { name: needed }
+      spec: { name: needed, slug: needed }
+    - kind: NetboxTenantGroup
+      metadata: { name: needed }
+      spec: { name: needed, slug: needed }
+
+spec:
+  fields:
+    description: { type: string, normal: trimmed, clearWith: "", examples: [first, second], maxLength: 200 }
+    name:
+      type: string
+      required: true
+      examples: [first, second]
+      maxLength: 100
+      minLength: 1
+      pattern: "^\\S(.*\\S)?$"
+    parent:
+      type: integer
+      normal: number
+      refersTo: NetboxTenantGroup.id
+      clearWith: null
+      examples: ["${ref.NetboxTenantGroup/needed.id}"]
+    slug:
+      type: string
+      required: true
+      examples: [first, second]
+      maxLength: 100
+      minLength: 1
+      pattern: "^[-a-zA-Z0-9_]+$"
+    tags:
+      type: list
+      item-type: integer
+      set: true
+      refersTo: NetboxTag.id
+      clearWith: []
+      examples: [["${ref.NetboxTag/needed.id}"]]
+
+actual-state:
+  steps:
+    - find:
+        filter: { slug: "${spec.slug}" }
+        list:
+          url: /tenancy/tenant-groups/
+          query: { limit: 250 }
+          paginate: { by: offset, param: offset, items: "$.results", total: "$.count" }
+        get: { url: "/tenancy/tenant-groups/${self.id}/" }
+        id: id
+        match: { slug: "${spec.slug}" }
+        result: it
+    - compare-state: { absent-when: "${result.it} == null", present-when: "${result.it} != null" }
+    - observe:
+        id: "${result.it.id}"
+        fields:
+          description: "${result.it.description}"
+          name: "${result.it.name}"
+          parent: "${result.it.parent.id}"
+          slug: "${result.it.slug}"
+          tags: "${result.it.tags | default([], true) | map(attribute='id') | list}"
+        outputs: { id: "${result.it.id}", slug: "${result.it.slug}" }
+        loss: "any groups below it will be deleted"
+
+provisioner:
+  provision:
+    steps:
+      - rest-call:
+          method: POST
+          url: /tenancy/tenant-groups/
+          body:
+            description: "${spec.description}"
+            name: "${spec.name}"
+            parent: "${spec.parent}"
+            slug: "${spec.slug}"
+            tags: "${spec.tags}"
+          must-succeed: true
+          result: made
+      - observe: { id: "${result.made.body.id}" }
+  update:
+    send: declared
+    steps:
+      - rest-call:
+          method: PATCH
+          url: "/tenancy/tenant-groups/${self.id}/"
+          body:
+            description: "${spec.description}"
+            name: "${spec.name}"
+            parent: "${spec.parent}"
+            slug: "${spec.slug}"
+            tags: "${spec.tags}"
+  deprovision:
+    steps:
+      - rest-call: { method: DELETE, url: "/tenancy/tenant-groups/${self.id}/" }
+
+list:
+  steps:
+    - rest-call:
+        url: /tenancy/tenant-groups/
+        query: { limit: 250 }
+        paginate: { by: offset, param: offset, items: "$.results", total: "$.count" }
+        result: all
+    - expand: { for-each: "${result.all.body}", id: "${item.id}", spec: { slug: "${item.slug}" } }
