@@ -23,6 +23,23 @@ all:
     # A server may be configured with statuses of its own.
     status: { type: string, clearWith: active, examples: [planned, active] }
     tags: { type: list, item-type: integer, readAs: "tags[].id", refersTo: NetboxTag.id }
+    custom_fields:
+      description: The values of custom fields, by name.
+      clearWith: {}
+      # NetBox merges them: only those that differ are sent, and null for one that is taken out.
+      sentAs: >-
+        ${diff.custom_fields.removed | map('combine', dict(value=none)) | list | items2dict
+        | combine(diff.custom_fields.added | items2dict)}
+      # A choice reads back with its label. Fields that hold objects are not managed.
+      readAs: >-
+        ${it.custom_fields | dict2items | rejectattr('value', 'none')
+        | rejectattr('value.display', 'defined') | list
+        | difference(result.it.custom_fields | dict2items | selectattr('value') | selectattr('value.0', 'defined')
+        | selectattr('value.0.display', 'defined') | list) | items2dict
+        | to_json | regex_replace('\\x7b"label": ?"(?:[^"\\\\]|\\\\.)*", ?"value": ?("(?:[^"\\\\]|\\\\.)*")\\x7d', '\\1') | from_json}
+      examples:
+        - { needed: "${ref.NetboxCustomField/needed.name}" }
+        - { needed: "also ${ref.NetboxCustomField/needed.name}" }
     scope_type:
       description: What it belongs to, such as `dcim.site` or `dcim.region`. It goes with `scope_id`.
       examples: [dcim.site, dcim.site, null]
@@ -76,28 +93,7 @@ resources:
     path: /tenancy/tenants/{id}/
     description: A customer or department that objects are assigned to.
     key: [group, slug]
-    pick: [name, description, tags]
-    # NetBox merges custom fields: only those that differ are sent, and null for one that is taken out.
-    constants: &send-custom
-      custom_fields: >-
-        ${diff.custom.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom.added | items2dict)}
-    fields:
-      custom: &custom
-        type: map
-        value-type: any
-        description: The values of custom fields, by name.
-        sentIn: []
-        immutable: false
-        # A choice reads back with its label. Fields that hold objects are not managed.
-        readAs: >-
-          ${it.custom_fields | dict2items | rejectattr('value', 'none')
-          | rejectattr('value.display', 'defined') | list
-          | difference(result.it.custom_fields | dict2items | selectattr('value') | selectattr('value.0', 'defined')
-          | selectattr('value.0.display', 'defined') | list) | items2dict
-          | to_json | regex_replace('\\x7b"label": ?"(?:[^"\\\\]|\\\\.)*", ?"value": ?("(?:[^"\\\\]|\\\\.)*")\\x7d', '\\1') | from_json}
-        examples:
-          - { needed: "${ref.NetboxCustomField/needed.name}" }
-          - { needed: "also ${ref.NetboxCustomField/needed.name}" }
+    pick: [name, description, tags, custom_fields]
 
   Region:
     path: /dcim/regions/{id}/
@@ -117,11 +113,9 @@ resources:
     path: /dcim/sites/{id}/
     description: A building or campus.
     key: [slug]
-    pick: [name, status, region, group, tenant, facility, description, tags]
+    pick: [name, status, region, group, tenant, facility, description, tags, custom_fields]
     loses: any locations in it, and the prefixes, VLAN groups, clusters, wireless LANs and circuit terminations there, will be deleted
-    constants: *send-custom
     fields:
-      custom: *custom
       time_zone: { examples: [Europe/Lisbon, UTC] }
       physical_address: { normal: trimmed }
 
@@ -142,11 +136,9 @@ resources:
     path: /dcim/racks/{id}/
     description: An equipment rack.
     key: [site, location, name]
-    pick: [status, role, tenant, description, tags]
+    pick: [status, role, tenant, description, tags, custom_fields]
     loses: any reservations of it, and VLAN groups scoped to it, will be deleted
-    constants: *send-custom
     fields:
-      custom: *custom
       u_height: { clearWith: 42, examples: [24, 48] }
 
   Manufacturer:
@@ -187,12 +179,10 @@ resources:
     path: /dcim/devices/{id}/
     description: A piece of hardware in a site.
     key: [site, tenant, name]
-    pick: [device_type, role, status, platform, rack, serial, asset_tag, description, tags]
+    pick: [device_type, role, status, platform, rack, serial, asset_tag, description, tags, custom_fields]
     listedWhen: "${item.name} != null"
     loses: any interfaces, ports, modules and services that it has will be deleted, with their IP addresses
-    constants: *send-custom
     fields:
-      custom: *custom
       name: { required: true }
       # A device in a rack gets the rack's location, so one example cannot vary both.
       location: { examples: [] }
@@ -203,17 +193,15 @@ resources:
     path: /dcim/interfaces/{id}/
     description: A network interface of a device.
     key: [device, name]
-    pick: [description, tags]
+    pick: [description, tags, custom_fields]
     loses: >-
       ${"its IP and MAC addresses will be deleted, and its cable will be loose"
       if result.it.count_ipaddresses or result.it.mac_addresses or result.it.cable}
-    constants: *send-custom
     needs:
       - kind: NetboxInterface
         metadata: { name: bond }
         spec: { device: "${ref.NetboxDevice/needed.id}", name: bond, type: lag }
     fields:
-      custom: *custom
       device: { immutable: true }
       # Each release of NetBox adds types.
       type: { type: string, examples: [1000base-t, 10gbase-t] }
@@ -221,7 +209,7 @@ resources:
       mgmt_only: { clearWith: false }
       mtu: &mtu { examples: [1500, 9000] }
       lag: { examples: ["${ref.NetboxInterface/bond.id}"] }
-      mode: &mode { examples: [tagged, tagged] }
+      mode: { examples: [tagged, tagged] }
       untagged_vlan: {}
       tagged_vlans: {}
 
@@ -275,21 +263,17 @@ resources:
     path: /ipam/vlans/{id}/
     description: A VLAN.
     key: [site, group, vid]
-    pick: [name, role, tenant, description, tags]
-    constants: *send-custom
+    pick: [name, role, tenant, description, tags, custom_fields]
     fields:
-      custom: *custom
       status: &reserved { examples: [reserved, active] }
 
   Prefix:
     path: /ipam/prefixes/{id}/
     description: An IPv4 or IPv6 network.
     key: [vrf, prefix]
-    pick: [scope_type, scope_id, vlan, role, tenant, description, tags]
+    pick: [scope_type, scope_id, vlan, role, tenant, description, tags, custom_fields]
     needs: *other-site
-    constants: *send-custom
     fields:
-      custom: *custom
       prefix: { pattern: *cidr, examples: [198.18.1.0/24, "2001:db8:1::/64"] }
       status: *reserved
       is_pool: { clearWith: false }
@@ -298,16 +282,14 @@ resources:
     path: /ipam/ip-addresses/{id}/
     description: An IP address, with the length of its network's prefix.
     key: [vrf, address]
-    pick: [role, tenant, description, tags]
+    pick: [role, tenant, description, tags, custom_fields]
     # NetBox takes a type and an id. A field for each type lets `discover` write a reference.
     constants:
-      <<: *send-custom
       assigned_object_type: >-
         ${"dcim.interface" if spec.interface | default(none) else "virtualization.vminterface" if spec.vm_interface | default(none)
         else spec.vm_interface | default(spec.interface)}
       assigned_object_id: ${spec.interface | default(none) or spec.vm_interface | default(spec.interface)}
     fields:
-      custom: *custom
       address: { pattern: *cidr, examples: [198.18.1.1/24, "2001:db8:1::1/64"] }
       status: *reserved
       dns_name: { normal: [trimmed, case], clearWith: "", examples: [First.example.org, second.example.org] }
@@ -355,11 +337,9 @@ resources:
     description: A virtual machine.
     # Not `site`, which NetBox fills in from the cluster.
     key: [cluster, tenant, name]
-    pick: [site, status, role, platform, memory, disk, description, tags]
+    pick: [site, status, role, platform, memory, disk, description, tags, custom_fields]
     loses: any interfaces, disks and services that it has will be deleted, with their IP addresses
-    constants: *send-custom
     fields:
-      custom: *custom
       cluster: { needed: true }
       vcpus: { normal: number, examples: [2, 0.5] }
 
@@ -367,13 +347,13 @@ resources:
     path: /virtualization/interfaces/{id}/
     description: A network interface of a virtual machine.
     key: [virtual_machine, name]
-    pick: [untagged_vlan, tagged_vlans, description, tags]
+    # Not its VLANs, which NetBox drops in silence where they do not fit the `mode`.
+    pick: [description, tags]
     loses: '${"its IP and MAC addresses will be deleted" if result.it.count_ipaddresses or result.it.mac_addresses}'
     fields:
       virtual_machine: { immutable: true }
       enabled: *enabled
       mtu: *mtu
-      mode: *mode
 
   Provider:
     path: /circuits/providers/{id}/

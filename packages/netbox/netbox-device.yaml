@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. c8f2de274c9d
+# Generated, so change the hints. A file that is edited is left alone. 5b2c9ad4fe14
 plugin:
   type: netbox-device
   version: "0.1.0"
@@ -40,9 +40,10 @@ plugin:
 spec:
   fields:
     asset_tag: { type: string, normal: trimmed, clearWith: null, examples: [first, second], maxLength: 50 }
-    custom:
+    custom_fields:
       type: map
       value-type: any
+      clearWith: {}
       description: "The values of custom fields, by name."
       examples:
         - needed: "${ref.NetboxCustomField/needed.name}"
@@ -111,7 +112,7 @@ actual-state:
         id: "${result.it.id}"
         fields:
           asset_tag: "${result.it.asset_tag}"
-          custom: "${result.it.custom_fields | dict2items | rejectattr('value', 'none') | rejectattr('value.display', 'defined') | list | difference(result.it.custom_fields | dict2items | selectattr('value') | selectattr('value.0', 'defined') | selectattr('value.0.display', 'defined') | list) | items2dict | to_json | regex_replace('\\\\x7b\"label\": ?\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\", ?\"value\": ?(\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\")\\\\x7d', '\\\\1') | from_json}"
+          custom_fields: "${result.it.custom_fields | dict2items | rejectattr('value', 'none') | rejectattr('value.display', 'defined') | list | difference(result.it.custom_fields | dict2items | selectattr('value') | selectattr('value.0', 'defined') | selectattr('value.0.display', 'defined') | list) | items2dict | to_json | regex_replace('\\\\x7b\"label\": ?\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\", ?\"value\": ?(\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\")\\\\x7d', '\\\\1') | from_json}"
           description: "${result.it.description}"
           device_type: "${result.it.device_type.id}"
           face: "${result.it.face.value}"
@@ -141,6 +142,7 @@ provisioner:
           url: /dcim/devices/
           body:
             asset_tag: "${spec.asset_tag}"
+            custom_fields: "${diff.custom_fields.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom_fields.added | items2dict)}"
             description: "${spec.description}"
             device_type: "${spec.device_type}"
             face: "${spec.face}"
@@ -155,7 +157,6 @@ provisioner:
             status: "${spec.status}"
             tags: "${spec.tags}"
             tenant: "${spec.tenant}"
-            custom_fields: "${diff.custom.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom.added | items2dict)}"
           must-succeed: true
           result: made
       - observe: { id: "${result.made.body.id}" }
@@ -167,6 +168,7 @@ provisioner:
           url: "/dcim/devices/${self.id}/"
           body:
             asset_tag: "${spec.asset_tag}"
+            custom_fields: "${diff.custom_fields.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom_fields.added | items2dict)}"
             description: "${spec.description}"
             device_type: "${spec.device_type}"
             face: "${spec.face}"
@@ -181,7 +183,6 @@ provisioner:
             status: "${spec.status}"
             tags: "${spec.tags}"
             tenant: "${spec.tenant}"
-            custom_fields: "${diff.custom.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom.added | items2dict)}"
   deprovision:
     steps:
       - rest-call: { method: DELETE, url: "/dcim/devices/${self.id}/" }

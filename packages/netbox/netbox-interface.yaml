@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. 83570fa57f49
+# Generated, so change the hints. A file that is edited is left alone. 0d4406ff9989
 plugin:
   type: netbox-interface
   version: "0.1.0"
@@ -43,9 +43,10 @@ plugin:
 
 spec:
   fields:
-    custom:
+    custom_fields:
       type: map
       value-type: any
+      clearWith: {}
       description: "The values of custom fields, by name."
       examples:
         - needed: "${ref.NetboxCustomField/needed.name}"
@@ -114,7 +115,7 @@ actual-state:
     - observe:
         id: "${result.it.id}"
         fields:
-          custom: "${result.it.custom_fields | dict2items | rejectattr('value', 'none') | rejectattr('value.display', 'defined') | list | difference(result.it.custom_fields | dict2items | selectattr('value') | selectattr('value.0', 'defined') | selectattr('value.0.display', 'defined') | list) | items2dict | to_json | regex_replace('\\\\x7b\"label\": ?\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\", ?\"value\": ?(\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\")\\\\x7d', '\\\\1') | from_json}"
+          custom_fields: "${result.it.custom_fields | dict2items | rejectattr('value', 'none') | rejectattr('value.display', 'defined') | list | difference(result.it.custom_fields | dict2items | selectattr('value') | selectattr('value.0', 'defined') | selectattr('value.0.display', 'defined') | list) | items2dict | to_json | regex_replace('\\\\x7b\"label\": ?\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\", ?\"value\": ?(\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\")\\\\x7d', '\\\\1') | from_json}"
           description: "${result.it.description}"
           device: "${result.it.device.id}"
           enabled: "${result.it.enabled}"
@@ -137,6 +138,7 @@ provisioner:
           method: POST
           url: /dcim/interfaces/
           body:
+            custom_fields: "${diff.custom_fields.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom_fields.added | items2dict)}"
             description: "${spec.description}"
             device: "${spec.device}"
             enabled: "${spec.enabled}"
@@ -149,7 +151,6 @@ provisioner:
             tags: "${spec.tags}"
             type: "${spec.type}"
             untagged_vlan: "${spec.untagged_vlan}"
-            custom_fields: "${diff.custom.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom.added | items2dict)}"
           must-succeed: true
           result: made
       - observe: { id: "${result.made.body.id}" }
@@ -160,6 +161,7 @@ provisioner:
           method: PATCH
           url: "/dcim/interfaces/${self.id}/"
           body:
+            custom_fields: "${diff.custom_fields.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom_fields.added | items2dict)}"
             description: "${spec.description}"
             enabled: "${spec.enabled}"
             lag: "${spec.lag}"
@@ -171,7 +173,6 @@ provisioner:
             tags: "${spec.tags}"
             type: "${spec.type}"
             untagged_vlan: "${spec.untagged_vlan}"
-            custom_fields: "${diff.custom.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom.added | items2dict)}"
   deprovision:
     steps:
       - rest-call: { method: DELETE, url: "/dcim/interfaces/${self.id}/" }

@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. df20640a12a0
+# Generated, so change the hints. A file that is edited is left alone. daf0dced335d
 plugin:
   type: netbox-ip-address
   version: "0.1.0"
@@ -55,9 +55,10 @@ spec:
       examples: ["198.18.1.1/24", "2001:db8:1::1/64"]
       minLength: 1
       pattern: "^[0-9a-f.:]+/[0-9]+$"
-    custom:
+    custom_fields:
       type: map
       value-type: any
+      clearWith: {}
       description: "The values of custom fields, by name."
       examples:
         - needed: "${ref.NetboxCustomField/needed.name}"
@@ -122,7 +123,7 @@ actual-state:
         id: "${result.it.id}"
         fields:
           address: "${result.it.address}"
-          custom: "${result.it.custom_fields | dict2items | rejectattr('value', 'none') | rejectattr('value.display', 'defined') | list | difference(result.it.custom_fields | dict2items | selectattr('value') | selectattr('value.0', 'defined') | selectattr('value.0.display', 'defined') | list) | items2dict | to_json | regex_replace('\\\\x7b\"label\": ?\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\", ?\"value\": ?(\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\")\\\\x7d', '\\\\1') | from_json}"
+          custom_fields: "${result.it.custom_fields | dict2items | rejectattr('value', 'none') | rejectattr('value.display', 'defined') | list | difference(result.it.custom_fields | dict2items | selectattr('value') | selectattr('value.0', 'defined') | selectattr('value.0.display', 'defined') | list) | items2dict | to_json | regex_replace('\\\\x7b\"label\": ?\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\", ?\"value\": ?(\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\")\\\\x7d', '\\\\1') | from_json}"
           description: "${result.it.description}"
           dns_name: "${result.it.dns_name}"
           interface: "${result.it.assigned_object_id if result.it.assigned_object_type == \"dcim.interface\"}"
@@ -142,6 +143,7 @@ provisioner:
           url: /ipam/ip-addresses/
           body:
             address: "${spec.address}"
+            custom_fields: "${diff.custom_fields.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom_fields.added | items2dict)}"
             description: "${spec.description}"
             dns_name: "${spec.dns_name}"
             role: "${spec.role}"
@@ -151,7 +153,6 @@ provisioner:
             vrf: "${spec.vrf}"
             assigned_object_id: "${spec.interface | default(none) or spec.vm_interface | default(spec.interface)}"
             assigned_object_type: "${\"dcim.interface\" if spec.interface | default(none) else \"virtualization.vminterface\" if spec.vm_interface | default(none) else spec.vm_interface | default(spec.interface)}"
-            custom_fields: "${diff.custom.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom.added | items2dict)}"
           must-succeed: true
           result: made
       - observe: { id: "${result.made.body.id}" }
@@ -163,6 +164,7 @@ provisioner:
           url: "/ipam/ip-addresses/${self.id}/"
           body:
             address: "${spec.address}"
+            custom_fields: "${diff.custom_fields.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom_fields.added | items2dict)}"
             description: "${spec.description}"
             dns_name: "${spec.dns_name}"
             role: "${spec.role}"
@@ -172,7 +174,6 @@ provisioner:
             vrf: "${spec.vrf}"
             assigned_object_id: "${spec.interface | default(none) or spec.vm_interface | default(spec.interface)}"
             assigned_object_type: "${\"dcim.interface\" if spec.interface | default(none) else \"virtualization.vminterface\" if spec.vm_interface | default(none) else spec.vm_interface | default(spec.interface)}"
-            custom_fields: "${diff.custom.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom.added | items2dict)}"
   deprovision:
     steps:
       - rest-call: { method: DELETE, url: "/ipam/ip-addresses/${self.id}/" }

@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. 59492c4ca433
+# Generated, so change the hints. A file that is edited is left alone. edcf356a3ef2
 plugin:
   type: netbox-prefix
   version: "0.1.0"
@@ -36,9 +36,10 @@ plugin:
 
 spec:
   fields:
-    custom:
+    custom_fields:
       type: map
       value-type: any
+      clearWith: {}
       description: "The values of custom fields, by name."
       examples:
         - needed: "${ref.NetboxCustomField/needed.name}"
@@ -108,7 +109,7 @@ actual-state:
     - observe:
         id: "${result.it.id}"
         fields:
-          custom: "${result.it.custom_fields | dict2items | rejectattr('value', 'none') | rejectattr('value.display', 'defined') | list | difference(result.it.custom_fields | dict2items | selectattr('value') | selectattr('value.0', 'defined') | selectattr('value.0.display', 'defined') | list) | items2dict | to_json | regex_replace('\\\\x7b\"label\": ?\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\", ?\"value\": ?(\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\")\\\\x7d', '\\\\1') | from_json}"
+          custom_fields: "${result.it.custom_fields | dict2items | rejectattr('value', 'none') | rejectattr('value.display', 'defined') | list | difference(result.it.custom_fields | dict2items | selectattr('value') | selectattr('value.0', 'defined') | selectattr('value.0.display', 'defined') | list) | items2dict | to_json | regex_replace('\\\\x7b\"label\": ?\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\", ?\"value\": ?(\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\")\\\\x7d', '\\\\1') | from_json}"
           description: "${result.it.description}"
           is_pool: "${result.it.is_pool}"
           prefix: "${result.it.prefix}"
@@ -129,6 +130,7 @@ provisioner:
           method: POST
           url: /ipam/prefixes/
           body:
+            custom_fields: "${diff.custom_fields.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom_fields.added | items2dict)}"
             description: "${spec.description}"
             is_pool: "${spec.is_pool}"
             prefix: "${spec.prefix}"
@@ -140,7 +142,6 @@ provisioner:
             tenant: "${spec.tenant}"
             vlan: "${spec.vlan}"
             vrf: "${spec.vrf}"
-            custom_fields: "${diff.custom.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom.added | items2dict)}"
           must-succeed: true
           result: made
       - observe: { id: "${result.made.body.id}" }
@@ -151,6 +152,7 @@ provisioner:
           method: PATCH
           url: "/ipam/prefixes/${self.id}/"
           body:
+            custom_fields: "${diff.custom_fields.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom_fields.added | items2dict)}"
             description: "${spec.description}"
             is_pool: "${spec.is_pool}"
             prefix: "${spec.prefix}"
@@ -162,7 +164,6 @@ provisioner:
             tenant: "${spec.tenant}"
             vlan: "${spec.vlan}"
             vrf: "${spec.vrf}"
-            custom_fields: "${diff.custom.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom.added | items2dict)}"
   deprovision:
     steps:
       - rest-call: { method: DELETE, url: "/ipam/prefixes/${self.id}/" }

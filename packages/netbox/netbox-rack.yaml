@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. 3e7b4e9b68b5
+# Generated, so change the hints. A file that is edited is left alone. 02b11f6270f3
 plugin:
   type: netbox-rack
   version: "0.1.0"
@@ -30,9 +30,10 @@ plugin:
 
 spec:
   fields:
-    custom:
+    custom_fields:
       type: map
       value-type: any
+      clearWith: {}
       description: "The values of custom fields, by name."
       examples:
         - needed: "${ref.NetboxCustomField/needed.name}"
@@ -94,7 +95,7 @@ actual-state:
     - observe:
         id: "${result.it.id}"
         fields:
-          custom: "${result.it.custom_fields | dict2items | rejectattr('value', 'none') | rejectattr('value.display', 'defined') | list | difference(result.it.custom_fields | dict2items | selectattr('value') | selectattr('value.0', 'defined') | selectattr('value.0.display', 'defined') | list) | items2dict | to_json | regex_replace('\\\\x7b\"label\": ?\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\", ?\"value\": ?(\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\")\\\\x7d', '\\\\1') | from_json}"
+          custom_fields: "${result.it.custom_fields | dict2items | rejectattr('value', 'none') | rejectattr('value.display', 'defined') | list | difference(result.it.custom_fields | dict2items | selectattr('value') | selectattr('value.0', 'defined') | selectattr('value.0.display', 'defined') | list) | items2dict | to_json | regex_replace('\\\\x7b\"label\": ?\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\", ?\"value\": ?(\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\")\\\\x7d', '\\\\1') | from_json}"
           description: "${result.it.description}"
           location: "${result.it.location.id}"
           name: "${result.it.name}"
@@ -118,6 +119,7 @@ provisioner:
           method: POST
           url: /dcim/racks/
           body:
+            custom_fields: "${diff.custom_fields.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom_fields.added | items2dict)}"
             description: "${spec.description}"
             location: "${spec.location}"
             name: "${spec.name}"
@@ -127,7 +129,6 @@ provisioner:
             tags: "${spec.tags}"
             tenant: "${spec.tenant}"
             u_height: "${spec.u_height}"
-            custom_fields: "${diff.custom.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom.added | items2dict)}"
           must-succeed: true
           result: made
       - observe: { id: "${result.made.body.id}" }
@@ -138,6 +139,7 @@ provisioner:
           method: PATCH
           url: "/dcim/racks/${self.id}/"
           body:
+            custom_fields: "${diff.custom_fields.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom_fields.added | items2dict)}"
             description: "${spec.description}"
             location: "${spec.location}"
             name: "${spec.name}"
@@ -147,7 +149,6 @@ provisioner:
             tags: "${spec.tags}"
             tenant: "${spec.tenant}"
             u_height: "${spec.u_height}"
-            custom_fields: "${diff.custom.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom.added | items2dict)}"
   deprovision:
     steps:
       - rest-call: { method: DELETE, url: "/dcim/racks/${self.id}/" }

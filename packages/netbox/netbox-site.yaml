@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. cd494d2661ac
+# Generated, so change the hints. A file that is edited is left alone. c469051cea6c
 plugin:
   type: netbox-site
   version: "0.1.0"
@@ -27,9 +27,10 @@ plugin:
 
 spec:
   fields:
-    custom:
+    custom_fields:
       type: map
       value-type: any
+      clearWith: {}
       description: "The values of custom fields, by name."
       examples:
         - needed: "${ref.NetboxCustomField/needed.name}"
@@ -99,7 +100,7 @@ actual-state:
     - observe:
         id: "${result.it.id}"
         fields:
-          custom: "${result.it.custom_fields | dict2items | rejectattr('value', 'none') | rejectattr('value.display', 'defined') | list | difference(result.it.custom_fields | dict2items | selectattr('value') | selectattr('value.0', 'defined') | selectattr('value.0.display', 'defined') | list) | items2dict | to_json | regex_replace('\\\\x7b\"label\": ?\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\", ?\"value\": ?(\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\")\\\\x7d', '\\\\1') | from_json}"
+          custom_fields: "${result.it.custom_fields | dict2items | rejectattr('value', 'none') | rejectattr('value.display', 'defined') | list | difference(result.it.custom_fields | dict2items | selectattr('value') | selectattr('value.0', 'defined') | selectattr('value.0.display', 'defined') | list) | items2dict | to_json | regex_replace('\\\\x7b\"label\": ?\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\", ?\"value\": ?(\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\")\\\\x7d', '\\\\1') | from_json}"
           description: "${result.it.description}"
           facility: "${result.it.facility}"
           group: "${result.it.group.id}"
@@ -121,6 +122,7 @@ provisioner:
           method: POST
           url: /dcim/sites/
           body:
+            custom_fields: "${diff.custom_fields.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom_fields.added | items2dict)}"
             description: "${spec.description}"
             facility: "${spec.facility}"
             group: "${spec.group}"
@@ -132,7 +134,6 @@ provisioner:
             tags: "${spec.tags}"
             tenant: "${spec.tenant}"
             time_zone: "${spec.time_zone}"
-            custom_fields: "${diff.custom.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom.added | items2dict)}"
           must-succeed: true
           result: made
       - observe: { id: "${result.made.body.id}" }
@@ -143,6 +144,7 @@ provisioner:
           method: PATCH
           url: "/dcim/sites/${self.id}/"
           body:
+            custom_fields: "${diff.custom_fields.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom_fields.added | items2dict)}"
             description: "${spec.description}"
             facility: "${spec.facility}"
             group: "${spec.group}"
@@ -154,7 +156,6 @@ provisioner:
             tags: "${spec.tags}"
             tenant: "${spec.tenant}"
             time_zone: "${spec.time_zone}"
-            custom_fields: "${diff.custom.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom.added | items2dict)}"
   deprovision:
     steps:
       - rest-call: { method: DELETE, url: "/dcim/sites/${self.id}/" }

@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. 88272e02c5bf
+# Generated, so change the hints. A file that is edited is left alone. 385533502f71
 plugin:
   type: netbox-tenant
   version: "0.1.0"
@@ -21,9 +21,10 @@ plugin:
 
 spec:
   fields:
-    custom:
+    custom_fields:
       type: map
       value-type: any
+      clearWith: {}
       description: "The values of custom fields, by name."
       examples:
         - needed: "${ref.NetboxCustomField/needed.name}"
@@ -73,7 +74,7 @@ actual-state:
     - observe:
         id: "${result.it.id}"
         fields:
-          custom: "${result.it.custom_fields | dict2items | rejectattr('value', 'none') | rejectattr('value.display', 'defined') | list | difference(result.it.custom_fields | dict2items | selectattr('value') | selectattr('value.0', 'defined') | selectattr('value.0.display', 'defined') | list) | items2dict | to_json | regex_replace('\\\\x7b\"label\": ?\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\", ?\"value\": ?(\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\")\\\\x7d', '\\\\1') | from_json}"
+          custom_fields: "${result.it.custom_fields | dict2items | rejectattr('value', 'none') | rejectattr('value.display', 'defined') | list | difference(result.it.custom_fields | dict2items | selectattr('value') | selectattr('value.0', 'defined') | selectattr('value.0.display', 'defined') | list) | items2dict | to_json | regex_replace('\\\\x7b\"label\": ?\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\", ?\"value\": ?(\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\")\\\\x7d', '\\\\1') | from_json}"
           description: "${result.it.description}"
           group: "${result.it.group.id}"
           name: "${result.it.name}"
@@ -88,12 +89,12 @@ provisioner:
           method: POST
           url: /tenancy/tenants/
           body:
+            custom_fields: "${diff.custom_fields.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom_fields.added | items2dict)}"
             description: "${spec.description}"
             group: "${spec.group}"
             name: "${spec.name}"
             slug: "${spec.slug}"
             tags: "${spec.tags}"
-            custom_fields: "${diff.custom.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom.added | items2dict)}"
           must-succeed: true
           result: made
       - observe: { id: "${result.made.body.id}" }
@@ -104,12 +105,12 @@ provisioner:
           method: PATCH
           url: "/tenancy/tenants/${self.id}/"
           body:
+            custom_fields: "${diff.custom_fields.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom_fields.added | items2dict)}"
             description: "${spec.description}"
             group: "${spec.group}"
             name: "${spec.name}"
             slug: "${spec.slug}"
             tags: "${spec.tags}"
-            custom_fields: "${diff.custom.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom.added | items2dict)}"
   deprovision:
     steps:
       - rest-call: { method: DELETE, url: "/tenancy/tenants/${self.id}/" }

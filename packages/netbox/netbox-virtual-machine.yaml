@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. 61e5f2ddd340
+# Generated, so change the hints. A file that is edited is left alone. 1e31a7d4adf8
 plugin:
   type: netbox-virtual-machine
   version: "0.1.0"
@@ -45,9 +45,10 @@ spec:
       refersTo: NetboxCluster.id
       clearWith: null
       examples: ["${ref.NetboxCluster/needed.id}"]
-    custom:
+    custom_fields:
       type: map
       value-type: any
+      clearWith: {}
       description: "The values of custom fields, by name."
       examples:
         - needed: "${ref.NetboxCustomField/needed.name}"
@@ -111,7 +112,7 @@ actual-state:
         id: "${result.it.id}"
         fields:
           cluster: "${result.it.cluster.id}"
-          custom: "${result.it.custom_fields | dict2items | rejectattr('value', 'none') | rejectattr('value.display', 'defined') | list | difference(result.it.custom_fields | dict2items | selectattr('value') | selectattr('value.0', 'defined') | selectattr('value.0.display', 'defined') | list) | items2dict | to_json | regex_replace('\\\\x7b\"label\": ?\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\", ?\"value\": ?(\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\")\\\\x7d', '\\\\1') | from_json}"
+          custom_fields: "${result.it.custom_fields | dict2items | rejectattr('value', 'none') | rejectattr('value.display', 'defined') | list | difference(result.it.custom_fields | dict2items | selectattr('value') | selectattr('value.0', 'defined') | selectattr('value.0.display', 'defined') | list) | items2dict | to_json | regex_replace('\\\\x7b\"label\": ?\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\", ?\"value\": ?(\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\")\\\\x7d', '\\\\1') | from_json}"
           description: "${result.it.description}"
           disk: "${result.it.disk}"
           memory: "${result.it.memory}"
@@ -138,6 +139,7 @@ provisioner:
           url: /virtualization/virtual-machines/
           body:
             cluster: "${spec.cluster}"
+            custom_fields: "${diff.custom_fields.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom_fields.added | items2dict)}"
             description: "${spec.description}"
             disk: "${spec.disk}"
             memory: "${spec.memory}"
@@ -149,7 +151,6 @@ provisioner:
             tags: "${spec.tags}"
             tenant: "${spec.tenant}"
             vcpus: "${spec.vcpus}"
-            custom_fields: "${diff.custom.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom.added | items2dict)}"
           must-succeed: true
           result: made
       - observe: { id: "${result.made.body.id}" }
@@ -161,6 +162,7 @@ provisioner:
           url: "/virtualization/virtual-machines/${self.id}/"
           body:
             cluster: "${spec.cluster}"
+            custom_fields: "${diff.custom_fields.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom_fields.added | items2dict)}"
             description: "${spec.description}"
             disk: "${spec.disk}"
             memory: "${spec.memory}"
@@ -172,7 +174,6 @@ provisioner:
             tags: "${spec.tags}"
             tenant: "${spec.tenant}"
             vcpus: "${spec.vcpus}"
-            custom_fields: "${diff.custom.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom.added | items2dict)}"
   deprovision:
     steps:
       - rest-call: { method: DELETE, url: "/virtualization/virtual-machines/${self.id}/" }

@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. 79d2f10ffd7e
+# Generated, so change the hints. A file that is edited is left alone. bf07dc2730e5
 plugin:
   type: netbox-vlan
   version: "0.1.0"
@@ -33,9 +33,10 @@ plugin:
 
 spec:
   fields:
-    custom:
+    custom_fields:
       type: map
       value-type: any
+      clearWith: {}
       description: "The values of custom fields, by name."
       examples:
         - needed: "${ref.NetboxCustomField/needed.name}"
@@ -97,7 +98,7 @@ actual-state:
     - observe:
         id: "${result.it.id}"
         fields:
-          custom: "${result.it.custom_fields | dict2items | rejectattr('value', 'none') | rejectattr('value.display', 'defined') | list | difference(result.it.custom_fields | dict2items | selectattr('value') | selectattr('value.0', 'defined') | selectattr('value.0.display', 'defined') | list) | items2dict | to_json | regex_replace('\\\\x7b\"label\": ?\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\", ?\"value\": ?(\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\")\\\\x7d', '\\\\1') | from_json}"
+          custom_fields: "${result.it.custom_fields | dict2items | rejectattr('value', 'none') | rejectattr('value.display', 'defined') | list | difference(result.it.custom_fields | dict2items | selectattr('value') | selectattr('value.0', 'defined') | selectattr('value.0.display', 'defined') | list) | items2dict | to_json | regex_replace('\\\\x7b\"label\": ?\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\", ?\"value\": ?(\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\")\\\\x7d', '\\\\1') | from_json}"
           description: "${result.it.description}"
           group: "${result.it.group.id}"
           name: "${result.it.name}"
@@ -120,6 +121,7 @@ provisioner:
           method: POST
           url: /ipam/vlans/
           body:
+            custom_fields: "${diff.custom_fields.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom_fields.added | items2dict)}"
             description: "${spec.description}"
             group: "${spec.group}"
             name: "${spec.name}"
@@ -129,7 +131,6 @@ provisioner:
             tags: "${spec.tags}"
             tenant: "${spec.tenant}"
             vid: "${spec.vid}"
-            custom_fields: "${diff.custom.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom.added | items2dict)}"
           must-succeed: true
           result: made
       - observe: { id: "${result.made.body.id}" }
@@ -140,6 +141,7 @@ provisioner:
           method: PATCH
           url: "/ipam/vlans/${self.id}/"
           body:
+            custom_fields: "${diff.custom_fields.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom_fields.added | items2dict)}"
             description: "${spec.description}"
             group: "${spec.group}"
             name: "${spec.name}"
@@ -149,7 +151,6 @@ provisioner:
             tags: "${spec.tags}"
             tenant: "${spec.tenant}"
             vid: "${spec.vid}"
-            custom_fields: "${diff.custom.removed | map('combine', dict(value=none)) | list | items2dict | combine(diff.custom.added | items2dict)}"
   deprovision:
     steps:
       - rest-call: { method: DELETE, url: "/ipam/vlans/${self.id}/" }

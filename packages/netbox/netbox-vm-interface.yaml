@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. c52a461c6f3a
+# Generated, so change the hints. A file that is edited is left alone. e180128eeb0b
 plugin:
   type: netbox-vm-interface
   version: "0.1.0"
@@ -21,19 +21,11 @@ plugin:
     - kind: NetboxVirtualMachine
       metadata: { name: needed }
       spec: { cluster: "${ref.NetboxCluster/needed.id}", name: needed }
-    - kind: NetboxVlan
-      metadata: { name: needed }
-      spec: { name: needed, vid: 3 }
 
 spec:
   fields:
     description: { type: string, normal: trimmed, clearWith: "", examples: [first, second], maxLength: 200 }
     enabled: { type: boolean, clearWith: true, examples: [false, true] }
-    mode:
-      type: enum
-      values: [access, tagged, tagged-all, q-in-q]
-      clearWith: null
-      examples: [tagged, tagged]
     mtu: { type: integer, clearWith: null, examples: [1500, 9000], max: 65536, min: 1 }
     name:
       type: string
@@ -42,13 +34,6 @@ spec:
       maxLength: 64
       minLength: 1
       pattern: "^\\S(.*\\S)?$"
-    tagged_vlans:
-      type: list
-      item-type: integer
-      set: true
-      refersTo: NetboxVlan.id
-      clearWith: []
-      examples: [["${ref.NetboxVlan/needed.id}"]]
     tags:
       type: list
       item-type: integer
@@ -56,11 +41,6 @@ spec:
       refersTo: NetboxTag.id
       clearWith: []
       examples: [["${ref.NetboxTag/needed.id}"]]
-    untagged_vlan:
-      type: integer
-      refersTo: NetboxVlan.id
-      clearWith: null
-      examples: ["${ref.NetboxVlan/needed.id}"]
     virtual_machine:
       type: integer
       required: true
@@ -86,12 +66,9 @@ actual-state:
         fields:
           description: "${result.it.description}"
           enabled: "${result.it.enabled}"
-          mode: "${result.it.mode.value}"
           mtu: "${result.it.mtu}"
           name: "${result.it.name}"
-          tagged_vlans: "${result.it.tagged_vlans | default([], true) | map(attribute='id') | list}"
           tags: "${result.it.tags | default([], true) | map(attribute='id') | list}"
-          untagged_vlan: "${result.it.untagged_vlan.id}"
           virtual_machine: "${result.it.virtual_machine.id}"
         outputs:
           id: "${result.it.id}"
@@ -108,12 +85,9 @@ provisioner:
           body:
             description: "${spec.description}"
             enabled: "${spec.enabled}"
-            mode: "${spec.mode}"
             mtu: "${spec.mtu}"
             name: "${spec.name}"
-            tagged_vlans: "${spec.tagged_vlans}"
             tags: "${spec.tags}"
-            untagged_vlan: "${spec.untagged_vlan}"
             virtual_machine: "${spec.virtual_machine}"
           must-succeed: true
           result: made
@@ -127,12 +101,9 @@ provisioner:
           body:
             description: "${spec.description}"
             enabled: "${spec.enabled}"
-            mode: "${spec.mode}"
             mtu: "${spec.mtu}"
             name: "${spec.name}"
-            tagged_vlans: "${spec.tagged_vlans}"
             tags: "${spec.tags}"
-            untagged_vlan: "${spec.untagged_vlan}"
   deprovision:
     steps:
       - rest-call: { method: DELETE, url: "/virtualization/interfaces/${self.id}/" }
