@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. c638bdd5a878
+# Generated, so change the hints. A file that is edited is left alone. 6dc8a89ac11f
 plugin:
   type: gitea-oauth-app
   version: "0.1.0"
@@ -9,14 +9,15 @@ plugin:
 
 spec:
   fields:
-    confidential_client: { type: boolean, default: true, examples: [true, false] }
-    name: { type: string, clearWith: "", examples: [first, second] }
+    confidential_client: { type: boolean, immutable: true, default: true, examples: [true, false] }
+    name: { type: string, required: true, immutable: true, examples: [first, second] }
     redirect_uris:
       type: list
       item-type: string
       required: true
+      immutable: true
       examples: [["http://127.0.0.1:9/first"], ["http://127.0.0.1:9/second"]]
-    skip_secondary_authorization: { type: boolean, default: false, examples: [true, false] }
+    skip_secondary_authorization: { type: boolean, immutable: true, default: false, examples: [true, false] }
 
 actual-state:
   steps:
@@ -56,17 +57,6 @@ provisioner:
       - observe:
           id: "${result.made.body.id}"
           outputs: { client_secret: "${result.made.body.client_secret}" }
-  update:
-    send: all
-    steps:
-      - rest-call:
-          method: PATCH
-          url: "/user/applications/oauth2/${self.id}"
-          body:
-            confidential_client: "${spec.confidential_client}"
-            name: "${spec.name}"
-            redirect_uris: "${spec.redirect_uris}"
-            skip_secondary_authorization: "${spec.skip_secondary_authorization}"
   deprovision:
     steps:
       - rest-call: { method: DELETE, url: "/user/applications/oauth2/${self.id}" }

@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. 3f8c1079da99
+# Generated, so change the hints. A file that is edited is left alone. 34ac95ad3ae0
 plugin:
   type: gitea-user-variable
   version: "0.1.0"
@@ -9,7 +9,12 @@ plugin:
 spec:
   fields:
     description: { type: string, clearWith: "", examples: [first, second] }
-    name: { type: string, required: true, immutable: true, normal: case, examples: [FIRST, second] }
+    name:
+      type: string
+      required: true
+      immutable: true
+      examples: [FIRST, SECOND]
+      pattern: "^[A-Z_][A-Z0-9_]*$"
     value: { type: string, required: true, examples: [first, second] }
 
 actual-state:
@@ -26,12 +31,17 @@ actual-state:
     - observe:
         id: "${spec.name}"
         fields: { description: "${result.it.description}", value: "${result.it.data}" }
-        outputs: { data: "${result.it.data}", name: "${result.it.name}" }
+        outputs: { name: "${result.it.name}" }
 
 provisioner:
   provision:
     steps:
       - rest-call:
+          method: POST
+          url: "/user/actions/variables/${spec.name}"
+          body: { description: "${spec.description}", value: "${spec.value}" }
+      - rest-call:
+          when: "${spec.name} != null"
           method: PUT
           url: "/user/actions/variables/${spec.name}"
           body: { description: "${spec.description}", name: "${spec.name}", value: "${spec.value}" }

@@ -11,9 +11,10 @@ resources:
     key: [name]
     issued: [client_secret]
     outputs: [client_id]
-    write: replace
+    update: none # an edit would issue a new secret, and break whoever holds the old one
     loses: its client id will stop working, and its users' grants will be deleted
     fields:
+      name: { required: true }
       redirect_uris: { required: true, examples: [["http://127.0.0.1:9/first"], ["http://127.0.0.1:9/second"]] }
       confidential_client: { default: true }
       skip_secondary_authorization: { default: false }
@@ -21,9 +22,12 @@ resources:
     path: /user/actions/variables/{variablename}
     description: An Actions variable of the token's user in Gitea.
     parameters: { variablename: name }
+    create: POST
+    update: PUT
+    outputs: []
     write: replace
     fields:
-      name: { normal: case, examples: [FIRST, second] }
+      name: { pattern: "^[A-Z_][A-Z0-9_]*$", examples: [FIRST, SECOND] }
       value: { readAs: data }
   UserSettings:
     path: /user/settings
