@@ -8,6 +8,7 @@ only: true
 prose: false
 
 all:
+  create: POST
   envelope: data
   query: { list: true }
   paginate: { items: "$.data.keys" }
@@ -74,8 +75,7 @@ resources:
     description: When Vault rotates the key that encrypts its storage.
     setting: true
     fields:
-      enabled: &on { clearWith: true }
-      interval: { <<: *duration, examples: [720h, 2160h] }
+      interval: { <<: *duration, clearWith: 0, examples: [720h, 2160h] }
       max_operations: { clearWith: 3865470566, examples: [2000000000, 3000000000] }
 
   # Auth methods
@@ -209,8 +209,8 @@ resources:
       groupattr: {}
       groupfilter: { examples: ["(member={{.UserDN}})", "(memberUid={{.Username}})"] }
       token_policies: *policies
-      token_ttl: *duration
-      token_max_ttl: *longest
+      token_ttl: { <<: *duration, clearWith: 0 }
+      token_max_ttl: { <<: *longest, clearWith: 0 }
   LdapGroup:
     path: /auth/{ldap_mount_path}/groups/{name}
     description: The policies of an LDAP group.
@@ -310,7 +310,7 @@ resources:
     fields:
       mfa_method_ids: { refersTo: VaultMfaTotp.id }
       auth_method_accessors: { refersTo: VaultAuthMethod.accessor }
-      auth_method_types: { set: true, examples: [[radius], [okta]] }
+      auth_method_types: { set: true, examples: [[userpass]] }
       identity_entity_ids: { refersTo: VaultEntity.id }
       identity_group_ids: { refersTo: VaultGroup.id }
   OidcConfig:
@@ -341,7 +341,7 @@ resources:
   OidcScope:
     path: /identity/oidc/scope/{name}
     description: A scope of an OIDC provider, with the claims that it adds.
-    fields: { description: {}, template: *claims }
+    fields: { description: {}, template: { <<: *claims, needed: true } }
   OidcAssignment:
     path: /identity/oidc/assignment/{name}
     description: The entities and groups that may log in to an OIDC client.
@@ -442,32 +442,6 @@ resources:
       auto_rebuild_grace_period: { normal: duration, examples: [6h, 8h] }
       ocsp_disable: *off
       ocsp_expiry: { normal: duration, clearWith: 12h, examples: [1h, 2h] }
-  PkiCluster:
-    path: /{pki_mount_path}/config/cluster
-    description: The address at which clients reach a PKI engine.
-    setting: true
-    after: *engine
-    needs: *needs-pki
-    within: *in-pki
-    fields:
-      mount: *in-engine
-      path: &url { examples: ["http://127.0.0.1:9/first", "http://127.0.0.1:9/second"] }
-      aia_path: *url
-  PkiAcme:
-    path: /{pki_mount_path}/config/acme
-    description: The ACME server of a PKI engine.
-    setting: true
-    after: [{ kind: VaultMount, id: "${spec.mount}" }, { kind: VaultPkiCluster, id: "${spec.mount}" }]
-    needs:
-      - { kind: VaultMount, metadata: { name: needed }, spec: { path: needed-acme, type: pki } }
-      - { kind: VaultPkiCluster, metadata: { name: needed }, spec: { mount: needed-acme, path: "http://127.0.0.1:9/acme" } }
-    within: *in-pki
-    fields:
-      mount: *in-engine
-      enabled: {}
-      eab_policy: { type: enum, values: [always-required, new-account-required, not-required], clearWith: not-required }
-      default_directory_policy: { examples: [sign-verbatim] }
-      max_ttl: { <<: *longest, clearWith: 2160h }
   PkiAutoTidy:
     path: /{pki_mount_path}/config/auto-tidy
     description: When a PKI engine deletes expired certificates.
@@ -478,8 +452,8 @@ resources:
     fields:
       mount: *in-engine
       enabled: *off
-      interval_duration: { <<: *longest, clearWith: 12h }
-      safety_buffer: { <<: *longest, clearWith: 72h }
+      interval_duration: { <<: *longest, clearWith: 43200 }
+      safety_buffer: { <<: *longest, clearWith: 259200 }
       tidy_cert_store: *off
       tidy_revoked_certs: { clearWith: false, examples: [true] }
       tidy_expired_issuers: *off
@@ -490,10 +464,14 @@ resources:
     write: readFirst
     after: *engine
     needs: [{ kind: VaultMount, metadata: { name: needed }, spec: { path: needed-ssh, type: ssh } }]
-    within: [*engines, expand: { <<: *each, when: '${item.value.type} == "ssh"' }]
+    within:
+      - *engines
+      - expand: { <<: *each, when: '${item.value.type} == "ssh"' }
+      - rest-call: { url: "/${spec.mount}/roles", query: { list: true }, result: roles }
+    listedWhen: ${result.roles.body.data.key_info[item].key_type} == "ca"
     fields:
       mount: *in-engine
-      key_type: { type: enum, values: [ca, otp], required: true, immutable: true, examples: [ca] }
+      key_type: { type: enum, values: [ca], required: true, immutable: true }
       allow_user_certificates: { examples: [true] }
       allow_host_certificates: { examples: [true] }
       default_user: {}

@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. 7368f83d2a0e
+# Generated, so change the hints. A file that is edited is left alone. daa55226d622
 plugin:
   type: vault-database-connection
   version: "0.1.0"
@@ -93,7 +93,7 @@ list:
         for-each: "${result.mounts.body.data}"
         spec: { mount: "${item.key[:-1]}" }
     - rest-call:
-        url: "/${spec.mount}/config/"
+        url: "/${spec.mount}/config"
         query: { list: true }
         paginate: { items: "$.data.keys" }
         result: all

@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. feb64d498c22
+# Generated, so change the hints. A file that is edited is left alone. 9c55f7ad15d9
 plugin:
   type: vault-key-rotation
   version: "0.1.0"
@@ -9,8 +9,7 @@ plugin:
 
 spec:
   fields:
-    enabled: { type: boolean, clearWith: true, examples: [true, false] }
-    interval: { type: string, normal: duration, clearWith: "0s", examples: ["720h", "2160h"] }
+    interval: { type: string, normal: duration, clearWith: 0, examples: ["720h", "2160h"] }
     max_operations: { type: integer, clearWith: 3865470566, examples: [2000000000, 3000000000] }
 
 actual-state:
@@ -19,10 +18,7 @@ actual-state:
     - compare-state: { absent-when: "${result.it} == null", present-when: "${result.it} != null" }
     - observe:
         id: setting
-        fields:
-          enabled: "${result.it.enabled}"
-          interval: "${result.it.interval}"
-          max_operations: "${result.it.max_operations}"
+        fields: { interval: "${result.it.interval}", max_operations: "${result.it.max_operations}" }
 
 provisioner:
   provision:
@@ -30,20 +26,14 @@ provisioner:
       - rest-call:
           method: POST
           url: /sys/rotate/config
-          body:
-            enabled: "${spec.enabled}"
-            interval: "${spec.interval}"
-            max_operations: "${spec.max_operations}"
+          body: { interval: "${spec.interval}", max_operations: "${spec.max_operations}" }
   update:
     send: declared
     steps:
       - rest-call:
           method: POST
           url: /sys/rotate/config
-          body:
-            enabled: "${spec.enabled}"
-            interval: "${spec.interval}"
-            max_operations: "${spec.max_operations}"
+          body: { interval: "${spec.interval}", max_operations: "${spec.max_operations}" }
 
 list:
   steps: []

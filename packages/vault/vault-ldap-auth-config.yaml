@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. c47d74d762f0
+# Generated, so change the hints. A file that is edited is left alone. 3ec580120f85
 plugin:
   type: vault-ldap-auth-config
   version: "0.1.0"
@@ -36,14 +36,14 @@ spec:
       description: "The path at which its engine or auth method is mounted."
       examples: ["${ref.VaultAuthMethod/needed.path}"]
     starttls: { type: boolean, clearWith: false, examples: [true, false] }
-    token_max_ttl: { type: string, normal: duration, clearWith: "0s", examples: ["24h", "48h"] }
+    token_max_ttl: { type: string, normal: duration, clearWith: 0, examples: ["24h", "48h"] }
     token_policies:
       type: list
       item-type: { type: string, normal: case }
       set: true
       clearWith: []
       examples: [[first], [second, third]]
-    token_ttl: { type: string, normal: duration, clearWith: "0s", examples: ["1h", "2h"] }
+    token_ttl: { type: string, normal: duration, clearWith: 0, examples: ["1h", "2h"] }
     upndomain: { type: string, clearWith: "", examples: [first, second] }
     url:
       type: string

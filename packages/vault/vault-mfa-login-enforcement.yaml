@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. 8017df5f9f6a
+# Generated, so change the hints. A file that is edited is left alone. 8005e70106c6
 plugin:
   type: vault-mfa-login-enforcement
   version: "0.1.0"
@@ -31,12 +31,7 @@ spec:
       refersTo: VaultAuthMethod.accessor
       clearWith: []
       examples: [["${ref.VaultAuthMethod/needed.accessor}"]]
-    auth_method_types:
-      type: list
-      item-type: string
-      set: true
-      clearWith: []
-      examples: [[radius], [okta]]
+    auth_method_types: { type: list, item-type: string, set: true, clearWith: [], examples: [[userpass]] }
     identity_entity_ids:
       type: list
       item-type: string

@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. d815b690a0fe
+# Generated, so change the hints. A file that is edited is left alone. db26154a61dd
 plugin:
   type: vault-oidc-provider
   version: "0.1.0"
@@ -8,7 +8,7 @@ plugin:
   needs:
     - kind: VaultOidcScope
       metadata: { name: needed }
-      spec: { name: needed }
+      spec: { name: needed, template: "{\"team\": {{identity.entity.name}}}" }
 
 spec:
   fields:

@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. f1f7376984ab
+# Generated, so change the hints. A file that is edited is left alone. e9d86ed81fc2
 plugin:
   type: vault-pki-auto-tidy
   version: "0.1.0"
@@ -17,7 +17,7 @@ plugin:
 spec:
   fields:
     enabled: { type: boolean, clearWith: false, examples: [true, false] }
-    interval_duration: { type: string, normal: duration, clearWith: "12h", examples: ["24h", "48h"] }
+    interval_duration: { type: string, normal: duration, clearWith: 43200, examples: ["24h", "48h"] }
     mount:
       type: string
       required: true
@@ -25,7 +25,7 @@ spec:
       refersTo: VaultMount.path
       description: "The path at which its engine or auth method is mounted."
       examples: ["${ref.VaultMount/needed.path}"]
-    safety_buffer: { type: string, normal: duration, clearWith: "72h", examples: ["24h", "48h"] }
+    safety_buffer: { type: string, normal: duration, clearWith: 259200, examples: ["24h", "48h"] }
     tidy_acme: { type: boolean, clearWith: false, examples: [true, false] }
     tidy_cert_store: { type: boolean, clearWith: false, examples: [true, false] }
     tidy_expired_issuers: { type: boolean, clearWith: false, examples: [true, false] }

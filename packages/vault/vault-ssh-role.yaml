@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. b8ce05d7bd74
+# Generated, so change the hints. A file that is edited is left alone. 8d70d05f34de
 plugin:
   type: vault-ssh-role
   version: "0.1.0"
@@ -33,7 +33,7 @@ spec:
         - permit-pty: ""
         - permit-port-forwarding: ""
     default_user: { type: string, clearWith: "", examples: [first, second] }
-    key_type: { type: enum, values: [ca, otp], required: true, immutable: true, examples: [ca] }
+    key_type: { type: enum, values: [ca], required: true, immutable: true, examples: [ca] }
     max_ttl: { type: string, normal: duration, clearWith: "0s", examples: ["24h", "48h"] }
     mount:
       type: string
@@ -117,9 +117,13 @@ list:
         when: "${item.value.type} == \"ssh\""
         for-each: "${result.mounts.body.data}"
         spec: { mount: "${item.key[:-1]}" }
+    - rest-call: { url: "/${spec.mount}/roles", query: { list: true }, result: roles }
     - rest-call:
         url: "/${spec.mount}/roles/"
         query: { list: true }
         paginate: { items: "$.data.keys" }
         result: all
-    - expand: { for-each: "${result.all.body}", spec: { name: "${item}" } }
+    - expand:
+        for-each: "${result.all.body}"
+        when: "${result.roles.body.data.key_info[item].key_type} == \"ca\""
+        spec: { name: "${item}" }
