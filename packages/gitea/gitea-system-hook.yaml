@@ -35,7 +35,7 @@ spec:
 actual-state:
   steps:
     - find:
-        list: { url: "/admin/hooks", query: { limit: 50 }, paginate: { by: page, param: page, start: 1, total-header: X-Total-Count } }
+        list: { url: "/admin/hooks", paginate: { items: "$" } }
         get: { url: "/admin/hooks/${self.id}" }
         id: id
         match: { config.url: "${spec.url}" }
@@ -66,7 +66,7 @@ provisioner:
 
 list:
   steps:
-    - rest-call: { url: "/admin/hooks", query: { limit: 50 }, paginate: { by: page, param: page, start: 1, total-header: X-Total-Count }, result: all }
+    - rest-call: { url: "/admin/hooks", paginate: { items: "$" }, result: all }
     # The URL of a chat service's hook is a secret.
     - expand:
         for-each: "${result.all.body}"

@@ -11,6 +11,7 @@ plugin:
   needs:
     - { kind: GiteaOrg, metadata: { name: needed }, spec: { name: needed } }
     - { kind: GiteaRepo, metadata: { name: needed }, spec: { org: needed, name: needed, auto_init: true } }
+    - { kind: GiteaBranch, metadata: { name: spare }, spec: { org: needed, repo: needed, name: spare } }
 
 spec:
   fields:
@@ -21,7 +22,7 @@ spec:
       description: The branch or commit to tag; else the default branch. The tag does not follow it.
       type: string
       immutable: true
-      example: main
+      examples: [main, spare]
     message: { type: string, immutable: true, description: Makes it an annotated tag., examples: [One, Two] }
 
 actual-state:

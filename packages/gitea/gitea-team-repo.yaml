@@ -11,12 +11,13 @@ plugin:
     - { kind: GiteaOrg, metadata: { name: needed }, spec: { name: needed } }
     - { kind: GiteaTeam, metadata: { name: needed }, spec: { org: needed, name: needed } }
     - { kind: GiteaRepo, metadata: { name: needed }, spec: { org: needed, name: needed } }
+    - { kind: GiteaRepo, metadata: { name: spare }, spec: { org: needed, name: spare } }
 
 spec:
   fields:
     org: { type: string, required: true, immutable: true, refersTo: GiteaOrg.name, example: needed }
     team: { type: string, required: true, immutable: true, refersTo: GiteaTeam.name, example: needed }
-    repo: { type: string, required: true, immutable: true, refersTo: GiteaRepo.name, example: needed }
+    repo: { type: string, required: true, immutable: true, refersTo: GiteaRepo.name, examples: [needed, spare] }
 
 actual-state:
   steps:

@@ -12,7 +12,7 @@ spec:
   nameservers: [ns1.example.org.]
   primary: ns1.example.org.
   hostmaster: hostmaster.example.org.
-  master_tsig_key_ids: [transfer.]
+  master_tsig_key_ids: [transfer]
 ---
 apiVersion: plugins.delonix.io/v1alpha1
 kind: PowerdnsRecord

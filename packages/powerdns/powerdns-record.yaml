@@ -57,6 +57,10 @@ actual-state:
         list: { url: "/zones/${spec.zone | replace('/', '=2F')}", paginate: { items: "$.rrsets" } }
         match: { name: "${spec.zone if spec.name == '@' else spec.name ~ '.' ~ spec.zone}", type: "${spec.type}" }
         result: it
+    - assert:
+        when: "${result.it} == null"
+        condition: "${spec.name | regex_replace('^(.*)$', '.\\1.') is endingwith('.' ~ spec.zone)} == false"
+        message: "${spec.name} would repeat the zone; leave the zone out of `name`"
     # This fails if the endpoint's URL is wrong.
     - powerdns-get-zone: { when: "${result.it} == null", name: "${spec.zone}" }
     # A name that has only comments is listed too.
@@ -72,9 +76,6 @@ actual-state:
 provisioner:
   provision:
     steps:
-      - assert:
-          condition: "${spec.name | regex_replace('^(.*)$', '.\\1.') is endingwith('.' ~ spec.zone)} == false"
-          message: "${spec.name} would repeat the zone; leave the zone out of `name`"
       - powerdns-replace:
           zone: "${spec.zone}"
           name: "${spec.zone if spec.name == '@' else spec.name ~ '.' ~ spec.zone}"

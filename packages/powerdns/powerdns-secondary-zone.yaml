@@ -22,13 +22,13 @@ spec:
       examples: [["127.0.0.1:9"], ["127.0.0.1:9", "127.0.0.2:9"]]
     account: { type: string, clearWith: "", maxLength: 40, examples: [one, two] }
     slave_tsig_key_ids:
-      description: The key that signs its transfers, with a final dot.
+      description: The name of the key that signs its transfers.
       type: list
-      item-type: { type: string, pattern: "^([a-z0-9_/-]+\\.)+$" }
+      item-type: { type: string, pattern: "[^.]$" }
       set: true
       clearWith: []
-      refersTo: PowerdnsTsigKey.id
-      example: [needed.]
+      refersTo: PowerdnsTsigKey.name
+      example: [needed]
 
 actual-state:
   steps:
@@ -42,7 +42,7 @@ actual-state:
         fields:
           masters: "${result.it.masters}"
           account: "${result.it.account}"
-          slave_tsig_key_ids: "${result.it.slave_tsig_key_ids}"
+          slave_tsig_key_ids: "${result.it.slave_tsig_key_ids | map('trim', '.') | list}"
         outputs:
           name: "${result.it.name}"
         loss: its copy of the records will be deleted

@@ -34,7 +34,7 @@ actual-state:
         fields:
           algorithm: "${result.it.algorithm}"
         outputs:
-          id: "${result.it.id}"
+          name: "${result.it.name}"
           key: "${result.it.key}"
         loss: its secret will be deleted, and transfers that are signed with it will fail
     - observe: { when: "${spec.key} != null", fields: { key: "${result.it.key}" } }

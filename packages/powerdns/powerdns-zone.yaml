@@ -47,13 +47,13 @@ spec:
       examples: [INCREASE, EPOCH]
     account: { type: string, clearWith: "", maxLength: 40, examples: [one, two] }
     master_tsig_key_ids:
-      description: The keys with which others may transfer it, each with a final dot.
+      description: The names of the keys with which others may transfer it.
       type: list
-      item-type: { type: string, pattern: "^([a-z0-9_/-]+\\.)+$" }
+      item-type: { type: string, pattern: "[^.]$" }
       set: true
       clearWith: []
-      refersTo: PowerdnsTsigKey.id
-      example: [needed.]
+      refersTo: PowerdnsTsigKey.name
+      example: [needed]
 
 actual-state:
   steps:
@@ -75,7 +75,7 @@ actual-state:
         fields:
           kind: "${result.it.kind}"
           account: "${result.it.account}"
-          master_tsig_key_ids: "${result.it.master_tsig_key_ids}"
+          master_tsig_key_ids: "${result.it.master_tsig_key_ids | map('trim', '.') | list}"
           soa_edit_api: "${result.it.soa_edit_api or none}"
           nameservers: "${result.ns.value.records | default([]) | rejectattr('disabled') | map(attribute='content') | list}"
           primary: "${result.soa.value.records[0].content.split()[0]}"
