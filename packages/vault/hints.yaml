@@ -46,7 +46,7 @@ resources:
   RateLimitQuota:
     path: /sys/quotas/rate-limit/{name}
     description: A limit on the requests that one client may make in an interval.
-    write: replace
+    write: readFirst
     fields:
       path: { description: A mount or a path below one. With none it is for the whole server., normal: { suffix: / }, examples: [cubbyhole/, auth/token/] }
       rate: { required: true, examples: [500, 1000] }
@@ -60,6 +60,7 @@ resources:
     fields:
       enable_rate_limit_audit_logging: &off { clearWith: false }
       enable_rate_limit_response_headers: *off
+      absolute_rate_limit_exempt_paths: { examples: [[sys/health], [sys/leader]] }
       rate_limit_exempt_paths:
         examples: [[sys/health], [sys/health, sys/seal-status]]
         clearWith:
@@ -90,13 +91,15 @@ resources:
       allowed_entity_aliases: *policies
       orphan: *off
       renewable: {}
-      token_bound_cidrs: &cidrs { examples: [[10.1.0.0/16], [10.2.0.0/16]] }
+      token_bound_cidrs: &cidrs { item-type: { type: string, normal: { suffix: /32 } }, examples: [[10.1.0.0/16], [10.2.0.1/32]] }
       token_explicit_max_ttl: &longest { <<: *duration, examples: [24h, 48h] }
       token_no_default_policy: *off
       token_period: *duration
   UserpassUser:
     path: /auth/{userpass_mount_path}/users/{username}
     description: A user who logs in with a password.
+    # A password that is sent again would undo the user's own change.
+    write: changes
     after: &method [{ kind: VaultAuthMethod, id: "${spec.mount}" }]
     needs: [{ kind: VaultAuthMethod, metadata: { name: needed }, spec: { path: needed-userpass, type: userpass } }]
     within:
@@ -176,6 +179,8 @@ resources:
   KubernetesAuthRole:
     path: /auth/{kubernetes_mount_path}/role/{name}
     description: A role for the service accounts of a Kubernetes cluster.
+    # An update that leaves out the selector erases it.
+    write: replace
     after: *method
     needs: [{ kind: VaultAuthMethod, metadata: { name: needed }, spec: { path: needed-kubernetes, type: kubernetes } }]
     within: [*methods, expand: { <<: *each, when: '${item.value.type} == "kubernetes"' }]
@@ -486,6 +491,7 @@ resources:
   TransitCache:
     path: /{transit_mount_path}/cache-config
     description: How many keys a transit engine keeps in memory.
+    write: replace
     setting: true
     after: *engine
     needs: &needs-transit [{ kind: VaultMount, metadata: { name: needed }, spec: { path: needed-transit, type: transit } }]
@@ -494,6 +500,7 @@ resources:
   TransitConfig:
     path: /{transit_mount_path}/config/keys
     description: Whether a transit engine makes a key when it is asked to encrypt with an unknown one.
+    write: replace
     setting: true
     after: *engine
     needs: *needs-transit
@@ -520,6 +527,8 @@ resources:
     path: /{database_mount_path}/config/{name}
     description: A database in which Vault makes users. It is not contacted until one is asked for.
     constants: { verify_connection: false }
+    # A password that is sent again would take the place of one that Vault has rotated.
+    write: changes
     loses: the password that Vault has for it will be deleted
     after: *engine
     needs: &needs-database [{ kind: VaultMount, metadata: { name: needed }, spec: { path: needed-database, type: database } }]
@@ -538,8 +547,6 @@ resources:
       allowed_roles: {}
       root_rotation_statements: { readAs: root_credentials_rotate_statements }
       password_policy: {}
-    # A password that is sent again would take the place of one that Vault has rotated.
-    write: changes
   DatabaseRole:
     path: /{database_mount_path}/roles/{name}
     description: How Vault makes and removes a database user.

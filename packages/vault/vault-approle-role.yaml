@@ -28,7 +28,7 @@ spec:
     token_max_ttl: { type: string, normal: duration, clearWith: 0s, examples: [24h, 48h] }
     token_period: { type: string, normal: duration, clearWith: 0s, examples: [1h, 2h] }
     token_num_uses: { type: integer, min: 0, clearWith: 0, examples: [1, 2] }
-    token_bound_cidrs: { type: list, item-type: string, clearWith: [], examples: [[10.1.0.0/16], [10.2.0.0/16]] }
+    token_bound_cidrs: { type: list, item-type: { type: string, normal: { suffix: /32 } }, clearWith: [], examples: [[10.1.0.0/16], [10.2.0.1/32]] }
 
 actual-state:
   steps:

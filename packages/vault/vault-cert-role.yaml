@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. 4acfcb6020f0
+# Generated, so change the hints. A file that is edited is left alone. 8d28b46f1b39
 plugin:
   type: vault-cert-role
   version: "0.1.0"
@@ -37,9 +37,9 @@ spec:
     name: { type: string, required: true, immutable: true, examples: [first, second] }
     token_bound_cidrs:
       type: list
-      item-type: string
+      item-type: { type: string, normal: { suffix: /32 } }
       clearWith: []
-      examples: [["10.1.0.0/16"], ["10.2.0.0/16"]]
+      examples: [["10.1.0.0/16"], ["10.2.0.1/32"]]
     token_max_ttl: { type: string, normal: duration, clearWith: "0s", examples: ["24h", "48h"] }
     token_period: { type: string, normal: duration, clearWith: "0s", examples: ["1h", "2h"] }
     token_policies:

@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. 8be8d08f8aa0
+# Generated, so change the hints. A file that is edited is left alone. baf350235de5
 plugin:
   type: vault-jwt-role
   version: "0.1.0"
@@ -50,9 +50,9 @@ spec:
     role_type: { type: enum, values: [jwt, oidc], required: true, examples: [jwt, oidc] }
     token_bound_cidrs:
       type: list
-      item-type: string
+      item-type: { type: string, normal: { suffix: /32 } }
       clearWith: []
-      examples: [["10.1.0.0/16"], ["10.2.0.0/16"]]
+      examples: [["10.1.0.0/16"], ["10.2.0.1/32"]]
     token_max_ttl: { type: string, normal: duration, clearWith: "0s", examples: ["24h", "48h"] }
     token_period: { type: string, normal: duration, clearWith: "0s", examples: ["1h", "2h"] }
     token_policies:

@@ -75,11 +75,11 @@ list:
         for-each: ${result.mounts.body.data}
         when: ${item.value.type} == "kv" and ${item.value.options.version} == "2"
         spec: { mount: "${item.key[:-1]}" }
-    # A folder ends in `/`. Steps cannot loop, so these go down eight levels.
+    # A folder ends in `/`. Steps cannot loop, so these go down eight levels. The id holds the path so far.
     - list-keys: { url: "/${spec.mount}/metadata", result: names }
-    - expand: { for-each: "${result.names}", spec: { path: "${item}" } }
-    - &open { list-keys: { when: "${spec.path.endswith('/')} == true", url: "/${spec.mount}/metadata/${spec.path[:-1]}", result: names } }
-    - &enter { expand: { for-each: "${result.names if spec.path.endswith('/') else ['']}", spec: { path: "${spec.path ~ item}" } } }
+    - expand: { for-each: "${result.names}", id: "${item}" }
+    - &open { list-keys: { when: "${self.id.endswith('/')} == true", url: "/${spec.mount}/metadata/${self.id[:-1]}", result: names } }
+    - &enter { expand: { for-each: "${result.names if self.id.endswith('/') else ['']}", id: "${self.id ~ item}" } }
     - *open
     - *enter
     - *open
@@ -92,3 +92,4 @@ list:
     - *enter
     - *open
     - *enter
+    - expand: { for-each: ["${self.id}"], id: "${spec.mount}/${item}", spec: { path: "${item}" } }

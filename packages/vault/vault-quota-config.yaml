@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. 0686e87c6576
+# Generated, so change the hints. A file that is edited is left alone. 73fd864ca23b
 plugin:
   type: vault-quota-config
   version: "0.1.0"
@@ -9,6 +9,11 @@ plugin:
 
 spec:
   fields:
+    absolute_rate_limit_exempt_paths:
+      type: list
+      item-type: string
+      clearWith: []
+      examples: [[sys/health], [sys/leader]]
     enable_rate_limit_audit_logging: { type: boolean, clearWith: false, examples: [true, false] }
     enable_rate_limit_response_headers: { type: boolean, clearWith: false, examples: [true, false] }
     rate_limit_exempt_paths:
@@ -24,6 +29,7 @@ actual-state:
     - observe:
         id: setting
         fields:
+          absolute_rate_limit_exempt_paths: "${result.it.absolute_rate_limit_exempt_paths}"
           enable_rate_limit_audit_logging: "${result.it.enable_rate_limit_audit_logging}"
           enable_rate_limit_response_headers: "${result.it.enable_rate_limit_response_headers}"
           rate_limit_exempt_paths: "${result.it.rate_limit_exempt_paths}"
@@ -36,6 +42,7 @@ provisioner:
           method: POST
           url: /sys/quotas/config
           body:
+            absolute_rate_limit_exempt_paths: "${spec.absolute_rate_limit_exempt_paths}"
             enable_rate_limit_audit_logging: "${spec.enable_rate_limit_audit_logging}"
             enable_rate_limit_response_headers: "${spec.enable_rate_limit_response_headers}"
             rate_limit_exempt_paths: "${spec.rate_limit_exempt_paths}"
@@ -46,6 +53,7 @@ provisioner:
           method: POST
           url: /sys/quotas/config
           body:
+            absolute_rate_limit_exempt_paths: "${spec.absolute_rate_limit_exempt_paths}"
             enable_rate_limit_audit_logging: "${spec.enable_rate_limit_audit_logging}"
             enable_rate_limit_response_headers: "${spec.enable_rate_limit_response_headers}"
             rate_limit_exempt_paths: "${spec.rate_limit_exempt_paths}"

@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. fd8e719afbe8
+# Generated, so change the hints. A file that is edited is left alone. d6e36b24339e
 plugin:
   type: vault-rate-limit-quota
   version: "0.1.0"
@@ -50,6 +50,7 @@ provisioner:
   update:
     send: all
     steps:
+      - rest-call: { url: "/sys/quotas/rate-limit/${spec.name}", must-succeed: true, result: now }
       - rest-call:
           method: POST
           url: "/sys/quotas/rate-limit/${spec.name}"
@@ -58,6 +59,8 @@ provisioner:
             interval: "${spec.interval}"
             path: "${spec.path}"
             rate: "${spec.rate}"
+          base: "${result.now.body.data}"
+          without: [name]
   deprovision:
     steps:
       - rest-call: { method: DELETE, url: "/sys/quotas/rate-limit/${spec.name}" }

@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. 20a1dd28f1d1
+# Generated, so change the hints. A file that is edited is left alone. 4cffe3cf9243
 plugin:
   type: vault-token-role
   version: "0.1.0"
@@ -37,9 +37,9 @@ spec:
     renewable: { type: boolean, clearWith: true, examples: [true, false] }
     token_bound_cidrs:
       type: list
-      item-type: string
+      item-type: { type: string, normal: { suffix: /32 } }
       clearWith: []
-      examples: [["10.1.0.0/16"], ["10.2.0.0/16"]]
+      examples: [["10.1.0.0/16"], ["10.2.0.1/32"]]
     token_explicit_max_ttl: { type: string, normal: duration, clearWith: "0s", examples: ["24h", "48h"] }
     token_no_default_policy: { type: boolean, clearWith: false, examples: [true, false] }
     token_period: { type: string, normal: duration, clearWith: "0s", examples: ["1h", "2h"] }

@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. d8844b8683f7
+# Generated, so change the hints. A file that is edited is left alone. 6da3c728b9d4
 plugin:
   type: vault-transit-cache
   version: "0.1.0"
@@ -33,10 +33,11 @@ actual-state:
 
 provisioner:
   provision:
+    send: all
     steps:
       - rest-call: { method: POST, url: "/${spec.mount}/cache-config", body: { size: "${spec.size}" } }
   update:
-    send: declared
+    send: all
     steps:
       - rest-call: { method: POST, url: "/${spec.mount}/cache-config", body: { size: "${spec.size}" } }
 

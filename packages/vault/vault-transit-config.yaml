@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. beb49cb35878
+# Generated, so change the hints. A file that is edited is left alone. d9926fb90b26
 plugin:
   type: vault-transit-config
   version: "0.1.0"
@@ -33,13 +33,14 @@ actual-state:
 
 provisioner:
   provision:
+    send: all
     steps:
       - rest-call:
           method: POST
           url: "/${spec.mount}/config/keys"
           body: { disable_upsert: "${spec.disable_upsert}" }
   update:
-    send: declared
+    send: all
     steps:
       - rest-call:
           method: POST

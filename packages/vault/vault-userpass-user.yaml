@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. 1371b73d0b28
+# Generated, so change the hints. A file that is edited is left alone. 5a25e61e9342
 plugin:
   type: vault-userpass-user
   version: "0.1.0"
@@ -29,9 +29,9 @@ spec:
       examples: [first-Secret-1-of-tests, second-Secret-2-of-tests]
     token_bound_cidrs:
       type: list
-      item-type: string
+      item-type: { type: string, normal: { suffix: /32 } }
       clearWith: []
-      examples: [["10.1.0.0/16"], ["10.2.0.0/16"]]
+      examples: [["10.1.0.0/16"], ["10.2.0.1/32"]]
     token_max_ttl: { type: string, normal: duration, clearWith: "0s", examples: ["24h", "48h"] }
     token_period: { type: string, normal: duration, clearWith: "0s", examples: ["1h", "2h"] }
     token_policies:
@@ -71,7 +71,7 @@ provisioner:
             token_policies: "${spec.token_policies}"
             token_ttl: "${spec.token_ttl}"
   update:
-    send: declared
+    send: changed
     steps:
       - rest-call:
           method: POST
