@@ -70,10 +70,11 @@ cbr: { features: [{ name: a, source: spec.a.n }], outcome-signals: { a: "${outco
 "#;
 
 fn seeds() -> Vec<Vec<u8>> {
-    let files = seeds::files("examples");
+    let files = seeds::files("packages/gitea");
     let having = |key| files.iter().map(String::as_str).filter(move |text| text.contains(key));
     let primitives = Vec::from_iter(having("primitive:\n"));
-    let kinds = having("provisioner:\n").map(|kind| input(&[&[kind], &primitives[..]].concat()));
+    let kinds =
+        having("provisioner:\n").step_by(6).map(|kind| input(&[&[kind], &primitives[..]].concat()));
     kinds.chain([SMALL.into(), REST.into()]).collect()
 }
 

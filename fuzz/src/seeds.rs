@@ -22,7 +22,7 @@ pub fn files(folder: &str) -> Vec<String> {
 
 /// Each text in the examples for which `is_wanted` holds, given its key and itself.
 pub fn texts(is_wanted: fn(&str, &str) -> bool) -> Vec<String> {
-    let files = files("examples");
+    let files = [files("examples"), files("packages/gitea")].concat();
     let documents = files.iter().flat_map(|text| crate::documents(text.as_bytes()));
     let mut rest = Vec::from_iter(documents.map(|value| (String::new(), value)));
     let mut found = Vec::new();

@@ -102,7 +102,10 @@ fn main_steps<'a>(
         let found = read::again(run)?;
         Ok::<_, Error>(found.is_none_or(|found| found.verdict != Some(Verdict::Present)))
     };
-    let would_double = update.is_none() && run.definition.id == Id::Assigned && provision.creates();
+    // A POST with a field that may change is taken to overwrite what has its name.
+    let makes_another = run.definition.id == Id::Assigned
+        || change.target.interrupted && run.definition.fields().all(|(_, it)| it.immutable);
+    let would_double = update.is_none() && makes_another && provision.creates();
     let is_due = change.diffs.iter().any(|diff| is_ordinary(&diff.field))
         || change.target.interrupted && !would_double
         || !flips && has_drifted()?;
@@ -274,7 +277,11 @@ fn diff(change: &Change<AnySpec>, name: &str) -> Value {
             }
         }
     }
-    json!({ "added": added, "removed": removed, "changed": change.changed(&pointer[1..]) })
+    // After a create that stopped half way, a look leaves out what may not have been set yet.
+    let may_be_unset = change.target.interrupted && change.target.applied.is_none();
+    let changed = change.changed(&pointer[1..])
+        || may_be_unset && change.spec().0.pointer(&pointer).is_some_and(|it| !it.is_null());
+    json!({ "added": added, "removed": removed, "changed": changed })
 }
 
 fn members(value: &Value) -> Vec<Value> {

@@ -2,12 +2,12 @@
 
 use std::sync::OnceLock;
 
-use delonix_plugin::{After, Definition, Expr, Id, Root, Segment, Values, normalise};
+use delonix_plugin::{After, Definition, Expr, Id, Root, Segment, Values};
 use delonix_sdk::__private::Origin;
 use delonix_sdk::prelude::*;
 
 use crate::AnySpec;
-use crate::run::{endpoints, full_id};
+use crate::run::{endpoints, full_id, in_normal_form};
 
 struct Declared<'a> {
     document: &'a Document<AnySpec>,
@@ -44,14 +44,6 @@ pub fn wanted(definition: &Definition, mut document: Document<AnySpec>) -> Resul
         Some(id) => wanted.id(id),
         None => wanted,
     })
-}
-
-pub fn in_normal_form(definition: &Definition, fields: &Fields) -> Fields {
-    let mut fields = fields.clone();
-    for (name, field) in definition.fields().filter(|(_, field)| !field.normal.is_empty()) {
-        fields.get_mut(name).into_iter().for_each(|value| *value = normalise(value, &field.normal));
-    }
-    fields
 }
 
 impl Declared<'_> {

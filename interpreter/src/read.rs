@@ -1,6 +1,6 @@
 //! `actual-state`.
 
-use delonix_plugin::{Definition, Id};
+use delonix_plugin::{Definition, Field, Id};
 use delonix_sdk::prelude::*;
 
 use crate::execute::{self, Mode};
@@ -27,14 +27,7 @@ fn report(mut run: Run) -> Result<Observed<AnySpec>> {
     let (definition, target) = (run.definition, run.target);
     // A field that is taken out, and is as `clearWith` would leave it, is gone.
     for (name, field) in definition.fields().filter(|(name, _)| target.spec.0[name].is_null()) {
-        if field
-            .clear_with
-            .iter()
-            .zip(run.fields.get(name))
-            .any(|(clear, it)| field.is_same(clear, it))
-        {
-            run.fields.remove(name);
-        }
+        drop_if_clear(&mut run, name, field);
     }
     if !target.interrupted {
         return run.observed();
@@ -43,12 +36,15 @@ fn report(mut run: Run) -> Result<Observed<AnySpec>> {
         // Only we can have stored this id.
         return Ok(run.observed()?.owner(&target.stack));
     }
-    for (name, field) in definition.fields() {
-        if field.clear_with.as_ref() == run.fields.get(name) {
-            run.fields.remove(name);
-        }
-    }
+    definition.fields().for_each(|(name, field)| drop_if_clear(&mut run, name, field));
     run.observed()
+}
+
+fn drop_if_clear(run: &mut Run, name: &str, field: &Field) {
+    let found = field.clear_with.as_ref().zip(run.fields.get(name));
+    if found.is_some_and(|(clear, it)| field.is_same(clear, it)) {
+        run.fields.remove(name);
+    }
 }
 
 /// Reads the resource that an earlier run is about, by what that run has learnt.

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use delonix_plugin::{Definition, Id, Observe, Root, Test, Values};
+use delonix_plugin::{Definition, Id, Observe, Root, Test, Values, normalise};
 use delonix_sdk::prelude::*;
 
 use crate::AnySpec;
@@ -168,7 +168,12 @@ impl<'a> Run<'a> {
     }
 
     pub fn observe(&mut self, observe: &Observe, is_changing: bool) -> Result<()> {
-        let id = observe.id.text("id", self).map_err(Error::failed)?.filter(|id| !id.is_empty());
+        // As `desired` has it, so that two spellings of a name give one id.
+        let normal = self.spec.as_object().map(|it| in_normal_form(self.definition, it));
+        let written = std::mem::replace(&mut self.spec, normal.into());
+        let id = observe.id.text("id", self);
+        self.spec = written;
+        let id = id.map_err(Error::failed)?.filter(|id| !id.is_empty());
         let fields = observe.fields.owned(self).map_err(Error::failed)?;
         let outputs = observe.outputs.owned(self).map_err(Error::failed)?;
         if let Some(id) = id {
@@ -228,6 +233,14 @@ impl<'a> Run<'a> {
             None => observed,
         })
     }
+}
+
+pub fn in_normal_form(definition: &Definition, fields: &Fields) -> Fields {
+    let mut fields = fields.clone();
+    for (name, field) in definition.fields().filter(|(_, field)| !field.normal.is_empty()) {
+        fields.get_mut(name).into_iter().for_each(|value| *value = normalise(value, &field.normal));
+    }
+    fields
 }
 
 fn merge(base: &mut Fields, top: Fields) {

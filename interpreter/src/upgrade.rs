@@ -4,8 +4,7 @@ use delonix_plugin::{Definition, Expr, FIRST_STORED_VERSION, Id, Root, UpgradeSt
 use delonix_sdk::__private::Origin;
 use delonix_sdk::prelude::*;
 
-use crate::desire::in_normal_form;
-use crate::run::full_id;
+use crate::run::{full_id, in_normal_form};
 
 pub fn upgrade(definition: &Definition, from: usize, stored: &mut Stored) -> Result<()> {
     let due =

@@ -7,6 +7,7 @@ use crate::{Kind, Observed, Result};
 /// Its [`Kind::actual_batch`] is given up to 10,000 targets, so that one listing can answer for all.
 pub trait Discover: Kind {
     /// The fields whose values make a good name for a document, outermost first.
+    /// With none, its name is what follows the last `/` of its id.
     const NAMED_BY: &'static [&'static str];
 
     /// All that exists, whoever owns it, each with a spec that describes it as it is.

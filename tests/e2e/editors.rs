@@ -59,9 +59,12 @@ fn every_example_fits_its_schemas() {
     for name in names {
         let project = Project::example(&name);
         configs.extend(documents(&project, |file| file.ends_with("delonix.yaml")));
+        if name == "gitea" {
+            project.run("kind add gitea").exits(0);
+        }
         // These Kinds must be built first, so their own tests check their manifests.
         if !["kinds", "powerdns", "services"].contains(&name.as_str()) {
-            kinds.extend(documents(&project, |file| file.starts_with("kinds/")));
+            kinds.extend(documents(&project, |file| file.starts_with("kinds/gitea/gitea-")));
             manifests_fit_the_schema(&project);
         }
     }
@@ -143,12 +146,13 @@ fn the_schema_takes_what_the_host_takes_and_no_misspelt_field() {
 #[test]
 fn a_misspelt_field_of_the_settings_or_of_a_yaml_kind_is_rejected() {
     let project = Project::example("gitea");
+    project.run("kind add gitea").exits(0);
     let config = "{ stack: a, state: { env: S }, grants: { File: { files: { write: [a] }, http: null } }, \
                   environments: { test: { limits: { nesting: 9 } } } }";
     let slips = [("stack", "stak"), ("env:", "enf:"), ("write", "wirte"), ("nesting", "nestin")];
     judges(&project, "schema config", &[config.into()], &misspelt(config, &slips));
 
-    let kind = project.read("kinds/gitea-repo.yaml");
+    let kind = project.read("kinds/gitea/gitea-repo.yaml");
     let slips = [
         ("update:", "updat:"),
         ("immutable:", "imutable:"),

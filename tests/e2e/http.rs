@@ -5,6 +5,8 @@ pub mod desk;
 mod failures;
 mod manners;
 mod policy;
+mod reaching;
+mod sign_in;
 pub mod tls;
 mod traffic;
 

@@ -86,8 +86,8 @@ impl Fleet {
         project.write("out/.keep", "");
         project.write("modules/site.yaml", crate::composing::SITE);
         let undotted = project
-            .read("kinds/gitea-team.yaml")
-            .replace("type: gitea-team", "type: undotted\n  apiVersion: nodot/v1");
+            .read("kinds/gitea/gitea-user-variable.yaml")
+            .replace("type: gitea-user-variable", "type: undotted\n  apiVersion: nodot/v1");
         project.write("kinds/undotted.yaml", undotted);
         install(&cluster, &project, "--profile monolith");
         project.write("kinds/broken.wasm", "no component");

@@ -118,3 +118,16 @@ fn a_share_of_an_nfs_volume_keeps_its_data() {
     project.converge("--prune").changes(&["delete app done"]);
     assert!(project.has("nas/shares/default/app/data"));
 }
+
+#[test]
+fn data_that_has_outlived_its_state_is_discovered_under_its_own_name() {
+    let project = Project::with(&[document("Volume", "My_data", "")]).applied();
+    let data = std::path::Path::new(&project.output("Volume/My_data", "path")).join("kept");
+    std::fs::write(&data, "").unwrap();
+    assert_eq!(project.run("discover Volume").exits(0).stdout, "");
+
+    std::fs::remove_dir_all(project.path(".delonix")).unwrap();
+    project.write("site.yaml", project.run("discover Volume").exits(0).stdout);
+    project.converge("--adopt").changes(&["adopt My_data done"]);
+    assert!(data.exists());
+}

@@ -1,5 +1,7 @@
 //! Kinds that are written in YAML. Real servers are in `gitea.rs`; this one does as each test says.
 
+mod endpoints;
+mod irregular;
 mod life;
 mod loading;
 mod owners;

@@ -33,7 +33,7 @@ impl FilesDigest {
         listed
             .collect::<BTreeSet<_>>()
             .union(&watched.files)
-            .for_each(|it| note(it, 2, &mut hasher));
+            .for_each(|it| note(it, 3, &mut hasher));
         Self { digest: hasher.finish(), watched }
     }
 

@@ -173,6 +173,25 @@ impl Kind for Volume {
     }
 }
 
+impl Discover for Volume {
+    const NAMED_BY: &[&str] = &[];
+
+    /// The directories that were kept or forgotten, or have outlived their state.
+    fn list() -> Result<Vec<Observed<Self>>> {
+        let (top, mut all) = (files::private_directory(), Vec::new());
+        for name in files::list(&top)?.unwrap_or_default() {
+            let location = files::resolve(&format!("{top}/{name}"), files::Access::Read)?;
+            let Record { quota, alert_pct, remote, .. } =
+                record(&location.name)?.unwrap_or_default();
+            if !remote && directory(&location).is_ok() {
+                let found = Self { quota, alert_pct, ..serde_json::from_value(json!({}))? };
+                all.push(Observed::new(found).id(location.id()));
+            }
+        }
+        Ok(all)
+    }
+}
+
 fn record(name: &str) -> Result<Option<Record>> {
     // By way of a `Value`, whose reader the component has already.
     let read = |text: String| serde_json::from_value(text.parse()?);
@@ -248,4 +267,4 @@ fn remove_all_but(path: &str, kept: &[&str]) -> Result<()> {
     files::remove_directory(path).map(drop)
 }
 
-export_kind!(Volume);
+export_kind!(Volume, discover);

@@ -33,7 +33,6 @@ fn a_kubeconfig_that_cannot_be_honoured_is_refused_and_its_files_are_the_hosts()
     refused("cannot read kube/config");
     let unverified = json!({ "server": "https://a.invalid", "insecure-skip-tls-verify": true });
     for (cluster, user, words) in [
-        (&server, json!({ "exec": { "command": "hunter2" } }), "uses `exec`"),
         (&server, json!({ "auth-provider": { "name": "oidc" } }), "uses `auth-provider`"),
         (&server, json!({ "token": "hunter2", "as": "viewer" }), "uses `as`"),
         (&server, json!({ "client-key-data": "hunter2!" }), "`client-key-data` that is not PEM"),
@@ -79,6 +78,17 @@ fn each_form_of_credential_works_and_a_failed_read_is_never_absence() {
     project.json("plan").exits(1).changes(&["unknown note"]).says("403").says("forbidden");
     project.run("destroy --yes").exits(1);
     assert_eq!(cluster.writes("system:serviceaccount:default:robot"), [] as [Value; 0]);
+
+    let plugin = json!({
+        "apiVersion": "client.authentication.k8s.io/v1", "interactiveMode": "Never",
+        "command": "sh", "args": ["-c", r#"printf '{"status": {"token": "%s"}}' "$TOKEN""#],
+        "env": [{ "name": "TOKEN", "value": cluster.token("default", "robot") }],
+    });
+    let server =
+        json!({ "server": cluster.url(), "certificate-authority": cluster.path("ca.crt") });
+    project.write("../plugged", kubeconfig(server, json!({ "exec": plugin })));
+    connect(&project, "{ file: ../plugged, context: it }");
+    project.run("plan").exits(1).says("system:serviceaccount:default:robot");
 
     let elsewhere = format!("{}/apis/elsewhere", cluster.url());
     let elsewhere = json!({ "server": elsewhere, "certificate-authority": cluster.path("ca.crt") });

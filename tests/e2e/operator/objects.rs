@@ -26,7 +26,7 @@ fn every_kind_is_a_custom_resource_and_kubectl_makes_and_removes_a_repository() 
     here.kubectl("wait --for=condition=Ready gitearepo/api --timeout 60s");
     assert_eq!(api.get("/repos/operated/api")["description"], "first");
     assert!(
-        here.get("gitearepo/api")["status"]["outputs"]["cloneUrl"]
+        here.get("gitearepo/api")["status"]["outputs"]["clone_url"]
             .as_str()
             .unwrap()
             .ends_with("/operated/api.git")

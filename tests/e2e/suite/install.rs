@@ -36,6 +36,7 @@ fn the_operators_suite_applies_as_its_plain_objects_and_each_process_has_its_own
 #[test]
 fn every_profile_gives_each_loaded_kind_to_exactly_one_process() {
     let project = Project::example("gitea");
+    project.run("kind add gitea").exits(0);
     let shares = |flags: &str| {
         let list = project.json(&format!("operator install --plain {flags}")).exits(0).value();
         let items = list["items"].as_array().unwrap();

@@ -11,6 +11,7 @@ pub mod postgres;
 pub mod powerdns;
 mod run;
 pub mod scripted;
+pub mod served;
 pub mod servers;
 pub mod watching;
 

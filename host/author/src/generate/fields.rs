@@ -201,6 +201,7 @@ fn settle(resource: &mut ApiResource, name: &str, mut hints: Fields, update: &Ap
     let is_in_path = resource.parameters.values().any(|it| it == name);
     hints.remove("omit");
     let read_as = hints.remove("readAs").and_then(|it| it.as_str().map(String::from));
+    field.sent_as = hints.remove("sentAs");
     let write_only = hints.remove("writeOnly").and_then(|it| it.as_bool());
     if let Some(operations) = hints.remove("sentIn") {
         [field.in_create, field.in_update] = ["create", "update"].map(|it| {

@@ -48,6 +48,8 @@ pub struct ApiField {
     pub definition: Fields,
     /// Where it is in the object, with dots, and `[]` for each item of a list. `None` if it is never read back.
     pub read_as: Option<String>,
+    /// The expression that a request has for it, where that is not its value.
+    pub sent_as: Option<Value>,
     pub in_create: bool,
     pub in_update: bool,
     /// The name of the schema of the object that it is read back as.

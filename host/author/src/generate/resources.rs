@@ -134,7 +134,8 @@ fn operations(
     });
     let (read, list) =
         (choose(&hints.read, &[("get", &item)])?, choose(&hints.list, &[("get", &collection)])?);
-    let delete = choose(&hints.delete, &[("delete", &item)])?;
+    // A setting's path may be that of its owner, which a DELETE would remove.
+    let delete = choose(&hints.delete, &[("delete", &item)][..usize::from(!hints.setting)])?;
     if read.is_none() && list.is_none() {
         return Err("nothing reads it".into());
     } else if delete.is_none() && !hints.setting {

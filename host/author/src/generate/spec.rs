@@ -94,9 +94,16 @@ impl ApiSpec {
         self.item(path).is_some_and(|(_, item)| item.get(method).is_some())
     }
 
-    fn item(&self, path: &ApiPath) -> Option<(&ApiPath, &Value)> {
+    fn item<'a>(&'a self, path: &'a ApiPath) -> Option<(&'a ApiPath, &'a Value)> {
         let (own, key) = self.paths.get(&path.outline())?;
-        Some((own, resolve(&self.root, &self.root["paths"][key])))
+        // Paths that differ only in a parameter's name may be different things.
+        let is_other = own.0.trim_end_matches('/') != path.0.trim_end_matches('/');
+        let base = key.strip_suffix(&own.0).filter(|_| is_other);
+        let exact = base.and_then(|base| self.root["paths"].get(format!("{base}{}", path.0)));
+        Some(match exact {
+            Some(item) => (path, resolve(&self.root, item)),
+            None => (own, resolve(&self.root, &self.root["paths"][key])),
+        })
     }
 
     /// The operation keeps the names that `path` has for its parameters.

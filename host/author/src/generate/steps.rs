@@ -244,11 +244,9 @@ impl ApiResource {
         operation: &Operation,
         is_sent: fn(&ApiField) -> bool,
     ) -> Vec<(String, Written)> {
-        let fields = self
-            .fields
-            .iter()
-            .filter(|(_, it)| is_sent(it))
-            .map(|(name, _)| (name.clone(), spec(name).into()));
+        let fields = self.fields.iter().filter(|(_, it)| is_sent(it)).map(|(name, it)| {
+            (name.clone(), it.sent_as.clone().map_or(spec(name).into(), Into::into))
+        });
         let body = Written::map(
             fields
                 .chain(self.hints.constants.clone().into_iter().map(|(key, it)| (key, it.into()))),

@@ -3,11 +3,13 @@
 use std::borrow::Cow;
 use std::ops::Deref;
 
+use delonix_expr::normalise;
 use delonix_model::{
     Code, Diagnostic, Empty, Fields, Key, Kind, Lifecycle, Metadata, Observed, Packed, Record,
     Remedy, ThinVec, Wanted, carry_over, overlay, take_out,
 };
 use delonix_plan::{Action, Reason, Rules, Verdict, relocates};
+use serde_json::Value;
 
 use crate::link::Resource;
 
@@ -281,6 +283,24 @@ impl Item {
             _ => self.verdict.on_paper || self.is_done,
         };
         self.observed.as_ref().filter(|_| stays && self.stage >= Stage::Decided)
+    }
+
+    /// An output that an update or an adoption leaves as it is: its id, or the echo of a field
+    /// that has its value already.
+    pub fn steady_output(&self, name: &str) -> Option<Value> {
+        let stays = matches!(self.verdict.action, Action::Update | Action::Adopt | Action::Move);
+        let observed = self.observed.as_ref().filter(|_| stays && self.stage >= Stage::Decided)?;
+        let value = observed.outputs.open().remove(name)?;
+        let is_steady = match self.wanted.fields.open().get(name) {
+            Some(wanted) => {
+                *wanted == normalise(&value, &self.kind.as_ref()?.schema.marks().child(name).normal)
+            }
+            None => {
+                let text = value.as_str().map_or_else(|| value.to_string(), Into::into);
+                name == "id" && observed.id.as_ref()?.rsplit([':', '/']).next() == Some(&text)
+            }
+        };
+        is_steady.then_some(value)
     }
 
     /// Its outputs, as far as they can be told now.

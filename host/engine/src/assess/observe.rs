@@ -140,6 +140,12 @@ impl Assessment {
             }
             // It is looked for again once its inputs exist, before anything is made.
             Err(fault) if is_new && fault.class == FaultClass::Invalid && lacks_inputs() => None,
+            // A value that is not known yet may have gone into the request.
+            Err(Fault { class: FaultClass::Failed, code: None, .. })
+                if is_new && !item.unknown.is_empty() && item.has(Effects::REMOTE) =>
+            {
+                None
+            }
             Err(fault) if item.declared.is_some() && item.cannot_be_had(&fault) => {
                 self.reject(index, item.fault(fault, Code::InUse, "cannot be applied").into());
                 None

@@ -264,7 +264,9 @@ impl Assessment {
         let declared = source.kind.as_ref().map(|kind| &kind.facts().extras.outputs);
         let undeclared = declared.is_some_and(|all| !all.is_empty() && !all.contains_key(name))
             && !(source.is_lookup() && output_names(source).any(|it| it == *name));
-        if let Some(value) = self.memo.open(certain.unwrap_or(&source.wanted.outputs)).get(name) {
+        let told = self.memo.open(certain.unwrap_or(&source.wanted.outputs));
+        let steady = told.get(name).is_none().then(|| source.steady_output(name)).flatten();
+        if let Some(value) = told.get(name).or(steady.as_ref()) {
             let sensitive = source.is_sensitive_output(name, value, stack.scrubber());
             if sensitive {
                 stack.scrubber().add_all(value);

@@ -19,6 +19,7 @@ pub(super) fn name(all: &[Existing], links: &[Vec<OutputLink>]) -> Vec<String> {
     }
     let unique = |(it, name): (&Existing, &String)| {
         if it.owned_as.is_some()
+            || given(it).is_some()
             || counts[&(&it.kind.facts.kind, name)] == 1 && name.len() <= LONGEST
         {
             return name.clone();
@@ -37,6 +38,8 @@ fn plain(all: &[Existing], links: &[Vec<OutputLink>], at: usize, depth: usize) -
     let it = &all[at];
     if let Some(name) = &it.owned_as {
         return name.clone();
+    } else if let Some(name) = given(it) {
+        return name.into();
     }
     let part = |field: &String| match links[at]
         .iter()
@@ -57,6 +60,11 @@ fn plain(all: &[Existing], links: &[Vec<OutputLink>], at: usize, depth: usize) -
     Some(slug(&parts.join("-")))
         .filter(|name| !name.is_empty())
         .unwrap_or_else(|| it.kind.facts.kind.to_lowercase())
+}
+
+/// The name that a resource must have, since it is found by that.
+fn given(it: &Existing) -> Option<&str> {
+    it.id.rsplit_once('/').map(|(_, name)| name).filter(|_| it.named_by.is_empty())
 }
 
 fn slug(text: &str) -> String {

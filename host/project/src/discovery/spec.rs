@@ -38,11 +38,7 @@ fn tidy(fields: &mut Fields, marks: &Marks, schema: &Value) {
         let is_required =
             schema["required"].as_array().is_some_and(|all| all.iter().any(|it| it == name));
         // A list is written whole or not at all.
-        if value.is_null()
-            || marks.sensitive
-            || marks.write_only
-            || value.is_array() && marks.holds_sensitive()
-        {
+        if value.is_null() || marks.sensitive || value.is_array() && marks.holds_sensitive() {
             return false;
         } else if let Value::Object(inner) = value {
             tidy(inner, marks, own);
