@@ -11,9 +11,10 @@ resources:
     create: POST /autoprimaries
     list: GET /autoprimaries
     read: none
+    update: GET /autoprimaries # nothing can change, and a create that was cut short must not be sent again
     whole: true
     key: [ip, nameserver]
     fields:
       ip: { readAs: ip, examples: [127.0.0.8, 127.0.0.9] }
       nameserver: { readAs: nameserver, description: Without a final dot., examples: [ns1.example.org, ns2.example.org] }
-      account: { readAs: account }
+      account: { readAs: account, immutable: true, sentIn: create }

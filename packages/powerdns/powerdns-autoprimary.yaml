@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. 0cd8063980ab
+# Generated, so change the hints. A file that is edited is left alone. 5c685cba832b
 plugin:
   type: powerdns-autoprimary
   version: "0.1.0"
@@ -36,6 +36,7 @@ provisioner:
           method: POST
           url: /autoprimaries
           body: { account: "${spec.account}", ip: "${spec.ip}", nameserver: "${spec.nameserver}" }
+  update: { send: declared, steps: [{ rest-call: { method: GET, url: /autoprimaries } }] }
   deprovision:
     steps:
       - rest-call: { method: DELETE, url: "/autoprimaries/${spec.ip}/${spec.nameserver}" }
