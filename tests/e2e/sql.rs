@@ -112,3 +112,69 @@ fn a_login_that_is_no_superuser_manages_a_database_and_names_stay_text() {
         "admin"
     );
 }
+
+#[test]
+fn a_server_in_use_is_adopted_rearranged_and_destroyed_with_no_silent_loss() {
+    let (server, project) = (Postgres::start(), Project::new());
+    server.sql(
+        "CREATE ROLE app; CREATE ROLE ro VALID UNTIL '2099-01-01'; ALTER ROLE ro SET search_path = s; \
+         CREATE SCHEMA s; CREATE TABLE s.t (n int); CREATE TABLE s.u (n int); ALTER TABLE s.u OWNER TO app; \
+         GRANT SELECT ON s.u TO ro WITH GRANT OPTION; GRANT UPDATE (n) ON s.u TO ro",
+    );
+    server.sql("CREATE DATABASE shop TEMPLATE postgres");
+    server.sql("CREATE DATABASE closed ALLOW_CONNECTIONS false");
+    server.sql("DROP TABLE s.u; REVOKE CONNECT ON DATABASE shop FROM PUBLIC");
+    project.run("kind add postgres").exits(0);
+    connect(&project, &server, "keeper", "superuser: true");
+    project
+        .run("discover postgres")
+        .exits(0)
+        .says("leaves out VALID UNTIL: ro")
+        .says("leaves out ALTER ROLE SET: ro")
+        .says("leaves out REVOKE from PUBLIC in the database `shop`")
+        .says("leaves out WITH GRANT OPTION in the database `shop`: s.u")
+        .says("leaves out grants on columns in the database `shop`: s.u.n")
+        .says("leaves out what is in the database `closed`");
+
+    // Grants that overlap add up, and an owner keeps all.
+    let grant = |name: &str, rest: &str| {
+        declared("Grant", name, &format!("database: postgres, role: ro, {rest}"))
+    };
+    let one = grant("one", "on: table, schema: s, name: t, privileges: [SELECT, INSERT]");
+    let all = grant("all", "on: allTables, schema: s, privileges: [SELECT]");
+    let may = "SELECT has_table_privilege('ro', 's.t', 'SELECT'), has_table_privilege('ro', 's.t', 'INSERT')";
+    project.converge_to(std::slice::from_ref(&one));
+    project.declare(std::slice::from_ref(&all));
+    project.converge("--adopt --prune").changes(&["adopt all done", "delete one done"]);
+    assert_eq!(server.sql(may), "t|f");
+    project.declare(&[all, one]);
+    project.converge("--adopt");
+    server.sql("ALTER TABLE s.t OWNER TO ro");
+    project.run("destroy --yes").exits(0);
+    assert_eq!(server.sql(may), "t|t");
+
+    project.declare(&[grant("typo", "on: allTables, schema: z, privileges: [SELECT]")]);
+    project.run("apply").exits(1).says("has no schema `z`");
+    project.run("destroy --yes").exits(0);
+
+    // The server would hash a plain password with MD5.
+    server.sql("ALTER ROLE keeper SET password_encryption = md5");
+    let shop = |more: &str| {
+        [
+            declared("Role", "app", &format!("name: app, login: true, password: '{PASSWORD}'")),
+            declared("Database", "shop", &format!("name: shop{more}")),
+            declared("Schema", "s", "database: shop, name: s"),
+        ]
+    };
+    project.declare(&shop(""));
+    project.converge("--adopt");
+    let hash = server.sql("SELECT rolpassword FROM pg_authid WHERE rolname = 'app'");
+    assert!(hash.starts_with("SCRAM-SHA-256$"), "{hash}");
+    project.converge_to(&shop(", encoding: UTF8, locale: C")).changes(&[]);
+    project.declare(&shop(", encoding: LATIN1"));
+    project.run("plan").says("--replace");
+
+    // The schema holds a table, which the role owns.
+    project.run("destroy --yes").exits(0);
+    assert_eq!(server.sql("SELECT count(*) FROM pg_database WHERE datname = 'shop'"), "0");
+}

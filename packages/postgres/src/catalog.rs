@@ -55,23 +55,49 @@ pub fn rows<K: Ord, R: DeserializeOwned>(
     Ok(connection.query(query, &[])?.into_iter().map(|row| (key(&row), row)).collect())
 }
 
-/// Each database, and whether this login can look into it.
-fn databases() -> Result<BTreeMap<String, bool>> {
-    let query = "SELECT datname AS name, datallowconn AND NOT datistemplate AND has_database_privilege(oid, 'CONNECT') AS open FROM pg_database";
-    let all: Vec<Value> = server().query(query, &[])?;
-    Ok(all
-        .iter()
-        .map(|it| (it["name"].as_str().unwrap_or_default().into(), it["open"] == true))
-        .collect())
+#[derive(Deserialize)]
+struct Access {
+    name: String,
+    is_template: bool,
+    is_open: bool,
 }
 
-/// Runs statements in a database, unless that is gone.
-pub fn remove_from(database: &str, statements: Vec<String>) -> Result<()> {
-    if databases()?.contains_key(database) {
-        server().database(database).execute(statements)
-    } else {
-        Ok(())
+/// Each database, and whether this login can look into it.
+fn databases() -> Result<BTreeMap<String, Access>> {
+    let query = "SELECT datname AS name, datistemplate AS is_template,
+        datallowconn AND has_database_privilege(oid, 'CONNECT') AS is_open FROM pg_database";
+    rows(&server(), query, |it: &Access| it.name.clone())
+}
+
+/// Whether something that is being removed may be left to the deletion of its database.
+///
+/// An input does not say whether its change is a deletion, so an update counts too.
+fn goes_with_database<S>(target: &Target<S>) -> bool {
+    let mut databases = target.inputs.iter().filter(|it| it.key.kind == "PostgresDatabase");
+    let is_for_good = !target.is_declared() && target.successor.is_none();
+    is_for_good && databases.any(|it| it.will_change)
+}
+
+/// Drops something from a database, unless that is gone. What the server refuses to drop is left
+/// to a database that is about to go.
+pub fn remove_from<S>(target: &Target<S>, database: &str, statement: String) -> Result<()> {
+    if !databases()?.contains_key(database) {
+        return Ok(());
     }
+    let dropped = server().database(database).execute([statement]);
+    if dropped.is_err() && goes_with_database(target) {
+        context::warn(format!(
+            "`{}` cannot be dropped by itself, so it stays until the database `{database}` is deleted",
+            target.key.name
+        ));
+        return Ok(());
+    }
+    dropped
+}
+
+/// Whether the host, which waits after [`remove_from`] until it is gone, is to wait no longer.
+pub fn is_left_to_database<S>(target: &Target<S>) -> bool {
+    target.interrupted && goes_with_database(target)
 }
 
 /// `read` is called once for each database that a target is in. In one that is gone, nothing is.
@@ -93,15 +119,19 @@ pub fn look_up<S, T>(
     targets.iter().map(&mut answer).collect()
 }
 
-/// What `list` gives for each database that is open to this login.
+/// What `list` gives for each database that is open to this login. It warns of the others.
 pub fn in_each_database<T>(list: impl Fn(&str) -> Result<Vec<T>>) -> Result<Vec<T>> {
-    let open = databases()?.into_iter().filter(|(_, is_open)| *is_open);
-    Ok(open
-        .map(|(name, _)| list(&name))
-        .collect::<Result<Vec<_>>>()?
-        .into_iter()
-        .flatten()
-        .collect())
+    let mut found = Vec::new();
+    for Access { name, is_open, .. } in databases()?.into_values().filter(|it| !it.is_template) {
+        if is_open {
+            found.extend(list(&name)?);
+        } else {
+            context::warn(format!(
+                "discover leaves out what is in the database `{name}`: the endpoint's role may not connect to it"
+            ));
+        }
+    }
+    Ok(found)
 }
 
 /// For a Kind whose `actual_batch` does the work.

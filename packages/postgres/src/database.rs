@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use delonix_sdk::prelude::*;
 
 use crate::catalog::{self, server};
+use crate::omissions;
 use crate::role::no_limit;
 
 const QUERY: &str = r#"SELECT d.datname AS name, pg_get_userbyid(d.datdba) AS owner, pg_encoding_to_char(d.encoding) AS encoding,
@@ -54,13 +55,14 @@ impl Row {
         catalog::rows(&server(), QUERY, |it: &Self| it.spec.name.clone())
     }
 
-    /// What is as by default is shown only if it is `asked` about.
+    /// A look is `asked` with the last applied `encoding` and `locale`, and not the wanted ones, so it
+    /// always gives both. A listing leaves out what is as by default.
     fn observed(&self, asked: Option<&Database>) -> Observed<Database> {
         let mut spec = self.spec.clone();
-        let is_unusual = asked.is_none() && self.is_usual != Some(true);
         spec.owner.take_if(|_| self.is_ours && asked.is_none_or(|it| it.owner.is_none()));
-        spec.encoding.take_if(|_| !is_unusual && asked.is_none_or(|it| it.encoding.is_none()));
-        spec.locale.take_if(|_| !is_unusual && asked.is_none_or(|it| it.locale.is_none()));
+        if asked.is_none() && self.is_usual == Some(true) {
+            (spec.encoding, spec.locale) = (None, None);
+        }
         Observed::new(spec)
             .output("name", self.spec.name.clone())
             .loss("all its tables will be deleted")
@@ -82,6 +84,8 @@ impl Kind for Database {
             &[("name", Some(name))],
             &[("PostgresRole", owner.as_deref().as_slice())],
         )?;
+        // Any role may own something in it, and cannot be removed before it.
+        let wanted = wanted.after_every("PostgresRole");
         Ok(if document.is_known("name") { wanted.output("name", name.clone()) } else { wanted })
     }
 
@@ -138,6 +142,7 @@ impl Discover for Database {
     const NAMED_BY: &[&str] = &["name"];
 
     fn list() -> Result<Vec<Observed<Self>>> {
+        omissions::warn_of_databases()?;
         Ok(Row::all()?.values().filter(|it| !it.is_builtin).map(|it| it.observed(None)).collect())
     }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use delonix_sdk::prelude::*;
 
 use crate::catalog::{self, server};
+use crate::omissions;
 use crate::privileges::{self, Acl, ON_SEQUENCES, ON_TABLES, Privilege, acl_of};
 
 /// The privileges that a role gets on what another makes in a schema from now on.
@@ -161,6 +162,7 @@ impl Discover for DefaultPrivileges {
 
     fn list() -> Result<Vec<Observed<Self>>> {
         catalog::in_each_database(|database| {
+            omissions::warn_of_default_privileges(database)?;
             Ok(Self::all(database)?.into_iter().map(Observed::new).collect())
         })
     }

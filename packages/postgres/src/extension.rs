@@ -9,7 +9,7 @@ use crate::catalog::{self, server};
 const QUERY: &str = "SELECT current_database() AS database, extname AS name, nspname AS schema, extversion AS version
     FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace";
 
-/// An extension in a database. One that anything else depends on is not removed.
+/// An extension in a database. One that anything else depends on is removed only with its database.
 #[derive(Clone, Serialize, Deserialize, JsonSchema, Spec)]
 #[schemars(extend("examples" = [
     { "database": "here", "name": "hstore", "schema": "public" },
@@ -59,14 +59,13 @@ impl Kind for Extension {
             targets,
             |it| &it.database,
             Self::all,
-            |Target { spec, .. }, all| {
-                let found = all.get(&spec.name)?.clone();
-                let (version, schema) = (
-                    spec.version.as_ref().and(found.version.clone()),
-                    spec.schema.as_ref().and(found.schema.clone()),
-                );
+            |target, all| {
+                let spec = &target.spec;
+                let found =
+                    all.get(&spec.name).filter(|_| !catalog::is_left_to_database(target))?.clone();
                 let installed = found.version.clone();
-                Some(Observed::new(Self { version, schema, ..found }).output("version", installed))
+                let version = spec.version.as_ref().and(installed.clone());
+                Some(Observed::new(Self { version, ..found }).output("version", installed))
             },
         )
     }
@@ -91,10 +90,12 @@ impl Kind for Extension {
         Self::actual(&change.target)?.ok_or_else(|| Error::failed("it is gone"))
     }
 
-    fn remove(Target { spec, .. }: &Target<Self>) -> Result<()> {
+    fn remove(target: &Target<Self>) -> Result<()> {
+        let name = sql::identifier(&target.spec.name)?;
         catalog::remove_from(
-            &spec.database,
-            vec![format!("DROP EXTENSION IF EXISTS {}", sql::identifier(&spec.name)?)],
+            target,
+            &target.spec.database,
+            format!("DROP EXTENSION IF EXISTS {name}"),
         )
     }
 }

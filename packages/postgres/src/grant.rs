@@ -1,10 +1,14 @@
 //! PostgresGrant.
+//!
+//! A grant on all tables overlaps one on a table, and the server keeps only their sum. So each grant
+//! is recorded in the state, and none revokes what another gives.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use delonix_sdk::prelude::*;
 
 use crate::catalog::{self, IS_USERS_SCHEMA, server};
+use crate::omissions;
 use crate::privileges::{self, Acl, ON_SEQUENCES, ON_TABLES, Privilege, acl_of};
 
 /// All the privileges that one role has on one object, or on each table or sequence of a schema.
@@ -32,7 +36,7 @@ pub struct Grant {
     schema: Option<String>,
     /// For `table` and `sequence`. A view is a table.
     name: Option<String>,
-    /// Any other is revoked.
+    /// Any other is revoked, unless another grant of the stack gives it or the role owns the object.
     #[schemars(length(min = 1))]
     #[spec(hot, set)]
     privileges: BTreeSet<Privilege>,
@@ -63,6 +67,45 @@ struct Row {
 
 /// The objects of one database, by their type and schema, and then by name.
 type Objects = BTreeMap<(Object, Option<String>), BTreeMap<Option<String>, Row>>;
+
+/// One database as it is now.
+struct Snapshot {
+    objects: Objects,
+    roles: BTreeSet<String>,
+    /// What the keys of this server's records start with.
+    server: String,
+    /// What each grant of the stack gives, by its key.
+    recorded: BTreeMap<String, BTreeSet<Privilege>>,
+}
+
+impl Snapshot {
+    fn read(database: &str) -> Result<Self> {
+        let roles: Vec<Value> = server().query("SELECT rolname FROM pg_roles", &[])?;
+        let roles = roles.iter().filter_map(|it| it["rolname"].as_str()).chain(["public"]);
+        let server = server_id()?;
+        let mut recorded = BTreeMap::new();
+        for (key, privileges) in records::list(&format!("{server}/{}/", http::segment(database)))? {
+            recorded.insert(key, serde_json::from_str(&privileges)?);
+        }
+        Ok(Self {
+            objects: objects(database)?,
+            roles: roles.map(String::from).collect(),
+            server,
+            recorded,
+        })
+    }
+}
+
+/// Tells the servers of one stack apart. It is empty where the login may not ask.
+fn server_id() -> Result<String> {
+    let may_ask = "SELECT WHERE has_function_privilege('pg_control_system()', 'EXECUTE')";
+    if server().query::<Value>(may_ask, &[])?.is_empty() {
+        return Ok(String::new());
+    }
+    let rows: Vec<Value> =
+        server().query("SELECT system_identifier::text AS id FROM pg_control_system()", &[])?;
+    Ok(rows.iter().filter_map(|it| it["id"].as_str()).collect())
+}
 
 fn objects(database: &str) -> Result<Objects> {
     let query = format!(
@@ -108,32 +151,85 @@ impl Grant {
             .collect()
     }
 
-    fn find(target: &Target<Self>, objects: &Objects) -> Option<Observed<Self>> {
-        let (spec, held) = (&target.spec, target.spec.held(objects));
-        let Some((_, first)) = held.first() else {
-            // Nothing can show a grant on all of no tables.
-            let is_ours =
-                target.applied.is_some() && target.is_declared() && target.successor.is_none();
-            return (spec.is_for_all() && is_ours).then(|| Observed::new(spec.clone()));
+    /// The key of its record.
+    fn key(&self, server: &str) -> String {
+        let on = format!("{:?}", self.on);
+        let names =
+            [&self.database, &self.role, &on].into_iter().chain(&self.schema).chain(&self.name);
+        format!("{server}/{}", Vec::from_iter(names.map(|it| http::segment(it))).join("/"))
+    }
+
+    /// What the role has on an object for another reason: it is the owner, or another grant gives it.
+    fn given_otherwise(&self, row: &Row, snapshot: &Snapshot) -> BTreeSet<Privilege> {
+        if row.owner == self.role {
+            return row.acl.get(&self.role).cloned().unwrap_or_default();
+        }
+        let (on, name) = match self.on {
+            Object::Database | Object::Schema => return BTreeSet::new(),
+            Object::Table => (Object::AllTables, None),
+            Object::Sequence => (Object::AllSequences, None),
+            Object::AllTables | Object::AllSequences => (row.on, row.name.clone()),
         };
-        let any = BTreeSet::from_iter(held.iter().flat_map(|(_, it)| it).copied());
+        let other = Self { on, name, ..self.clone() };
+        snapshot.recorded.get(&other.key(&snapshot.server)).cloned().unwrap_or_default()
+    }
+
+    /// Fails if the role, or what the grant is on, does not exist.
+    fn check_names(&self, snapshot: &Snapshot) -> Result<()> {
+        let Self { database, role, .. } = self;
+        if !snapshot.roles.contains(role) {
+            return Err(Error::invalid(format!("there is no role `{role}`")).field("role"));
+        }
+        if let Some(schema) = &self.schema
+            && !snapshot.objects.contains_key(&(Object::Schema, self.schema.clone()))
+        {
+            let problem = format!("the database `{database}` has no schema `{schema}`");
+            return Err(Error::invalid(problem).field("schema"));
+        }
+        if !self.is_for_all() && self.held(&snapshot.objects).is_empty() {
+            return Err(Error::invalid("there is no such object in its database"));
+        }
+        Ok(())
+    }
+
+    fn find(target: &Target<Self>, snapshot: &Snapshot) -> Option<Observed<Self>> {
+        let spec = &target.spec;
+        spec.check_names(snapshot).ok()?;
+        let stays = target.is_declared() && target.successor.is_none();
+        let recorded = snapshot.recorded.get(&spec.key(&snapshot.server));
+        let mut own = recorded.cloned().unwrap_or_default();
+        if stays {
+            own.extend(&spec.privileges);
+        }
+        let mut shares = Vec::new();
+        for (row, held) in spec.held(&snapshot.objects) {
+            shares.push(&held - &(&spec.given_otherwise(row, snapshot) - &own));
+        }
+        let is_ours = stays && target.applied.is_some();
+        let Some(first) = shares.first() else {
+            // Nothing can show a grant on all of no tables.
+            return is_ours.then(|| Observed::new(spec.clone()));
+        };
+        let any = BTreeSet::from_iter(shares.iter().flatten().copied());
         let observed =
             (!any.is_empty()).then(|| Observed::new(Self { privileges: any, ..spec.clone() }))?;
-        Some(if held.iter().all(|(_, it)| it == first) {
-            observed
-        } else {
+        Some(if shares.iter().any(|it| it != first) {
             observed.drift("the role has fewer on some of them")
+        } else if is_ours && recorded != Some(&spec.privileges) {
+            observed.drift("the state does not yet say what it gives on this server")
+        } else {
+            observed
         })
     }
 
-    /// Leaves the role with exactly `wanted`.
+    /// Leaves the role with `wanted`, and with what it has for another reason.
     fn set(&self, wanted: &BTreeSet<Privilege>) -> Result<()> {
-        let (objects, mut statements) = (objects(&self.database)?, Vec::new());
-        let held = self.held(&objects);
-        if held.is_empty() && !self.is_for_all() && !wanted.is_empty() {
-            return Err(Error::invalid("there is no such object in its database"));
-        }
-        for (row, held) in held.iter().filter(|(_, held)| held != wanted) {
+        let (snapshot, mut statements) = (Snapshot::read(&self.database)?, Vec::new());
+        for (row, held) in self.held(&snapshot.objects) {
+            let left = wanted | &(&held & &self.given_otherwise(row, &snapshot));
+            if left == held {
+                continue;
+            }
             let names = row
                 .schema
                 .iter()
@@ -144,7 +240,7 @@ impl Grant {
                 &format!("{:?} {names}", row.on),
                 &self.role,
                 wanted,
-                held,
+                &(&held - &left),
             )?);
         }
         server().database(&self.database).execute(statements)
@@ -199,17 +295,21 @@ impl Kind for Grant {
     }
 
     fn actual_batch(targets: &[Target<Self>]) -> Vec<Result<Option<Observed<Self>>>> {
-        catalog::look_up(targets, |it| &it.database, objects, Self::find)
+        catalog::look_up(targets, |it| &it.database, Snapshot::read, Self::find)
     }
 
     /// A login that may not grant gets only a warning, so the result is read back.
     fn converge(change: &Change<Self>) -> Result<Observed<Self>> {
         let spec = change.spec();
+        let before = Snapshot::read(&spec.database)?;
+        spec.check_names(&before)?;
+        // First, so that an overlapping grant that changes at the same time sees it.
+        records::put(&spec.key(&before.server), &serde_json::to_string(&spec.privileges)?)?;
         spec.set(&spec.privileges)?;
-        let objects = objects(&spec.database)?;
-        match Self::find(&change.target, &objects) {
+        let after = Snapshot::read(&spec.database)?;
+        match Self::find(&change.target, &after) {
             Some(found) => Ok(found),
-            None if spec.held(&objects).is_empty() => Ok(change.applied()),
+            None if spec.held(&after.objects).is_empty() => Ok(change.applied()),
             None => Err(Error::failed(
                 "PostgreSQL granted nothing: the endpoint's role does not own the object",
             )),
@@ -217,6 +317,7 @@ impl Kind for Grant {
     }
 
     fn remove(target: &Target<Self>) -> Result<()> {
+        records::remove(&target.spec.key(&server_id()?))?;
         Self::actual(target)?.map_or(Ok(()), |_| target.spec.set(&BTreeSet::new()))
     }
 }
@@ -224,26 +325,29 @@ impl Kind for Grant {
 impl Discover for Grant {
     const NAMED_BY: &[&str] = &["database", "schema", "name", "role"];
 
-    /// Less what owners, the server's own roles and `public` have.
+    /// Less what owners, the server's own roles and `public` have, and what a grant of the stack
+    /// on all of a schema gives.
     fn list() -> Result<Vec<Observed<Self>>> {
         catalog::in_each_database(|database| {
             let mut found = Vec::new();
-            for Row { on, schema, name, owner, acl, .. } in objects(database)?
-                .into_values()
-                .flat_map(BTreeMap::into_values)
-                .filter(|it| it.is_users)
+            omissions::warn_of_grants(database)?;
+            let snapshot = Snapshot::read(database)?;
+            for row in snapshot.objects.values().flat_map(BTreeMap::values).filter(|it| it.is_users)
             {
-                for (role, privileges) in acl.into_iter().filter(|(role, _)| {
-                    *role != owner && role != "public" && !role.starts_with("pg_")
-                }) {
-                    found.push(Observed::new(Self {
+                for (role, privileges) in &row.acl {
+                    let grant = Self {
                         database: database.into(),
-                        role,
-                        on,
-                        schema: schema.clone(),
-                        name: name.clone(),
-                        privileges,
-                    }));
+                        role: role.clone(),
+                        on: row.on,
+                        schema: row.schema.clone(),
+                        name: row.name.clone(),
+                        privileges: privileges.clone(),
+                    };
+                    let is_builtin = role == "public" || role.starts_with("pg_");
+                    if !is_builtin && !privileges.is_subset(&grant.given_otherwise(row, &snapshot))
+                    {
+                        found.push(Observed::new(grant));
+                    }
                 }
             }
             Ok(found)

@@ -5,6 +5,8 @@ mod database;
 mod default_privileges;
 mod extension;
 mod grant;
+mod omissions;
+mod password;
 mod privileges;
 mod role;
 mod schema;

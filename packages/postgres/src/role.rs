@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use delonix_sdk::prelude::*;
 
 use crate::catalog::{self, server};
+use crate::{omissions, password};
 
 /// What a role gets by having made another is not among its memberships.
 const QUERY: &str = r#"SELECT rolname AS name, rolcanlogin AS login, rolsuper AS superuser, rolcreatedb AS "createDatabase",
@@ -102,10 +103,11 @@ impl Role {
         }
         // No look can tell whether an interrupted change has set it.
         if is_due("password") || change.target.interrupted && self.password.is_some() {
-            options += &format!(
-                " PASSWORD {}",
-                self.password.as_deref().map_or(Ok("NULL".into()), sql::literal)?
-            );
+            let verifier = match &self.password {
+                Some(text) => sql::literal(&password::verifier(text)?)?,
+                None => "NULL".into(),
+            };
+            options += &format!(" PASSWORD {verifier}");
         }
         Ok(options)
     }
@@ -177,6 +179,7 @@ impl Discover for Role {
 
     /// Less the server's own roles, and the one that we sign in as.
     fn list() -> Result<Vec<Observed<Self>>> {
+        omissions::warn_of_roles()?;
         Ok(Self::all("r.oid >= 16384 AND rolname <> session_user")?
             .into_values()
             .map(Self::observed)

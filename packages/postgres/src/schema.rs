@@ -6,7 +6,7 @@ use delonix_sdk::prelude::*;
 
 use crate::catalog::{self, IS_USERS_SCHEMA, server};
 
-/// A schema in a database. One that holds anything is not removed.
+/// A schema in a database. One that holds anything is removed only with its database.
 #[derive(Clone, Serialize, Deserialize, JsonSchema, Spec)]
 #[schemars(extend("examples" = [
     { "database": "here", "name": "first", "owner": "one" },
@@ -75,8 +75,10 @@ impl Kind for Schema {
             targets,
             |it| &it.database,
             |it| Row::all(it, "true"),
-            |Target { spec, .. }, all| {
-                all.get(&spec.name).map(|row| row.observed(spec.owner.is_some()))
+            |target, all| {
+                let row =
+                    all.get(&target.spec.name).filter(|_| !catalog::is_left_to_database(target))?;
+                Some(row.observed(target.spec.owner.is_some()))
             },
         )
     }
@@ -91,11 +93,9 @@ impl Kind for Schema {
         Ok(change.applied().output("name", spec.name.clone()))
     }
 
-    fn remove(Target { spec, .. }: &Target<Self>) -> Result<()> {
-        catalog::remove_from(
-            &spec.database,
-            vec![format!("DROP SCHEMA IF EXISTS {}", sql::identifier(&spec.name)?)],
-        )
+    fn remove(target: &Target<Self>) -> Result<()> {
+        let name = sql::identifier(&target.spec.name)?;
+        catalog::remove_from(target, &target.spec.database, format!("DROP SCHEMA IF EXISTS {name}"))
     }
 }
 
