@@ -7,7 +7,7 @@ use delonix_plugin::{Definition, Field, FieldShape, Id, Pipeline, SUSPENDED, Sen
 use delonix_sdk::prelude::*;
 
 use crate::execute::{self, Mode, entry};
-use crate::run::{Run, Verdict, endpoints};
+use crate::run::{Run, Verdict, endpoints, merge};
 use crate::{AnySpec, read, setting};
 
 /// The waits, in milliseconds, for a server that is slow to show what it has just made.
@@ -63,7 +63,8 @@ pub fn remove(definition: &Definition, target: &Target<AnySpec>) -> Result<()> {
     }
     if definition.header.is_setting && definition.deprovision.steps.is_empty() {
         let update = definition.update.as_ref().unwrap_or(&definition.provision);
-        setting::reset(&mut run);
+        let found = read::again(&run)?.map(|it| it.fields).unwrap_or_default();
+        setting::reset(&mut run, found);
         keep_found(update, &mut run)?;
         return perform(update, &mut run, Mode::Remove);
     }
@@ -102,10 +103,10 @@ fn main_steps<'a>(
         let found = read::again(run)?;
         Ok::<_, Error>(found.is_none_or(|found| found.verdict != Some(Verdict::Present)))
     };
-    // A POST with a field that may change is taken to overwrite what has its name.
-    let makes_another = run.definition.id == Id::Assigned
-        || change.target.interrupted && run.definition.fields().all(|(_, it)| it.immutable);
-    let would_double = update.is_none() && makes_another && provision.creates();
+    let is_fixed = run.definition.fields().all(|(_, field)| field.immutable);
+    let would_double = update.is_none()
+        && (run.definition.id == Id::Assigned && provision.creates()
+            || change.target.interrupted && is_fixed && provision.posts());
     let is_due = change.diffs.iter().any(|diff| is_ordinary(&diff.field))
         || change.target.interrupted && !would_double
         || !flips && has_drifted()?;
@@ -201,7 +202,8 @@ fn prepare(field: &Field, wanted: &mut Value, applied: &Value, merged: &Value) {
                 if is_map && (is_taken_out || wanted.contains_key(name)) =>
             {
                 let mut whole = merged.clone();
-                whole.extend(
+                merge(
+                    &mut whole,
                     wanted.get(name).and_then(Value::as_object).cloned().unwrap_or_default(),
                 );
                 wanted.insert(name.clone(), whole.into());

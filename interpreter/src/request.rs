@@ -59,6 +59,30 @@ impl Request {
 }
 
 fn body(call: &Call, run: &Run) -> Result<Option<Value>, String> {
+    let body = laid_over_base(call, run)?;
+    let is_ours = |mask: &str| {
+        run.target.spec.0.to_string().contains(mask)
+            || call.base == Expr::Unset && !run.spec.to_string().contains(mask)
+    };
+    match body.as_ref().and_then(|it| masked("body", it)).filter(|(_, mask)| !is_ours(mask)) {
+        Some((name, _)) => Err(format!(
+            "the server shows a mask for `{name}`, which this would write over its value: give it in the document"
+        )),
+        None => Ok(body),
+    }
+}
+
+/// The first key that holds a mask, and that mask.
+fn masked<'a>(key: &'a str, value: &'a Value) -> Option<(&'a str, &'a str)> {
+    match value {
+        Value::String(text) if delonix_plugin::is_mask(text) => Some((key, text)),
+        Value::Array(items) => items.iter().find_map(|it| masked(key, it)),
+        Value::Object(map) => map.iter().find_map(|(key, it)| masked(key, it)),
+        _ => None,
+    }
+}
+
+fn laid_over_base(call: &Call, run: &Run) -> Result<Option<Value>, String> {
     let body = call.body.owned(run)?.filter(|body| !body.is_null());
     match (call.base.owned(run)?, body) {
         (_, body) if call.base == Expr::Unset => Ok(body),

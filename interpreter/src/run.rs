@@ -243,7 +243,7 @@ pub fn in_normal_form(definition: &Definition, fields: &Fields) -> Fields {
     fields
 }
 
-fn merge(base: &mut Fields, top: Fields) {
+pub fn merge(base: &mut Fields, top: Fields) {
     for (key, value) in top {
         match (base.get_mut(&key), value) {
             (Some(Value::Object(below)), Value::Object(above)) => merge(below, above),

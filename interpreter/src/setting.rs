@@ -1,5 +1,6 @@
 //! Settings, which always exist. One counts as absent while it is nobody's and is as a reset leaves it.
 
+use delonix_plugin::FieldShape;
 use delonix_sdk::prelude::*;
 
 use crate::run::Run;
@@ -11,7 +12,16 @@ pub fn is_absent(run: &Run) -> bool {
     run.definition.header.is_setting
         && !is_ours
         && !target.is_lookup()
-        && is_reset(run, |name| !target.spec.0[name].is_null())
+        && is_reset(run, |name| !target.spec.0[name].is_null() && !is_left_to_others(run, name))
+}
+
+/// Whether it is being removed, and this map holds none of our keys.
+fn is_left_to_others(run: &Run, name: &str) -> bool {
+    let found = run.fields.get(name).and_then(Value::as_object);
+    let Some((found, ours)) = found.zip(run.target.spec.0[name].as_object()) else { return false };
+    let mut left = found.clone();
+    take_out(&mut left, ours);
+    !run.target.is_declared() && left == *found
 }
 
 /// Whether the fields that `matter` were found with the values of a reset.
@@ -24,15 +34,30 @@ pub fn is_reset(run: &Run, matters: impl Fn(&str) -> bool) -> bool {
     )
 }
 
-/// Gives the fields that were applied the values of a reset.
-pub fn reset(run: &mut Run) {
+/// Gives the fields that were applied the values of a reset. A map keeps the keys of others.
+pub fn reset(run: &mut Run, mut found: Fields) {
     let Some(spec) = run.spec.as_object_mut() else { return };
     run.diff = json!({});
     for (name, field) in run.definition.fields().filter(|(_, field)| !field.immutable) {
-        let was_set = spec.remove(name).is_some();
-        spec.extend(
-            field.reset_value().filter(|_| was_set).map(|reset| (name.clone(), reset.clone())),
-        );
+        let ours = spec.remove(name);
+        let (was_set, mut value) = (ours.is_some(), field.reset_value().cloned());
+        if let (FieldShape::Map(_), Some(Value::Object(ours)), Some(Value::Object(mut left))) =
+            (&field.shape, ours, found.remove(name))
+        {
+            take_out(&mut left, &ours);
+            value = if left.is_empty() { value } else { Some(left.into()) };
+        }
+        spec.extend(value.filter(|_| was_set).map(|value| (name.clone(), value)));
         run.diff[name] = json!({ "added": [], "removed": [], "changed": was_set });
     }
+}
+
+fn take_out(all: &mut Fields, ours: &Fields) {
+    all.retain(|key, value| match (value, ours.get(key)) {
+        (Value::Object(all), Some(Value::Object(ours))) => {
+            take_out(all, ours);
+            !all.is_empty()
+        }
+        (_, ours) => ours.is_none(),
+    });
 }

@@ -109,6 +109,8 @@ resources:
           when: ${item.value.type} == "userpass"
           spec: { mount: "${item.key[:-1]}" }
     fields:
+      # Vault keeps the names of most roles and users in small letters.
+      username: { normal: case }
       <<: &token
         mount: &in-method { refersTo: VaultAuthMethod.path }
         token_policies: *policies
@@ -124,6 +126,7 @@ resources:
     needs: &needs-cert [{ kind: VaultAuthMethod, metadata: { name: needed }, spec: { path: needed-cert, type: cert } }]
     within: &in-cert [*methods, expand: { <<: *each, when: '${item.value.type} == "cert"' }]
     fields:
+      name: { normal: case }
       <<: *token
       certificate:
         required: true
@@ -165,6 +168,7 @@ resources:
     needs: [{ kind: VaultAuthMethod, metadata: { name: needed }, spec: { path: needed-jwt, type: jwt } }]
     within: [*methods, expand: { <<: *each, when: '${item.value.type} in ["jwt", "oidc"]' }]
     fields:
+      name: { normal: case }
       <<: *token
       role_type: { type: enum, values: [jwt, oidc], required: true }
       user_claim: { required: true, examples: [sub, email] }
@@ -185,6 +189,7 @@ resources:
     needs: [{ kind: VaultAuthMethod, metadata: { name: needed }, spec: { path: needed-kubernetes, type: kubernetes } }]
     within: [*methods, expand: { <<: *each, when: '${item.value.type} == "kubernetes"' }]
     fields:
+      name: { normal: case }
       <<: *token
       bound_service_account_names: { required: true, set: true }
       bound_service_account_namespaces: { set: true }
@@ -223,7 +228,7 @@ resources:
     after: *method
     needs: *needs-ldap
     within: *in-ldap
-    fields: { mount: *in-method, policies: *policies }
+    fields: { name: { normal: case }, mount: *in-method, policies: *policies }
   LdapUser:
     path: /auth/{ldap_mount_path}/users/{name}
     description: The policies and further groups of an LDAP user.
@@ -232,6 +237,7 @@ resources:
     needs: *needs-ldap
     within: *in-ldap
     fields:
+      name: { normal: case }
       mount: *in-method
       policies: *policies
       groups: { <<: *policies, readAs: "${it.groups | split(',') | select | list}" }
@@ -242,7 +248,7 @@ resources:
     after: *method
     needs: &needs-okta [{ kind: VaultAuthMethod, metadata: { name: needed }, spec: { path: needed-okta, type: okta } }]
     within: &in-okta [*methods, expand: { <<: *each, when: '${item.value.type} == "okta"' }]
-    fields: { mount: *in-method, policies: *policies }
+    fields: { name: { normal: case }, mount: *in-method, policies: *policies }
   OktaUser:
     path: /auth/{okta_mount_path}/users/{name}
     description: The policies and further groups of an Okta user.
@@ -266,6 +272,7 @@ resources:
     needs: [{ kind: VaultAuthMethod, metadata: { name: needed }, spec: { path: needed-azure, type: azure } }]
     within: [*methods, expand: { <<: *each, when: '${item.value.type} == "azure"' }]
     fields:
+      name: { normal: case }
       <<: *token
       bound_service_principal_ids: {}
       bound_group_ids: {}
@@ -279,6 +286,7 @@ resources:
     needs: [{ kind: VaultAuthMethod, metadata: { name: needed }, spec: { path: needed-gcp, type: gcp } }]
     within: [*methods, expand: { <<: *each, when: '${item.value.type} == "gcp"' }]
     fields:
+      name: { normal: case }
       <<: *token
       type: { type: enum, values: [gce, iam], required: true, immutable: true, examples: [gce] }
       bound_projects: { set: true }

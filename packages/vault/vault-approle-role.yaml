@@ -18,7 +18,7 @@ spec:
       refersTo: VaultAuthMethod.path
       description: The path at which its auth method is mounted.
       example: ${ref.VaultAuthMethod/needed.path}
-    name: { type: string, required: true, immutable: true, examples: [first, second] }
+    name: { type: string, required: true, immutable: true, normal: case, examples: [first, Second] }
     bind_secret_id: { type: boolean, clearWith: true, examples: [false, true] }
     secret_id_bound_cidrs: { type: list, item-type: string, clearWith: [], examples: [[10.1.0.0/16], [10.2.0.0/16]] }
     secret_id_num_uses: { type: integer, min: 0, clearWith: 0, examples: [1, 2] }

@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. 8d28b46f1b39
+# Generated, so change the hints. A file that is edited is left alone. edeef7f86ea9
 plugin:
   type: vault-cert-role
   version: "0.1.0"
@@ -34,7 +34,7 @@ spec:
       refersTo: VaultAuthMethod.path
       description: "The path at which its engine or auth method is mounted."
       examples: ["${ref.VaultAuthMethod/needed.path}"]
-    name: { type: string, required: true, immutable: true, examples: [first, second] }
+    name: { type: string, required: true, immutable: true, normal: case, examples: [first, second] }
     token_bound_cidrs:
       type: list
       item-type: { type: string, normal: { suffix: /32 } }

@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. 87293daa2fc6
+# Generated, so change the hints. A file that is edited is left alone. ddd855b2d041
 plugin:
   type: vault-gcp-auth-role
   version: "0.1.0"
@@ -30,7 +30,7 @@ spec:
       refersTo: VaultAuthMethod.path
       description: "The path at which its engine or auth method is mounted."
       examples: ["${ref.VaultAuthMethod/needed.path}"]
-    name: { type: string, required: true, immutable: true, examples: [first, second] }
+    name: { type: string, required: true, immutable: true, normal: case, examples: [first, second] }
     token_bound_cidrs:
       type: list
       item-type: { type: string, normal: { suffix: /32 } }

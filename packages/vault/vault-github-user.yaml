@@ -18,7 +18,7 @@ spec:
       refersTo: VaultAuthMethod.path
       description: The path at which its auth method is mounted.
       example: ${ref.VaultAuthMethod/needed.path}
-    name: { type: string, required: true, immutable: true, examples: [first, second] }
+    name: { type: string, required: true, immutable: true, normal: case, examples: [first, Second] }
     policies: { type: list, item-type: string, required: true, set: true, examples: [[first], [second, third]] }
 
 actual-state:

@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. baf350235de5
+# Generated, so change the hints. A file that is edited is left alone. 9413dedae4c6
 plugin:
   type: vault-jwt-role
   version: "0.1.0"
@@ -45,7 +45,7 @@ spec:
       refersTo: VaultAuthMethod.path
       description: "The path at which its engine or auth method is mounted."
       examples: ["${ref.VaultAuthMethod/needed.path}"]
-    name: { type: string, required: true, immutable: true, examples: [first, second] }
+    name: { type: string, required: true, immutable: true, normal: case, examples: [first, second] }
     oidc_scopes: { type: list, item-type: string, clearWith: [], examples: [[first], [second]] }
     role_type: { type: enum, values: [jwt, oidc], required: true, examples: [jwt, oidc] }
     token_bound_cidrs:

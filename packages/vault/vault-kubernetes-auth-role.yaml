@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. 4e2c0c4e52fa
+# Generated, so change the hints. A file that is edited is left alone. 82ae18b379b5
 plugin:
   type: vault-kubernetes-auth-role
   version: "0.1.0"
@@ -44,7 +44,7 @@ spec:
       refersTo: VaultAuthMethod.path
       description: "The path at which its engine or auth method is mounted."
       examples: ["${ref.VaultAuthMethod/needed.path}"]
-    name: { type: string, required: true, immutable: true, examples: [first, second] }
+    name: { type: string, required: true, immutable: true, normal: case, examples: [first, second] }
     token_bound_cidrs:
       type: list
       item-type: { type: string, normal: { suffix: /32 } }

@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. c16e7eb4b36f
+# Generated, so change the hints. A file that is edited is left alone. 6e3ec693d8f9
 plugin:
   type: vault-ldap-group
   version: "0.1.0"
@@ -22,7 +22,7 @@ spec:
       refersTo: VaultAuthMethod.path
       description: "The path at which its engine or auth method is mounted."
       examples: ["${ref.VaultAuthMethod/needed.path}"]
-    name: { type: string, required: true, immutable: true, examples: [first, second] }
+    name: { type: string, required: true, immutable: true, normal: case, examples: [first, second] }
     policies:
       type: list
       item-type: { type: string, normal: case }

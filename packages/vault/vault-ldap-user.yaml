@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. b76ce49e12c5
+# Generated, so change the hints. A file that is edited is left alone. f753af73113c
 plugin:
   type: vault-ldap-user
   version: "0.1.0"
@@ -28,7 +28,7 @@ spec:
       refersTo: VaultAuthMethod.path
       description: "The path at which its engine or auth method is mounted."
       examples: ["${ref.VaultAuthMethod/needed.path}"]
-    name: { type: string, required: true, immutable: true, examples: [first, second] }
+    name: { type: string, required: true, immutable: true, normal: case, examples: [first, second] }
     policies:
       type: list
       item-type: { type: string, normal: case }

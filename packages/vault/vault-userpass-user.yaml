@@ -1,4 +1,4 @@
-# Generated, so change the hints. A file that is edited is left alone. 5a25e61e9342
+# Generated, so change the hints. A file that is edited is left alone. a16318df7a46
 plugin:
   type: vault-userpass-user
   version: "0.1.0"
@@ -41,7 +41,7 @@ spec:
       clearWith: []
       examples: [[first], [second, third]]
     token_ttl: { type: string, normal: duration, clearWith: "0s", examples: ["1h", "2h"] }
-    username: { type: string, required: true, immutable: true, examples: [first, second] }
+    username: { type: string, required: true, immutable: true, normal: case, examples: [first, second] }
 
 actual-state:
   steps:

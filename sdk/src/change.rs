@@ -51,6 +51,8 @@ pub struct Input {
     pub will_change: bool,
     /// Whether this run is yet to make it, for the first time or again.
     pub will_be_made: bool,
+    /// Whether this run is yet to remove it, for good or to make it again.
+    pub will_be_removed: bool,
 }
 
 /// What [`Kind::converge`](crate::Kind::converge) is to do.
@@ -206,6 +208,7 @@ impl Input {
             labels: object("labels"),
             outputs: object("outputs"),
             will_change: input["due"].is_string(),
+            will_be_removed: input["due"] == "delete" || input["due"] == "replace",
             will_be_made: input["due"] == "create" || input["due"] == "replace",
         }
     }

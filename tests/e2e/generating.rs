@@ -148,6 +148,20 @@ fn each_format_gives_the_same_bytes_and_an_edited_file_stays() {
 }
 
 #[test]
+fn a_listing_whose_pages_are_not_understood_is_left_out_and_the_base_is_the_endpoints() {
+    let project = Project::new();
+    project.configure("endpoints: { shop: { url: 'http://127.0.0.1:9/api/v1' } }");
+    let text = spec("3.1.0").to_string().replace("\"/shelves", "\"/api/v1/shelves");
+    project.write("../spec.json", text.replace("offset", "starting_after"));
+    project
+        .run("kind generate ../spec.json --name shop")
+        .exits(1)
+        .says("a hint can give `paginate`");
+    project.write("../spec.json", text);
+    project.run("kind generate ../spec.json --name shop").exits(0).says("ShopShelf at /shelves/");
+}
+
+#[test]
 fn a_setting_never_deletes_the_owner_of_its_path() {
     let (server, _) = shop();
     let project = generated(&server);
@@ -180,6 +194,10 @@ fn what_is_made_with_no_hints_is_discovered_with_its_parents_and_without_its_sec
     first.declare(&documents);
     assert_eq!(objects.lock().unwrap().values().filter(|it| it["weight"] == 3).count(), 2);
 
+    let stranger = json!({ "id": 9, "name": "d", "label": "pg://ann:a-long-secret@db" });
+    objects.lock().unwrap().insert("/shelves/1/widgets/9".into(), stranger);
+    second.run("discover shop").never_says("a-long-secret").says("`label` seems to hold a secret");
+    objects.lock().unwrap().remove("/shelves/1/widgets/9");
     let found = second.run("discover shop").exits(0).never_says("a-long-secret");
     let found = found.says("name: top-shelf-c\n").says("${ref.ShopShelf/top-shelf.id}").stdout;
     let (before, writes) =

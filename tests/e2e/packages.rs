@@ -72,6 +72,7 @@ fn a_package_is_pushed_added_restored_updated_and_removed() {
     );
     user.run("validate").exits(1).says("delonix.lock");
     user.run("kind remove shop").exits(1).says("would be lost");
+    user.run("kind add").exits(1).says("would be lost");
     std::fs::remove_dir_all(user.path("kinds")).unwrap();
     user.run("kind add").exits(0);
     user.run("validate").exits(0);
@@ -94,6 +95,16 @@ fn a_package_is_pushed_added_restored_updated_and_removed() {
     );
     user.run("kind remove shop").exits(0);
     assert!(user.tree("kinds").is_empty() && !user.read("delonix.lock").contains("shop"));
+}
+
+#[test]
+fn a_package_that_is_its_own_source_outlasts_its_pin() {
+    let author = author();
+    std::fs::create_dir(author.path("kinds")).unwrap();
+    std::fs::rename(author.path("../shop"), author.path("kinds/shop")).unwrap();
+    author.run("kind add ../project/kinds/shop").exits(0);
+    author.run("kind remove shop").exits(0);
+    assert!(author.has("kinds/shop/shop-shelf.yaml"));
 }
 
 #[test]

@@ -26,7 +26,8 @@ fn project() -> Project {
 /// Pushes the banner, and gives its reference and what the command reported.
 fn push(project: &Project, registry: &Server) -> (String, Value) {
     let reference = format!("oci://{}/kinds/banner:1", registry.address());
-    let pushed = project.json(&format!("kind push banner.wasm {reference}")).exits(0).value();
+    let pushed =
+        project.json(&format!("kind push banner.wasm {reference} --force")).exits(0).value();
     (reference, pushed)
 }
 

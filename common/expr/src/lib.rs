@@ -24,7 +24,7 @@ pub use expand::{
 pub use expression::Expression;
 pub use failure::Failure;
 pub use jinja::boolean;
-pub use normal::{NormalForm, normalise};
+pub use normal::{NormalForm, is_mask, normalise};
 pub use pointer::{child_pointer, push_key};
 pub use reference::{Reference, Segment, describe, follow};
 pub use suggest::suggest;

@@ -37,6 +37,8 @@ impl NormalForm {
             Self::Suffix(suffix) => text.strip_suffix(suffix).unwrap_or(&text).into(),
             Self::Case => text.to_lowercase(),
             Self::Duration => number().or_else(seconds).map(|it| it.to_string()).unwrap_or(text),
+            // A float would round a long id.
+            Self::Number if let Ok(whole) = text.parse::<i128>() => whole.to_string(),
             Self::Number => number().map(|it| it.to_string()).unwrap_or(text),
         }
     }
@@ -52,6 +54,14 @@ pub fn normalise(value: &Value, forms: &[NormalForm]) -> Value {
         _ => return value.clone(),
     };
     forms.iter().fold(text, |text, form| form.apply(text)).into()
+}
+
+/// Whether it is what a server shows in place of a secret.
+pub fn is_mask(text: &str) -> bool {
+    let word = text.trim_matches(['*', '<', '>', '[', ']', '(', ')', '_']);
+    text.len() >= 4 && text.chars().all(|c| "*•".contains(c))
+        || word != text
+            && ["redacted", "hidden", "masked"].iter().any(|it| word.eq_ignore_ascii_case(it))
 }
 
 #[cfg(test)]
@@ -74,6 +84,12 @@ mod tests {
             (json!("duration"), json!("1h30m"), json!(5400), json!("90")),
             (json!("duration"), json!("1h0m0s"), json!("3600"), json!("never")),
             (json!("number"), json!("1.50"), json!(1.5), json!(15)),
+            (
+                json!("number"),
+                json!("9007199254740993"),
+                json!(9007199254740993_u64),
+                json!(9007199254740992_u64),
+            ),
         ] {
             let normal = |value| normalise(value, &NormalForm::all_of(&forms).unwrap());
             assert_eq!(normal(&one), normal(&same));

@@ -24,7 +24,7 @@ mod step;
 
 pub use call::{Call, Find, KeyPart, Next, Paging, Until, Url};
 pub use definition::{Definition, FIRST_STORED_VERSION, SUSPENDED};
-pub use delonix_expr::{NormalForm, Segment, normalise};
+pub use delonix_expr::{NormalForm, Segment, is_mask, normalise};
 #[cfg(feature = "load")]
 pub use editor::file_schema;
 pub use expr::{Expr, References, Root, Test, TextPiece, Values, as_text};

@@ -80,7 +80,8 @@ impl Pipeline {
             StepAction::Expand { spec, .. } => Some(spec),
             _ => None,
         });
-        specs.flat_map(keys).collect()
+        let mut seen = std::collections::BTreeSet::new();
+        specs.flat_map(keys).filter(|name| seen.insert(*name)).collect()
     }
 
     /// Whether it erases what it omits, as a PUT does.
@@ -97,6 +98,11 @@ impl Pipeline {
 
     /// Whether it sends a POST whatever it finds, and then takes an id.
     pub fn creates(&self) -> bool {
+        self.posts() && self.observes.iter().any(|it| it.id != Expr::Unset)
+    }
+
+    /// Whether it always sends a POST that names no id.
+    pub fn posts(&self) -> bool {
         fn posts(step: &Step) -> bool {
             step.when.is_none()
                 && match &step.action {
@@ -105,6 +111,6 @@ impl Pipeline {
                     _ => false,
                 }
         }
-        self.steps.iter().any(posts) && self.observes.iter().any(|it| it.id != Expr::Unset)
+        self.steps.iter().any(posts)
     }
 }

@@ -209,7 +209,8 @@ pub async fn remove(project: &Project, name: &str) -> Result<(Pin, bool), Diagno
     let mut lock = Lockfile::read(project)?;
     let pin = pinned(&lock, name)?.clone();
     let path = project.kinds_dir.join(&pin.file);
-    let is_copy = project.argument_path(pin.source.as_ref()) != path;
+    let real = |path: &Path| fs::canonicalize(path).unwrap_or(path.into());
+    let is_copy = real(&project.argument_path(pin.source.as_ref())) != real(&path);
     if is_copy {
         check_unedited(project, &pin.file, &[Some(pin.digest.clone())]).await?;
         match pin.package() {
@@ -251,6 +252,9 @@ async fn restore_one(
 ) -> Result<bool, Diagnostic> {
     if digest_in_kinds(project, &pin.file).await.as_ref() == Some(&pin.digest) {
         return Ok(false);
+    }
+    if pin.package().is_some() {
+        check_unedited(project, &pin.file, &[]).await?;
     }
     let source = KindSource::parse(project, &pin.source)?.at(pin.manifest.as_ref());
     let contents = source.fetch(project, transport).await?.contents;

@@ -79,7 +79,7 @@ pub async fn push(
             return Err(error.help("push to a new tag, or move this one with --force").into());
         }
         _ => {
-            let artifact = Artifact::of(contents, entries.first().map(|it| &**it), &version);
+            let artifact = KindArtifact::of(contents, entries.first().map(|it| &**it), &version);
             let artifact =
                 artifact.map_err(|error| download::failed("push", &source.name, &*error))?;
             artifact.upload(&repository, tag).await.map_err(&explain)?
@@ -91,12 +91,12 @@ pub async fn push(
     Ok(Pushed { name, version, digest, manifest })
 }
 
-struct Artifact {
+struct KindArtifact {
     manifest: Value,
     blobs: [Vec<u8>; 2],
 }
 
-impl Artifact {
+impl KindArtifact {
     fn of(
         contents: Contents,
         first: Option<&Entry>,

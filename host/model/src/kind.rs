@@ -108,9 +108,12 @@ impl Kind {
         })
     }
 
-    /// The Kind that serves a record. If its endpoint is no longer granted, it is not at home there.
+    /// The Kind that serves a record. If its endpoint is no longer granted, that is one of the same URL,
+    /// or else the usual one. It is at home with neither.
     pub fn of_record(self: &Arc<Self>, record: &Record) -> Arc<Self> {
-        self.at(record.metadata.endpoint.as_deref()).unwrap_or_else(|_| self.clone())
+        let renamed = || self.alternatives.values().find(|it| record.scope == it.servers);
+        self.at(record.metadata.endpoint.as_deref())
+            .unwrap_or_else(|_| renamed().unwrap_or(self).clone())
     }
 
     pub fn facts(&self) -> &Facts {
@@ -146,7 +149,8 @@ impl Kind {
         if self.endpoints.is_empty() {
             record.scope == self.scope(record.id.as_deref())
         } else if record.metadata.endpoint != self.chosen_endpoint {
-            record.scope == self.servers
+            // Two endpoints of one URL may be two accounts.
+            false
         } else if record.endpoints.is_empty() {
             record.scope.split(SEPARATOR).all(is_granted)
         } else {

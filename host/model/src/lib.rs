@@ -19,6 +19,7 @@ mod record;
 mod redact;
 mod schema;
 mod scrubber;
+mod secrecy;
 mod services;
 mod stock;
 #[cfg(test)]
@@ -49,6 +50,7 @@ pub use self::record::*;
 pub use self::redact::*;
 pub use self::schema::{BundledSchema, *};
 pub use self::scrubber::*;
+pub use self::secrecy::*;
 pub use self::services::*;
 pub use self::stock::*;
 pub use self::text::*;

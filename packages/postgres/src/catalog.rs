@@ -70,12 +70,10 @@ fn databases() -> Result<BTreeMap<String, Access>> {
 }
 
 /// Whether something that is being removed may be left to the deletion of its database.
-///
-/// An input does not say whether its change is a deletion, so an update counts too.
 fn goes_with_database<S>(target: &Target<S>) -> bool {
     let mut databases = target.inputs.iter().filter(|it| it.key.kind == "PostgresDatabase");
     let is_for_good = !target.is_declared() && target.successor.is_none();
-    is_for_good && databases.any(|it| it.will_change)
+    is_for_good && databases.any(|it| it.will_be_removed)
 }
 
 /// Drops something from a database, unless that is gone. What the server refuses to drop is left

@@ -47,7 +47,8 @@ fn example_is_applied_discovered_and_destroyed(package: &str) {
 
 #[test]
 fn the_example_of_a_yaml_kind_passes_the_laws() {
-    let (vault, kind) = (Served::start("vault"), repository().join("examples/kinds/yaml/policy.yaml"));
+    let (vault, kind) =
+        (Served::start("vault"), repository().join("examples/kinds/yaml/policy.yaml"));
     vault.project.run(&format!("kind test {} --endpoint vault", kind.display())).exits(0);
 }
 

@@ -44,6 +44,21 @@ fn a_resource_picks_among_the_granted_servers_and_stays_there() {
 }
 
 #[test]
+fn no_resource_slips_to_another_account_or_to_the_usual_server() {
+    let api = Api::new();
+    let (project, url) = (Thing::default().project(&api, ""), &api.server.url);
+    connect(&project, &format!("api: {{ url: '{url}' }}, other: {{ url: '{url}' }}"), "api, other");
+    project.converge_to(&[document("Thing", "a, endpoint: other", "name: a"), file("f", "f", "")]);
+    project.declare(&[thing("a", "note: new"), file("f", "f", "")]);
+    project.run("apply").says("(`other`)").says("--rehome");
+
+    connect(&project, &format!("api: {{ url: '{url}/elsewhere' }}"), "api");
+    project.declare(&[file("f", "f", "")]);
+    project.run("apply --prune --rehome").says("forget");
+    assert_eq!(api.writes(), ["PUT /things/a"]);
+}
+
+#[test]
 fn an_endpoint_waits_for_a_resource_and_signs_in_with_its_output() {
     let api = Api::new();
     let project = Thing::default().project(&api, "");
@@ -80,6 +95,6 @@ fn what_an_endpoint_waits_for_must_be_declared_and_not_behind_it() {
     );
     project.run("apply").exits(1).says("File/server").says("its endpoint");
     project.declare(&[thing("a", ""), file("server, dependsOn: [Thing/a]", "server", "")]);
-    project.run("apply").exits(1).says("cycle");
+    project.run("apply").exits(1).says("depends on itself");
     assert!(api.writes().is_empty());
 }

@@ -100,6 +100,31 @@ fn an_update_over_a_read_keeps_what_the_kind_does_not_know() {
     api.put(PATH, json!({ "value": 1, "revision": 4, "theirs": { "kept": null } }));
     project.converge_to(&[thing("a", "value: 2")]);
     assert_eq!(api.object(PATH), json!({ "value": 2, "theirs": { "kept": null } }));
+
+    api.put(PATH, json!({ "value": 1, "password": "********" }));
+    project.run("apply").exits(1).says("a mask for `password`");
+    assert_eq!(api.object(PATH)["value"], 1);
+}
+
+#[test]
+fn a_map_keeps_the_keys_of_others_at_any_depth_and_through_a_reset() {
+    let (api, mut kind) = (Api::new(), valued("type: map, value-type: any, clearWith: {}"));
+    kind.deprovision.clear();
+    let project = kind.project(&api, "value: { db: { host: a }, ours: 1 }");
+    project.write(
+        "kinds/thing.yaml",
+        kind.text()
+            .replace("version: 1,", "version: 1, setting: true,")
+            .replace("deprovision: { steps: [] },", ""),
+    );
+    api.put(PATH, json!({ "value": { "db": { "port": 1 }, "theirs": 2 } }));
+    project.converge("--adopt");
+    assert_eq!(
+        api.object(PATH)["value"],
+        json!({ "db": { "host": "a", "port": 1 }, "ours": 1, "theirs": 2 })
+    );
+    project.run("destroy --yes").exits(0);
+    assert_eq!(api.object(PATH)["value"], json!({ "db": { "port": 1 }, "theirs": 2 }));
 }
 
 #[test]
@@ -125,7 +150,7 @@ fn an_upgrade_gives_what_is_stored_its_new_form() {
     project.write("kinds/thing.yaml", kind.text());
     project.converge_to(&[thing("a", "value: 3")]).changes(&["update a done"]);
     project.converge_to(&[thing("a", "value: 4")]);
-    project.json("get Thing/a").says("\"things/a\"");
+    project.json("get Thing/a").says("thing:things/a");
 }
 
 #[test]

@@ -1,22 +1,11 @@
 //! From a schema to the field of a YAML Kind.
 
-use delonix_model::Fields;
-use heck::ToSnakeCase;
+use delonix_model::{Fields, is_secret_name};
 use serde_json::{Value, json};
 
 use super::examples;
 use super::shape::ApiShape;
 
-const SECRETS: [&str; 8] = [
-    "password",
-    "passphrase",
-    "secret",
-    "token",
-    "private_key",
-    "secret_key",
-    "api_key",
-    "credentials",
-];
 const DEEPEST: usize = 4;
 
 /// What takes its value away. Null does so in a merge patch; a server that ignores it fails the apply.
@@ -85,7 +74,10 @@ pub fn definition(name: &str, shape: &ApiShape, depth: usize, prose: bool) -> Fi
             .into_iter()
             .for_each(|limit| own[*ours] = limit.clone());
     }
-    if own["type"] == "string" && (shape.text("format") == "password" || is_secret(name)) {
+    // In a list or a map, it is the text that gets the mark.
+    let may_be_secret =
+        own["type"] == "string" || shape.type_name == "object" && shape.items.is_none();
+    if may_be_secret && (shape.text("format") == "password" || is_secret_name(name)) {
         own["sensitive"] = true.into();
     }
     if prose && !shape.text("description").is_empty() {
@@ -105,9 +97,4 @@ pub fn is_field_name(name: &str) -> bool {
     name.len() < 64
         && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
-}
-
-pub fn is_secret(name: &str) -> bool {
-    let snake = name.to_snake_case();
-    SECRETS.iter().any(|word| snake == *word || snake.ends_with(&format!("_{word}")))
 }

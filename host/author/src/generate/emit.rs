@@ -33,23 +33,23 @@ const ORDER: [&str; 22] = [
 ];
 
 #[derive(Clone)]
-pub enum Written {
+pub enum Emitted {
     /// Its key is left out.
     Nothing,
     Scalar(Value),
-    List(Vec<Written>),
-    Map(Vec<(String, Written)>),
+    List(Vec<Emitted>),
+    Map(Vec<(String, Emitted)>),
 }
 
 /// A map with these entries, in this order.
 macro_rules! written {
     ($($key:literal: $value:expr),* $(,)?) => {
-        $crate::generate::emit::Written::map([$(($key.to_owned(), $value.into())),*])
+        $crate::generate::emit::Emitted::map([$(($key.to_owned(), $value.into())),*])
     };
 }
 pub(super) use written;
 
-impl From<Value> for Written {
+impl From<Value> for Emitted {
     fn from(value: Value) -> Self {
         match value {
             Value::Array(items) => Self::List(items.into_iter().map(Into::into).collect()),
@@ -66,26 +66,26 @@ impl From<Value> for Written {
     }
 }
 
-impl From<&str> for Written {
+impl From<&str> for Emitted {
     fn from(text: &str) -> Self {
         Self::Scalar(text.into())
     }
 }
 
-impl From<String> for Written {
+impl From<String> for Emitted {
     fn from(text: String) -> Self {
         Self::Scalar(text.into())
     }
 }
 
-impl<T: Into<Self>> From<Option<T>> for Written {
+impl<T: Into<Self>> From<Option<T>> for Emitted {
     fn from(value: Option<T>) -> Self {
         value.map_or(Self::Nothing, Into::into)
     }
 }
 
 /// An empty one is left out.
-impl<T: Into<Self>> From<Vec<T>> for Written {
+impl<T: Into<Self>> From<Vec<T>> for Emitted {
     fn from(items: Vec<T>) -> Self {
         if items.is_empty() {
             Self::Nothing
@@ -95,7 +95,7 @@ impl<T: Into<Self>> From<Vec<T>> for Written {
     }
 }
 
-impl Written {
+impl Emitted {
     /// An empty one is left out.
     pub fn map(entries: impl IntoIterator<Item = (String, Self)>) -> Self {
         let entries = Vec::from_iter(
@@ -159,7 +159,7 @@ impl Written {
     }
 }
 
-impl fmt::Display for Written {
+impl fmt::Display for Emitted {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(formatter, "{}", self.block(0))
     }

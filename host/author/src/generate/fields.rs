@@ -230,7 +230,8 @@ fn settle(resource: &mut ApiResource, name: &str, mut hints: Fields, update: &Ap
     if (field.read_as.is_none() && !is_in_path || field.is("sensitive"))
         && !resource.key.iter().any(|it| it == name)
     {
-        field.definition.remove("required");
+        let was_required = field.definition.remove("required");
+        field.definition.extend(was_required.map(|it| ("needed".into(), it)));
     }
     if field.read_as.is_none() {
         field.definition.remove("clearWith");

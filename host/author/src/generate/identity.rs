@@ -137,8 +137,10 @@ pub fn choose_key(resource: &mut ApiResource) -> Result<(), String> {
                     .filter(move |it| it.to_snake_case().ends_with(&format!("_{key}")))
             };
             let candidates = Vec::from_iter(KEYS.into_iter().chain(like("name")).filter(is_fit));
-            let required = candidates.iter().find(|it| resource.fields[**it].is("required"));
-            let key = required
+            let mut required = candidates.iter().filter(|it| resource.fields[**it].is("required"));
+            // One that no update takes, such as a slug, is surer than a name for display.
+            let key = (required.clone().find(|it| !resource.fields[**it].in_update))
+                .or(required.next())
                 .or(candidates.first())
                 .ok_or("no field tells one from another; a hint can name its `key`")?
                 .to_string();

@@ -28,7 +28,8 @@ pub fn work_out(resource: &mut ApiResource) -> Result<(), String> {
         }
         listing.paginate.insert("items".into(), path.into());
     }
-    let size = named(&list, &["limit", "per_page", "page_size", "size", "max_results", "top"]);
+    let size =
+        named(&list, &["limit", "per_page", "page_size", "size", "max_results", "top", "first"]);
     let most = |name: &str| {
         list.query[name]["maximum"].as_u64().map_or(PAGE_SIZE, |most| most.min(PAGE_SIZE))
     };
@@ -45,6 +46,11 @@ pub fn work_out(resource: &mut ApiResource) -> Result<(), String> {
                 resource.guess(format!(
                     "its listing is paged by {}",
                     listing.paginate["by"].as_str().unwrap_or_default()
+                ));
+            } else if let Some(size) = size {
+                // One page would pass for all, and the rest be made again.
+                return Err(format!(
+                    "its listing has `{size}`, and no way to the next page that is known; a hint can give `paginate`"
                 ));
             }
         }
@@ -163,7 +169,7 @@ fn paging(list: &Operation, answer: &ApiShape, listing: &mut ApiListing) {
         set(&[("by", "url".into()), ("next", next.into())]);
     } else if let Some((param, next)) = cursor.zip(token.or(next)) {
         set(&[("by", "cursor".into()), ("param", param.into()), ("next", next.into())]);
-    } else if let Some(param) = named(list, &["offset", "skip"]) {
+    } else if let Some(param) = named(list, &["offset", "skip", "start_at"]) {
         set(&[("by", "offset".into()), ("param", param.into())]);
     } else if let Some(param) = named(list, &["page", "page_number"]) {
         let is_from_zero = ["default", "minimum"].iter().any(|key| list.query[param][key] == 0);

@@ -55,9 +55,16 @@ pub struct Omission {
     pub reason: String,
 }
 
-/// `package` is the name of the package, and of the endpoint that its Kinds call.
-pub fn generate(spec: ApiSpec, package: &str, hints: &Hints) -> Result<Generated, Diagnostic> {
-    let spec = spec.below(&hints.base);
+/// `package` is the name of the package, and of the endpoint that its Kinds call. `path` is that of
+/// the endpoint's URL, if it has one yet.
+pub fn generate(
+    spec: ApiSpec,
+    package: &str,
+    path: &str,
+    hints: &Hints,
+) -> Result<Generated, Diagnostic> {
+    let is_repeated = hints.base.is_empty() && spec.has_paths_below(path);
+    let spec = spec.below(if is_repeated { path } else { &hints.base });
     let (mut resources, mut left_out) = resources::find(&spec, package, hints)?;
     links::link(&mut resources);
     let (mut files, mut kinds) = (BTreeMap::new(), Vec::new());

@@ -61,6 +61,12 @@ impl ApiSpec {
         Ok(Self { base: base.trim_end_matches('/').into(), root, paths: BTreeMap::new() })
     }
 
+    pub(super) fn has_paths_below(&self, path: &str) -> bool {
+        let start = format!("{}/", path.trim_end_matches('/'));
+        let mut paths = self.root["paths"].as_object().into_iter().flatten();
+        self.base.is_empty() && paths.any(|(key, _)| key.starts_with(&start))
+    }
+
     /// Only the paths that start with `base`, less that.
     pub(super) fn below(mut self, base: &str) -> Self {
         let base = base.trim_end_matches('/');

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::definition::is_secret;
-use super::emit::{Written, written};
+use super::emit::{Emitted, written};
 use super::hints::{Hints, WriteMode};
 use super::links;
 use super::model::{ApiField, ApiResource};
@@ -24,11 +23,11 @@ pub fn definition(
     all: &[ApiResource],
     package: &str,
     hints: &Hints,
-) -> Written {
+) -> Emitted {
     let secrets = resource
         .outputs()
         .into_iter()
-        .filter(|name| is_secret(name) || resource.hints.issued.contains(name));
+        .filter(|name| delonix_model::is_secret_name(name) || resource.hints.issued.contains(name));
     let fields = resource.fields.iter().map(|(name, field)| (name.clone(), field.written()));
     written! {
         "plugin": written! {
@@ -41,10 +40,10 @@ pub fn definition(
             "after": Vec::from_iter(resource.after(all).into_iter().chain(resource.hints.after.iter().cloned().map(Into::into))),
             "needs": links::needs(resource, all),
         },
-        "spec": Written::Map(vec![("fields".into(), Written::Map(fields.collect()))]),
+        "spec": Emitted::Map(vec![("fields".into(), Emitted::Map(fields.collect()))]),
         "actual-state": written! { "steps": resource.reading() },
         "provisioner": resource.provisioner(),
-        "list": resource.listing_steps(all, None).map(|steps| Written::Map(vec![("steps".into(), Written::List(steps))])),
+        "list": resource.listing_steps(all, None).map(|steps| Emitted::Map(vec![("steps".into(), Emitted::List(steps))])),
     }
 }
 
@@ -65,7 +64,7 @@ fn read(root: &str, path: &str) -> String {
 }
 
 impl ApiField {
-    fn written(&self) -> Written {
+    fn written(&self) -> Emitted {
         let mut definition = self.definition.clone();
         definition.remove("needed");
         if let Some(Value::Array(examples)) = definition.get_mut("examples") {
@@ -101,7 +100,7 @@ impl ApiResource {
         if parts.is_empty() { "setting".into() } else { parts.join("/") }
     }
 
-    fn after(&self, all: &[ApiResource]) -> Option<Written> {
+    fn after(&self, all: &[ApiResource]) -> Option<Emitted> {
         let (parent, fields) =
             self.parent.as_ref().filter(|(parent, _)| all[*parent].id.is_none())?;
         let id = Vec::from_iter(fields.iter().map(|it| spec(it))).join("/");
@@ -143,7 +142,7 @@ impl ApiResource {
         names
     }
 
-    fn list_call(&self, renames: Renames) -> Option<Vec<(String, Written)>> {
+    fn list_call(&self, renames: Renames) -> Option<Vec<(String, Emitted)>> {
         let (list, listing) = self.list.as_ref().zip(self.listing.as_ref())?;
         let map = |fields: &delonix_model::Fields| {
             Some(Value::from(fields.clone())).filter(|_| !fields.is_empty()).into()
@@ -155,10 +154,10 @@ impl ApiResource {
         ])
     }
 
-    fn reading(&self) -> Vec<Written> {
+    fn reading(&self) -> Vec<Emitted> {
         let (is_whole, list) = (
             self.listing.as_ref().is_some_and(|it| it.is_whole),
-            self.list_call(None).map(Written::map),
+            self.list_call(None).map(Emitted::map),
         );
         let has_names = self.listing.as_ref().is_some_and(|it| it.has_names) && self.read.is_none();
         let shown = |name: &String| {
@@ -167,15 +166,15 @@ impl ApiResource {
                 spec(name).into(),
             ))
         };
-        let key = Written::map(self.key.iter().filter_map(shown));
-        let filter = Written::map(
+        let key = Emitted::map(self.key.iter().filter_map(shown));
+        let filter = Emitted::map(
             self.listing
                 .iter()
                 .flat_map(|it| &it.filter)
                 .map(|(parameter, field)| (parameter.clone(), spec(field).into())),
         );
-        let find = |when: Option<&str>, list: Option<Written>, gets: bool| {
-            let list = list.filter(|_| !matches!(key, Written::Nothing));
+        let find = |when: Option<&str>, list: Option<Emitted>, gets: bool| {
+            let list = list.filter(|_| !matches!(key, Emitted::Nothing));
             let get = self.read.as_ref().filter(|_| gets);
             written! { "find": written! {
                 "when": when,
@@ -220,8 +219,8 @@ impl ApiResource {
             written! { "compare-state": written! { "absent-when": "${result.it} == null", "present-when": "${result.it} != null" } },
             written! { "observe": written! {
                 "id": self.id_from(FOUND),
-                "fields": Written::map(fields),
-                "outputs": Written::map(self.outputs().into_iter().filter_map(output)),
+                "fields": Emitted::map(fields),
+                "outputs": Emitted::map(self.outputs().into_iter().filter_map(output)),
                 "loss": self.hints.loses.as_deref(),
             } },
         ]);
@@ -243,11 +242,11 @@ impl ApiResource {
         &self,
         operation: &Operation,
         is_sent: fn(&ApiField) -> bool,
-    ) -> Vec<(String, Written)> {
+    ) -> Vec<(String, Emitted)> {
         let fields = self.fields.iter().filter(|(_, it)| is_sent(it)).map(|(name, it)| {
             (name.clone(), it.sent_as.clone().map_or(spec(name).into(), Into::into))
         });
-        let body = Written::map(
+        let body = Emitted::map(
             fields
                 .chain(self.hints.constants.clone().into_iter().map(|(key, it)| (key, it.into()))),
         );
@@ -257,12 +256,12 @@ impl ApiResource {
             ("headers".into(), written! { "Content-Type": operation.media_type.as_deref() }),
             (
                 "body".into(),
-                self.wrapper.iter().fold(body, |body, key| Written::map([(key.clone(), body)])),
+                self.wrapper.iter().fold(body, |body, key| Emitted::map([(key.clone(), body)])),
             ),
         ]
     }
 
-    fn updating(&self, when: Option<String>) -> Vec<Written> {
+    fn updating(&self, when: Option<String>) -> Vec<Emitted> {
         let Some(update) = &self.update else { return Vec::new() };
         let (mut steps, mut call) = (Vec::new(), self.call(update, |it| it.in_update));
         call.insert(0, ("when".into(), when.clone().into()));
@@ -281,7 +280,7 @@ impl ApiResource {
                 ("without".into(), Vec::from_iter(refused.cloned()).into()),
             ]);
         }
-        steps.push(written! { "rest-call": Written::map(call) });
+        steps.push(written! { "rest-call": Emitted::map(call) });
         steps
     }
 
@@ -289,23 +288,23 @@ impl ApiResource {
         if self.envelope.is_empty() { body.into() } else { format!("{body}.{}", self.envelope) }
     }
 
-    fn provisioner(&self) -> Written {
+    fn provisioner(&self) -> Emitted {
         let (mut call, made) =
             (self.call(&self.create, |it| it.in_create), self.inside("result.made.body"));
-        let issued = Written::map(
+        let issued = Emitted::map(
             self.hints.issued.iter().map(|name| (name.clone(), read(&made, name).into())),
         );
         let observe =
             written! { "id": self.id.as_ref().map(|_| self.id_from(&made)), "outputs": issued };
-        if !matches!(observe, Written::Nothing) {
+        if !matches!(observe, Emitted::Nothing) {
             call.extend([
                 ("must-succeed".into(), Value::from(true).into()),
                 ("result".into(), "made".into()),
             ]);
         }
         let mut creating =
-            vec![written! { "rest-call": Written::map(call) }, written! { "observe": observe }];
-        creating.retain(|step| !matches!(step, Written::Nothing));
+            vec![written! { "rest-call": Emitted::map(call) }, written! { "observe": observe }];
+        creating.retain(|step| !matches!(step, Emitted::Nothing));
         // Only an update can set these.
         let later = Vec::from_iter(
             self.fields
@@ -335,14 +334,14 @@ impl ApiResource {
     }
 
     /// The steps that name each one, after those that name its parents. `None` if it cannot be listed.
-    fn listing_steps(&self, all: &[ApiResource], renames: Renames) -> Option<Vec<Written>> {
+    fn listing_steps(&self, all: &[ApiResource], renames: Renames) -> Option<Vec<Emitted>> {
         let renamed =
             |field: &str| renames.map_or(Some(field.to_owned()), |it| it.get(field).cloned());
         let path = if self.hints.setting { &self.item } else { &self.list.as_ref()?.path };
         let known = self.fields_in(path);
         let mut steps = match &self.parent {
             _ if !self.hints.within.is_empty() => {
-                Vec::from_iter(self.hints.within.iter().cloned().map(Written::from))
+                Vec::from_iter(self.hints.within.iter().cloned().map(Emitted::from))
             }
             _ if known.is_empty() => Vec::new(),
             Some((parent, fields)) if fields.len() == known.len() => {
@@ -387,8 +386,8 @@ impl ApiResource {
         let call = self.list_call(renames)?.into_iter().chain([("result".into(), "all".into())]);
         let when = self.hints.listed_when.as_deref();
         steps.extend([
-            written! { "rest-call": Written::map(call) },
-            written! { "expand": written! { "for-each": "${result.all.body}", "when": when, "id": own_id, "spec": Written::map(given) } },
+            written! { "rest-call": Emitted::map(call) },
+            written! { "expand": written! { "for-each": "${result.all.body}", "when": when, "id": own_id, "spec": Emitted::map(given) } },
         ]);
         Some(steps)
     }

@@ -29,7 +29,9 @@ pub async fn run(
         discover(&mut session, &names, endpoint.as_deref()).await?;
     let report = Report { warnings, ..Report::failure(context.stack.clone(), errors) };
     if documents.is_empty() && report.errors.is_empty() {
-        render::say("Found nothing that no stack owns.\n");
+        render::say(
+            "Found nothing that no stack owns. If there should be something, check how the endpoint's URL ends.\n",
+        );
     }
     if context.wants_json() {
         let mut json = serde_json::json!(render::json::report(&report));

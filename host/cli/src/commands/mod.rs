@@ -12,6 +12,7 @@ pub mod grants;
 pub mod graph;
 mod history;
 pub mod kind;
+mod kind_page;
 mod kinds;
 pub mod logs;
 pub mod operator;

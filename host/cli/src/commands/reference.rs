@@ -2,14 +2,15 @@
 //! listing of those that the binary embeds.
 
 use clap::{Arg, Command, CommandFactory};
-use delonix_model::{Errors, FieldOutline, Namespaced};
-use delonix_project::{Catalogue, Entry};
+use delonix_model::Errors;
+use delonix_project::Catalogue;
 use serde_json::json;
 
+use super::kind_page::{kind, quoted, table};
 use super::tree::Cli;
-use super::{Context, Exit, grants, kinds};
+use super::{Context, Exit};
 use crate::args::manual::{Page, ReferenceArgs};
-use crate::render::{self, fields};
+use crate::render;
 
 const NOTICE: &str =
     "<!-- Generated. To bring it up to date: UPDATE_REFERENCE=1 ./dev test reference -->";
@@ -106,64 +107,4 @@ fn arguments<'a>(all: impl Iterator<Item = &'a Arg>) -> String {
         vec![format!("`{short}{arg}`"), help.join(". ")]
     };
     table(&["Argument", "Meaning"], all.filter(|arg| !arg.is_hide_set()).map(row).collect())
-}
-
-pub fn kind(entry: &Entry) -> Result<String, Errors> {
-    let (facts, schema) = (entry.facts(), entry.schema()?);
-    let outline = schema.outline();
-    let namespaced = match facts.namespaced {
-        Namespaced::Never => "no",
-        Namespaced::Always => "yes",
-        Namespaced::PerDocument => "if the document gives a namespace",
-    };
-    let about = [
-        ("apiVersion", quoted(&facts.api_versions)),
-        ("Other names", quoted(&Vec::from_iter(facts.names().skip(1).map(String::from)))),
-        ("Form", kinds::form(facts)),
-        ("Namespaced", namespaced.into()),
-        ("Stack group", quoted(facts.groups())),
-        ("Never removed", facts.reach().limit().unwrap_or_default().into()),
-        (
-            "Default grant",
-            if entry.file.is_some() {
-                String::new()
-            } else {
-                quoted(&grants::lines(&entry.grant.to_fields()))
-            },
-        ),
-    ];
-    let about = about.iter().filter(|it| !it.1.is_empty());
-    let about: String = about.map(|(title, value)| format!("- {title}: {value}\n")).collect();
-    let field = |(path, field): (String, &FieldOutline)| {
-        let rules = fields::rules(field).into_iter().filter(|it| it.0 != "minLength");
-        let rules: String = rules.map(|(word, value)| format!(" ({word}: `{value}`)")).collect();
-        let meaning = format!("{}{rules}", field.description.unwrap_or_default());
-        vec![format!("`{path}`"), format!("`{}`", field.type_name), fields::marks(field), meaning]
-    };
-    let fields = table(
-        &["Field", "Type", "Marks", "Meaning"],
-        outline.flatten().into_iter().map(field).collect(),
-    );
-    let outputs =
-        facts.extras.outputs.iter().map(|(name, about)| vec![format!("`{name}`"), about.clone()]);
-    let outputs = table(&["Output", "Meaning"], outputs.collect());
-    let description = outline.description.unwrap_or_default();
-    Ok(format!("\n## {}\n\n{description}\n\n{about}{fields}{outputs}", facts.kind))
-}
-
-fn quoted(words: &[String]) -> String {
-    words.iter().map(|word| format!("`{word}`")).collect::<Vec<_>>().join(", ")
-}
-
-/// Nothing, if there are no rows.
-pub fn table(heading: &[&str], rows: Vec<Vec<String>>) -> String {
-    let cell = |text: &String| format!(" {} |", text.replace('|', r"\|").replace('\n', " "));
-    let body: String =
-        rows.iter().map(|row| format!("|{}\n", row.iter().map(cell).collect::<String>())).collect();
-    match body.is_empty() {
-        true => body,
-        false => {
-            format!("\n| {} |\n|{}\n{body}", heading.join(" | "), "---|".repeat(heading.len()))
-        }
-    }
 }

@@ -8,7 +8,7 @@ use delonix_expr::escaped;
 use delonix_model::{Code, Diagnostic, Errors, Key};
 use serde_json::{Value, json};
 
-use self::found::{Found, find};
+use self::found::{Selected, find};
 use super::selector::Pick;
 use super::status::Readiness;
 use super::{Context, Exit, reconcile};
@@ -44,11 +44,11 @@ pub async fn get(context: &mut Context, args: ShowArgs) -> Result<Exit, Errors> 
         found.iter().for_each(|it| render::print(&format!("{}\n", it.view.key)));
     } else if context.global.output == Format::Yaml {
         // As manifests, so that they load again.
-        let resources = found.iter().flat_map(Found::resources);
+        let resources = found.iter().flat_map(Selected::resources);
         render::print_documents(resources.map(|it| escaped(it.document())));
-    } else if !context.print_items(found.iter().map(Found::document)) {
+    } else if !context.print_items(found.iter().map(Selected::document)) {
         let has_namespaces = found.iter().any(|it| it.view.key.namespace.is_some());
-        let row = |it: &Found| {
+        let row = |it: &Selected| {
             let key = &it.view.key;
             let drifted = (!it.drift.is_empty() && it.standing.state != Readiness::Absent)
                 .then(|| tr("drifted").into());
@@ -76,13 +76,13 @@ pub async fn get(context: &mut Context, args: ShowArgs) -> Result<Exit, Errors> 
 
 pub async fn describe(context: &mut Context, args: ShowArgs) -> Result<Exit, Errors> {
     let found = find(context, &args.pick.normalised(), &args.files).await?;
-    if !context.print_items(found.iter().map(Found::document)) {
+    if !context.print_items(found.iter().map(Selected::document)) {
         render::print(&found.iter().map(description).collect::<Vec<_>>().join("\n"));
     }
     Ok(Exit::Done)
 }
 
-fn description(found: &Found) -> String {
+fn description(found: &Selected) -> String {
     let (view, standing) = (&found.view, &found.standing);
     let keys = |keys: &[Key]| keys.iter().map(Key::to_string).collect::<Vec<_>>().join(", ");
     let kinds = view.after_kinds.iter().map(|kind| format!("{kind}/*"));
@@ -132,7 +132,7 @@ pub async fn delete(context: &mut Context, args: DeleteArgs) -> Result<Exit, Err
             .into());
     }
     let found = find(context, &pick, &FileArgs::default()).await?;
-    let doomed = found.iter().flat_map(Found::resources).map(|it| it.key.clone());
+    let doomed = found.iter().flat_map(Selected::resources).map(|it| it.key.clone());
     let request = Request {
         goal: Goal::Nothing,
         write: true,

@@ -32,6 +32,18 @@ impl Assessment {
         }
     }
 
+    /// Whether the field holds the id of a neighbour, and the source is none.
+    fn is_foreign_id(&self, source: usize, user: &Declared, pointer: &str) -> bool {
+        let (source, ours) = (&self.items[source], &user.kind);
+        let field = pointer.split('/').nth(1).unwrap_or_default();
+        source.kind.as_ref().is_some_and(|theirs| {
+            theirs.chosen_endpoint != ours.chosen_endpoint
+                && theirs.scope(None) != ours.scope(None)
+                && ours.schema.json()["properties"][field]["x-delonix-refers-to"]
+                    == format!("{}.id", source.key.kind)
+        })
+    }
+
     /// `None` stands for a resource that a late document may give.
     fn named_edges(&self, user: &Declared) -> Vec<Result<Option<usize>, Diagnostic>> {
         let mut edges = Vec::from_iter(
@@ -46,6 +58,14 @@ impl Assessment {
         };
         for (reference, pointer) in user.references.iter().filter(|(it, _)| is_direct(it)) {
             edges.push(match self.source_of(reference, &user.key) {
+                Ok((source, _)) if self.is_foreign_id(source, user, pointer) => {
+                    let problem = format!(
+                        "takes the id of {}, which is on another server",
+                        self.items[source].key
+                    );
+                    let error = Diagnostic::about(&user.key, Code::BadReference, problem);
+                    Err(error.help("give both the same `metadata.endpoint`").at(user.origin.name()))
+                }
                 Ok((source, _)) => Ok(Some(source)),
                 Err(_)
                     if keys_and_paths(&reference.path)

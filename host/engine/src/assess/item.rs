@@ -291,7 +291,12 @@ impl Item {
         let stays = matches!(self.verdict.action, Action::Update | Action::Adopt | Action::Move);
         let observed = self.observed.as_ref().filter(|_| stays && self.stage >= Stage::Decided)?;
         let value = observed.outputs.open().remove(name)?;
+        // A YAML Kind leaves no stamp.
+        let is_untouched = self.verdict.action == Action::Adopt
+            && self.verdict.diffs.is_empty()
+            && self.kind.as_ref()?.is_interpreted;
         let is_steady = match self.wanted.fields.open().get(name) {
+            _ if is_untouched => true,
             Some(wanted) => {
                 *wanted == normalise(&value, &self.kind.as_ref()?.schema.marks().child(name).normal)
             }

@@ -24,6 +24,10 @@ pub fn astray(stack: &Stack, resource: &Resource, record: &Record) -> Option<Dia
         true => record.scope.to_string(),
         false => Vec::from_iter(record.endpoints.values().cloned()).join(", "),
     };
+    let place = |record: &Record| match &record.metadata.endpoint {
+        Some(name) => format!("{} (`{name}`)", place(record)),
+        None => place(record),
+    };
     let (there, here) = (place(record), place(&kind.at_home(record)));
     let problem = format!("was made on {there}, and this run is on {here}");
     Some(Diagnostic::about(key, Code::ScopeChanged, problem).advise(
@@ -36,6 +40,9 @@ pub fn astray(stack: &Stack, resource: &Resource, record: &Record) -> Option<Dia
 /// The record, if its id is taken to mean the same here as where it was stored. `None` if it stays.
 pub fn rehomed(stack: &Stack, resource: &Resource, record: &Record) -> Option<Record> {
     let kind = resource.kind.as_ref().filter(|kind| !kind.is_home_of(record));
+    // With no document, nobody has said that the usual server is the one that it was made on.
+    let is_stranded = resource.declared.is_none() && record.metadata.endpoint.is_some();
+    let kind = kind.filter(|kind| !is_stranded || kind.chosen_endpoint.is_some());
     let at_home = kind.map(|kind| kind.at_home(record));
     let record = at_home.as_ref().unwrap_or(record);
     let dir = other_data_dir(stack, &resource.key, record);

@@ -118,9 +118,7 @@ pub(crate) async fn link(
             continue;
         } else if let Some(kind) = &resource.kind
             && !kind.endpoints.is_empty()
-            && (record.endpoints.is_empty()
-                || record.scope != kind.scope(None)
-                || record.metadata.endpoint != kind.chosen_endpoint)
+            && (record.endpoints.is_empty() || record.scope != kind.scope(None))
             && kind.is_home_of(&record)
         {
             record = kind.at_home(&record);

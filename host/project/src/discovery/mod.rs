@@ -88,7 +88,7 @@ pub async fn discover(
         });
     }
     let links = links::link(&all);
-    let names = names::name(&all, &links);
+    let names = names::name(&all, &links, endpoint);
     let mut new = Vec::from_iter((0..all.len()).filter(|&at| all[at].owned_as.is_none()));
     new.sort_by_key(|&at| (&all[at].kind.facts.kind, &names[at]));
     let document = |at: usize| {

@@ -11,8 +11,17 @@ const LONGEST: usize = 54;
 /// Of parents above a resource that its name tells of.
 const DEEPEST: usize = 4;
 
-pub(super) fn name(all: &[Existing], links: &[Vec<OutputLink>]) -> Vec<String> {
-    let plain = Vec::from_iter((0..all.len()).map(|at| plain(all, links, at, 0)));
+/// Those on a chosen endpoint start with its name, since the usual server may have the same things.
+pub(super) fn name(
+    all: &[Existing],
+    links: &[Vec<OutputLink>],
+    endpoint: Option<&str>,
+) -> Vec<String> {
+    let start = endpoint.map(|name| slug(name) + "-").unwrap_or_default();
+    let plain = Vec::from_iter((0..all.len()).map(|at| match plain(all, links, at, 0) {
+        name if all[at].owned_as.is_some() || name.starts_with(&start) => name,
+        name => start.clone() + &name,
+    }));
     let mut counts = HashMap::<_, usize>::new();
     for (it, name) in all.iter().zip(&plain) {
         *counts.entry((&it.kind.facts.kind, name)).or_default() += 1;

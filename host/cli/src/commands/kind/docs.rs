@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::subject::{NamedKinds, named};
 use super::{Context, Exit, answer};
-use crate::commands::reference;
+use crate::commands::kind_page;
 use crate::render::fields::first_paragraph;
 
 const NOTICE: &str = "<!-- Written by `delonix-host kind docs`. -->";
@@ -40,7 +40,7 @@ pub async fn run(context: &Context, DocsArgs { package, out }: DocsArgs) -> Resu
     let (mut pages, mut rows) = (BTreeMap::new(), Vec::new());
     for entry in &entries {
         let kind = &entry.facts().kind;
-        let page = reference::kind(entry)?.replacen("\n## ", "# ", 1);
+        let page = kind_page::kind(entry)?.replacen("\n## ", "# ", 1);
         let example = entry.facts().schema["examples"].get(0).map(|spec| {
             let document = json!({ "apiVersion": entry.facts().api_versions.first(), "kind": kind, "metadata": { "name": "example" }, "spec": spec });
             format!("\n## Example\n\n```yaml\n{}```\n", delonix_yaml::to_string(&document))
@@ -61,7 +61,7 @@ pub async fn run(context: &Context, DocsArgs { package, out }: DocsArgs) -> Resu
     let index = format!(
         "{NOTICE}\n\n# {name}\n{}{}",
         grant.unwrap_or_default(),
-        reference::table(&["Kind", "What it is", "`discover`"], rows)
+        kind_page::table(&["Kind", "What it is", "`discover`"], rows)
     );
     pages.insert("index.md".into(), index.into_bytes());
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use clap::Args;
 use delonix_author::generate::{self, ApiSpec, Generated, Hints, LARGEST_SPEC};
 use delonix_linux::read_bytes;
+use delonix_local::capabilities::http::Url;
 use delonix_model::{Code, Diagnostic, Errors};
 use delonix_project::{Package, Project, fetch};
 use serde_json::json;
@@ -56,7 +57,9 @@ pub async fn run(
         true => fetch(&project, &spec).await?,
         false => read_bytes(&path, LARGEST_SPEC)?,
     };
-    let generated = generate::generate(ApiSpec::parse(&spec, bytes)?, &name, &hints)?;
+    let url = project.endpoint_url(&name).and_then(|it| Url::parse(&it).ok());
+    let below = url.as_ref().map_or("", Url::path);
+    let generated = generate::generate(ApiSpec::parse(&spec, bytes)?, &name, below, &hints)?;
     let mut text = summary(&generated, context.global.verbose > 0);
     if generated.kinds.is_empty() {
         let error = Diagnostic::new(

@@ -160,7 +160,7 @@ async fn print_hints(
             Ok(suggestions) if suggestions.is_empty() => {}
             Ok(suggestions) => {
                 if !context.wants_json() {
-                    render::print(if items.is_empty() { "resources:\n" } else { "" });
+                    render::print(if items.is_empty() { "---\nresources:\n" } else { "" });
                     render::print(&hints(resource_name(entry), &suggestions));
                 }
                 items.push(json!({ "kind": entry.facts().kind, "suggestions": suggestions }));

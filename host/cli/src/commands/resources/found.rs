@@ -13,7 +13,7 @@ use crate::commands::status::{Readiness, StatusRow};
 use crate::render::tr;
 
 /// A resource, or a document that was lowered, with the resources that came of it.
-pub struct Found {
+pub struct Selected {
     pub view: View,
     pub standing: StatusRow,
     /// How it differs from what was last applied.
@@ -21,7 +21,7 @@ pub struct Found {
     pub members: Vec<View>,
 }
 
-impl Found {
+impl Selected {
     /// Itself, or else those that came of it.
     pub fn resources(&self) -> &[View] {
         if self.members.is_empty() { std::slice::from_ref(&self.view) } else { &self.members }
@@ -45,14 +45,14 @@ pub async fn find(
     context: &mut Context,
     pick: &Pick,
     files: &FileArgs,
-) -> Result<Vec<Found>, Errors> {
+) -> Result<Vec<Selected>, Errors> {
     let mut session = context.open(files, Goal::Remembered).await?;
     let facts = session.facts(&pick.kind).await?;
     let request =
         Request { goal: Goal::Remembered, kind: Some(facts.kind.clone()), ..Request::default() };
     let plan = session.plan(&request).await?;
     let mut standings: HashMap<_, _> = StatusRow::of_all(&plan).await.into_iter().collect();
-    let resource = |(view, row): (View, Row)| Found {
+    let resource = |(view, row): (View, Row)| Selected {
         standing: standings.remove(&view.key).unwrap_or_default(),
         drift: Vec::from_iter(row.action.is_difference().then_some(row)),
         members: Vec::new(),
@@ -82,13 +82,13 @@ pub async fn find(
 }
 
 /// A lowered document is gone after the load, so it is told by the resources that came of it.
-fn gather(resources: Vec<Found>, facts: &Facts) -> Vec<Found> {
-    let mut by_origin: BTreeMap<Key, Vec<&Found>> = BTreeMap::new();
+fn gather(resources: Vec<Selected>, facts: &Facts) -> Vec<Selected> {
+    let mut by_origin: BTreeMap<Key, Vec<&Selected>> = BTreeMap::new();
     for found in &resources {
         let origins = found.view.origins.iter().filter(|origin| origin.kind == facts.kind);
         origins.for_each(|origin| by_origin.entry(origin.clone()).or_default().push(found));
     }
-    let whole = |(key, members): (Key, Vec<&Found>)| {
+    let whole = |(key, members): (Key, Vec<&Selected>)| {
         let worst = *members.iter().max_by_key(|member| member.standing.state)?;
         let mut labels: Labels = worst.view.metadata.labels.clone();
         labels.retain(|name, value| {
@@ -116,7 +116,7 @@ fn gather(resources: Vec<Found>, facts: &Facts) -> Vec<Found> {
         let standing = only.map_or(StatusRow { state, message }, |_| worst.standing.clone());
         let drift = members.iter().flat_map(|member| member.drift.clone()).collect();
         let members = members.iter().map(|member| member.view.clone()).collect();
-        Some(Found { view, standing, drift, members })
+        Some(Selected { view, standing, drift, members })
     };
     by_origin.into_iter().filter_map(whole).collect()
 }

@@ -10,7 +10,7 @@ use reqwest::header::{HeaderName, HeaderValue};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::sign_in::{ReadySignIn, SignInFailure, Token};
+use super::sign_in::{AccessToken, ReadySignIn, SignInFailure};
 
 /// How long a refusal stands. Signing in again for each request would lock the account.
 const COOLING: Duration = Duration::from_secs(30);
@@ -69,7 +69,7 @@ impl SignInSession {
         let late = |_| Err(format!("it took longer than {:?}", self.timeout).into());
         let fetched =
             tokio::time::timeout(self.timeout, self.method.token()).await.unwrap_or_else(late);
-        let outcome = fetched.and_then(|Token { header, prefix, secret, lifetime }| {
+        let outcome = fetched.and_then(|AccessToken { header, prefix, secret, lifetime }| {
             scrubbers.iter().for_each(|scrubber| scrubber.add(&secret));
             let value = HeaderValue::try_from(prefix + &secret);
             let mut value = value.map_err(|_| "its token holds a control character".to_owned())?;

@@ -5,7 +5,7 @@ use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
-use delonix_model::{Fault, clip};
+use delonix_model::{Fault, clip, is_secret_name};
 use reqwest::header::{
     ACCEPT, AUTHORIZATION, CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, SET_COOKIE,
 };
@@ -64,7 +64,7 @@ pub struct TokenCommand {
     pub is_exec_plugin: bool,
 }
 
-pub(super) struct Token {
+pub(super) struct AccessToken {
     pub header: HeaderName,
     pub prefix: String,
     pub secret: String,
@@ -150,6 +150,9 @@ impl SignIn {
                     let value = fetcher.secret("auth.login", source)?;
                     body.pointer_mut(pointer).into_iter().for_each(|it| *it = value.clone().into());
                 }
+                let written =
+                    body.as_object().into_iter().flatten().filter(|it| is_secret_name(it.0));
+                written.for_each(|(_, value)| fetcher.run.scrubber.add_all(value));
                 let (media_type, body) = match body {
                     Value::Object(fields) if login.is_form => {
                         let pairs = fields.iter().map(|(name, value)| (name, text(value)));
@@ -172,7 +175,7 @@ impl SignIn {
 }
 
 impl ReadySignIn {
-    pub async fn token(&self) -> Result<Token, SignInFailure> {
+    pub async fn token(&self) -> Result<AccessToken, SignInFailure> {
         let (requests, answer) = match self {
             Self::Command(command) => return Ok(command.run().await?),
             Self::Requests(requests, answer) => (requests, answer),
@@ -200,7 +203,7 @@ impl ReadySignIn {
                 why,
                 may_pass: matches!(status.as_u16(), 502..=504),
             });
-            if !matches!(status.as_u16(), 400 | 401) {
+            if !matches!(status.as_u16(), 400..=403 | 422) {
                 break;
             }
         }
@@ -210,7 +213,7 @@ impl ReadySignIn {
 
 impl LoginAnswer {
     /// An error quotes nothing of the answer, which may hold a token elsewhere.
-    fn read(&self, headers: &HeaderMap, body: &[u8]) -> Result<Token, String> {
+    fn read(&self, headers: &HeaderMap, body: &[u8]) -> Result<AccessToken, String> {
         match self {
             Self::Token { at, expires_in, header, prefix } => {
                 let body: Value =
@@ -221,7 +224,7 @@ impl LoginAnswer {
                 let told =
                     expires_in.as_ref().and_then(|at| seconds(&text(at.query(&body).first()?)));
                 let lifetime = told.or_else(|| lifetime_of_jwt(secret));
-                Ok(Token {
+                Ok(AccessToken {
                     header: header.clone(),
                     prefix: prefix.clone(),
                     secret: secret.into(),
@@ -238,7 +241,7 @@ impl LoginAnswer {
                     parts.next().map(|(_, value)| value.to_owned()).filter(|it| !it.is_empty());
                 let secret = secret.ok_or_else(|| format!("its answer sets no cookie `{name}`"))?;
                 let age = parts.find(|(key, _)| key.eq_ignore_ascii_case("max-age"));
-                Ok(Token {
+                Ok(AccessToken {
                     header: COOKIE,
                     prefix,
                     secret,
@@ -250,7 +253,7 @@ impl LoginAnswer {
 }
 
 impl TokenCommand {
-    async fn run(&self) -> Result<Token, String> {
+    async fn run(&self) -> Result<AccessToken, String> {
         let program = self.program.display();
         let mut command = tokio::process::Command::new(&self.program);
         command.args(&self.arguments).envs(self.variables.clone()).current_dir(&self.dir);
@@ -278,7 +281,7 @@ impl TokenCommand {
             });
         }
         let lifetime = ends.and_then(time_until).or_else(|| lifetime_of_jwt(&secret));
-        Ok(Token { header: AUTHORIZATION, prefix: "Bearer ".into(), secret, lifetime })
+        Ok(AccessToken { header: AUTHORIZATION, prefix: "Bearer ".into(), secret, lifetime })
     }
 }
 
