@@ -92,4 +92,5 @@ list:
     - *enter
     - *open
     - *enter
+    - assert: { condition: "${self.id.endswith('/')} == false", message: "the folder ${self.id} is more than eight levels deep" }
     - expand: { for-each: ["${self.id}"], id: "${spec.mount}/${item}", spec: { path: "${item}" } }

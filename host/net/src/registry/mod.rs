@@ -85,7 +85,7 @@ impl Repository {
             let request = self.0.request(Method::GET, &url);
             body(self.0.send(request.header(ACCEPT, MANIFEST_TYPES.join(", "))).await?).await
         };
-        Ok(persist(fetch).await?.into())
+        persist(fetch).await
     }
 
     /// Completes a blob in a file that may hold its beginning, and rewinds the file. What has come
