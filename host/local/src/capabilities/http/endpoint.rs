@@ -81,9 +81,11 @@ pub struct Endpoint {
     pub(super) pace: Mutex<Backoff>,
     /// Its credential has been hidden in an answer.
     pub(super) has_hidden: AtomicBool,
-    /// With the values that its sources had.
-    opened: Mutex<Option<(Vec<Option<String>>, Arc<Opened>)>>,
+    opened: Mutex<Option<(SourceValues, Arc<Opened>)>>,
 }
+
+/// What its sources held when it was opened.
+type SourceValues = Vec<Option<String>>;
 
 /// What was made of an endpoint's sources.
 pub(super) struct Opened {

@@ -21,8 +21,10 @@ pub struct SignInSession {
     method: ReadySignIn,
     timeout: Duration,
     /// Whoever signs in holds the lock, and the others wait for that answer.
-    latest: Mutex<Option<(Instant, Result<Arc<SessionToken>, Fault>)>>,
+    latest: Mutex<Option<(Instant, SignInOutcome)>>,
 }
+
+type SignInOutcome = Result<Arc<SessionToken>, Fault>;
 
 pub struct SessionToken {
     pub header: (HeaderName, HeaderValue),
