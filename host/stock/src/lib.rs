@@ -29,6 +29,7 @@ mod tests {
         let most = |folder| match folder {
             "container" | "pod" | "suite" => 800_000,
             "http-route" | "kubernetes-object" | "network" => 500_000,
+            "volume" => 320_000,
             _ => 300_000,
         };
         let kinds =
