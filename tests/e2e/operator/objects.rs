@@ -11,7 +11,8 @@ fn every_kind_is_a_custom_resource_and_kubectl_makes_and_removes_a_repository() 
     let fleet = Fleet::shared();
     let (here, api) = (fleet.namespace("forge"), &fleet.gitea.api);
     let defined = each(&fleet.cluster.get("crd")["items"], "/spec/names/kind");
-    assert_eq!(defined.len(), delonix_stock::STOCK.kinds.len() + 6, "{defined:?}");
+    // The package `gitea`, Banner and a module.
+    assert_eq!(defined.len(), delonix_stock::STOCK.kinds.len() + 34 + 2, "{defined:?}");
     assert!(["Banner", "GiteaRepo", "Pod"].iter().all(|kind| defined.contains(&kind.to_string())));
     here.kubectl("explain gitearepo.spec").says("topics").says("A repository of an organisation");
     assert_eq!(

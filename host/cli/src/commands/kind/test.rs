@@ -76,6 +76,13 @@ impl TestArgs {
             named.catalogue.project(),
             TestedKind::new(named.catalogue.clone(), entry.clone()).await?,
         );
+        let is_known =
+            |it: &&String| it.contains('=') || project.config.endpoints.contains_key(*it);
+        if let Some(name) = self.endpoints.iter().find(|it| !is_known(it)) {
+            let error =
+                Diagnostic::new(Code::Usage, format!("delonix.yaml has no endpoint `{name}`"));
+            return Err(error.help("declare it, or give --endpoint NAME=URL").into());
+        }
         let backend = self.backend(
             project,
             (entry.package.is_some() || named.entries.len() > 1).then_some(&entry.facts().kind),
