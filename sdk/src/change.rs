@@ -30,6 +30,8 @@ pub struct Target<S> {
     pub token: String,
     /// An earlier change began, and its outcome was never recorded.
     pub interrupted: bool,
+    /// It was there before it was ours, so a removal should put it back as it was.
+    pub adopted: bool,
     /// In the `remove` of a replace: the fields of what comes next, if all are known. Fetch what
     /// it needs first, so that a failure leaves the resource as it is.
     pub successor: Option<S>,
@@ -53,6 +55,11 @@ pub struct Input {
     pub will_be_made: bool,
     /// Whether this run is yet to remove it, for good or to make it again.
     pub will_be_removed: bool,
+    /// Differs after each change that we make to it, and from the moment that one is planned. `None`
+    /// before the first. Given only if the Kind's schema has `x-delonix-follows-changes`.
+    pub revision: Option<String>,
+    /// The names of the fields that it sets, if the Kind's schema has `x-delonix-reads-fields`.
+    pub fields: Vec<String>,
 }
 
 /// What [`Kind::converge`](crate::Kind::converge) is to do.
@@ -121,6 +128,7 @@ impl<S> Target<S> {
             inputs,
             token,
             interrupted,
+            adopted: false,
             successor,
             declared,
         }
@@ -143,6 +151,7 @@ impl<S> Target<S> {
             inputs: json::parse_list(&target.inputs)?.iter().map(Input::from_json).collect(),
             token: target.token,
             interrupted: target.interrupted,
+            adopted: extras.contains_key("adopted"),
             successor: successor.transpose()?,
             declared: !extras.contains_key("undeclared"),
         })
@@ -210,6 +219,10 @@ impl Input {
             will_change: input["due"].is_string(),
             will_be_removed: input["due"] == "delete" || input["due"] == "replace",
             will_be_made: input["due"] == "create" || input["due"] == "replace",
+            revision: input["revision"].as_str().map(Into::into),
+            fields: (input["fields"].as_array().into_iter().flatten())
+                .map(|name| text(name).into())
+                .collect(),
         }
     }
 }

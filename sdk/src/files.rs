@@ -74,6 +74,16 @@ pub fn read_text(path: &str) -> Result<Option<String>> {
     text.map_err(|_| Error::failed(format!("{path} is not UTF-8 text")))
 }
 
+/// At most `length` bytes of a file, from `offset` on.
+pub fn read_part(path: &str, offset: u64, length: u32) -> Result<Option<Vec<u8>>> {
+    host::read_part(path, offset, length).map_err(Error)
+}
+
+/// Where a symbolic link leads, as it is written.
+pub fn read_link(path: &str) -> Result<Option<String>> {
+    host::read_link(path).map_err(Error)
+}
+
 /// `sha256:` and the hex digest, of a file of any size.
 pub fn digest(path: &str) -> Result<Option<String>> {
     host::digest(path).map_err(Error)
@@ -97,6 +107,21 @@ pub fn write_with(path: &str, contents: impl AsRef<[u8]>, attributes: Attributes
 /// Copies a file of any size.
 pub fn copy(source: &str, path: &str, attributes: Attributes) -> Result<()> {
     host::copy(source, path, attributes).map_err(Error)
+}
+
+/// Writes a file, if it now has the digest `expected`, or is missing and that is `None`. False if not.
+pub fn swap(path: &str, expected: Option<&str>, contents: &[u8]) -> Result<bool> {
+    host::swap(path, expected, contents).map_err(Error)
+}
+
+/// Adds to a file in the Kind's private directory. It is neither atomic nor durable.
+pub fn append(path: &str, contents: &[u8]) -> Result<()> {
+    host::append(path, contents).map_err(Error)
+}
+
+/// Makes a symbolic link, in place of a file or another link.
+pub fn link(path: &str, target: &str) -> Result<()> {
+    host::link(path, target).map_err(Error)
 }
 
 /// Makes a directory, or sets the attributes of the one that is there.

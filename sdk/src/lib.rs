@@ -53,6 +53,7 @@
 //! | take an id that a server assigns | [`context::checkpoint`] |
 //! | look many resources up with one call | [`Kind::actual_batch`] |
 //! | make links, rules, names, mounts and containers | [`links`], [`firewall`], [`dns`], [`leases`], [`mounts`], [`containers`] |
+//! | set a machine up | [`packages`], [`accounts`], [`units`], [`sysctl`], [`modules`], [`inbound`], [`programs`] |
 //! | judge other Kinds' documents, or serve `logs` | [`Admit`], [`Logs`] |
 //! | rewrite a document into other Kinds | [`Lower`] |
 //! | change what is stored, in a later version | [`Kind::upgrade`] |
@@ -63,6 +64,7 @@
 // Lets the derive's paths resolve inside this crate too.
 extern crate self as delonix_sdk;
 
+pub mod accounts;
 mod admit;
 mod bindings;
 mod bundle;
@@ -79,21 +81,27 @@ pub mod files;
 pub mod firewall;
 pub mod http;
 mod identity;
+pub mod inbound;
 mod json;
 mod kind;
 pub mod leases;
 pub mod links;
 mod logs;
 mod lower;
+pub mod modules;
 pub mod mounts;
 mod observed;
+pub mod packages;
+pub mod programs;
 pub mod records;
 pub mod secrets;
 mod spec;
 pub mod sql;
 mod stored;
+pub mod sysctl;
 #[cfg(not(target_family = "wasm"))]
 pub mod testing;
+pub mod units;
 mod wanted;
 
 pub use admit::{Admit, Verdict};

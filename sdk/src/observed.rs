@@ -16,7 +16,7 @@ pub struct Observed<S> {
     owner: Option<String>,
     pub(crate) drift: Option<String>,
     cold: Vec<String>,
-    /// `loss`, `losses`, `private` and `unread`.
+    /// `loss`, `losses`, `stays`, `private` and `unread`.
     extras: Fields,
     spec: PhantomData<S>,
 }
@@ -85,6 +85,13 @@ impl<S: Serialize> Observed<S> {
     pub fn loss_in(mut self, field: &str, warning: impl Into<String>) -> Self {
         self.extras.entry("losses").or_insert(serde_json::Value::Null)[field] =
             warning.into().into();
+        self
+    }
+
+    /// Says what a removal does, if it leaves the resource, such as "its mode is put back". A plan
+    /// shows this.
+    pub fn stays(mut self, how: impl Into<String>) -> Self {
+        self.extras.insert("stays".into(), how.into().into());
         self
     }
 

@@ -119,7 +119,7 @@ impl<S: Serialize> Wanted<S> {
     }
 
     /// Has it come after every resource of another Kind, and go before them. They are not among its
-    /// inputs, so this costs the same however many there are.
+    /// inputs, so this costs the same however many there are. It gives way if one of them depends on this.
     pub fn after_every(mut self, kind: &str) -> Self {
         self.after_kinds.push(kind.into());
         self

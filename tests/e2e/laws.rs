@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use crate::support::cluster::Cluster;
 use crate::support::guests::variant;
 use crate::support::node::{CADDY, Node};
+use crate::support::scripted::{Reply, Scripted};
 use crate::support::{Project, Run, repository};
 
 /// Law 10 is tried against the Kind with no mistake.
@@ -155,7 +156,12 @@ fn links_and_rules_are_tested_without_root_but_not_without_their_programs() {
 /// A law may be skipped only because it does not apply.
 #[track_caller]
 fn keeps_the_laws(project: &Project, kind: &str, flags: &str) {
-    let run = project.json(&format!("kind test {} {flags}", kind.replace('_', ""))).exits(0);
+    were_kept(project.json(&format!("kind test {} {flags}", kind.replace('_', ""))));
+}
+
+#[track_caller]
+pub fn were_kept(run: Run) {
+    let run = run.exits(0);
     assert!(laws(&run, "passed").starts_with(&[1, 2, 3]), "{}", run.stdout);
     let exemptions =
         ["lowers to", "never removed", "no host call", "reads nothing", "sensitive", "OLD"];
@@ -180,6 +186,12 @@ fn beside_caddy(kind: &str) {
     let Some(node) = Node::new() else { return };
     let _caddy = node.caddy();
     keeps_the_laws(&node.project(&[]), kind, &format!("--endpoint caddy={CADDY}"));
+}
+
+fn beside_releases(kind: &str) {
+    let server =
+        Scripted::start(|request| Reply::with(200, format!("{}\n", &request.target[1..3])));
+    keeps_the_laws(&Project::new(), kind, &format!("--endpoint releases={}", server.url));
 }
 
 fn in_a_cluster(kind: &str) {
@@ -240,7 +252,9 @@ macro_rules! stock {
 }
 
 stock! {
-    anywhere: directory file ip_pool runtime_policy secret share_volume stack storage volume;
+    anywhere: cron directory file file_block file_key file_line ip_pool runtime_policy secret
+        share_volume stack storage symlink tree volume;
+    beside_releases: download;
     on_a_node: container dependency image network network_access_rule network_policy network_route
         pod service workload;
     beside_caddy: http_route ingress;
@@ -252,6 +266,13 @@ stock! {
 fn every_stock_kind_is_held_to_the_laws() {
     for folder in repository().join("kinds").read_dir().unwrap().map(|it| it.unwrap().path()) {
         let name = folder.file_name().unwrap().to_str().unwrap().replace('-', "_");
-        assert!(STOCK.contains(&name.as_str()) || !folder.join("Cargo.toml").exists(), "{name}");
+        let is_on_a_machine =
+            include_str!("machine/laws.rs").split([' ', '(', ')']).any(|it| it == name);
+        assert!(
+            STOCK.contains(&name.as_str())
+                || is_on_a_machine
+                || !folder.join("Cargo.toml").exists(),
+            "{name}"
+        );
     }
 }

@@ -30,13 +30,22 @@ pub struct TestedKind {
     pub(crate) variations: Mutex<BTreeMap<String, Option<Variation>>>,
     /// Whether its worlds get a machine, or else why not.
     pub(crate) isolation: Result<IsolationProof, String>,
+    pub(crate) may_change_system: bool,
 }
 
 impl TestedKind {
-    /// The Kinds get a grant for the throwaway world, whatever they have in a project.
-    pub async fn new(mut catalogue: Catalogue, entry: Arc<Entry>) -> Result<Self, Errors> {
+    /// The Kinds get a grant for the throwaway world, whatever they have in a project. Only if it
+    /// `may_change_system` do they keep their packages, units and the like.
+    pub async fn new(
+        mut catalogue: Catalogue,
+        entry: Arc<Entry>,
+        may_change_system: bool,
+    ) -> Result<Self, Errors> {
         let isolation = IsolationProof::find().ok_or_else(|| "none were asked for".to_owned());
-        let grant = |entry: &Entry| entry.grant.for_tests(isolation.is_ok());
+        let mut barred = Effects::empty();
+        barred.set(Effects::NEEDS_ISOLATION, isolation.is_err());
+        barred.set(Effects::CHANGES_SYSTEM, !may_change_system);
+        let grant = |entry: &Entry| entry.grant.for_tests(barred);
         // No stock Kind loads after the grants have changed.
         if let Form::Sunset { successor, .. } = &entry.facts().form {
             catalogue.find(successor).await?;
@@ -54,6 +63,7 @@ impl TestedKind {
             has_fixture: false,
             variations: Mutex::default(),
             isolation,
+            may_change_system,
         })
     }
 

@@ -20,7 +20,7 @@ use tempfile::TempDir;
 
 use self::killable_store::KillableStore;
 use crate::http::{Site, WorldCleanup};
-use crate::machine::{CallGuard, TestMachine};
+use crate::machine::{CallGuard, TestMachine, TestNamespaces};
 use crate::recorder::Recorder;
 use crate::samples::NAME;
 use crate::subject::TestedKind;
@@ -63,19 +63,21 @@ impl<'a> World<'a> {
             Project::open(options).map_err(|errors| TrialResult::failed(describe(&errors)))?;
         project.data_dir = scratch.join("data");
         project.config.manifests = Some(vec![MANIFEST.into()]);
+        project.config.programs.clone_from(&subject.catalogue.project().config.programs);
 
         let machine = subject.isolation.clone().and_then(|isolation| {
             let machine = TestMachine::new(isolation, &scratch, &project.data_dir);
             Ok((isolation, machine.map_err(|fault| fault.message)?))
         });
-        let (watch, machine) = match machine {
+        let (namespaces, machine) = match machine {
             Ok((isolation, machine)) => (
-                CallGuard::On { isolation, node_dir: LinuxHost::new(&project.data_dir).dir },
+                TestNamespaces::On { isolation, node_dir: LinuxHost::new(&project.data_dir).dir },
                 Some(machine),
             ),
-            Err(reason) => (CallGuard::Nowhere(reason), None),
+            Err(reason) => (TestNamespaces::Nowhere(reason), None),
         };
         let (secrets, evidence) = (subject.samples.secrets.clone(), subject.evidence.clone());
+        let watch = CallGuard { may_change_system: subject.may_change_system, namespaces };
         let recorder = Arc::new(Recorder::new(secrets, evidence, watch));
         let state = Sqlite::new(scratch.join("project/.delonix/state.db"));
         state

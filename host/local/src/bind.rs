@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use delonix_linux::LinuxHost;
 use delonix_model::{
     Admission, Answers, Attempt, Awaited, Change, Checkpoint, Document, Effects, Fault, Found, Key,
     Kind, KindHandle, KindInfo, Lowered, Observed, Schema, Status, Stored, StoredVersion, Target,
@@ -22,6 +23,7 @@ use crate::endpoints::{AwaitedResources, EndpointChoice};
 use crate::grant::Grant;
 use crate::grantee::Grantee;
 use crate::run_context::RunContext;
+use crate::system::Underway;
 
 /// A runtime that offers every capability.
 pub fn runtime(cache: Option<PathBuf>, limits: RuntimeLimits) -> Result<Runtime, Fault> {
@@ -72,7 +74,12 @@ fn bind_at(
     let kind = component.facts().kind.clone();
     let default_grant = if is_default { grant.to_fields() } else { Default::default() };
     let binding = Binding {
-        grantee: Grantee { kind: kind.clone(), entry: Some(grantee.into()), default_grant },
+        grantee: Grantee {
+            kind: kind.clone(),
+            entry: Some(grantee.into()),
+            default_grant,
+            offers: run.settings.get_or_default(),
+        },
         run: run.clone(),
         bound: TypeMap::default(),
         endpoints: EndpointChoice { chosen, ..EndpointChoice::default() }.into(),
@@ -82,6 +89,7 @@ fn bind_at(
     }
 
     let (http, secrets) = (binding.earlier::<Http>()?, binding.earlier()?);
+    let underway = binding.bound.get_or_default();
     let effects = effects_of(component);
     let is_remote = effects.contains(Effects::REMOTE);
     let EndpointChoice { chosen, bound: mut endpoints, granted } = binding.endpoints.into_inner();
@@ -124,7 +132,13 @@ fn bind_at(
         reads_inputs: effects.contains(Effects::READS_INPUTS),
     };
     let (plugin, awaited) = (Plugin::new(component.clone(), bound), run.settings.get_or_default());
-    Ok((Kind::new(info, LocalKind { plugin, http, secrets, awaited }), granted))
+    Ok((
+        Kind::new(
+            info,
+            LocalKind { plugin, http, secrets, awaited, underway, node: run.node.clone() },
+        ),
+        granted,
+    ))
 }
 
 /// A Kind that runs in this process.
@@ -133,6 +147,8 @@ struct LocalKind {
     http: Arc<Http>,
     secrets: Arc<SecretsCapability>,
     awaited: Arc<AwaitedResources>,
+    underway: Arc<Underway>,
+    node: Arc<LinuxHost>,
 }
 
 impl LocalKind {
@@ -196,12 +212,14 @@ impl KindHandle for LocalKind {
         timeout: Option<Duration>,
         checkpoint: Checkpoint,
     ) -> Attempt<Observed> {
+        let _change = self.underway.begin(&self.node);
         let Attempt { result, wrote } =
             self.ready_for(from_ref(&change.target)).converge(change, timeout, checkpoint).await;
         Attempt { result: result.and_then(|found| self.http.endpoints.check(found)), wrote }
     }
 
     async fn remove(&self, target: Target, timeout: Option<Duration>) -> Attempt<()> {
+        let _change = self.underway.begin(&self.node);
         self.ready_for(from_ref(&target)).remove(target, timeout).await
     }
 

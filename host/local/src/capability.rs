@@ -18,6 +18,7 @@ use wasmtime::component::{HasData, Linker};
 use crate::endpoints::{EndpointChoice, EndpointGrant, EndpointInfo, EndpointSet, Granted};
 use crate::grantee::Grantee;
 use crate::run_context::RunContext;
+use crate::system::{Names, NamesGrant};
 
 /// One interface of `wit/` that the host offers. A value of the type serves one Kind in one stack.
 ///
@@ -42,8 +43,9 @@ pub trait Capability: Sized + Send + Sync + 'static {
     }
 
     /// What a Kind gets under `kind test`, in place of `own`.
-    fn test_grant(_own: Self::Grant) -> Self::Grant {
-        Self::Grant::default()
+    fn test_grant(own: Self::Grant) -> Self::Grant {
+        // Nothing stands in for the system, so the operator's own grant bounds the test.
+        if Self::EFFECTS.contains(Effects::CHANGES_SYSTEM) { own } else { Self::Grant::default() }
     }
 
     /// For `kind test`: a line for each thing that it has made on a throwaway node.
@@ -74,6 +76,10 @@ impl Binding {
         all: &EndpointSet<T>,
     ) -> Granted<T> {
         Granted::bind(C::INTERFACE, grant, all, &self.grantee, &mut self.endpoints.borrow_mut())
+    }
+
+    pub(crate) fn names<C: Capability>(&self, grant: NamesGrant) -> Names {
+        Names { grantee: self.grantee.clone(), interface: C::INTERFACE, grant }
     }
 
     /// A capability that stands earlier in the list, or something that such a one provides.

@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
 use crate::capabilities;
+use crate::capabilities::files::{Files, GrantedPaths};
 use crate::capability::{Capability, typed};
 use crate::grantee::without_blanks;
 
@@ -66,14 +67,20 @@ impl Grant {
         }
     }
 
-    /// What takes its place under `kind test`. Without namespaces, nothing may reach the machine.
-    pub fn for_tests(&self, is_isolated: bool) -> Self {
-        let usable = (capabilities::ALL.iter())
-            .filter(|it| is_isolated || !it.effects.contains(Effects::NEEDS_ISOLATION));
+    /// What takes its place under `kind test`. It has no capability with one of the `barred` effects.
+    pub fn for_tests(&self, barred: Effects) -> Self {
+        let usable = capabilities::ALL.iter().filter(|it| !it.effects.intersects(barred));
         let grants = usable
             .map(|it| (it.interface.into(), (it.test_grant)(self.for_interface(it.interface))));
         let capabilities = CapabilityGrants(grants.collect());
         Self { capabilities, lowers_to: vec!["*".into()], ..Self::default() }
+    }
+}
+
+impl GrantedPaths {
+    pub fn of<'a>(grants: impl Iterator<Item = &'a Grant>) -> Self {
+        let files = grants.map(Grant::of::<Files>);
+        Self(files.flat_map(|it| it.read.into_iter().chain(it.write)).collect())
     }
 }
 

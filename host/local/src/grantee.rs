@@ -1,10 +1,14 @@
 //! The holder of a grant, and the lines that a denial offers it.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
+use std::sync::{Arc, Mutex};
 
-use delonix_model::{Code, Fault, FaultClass, Fields};
+use delonix_model::{Code, Errors, Fault, FaultClass, Fields, locked};
 use serde::Serialize;
 use serde_json::{Map, Value};
+
+const OFFER: &str = "to allow it, add to delonix.yaml\n";
 
 /// A Kind, as `grants` in `delonix.yaml` names it.
 #[derive(Clone, Default)]
@@ -15,6 +19,7 @@ pub struct Grantee {
     /// A stock Kind's default grant, if it has that. An entry in `grants` replaces the default, so
     /// an offer must keep the rest of it.
     pub default_grant: Fields,
+    pub offers: Arc<Offers>,
 }
 
 impl Grantee {
@@ -25,13 +30,12 @@ impl Grantee {
     /// The help that gives it `grant`, which is YAML, for one capability.
     pub fn offer(&self, capability: &str, grant: impl Display) -> String {
         let kind = yaml_text(self.entry.as_ref().unwrap_or(&self.kind));
-        let mut help = format!(
-            "to allow it, add to delonix.yaml\ngrants:\n  {kind}:\n    {capability}: {grant}"
-        );
+        let mut help = format!("grants:\n  {kind}:\n    {capability}: {grant}");
         for (name, part) in self.default_grant.iter().filter(|(name, _)| *name != capability) {
             help += &format!("\n    {name}: {}", flow_yaml(part));
         }
-        help
+        locked(&self.offers.0).insert(help.clone());
+        format!("{OFFER}{help}")
     }
 
     /// "may not `attempt`". `enough` is the capability's whole grant, widened to allow it.
@@ -45,6 +49,59 @@ impl Grantee {
         let help = self.offer(capability, grant.as_ref().map_or("{}".into(), flow_yaml));
         let fault = Fault::failed(Code::NodeDenied, format!("may not {attempt}")).with_help(help);
         Fault { class: FaultClass::Denied, ..fault }
+    }
+}
+
+/// What the denials of one run have offered, each as a YAML document.
+#[derive(Default)]
+pub struct Offers(Mutex<BTreeSet<String>>);
+
+impl Offers {
+    /// For a denial whose help is to be replaced.
+    pub(crate) fn withdraw(&self, fault: &Fault) {
+        locked(&self.0).retain(|offer| fault.help != Some(format!("{OFFER}{offer}")));
+    }
+
+    /// Has the last denial offer all that was missing, and the others nothing.
+    pub fn join(&self, mut errors: Errors) -> Errors {
+        let offers = std::mem::take(&mut *locked(&self.0));
+        let helps = BTreeSet::from_iter(offers.iter().map(|offer| format!("{OFFER}{offer}")));
+        let is_offer = |help: &Option<String>| help.as_ref().is_some_and(|it| helps.contains(it));
+        let mut denials = Vec::from_iter(errors.iter_mut().filter(|error| is_offer(&error.help)));
+        let Some(last) = denials.pop().filter(|_| offers.len() > 1) else { return errors };
+        denials.into_iter().for_each(|denial| denial.help = None);
+
+        let mut all = Value::Null;
+        offers.iter().filter_map(|offer| parse(offer)).for_each(|offer| widen(&mut all, offer));
+        let mut help = "to allow all that this plan needs, add to delonix.yaml\ngrants:".to_owned();
+        for (kind, grant) in all["grants"].as_object().into_iter().flatten() {
+            help += &format!("\n  {}:", yaml_text(kind));
+            for (capability, part) in grant.as_object().into_iter().flatten() {
+                help += &format!("\n    {capability}: {}", flow_yaml(part));
+            }
+        }
+        last.help = Some(help);
+        errors
+    }
+}
+
+fn parse(offer: &str) -> Option<Value> {
+    let source = delonix_yaml::Source::decode("", offer.into()).ok()?;
+    Some(delonix_yaml::parse(&source, &Default::default()).next()?.ok()?.value)
+}
+
+fn widen(grant: &mut Value, more: Value) {
+    match (grant, more) {
+        (Value::Object(parts), Value::Object(more)) => {
+            more.into_iter()
+                .for_each(|(name, it)| widen(parts.entry(name).or_insert(Value::Null), it));
+        }
+        (Value::Array(items), Value::Array(more)) => {
+            for item in more {
+                items.extend((!items.contains(&item)).then_some(item));
+            }
+        }
+        (grant, more) => *grant = more,
     }
 }
 

@@ -11,10 +11,12 @@ pub mod fuzzing;
 mod grant;
 mod grantee;
 mod run_context;
+mod system;
 #[cfg(test)]
 mod tests;
 
 pub use self::bind::{Authority, bind, effects_of, runtime};
+pub use self::capabilities::files::GrantedPaths;
 pub use self::grant::Grant;
-pub use self::grantee::{Grantee, flow_yaml, yaml_text};
+pub use self::grantee::{Grantee, Offers, flow_yaml, yaml_text};
 pub use self::run_context::RunContext;

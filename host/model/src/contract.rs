@@ -62,6 +62,7 @@ pub struct Target {
     pub inputs: Vec<Value>,
     pub token: String,
     pub interrupted: bool,
+    pub adopted: bool,
     pub declared: bool,
     pub successor: Option<Packed>,
     /// For the host alone: the Kind is not told.
@@ -101,6 +102,8 @@ pub struct Remarks {
     pub drift: Option<String>,
     pub cold: Vec<String>,
     pub loss: Option<String>,
+    /// What a removal does, if it leaves the resource.
+    pub stays: Option<String>,
     /// By field, what its change would destroy.
     pub losses: BTreeMap<String, String>,
     /// Fields whose values here are neither shown nor stored.

@@ -201,6 +201,16 @@ impl Kind {
         listed.or(self.is_interpreted.then_some(&[]))
     }
 
+    /// Whether it acts on each change of its dependencies, as a service restarts for a file.
+    pub fn follows_changes(&self) -> bool {
+        self.schema.json()["x-delonix-follows-changes"] == true
+    }
+
+    /// Whether it is told which fields its dependencies set.
+    pub fn reads_fields(&self) -> bool {
+        self.schema.json()["x-delonix-reads-fields"] == true
+    }
+
     /// Whether its resources may hold data that goes by their names.
     pub fn keeps_data(&self) -> bool {
         self.renames() || self.has(Effects::KEEPS_DATA)

@@ -37,6 +37,12 @@ pub struct Record {
     /// `createFirst` has set it aside for a new one, and once that has taken over it goes even without `--prune`.
     #[serde(skip_serializing_if = "is_default")]
     pub deposed: bool,
+    /// It was there before it was ours.
+    #[serde(skip_serializing_if = "is_default")]
+    pub adopted: bool,
+    /// Counts the changes that were begun since it was made or adopted.
+    #[serde(skip_serializing_if = "is_default")]
+    pub changes: u32,
     /// It holds only the outputs of a lookup or of a module's instance, and stands for no resource.
     #[serde(skip_serializing_if = "is_default")]
     pub unowned: bool,

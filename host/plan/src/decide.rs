@@ -222,7 +222,8 @@ pub fn delete(stack: &str, marks: &Marks, record: &Record, found: Option<&Observ
         Some(Whose::Ours) => {
             let loss = found.and_then(|found| found.remarks.loss.clone());
             let removes = found.and_then(|found| found.id.clone());
-            let reasons = ThinVec::from_iter(loss.clone().map(Reason::Loss));
+            let stays = found.and_then(|found| found.remarks.stays.clone()).map(Reason::Other);
+            let reasons = stays.into_iter().chain(loss.clone().map(Reason::Loss)).collect();
             Verdict { reasons, removes, loss, ..Verdict::new(Action::Delete) }
         }
         Some(Whose::Strangers) => forget(Reason::NotWhatWeMade),

@@ -10,9 +10,10 @@ use std::sync::Arc;
 
 use delonix_engine::{Goal, History, Materials, Mode, Plan, Request, Stack, blocking};
 use delonix_linux::LinuxHost;
-use delonix_local::RunContext;
 use delonix_local::capabilities::http::Endpoints;
+use delonix_local::capabilities::programs::DeclaredPrograms;
 use delonix_local::capabilities::sql::SqlServers;
+use delonix_local::{GrantedPaths, Offers, RunContext};
 use delonix_manifest::{Manifests, Scope, Sources};
 use delonix_model::{Code, Diagnostic, Errors, Facts, Kind, Kinds, refuse_any};
 use delonix_state::{HOST, LockPurpose, Sealed, Snapshot, StackRecords, Store, lock_after_passes};
@@ -114,6 +115,8 @@ impl Session {
         };
         run.settings.insert(Endpoints { all: http, stand_in });
         run.settings.insert(SqlServers { all: sql, stand_in: sql_stand_in });
+        run.settings.insert(DeclaredPrograms(project.config.programs.clone()));
+        run.settings.insert(GrantedPaths::of(project.config.grants.values()));
         let stack = Arc::new(Stack {
             state: Arc::new(project.state()?),
             data_dir: project.data_dir.clone(),
@@ -141,7 +144,9 @@ impl Session {
 
     /// Fails on bad input, and where no plan could be trusted. With `write`, it takes the lock.
     pub async fn plan(&mut self, request: &Request) -> Result<Plan, Errors> {
-        self.make_plan(request).await.map_err(|errors| self.stack.scrub(errors))
+        let plan = self.make_plan(request).await;
+        let offers = self.kinds.run.settings.get_or_default::<Offers>();
+        plan.map_err(|errors| self.stack.scrub(offers.join(errors)))
     }
 
     async fn make_plan(&mut self, request: &Request) -> Result<Plan, Errors> {

@@ -126,6 +126,7 @@ pub fn observed(
         drift: observed.drift.as_deref().map(clip),
         cold: observed.cold,
         loss: extras.get("loss").and_then(Value::as_str).map(clip),
+        stays: extras.get("stays").and_then(Value::as_str).map(clip),
         losses,
         unread,
         private: extra(extras, "private", "is not a list of fields")?,

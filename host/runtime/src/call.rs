@@ -64,6 +64,11 @@ impl<'a> HostCall<'a> {
         Self { name, subject, effect: Effect::Read(from), remedy: None }
     }
 
+    /// A read that `desired` may make, to find a denial early.
+    pub fn check(name: &'static str, subject: &'a str) -> Self {
+        Self::read(name, subject, Phase::Load)
+    }
+
     /// A read that is first allowed in `actual`, as most are.
     pub fn observe(name: &'static str, subject: &'a str) -> Self {
         Self::read(name, subject, Phase::Observe)

@@ -61,6 +61,7 @@ impl Question for Target {
     fn send(self) -> Self::Sent {
         let mut extras = serde_json::Map::new();
         extras.extend((!self.declared).then(|| ("undeclared".into(), true.into())));
+        extras.extend(self.adopted.then(|| ("adopted".into(), true.into())));
         extras.extend(self.successor.map(|fields| ("successor".into(), fields.to_value())));
         reconcile::Target {
             key: key(self.key),

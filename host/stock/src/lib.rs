@@ -28,8 +28,10 @@ mod tests {
         assert!(!super::STOCK.kinds.is_empty());
         let most = |folder| match folder {
             "container" | "pod" | "suite" => 800_000,
+            "file-key" => 1_000_000,
+            "download" => 600_000,
             "http-route" | "kubernetes-object" | "network" => 500_000,
-            "volume" => 320_000,
+            "file-line" | "unit" | "volume" => 340_000,
             _ => 300_000,
         };
         let kinds =

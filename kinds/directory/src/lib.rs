@@ -2,6 +2,7 @@
 
 use delonix_sdk::files::{Access, Entry, EntryType, Permissions};
 use delonix_sdk::prelude::*;
+use delonix_shared_machine::{Kept, PUT_BACK, is_false, order};
 
 const DEFAULT_MODE: u32 = 0o755;
 
@@ -16,6 +17,10 @@ struct Directory {
     /// Where it is. A relative path starts at the project. Missing parents are made.
     #[schemars(length(min = 1))]
     path: String,
+    /// No directory is to be there. One that is not empty fails the apply.
+    #[spec(hot)]
+    #[serde(default, skip_serializing_if = "is_false")]
+    absent: bool,
     #[serde(flatten)]
     permissions: Permissions,
 }
@@ -27,49 +32,79 @@ impl Kind for Directory {
         .outputs(&[("path", "Its absolute path.")]);
 
     fn desired(mut document: Document<Self>) -> Result<Wanted<Self>> {
-        document.spec.permissions = document.spec.permissions.normalised(&document)?;
-        if !document.is_known("path") {
-            return Ok(Wanted::new(&document.spec));
+        let Permissions { mode, owner, group } = &document.spec.permissions;
+        if document.spec.absent && [mode, owner, group].iter().any(|it| it.is_some()) {
+            return Err(Error::invalid("an absent directory has no mode or owner").field("absent"));
         }
+        let permissions = document.spec.permissions.normalised(&document);
         let access = if document.is_lookup() { Access::Read } else { Access::Write };
-        let location = files::resolve(&document.spec.path, access);
-        let location = location.map_err(|error| error.field("path"))?;
+        let location =
+            document.is_known("path").then(|| files::resolve(&document.spec.path, access));
+        let location = location.transpose().map_err(|error| error.field("path"))?;
+        document.spec.permissions = permissions?;
+        let Some(location) = location else { return Ok(Wanted::new(&document.spec)) };
         document.spec.path.clone_from(&location.name);
-        let wanted = Wanted::new(&document.spec).id(location.id()).after(location.parents());
+        let accounts = document.spec.permissions.accounts(&document);
+        let wanted = order::at(Wanted::new(&document.spec).id(location.id()), &location, accounts);
         Ok(wanted.output("path", location.absolute))
     }
 
     fn actual(target: &Target<Self>) -> Result<Option<Observed<Self>>> {
-        let Some(entry) = target.spec.entry()? else { return Ok(None) };
-        let path = target.spec.path.clone();
-        if entry.entry_type == EntryType::Symlink {
-            let found = Self { path, permissions: Permissions::default() };
-            return Ok(Some(Observed::new(found).drift("a symbolic link is in its place")));
-        }
-        let location = files::resolve(&path, Access::Read)?;
-        let permissions = target.spec.permissions.observed(target, &entry);
-        let found = Observed::new(Self { path, permissions }).id(location.id());
-        Ok(Some(found.output("path", location.absolute)))
+        let (wanted, entry) = (&target.spec, target.spec.entry()?);
+        let mut found = Self {
+            path: wanted.path.clone(),
+            absent: entry.is_none(),
+            permissions: Permissions::default(),
+        };
+        let found = match entry {
+            None if wanted.absent && target.applied.is_some() => Observed::new(found),
+            None => return Ok(None),
+            Some(entry) if entry.entry_type == EntryType::Symlink => {
+                Observed::new(found).drift("a symbolic link is in its place")
+            }
+            Some(entry) => {
+                let location = files::resolve(&wanted.path, Access::Read)?;
+                if !wanted.absent {
+                    found.permissions = wanted.permissions.observed(target, &entry);
+                }
+                Observed::new(found).id(location.id()).output("path", location.absolute)
+            }
+        };
+        Ok(Some(if target.adopted { found.stays(PUT_BACK) } else { found }))
     }
 
     fn converge(change: &Change<Self>) -> Result<Observed<Self>> {
-        let directory = change.spec();
-        let attributes = if directory.clear_link()? {
-            directory.permissions.changes(change, DEFAULT_MODE)?
-        } else {
-            directory.permissions.attributes()?
-        };
-        files::make_directory(&directory.path, attributes)?;
+        let Self { path, absent, permissions } = change.spec();
+        if *absent && files::list(path)?.is_some_and(|names| !names.is_empty()) {
+            return Err(
+                Error::conflict(format!("{path} is not empty")).help("move away what is in it")
+            );
+        } else if change.target.adopted {
+            Kept::of(path)?.begin(change, permissions.attributes()?, *absent)?;
+        }
+        match (absent, change.spec().clear_link()?) {
+            (true, _) => _ = files::remove_directory(path)?,
+            (false, true) => {
+                files::make_directory(path, permissions.changes(change, DEFAULT_MODE)?)?
+            }
+            (false, false) => files::make_directory(path, permissions.attributes()?)?,
+        }
         Ok(change.applied())
     }
 
     fn remove(target: &Target<Self>) -> Result<()> {
-        let path = &target.spec.path;
+        let (path, kept) = (&target.spec.path, Kept::of(&target.spec.path)?);
+        if target.adopted && !kept.is_link()? {
+            return kept.restore();
+        } else if target.spec.absent && !target.adopted {
+            return Ok(());
+        }
         target.spec.clear_link()?;
         if !files::remove_directory(path)? {
             context::warn(format!("{path} is not empty, so it is left in place"));
+            return Ok(());
         }
-        Ok(())
+        if target.adopted { kept.restore() } else { Ok(()) }
     }
 }
 

@@ -3,14 +3,15 @@
 use delonix_sdk::Input;
 use delonix_sdk::files::{Access, Entry, EntryType, Permissions};
 use delonix_sdk::prelude::*;
-use sha2::{Digest, Sha256};
+use delonix_sdk::programs::{self, Candidate};
+use delonix_shared_machine::{Kept, PUT_BACK, check_validator, digest_of, is_false, order};
 
 const DEFAULT_MODE: u32 = 0o644;
 /// A larger file is described and not read, unless it is the size of the wanted text.
 const LARGEST_SHOWN: u64 = 1 << 20;
 
 /// A regular file, with its text given here or copied from another file.
-#[derive(Serialize, Deserialize, JsonSchema, Spec)]
+#[derive(Default, Serialize, Deserialize, JsonSchema, Spec)]
 #[schemars(extend("x-delonix-reads-outputs" = ["digest"], "examples" = [
     { "path": "out/motd.txt", "content": "hello\n", "mode": "0644" },
     { "path": "out/private/notes.txt", "content": "keep out\n", "mode": "0600" },
@@ -33,6 +34,13 @@ struct File {
     #[spec(hot)]
     #[schemars(pattern(r"^sha256:[0-9a-f]{64}$"))]
     digest: Option<String>,
+    /// One of the project's `programs`, which checks new text as `{path}` before it takes the old one's place.
+    #[spec(hot)]
+    validate: Option<String>,
+    /// No file or link is to be there.
+    #[spec(hot)]
+    #[serde(default, skip_serializing_if = "is_false")]
+    absent: bool,
     #[serde(flatten)]
     permissions: Permissions,
 }
@@ -48,18 +56,23 @@ impl Kind for File {
 
     fn desired(mut document: Document<Self>) -> Result<Wanted<Self>> {
         document.spec.check()?;
-        document.spec.permissions = document.spec.permissions.normalised(&document)?;
+        // Each is tried, so that one denial can tell all that is needed.
+        let permissions = document.spec.permissions.normalised(&document);
+        let validator = document.spec.validate.as_deref().filter(|_| document.is_known("validate"));
+        let validator = validator.map(check_validator).transpose();
+        let access = if document.is_lookup() { Access::Read } else { Access::Write };
+        let location =
+            document.is_known("path").then(|| files::resolve(&document.spec.path, access));
+        let location = location.transpose().map_err(|error| error.field("path"))?;
+        document.spec.permissions = validator.and(permissions)?;
+        let accounts = document.spec.permissions.accounts(&document);
         let is_private = document.metadata.contains_key("private");
         if document.is_sensitive("content") || is_private && document.spec.content.is_some() {
             document.spec.permissions.mode.get_or_insert_with(|| "0600".into());
         }
-        let has_path = document.is_known("path");
         let has_contents = ["content", "source", "digest"].iter().all(|f| document.is_known(f));
-        let access = if document.is_lookup() { Access::Read } else { Access::Write };
         let mut file = document.spec;
 
-        let location = has_path.then(|| files::resolve(&file.path, access));
-        let location = location.transpose().map_err(|error| error.field("path"))?;
         if let Some(location) = &location {
             file.path.clone_from(&location.name);
         }
@@ -74,27 +87,33 @@ impl Kind for File {
 
         let wanted = Wanted::new(&file).output("digest", digest).after(source);
         Ok(match location {
-            Some(location) => {
-                wanted.id(location.id()).after(location.parents()).output("path", location.absolute)
-            }
+            Some(location) => order::at(wanted.id(location.id()), &location, accounts)
+                .output("path", location.absolute),
             None => wanted,
         })
     }
 
     fn actual(target: &Target<Self>) -> Result<Option<Observed<Self>>> {
         let wanted = &target.spec;
-        let Some(entry) = wanted.entry()? else { return Ok(None) };
         let mut found = Self {
             path: wanted.path.clone(),
-            content: None,
-            source: None,
-            digest: None,
-            permissions: Permissions::default(),
+            validate: wanted.validate.clone(),
+            ..Self::default()
+        };
+        let stays =
+            |found: Observed<Self>| if target.adopted { found.stays(PUT_BACK) } else { found };
+        let entry = match wanted.entry()? {
+            Some(_) if wanted.absent => return Ok(Some(stays(Observed::new(found)))),
+            Some(entry) => entry,
+            None if wanted.absent && target.applied.is_some() => {
+                return Ok(Some(stays(Observed::new(Self { absent: true, ..found }))));
+            }
+            None => return Ok(None),
         };
         if target.is_lookup() {
             return wanted.look_up(target, &entry);
         } else if entry.entry_type == EntryType::Symlink {
-            return Ok(Some(Observed::new(found).drift("a symbolic link is in its place")));
+            return Ok(Some(stays(Observed::new(found)).drift("a symbolic link is in its place")));
         }
         found.permissions = wanted.permissions.observed(target, &entry);
 
@@ -121,7 +140,7 @@ impl Kind for File {
             found.digest = Some(digest.clone());
         }
         let is_as_wanted = found.content.is_some() && found.content == wanted.content;
-        let mut observed = Observed::new(found);
+        let mut observed = stays(Observed::new(found));
         if !target.is_declared() {
             // A link among its parents may lead elsewhere by now.
             observed = observed.id(files::resolve(&wanted.path, Access::Write)?.id());
@@ -132,7 +151,9 @@ impl Kind for File {
         }
         if entry.size > 0 && !is_as_wanted && !is_our_text(target, &digest) {
             let loss = "it holds text that no manifest gave it, which will be lost";
-            observed = observed.loss(loss);
+            if !target.adopted || Kept::of(&wanted.path)?.has_copy()? {
+                observed = observed.loss(loss);
+            }
             // In a file of ours such text is drift, and is mended.
             if target.applied.is_none() && !target.interrupted {
                 observed = observed.loss_in("content", loss).loss_in("digest", loss);
@@ -146,15 +167,24 @@ impl Kind for File {
 
     fn converge(change: &Change<Self>) -> Result<Observed<Self>> {
         let file = change.spec();
-        if file.entry()?.is_none_or(|entry| entry.entry_type == EntryType::Symlink) {
-            file.write(file.permissions.attributes()?)?;
+        let is_file = file.entry()?.is_some_and(|entry| entry.entry_type == EntryType::File);
+        let attributes = match is_file {
+            true => file.permissions.changes(change, DEFAULT_MODE)?,
+            false => file.permissions.attributes()?,
+        };
+        let rewrites = !is_file || must_rewrite(change);
+        if rewrites && !file.absent {
+            file.check_text()?;
+        }
+        if change.target.adopted {
+            Kept::of(&file.path)?.begin(change, attributes, rewrites || file.absent)?;
+        }
+        if file.absent {
+            return files::remove(&file.path).map(|()| change.applied());
+        } else if rewrites {
+            file.write(attributes)?;
         } else {
-            let attributes = file.permissions.changes(change, DEFAULT_MODE)?;
-            if must_rewrite(change) {
-                file.write(attributes)?;
-            } else {
-                files::set_attributes(&file.path, attributes)?;
-            }
+            files::set_attributes(&file.path, attributes)?;
         }
         let vanished = || Error::conflict(format!("{} was removed as it was written", file.path));
         let digest = files::digest(&file.path)?.ok_or_else(vanished)?;
@@ -162,13 +192,25 @@ impl Kind for File {
     }
 
     fn remove(target: &Target<Self>) -> Result<()> {
-        files::remove(&target.spec.path)
+        match (target.adopted, target.spec.absent) {
+            (true, _) => Kept::of(&target.spec.path)?.restore(),
+            (false, true) => Ok(()),
+            (false, false) => files::remove(&target.spec.path),
+        }
     }
 }
 
 impl File {
     fn check(&self) -> Result<()> {
+        let Permissions { mode, owner, group } = &self.permissions;
+        let describes_it =
+            [&self.content, &self.source, mode, owner, group].iter().any(|it| it.is_some());
         match (&self.content, &self.source, &self.digest) {
+            _ if self.absent && describes_it => {
+                Err(Error::invalid("an absent file has no text, mode or owner")
+                    .field("absent")
+                    .help("keep only `path` beside it"))
+            }
             (Some(_), Some(_), _) => Err(Error::invalid("`content` and `source` are both set")
                 .field("source")
                 .help("keep one of them")),
@@ -236,13 +278,12 @@ impl File {
         let mut found = Observed::new(Self {
             path: self.path.clone(),
             content,
-            source: None,
-            digest: None,
             permissions: if is_link {
                 Permissions::default()
             } else {
                 self.permissions.observed(target, entry)
             },
+            ..Self::default()
         });
         if !is_text {
             found = found.unread("content", "it is larger than 1 MiB, or not UTF-8");
@@ -257,6 +298,15 @@ impl File {
     fn stand_in(&self, entry: &Entry) -> String {
         let text = format!("({} bytes, too large to show or not text)", entry.size);
         if self.content.as_ref() == Some(&text) { text + "\n" } else { text }
+    }
+
+    fn check_text(&self) -> Result<()> {
+        let Some(program) = &self.validate else { return Ok(()) };
+        let candidate = match &self.source {
+            Some(source) => Candidate::Copy(source.clone()),
+            None => Candidate::Contents(self.content.clone().unwrap_or_default().into()),
+        };
+        programs::validate(program, &self.path, &candidate)
     }
 
     fn write(&self, attributes: files::Attributes) -> Result<()> {
@@ -311,10 +361,6 @@ fn must_rewrite(change: &Change<File>) -> bool {
 fn with_outputs(observed: Observed<File>, path: &str, digest: String) -> Result<Observed<File>> {
     let location = files::resolve(path, Access::Read)?;
     Ok(observed.output("path", location.absolute).output("digest", digest))
-}
-
-fn digest_of(bytes: impl AsRef<[u8]>) -> String {
-    format!("sha256:{}", hex::encode(Sha256::digest(bytes)))
 }
 
 export_kind!(File);

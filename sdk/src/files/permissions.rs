@@ -2,7 +2,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Attributes, Entry};
-use crate::{Change, Document, Error, Result, Spec, Target, files};
+use crate::{Change, Dependency, Document, Error, Result, Spec, Target, files};
+
+/// Stands for an account that does not exist yet.
+const STRANGER: u32 = u32::MAX - 1;
 
 /// The fields `mode`, `owner` and `group`, to `#[serde(flatten)]` into a spec.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, Spec)]
@@ -22,7 +25,14 @@ pub struct Permissions {
 impl Permissions {
     /// For `desired`: checks each known field against the grant, and gives the mode four digits.
     pub fn normalised<S>(&self, document: &Document<S>) -> Result<Self> {
-        let Attributes { mode, uid, gid } = self.known(document)?;
+        // One that is yet to be made is not the host's own, whatever its number will be.
+        let number = |field, name: &Option<String>, look_up: fn(&str) -> Result<u32>| {
+            let name = name.as_deref().filter(|_| document.is_known(field))?;
+            Some(look_up(name).unwrap_or(STRANGER))
+        };
+        let mode = self.known_mode(document)?;
+        let uid = number("owner", &self.owner, files::user_id);
+        let gid = number("group", &self.group, files::group_id);
         for (field, is_set, alone) in [
             ("mode", mode.is_some(), Attributes { mode, ..Attributes::KEEP }),
             ("owner", uid.is_some(), Attributes { uid, ..Attributes::KEEP }),
@@ -32,24 +42,43 @@ impl Permissions {
                 files::check_attributes(alone).map_err(|error| error.field(field))?;
             }
         }
-        self.respelt(document)
+        Ok(self.with_mode(mode))
+    }
+
+    /// For `desired`: the documents that make its owner and its group. It is an error if the
+    /// machine lacks one, and nothing will make it.
+    pub fn accounts<S>(&self, document: &Document<S>) -> Vec<Dependency> {
+        let need = |field, what, name: &Option<String>, look_up: fn(&str) -> Result<u32>| {
+            let name = name.as_deref().filter(|_| document.is_known(field))?;
+            Some(match look_up(name) {
+                Ok(_) => Dependency::Claimant(format!("{what}:{name}")),
+                // A new user brings a group of its name.
+                Err(_) if self.owner.as_deref() == Some(name) => {
+                    Dependency::Maker(format!("user:{name}"))
+                }
+                Err(_) => Dependency::Maker(format!("{what}:{name}")),
+            })
+        };
+        let owner = need("owner", "user", &self.owner, files::user_id);
+        owner.into_iter().chain(need("group", "group", &self.group, files::group_id)).collect()
     }
 
     /// The same for a directory inside the Kind's private one, which needs no grant.
     pub fn respelt<S>(&self, document: &Document<S>) -> Result<Self> {
-        let mode = self.known(document)?.mode;
-        Ok(Self { mode: mode.map(spell_mode).or_else(|| self.mode.clone()), ..self.clone() })
+        let known =
+            |field, name: &Option<String>| name.clone().filter(|_| document.is_known(field));
+        let (owner, group) = (known("owner", &self.owner), known("group", &self.group));
+        Self { mode: None, owner, group }.attributes()?;
+        Ok(self.with_mode(self.known_mode(document)?))
     }
 
-    fn known<S>(&self, document: &Document<S>) -> Result<Attributes> {
-        let known =
-            |field, value: &Option<String>| value.clone().filter(|_| document.is_known(field));
-        Self {
-            mode: known("mode", &self.mode),
-            owner: known("owner", &self.owner),
-            group: known("group", &self.group),
-        }
-        .attributes()
+    fn with_mode(&self, mode: Option<u32>) -> Self {
+        Self { mode: mode.map(spell_mode).or_else(|| self.mode.clone()), ..self.clone() }
+    }
+
+    fn known_mode<S>(&self, document: &Document<S>) -> Result<Option<u32>> {
+        let mode = self.mode.as_deref().filter(|_| document.is_known("mode"));
+        mode.map(parse_mode).transpose().map_err(|error| error.field("mode"))
     }
 
     /// For `actual`: what an entry has of the attributes that are set, with its owner and group in

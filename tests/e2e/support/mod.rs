@@ -3,6 +3,7 @@
 pub mod api;
 pub mod browser;
 pub mod cluster;
+pub mod debian;
 pub mod gitea;
 pub mod guests;
 pub mod image;
@@ -64,6 +65,11 @@ pub fn document(kind: &str, metadata: &str, spec: &str) -> String {
     format!(
         "---\napiVersion: {version}\nkind: {kind}\nmetadata: {{ name: {metadata} }}\nspec: {{ {spec} }}\n"
     )
+}
+
+/// The same, of any stock Kind.
+pub fn stock(kind: &str, metadata: &str, spec: &str) -> String {
+    document(kind, metadata, spec).replacen("example.org/v1", "delonix.io/v1", 1)
 }
 
 pub fn file(metadata: &str, path: &str, content: &str) -> String {

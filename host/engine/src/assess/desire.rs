@@ -82,7 +82,9 @@ impl Assessment {
         let item = &mut self.items[index];
         match answer {
             Ok(mut wanted) => {
-                wanted.after_kinds.retain(|kind| *kind != item.key.kind);
+                let has_any = |kind: &str| !self.labels.of_kind(kind).is_empty();
+                wanted.after_kinds.retain(|kind| *kind != item.key.kind && has_any(kind));
+                wanted.after_kinds.shrink_to_fit();
                 if let Some(twin) = twin.filter(|it| *it == wanted.after) {
                     wanted.after = twin;
                 }

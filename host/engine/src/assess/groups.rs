@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Assessment;
+use super::{Assessment, Item};
 
 /// A Kind that some resources come after.
 #[derive(Default)]
@@ -34,6 +34,40 @@ impl Assessment {
                 group.removed.extend(item.must_remove().then_some(index));
             }
         }
-        groups.into_values().collect()
+        let mut groups = Vec::from_iter(groups.into_values());
+        self.give_way(&mut groups);
+        groups
+    }
+
+    /// Takes out of each group the users that one of its members needs, or there would be a circle.
+    fn give_way(&self, groups: &mut [Group]) {
+        let mut joined =
+            vec![Vec::<usize>::new(); if groups.is_empty() { 0 } else { self.items.len() }];
+        for at in 0..groups.len() {
+            let (mut needed, mut entered) = (vec![false; joined.len()], vec![false; at]);
+            let mut pending = groups[at].staying.clone();
+            while let Some(index) = pending.pop() {
+                if std::mem::replace(&mut needed[index], true) {
+                    continue;
+                }
+                pending.extend(&self.items[index].after);
+                for &earlier in &joined[index] {
+                    if !std::mem::replace(&mut entered[earlier], true) {
+                        pending.extend(&groups[earlier].staying);
+                    }
+                }
+            }
+            groups[at].users.retain(|&user| !needed[user]);
+            groups[at].past_users.retain(|&user| !needed[user]);
+            groups[at].users.iter().for_each(|&user| joined[user].push(at));
+        }
+    }
+
+    /// Whether it comes after every resource of a Kind, and one of those is yet to be made.
+    pub fn awaits_a_group(&self, item: &Item) -> bool {
+        let is_unmade = |&member: &usize| {
+            self.items[member].record.as_ref().is_none_or(|it| it.applied.is_none())
+        };
+        item.after_kinds().iter().flat_map(|kind| self.labels.of_kind(kind)).any(is_unmade)
     }
 }

@@ -46,7 +46,7 @@ impl Assessment {
         }
 
         (self.items[index].observed, self.items[index].problem) = (None, None);
-        let supposed = Record { id: Some(id.clone()), ..self.settled_record(index) };
+        let supposed = Record { id: Some(id.clone()), adopted: true, ..self.settled_record(index) };
         self.remember(index, Some(supposed));
         self.observe(&[index]).await;
         let item = &self.items[index];

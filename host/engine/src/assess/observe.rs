@@ -120,8 +120,7 @@ impl Assessment {
         let item = &self.items[index];
         let lacks_inputs = || {
             let unmade = |&source: &usize| self.items[source].record.is_none();
-            let mut members = item.after_kinds().iter().flat_map(|kind| self.labels.of_kind(kind));
-            !item.unknown.is_empty() || item.after.iter().any(unmade) || members.any(unmade)
+            !item.unknown.is_empty() || item.after.iter().any(unmade) || self.awaits_a_group(item)
         };
         match sighting {
             Ok(found) => found.map(|found| {

@@ -86,7 +86,9 @@ impl Assessment {
         if let Some(earlier) = &item.record {
             (record.token, record.endpoints) = (earlier.token.clone(), earlier.endpoints.clone());
             record.additions.clone_from(&earlier.additions);
+            (record.adopted, record.changes) = (earlier.adopted, earlier.changes);
         }
+        record.adopted |= item.verdict.action == Action::Adopt;
         // Only what is there just after a change of ours is taken for the server's own.
         if let (Some(kind), Some(observed), Stage::Changing) =
             (&item.kind, &item.observed, item.stage)

@@ -29,6 +29,7 @@ impl Assessment {
                 .collect(),
             token: format!("{}{index:08x}", self.nonce),
             interrupted: false,
+            adopted: false,
             declared: item.declared.is_some(),
             successor: None,
             awaited: self.awaited(item),
@@ -90,6 +91,7 @@ impl Assessment {
             }
             _ => {}
         }
+        target.adopted = verb == Verb::Adopt || item.record.as_ref().is_some_and(|it| it.adopted);
         if let Some(observed) = observed {
             target.fields = item.with_ignored_from(item.fields_to_record(), &observed.fields);
             for field in item.withheld() {
@@ -107,6 +109,17 @@ impl Assessment {
     }
 
     fn input(&self, index: usize, user: &Item) -> Value {
+        let (item, mut input) = (&self.items[index], self.input_with_outputs(index, user));
+        if user.kind.as_ref().is_some_and(|kind| kind.follows_changes()) {
+            input["revision"] = json!(item.revision());
+        }
+        if user.kind.as_ref().is_some_and(|kind| kind.reads_fields()) {
+            input["fields"] = self.memo.open(&item.wanted.fields).keys().cloned().collect();
+        }
+        input
+    }
+
+    fn input_with_outputs(&self, index: usize, user: &Item) -> Value {
         let item = &self.items[index];
         // Its outputs may hold the endpoint's credential.
         if self.awaited_by(user).any(|(_, source)| source == index) {
@@ -138,6 +151,22 @@ fn input(item: &Item, outputs: Packed, due: Option<Action>) -> Value {
 }
 
 impl Item {
+    /// Whether its verdict is to alter the resource, and not only to take it over or to finish.
+    pub fn is_to_be_altered(&self) -> bool {
+        !matches!(self.verdict.action, Action::Adopt | Action::Update | Action::Move)
+            || self.verdict.diffs.iter().any(|diff| !diff.pointer.is_empty())
+            || self.observed.as_ref().is_some_and(|found| found.remarks.drift.is_some())
+    }
+
+    /// It changes with the intent, so a run that is killed still leaves it changed.
+    fn revision(&self) -> Option<String> {
+        if self.due().is_some() && self.is_to_be_altered() {
+            return Some("due".into());
+        }
+        let record = self.record.as_ref().filter(|it| !it.adopted || it.changes > 0)?;
+        Some(format!("{}.{}", record.token, record.changes))
+    }
+
     /// The ignored fields that cannot be read back. An update leaves them out, or it would undo
     /// what others have set.
     fn withheld(&self) -> impl Iterator<Item = &String> {
@@ -173,6 +202,7 @@ fn remembered(target: Target, record: &Record, written: Packed) -> Target {
         outputs: record.outputs.clone(),
         token: record.token.clone(),
         interrupted: record.intent.is_some(),
+        adopted: record.adopted,
         ..target
     }
 }

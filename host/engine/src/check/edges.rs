@@ -20,7 +20,9 @@ pub fn check_needs(assessment: &Assessment, errors: &mut Errors) -> Vec<usize> {
         let unmet = |dependency: &Dependency| {
             let found = || assessment.matches(item, dependency).len();
             let problem = match dependency {
-                Dependency::Maker(id) if !ids_unknown && found() == 0 => {
+                Dependency::Maker(id)
+                    if !ids_unknown && found() == 0 && !assessment.awaits_a_group(item) =>
+                {
                     format!("needs {id}, which does not exist, and which no document makes")
                 }
                 Dependency::OneOf(keys) | Dependency::FirstOf(keys) => {
@@ -66,13 +68,7 @@ pub fn check_old_names(assessment: &Assessment, errors: &mut Errors) {
 pub fn check_cycles(assessment: &Assessment, errors: &mut Errors) {
     let items = assessment.items().iter().enumerate();
     let edges = items.flat_map(|(index, item)| item.after.iter().map(move |&to| (index, to)));
-    let groups = assessment.groups();
-    let through_groups = groups.iter().zip(assessment.items().len()..).flat_map(|(group, node)| {
-        let users = group.users.iter().map(move |&user| (user, node));
-        users.chain(group.staying.iter().map(move |&member| (node, member)))
-    });
-    for mut circle in cycles(assessment.items().len() + groups.len(), edges.chain(through_groups)) {
-        circle.retain(|&node| node < assessment.items().len());
+    for mut circle in cycles(assessment.items().len(), edges) {
         circle.sort_unstable();
         let Some((&first, others)) = circle.split_first() else { continue };
         let names: Vec<_> =

@@ -46,6 +46,11 @@ impl Job {
             }
             _ => Record { token: target.token.clone(), ..Record::default() },
         };
+        record.adopted = target.adopted;
+        let is_counted = change.verb != Verb::Create || target.adopted || target.interrupted;
+        let earlier_changes = item.record.as_ref().map_or(0, |it| it.changes);
+        record.changes =
+            earlier_changes.wrapping_add(u32::from(is_counted && item.is_to_be_altered()));
         record.intent = Some(match change.verb {
             Verb::Create => Intent::Create(fields),
             Verb::Adopt | Verb::Update => Intent::Change(fields),
@@ -81,6 +86,7 @@ impl Job {
             checked_id: record.id.clone().or_else(|| item.observed.as_ref()?.id.clone()),
             is_named: consent.names(&item.key),
             was_seen,
+            stays: item.observed.as_ref().is_some_and(|it| it.remarks.stays.is_some()),
         };
         Some(Self { kind, record, task: Task::Remove(Box::new(removal)) })
     }

@@ -21,6 +21,8 @@ pub(super) struct Removal {
     pub is_named: bool,
     /// Its Kind has found it since it was made.
     pub was_seen: bool,
+    /// Its Kind only puts it back as it was.
+    pub stays: bool,
 }
 
 impl Removal {
@@ -35,7 +37,7 @@ impl Removal {
             looked => return Attempt { result: looked.map(drop), wrote: false },
         }
         let attempt = kind.handle.remove(self.target.clone(), timeout).await;
-        if attempt.result.is_err() || !kind.is_fallible {
+        if attempt.result.is_err() || !kind.is_fallible || self.stays {
             return attempt;
         }
         let target = Target { interrupted: true, ..self.target };

@@ -37,12 +37,32 @@ pub(super) fn steps(
         }
     };
     let mut nodes = Vec::from_iter((0..assessment.items().len()).map(node));
+    assessment
+        .indices(outlives_its_files)
+        .into_iter()
+        .for_each(|it| go_last(&mut nodes, assessment, it));
     assessment.groups().into_iter().for_each(|group| add_group(&mut nodes, assessment, group));
     let mut steps = schedule(&nodes);
     for step in steps.iter_mut().filter(|step| step.node >= assessment.items().len()) {
         (step.node, step.removal, step.barrier) = (0, false, true);
     }
     steps
+}
+
+/// A service that stays is let go of after its files are put back, so that it can take them in.
+fn outlives_its_files(item: &Item) -> bool {
+    item.is_orphan()
+        && item.observed.as_ref().is_some_and(|found| found.remarks.stays.is_some())
+        && item.kind.as_ref().is_some_and(|kind| kind.follows_changes())
+}
+
+fn is_plain(item: &Item) -> bool {
+    !item.has(Effects::KERNEL)
+}
+
+fn go_last(nodes: &mut [OrderInput], assessment: &Assessment, index: usize) {
+    let files = nodes[index].was_after.extract_if(.., |source| is_plain(&assessment[*source]));
+    Vec::from_iter(files).into_iter().for_each(|source| nodes[source].was_after.push(index));
 }
 
 /// Adds up to three nodes that act as the group's resources do: for those that stay, those that are
@@ -56,7 +76,14 @@ fn add_group(nodes: &mut Vec<OrderInput>, assessment: &Assessment, group: Group)
         let was_after = Vec::from_iter(group.removed.iter().copied().filter(is_alike));
         if !was_after.is_empty() {
             let node = nodes.len();
-            group.past_users.iter().for_each(|&user| nodes[user].was_after.push(node));
+            let is_before = |&&user: &&usize| {
+                !(outlives_its_files(&assessment[user]) && is_plain(&assessment[was_after[0]]))
+            };
+            group
+                .past_users
+                .iter()
+                .filter(is_before)
+                .for_each(|&user| nodes[user].was_after.push(node));
             nodes.push(OrderInput { declared, removed: true, was_after, ..OrderInput::default() });
         }
     }

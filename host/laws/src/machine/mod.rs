@@ -15,7 +15,7 @@ use delonix_local::capabilities;
 use delonix_model::Fault;
 
 pub use self::isolation::{IsolationProof, run_again_isolated};
-pub use self::watch::CallGuard;
+pub use self::watch::{CallGuard, TestNamespaces};
 
 /// Its processes are its pods, and whatever else runs in its network namespace.
 pub struct TestMachine {

@@ -118,6 +118,7 @@ impl Specimen {
             inputs: Vec::new(),
             token: String::new(),
             interrupted: false,
+            adopted: false,
             declared: true,
             successor: None,
             awaited: Default::default(),

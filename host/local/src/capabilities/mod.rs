@@ -1,16 +1,23 @@
 //! The capabilities, one in each folder.
 
+pub mod accounts;
 pub mod containers;
 pub mod dns;
 pub mod files;
 pub mod firewall;
 pub mod http;
+pub mod inbound;
 pub mod leases;
 pub mod links;
+pub mod modules;
 pub mod mounts;
+pub mod packages;
+pub mod programs;
 pub mod records;
 pub mod secrets;
 pub mod sql;
+pub mod sysctl;
+pub mod units;
 
 use crate::capability::{DeclaredCapability, declare};
 
@@ -27,6 +34,13 @@ pub static ALL: &[DeclaredCapability] = &[
     declare::<links::Links>(),
     declare::<firewall::Firewall>(),
     declare::<dns::Dns>(),
+    declare::<packages::Packages>(),
+    declare::<accounts::Accounts>(),
+    declare::<units::Units>(),
+    declare::<sysctl::Sysctl>(),
+    declare::<modules::KernelModules>(),
+    declare::<inbound::Inbound>(),
+    declare::<programs::Programs>(),
 ];
 
 pub fn named(interface: &str) -> Option<&'static DeclaredCapability> {

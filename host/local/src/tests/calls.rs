@@ -45,6 +45,7 @@ fn target(name: &str, spec: Value) -> Target {
         inputs: Vec::new(),
         token: "token".into(),
         interrupted: false,
+        adopted: false,
         declared: true,
         successor: None,
         awaited: Default::default(),

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use delonix_engine::cases::Topic;
 use delonix_local::Grant;
 use delonix_local::capabilities::http::EndpointSettings;
+use delonix_local::capabilities::programs::Program;
 use delonix_manifest::InputLimits;
 use delonix_model::{Period, Policies};
 use schemars::JsonSchema;
@@ -33,6 +34,8 @@ pub struct Config {
     pub reads: Vec<String>,
     /// The HTTP APIs and PostgreSQL servers that a grant may open to a Kind.
     pub endpoints: BTreeMap<String, EndpointConfig>,
+    /// The programs that a grant may open to a Kind.
+    pub programs: BTreeMap<String, Program>,
     /// What each Kind or package may do. An entry replaces a stock Kind's default.
     pub grants: BTreeMap<String, Grant>,
     /// Files of public keys. If there are any, all in `kinds/` must be signed by one of them.

@@ -38,6 +38,9 @@ pub struct TestArgs {
     /// Use the real server at URL for the endpoint NAME. With no URL, the one in delonix.yaml. It is changed, and cleaned up after
     #[arg(long = "endpoint", value_name = "NAME[=URL]")]
     endpoints: Vec<String>,
+    /// Let the Kind change this machine's packages, users, units and the like, as its grant allows. It is cleaned up after
+    #[arg(long, conflicts_with_all = ["record", "replay"])]
+    this_machine: bool,
     /// In place of the laws: write each field, read it back, and print the hints that are missing
     #[arg(long, requires = "endpoints", conflicts_with_all = ["record", "laws", "only_cases", "upgrade_from", "junit"])]
     suggest: bool,
@@ -63,7 +66,7 @@ impl TestArgs {
         };
         match &self.replay {
             Some(dir) => TestBackend::Replay(folder(dir)),
-            None if self.endpoints.is_empty() => TestBackend::BuiltIn,
+            None if self.endpoints.is_empty() && !self.this_machine => TestBackend::BuiltIn,
             None => TestBackend::Live {
                 urls: self.endpoints.iter().map(split).collect(),
                 record: self.record.as_ref().map(folder),
@@ -74,7 +77,7 @@ impl TestArgs {
     async fn ready(&self, named: &NamedKinds, entry: &Arc<Entry>) -> Result<TestedKind, Errors> {
         let (project, mut subject) = (
             named.catalogue.project(),
-            TestedKind::new(named.catalogue.clone(), entry.clone()).await?,
+            TestedKind::new(named.catalogue.clone(), entry.clone(), self.this_machine).await?,
         );
         let is_known =
             |it: &&String| it.contains('=') || project.config.endpoints.contains_key(*it);
@@ -237,7 +240,8 @@ async fn examine(
             own.is_none() && it.package.is_none() || it.facts().kind == subject.facts().kind
         });
         if let Some(entry) = entries.pop() {
-            old.insert(TestedKind::new(catalogue, entry).await?).servers = subject.servers.clone();
+            old.insert(TestedKind::new(catalogue, entry, args.this_machine).await?).servers =
+                subject.servers.clone();
         }
     }
     let repeat = |finding: &TrialResult, flag: &str, value: &str| {

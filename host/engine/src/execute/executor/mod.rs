@@ -2,9 +2,9 @@
 
 mod failures;
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
-use delonix_model::{Code, Diagnostic, Errors, Fault, Record, Remedy};
+use delonix_model::{Code, Diagnostic, Effects, Errors, Fault, Record, Remedy};
 use delonix_plan::{Action, Consent, ScheduledStep};
 use delonix_state::Store;
 use tokio::task::JoinSet;
@@ -14,6 +14,9 @@ use super::schedule;
 use crate::assess::{Assessment, Item, Overlay, Stage, Turn};
 use crate::check::Successions;
 use crate::outcome::{Event, ItemProgress, Outcome};
+
+/// Each change of a batch takes a thread.
+const LARGEST_BATCH: usize = 256;
 
 /// Once it is true, no change begins.
 pub type Stop = Option<tokio::sync::watch::Receiver<bool>>;
@@ -34,12 +37,16 @@ pub(crate) struct Executor<'a> {
     early_removals: HashMap<usize, usize>,
     /// For each item: whether this run has changed it, or what it tells its dependents.
     changed: Vec<bool>,
-    /// The Kinds of those.
-    changed_kinds: BTreeSet<String>,
+    /// The Kinds of those, each with whether it brings things with it.
+    changed_kinds: BTreeMap<String, bool>,
+    /// The items that the plan did not find, and that this run has since brought into being.
+    brought: BTreeSet<usize>,
 
     /// Steps whose turn has come, and those of them that need a call to their Kind.
     ready: Vec<usize>,
     queue: VecDeque<usize>,
+    /// Those that begin together, once nothing else can be done.
+    batch: Vec<usize>,
     /// Each with its step, and the record from before its intent.
     running: JoinSet<(usize, Option<Record>, JobResult)>,
     /// Items whose record is not stored yet.
@@ -72,9 +79,11 @@ impl<'a> Executor<'a> {
             waiting: steps.iter().map(|step| step.waits_for.len()).collect(),
             blocked: vec![false; steps.len()],
             changed: vec![false; overlay.items().len()],
-            changed_kinds: BTreeSet::new(),
+            changed_kinds: BTreeMap::new(),
+            brought: BTreeSet::new(),
             ready: (0..steps.len()).filter(|&step| steps[step].waits_for.is_empty()).collect(),
             queue: VecDeque::new(),
+            batch: Vec::new(),
             running: JoinSet::new(),
             unsaved,
             progress,
@@ -106,13 +115,22 @@ impl<'a> Executor<'a> {
                 let Some(step) = self.queue.pop_front() else { break };
                 starting.extend(self.begin(step));
             }
+            let is_idle = self.running.is_empty() && starting.is_empty() && self.ready.is_empty();
+            if goes_on && is_idle {
+                let count = self.batch.len().min(LARGEST_BATCH);
+                for step in Vec::from_iter(self.batch.drain(..count)) {
+                    starting.extend(self.begin(step));
+                }
+            }
             // One commit holds the new intents and the outcomes that allowed them.
             match self.commit().await {
                 Ok(()) => starting.into_iter().for_each(|start| self.spawn(start)),
                 Err(error) if errors.is_empty() => errors.push(error),
                 Err(_) => {}
             }
-            if !self.ready.is_empty() {
+            if !self.ready.is_empty()
+                || goes_on && self.running.is_empty() && !self.batch.is_empty()
+            {
                 continue;
             }
             let Some(first) = self.running.join_next().await else { break };
@@ -150,8 +168,32 @@ impl<'a> Executor<'a> {
             // Once a change was due it has a result, even if nothing turns out to be needed.
             self.progress[index].was_due |= self.overlay[index].verdict.action.is_change();
         }
+        let unfound = Vec::from_iter(stale.iter().copied().filter(|&it| self.is_known_absent(it)));
         self.unsaved.extend(self.overlay.replan(&stale).await);
+        let brought = Vec::from_iter(unfound.into_iter().filter(|&it| self.was_brought(it)));
+        self.brought.extend(brought);
         ready.into_iter().for_each(|step| self.take_up(step));
+    }
+
+    fn is_known_absent(&self, index: usize) -> bool {
+        let item = &self.overlay[index];
+        item.verdict.action == Action::Create
+            && item.unknown.is_empty()
+            && item.verdict.displaces.is_none()
+            && !item.has(Effects::REMOTE)
+    }
+
+    /// Whether what stands there now is this run's doing, and so may be taken over unasked.
+    fn was_brought(&self, index: usize) -> bool {
+        let item = &self.overlay[index];
+        let changed = item.after_kinds().iter().filter_map(|kind| self.changed_kinds.get(kind));
+        let own = self.changed_kinds.get(&item.key.kind).filter(|&&brings| brings);
+        let brings = Vec::from_iter(changed.chain(own).copied());
+        // A mount, for one, may uncover someone's data.
+        let holds_data = item.observed.as_ref().is_some_and(|it| it.remarks.loss.is_some());
+        item.verdict.action == Action::Adopt
+            && !brings.is_empty()
+            && !(holds_data && brings.contains(&false))
     }
 
     fn is_stale(&self, step: usize) -> bool {
@@ -159,7 +201,7 @@ impl<'a> Executor<'a> {
         let item = &self.overlay[node];
         let inputs_changed = || {
             item.after.iter().any(|&source| self.changed[source])
-                || item.after_kinds().iter().any(|kind| self.changed_kinds.contains(kind))
+                || item.after_kinds().iter().any(|kind| self.changed_kinds.contains_key(kind))
         };
         let is_open = !removal
             && !item.left_out
@@ -201,7 +243,9 @@ impl<'a> Executor<'a> {
                 item.must_remove() || item.verdict.action.is_change() && !item.verdict.on_paper
             }
         };
-        if needs_kind {
+        if needs_kind && item.has(Effects::BATCHED) {
+            return self.batch.push(step);
+        } else if needs_kind {
             return self.queue.push_back(step);
         }
         if !removal {
@@ -228,6 +272,8 @@ impl<'a> Executor<'a> {
             let error =
                 item.error(Code::Escalated, "turns out to need a replace, and is to be made first");
             return Some(error.help("apply again, now that the plan can show that"));
+        } else if self.brought.contains(&index) {
+            return None;
         }
         let refusal = self.consent.refusals(&item.key, &item.verdict, &item.lifecycle()).pop()?;
         Some(item.locate(Diagnostic { code: Code::Escalated, ..refusal }))
@@ -328,8 +374,8 @@ impl<'a> Executor<'a> {
     fn finish(&mut self, step: usize, outcome: Outcome) {
         let ScheduledStep { node, removal, .. } = self.steps[step];
         let (item, progress) = (&self.overlay[node], &mut self.progress[node]);
-        if self.changed[node] && !self.changed_kinds.contains(&item.key.kind) {
-            self.changed_kinds.insert(item.key.kind.clone());
+        if self.changed[node] && !self.changed_kinds.contains_key(&item.key.kind) {
+            self.changed_kinds.insert(item.key.kind.clone(), item.has(Effects::BRINGS));
         }
         let goes_on = removal && item.declared.is_some() && outcome == Outcome::Done;
         if !goes_on && item.stage != Stage::Settled {

@@ -26,10 +26,10 @@ impl Files {
             Ok(())
         } else if let Some(mode) = mode.filter(|mode| mode & SET_ID != 0) {
             Err(self.not_privileged(&format!("set the mode {mode:04o}, which is setuid or setgid")))
-        } else if let Some(uid) = uid.filter(|&uid| uid != geteuid().as_raw()) {
-            Err(self.not_privileged(&format!("make user {uid} an owner")))
-        } else if let Some(gid) = gid.filter(|&gid| gid != getegid().as_raw()) {
-            Err(self.not_privileged(&format!("make group {gid} an owner")))
+        } else if uid.is_some_and(|uid| uid != geteuid().as_raw()) {
+            Err(self.not_privileged("make another user an owner"))
+        } else if gid.is_some_and(|gid| gid != getegid().as_raw()) {
+            Err(self.not_privileged("make another group an owner"))
         } else {
             Ok(())
         }

@@ -58,6 +58,14 @@ impl Host for Calls<'_, Files> {
         self.call(read("files.read", &path), |files| files.read(&path, &last))
     }
 
+    fn read_part(&mut self, path: String, offset: u64, length: u32) -> Reply<Option<Vec<u8>>> {
+        self.call(read("files.read-part", &path), |files| files.read_part(&path, offset, length))
+    }
+
+    fn read_link(&mut self, path: String) -> Reply<Option<String>> {
+        self.call(read("files.read-link", &path), |files| files.read_link(&path))
+    }
+
     fn digest(&mut self, path: String) -> Reply<Option<String>> {
         let last = self.last_path();
         self.call(read("files.digest", &path), |files| files.digest(&path, &last))
@@ -73,6 +81,19 @@ impl Host for Calls<'_, Files> {
 
     fn copy(&mut self, source: String, path: String, set: Attributes) -> Reply<()> {
         self.call(HostCall::write("files.copy", &path), |files| files.copy(&source, &path, set))
+    }
+
+    fn swap(&mut self, path: String, expected: Option<String>, contents: Vec<u8>) -> Reply<bool> {
+        let call = HostCall::write("files.swap", &path);
+        self.call(call, |files| files.swap(&path, expected.as_deref(), &contents))
+    }
+
+    fn append(&mut self, path: String, contents: Vec<u8>) -> Reply<()> {
+        self.call(HostCall::write("files.append", &path), |files| files.append(&path, &contents))
+    }
+
+    fn link(&mut self, path: String, target: String) -> Reply<()> {
+        self.call(HostCall::write("files.link", &path), |files| files.make_link(&path, &target))
     }
 
     fn make_directory(&mut self, path: String, set: Attributes) -> Reply<()> {

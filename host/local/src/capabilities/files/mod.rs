@@ -4,6 +4,7 @@ mod attributes;
 pub mod bind;
 mod calls;
 mod denial;
+mod link;
 mod modes;
 mod parents;
 mod place;
@@ -27,6 +28,7 @@ use serde::{Deserialize, Serialize};
 use wasmtime::component::Linker;
 
 pub use self::bind::{Mountable, open_exactly};
+pub use self::link::GrantedPaths;
 pub use self::policy::PathPolicy;
 pub(crate) use self::remove::remove_all;
 use crate::capability::{Binding, Calls, Capability};

@@ -1,7 +1,7 @@
 //! The calls that change nothing.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 
 use cap_std::fs::Dir;
 use delonix_model::{Fault, FaultClass};
@@ -63,6 +63,20 @@ impl Files {
         }
         let what = format!("could not read {} whole: it is", self.name(&place.path));
         Err(too_large(&what, TRANSFER_BYTES))
+    }
+
+    pub(super) fn read_part(
+        &self,
+        path: &str,
+        offset: u64,
+        length: u32,
+    ) -> Result<Option<Vec<u8>>, Fault> {
+        let place = self.place_to_read(path, &LastPath::default())?;
+        let Some(mut file) = self.open_file(&place)? else { return Ok(None) };
+        let (length, mut part) = (TRANSFER_BYTES.min(length.into()), Vec::new());
+        (file.seek(SeekFrom::Start(offset)).and_then(|_| file.take(length).read_to_end(&mut part)))
+            .map_err(|error| self.failed("read", &place.path, error))?;
+        Ok(Some(part))
     }
 
     pub(super) fn digest(&self, path: &str, last: &LastPath) -> Result<Option<String>, Fault> {

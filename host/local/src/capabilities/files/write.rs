@@ -1,7 +1,7 @@
 //! The calls that make or change something. Each is atomic, and durable when it returns.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Seek, Write};
+use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::os::fd::AsFd;
 use std::path::Path;
 use std::sync::Arc;
@@ -9,6 +9,7 @@ use std::sync::Arc;
 use cap_std::fs::Dir;
 use delonix_model::{Fault, FaultClass, UNMISTAKABLE};
 use delonix_runtime::wit::files::{Access, Attributes};
+use delonix_runtime::wit::programs::Candidate;
 use rustix::fs::{AtFlags, FileType, OFlags, StatxAttributes, StatxFlags, statx};
 use rustix::io::Errno;
 
@@ -27,6 +28,60 @@ impl Files {
             set.mode.is_none() && holds_secret() && is_exposed(self.place(path, Access::Write)?);
         let allowed = if is_private { 0o7700 } else { 0o7777 };
         self.replace(path, set, allowed, |file| file.write_all(contents))
+    }
+
+    pub(super) fn swap(
+        &self,
+        path: &str,
+        expected: Option<&str>,
+        contents: &[u8],
+    ) -> Result<bool, Fault> {
+        // Other stacks may edit the same file.
+        let _turn = self.run.node.lock("swap")?;
+        if self.digest(path, &LastPath::default())?.as_deref() != expected {
+            return Ok(false);
+        }
+        self.write(path, contents, Attributes { mode: None, uid: None, gid: None }).map(|()| true)
+    }
+
+    pub(super) fn append(&self, path: &str, contents: &[u8]) -> Result<(), Fault> {
+        let place = self.place(path, Access::Write)?;
+        if !place.path.starts_with(self.private_directory()) {
+            return Err(self.in_the_way(
+                "add to",
+                &place.path,
+                "it is not in the private directory",
+            ));
+        }
+        self.expect("add to", &place, &[FileType::RegularFile])?;
+        let file = self.open(&place, OFlags::WRONLY | OFlags::APPEND);
+        (file.and_then(|file| File::from(file.ok_or(ErrorKind::NotFound)?).write_all(contents)))
+            .map_err(|error| self.failed("add to", &place.path, error))
+    }
+
+    /// Shows `check` a private file of these contents beside `path`, which stays as it is.
+    pub fn with_draft<T>(
+        &self,
+        path: &str,
+        candidate: &Candidate,
+        check: impl FnOnce(&Path) -> T,
+    ) -> Result<T, Fault> {
+        let CheckedPath { path, parent, .. } = self.place(path, Access::Write)?;
+        let mut contents: Box<dyn Read> = match candidate {
+            Candidate::Contents(bytes) => Box::new(&bytes[..]),
+            Candidate::Copy(source) => {
+                let source = self.place_to_read(source, &LastPath::default())?;
+                let missing = || self.in_the_way("copy", &source.path, "it does not exist");
+                Box::new(self.open_file(&source)?.ok_or_else(missing)?)
+            }
+        };
+        let _claim = WriteClaim::new(&path);
+        let (parent, mut file) = self.begin(&path, parent)?;
+        let draft = path.with_file_name(temporary::name_for(&path));
+        let checked = io::copy(&mut contents, &mut file).map(|_| check(&draft));
+        temporary::clear(&parent, &path).map_err(|error| self.failed("remove", &draft, error))?;
+        self.layout().prune(&path)?;
+        checked.map_err(|error| self.failed("write", &draft, error))
     }
 
     pub(super) fn copy(&self, source: &str, path: &str, set: Attributes) -> Result<(), Fault> {

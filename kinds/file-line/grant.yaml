@@ -1,0 +1,4 @@
+files:
+  write: [.]
+  dataOf: [Volume]
+secrets: ["*"]

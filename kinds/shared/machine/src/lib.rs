@@ -1,0 +1,79 @@
+//! What the Kinds that set a machine up have in common: their order, what they note so that a
+//! removal can put things back, and how they follow other resources' changes.
+
+mod before;
+mod kept;
+mod note;
+pub mod order;
+pub mod triggers;
+
+use delonix_sdk::prelude::*;
+use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
+
+pub use before::Before;
+pub use kept::Kept;
+pub use note::Note;
+
+pub const PUT_BACK: &str = "it was there before, and is only put back as it was";
+
+pub fn digest_of(bytes: impl AsRef<[u8]>) -> String {
+    format!("sha256:{}", hex::encode(Sha256::digest(bytes)))
+}
+
+/// For an id, in place of text that is long or may be secret.
+pub fn short_digest(text: &str) -> String {
+    hex::encode(&Sha256::digest(text)[..10])
+}
+
+pub fn is_false(value: &bool) -> bool {
+    !value
+}
+
+/// Fails unless `text` is one line.
+pub fn check_line(field: &str, text: &str) -> Result<()> {
+    match text.contains(['\n', '\r', '\0']) {
+        true => Err(Error::invalid(format!("`{field}` must be one line")).field(field)),
+        false => Ok(()),
+    }
+}
+
+/// Fails unless the program is granted, and takes the file to check as `{path}`.
+pub fn check_validator(program: &str) -> Result<()> {
+    match delonix_sdk::programs::describe(program)
+        .map_err(|error| error.field("validate"))?
+        .parameters
+        == ["path"]
+    {
+        true => Ok(()),
+        false => Err(Error::invalid(format!(
+            "the program {program} must have `{{path}}`, and no other parameter"
+        ))
+        .field("validate")),
+    }
+}
+
+/// For what is written from a spec and never parsed: the wanted spec or the last applied one,
+/// whichever `is_written`. If neither is, it has drifted.
+pub fn recognise<S: Serialize + DeserializeOwned>(
+    target: &Target<S>,
+    is_written: impl Fn(&S) -> Result<bool>,
+) -> Result<Observed<S>> {
+    let wanted = fields_of(&target.spec)?;
+    if is_written(&target.spec)? {
+        return Ok(Observed::from_fields(wanted));
+    }
+    let applied = target.applied.clone().unwrap_or(wanted);
+    let is_known = S::deserialize(Value::from(applied.clone()))
+        .is_ok_and(|it| is_written(&it).unwrap_or(false));
+    let found = Observed::from_fields(applied);
+    let found = if target.interrupted { found.owner(&target.stack) } else { found };
+    Ok(if is_known { found } else { found.drift("it is not as the manifest would write it") })
+}
+
+/// Those that are set.
+fn fields_of(spec: &impl Serialize) -> Result<Fields> {
+    let mut fields: Fields = serde_json::from_value(serde_json::to_value(spec)?)?;
+    fields.retain(|_, value| !value.is_null());
+    Ok(fields)
+}

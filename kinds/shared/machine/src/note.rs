@@ -1,0 +1,46 @@
+use delonix_sdk::files::Attributes;
+use delonix_sdk::prelude::*;
+use serde::de::DeserializeOwned;
+
+/// A file in the Kind's private directory. It may hold others' secrets, which the state must not.
+pub struct Note {
+    pub path: String,
+}
+
+impl Note {
+    pub const PRIVATE: Attributes = Attributes { mode: Some(0o600), ..Attributes::KEEP };
+
+    pub fn of(subject: &str) -> Self {
+        Self { path: format!("{}/{}", files::private_directory(), crate::short_digest(subject)) }
+    }
+
+    pub fn exists(&self) -> Result<bool> {
+        Ok(files::stat(&self.path)?.is_some())
+    }
+
+    pub fn read<T: DeserializeOwned>(&self) -> Result<Option<T>> {
+        Ok(files::read(&self.path)?.map(|bytes| serde_json::from_slice(&bytes)).transpose()?)
+    }
+
+    pub fn write(&self, value: &impl Serialize) -> Result<()> {
+        files::write_with(&self.path, serde_json::to_vec(value)?, Self::PRIVATE)
+    }
+
+    /// Writes it, unless an earlier change has. An adoption starts afresh.
+    pub fn begin<S>(&self, change: &Change<S>, value: &impl Serialize) -> Result<()> {
+        if change.action == Action::Adopt || !self.exists()? { self.write(value) } else { Ok(()) }
+    }
+
+    pub fn erase(&self) -> Result<()> {
+        files::remove(&self.path)
+    }
+
+    /// Claims what a change that was cut short has half made, which could pass for a stranger's.
+    pub fn vouch<S: Serialize>(
+        &self,
+        target: &Target<S>,
+        found: Observed<S>,
+    ) -> Result<Observed<S>> {
+        Ok(if target.interrupted && self.exists()? { found.owner(&target.stack) } else { found })
+    }
+}

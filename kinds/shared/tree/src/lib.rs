@@ -1,0 +1,219 @@
+//! A directory that holds a copy of another, perhaps among files that are not ours.
+
+use std::collections::BTreeMap;
+
+use delonix_sdk::files::{Access, Attributes, Entry, EntryType};
+use delonix_sdk::prelude::*;
+use delonix_shared_machine::{Kept, Note};
+
+/// By path below the root: `0755 directory`, `0644 sha256:…`, or `link to TARGET`. A directory sorts before what it holds.
+pub type Listing = BTreeMap<String, String>;
+
+const LINK: &str = "link to ";
+const DIRECTORY: &str = " directory";
+
+fn describe(path: &str, entry: &Entry, mask: u32) -> Result<String> {
+    let mode = entry.mode & mask;
+    Ok(match entry.entry_type {
+        EntryType::Directory => format!("{mode:04o}{DIRECTORY}"),
+        EntryType::File => format!("{mode:04o} {}", files::digest(path)?.unwrap_or_default()),
+        EntryType::Symlink => format!("{LINK}{}", files::read_link(path)?.unwrap_or_default()),
+        EntryType::Other => {
+            return Err(Error::invalid(format!("{path} is a device, a pipe or a socket")));
+        }
+    })
+}
+
+fn is_directory(description: &str) -> bool {
+    description.ends_with(DIRECTORY) && !description.starts_with(LINK)
+}
+
+/// All that is below `root`, as a copy is to have it: only its owner may write, and nothing is setuid.
+pub fn scan(root: &str) -> Result<Listing> {
+    let (mut listing, mut pending) = (Listing::new(), vec![String::new()]);
+    while let Some(folder) = pending.pop() {
+        for name in files::list(&format!("{root}/{folder}"))?.unwrap_or_default() {
+            let path = format!("{root}/{folder}{name}");
+            let entry = files::stat(&path)?.ok_or_else(|| {
+                Error::failed(format!("{path} has gone, or its name is not UTF-8"))
+            })?;
+            pending.extend(
+                (entry.entry_type == EntryType::Directory).then(|| format!("{folder}{name}/")),
+            );
+            listing.insert(format!("{folder}{name}"), describe(&path, &entry, 0o755)?);
+        }
+    }
+    Ok(listing)
+}
+
+/// The place of a copy.
+pub struct Destination {
+    root: String,
+    /// Holds the listing of what we have put there, or were about to.
+    pub note: Note,
+    owner: Attributes,
+}
+
+impl Destination {
+    /// Only the owner and the group of `owner` count.
+    pub fn new(root: &str, owner: Attributes) -> Result<Self> {
+        let root = files::resolve(root, Access::Write)?.absolute;
+        Ok(Self {
+            note: Note::of(&format!("tree {root}")),
+            root,
+            owner: Attributes { mode: None, ..owner },
+        })
+    }
+
+    /// Whether it is there. Anything but a directory is not ours to replace.
+    pub fn exists(&self) -> Result<bool> {
+        match files::stat(&self.root)?.map(|entry| entry.entry_type) {
+            None => Ok(false),
+            Some(EntryType::Directory) => Ok(true),
+            Some(_) => Err(Error::failed(format!("{} is not a directory", self.root))
+                .field("path")
+                .help("move it away, or pick another path")),
+        }
+    }
+
+    pub fn placed(&self) -> Result<Listing> {
+        Ok(self.note.read()?.unwrap_or_default())
+    }
+
+    fn path(&self, name: &str) -> String {
+        format!("{}/{name}", self.root)
+    }
+
+    /// What is there of `listing`. It does not look through a link that stands for a directory.
+    pub fn look(&self, listing: &Listing) -> Result<Listing> {
+        let mut found = Listing::new();
+        for name in listing.keys() {
+            let is_reached = name
+                .rsplit_once('/')
+                .is_none_or(|it| found.get(it.0).is_some_and(|it| is_directory(it)));
+            let Some(entry) =
+                is_reached.then(|| files::stat(&self.path(name))).transpose()?.flatten()
+            else {
+                continue;
+            };
+            let is_owned = self.owner.uid.is_none_or(|it| it == entry.uid)
+                && self.owner.gid.is_none_or(|it| it == entry.gid);
+            let owner =
+                if is_owned || entry.entry_type == EntryType::Symlink { "" } else { "another's " };
+            // A directory inherits setgid from its parent.
+            let mask = if entry.entry_type == EntryType::Directory { 0o777 } else { 0o7777 };
+            found.insert(
+                name.clone(),
+                format!("{owner}{}", describe(&self.path(name), &entry, mask)?),
+            );
+        }
+        Ok(found)
+    }
+
+    /// What is there, and in neither `listing` nor our last.
+    pub fn strangers(&self, listing: &Listing) -> Result<Vec<String>> {
+        let placed = self.placed()?;
+        Ok(scan(&self.root)?
+            .into_keys()
+            .filter(|name| !listing.contains_key(name) && !placed.contains_key(name))
+            .collect())
+    }
+
+    /// Makes it hold `listing`, from `source`, and none of `unwanted`. What it replaces of others' is kept.
+    pub fn fill<S>(
+        &self,
+        change: &Change<S>,
+        source: &str,
+        listing: &Listing,
+        unwanted: &[String],
+    ) -> Result<()> {
+        let mut placed =
+            if change.action == Action::Adopt { Listing::new() } else { self.placed()? };
+        let mut all = placed.clone();
+        all.extend(listing.clone());
+        let found = self.look(&all)?;
+        for (name, there) in found.iter().filter(|(name, _)| listing.contains_key(*name)) {
+            let (kept, differs) = (Kept::of(&self.path(name))?, listing.get(name) != Some(there));
+            if !placed.contains_key(name) || differs && kept.exists()? {
+                kept.keep(Attributes::KEEP, differs)?;
+            }
+        }
+        // Only what was there before we came is owed a return.
+        for name in unwanted.iter().filter(|_| change.action == Action::Adopt) {
+            Kept::of(&self.path(name))?.keep(Attributes::KEEP, true)?;
+            all.insert(name.clone(), String::new());
+        }
+        self.note.write(&all)?;
+
+        files::make_directory(
+            &self.root,
+            if change.target.adopted { Attributes::KEEP } else { self.owner },
+        )?;
+        let dropped = found.keys().filter(|name| !listing.contains_key(*name));
+        let mut leaving = Vec::from_iter(dropped.chain(unwanted));
+        leaving.sort();
+        leaving.into_iter().rev().try_for_each(|name| self.take_away(name))?;
+        for (name, description) in listing.iter().filter(|(name, it)| found.get(*name) != Some(it))
+        {
+            self.put(&format!("{source}/{name}"), name, description)?;
+        }
+
+        placed = listing.clone();
+        for name in all.into_keys().filter(|name| !listing.contains_key(name)) {
+            placed.extend(Kept::of(&self.path(&name))?.exists()?.then_some((name, String::new())));
+        }
+        self.note.write(&placed)
+    }
+
+    /// A directory goes only if it is empty.
+    fn take_away(&self, name: &str) -> Result<()> {
+        let path = self.path(name);
+        match files::stat(&path)?.map(|entry| entry.entry_type) {
+            Some(EntryType::Directory) => files::remove_directory(&path).map(drop),
+            _ => files::remove(&path),
+        }
+    }
+
+    fn put(&self, source: &str, name: &str, description: &str) -> Result<()> {
+        let path = self.path(name);
+        let was_directory =
+            files::stat(&path)?.map(|entry| entry.entry_type == EntryType::Directory);
+        if was_directory.is_some_and(|was| was != is_directory(description)) {
+            self.take_away(name)?;
+        }
+        let attributes = Attributes {
+            mode: description.get(..4).and_then(|it| u32::from_str_radix(it, 8).ok()),
+            ..self.owner
+        };
+        match description.strip_prefix(LINK) {
+            Some(target) => files::link(&path, target),
+            None if is_directory(description) => files::make_directory(&path, attributes),
+            None => files::copy(source, &path, attributes),
+        }
+    }
+
+    /// Takes away what we put there, and puts back what that replaced. A file that others have edited stays.
+    pub fn clear(&self, adopted: bool) -> Result<()> {
+        let placed = self.placed()?;
+        let (found, mut edited) = (self.look(&placed)?, Vec::new());
+        for (name, there) in found.iter().rev() {
+            let contents = |description: &str| description.rsplit(' ').next().map(str::to_owned);
+            let kept = Kept::of(&self.path(name))?;
+            if !is_directory(there)
+                && placed.get(name).and_then(|it| contents(it)) != contents(there)
+            {
+                context::warn(format!("{} was edited, so it is left in place", self.path(name)));
+                edited.push(name);
+            } else if !kept.exists()? || kept.has_copy()? || kept.is_link()? {
+                self.take_away(name)?;
+            }
+        }
+        for name in placed.keys().filter(|name| !edited.contains(name)) {
+            Kept::of(&self.path(name))?.put_back()?;
+        }
+        // Without their notes, the files that are back would pass for ours.
+        self.note.erase()?;
+        placed.keys().try_for_each(|name| Kept::of(&self.path(name))?.erase())?;
+        if adopted { Ok(()) } else { files::remove_directory(&self.root).map(drop) }
+    }
+}

@@ -1,0 +1,157 @@
+//! Editing a part of a file, and putting back what was there.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use crate::support::{Project, stock};
+
+/// Applies the edits to `text`, expects `edited`, and then that `destroy` gives `text` back.
+#[track_caller]
+fn round_trip(name: &str, text: &str, edits: &[(&str, &str)], edited: &str) {
+    let document = |(at, (kind, spec)): (usize, &(&str, &str))| {
+        stock(kind, &format!("e{at}"), &format!("path: out/{name}, {spec}"))
+    };
+    let (project, path) = (
+        Project::with(&Vec::from_iter(edits.iter().enumerate().map(document))),
+        format!("out/{name}"),
+    );
+    project.write(&path, text);
+    fs::set_permissions(project.path(&path), fs::Permissions::from_mode(0o640)).unwrap();
+    project.converge("--adopt --parallel 1");
+    assert_eq!((project.read(&path), project.mode(&path)), (edited.into(), 0o640));
+    project.run("destroy").exits(0);
+    assert_eq!(project.read(&path), text);
+}
+
+#[test]
+fn lines_and_blocks_keep_the_files_line_ends_and_go_back() {
+    let edits = [
+        ("FileLine", "line: Port 2, match: '^#?Port '"),
+        ("FileLine", "line: Root no, match: '^#?Root '"),
+        ("FileLine", "line: New yes, before: ^Match"),
+        ("FileBlock", "content: \"a\\nb\""),
+    ];
+    let text = "#Port 0\nPort 1\n#Root yes\nMatch x\n";
+    let edited =
+        "#Port 0\nPort 2\nRoot no\nNew yes\nMatch x\n# BEGIN delonix e3\na\nb\n# END delonix e3\n";
+    round_trip("conf", text, &edits, edited);
+    let as_on_windows = |text: &str| format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n"));
+    round_trip("conf", &as_on_windows(text), &edits, &as_on_windows(edited));
+}
+
+#[test]
+fn a_key_changes_alone_in_each_format_and_goes_back() {
+    let edits = [("FileKey", "key: a.b, value: 2"), ("FileKey", "key: [new, x.y], value: 'no'")];
+    for (name, text, edited) in [
+        ("f.ini", "; top\n[a]\nb=1 ; why\nc=3\n", "; top\n[a]\nb=2 ; why\nc=3\n[new]\nx.y=no\n"),
+        (
+            "f.toml",
+            "# top\n[a]\nb = 0x1 # why\n",
+            "# top\n[a]\nb = 2 # why\n\n[new]\n\"x.y\" = \"no\"\n",
+        ),
+        (
+            "f.yaml",
+            "# top\na:\n    b:  # why\n    - 1\n    c: 3\n",
+            "# top\na:\n    b: 2  # why\n    c: 3\nnew:\n  x.y: \"no\"\n",
+        ),
+        (
+            "f.json",
+            "{\n  // top\n  \"z\": 1.50,\n  \"a\": { \"b\": 1 }\n}\n",
+            "{\n  // top\n  \"z\": 1.50,\n  \"a\": { \"b\": 2 },\n  \"new\": {\n    \"x.y\": \"no\"\n  }\n}\n",
+        ),
+    ] {
+        round_trip(name, text, &edits, edited);
+    }
+}
+
+#[test]
+fn many_edits_of_one_file_at_once_all_survive_through_a_link() {
+    let line = |n| stock("FileLine", &format!("l{n}"), &format!("path: link, line: line {n}"));
+    let block =
+        |n| stock("FileBlock", &format!("b{n}"), &format!("path: out/conf, content: block {n}"));
+    let project = Project::with(&Vec::from_iter((0..15).flat_map(|n| [line(n), block(n)])));
+    project.write("out/conf", "theirs\n");
+    symlink("out/conf", project.path("link")).unwrap();
+    project.converge("--parallel 16");
+    assert_eq!(project.read("link").lines().count(), 1 + 15 * 4);
+    project.run("destroy --parallel 16").exits(0);
+    assert!(project.path("link").is_symlink() && project.read("out/conf") == "theirs\n");
+}
+
+#[test]
+fn an_edit_that_could_mislead_is_refused_and_changes_nothing() {
+    let text = "Port 1\nPort 2\n# BEGIN delonix e\n";
+    for (documents, why) in [
+        (
+            vec![stock("FileLine", "e", "path: out/conf, line: Port 3, match: ^Port")],
+            "the lines 1 and 2",
+        ),
+        (vec![stock("FileLine", "e", "path: out/typo, line: a")], "does not exist"),
+        (vec![stock("FileBlock", "e", "path: out/conf, content: a")], "each of its markers once"),
+        (vec![stock("FileKey", "e", "path: out/conf, key: a, value: 1, format: json")], "not JSON"),
+        (
+            vec![stock("FileKey", "e", "path: out/f.yml, key: a.c, value: 1")],
+            "cannot be edited alone",
+        ),
+        (
+            vec![stock("FileKey", "e", "path: out/f.yml, key: x.y, value: 2")],
+            "has a key named `x.y`",
+        ),
+        (
+            vec![
+                stock("FileLine", "e", "path: out/f, line: a"),
+                stock("File", "f", "path: out/f, content: b"),
+            ],
+            "would undo this edit",
+        ),
+    ] {
+        let project = Project::with(&documents);
+        project.write("out/conf", text);
+        project.write("out/f.yml", "a: { b: 1 }\nx.y: 1\n");
+        project.run("apply --adopt").exits(1).says(why);
+        assert_eq!(
+            (project.read("out/conf"), project.read("out/f.yml")),
+            (text.into(), "a: { b: 1 }\nx.y: 1\n".into())
+        );
+    }
+}
+
+#[test]
+fn what_was_at_a_path_before_us_is_put_back() {
+    let project = Project::with(&[
+        stock("File", "text", "path: out/text, content: ours, mode: '0600'"),
+        stock("File", "mode", "path: out/mode, mode: '0600'"),
+        stock("File", "gone", "path: out/gone, absent: true"),
+        stock("File", "unlinked", "path: out/unlinked, absent: true"),
+        stock("File", "never", "path: out/never, absent: true"),
+        stock("Symlink", "link", "path: out/link, target: text"),
+        stock("Directory", "out", "path: out, mode: '0700'"),
+    ]);
+    for name in ["text", "mode", "gone", "link"] {
+        project.write(&format!("out/{name}"), "theirs");
+    }
+    symlink("gone", project.path("out/unlinked")).unwrap();
+    let look =
+        || {
+            Vec::from_iter(project.tree("out").iter().map(|it| format!("out/{it}")).map(|it| {
+                (project.read(&it), project.mode(&it), project.path(&it).is_symlink(), it)
+            }))
+        };
+    let before = (look(), project.mode("out"));
+    project.run("apply").exits(3);
+    project.converge("--adopt");
+    assert_eq!(
+        (project.tree("out"), project.read("out/link")),
+        (vec!["link".into(), "mode".into(), "text".into()], "ours".into())
+    );
+    project.run("destroy").exits(0).says("put back as it was");
+    assert_eq!((look(), project.mode("out")), before);
+}
+
+#[test]
+fn a_link_cannot_carry_a_grant_elsewhere() {
+    let project = Project::with(&[stock("Symlink", "out", "path: out, target: ..")]);
+    project.configure("grants: { File: { files: { write: [./out/files] } } }");
+    project.run("apply").exits(1).says("would then reach wherever it leads");
+    assert!(!project.has("out"));
+}

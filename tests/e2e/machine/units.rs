@@ -1,0 +1,86 @@
+use crate::support::debian::Debian;
+use crate::support::stock;
+
+const GRANTS: &str =
+    "grants: { Unit: { units: { names: ['t-*'] } }, Command: { programs: { names: [gate] } } }
+programs: { gate: { run: [/usr/bin/test, '!', -e, /run/t-closed] } }";
+
+fn service(command: &str) -> String {
+    format!(
+        "content: {:?}",
+        format!(
+            "[Service]\nExecStart=/bin/sh -c '{command}'\n[Install]\nWantedBy=multi-user.target\n"
+        )
+    )
+}
+
+#[test]
+fn ten_files_restart_it_once_and_a_restart_that_is_owed_is_made() {
+    let Some(debian) = Debian::with(GRANTS) else { return };
+    let declare =
+        |text: &str| {
+            let names = Vec::from_iter((0..10).map(|n| format!("File/f{n}"))).join(", ");
+            let counts = service("echo >>/run/t-starts; exec sleep 1d");
+            let mut documents = vec![
+                stock(
+                    "Unit",
+                    "t-web, dependsOn: [Command/gate]",
+                    &format!("{counts}, state: running, enabled: true, restartOn: [{names}]"),
+                ),
+                stock("Unit", "t-other", &format!("{}, state: running", service("sleep 1d"))),
+                stock("Command", "gate", "program: gate, runOn: [File/f0]"),
+            ];
+            documents.extend((0..10).map(|n| {
+                stock("File", &format!("f{n}"), &format!("path: out/{n}, content: {text}"))
+            }));
+            debian.declare(&documents);
+        };
+    let starts = || debian.sh("wc -l </run/t-starts");
+    let reloads = || {
+        debian
+            .sh("journalctl --sync; journalctl -b _PID=1 | grep -c ': Reloading\\.$' || true")
+            .parse::<u32>()
+            .unwrap()
+    };
+    declare("one");
+    let earlier = reloads();
+    debian.converge("");
+    assert_eq!((starts(), reloads() - earlier), ("1".into(), 1));
+
+    declare("two");
+    assert_eq!(debian.json("plan").exits(0).change("t-web")["action"], "update");
+    debian.converge("");
+    assert_eq!(starts(), "2");
+
+    declare("three");
+    debian.sh("touch /run/t-closed");
+    assert_eq!(debian.json("apply").exits(1).change("t-web")["result"], "skipped");
+    debian.sh("rm /run/t-closed");
+    debian.converge("").changes(&["update gate done", "update t-web done"]);
+    assert_eq!(starts(), "3");
+
+    debian.sh("echo by hand >out/3");
+    debian.converge("").changes(&["update f3 done", "update t-web done"]);
+    debian.json("destroy").exits(0);
+    assert_eq!(debian.sh("find /etc/systemd -name 't-*'; systemctl list-units -q 't-*'"), "");
+}
+
+#[test]
+fn a_unit_that_dies_at_its_start_fails_the_apply_with_its_last_lines() {
+    let Some(debian) = Debian::with(GRANTS) else { return };
+    let declare = |command| {
+        debian.declare(&[stock(
+            "Unit",
+            "t-dies",
+            &format!("{}, state: running, enabled: true", service(command)),
+        )])
+    };
+    declare("echo no such port; sleep 0.2; exit 3");
+    debian.json("apply").exits(1).says("no such port");
+    declare("sleep 1d");
+    debian.converge("");
+    debian.json("destroy").exits(0);
+
+    debian.declare(&[stock("Unit", "t-typo", "state: running")]);
+    debian.json("plan").exits(1).says("no unit t-typo.service");
+}

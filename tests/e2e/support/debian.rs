@@ -1,0 +1,160 @@
+//! A throwaway Debian with systemd, made by `scripts/debian`.
+//!
+//! Each test gets a container of its own. With `DELONIX_TEST_QEMU`, they take turns in one guest.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
+use std::{env, fs};
+
+use tempfile::TempDir;
+
+use super::{Run, binary, eventually, repository, shared, skip};
+
+static GUEST: LazyLock<(Arc<Booted>, Mutex<()>)> =
+    LazyLock::new(|| (Booted::new().into(), Mutex::new(())));
+
+pub fn is_emulated() -> bool {
+    env::var_os("DELONIX_TEST_QEMU").is_some()
+}
+
+fn script() -> Command {
+    Command::new(repository().join("scripts/debian"))
+}
+
+struct Booted {
+    /// It ends with its standard input.
+    child: Child,
+    dir: TempDir,
+}
+
+impl Booted {
+    fn new() -> Self {
+        Run::of(script().arg("root")).exits(0);
+        let (dir, cache, binary) = (TempDir::new().unwrap(), shared("cache"), binary());
+        fs::create_dir_all(&cache).unwrap();
+        let mut boot = script();
+        match is_emulated() {
+            true => boot.arg("qemu").arg(dir.path()),
+            false => boot.arg("container").arg(dir.path()).args([&binary, &cache]),
+        };
+        let booted = Self { child: boot.stdin(Stdio::piped()).spawn().unwrap(), dir };
+        booted.await_boot();
+        let launcher = format!("#!/bin/sh\nDELONIX_CACHE={cache:?} exec {binary:?} \"$@\"\n");
+        booted.send(
+            "/usr/local/bin/delonix-host",
+            &if is_emulated() { fs::read(binary).unwrap() } else { launcher.into() },
+        );
+        Run::of(&mut booted.command("chmod +x /usr/local/bin/delonix-host")).exits(0);
+        booted
+    }
+
+    fn await_boot(&self) {
+        let answer = || Run::of(&mut self.command("systemctl is-system-running --wait")).stdout;
+        eventually("Debian to boot", || matches!(answer().trim(), "running" | "degraded"));
+    }
+
+    fn command(&self, text: &str) -> Command {
+        let mut command = script();
+        command.arg("run").arg(self.dir.path()).arg(text).stdin(Stdio::null());
+        command
+    }
+
+    fn send(&self, path: &str, contents: &[u8]) {
+        let mut command = self.command(&format!("mkdir -p $(dirname {path}) && cat >{path}"));
+        let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(contents).unwrap();
+        assert!(child.wait().unwrap().success());
+    }
+}
+
+impl Drop for Booted {
+    fn drop(&mut self) {
+        self.child.wait().ok();
+    }
+}
+
+/// A machine, and the test's project on it.
+pub struct Debian {
+    booted: Arc<Booted>,
+    project: String,
+    _turn: Option<MutexGuard<'static, ()>>,
+}
+
+impl Debian {
+    /// `settings` is its `delonix.yaml`.
+    pub fn with(settings: &str) -> Option<Self> {
+        if !rustix::process::geteuid().is_root() {
+            skip("a Debian with systemd needs root");
+            return None;
+        }
+        let turn = is_emulated().then(|| GUEST.1.lock().unwrap_or_else(|it| it.into_inner()));
+        let booted = if is_emulated() { GUEST.0.clone() } else { Booted::new().into() };
+        let name = std::thread::current().name().unwrap().replace(':', "-");
+        let debian = Self { booted, project: format!("/root/{name}"), _turn: turn };
+        debian.write("delonix.yaml", settings);
+        Some(debian)
+    }
+
+    pub fn write(&self, path: &str, contents: &str) {
+        self.booted
+            .send(PathBuf::from(&self.project).join(path).to_str().unwrap(), contents.as_bytes());
+    }
+
+    /// A shell script, which starts in the project and stops at its first failure.
+    pub fn try_sh(&self, text: &str) -> Run {
+        let project = &self.project;
+        Run::of(
+            &mut self.booted.command(&format!(
+                "set -e; cd {project}; export DELONIX_DATA={project}.data; {text}"
+            )),
+        )
+    }
+
+    #[track_caller]
+    pub fn sh(&self, text: &str) -> String {
+        self.try_sh(text).exits(0).stdout.trim().into()
+    }
+
+    pub fn json(&self, arguments: &str) -> Run {
+        self.try_sh(&format!("delonix-host {arguments} -o json"))
+    }
+
+    pub fn declare(&self, documents: &[String]) {
+        self.write("site.yaml", &documents.concat());
+    }
+
+    /// Applies, which must succeed and leave nothing for the next plan.
+    #[track_caller]
+    pub fn converge(&self, flags: &str) -> Run {
+        let run = self.json(&format!("apply {flags}")).exits(0);
+        self.sh(&format!("delonix-host plan --detailed-exitcode {flags}"));
+        run
+    }
+
+    /// Only a guest can.
+    pub fn reboot(&self) {
+        let boot = || self.try_sh("cat /proc/sys/kernel/random/boot_id").stdout;
+        let old = boot();
+        self.try_sh("systemctl reboot");
+        eventually("the reboot", || ![&*old, ""].contains(&&*boot()));
+        self.booted.await_boot();
+    }
+
+    /// Whether a page is served there, as seen from outside a guest.
+    pub fn is_reached_on(&self, port: u16) -> bool {
+        let url = format!("http://127.0.0.1:{port}/");
+        Run::of(script().arg("beside").arg(self.booted.dir.path()).args([
+            "curl",
+            "-sf",
+            "--noproxy",
+            "*",
+            "-m",
+            "5",
+            &url,
+        ]))
+        .code
+            == Some(0)
+    }
+}

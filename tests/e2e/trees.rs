@@ -1,0 +1,108 @@
+//! Tree and Download.
+
+use std::fs;
+use std::process::Command;
+
+use crate::support::scripted::{Reply, Scripted};
+use crate::support::{Project, Run, stock};
+
+fn sh(project: &Project, script: &str) -> String {
+    Run::of(Command::new("sh").args(["-ec", script]).current_dir(&project.dir)).exits(0).stdout
+}
+
+#[test]
+fn a_tree_follows_its_source_and_leaves_or_puts_back_what_is_others() {
+    let project = Project::with(&[stock("Tree", "www", "path: out/www, source: src")]);
+    sh(
+        &project,
+        "mkdir -p src/a out/www; echo 1 >src/a/b; echo 2 >src/run; chmod 755 src/run; ln -s run src/link; echo theirs | tee out/www/run out/www/other",
+    );
+    project.converge("--adopt");
+    assert_eq!((project.read("out/www/link"), project.mode("out/www/run")), ("2\n".into(), 0o755));
+
+    sh(&project, "rm -r src/a; echo file >src/a; echo drift >out/www/run");
+    project.converge("");
+    assert_eq!(
+        (project.tree("out/www").join(" "), project.read("out/www/run")),
+        ("a link other run".into(), "2\n".into())
+    );
+    project.run("destroy").exits(0);
+    assert_eq!(
+        (project.tree("out/www").join(" "), project.read("out/www/run")),
+        ("other run".into(), "theirs\n".into())
+    );
+
+    project.declare(&[stock("Tree", "www", "path: out/www, source: src, prune: true")]);
+    project.run("plan").says("`prune` removes other");
+    project.converge("--adopt");
+    assert!(!project.has("out/www/other"));
+    fs::rename(project.path("src"), project.path("moved")).unwrap();
+    project.run("apply").exits(1);
+    project.run("destroy").exits(0);
+    assert_eq!(project.tree("out/www").join(" "), "other run");
+}
+
+/// Serves the project's `served/`, a few bytes at a time, and declares a Download of one file there.
+fn download(project: &Project, name: &str, spec: &str) -> Scripted {
+    let folder = project.path("served");
+    let server = Scripted::start(move |request| {
+        let bytes = fs::read(folder.join(&request.target[1..])).unwrap();
+        let first: usize =
+            request.header("range").unwrap()[6..].split('-').next().unwrap().parse().unwrap();
+        let end = bytes.len().min(first + 4000);
+        Reply::with(206, &bytes[first..end])
+            .header("content-range", &format!("bytes {first}-{}/{}", end - 1, bytes.len()))
+    });
+    project.configure(format!("endpoints: {{ files: {{ url: '{}' }} }}\ngrants: {{ Download: {{ http: [files], files: {{ write: [./out] }} }} }}", server.url));
+    let sha256 = &sh(project, &format!("sha256sum served/{name}"))[..64];
+    project.declare(&[stock(
+        "Download",
+        "it",
+        &format!("endpoint: files, from: {name}, sha256: '{sha256}', {spec}"),
+    )]);
+    server
+}
+
+#[test]
+fn a_download_is_checked_unpacked_and_mended_and_no_plan_fetches() {
+    let project = Project::new();
+    sh(
+        &project,
+        "mkdir -p served v1/bin; echo tool >v1/bin/tool; chmod 755 v1/bin/tool; ln -s bin/tool v1/link; tar -cf served/a.tar v1; tar -czf served/a.tgz v1; python3 -m zipfile -c served/a.zip v1",
+    );
+    for name in ["a.tar", "a.tgz", "a.zip"] {
+        let server = download(&project, name, "path: out/tool, unpack: true, strip: 1");
+        project.run("plan").exits(0);
+        assert_eq!(server.count("GET"), 0);
+        project.converge("");
+        project.write("out/tool/bin/tool", "drift");
+        project.converge("").changes(&["update it done"]);
+        assert_eq!(
+            (project.read("out/tool/link"), project.mode("out/tool/bin/tool")),
+            ("tool\n".into(), 0o755)
+        );
+        project.run("destroy").exits(0);
+        assert!(!project.has("out/tool"));
+    }
+    let _server = download(&project, "a.tgz", "path: out/file");
+    project.write("served/a.tgz", "tampered");
+    project.run("apply").exits(1).says("nothing was written");
+    assert!(!project.has("out/file"));
+}
+
+#[test]
+fn no_entry_of_an_archive_leaves_its_target() {
+    for archive in [
+        "tar -cPf ../served/a --transform 's,^,../,' f",
+        "tar -cPf ../served/a $PWD/f",
+        "ln -s ../.. l; tar -cf ../served/a f l",
+        "ln -s . l; ln -s l/.. m; tar -cf ../served/a l m",
+        "ln -s . l; tar -cf ../served/a l l/f",
+    ] {
+        let project = Project::new();
+        sh(&project, &format!("mkdir served in; cd in; touch f; {archive}"));
+        let _server = download(&project, "a", "path: out/target, unpack: true");
+        project.run("apply").exits(1).says("leads out of");
+        assert!(!project.has("out"), "{archive}");
+    }
+}
