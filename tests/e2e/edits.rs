@@ -17,9 +17,10 @@ fn round_trip(name: &str, text: &str, edits: &[(&str, &str)], edited: &str) {
     );
     project.write(&path, text);
     fs::set_permissions(project.path(&path), fs::Permissions::from_mode(0o640)).unwrap();
-    project.converge("--adopt --parallel 1");
+    project.run("apply --adopt --parallel 1").exits(0);
+    project.run("plan --detailed-exitcode").exits(0);
     assert_eq!((project.read(&path), project.mode(&path)), (edited.into(), 0o640));
-    project.run("destroy").exits(0);
+    project.run("destroy --yes").exits(0);
     assert_eq!(project.read(&path), text);
 }
 
@@ -72,9 +73,9 @@ fn many_edits_of_one_file_at_once_all_survive_through_a_link() {
     let project = Project::with(&Vec::from_iter((0..15).flat_map(|n| [line(n), block(n)])));
     project.write("out/conf", "theirs\n");
     symlink("out/conf", project.path("link")).unwrap();
-    project.converge("--parallel 16");
+    project.run("apply --parallel 16").exits(0);
     assert_eq!(project.read("link").lines().count(), 1 + 15 * 4);
-    project.run("destroy --parallel 16").exits(0);
+    project.run("destroy --yes --parallel 16").exits(0);
     assert!(project.path("link").is_symlink() && project.read("out/conf") == "theirs\n");
 }
 
@@ -144,7 +145,7 @@ fn what_was_at_a_path_before_us_is_put_back() {
         (project.tree("out"), project.read("out/link")),
         (vec!["link".into(), "mode".into(), "text".into()], "ours".into())
     );
-    project.run("destroy").exits(0).says("put back as it was");
+    project.run("destroy --yes").exits(0).says("put back as it was");
     assert_eq!((look(), project.mode("out")), before);
 }
 

@@ -47,11 +47,11 @@ fn the_example_makes_a_web_server_of_a_fresh_debian_and_takes_it_back() {
     debian.sh("grep -q 'listen 80' /etc/nginx/nginx.conf");
 
     if is_emulated() {
-        debian.sh("delonix-host delete HostFirewall/web");
+        debian.sh("delonix-host delete HostFirewall/web --yes");
         assert!(debian.is_reached_on(81));
         debian.sh("kill $(cat /run/other.pid)");
     }
-    debian.json("destroy").exits(0).says("nginx-common");
+    debian.json("destroy --yes").exits(0).says("nginx-common");
     assert_eq!(debian.sh(AS_IT_IS), before);
     debian.sh("test ! -e /etc/nginx && rm -r /home/deploy");
 }
@@ -102,7 +102,7 @@ fn the_firewall_leaves_other_tables_and_refuses_to_lock_its_operator_out() {
     assert!(debian.sh("nft list ruleset").contains("ip6 saddr fd00::1 tcp dport 443 accept"));
     debian.sh("nft insert rule inet delonix-host input accept");
     debian.converge("").changes(&["update web done"]);
-    debian.json("destroy").exits(0);
+    debian.json("destroy --yes").exits(0);
     assert_eq!(debian.sh("nft list ruleset"), others);
     debian.sh("nft delete table ip docker");
 }

@@ -49,7 +49,7 @@ fn a_command_runs_when_it_is_due_and_never_in_a_plan() {
     project.converge("").changes(&["update f done", "update note done"]);
     declare("note", "c", "2");
     project.converge("").changes(&["update note done"]);
-    declare("renamed, movedFrom: [Command/note]", "c", "2");
+    declare("renamed, movedFrom: Command/note", "c", "2");
     std::fs::remove_file(project.path("made")).unwrap();
     project.converge("");
     assert_eq!((project.read("log"), project.has("made")), ("a; b\na; b\nc\n".into(), true));

@@ -26,7 +26,7 @@ fn a_tree_follows_its_source_and_leaves_or_puts_back_what_is_others() {
         (project.tree("out/www").join(" "), project.read("out/www/run")),
         ("a link other run".into(), "2\n".into())
     );
-    project.run("destroy").exits(0);
+    project.run("destroy --yes").exits(0);
     assert_eq!(
         (project.tree("out/www").join(" "), project.read("out/www/run")),
         ("other run".into(), "theirs\n".into())
@@ -38,7 +38,7 @@ fn a_tree_follows_its_source_and_leaves_or_puts_back_what_is_others() {
     assert!(!project.has("out/www/other"));
     fs::rename(project.path("src"), project.path("moved")).unwrap();
     project.run("apply").exits(1);
-    project.run("destroy").exits(0);
+    project.run("destroy --yes").exits(0);
     assert_eq!(project.tree("out/www").join(" "), "other run");
 }
 
@@ -81,7 +81,7 @@ fn a_download_is_checked_unpacked_and_mended_and_no_plan_fetches() {
             (project.read("out/tool/link"), project.mode("out/tool/bin/tool")),
             ("tool\n".into(), 0o755)
         );
-        project.run("destroy").exits(0);
+        project.run("destroy --yes").exits(0);
         assert!(!project.has("out/tool"));
     }
     let _server = download(&project, "a.tgz", "path: out/file");

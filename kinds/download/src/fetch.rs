@@ -11,7 +11,7 @@ pub fn fetch(endpoint: &str, url: &str, sha256: &str, path: &str) -> Result<()> 
     files::write_with(path, [], Note::PRIVATE)?;
     let mut size = 0;
     loop {
-        let request = http::get(endpoint, url).header("accept-encoding", "identity");
+        let request = http::get(endpoint, url);
         let response =
             request.header("range", format!("bytes={size}-{}", size + PART - 1)).send()?;
         // There is no range of an empty file, nor past the end of one.

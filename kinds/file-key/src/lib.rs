@@ -148,7 +148,11 @@ impl Kind for FileKey {
             return Err(Error::invalid("`value` cannot hold null").field("value"));
         }
         let format = spec.format.map_or_else(|| spec.format_by_extension(), Ok)?;
-        if format == FileFormat::Ini {
+        if spec.format_by_extension().is_ok_and(|it| it != format) {
+            return Err(
+                Error::invalid("`format` is not the one that the file's name says").field("format")
+            );
+        } else if format == FileFormat::Ini {
             spec.value = ini::check(&names, &spec.value)?.into();
         }
         spec.format = Some(format);

@@ -113,7 +113,12 @@ impl Kind for FileLine {
     fn actual(target: &Target<Self>) -> Result<Option<Observed<Self>>> {
         let spec = &target.spec;
         let lines = lines(&spec.file.read(target)?.unwrap_or_default());
-        let found = find(target, &lines)?.map(|at| bare(&lines[at]));
+        let mut found = find(target, &lines)?.map(|at| bare(&lines[at]));
+        // With another `match`, the line is ours under the old one, and no stranger's to adopt.
+        if let (None, Some(pattern)) = (&target.applied, compile("match", spec.pattern.as_deref())?)
+        {
+            found.take_if(|line| !pattern.is_match(line));
+        }
         let Some(line) = found.filter(|line| !is_comment(line) || is_ours(target, line)) else {
             return Ok(None);
         };

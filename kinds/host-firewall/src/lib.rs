@@ -8,8 +8,8 @@ use delonix_shared_machine::{is_false, recognise};
 /// and DHCP always pass, and all else is dropped. Ports that containers publish are not looked at.
 #[derive(Serialize, Deserialize, JsonSchema, Spec)]
 #[schemars(extend("x-delonix-reads-outputs" = [], "examples" = [
-    { "allow": [{ "port": "22" }, { "port": "443" }] },
-    { "allow": [{ "port": "22" }, { "port": "60000-61000", "protocol": "udp", "from": ["10.0.0.0/8", "fd00::/8"] }] },
+    { "allow": [{ "port": 22 }, { "port": 443 }] },
+    { "allow": [{ "port": 22 }, { "port": "60000-61000", "protocol": "udp", "from": ["10.0.0.0/8", "fd00::/8"] }] },
 ]))]
 #[serde(rename_all = "camelCase")]
 struct HostFirewall {
@@ -25,8 +25,7 @@ struct HostFirewall {
 #[derive(Serialize, Deserialize, JsonSchema)]
 struct Opening {
     /// A port, or a range such as `8000-8100`. Any if unset.
-    #[schemars(pattern(r"^[0-9]{1,5}(-[0-9]{1,5})?$"))]
-    port: Option<String>,
+    port: Option<Ports>,
     /// `tcp` by default, if there is a `port`.
     protocol: Option<Transport>,
     /// Addresses or networks. Any if unset.
@@ -34,6 +33,28 @@ struct Opening {
     from: Option<Vec<String>>,
     /// The link that it arrives on, which may end in `*`. Any if unset.
     interface: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+enum Ports {
+    One(u16),
+    Range(String),
+}
+
+impl Ports {
+    fn range(&self) -> Result<(u16, u16)> {
+        let text = match self {
+            Self::One(port) => return Ok((*port, *port)),
+            Self::Range(text) => text,
+        };
+        let (first, last) = text.split_once('-').unwrap_or((text, text));
+        first
+            .parse()
+            .ok()
+            .zip(last.parse().ok())
+            .ok_or_else(|| Error::invalid(format!("{text} is no port")).field("allow"))
+    }
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
@@ -45,14 +66,6 @@ enum Transport {
 
 impl Opening {
     fn rule(&self) -> Result<Rule> {
-        let range = |text: &String| {
-            let (first, last) = text.split_once('-').unwrap_or((text, text));
-            first
-                .parse()
-                .ok()
-                .zip(last.parse().ok())
-                .ok_or_else(|| Error::invalid(format!("{text} is no port")).field("allow"))
-        };
         if self.port.is_none() && self.from.is_none() && self.interface.is_none() {
             return Err(Error::invalid(
                 "an entry with no `port`, `from` or `interface` would let all in",
@@ -63,7 +76,7 @@ impl Opening {
         Ok(Rule {
             protocol: protocol
                 .map(|it| if matches!(it, Transport::Tcp) { Protocol::Tcp } else { Protocol::Udp }),
-            ports: self.port.as_ref().map(range).transpose()?,
+            ports: self.port.as_ref().map(Ports::range).transpose()?,
             sources: self.from.clone().unwrap_or_default(),
             link: self.interface.clone(),
             extras: String::new(),

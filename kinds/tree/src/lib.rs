@@ -99,7 +99,8 @@ impl Kind for Tree {
             tree.entries.keys().map(|name| Dependency::Claimant(format!("{}/{name}", source.id()))),
         );
         (tree.path, tree.source) = (location.name.clone(), source.name);
-        let wanted = Wanted::new(&tree).id(location.id()).after([maker]).after(writers);
+        let wanted =
+            Wanted::new(&tree).id(location.id()).after([maker]).after(writers).after_every("File");
         Ok(order::at(wanted, &location, permissions.accounts(&document))
             .output("path", location.absolute))
     }

@@ -42,7 +42,7 @@ fn a_user_comes_before_its_files_and_what_was_there_stays() {
     debian.converge("").changes(&["update app done"]);
     assert_eq!(debian.sh("id -nG app"), "app app-team");
 
-    debian.json("destroy").exits(0);
+    debian.json("destroy --yes").exits(0);
     assert_eq!(debian.sh("getent passwd app-old | cut -d: -f7; getent shadow app-old | cut -d: -f2; id -nG app-old"), "/bin/sh\n!\napp-old staff");
     assert_eq!(debian.sh("cat ~app-old/.ssh/authorized_keys"), theirs);
     debian.sh("! id app && ! getent group app-team && rm -r /home/app");

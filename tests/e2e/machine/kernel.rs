@@ -40,7 +40,7 @@ fn settings_hold_now_and_after_a_reboot_and_go_back() {
     debian.sh("! modprobe sctp && delonix-host plan --detailed-exitcode");
     assert_eq!(debian.sh("cat /run/ran '/srv/my data/file'"), "100% all of it\nkept");
 
-    debian.json("destroy").exits(0);
+    debian.json("destroy --yes").exits(0);
     assert_eq!(debian.sh(now), before);
     assert_eq!(
         debian.sh(

@@ -58,7 +58,7 @@ fn many_go_in_one_transaction_and_none_is_removed_unshown() {
     declare(&debian, &[("t-1", "version: '2'"), ("t-rival", ""), ("t-old", "absent: true")]);
     debian.converge("--prune --adopt").says("t-lib");
     assert_eq!(installed(&debian), "ii t-1=2 ii t-rival=1");
-    debian.json("destroy").exits(0);
+    debian.json("destroy --yes").exits(0);
     assert_eq!(installed(&debian), "ii t-old=1");
     debian.sh("dpkg -P t-old; rm -r /srv/packages");
 }
@@ -78,8 +78,9 @@ fn a_run_waits_for_the_lock_and_finishes_what_a_killed_dpkg_left() {
     debian.converge("");
     assert_eq!(installed(&debian), "ii t-a=1 ii t-killer=1");
 
-    debian.sh("dpkg -i /srv/packages/t-slow_1_all.deb >/dev/null & until [ -e /run/t-holding ]; do sleep 0.1; done
-        delonix-host destroy >../said 2>&1 & until grep -q waiting ../said; do kill -0 $!; sleep 0.1; done
+    debian.sh("dpkg -i /srv/packages/t-slow_1_all.deb >/dev/null 2>&1 & : >../said
+        until [ -e /run/t-holding ]; do kill -0 $!; sleep 0.1; done
+        delonix-host destroy --yes >../said 2>&1 & until grep -q waiting ../said; do kill -0 $!; sleep 0.1; done
         rm /run/t-holding; wait $!; dpkg -P t-slow; rm -r /srv/packages");
     assert_eq!(installed(&debian), "");
 }
@@ -103,7 +104,7 @@ fn a_repository_is_trusted_only_under_its_key_and_a_bad_one_is_not_left() {
     assert_eq!(debian.sh("ls /etc/apt/sources.list.d"), "");
     debian.declare(&[signed(keys[0]), stock("Package", "t-a", "")]);
     debian.converge("");
-    debian.json("destroy").exits(0);
+    debian.json("destroy --yes").exits(0);
     debian.sh("rm -r /srv/packages");
 }
 
@@ -112,14 +113,13 @@ fn dnf_is_behind_the_same_calls_below_a_root() {
     let grants = GRANTS.replace("packages: {", "packages: { root: /srv/image,");
     let Some(debian) = Debian::with(&grants) else { return };
     debian.sh(r#"mkdir -p /srv/image/etc/dnf/plugins /srv/image/etc/yum.repos.d /srv/rpms
-        printf '[main]\nenabled=1\nlocklist=/etc/dnf/plugins/versionlock.list\n' >/srv/image/etc/dnf/plugins/versionlock.conf
         : >/srv/image/etc/dnf/plugins/versionlock.list
         for it in 't-a 1' 't-a 2' 't-b 1 Requires:t-a'; do
             set -- $it
             printf 'Name: %s\nVersion: %s\nRelease: 1\nSummary: -\nLicense: -\nBuildArch: noarch\n%s\n%%description\n%%files\n' $1 $2 "$3" >../spec
             rpmbuild --quiet -bb --define '_rpmdir /srv/rpms' ../spec
         done; createrepo_c -q /srv/rpms"#);
-    let installed = || debian.sh("rpm --root /srv/image -qa | sort | xargs");
+    let installed = || debian.sh("env -i /usr/bin/rpm --root /srv/image -qa | sort | xargs");
     let declare = |a: &str, b: &str| {
         let repository =
             stock("PackageRepository", "own", "url: 'file:///srv/rpms', trusted: true");

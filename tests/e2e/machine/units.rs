@@ -61,7 +61,7 @@ fn ten_files_restart_it_once_and_a_restart_that_is_owed_is_made() {
 
     debian.sh("echo by hand >out/3");
     debian.converge("").changes(&["update f3 done", "update t-web done"]);
-    debian.json("destroy").exits(0);
+    debian.json("destroy --yes").exits(0);
     assert_eq!(debian.sh("find /etc/systemd -name 't-*'; systemctl list-units -q 't-*'"), "");
 }
 
@@ -79,7 +79,7 @@ fn a_unit_that_dies_at_its_start_fails_the_apply_with_its_last_lines() {
     debian.json("apply").exits(1).says("no such port");
     declare("sleep 1d");
     debian.converge("");
-    debian.json("destroy").exits(0);
+    debian.json("destroy --yes").exits(0);
 
     debian.declare(&[stock("Unit", "t-typo", "state: running")]);
     debian.json("plan").exits(1).says("no unit t-typo.service");

@@ -4,13 +4,20 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use delonix_linux::node::{self, clash, invalid};
+use delonix_linux::node::{self, clash, invalid, lacks};
 use delonix_model::Fault;
 use delonix_runtime::wit::packages::{Installed, Repository};
 
 use super::manager::{Inventory, Order, PackageManager};
-use crate::system::config_file::{self, HEADER};
+use crate::system::config_file::{self, HEADER, PUBLIC};
 use crate::system::tool;
+
+const LOCK_LIST: &str = "etc/dnf/plugins/versionlock.list";
+
+/// A line is `NAME-EPOCH:VERSION-RELEASE.*`.
+fn locked_name(line: &str) -> Option<&str> {
+    line.rsplitn(3, '-').nth(2)
+}
 
 pub struct Dnf<'a> {
     pub root: &'a Path,
@@ -33,7 +40,8 @@ impl Dnf<'_> {
             "--setopt=clean_requirements_on_remove=False",
         ]);
         if self.root != Path::new("/") {
-            dnf.arg("--installroot").arg(self.root);
+            // The plugins would be this machine's, with its settings.
+            dnf.args(["--noplugins", "--installroot"]).arg(self.root);
         }
         tool::finish(dnf.args(arguments).args(packages), doing).map(drop)
     }
@@ -62,12 +70,8 @@ impl PackageManager for Dnf<'_> {
             self.rpm()?.args(["--query", "--all", "--queryformat=%{NAME} %{EVR}\\n"]),
             &[],
         )?;
-        let locks = config_file::read(&self.root.join("etc/dnf/plugins/versionlock.list"))?
-            .unwrap_or_default();
-        // A line is `NAME-EPOCH:VERSION-RELEASE.*`.
-        let held = BTreeSet::from_iter(
-            config_file::settings(&locks).filter_map(|it| it.rsplitn(3, '-').nth(2)),
-        );
+        let locks = config_file::read(&self.root.join(LOCK_LIST))?.unwrap_or_default();
+        let held = BTreeSet::from_iter(config_file::settings(&locks).filter_map(locked_name));
         let row = |line: &str| {
             let (name, version) = line.split_once(' ').filter(|(name, _)| *name != "gpg-pubkey")?;
             let (held, extras) = (held.contains(name), String::new());
@@ -127,8 +131,20 @@ impl PackageManager for Dnf<'_> {
     }
 
     fn set_held(&self, names: &[&str], held: bool) -> Result<(), Fault> {
-        let names = Vec::from_iter(names.iter().map(|&name| name.to_owned()));
-        self.dnf(&["versionlock", if held { "add" } else { "delete" }], &names, "hold packages")
+        let (list, inventory) = (self.root.join(LOCK_LIST), self.inventory()?);
+        let old = config_file::read(&list)?.ok_or_else(|| {
+            lacks("needs dnf's plugin versionlock to hold a package", "install it")
+        })?;
+        let others =
+            old.lines().filter(|line| locked_name(line).is_none_or(|it| !names.contains(&it)));
+        let mut text: String = others.flat_map(|line| [line, "\n"]).collect();
+        for Installed { name, version, .. } in
+            names.iter().filter(|_| held).filter_map(|it| inventory.get(*it))
+        {
+            text +=
+                &format!("{name}-{}{version}.*\n", if version.contains(':') { "" } else { "0:" });
+        }
+        config_file::put(&list, Some(&text), PUBLIC)
     }
 
     fn refresh(&self, only: Option<&str>) -> Result<(), Fault> {
