@@ -156,3 +156,27 @@ fn a_link_cannot_carry_a_grant_elsewhere() {
     project.run("apply").exits(1).says("would then reach wherever it leads");
     assert!(!project.has("out"));
 }
+
+#[test]
+fn a_lost_state_a_missing_file_and_absent_lose_and_open_nothing() {
+    let project = Project::with(&[
+        stock("File", "f", "path: out/f, content: ours"),
+        stock("File", "log", "path: out/log"),
+    ]);
+    project.write("out/f", "theirs");
+    fs::set_permissions(project.path("out/f"), fs::Permissions::from_mode(0o600)).unwrap();
+    project.converge("--adopt");
+    fs::remove_file(project.path("out/f")).unwrap();
+    project.converge("");
+    assert_eq!(project.mode("out/f"), 0o600);
+
+    project.write("out/log", "years of it");
+    project.declare(&[stock("File", "log", "path: out/log, absent: true")]);
+    project.run("apply").exits(3).says("will be lost");
+
+    fs::remove_dir_all(project.path(".delonix")).unwrap();
+    project.declare(&[stock("File", "f", "path: out/f, content: ours")]);
+    project.converge("--adopt");
+    project.run("destroy --yes").exits(0);
+    assert_eq!(project.read("out/f"), "theirs");
+}

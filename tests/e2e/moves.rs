@@ -32,10 +32,10 @@ fn copy(project: &Project) {
 #[test]
 fn prune_leaves_data_that_the_manifests_cannot_make_again() {
     let project = in_use();
-    project.write("notes", "years of them");
     let notes = document("File", "notes", "path: notes, mode: '0600'");
     project.declare(&[with_data("db", "key"), vec![notes]].concat());
-    project.converge("--adopt");
+    project.converge("");
+    project.write("notes", "years of them");
     project.declare(&[file("other", "other", "1")]);
 
     let plan = project.json("plan --prune").exits(0);

@@ -42,16 +42,11 @@ fn a_tree_follows_its_source_and_leaves_or_puts_back_what_is_others() {
     assert_eq!(project.tree("out/www").join(" "), "other run");
 }
 
-/// Serves the project's `served/`, a few bytes at a time, and declares a Download of one file there.
+/// Serves the project's `served/`, and declares a Download of one file there.
 fn download(project: &Project, name: &str, spec: &str) -> Scripted {
     let folder = project.path("served");
     let server = Scripted::start(move |request| {
-        let bytes = fs::read(folder.join(&request.target[1..])).unwrap();
-        let first: usize =
-            request.header("range").unwrap()[6..].split('-').next().unwrap().parse().unwrap();
-        let end = bytes.len().min(first + 4000);
-        Reply::with(206, &bytes[first..end])
-            .header("content-range", &format!("bytes {first}-{}/{}", end - 1, bytes.len()))
+        Reply::with(200, fs::read(folder.join(&request.target[1..])).unwrap())
     });
     project.configure(format!("endpoints: {{ files: {{ url: '{}' }} }}\ngrants: {{ Download: {{ http: [files], files: {{ write: [./out] }} }} }}", server.url));
     let sha256 = &sh(project, &format!("sha256sum served/{name}"))[..64];

@@ -18,7 +18,7 @@ use wasmtime::component::{HasData, Linker};
 use crate::endpoints::{EndpointChoice, EndpointGrant, EndpointInfo, EndpointSet, Granted};
 use crate::grantee::Grantee;
 use crate::run_context::RunContext;
-use crate::system::{Names, NamesGrant};
+use crate::system::{GrantedNames, NamesGrant};
 
 /// One interface of `wit/` that the host offers. A value of the type serves one Kind in one stack.
 ///
@@ -78,8 +78,8 @@ impl Binding {
         Granted::bind(C::INTERFACE, grant, all, &self.grantee, &mut self.endpoints.borrow_mut())
     }
 
-    pub(crate) fn names<C: Capability>(&self, grant: NamesGrant) -> Names {
-        Names { grantee: self.grantee.clone(), interface: C::INTERFACE, grant }
+    pub(crate) fn names<C: Capability>(&self, grant: NamesGrant) -> GrantedNames {
+        GrantedNames { grantee: self.grantee.clone(), interface: C::INTERFACE, grant }
     }
 
     /// A capability that stands earlier in the list, or something that such a one provides.

@@ -129,7 +129,7 @@ impl Kind for Command {
     const FACTS: Facts = Facts::primary("Command", "commands", "system.delonix.io/v1alpha1")
         .also_accepts(&["delonix.io/v1"])
         .domain("system")
-        .identity(Identity::Key);
+        .identity(Identity::Assigned);
 
     fn desired(document: Document<Self>) -> Result<Wanted<Self>> {
         let command = &document.spec;
@@ -193,7 +193,7 @@ impl Kind for Command {
             }
             context::info(lines);
         }
-        note(true).map(|()| change.applied())
+        note(true).map(|()| change.applied().id(format!("command:{}", target.token)))
     }
 
     fn remove(target: &Target<Self>) -> Result<()> {

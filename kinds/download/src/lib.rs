@@ -18,10 +18,10 @@ use delonix_shared_tree::{Destination, scan};
 ]))]
 struct Download {
     /// The name of the endpoint.
-    #[spec(hot)]
+    #[spec(hot, write_only)]
     endpoint: String,
     /// A path below the endpoint's URL.
-    #[spec(hot)]
+    #[spec(hot, write_only)]
     from: String,
     /// The digest of what is fetched, in hex. Nothing is written unless it has this.
     #[spec(hot)]

@@ -2,7 +2,7 @@
 
 use delonix_sdk::prelude::*;
 use delonix_shared_edit::{EditedFile, join, lines};
-use delonix_shared_machine::check_line;
+use delonix_shared_machine::{Note, check_line};
 use regex_lite::Regex;
 
 /// One line of a file that is otherwise not ours. Its removal puts back the line that it replaced.
@@ -84,6 +84,11 @@ fn find(target: &Target<FileLine>, lines: &[String]) -> Result<Option<usize>> {
 }
 
 impl FileLine {
+    /// It exists while a line of this text is some FileLine's.
+    fn mark(&self, line: &str) -> Result<Note> {
+        self.file.note(&format!("\n{line}"))
+    }
+
     fn part(&self) -> &str {
         self.pattern.as_ref().unwrap_or(&self.line)
     }
@@ -114,10 +119,12 @@ impl Kind for FileLine {
         let spec = &target.spec;
         let lines = lines(&spec.file.read(target)?.unwrap_or_default());
         let mut found = find(target, &lines)?.map(|at| bare(&lines[at]));
-        // With another `match`, the line is ours under the old one, and no stranger's to adopt.
-        if let (None, Some(pattern)) = (&target.applied, compile("match", spec.pattern.as_deref())?)
+        // After an edit of `match` it is no stranger's, and goes before this one is made.
+        if target.applied.is_none()
+            && found == Some(&spec.line)
+            && spec.mark(&spec.line)?.exists()?
         {
-            found.take_if(|line| !pattern.is_match(line));
+            found = None;
         }
         let Some(line) = found.filter(|line| !is_comment(line) || is_ours(target, line)) else {
             return Ok(None);
@@ -143,11 +150,16 @@ impl Kind for FileLine {
             }
             Ok(join(&lines))
         })?;
+        if let Some(old) = change.target.applied.as_ref().and_then(|it| it.get("line")?.as_str()) {
+            spec.mark(old)?.erase()?;
+        }
+        spec.mark(&spec.line)?.write(&())?;
         Ok(change.applied())
     }
 
     fn remove(target: &Target<Self>) -> Result<()> {
         let note = target.spec.file.note(target.spec.part())?;
+        target.spec.mark(&target.spec.line)?.erase()?;
         let replaced = note.read::<Option<String>>()?;
         target.spec.file.undo(&note, |text| {
             let mut lines = lines(text);

@@ -6,6 +6,7 @@ use delonix_sdk::prelude::*;
 use delonix_sdk::programs::{self, Candidate};
 use delonix_shared_machine::{Kept, PUT_BACK, check_validator, digest_of, is_false, order};
 
+const LOSS: &str = "it holds text that no manifest gave it, which will be lost";
 const DEFAULT_MODE: u32 = 0o644;
 /// A larger file is described and not read, unless it is the size of the wanted text.
 const LARGEST_SHOWN: u64 = 1 << 20;
@@ -103,7 +104,9 @@ impl Kind for File {
         let stays =
             |found: Observed<Self>| if target.adopted { found.stays(PUT_BACK) } else { found };
         let entry = match wanted.entry()? {
-            Some(_) if wanted.absent => return Ok(Some(stays(Observed::new(found)))),
+            Some(entry) if wanted.absent => {
+                return unwanted(target, &entry, stays(Observed::new(found))).map(Some);
+            }
             Some(entry) => entry,
             None if wanted.absent && target.applied.is_some() => {
                 return Ok(Some(stays(Observed::new(Self { absent: true, ..found }))));
@@ -150,13 +153,12 @@ impl Kind for File {
             observed = observed.drift("its source will change");
         }
         if entry.size > 0 && !is_as_wanted && !is_our_text(target, &digest) {
-            let loss = "it holds text that no manifest gave it, which will be lost";
             if !target.adopted || Kept::of(&wanted.path)?.has_copy()? {
-                observed = observed.loss(loss);
+                observed = observed.loss(LOSS);
             }
             // In a file of ours such text is drift, and is mended.
-            if target.applied.is_none() && !target.interrupted {
-                observed = observed.loss_in("content", loss).loss_in("digest", loss);
+            if (target.applied.is_none() || target.was_applied("absent")) && !target.interrupted {
+                observed = observed.loss_in("content", LOSS).loss_in("digest", LOSS);
             }
             if !is_public(&entry) {
                 observed = observed.private(&["content"]);
@@ -168,7 +170,7 @@ impl Kind for File {
     fn converge(change: &Change<Self>) -> Result<Observed<Self>> {
         let file = change.spec();
         let is_file = file.entry()?.is_some_and(|entry| entry.entry_type == EntryType::File);
-        let attributes = match is_file {
+        let mut attributes = match is_file {
             true => file.permissions.changes(change, DEFAULT_MODE)?,
             false => file.permissions.attributes()?,
         };
@@ -177,7 +179,9 @@ impl Kind for File {
             file.check_text()?;
         }
         if change.target.adopted {
-            Kept::of(&file.path)?.begin(change, attributes, rewrites || file.absent)?;
+            let kept = Kept::of(&file.path)?;
+            kept.begin(change, attributes, rewrites || file.absent)?;
+            attributes.mode = attributes.mode.or(kept.mode()?.filter(|_| !is_file));
         }
         if file.absent {
             return files::remove(&file.path).map(|()| change.applied());
@@ -323,6 +327,25 @@ impl File {
         }
         files::copy(source, &self.path, attributes)
     }
+}
+
+/// For a file that is declared absent. An adoption keeps a copy, and what comes back later is drift.
+fn unwanted(target: &Target<File>, entry: &Entry, found: Observed<File>) -> Result<Observed<File>> {
+    let path = &target.spec.path;
+    let digest = if entry.entry_type == EntryType::File && entry.size > 0 {
+        files::digest(path)?
+    } else {
+        None
+    };
+    if target.applied.is_none() || digest.is_none_or(|digest| is_our_text(target, &digest)) {
+        return Ok(found);
+    }
+    let has_copy = Kept::of(path)?.has_copy()?;
+    Ok(match target.was_applied("absent") {
+        true if has_copy => found.loss(LOSS),
+        false if has_copy || !target.adopted => found.loss_in("absent", LOSS),
+        _ => found,
+    })
 }
 
 fn is_public(entry: &Entry) -> bool {

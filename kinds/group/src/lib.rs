@@ -19,7 +19,7 @@ struct Group {
     #[schemars(range(min = 1))]
     gid: Option<u32>,
     /// A new group gets a number below those of people.
-    #[spec(hot)]
+    #[spec(hot, write_only)]
     #[serde(default, skip_serializing_if = "is_false")]
     system: bool,
 }

@@ -25,7 +25,7 @@ struct Package {
     #[serde(default, skip_serializing_if = "is_false")]
     absent: bool,
     /// Its removal takes its configuration too, and with some packages that is their data.
-    #[spec(hot)]
+    #[spec(hot, write_only)]
     #[serde(default, skip_serializing_if = "is_false")]
     purge: bool,
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use delonix_sdk::prelude::*;
 use delonix_sdk::units::{self, Job};
 use delonix_shared_machine::triggers::{self, Revisions};
-use delonix_shared_machine::{Note, PUT_BACK, order};
+use delonix_shared_machine::{Note, PUT_BACK, order, starts_afresh};
 
 use history::{History, OWN_FILE, Owed, drop_in};
 
@@ -213,8 +213,7 @@ impl Kind for Unit {
         let (unit, name, note) = (change.spec(), &change.spec().name, change.spec().note());
         let (now, revisions) = (units::get(name)?, Self::revisions(&change.target));
         let fresh = || History { existed: change.target.adopted, ..History::default() };
-        let mut history =
-            note.read()?.filter(|_| change.action != Action::Adopt).unwrap_or_else(fresh);
+        let mut history = note.read()?.filter(|_| !starts_afresh(change)).unwrap_or_else(fresh);
         history.was_enabled = history.was_enabled.or(unit.enabled.map(|_| is_enabled(&now)));
         history.was_running = history.was_running.or(unit.state.map(|_| is_running(&now)));
         let writes = history.prepare_writes(name, &unit.files())?;

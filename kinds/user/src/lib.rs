@@ -40,11 +40,11 @@ struct User {
     #[schemars(pattern(r"^[$!*]"))]
     password_hash: Option<String>,
     /// A new user gets a number below those of people, no login shell, and no home unless one is named.
-    #[spec(hot)]
+    #[spec(hot, write_only)]
     #[serde(default, skip_serializing_if = "is_false")]
     system: bool,
     /// Its removal deletes its home too.
-    #[spec(hot)]
+    #[spec(hot, write_only)]
     #[serde(default, skip_serializing_if = "is_false")]
     remove_home: bool,
 }

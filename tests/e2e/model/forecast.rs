@@ -141,11 +141,18 @@ impl Forecast {
         is_allowed
     }
 
-    /// Drops a record, and its file unless that is a stranger's or the heir stays there.
+    /// Drops a record, and its file unless that is a stranger's, the heir stays there, or it is put back.
     fn release(&mut self, world: &World, name: &str, heir: Option<&Document>) {
         let path = &world.records[name].path;
         self.after.records.remove(name);
-        if world.owns(path) && heir.is_none_or(|heir| heir.path != *path) {
+        let is_strangers = world.disk.contains_key(path) && !world.owns(path);
+        if is_strangers || heir.is_some_and(|heir| heir.path == *path) {
+            return;
+        }
+        if let Some(kept) = world.kept.get(path) {
+            self.after.disk.extend(world.put_back(path, kept).map(|file| (path.clone(), file)));
+            self.written.insert(path.clone());
+        } else if world.owns(path) {
             self.after.disk.remove(path);
             self.emptied.insert(path.clone());
         }

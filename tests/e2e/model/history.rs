@@ -47,6 +47,7 @@ impl History {
 
     /// Kills the run about so many hundredths of its way through, if it has changes to make.
     pub fn run_and_kill(&mut self, order: &Order, percent: usize) {
+        self.world.kept = site::kept(&self.project);
         let forecast = Forecast::of(&self.world, order);
         if order.verb == Verb::Plan || forecast.is_refused || forecast.fails_late {
             return self.run(order);
@@ -89,6 +90,7 @@ impl History {
 
     fn prepare(&mut self, order: &Order, fault: &str) -> (Forecast, Sight) {
         self.log.push(format!("$ {}{fault}", order.arguments()));
+        self.world.kept = site::kept(&self.project);
         (Forecast::of(&self.world, order), Sight::of(&self.project))
     }
 
@@ -148,6 +150,12 @@ impl History {
         let expected = expected.map(|(name, it)| (name.as_str(), it.path.as_str(), it.interrupted));
         assert_eq!(Vec::from_iter(held), Vec::from_iter(expected), "5: the state");
         assert_eq!(now.records.contains_key("Secret/vault"), order.verb == Verb::Apply);
+        let kept = site::kept(&self.project);
+        for (name, _) in forecast.actions.iter().filter(|(_, action)| **action == "adopt") {
+            let path = &forecast.after.records[name].path;
+            let (was, is) = (&before.files[path].text, &now.files[path].text);
+            assert!(was == is || kept[path].text.as_ref() == Some(was), "4: {path} was not kept");
+        }
         self.seen.extend(forecast.actions.into_values());
         self.world = forecast.after;
         self.check_litter(&now);

@@ -6,9 +6,10 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
 use rusqlite::Connection;
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
-use super::world::{File, World};
+use super::world::{File, Kept, World};
 use crate::support::Project;
 
 /// The project at one instant.
@@ -110,4 +111,24 @@ pub fn raw_state(project: &Project) -> String {
     let read = |name| fs::read(project.path(name)).unwrap_or_default();
     String::from_utf8_lossy(&[".delonix/state.db", ".delonix/state.db-wal"].map(read).concat())
         .into_owned()
+}
+
+/// By path, what File's private directory holds of each adopted file.
+pub fn kept(project: &Project) -> BTreeMap<String, Kept> {
+    let note = |subject: String| {
+        let name = hex::encode(&Sha256::digest(subject)[..10]);
+        fs::read_to_string(project.root.join("data/default/File").join(name)).ok()
+    };
+    let of = |path: &str| {
+        let absolute = project.path(path).display().to_string();
+        let Some(original) = note(absolute.clone()) else { return Kept::default() };
+        let mode = serde_json::from_str::<Value>(&original).unwrap()["mode"].as_u64();
+        Kept { text: note(format!("copy of {absolute}")), mode: mode.map(|it| it as u32) }
+    };
+    let sight = Sight::of(project);
+    sight
+        .held()
+        .filter(|it| it.2["adopted"] == true)
+        .map(|it| (it.1.to_owned(), of(it.1)))
+        .collect()
 }

@@ -41,6 +41,12 @@ pub struct Record {
 }
 
 #[derive(Clone, Debug, Default)]
+pub struct Kept {
+    pub text: Option<String>,
+    pub mode: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct World {
     pub documents: Vec<Document>,
     /// How often the Secret has been edited.
@@ -49,6 +55,8 @@ pub struct World {
     pub stored_password: Option<usize>,
     pub disk: BTreeMap<String, File>,
     pub records: BTreeMap<String, Record>,
+    /// By the path of each adopted file, what has been kept of it. A kill decides how much that is.
+    pub kept: BTreeMap<String, Kept>,
     /// A stranger took the place of an interrupted create. The Kind is not asked to remove that,
     /// so its temporary file and the parents made for it may stay.
     pub may_have_litter: bool,
@@ -83,7 +91,17 @@ impl World {
     /// Whether a record's file has text that we did not write.
     pub fn holds_foreign_text(&self, name: &str) -> bool {
         let Record { path, written, .. } = &self.records[name];
-        self.owns(path) && written.as_ref().is_some_and(|text| *text != self.disk[path].text)
+        let is_rewritten = self.kept.get(path).is_none_or(|kept| kept.text.is_some());
+        is_rewritten
+            && self.owns(path)
+            && written.as_ref().is_some_and(|text| *text != self.disk[path].text)
+    }
+
+    /// What the removal of an adopted file leaves.
+    pub fn put_back(&self, path: &str, kept: &Kept) -> Option<File> {
+        let now = self.disk.get(path);
+        let text = kept.text.clone().or(now.map(|it| it.text.clone()))?;
+        Some(File { text, mode: kept.mode.or(now.map(|it| it.mode))? })
     }
 
     /// Whether a file is there, and is the stack's.

@@ -80,9 +80,9 @@ impl<Q, A> Batcher<Q, A> {
 
 /// What was read of the system. `actual` may use it until any change ends.
 #[derive(Default)]
-pub struct Memo<T>(Mutex<(usize, T)>);
+pub struct SystemCache<T>(Mutex<(usize, T)>);
 
-impl<T: Default> Memo<T> {
+impl<T: Default> SystemCache<T> {
     pub fn with<R>(&self, node: &LinuxHost, export: Export, look: impl FnOnce(&mut T) -> R) -> R {
         if export != Export::Actual {
             return look(&mut T::default());

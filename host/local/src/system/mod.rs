@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 
 use delonix_model::Effects;
 
-pub use self::batch::{Batcher, Memo, Underway};
-pub use self::names::{Names, NamesGrant, allows, check_line, check_word};
+pub use self::batch::{Batcher, SystemCache, Underway};
+pub use self::names::{GrantedNames, NamesGrant, allows, check_line, check_word};
 use crate::run_context::RunContext;
 
 pub const SYSTEM: Effects =

@@ -22,13 +22,13 @@ impl NamesGrant {
 }
 
 /// A [`NamesGrant`], and who holds it.
-pub struct Names {
+pub struct GrantedNames {
     pub grantee: Grantee,
     pub interface: &'static str,
     pub grant: NamesGrant,
 }
 
-impl Names {
+impl GrantedNames {
     /// `attempt` is such as "manage the unit".
     pub fn check(&self, attempt: &str, name: &str) -> Result<(), Fault> {
         if allows(&self.grant.names, name) {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use delonix_engine::cases::Topic;
 use delonix_local::Grant;
 use delonix_local::capabilities::http::EndpointSettings;
-use delonix_local::capabilities::programs::Program;
+use delonix_local::capabilities::programs::DeclaredProgram;
 use delonix_manifest::InputLimits;
 use delonix_model::{Period, Policies};
 use schemars::JsonSchema;
@@ -35,7 +35,7 @@ pub struct Config {
     /// The HTTP APIs and PostgreSQL servers that a grant may open to a Kind.
     pub endpoints: BTreeMap<String, EndpointConfig>,
     /// The programs that a grant may open to a Kind.
-    pub programs: BTreeMap<String, Program>,
+    pub programs: BTreeMap<String, DeclaredProgram>,
     /// What each Kind or package may do. An entry replaces a stock Kind's default.
     pub grants: BTreeMap<String, Grant>,
     /// Files of public keys. If there are any, all in `kinds/` must be signed by one of them.

@@ -1,7 +1,7 @@
 use delonix_sdk::files::{Access, Attributes, Entry, EntryType};
 use delonix_sdk::prelude::*;
 
-use crate::Note;
+use crate::{Note, starts_afresh};
 
 /// What stood at a path before we changed it.
 pub struct Kept {
@@ -36,6 +36,11 @@ impl Kept {
         Ok(self.note.read::<Original>()?.is_some_and(|it| it.link.is_some()))
     }
 
+    /// For a file that has to be made again, and must then be open to no more than it was.
+    pub fn mode(&self) -> Result<Option<u32>> {
+        Ok(self.note.read::<Original>()?.and_then(|it| it.mode).map(|mode| mode & 0o777))
+    }
+
     pub fn has_copy(&self) -> Result<bool> {
         self.copy.exists()
     }
@@ -43,7 +48,7 @@ impl Kept {
     /// Call it before a change of an adopted resource, with the attributes that it sets, and
     /// whether it takes the contents away.
     pub fn begin<S>(&self, change: &Change<S>, set: Attributes, replaces: bool) -> Result<()> {
-        if change.action == Action::Adopt {
+        if starts_afresh(change) && replaces {
             self.erase()?;
         }
         self.keep(set, replaces)
@@ -82,6 +87,12 @@ impl Kept {
     }
 
     pub fn restore(&self) -> Result<()> {
+        if !self.exists()? {
+            context::warn(format!(
+                "nothing was kept of what {} was before, so it stays as it is",
+                self.path
+            ));
+        }
         self.put_back()?;
         self.erase()
     }

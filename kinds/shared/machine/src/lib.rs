@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 
 pub use before::Before;
 pub use kept::Kept;
-pub use note::Note;
+pub use note::{Note, starts_afresh};
 
 pub const PUT_BACK: &str = "it was there before, and is only put back as it was";
 

@@ -1,3 +1,4 @@
+use delonix_sdk::Diff;
 use delonix_sdk::files::Attributes;
 use delonix_sdk::prelude::*;
 use serde::de::DeserializeOwned;
@@ -26,9 +27,10 @@ impl Note {
         files::write_with(&self.path, serde_json::to_vec(value)?, Self::PRIVATE)
     }
 
-    /// Writes it, unless an earlier change has. An adoption starts afresh.
+    /// Writes it, unless an earlier change has.
+    /// [`starts_afresh`] says when an adoption writes it anew.
     pub fn begin<S>(&self, change: &Change<S>, value: &impl Serialize) -> Result<()> {
-        if change.action == Action::Adopt || !self.exists()? { self.write(value) } else { Ok(()) }
+        if starts_afresh(change) || !self.exists()? { self.write(value) } else { Ok(()) }
     }
 
     pub fn erase(&self) -> Result<()> {
@@ -43,4 +45,12 @@ impl Note {
     ) -> Result<Observed<S>> {
         Ok(if target.interrupted && self.exists()? { found.owner(&target.stack) } else { found })
     }
+}
+
+/// Whether old notes are void. What is adopted just as it is wanted may be ours from a lost state, and they then still hold.
+pub fn starts_afresh<S>(change: &Change<S>) -> bool {
+    // A write-only field differs at every adoption, though it is echoed or not reported at all.
+    let found = |diff: &Diff| change.current.as_ref().and_then(|it| it.get(&diff.field));
+    let differs = |diff: &Diff| diff.field != "source" && found(diff) != Some(&diff.to);
+    change.action == Action::Adopt && change.diffs.iter().any(differs)
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use delonix_sdk::files::{Access, Attributes, Entry, EntryType};
 use delonix_sdk::prelude::*;
-use delonix_shared_machine::{Kept, Note};
+use delonix_shared_machine::{Kept, Note, starts_afresh};
 
 /// By path below the root: `0755 directory`, `0644 sha256:…`, or `link to TARGET`. A directory sorts before what it holds.
 pub type Listing = BTreeMap<String, String>;
@@ -127,8 +127,7 @@ impl Destination {
         listing: &Listing,
         unwanted: &[String],
     ) -> Result<()> {
-        let mut placed =
-            if change.action == Action::Adopt { Listing::new() } else { self.placed()? };
+        let mut placed = if starts_afresh(change) { Listing::new() } else { self.placed()? };
         let mut all = placed.clone();
         all.extend(listing.clone());
         let found = self.look(&all)?;

@@ -61,7 +61,8 @@ impl History {
         let next = World { disk: now.files, records, stored_password, ..old.clone() };
         for (path, file) in &next.disk {
             let is_ours = old.owns(path) || old.disk.get(path) != Some(file);
-            assert!(!is_ours || next.owns(path), "5: the state has lost {path}");
+            let is_put_back = old.kept.contains_key(path) && new.holder(path).is_none();
+            assert!(!is_ours || is_put_back || next.owns(path), "5: the state has lost {path}");
         }
         self.log.extend(next.records.iter().map(|(name, it)| format!("  {name}: {it:?}")));
         let old = old.clone();

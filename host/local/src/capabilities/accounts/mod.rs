@@ -21,14 +21,14 @@ use self::keys::KeyFile;
 use crate::capability::{Binding, Calls, Capability};
 use crate::grantee::Grantee;
 use crate::run_context::RunContext;
-use crate::system::{Memo, SYSTEM, allows, root_of, tool};
+use crate::system::{SYSTEM, SystemCache, allows, root_of, tool};
 
 pub struct Accounts {
     grantee: Grantee,
     grant: AccountsGrant,
     root: PathBuf,
     run: Arc<RunContext>,
-    files: Memo<Option<Arc<AccountFiles>>>,
+    files: SystemCache<Option<Arc<AccountFiles>>>,
 }
 
 impl Capability for Accounts {
@@ -44,7 +44,7 @@ impl Capability for Accounts {
             root: root_of(&run, grant.root.as_deref()),
             grant,
             run,
-            files: Memo::default(),
+            files: SystemCache::default(),
         })
     }
 

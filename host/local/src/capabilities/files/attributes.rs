@@ -37,7 +37,11 @@ impl Files {
 
     /// Fills in what is unset from a file as it is.
     pub(super) fn keeping(&self, attributes: Attributes, file: &Stat) -> Result<Attributes, Fault> {
-        let mode = attributes.mode.unwrap_or(file.st_mode & 0o7777);
+        // As chown does, or the file would run as its new owner.
+        let changes_hands = attributes.uid.is_some_and(|uid| uid != file.st_uid)
+            || attributes.gid.is_some_and(|gid| gid != file.st_gid);
+        let kept = if changes_hands { 0o7777 & !SET_ID } else { 0o7777 };
+        let mode = attributes.mode.unwrap_or(file.st_mode & kept);
         // New contents under an old setuid bit are as good as setting it.
         self.check_attributes(with_mode(mode))?;
         Ok(Attributes {

@@ -11,9 +11,9 @@ use wasmtime::component::Linker;
 
 use crate::capability::{Binding, Calls, Capability};
 use crate::system::config_file::{self, HEADER, PUBLIC};
-use crate::system::{Names, NamesGrant, SYSTEM, check_word, tool};
+use crate::system::{GrantedNames, NamesGrant, SYSTEM, check_word, tool};
 
-pub struct KernelModules(Names);
+pub struct KernelModules(GrantedNames);
 
 impl Capability for KernelModules {
     const INTERFACE: &'static str = "modules";

@@ -22,7 +22,7 @@ use crate::capability::{Binding, Calls, Capability};
 use crate::grantee::Grantee;
 use crate::run_context::RunContext;
 use crate::system::config_file::{self, PRIVATE, PUBLIC};
-use crate::system::{Batcher, Memo, SYSTEM, allows, check_word, root_of};
+use crate::system::{Batcher, SYSTEM, SystemCache, allows, check_word, root_of};
 
 /// In each list, `*` stands for any text.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
@@ -41,7 +41,7 @@ pub struct Packages {
     grant: PackagesGrant,
     root: PathBuf,
     run: Arc<RunContext>,
-    inventory: Memo<Option<Arc<Inventory>>>,
+    inventory: SystemCache<Option<Arc<Inventory>>>,
     orders: Batcher<Order, Vec<String>>,
 }
 
@@ -56,7 +56,7 @@ impl Capability for Packages {
         let (grantee, run) = (binding.grantee.clone(), binding.run.clone());
         let (root, orders) =
             (root_of(&run, grant.root.as_deref()), Batcher::new(binding.bound.get_or_default()));
-        Ok(Self { grantee, grant, root, run, inventory: Memo::default(), orders })
+        Ok(Self { grantee, grant, root, run, inventory: SystemCache::default(), orders })
     }
 
     fn link(linker: &mut Linker<CallState>) -> wasmtime::Result<()> {

@@ -20,18 +20,18 @@ use crate::capabilities::files::Files;
 use crate::capability::{Binding, Calls, Capability};
 use crate::run_context::RunContext;
 use crate::system::tool::{Transcript, last_lines};
-use crate::system::{Names, NamesGrant};
+use crate::system::{GrantedNames, NamesGrant};
 
-pub use self::program::Program;
+pub use self::program::DeclaredProgram;
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 /// The `programs` of `delonix.yaml`.
 #[derive(Default)]
-pub struct DeclaredPrograms(pub BTreeMap<String, Program>);
+pub struct DeclaredPrograms(pub BTreeMap<String, DeclaredProgram>);
 
 pub struct Programs {
-    names: Names,
+    names: GrantedNames,
     declared: Arc<DeclaredPrograms>,
     files: Arc<Files>,
     run: Arc<RunContext>,
@@ -58,7 +58,7 @@ impl Capability for Programs {
 }
 
 impl Programs {
-    fn find(&self, name: &str) -> Result<&Program, Fault> {
+    fn find(&self, name: &str) -> Result<&DeclaredProgram, Fault> {
         let program = self.declared.0.get(name).ok_or_else(|| {
             let lines = format!("programs:\n  {name}: {{ run: [/path/to/it, ARGUMENT] }}");
             invalid(format!("names the program {name:?}, which is not declared"))

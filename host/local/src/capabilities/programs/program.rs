@@ -21,7 +21,7 @@ const INTERPRETERS: [&str; 14] = [
 /// A program that Kinds may be granted.
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Program {
+pub struct DeclaredProgram {
     /// Its path and its arguments, in which `{name}` is a parameter and `{{` is a brace.
     #[schemars(length(min = 1))]
     run: Vec<String>,
@@ -36,13 +36,13 @@ pub struct Program {
     env: BTreeMap<String, String>,
 }
 
-enum Piece<'a> {
+enum ArgumentPart<'a> {
     Text(&'a str),
     Parameter(&'a str),
 }
 
 /// A brace that starts no `{name}` is text, as in `find`'s `{}` and a shell's `${HOME}`.
-fn pieces(mut rest: &str) -> Vec<Piece<'_>> {
+fn pieces(mut rest: &str) -> Vec<ArgumentPart<'_>> {
     let mut pieces = Vec::new();
     while let Some((before, after)) = rest.split_once('{') {
         let is_name = |name: &str| {
@@ -52,19 +52,19 @@ fn pieces(mut rest: &str) -> Vec<Piece<'_>> {
         let named =
             after.split_once('}').filter(|(name, _)| is_name(name) && !before.ends_with('$'));
         pieces.extend([
-            Piece::Text(before),
-            named.map_or(Piece::Text("{"), |it| Piece::Parameter(it.0)),
+            ArgumentPart::Text(before),
+            named.map_or(ArgumentPart::Text("{"), |it| ArgumentPart::Parameter(it.0)),
         ]);
         rest = named.map_or(after.strip_prefix('{').unwrap_or(after), |it| it.1);
     }
-    pieces.push(Piece::Text(rest));
+    pieces.push(ArgumentPart::Text(rest));
     pieces
 }
 
 fn parameters_in(argument: &str) -> impl Iterator<Item = &str> {
     pieces(argument).into_iter().filter_map(|piece| match piece {
-        Piece::Parameter(name) => Some(name),
-        Piece::Text(_) => None,
+        ArgumentPart::Parameter(name) => Some(name),
+        ArgumentPart::Text(_) => None,
     })
 }
 
@@ -73,7 +73,7 @@ fn is_interpreter(argument: &str) -> bool {
     INTERPRETERS.contains(&name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.'))
 }
 
-impl Program {
+impl DeclaredProgram {
     pub fn parameters(&self) -> BTreeSet<&str> {
         self.run.iter().flat_map(|argument| parameters_in(argument)).collect()
     }
@@ -129,8 +129,8 @@ impl Program {
         };
         let fill = |argument: &String| {
             pieces(argument).into_iter().try_fold(String::new(), |filled, piece| match piece {
-                Piece::Text(text) => Ok(filled + text),
-                Piece::Parameter(parameter) => value(parameter).map(|value| filled + value),
+                ArgumentPart::Text(text) => Ok(filled + text),
+                ArgumentPart::Parameter(parameter) => value(parameter).map(|value| filled + value),
             })
         };
         let filled = self.run.iter().map(fill).collect::<Result<Vec<_>, _>>()?;
@@ -150,7 +150,7 @@ mod tests {
 
     use super::*;
 
-    fn program(run: &[&str]) -> Program {
+    fn program(run: &[&str]) -> DeclaredProgram {
         serde_json::from_value(json!({ "run": run })).unwrap()
     }
 

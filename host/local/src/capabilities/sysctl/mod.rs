@@ -12,9 +12,9 @@ use wasmtime::component::Linker;
 
 use crate::capability::{Binding, Calls, Capability};
 use crate::system::config_file::{self, HEADER, PUBLIC};
-use crate::system::{Names, NamesGrant, SYSTEM, check_line, check_word};
+use crate::system::{GrantedNames, NamesGrant, SYSTEM, check_line, check_word};
 
-pub struct Sysctl(Names);
+pub struct Sysctl(GrantedNames);
 
 impl Capability for Sysctl {
     const INTERFACE: &'static str = "sysctl";

@@ -17,7 +17,9 @@ use self::systemd::Manager;
 use crate::capability::{Binding, Calls, Capability};
 use crate::run_context::RunContext;
 use crate::system::config_file::{self, PRIVATE, PUBLIC};
-use crate::system::{Batcher, Memo, Names, NamesGrant, SYSTEM, allows, check_word, tool};
+use crate::system::{
+    Batcher, GrantedNames, NamesGrant, SYSTEM, SystemCache, allows, check_word, tool,
+};
 
 const FOLDER: &str = "/etc/systemd/system";
 const TYPES: [&str; 9] =
@@ -28,11 +30,11 @@ const TYPES: [&str; 9] =
 struct KnownUnits {
     /// Those that `check` has seen, and that are so likely to be asked about.
     expected: Mutex<BTreeSet<String>>,
-    found: Memo<HashMap<String, Unit>>,
+    found: SystemCache<HashMap<String, Unit>>,
 }
 
 pub struct Units {
-    names: Names,
+    names: GrantedNames,
     run: Arc<RunContext>,
     /// Each request is a unit, and whether it forces the reload.
     reloads: Batcher<(String, bool), ()>,
