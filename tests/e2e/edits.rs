@@ -180,3 +180,12 @@ fn a_lost_state_a_missing_file_and_absent_lose_and_open_nothing() {
     project.run("destroy --yes").exits(0);
     assert_eq!(project.read("out/f"), "theirs");
 }
+
+#[test]
+fn a_file_that_is_made_for_a_secret_is_private() {
+    let project = Project::with(&[
+        stock("Secret", "s", "stringData: { pw: hunter2 }"),
+        stock("FileLine", "l", "path: out/f, create: true, line: 'pw ${secret.s.pw}'"),
+    ]);
+    assert_eq!(project.applied().mode("out/f"), 0o600);
+}

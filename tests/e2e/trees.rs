@@ -32,6 +32,7 @@ fn a_tree_follows_its_source_and_leaves_or_puts_back_what_is_others() {
         ("other run".into(), "theirs\n".into())
     );
 
+    project.converge("--adopt");
     project.declare(&[stock("Tree", "www", "path: out/www, source: src, prune: true")]);
     project.run("plan").says("`prune` removes other");
     project.converge("--adopt");

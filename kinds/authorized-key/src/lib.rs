@@ -188,7 +188,8 @@ impl Kind for AuthorizedKey {
             && !spec.find(&accounts::authorized_keys(&spec.user)?).is_empty()
         {
             match before.restored(target)? {
-                _ if !target.adopted => spec.write(false)?,
+                // A key that is replaced is meant to stop working, whoever put it there.
+                _ if !target.adopted || target.successor.is_some() => spec.write(false)?,
                 Some(old) => old.write(true)?,
                 None => {}
             }

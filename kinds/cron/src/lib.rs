@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use delonix_sdk::files::{Access, Attributes};
+use delonix_sdk::files::{Access, Attributes, Entry};
 use delonix_sdk::prelude::*;
 use delonix_shared_machine::{Kept, PUT_BACK, check_line, order, recognise};
 
@@ -68,6 +68,13 @@ fn is_schedule(schedule: &str) -> bool {
     NICKNAMES.contains(&schedule)
         || schedule.split(' ').count() == FIELDS.len()
             && schedule.split(' ').zip(FIELDS).all(is_field)
+}
+
+/// cron passes over a file that is another user's, or that others may write.
+fn is_trusted(entry: &Entry) -> bool {
+    let is_own = entry.uid == 0
+        || files::check_attributes(Attributes { uid: Some(entry.uid), ..Attributes::KEEP }).is_ok();
+    is_own && entry.mode & 0o022 == 0
 }
 
 impl Cron {
@@ -139,9 +146,9 @@ impl Kind for Cron {
         let (Some(text), Some(entry)) = (files::read(&path)?, files::stat(&path)?) else {
             return Ok(None);
         };
-        // cron passes over a file that others may write.
+
         let found =
-            recognise(target, |job| Ok(job.text().as_bytes() == text && entry.mode & 0o022 == 0))?;
+            recognise(target, |job| Ok(job.text().as_bytes() == text && is_trusted(&entry)))?;
         Ok(Some(if target.adopted { found.stays(PUT_BACK) } else { found }))
     }
 
@@ -150,6 +157,9 @@ impl Kind for Cron {
         let attributes = Attributes { mode: Some(0o600), ..Attributes::KEEP };
         if change.target.adopted {
             Kept::of(&job.path())?.begin(change, attributes, true)?;
+        }
+        if files::stat(&job.path())?.is_some_and(|entry| !is_trusted(&entry)) {
+            files::remove(&job.path())?;
         }
         files::write_with(&job.path(), job.text(), attributes).map(|()| change.applied())
     }

@@ -13,8 +13,8 @@ use delonix_shared_tree::{Destination, scan};
 #[schemars(extend("x-delonix-reads-outputs" = [], "examples" = [
     { "endpoint": "releases", "from": "v1/tool", "path": "out/tool", "mode": "0755",
       "sha256": "2d27fbdf4e8ca207afbfa388ca9172fbcc6c70e534af2476b3b704f87debadcf" },
-    { "endpoint": "releases", "from": "v2/tool", "path": "out/tool", "mode": "0750",
-      "sha256": "81db67b6a5702b9b68f0016f061c409bf3fb16d062fc854d1b424bb4e9c28c56" },
+    { "endpoint": "releases", "from": "v1/linux/tool", "path": "out/tool", "mode": "0750",
+      "sha256": "2d27fbdf4e8ca207afbfa388ca9172fbcc6c70e534af2476b3b704f87debadcf" },
 ]))]
 struct Download {
     /// The name of the endpoint.

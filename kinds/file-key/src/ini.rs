@@ -56,12 +56,32 @@ fn section(lines: &[String], wanted: Option<&str>) -> Vec<usize> {
     (0..lines.len()).filter(is_in).collect()
 }
 
+/// A value may go on in lines that are indented further.
+fn continues(line: &str, next: &str) -> bool {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    indent(next) > indent(line) && !next.trim().is_empty() && !next.trim().starts_with(['#', ';'])
+}
+
 fn split<'a>(key: &[&'a str]) -> (Option<&'a str>, &'a str) {
     (key.first().copied().filter(|_| key.len() > 1), key.last().copied().unwrap_or_default())
 }
 
 fn find(lines: &[String], key: &[&str]) -> Result<Option<usize>> {
     let (wanted, name) = split(key);
+    for at in section(lines, wanted) {
+        let has_colon = lines[at]
+            .trim_start()
+            .strip_prefix(name)
+            .is_some_and(|it| it.trim_start().starts_with(':'));
+        let goes_on = name_of(&lines[at]) == Some(name)
+            && lines.get(at + 1).is_some_and(|next| continues(&lines[at], next));
+        if has_colon || goes_on {
+            return Err(Error::failed(format!(
+                "line {} sets `{name}` by a colon, or over several lines",
+                at + 1
+            )));
+        }
+    }
     match Vec::from_iter(
         section(lines, wanted).into_iter().filter(|&at| name_of(&lines[at]) == Some(name)),
     )[..]
@@ -110,12 +130,9 @@ impl Format for Ini {
         let is_used = |at: &usize| name_of(&lines[*at]).or(header(&lines[*at])).is_some();
         match (section(&lines, wanted).into_iter().rfind(is_used), wanted) {
             (Some(mut last), _) => {
-                // A value may go on in lines that are indented further.
-                let indent = |line: &String| line.len() - line.trim_start().len();
-                let own = indent(&lines[last]);
                 last += lines[last + 1..]
                     .iter()
-                    .take_while(|it| !it.trim().is_empty() && indent(it) > own)
+                    .take_while(|it| header(&lines[last]).is_none() && continues(&lines[last], it))
                     .count();
                 lines.insert(last + 1, line);
             }

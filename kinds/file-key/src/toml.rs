@@ -81,6 +81,9 @@ impl Format for Toml {
                 *value.decor_mut() = old.decor().clone();
                 *old = value;
             }
+            Some(Item::Table(_) | Item::ArrayOfTables(_)) => {
+                return Err(Error::failed(format!("`{name}` is a table: set its keys one by one")));
+            }
             _ => _ = table.insert(name, Item::Value(value)),
         }
         Ok(root.to_string())

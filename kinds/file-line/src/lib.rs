@@ -165,7 +165,7 @@ impl Kind for FileLine {
             let mut lines = lines(text);
             match (lines.iter().position(|line| is_ours(target, line)), &replaced) {
                 (Some(at), Some(Some(old))) => replace(&mut lines[at], old),
-                (Some(at), _) if !target.adopted => _ = lines.remove(at),
+                _ if !target.adopted => lines.retain(|line| !is_ours(target, line)),
                 _ => {}
             }
             Ok(join(&lines))

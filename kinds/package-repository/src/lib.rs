@@ -8,6 +8,7 @@ use delonix_shared_machine::{is_false, recognise};
 #[derive(Serialize, Deserialize, JsonSchema, Spec)]
 #[schemars(extend("x-delonix-reads-outputs" = [], "examples" = [
     { "url": "file:/srv/packages", "suites": ["./"], "trusted": true },
+    { "url": "file:///srv/packages/", "suites": ["./"], "trusted": true },
 ]))]
 struct PackageRepository {
     /// Its name on the machine; by default the document's.

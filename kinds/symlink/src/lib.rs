@@ -57,7 +57,8 @@ impl Kind for Symlink {
                 let loss = "a file is in its place, which will be lost";
                 let found =
                     Observed::from_fields(Fields::from_iter([("path".into(), path.into())]));
-                found.loss(loss).loss_in("target", loss)
+                let found = found.loss_in("target", loss);
+                if target.adopted { found.loss(loss) } else { found }
             }
             Some(_) => {
                 return Err(Error::failed(format!(
@@ -80,7 +81,14 @@ impl Kind for Symlink {
 
     fn remove(target: &Target<Self>) -> Result<()> {
         let path = &target.spec.path;
-        if target.adopted { Kept::of(path)?.restore() } else { files::remove(path) }
+        match files::stat(path)?.map(|entry| entry.entry_type) {
+            _ if target.adopted => Kept::of(path)?.restore(),
+            Some(EntryType::File) => {
+                context::warn(format!("{path} is a file now, so it is left in place"));
+                Ok(())
+            }
+            _ => files::remove(path),
+        }
     }
 }
 

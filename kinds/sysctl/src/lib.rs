@@ -8,8 +8,7 @@ use delonix_shared_machine::{Note, check_line, order};
 #[derive(Serialize, Deserialize, JsonSchema, Spec)]
 #[schemars(extend("x-delonix-reads-outputs" = [], "examples" = [
     { "name": "net.ipv4.tcp_syncookies", "value": "2" },
-    { "name": "net.ipv4.ip_local_port_range", "value": "20000 60000" },
-    { "name": "net.ipv4.tcp_syncookies", "value": "0" },
+    { "name": "net.ipv4.tcp_ecn", "value": "0" },
 ]))]
 struct Sysctl {
     /// As `sysctl` prints it; by default the document's name.

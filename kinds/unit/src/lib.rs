@@ -184,6 +184,13 @@ impl Kind for Unit {
         let history =
             unit.note().read::<History>()?.filter(|_| target.applied.is_some()).unwrap_or_default();
         let mut files = history.files_to_show(&unit.name, &unit.files())?;
+        let wanted = unit.files();
+        let is_others = |(file, text): (&String, &String)| {
+            !history.originals.contains_key(file) && wanted.get(file) != Some(text)
+        };
+        // What others have written there may be a secret.
+        let private: &[&str] =
+            if files.iter().any(is_others) { &["content", "dropIns"] } else { &[] };
         let mut found = Observed::new(Self {
             content: files.remove(OWN_FILE),
             drop_ins: files,
@@ -206,7 +213,7 @@ impl Kind for Unit {
         if (history.existed || target.adopted) && history.was_running.unwrap_or(is_running(&now)) {
             found = found.stays(PUT_BACK);
         }
-        unit.note().vouch(target, found).map(Some)
+        unit.note().vouch(target, found.private(private)).map(Some)
     }
 
     fn converge(change: &Change<Self>) -> Result<Observed<Self>> {
@@ -239,6 +246,13 @@ impl Kind for Unit {
         }
         note.write(&History { owed: None, revisions, ..history })?;
         // After the start, so that one which dies is not tried at every boot.
+        if unit.enabled == Some(true)
+            && is_enabled(&now)
+            && (!writes.is_empty() || change.target.interrupted)
+        {
+            // Its `WantedBy` may be another.
+            units::set_enabled(name, false).and_then(|()| units::set_enabled(name, true))?;
+        }
         unit.set_enabled(&now, unit.enabled)?;
         if unit.state == Some(State::Running) && !is_running(&units::get(name)?) {
             return Err(Error::failed(format!("{name} has run to its end, and so is not running"))

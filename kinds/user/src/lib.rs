@@ -24,7 +24,7 @@ struct User {
     group: Option<String>,
     /// Further groups. It leaves one that is taken out of this list, and stays in any other.
     #[spec(hot, set)]
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default)]
     groups: Vec<String>,
     /// Its login shell.
     #[spec(hot)]
@@ -43,7 +43,7 @@ struct User {
     #[spec(hot, write_only)]
     #[serde(default, skip_serializing_if = "is_false")]
     system: bool,
-    /// Its removal deletes its home too.
+    /// Its removal deletes its home too, if that is still the one that it was made with.
     #[spec(hot, write_only)]
     #[serde(default, skip_serializing_if = "is_false")]
     remove_home: bool,
@@ -82,6 +82,10 @@ impl User {
     /// `userdel` takes the group of the user's name too, so one that was there before is noted.
     fn own_group(&self) -> Note {
         Note::of(&format!("the group of {}", self.name))
+    }
+
+    fn first_home(&self) -> Note {
+        Note::of(&format!("the home of {}", self.name))
     }
 
     fn with_outputs(self, found: Observed<Self>) -> Observed<Self> {
@@ -169,13 +173,18 @@ impl Kind for User {
             applied_groups(&change.target).into_iter().filter(|it| !user.groups.contains(it)),
         );
         accounts::put_user(&Self { groups: user.groups.clone(), ..goal }.for_host(), &leave)?;
-        Ok(user.find()?.unwrap_or_default().with_outputs(change.applied()))
+        let now = user.find()?.unwrap_or_default();
+        user.first_home().begin(change, &now.home)?;
+        Ok(now.with_outputs(change.applied()))
     }
 
     fn remove(target: &Target<Self>) -> Result<()> {
         let (user, before) = (&target.spec, Before::of(&target.spec.id()));
         if !target.adopted {
-            accounts::remove_user(&user.name, user.remove_home)?;
+            let home = user.find()?.and_then(|it| it.home);
+            let is_first =
+                user.first_home().read::<Option<String>>()?.is_none_or(|first| first == home);
+            accounts::remove_user(&user.name, user.remove_home && is_first)?;
             if let (Some(gid), None) = (user.own_group().read()?, accounts::get_group(&user.name)?)
             {
                 accounts::put_group(&accounts::Group {
@@ -191,6 +200,7 @@ impl Kind for User {
             accounts::put_user(&Self { groups: Vec::new(), ..old }.for_host(), &leave)?;
         }
         user.own_group().erase()?;
+        user.first_home().erase()?;
         before.note.erase()
     }
 }

@@ -41,6 +41,9 @@ fn a_user_comes_before_its_files_and_what_was_there_stays() {
     declare("groups: [app-team]");
     debian.converge("").changes(&["update app done"]);
     assert_eq!(debian.sh("id -nG app"), "app app-team");
+    declare("");
+    debian.converge("").changes(&["update app done"]);
+    assert_eq!(debian.sh("id -nG app"), "app");
 
     debian.json("destroy --yes").exits(0);
     assert_eq!(debian.sh("getent passwd app-old | cut -d: -f7; getent shadow app-old | cut -d: -f2; id -nG app-old"), "/bin/sh\n!\napp-old staff");

@@ -61,6 +61,16 @@ fn ten_files_restart_it_once_and_a_restart_that_is_owed_is_made() {
 
     debian.sh("echo by hand >out/3");
     debian.converge("").changes(&["update f3 done", "update t-web done"]);
+
+    // It must not start before the file has gone.
+    let sees =
+        service("ls $WORK/out >/run/t-saw; exec sleep 1d").replace("$WORK", &debian.sh("pwd"));
+    let unit = |on| stock("Unit", "t-web", &format!("{sees}, state: running, restartOn: [{on}]"));
+    debian.declare(&[unit("File/f0"), stock("File", "f0", "path: out/0, content: three")]);
+    debian.converge("--prune");
+    debian.declare(&[unit("")]);
+    debian.converge("--prune");
+    assert_eq!(debian.sh("cat /run/t-saw"), "");
     debian.json("destroy --yes").exits(0);
     assert_eq!(debian.sh("find /etc/systemd -name 't-*'; systemctl list-units -q 't-*'"), "");
 }

@@ -17,6 +17,13 @@ pub(super) fn steps(
         let was_after = Vec::from_iter(edges.filter_map(|key| assessment.end_of_edge(key)));
         let outlasts = was_after.iter().copied().filter(|&it| outlasts(item, &assessment[it]));
         let leaving = item.guarded.iter().copied().filter(|&it| assessment[it].leaves_its_guards());
+        // A service takes in the removal of one of its files, so that comes first.
+        let follows =
+            item.declared.is_some() && item.kind.as_ref().is_some_and(|it| it.follows_changes());
+        let is_pruned = |it: &Item| it.is_orphan() && it.must_remove() && is_plain(it);
+        let pruned = Vec::from_iter(
+            was_after.iter().copied().filter(|&it| follows && is_pruned(&assessment[it])),
+        );
         OrderInput {
             // What someone has asked to remove is succeeded by nothing.
             family: (!consent.delete.contains(&item.key)).then_some(&*item.key.kind),
@@ -33,6 +40,7 @@ pub(super) fn steps(
                 .into_iter()
                 .chain(successions.get(&index).cloned().unwrap_or_default())
                 .chain(leaving)
+                .chain(pruned)
                 .collect(),
         }
     };

@@ -74,8 +74,8 @@ pub async fn working_variation(subject: &TestedKind, field: &str) -> Trial<Optio
 }
 
 async fn search(subject: &TestedKind, field: &str) -> Trial<Option<Variation>> {
-    // A made-up command, user or port fails in any container, whatever the Kind does.
-    let may_guess = !subject.entry.component.imports("containers");
+    // A made-up command, user or port fails in any container or on any machine, whatever the Kind does.
+    let may_guess = !subject.may_change_system && !subject.entry.component.imports("containers");
     let variations = subject.samples.variations(&subject.schema, field).into_iter();
     for mut variation in variations.filter(|it| may_guess || !it.is_guess).take(ATTEMPTS) {
         let doing = format!(

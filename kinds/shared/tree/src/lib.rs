@@ -137,16 +137,18 @@ impl Destination {
                 kept.keep(Attributes::KEEP, differs)?;
             }
         }
-        // Only what was there before we came is owed a return.
-        for name in unwanted.iter().filter(|_| change.action == Action::Adopt) {
+        // In a directory that we made, nothing is owed a return.
+        for name in unwanted.iter().filter(|_| change.target.adopted) {
             Kept::of(&self.path(name))?.keep(Attributes::KEEP, true)?;
             all.insert(name.clone(), String::new());
         }
         self.note.write(&all)?;
 
+        let mode = files::stat(source)?.map(|entry| entry.mode & 0o755);
+        let own = Attributes { mode, ..self.owner };
         files::make_directory(
             &self.root,
-            if change.target.adopted { Attributes::KEEP } else { self.owner },
+            if change.target.adopted { Attributes::KEEP } else { own },
         )?;
         let dropped = found.keys().filter(|name| !listing.contains_key(*name));
         let mut leaving = Vec::from_iter(dropped.chain(unwanted));

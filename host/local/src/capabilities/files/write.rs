@@ -41,7 +41,10 @@ impl Files {
         if self.digest(path, &LastPath::default())?.as_deref() != expected {
             return Ok(false);
         }
-        self.write(path, contents, Attributes { mode: None, uid: None, gid: None }).map(|()| true)
+        let is_private =
+            expected.is_none() && self.run.scrubber.finds(&String::from_utf8_lossy(contents));
+        let set = Attributes { mode: is_private.then_some(0o600), uid: None, gid: None };
+        self.write(path, contents, set).map(|()| true)
     }
 
     pub(super) fn append(&self, path: &str, contents: &[u8]) -> Result<(), Fault> {

@@ -113,9 +113,8 @@ impl Programs {
             match self.run(name, &[("path".into(), draft.clone())], cancel)? {
                 Ending { status: 0, .. } => Ok(()),
                 Ending { status, output, .. } => Err(invalid(format!(
-                    "{name} refuses the new text, with the status {status}, so {path} stays as it is\n{}",
-                    last_lines(&output.replace(&draft, path))
-                ))),
+                    "{name} refuses the new text, with the status {status}, so {path} stays as it is"
+                )).with_help(format!("it said:\n{}", last_lines(&output.replace(&draft, path))))),
             }
         };
         self.files.with_draft(path, candidate, check)?

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use delonix_linux::node::{self, failed, invalid};
-use delonix_model::{Effects, Fault, UNMISTAKABLE, locked};
+use delonix_model::{Effects, Fault, locked};
 use delonix_runtime::wit::units::{Job, Unit};
 use delonix_runtime::{CallState, Cancel, Component, Export, wit};
 use wasmtime::component::Linker;
@@ -136,7 +136,7 @@ impl Units {
 
     fn write(&self, name: &str, drop_in: Option<&str>, text: Option<&str>) -> Result<(), Fault> {
         let file = self.file(name, drop_in)?;
-        let holds_secret = text.is_some_and(|it| self.run.scrubber.longest_in(it) >= UNMISTAKABLE);
+        let holds_secret = text.is_some_and(|it| self.run.scrubber.finds(it));
         config_file::put(&file, text, if holds_secret { PRIVATE } else { PUBLIC })?;
         if let Some(folder) = file.parent().filter(|_| drop_in.is_some() && text.is_none()) {
             // It stays if it holds other drop-ins.
@@ -179,10 +179,8 @@ impl Units {
         })?;
         let Some(failure): Option<String> = failure else { return Ok(()) };
         let lines = tool::last_lines(&self.logs(name, Some(12)).unwrap_or_default());
-        Err(failed(
-            format_args!("{verb} {name}"),
-            format_args!("{failure}. Its last lines:\n{lines}"),
-        ))
+        Err(failed(format_args!("{verb} {name}"), failure)
+            .with_help(format!("its last lines:\n{lines}")))
     }
 
     fn logs(&self, name: &str, tail: Option<u32>) -> Result<String, Fault> {
