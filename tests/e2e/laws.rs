@@ -252,8 +252,8 @@ macro_rules! stock {
 }
 
 stock! {
-    anywhere: cron directory file file_block file_key file_line ip_pool runtime_policy secret
-        share_volume stack storage symlink tree volume;
+    anywhere: cron directory file file_block file_line ip_pool runtime_policy secret
+        share_volume stack storage symlink volume;
     beside_releases: download;
     on_a_node: container dependency image network network_access_rule network_policy network_route
         pod service workload;

@@ -81,7 +81,8 @@ impl Assessment {
     /// The records that the declared resources would have, had we made them as they stand.
     pub fn as_if_applied(&self) -> Vec<(Key, Record)> {
         let declared = self.indices(|item| item.declared.is_some()).into_iter();
-        declared.map(|at| (self[at].key.clone(), self.settled_record(at))).collect()
+        let made = |at| Record { adopted: false, ..self.settled_record(at) };
+        declared.map(|at| (self[at].key.clone(), made(at))).collect()
     }
 
     /// For `kind test` alone: has a Kind create a resource, or remove it, whatever it has observed.

@@ -13,15 +13,11 @@ const GRANTS: &str = "grants:
 fn settings_hold_now_and_after_a_reboot_and_go_back() {
     assert!(crate::support::debian::is_emulated());
     let Some(debian) = Debian::with(GRANTS) else { return };
-    debian.sh("truncate -s 16M /var/disk; mkfs.ext4 -q /var/disk");
+    debian.sh("mkdir /var/disk");
     debian.declare(&[
         stock("Sysctl", "vm.swappiness", "value: 7"),
         stock("KernelModule", "dummy", "options: { numdummies: 2 }"),
-        stock(
-            "Mount",
-            "data",
-            "path: /srv/my data, source: /var/disk, type: ext4, options: [loop, noatime]",
-        ),
+        stock("Mount", "data", "path: /srv/my data, source: /var/disk, options: [bind]"),
         stock("File", "on-it", "path: /srv/my data/file, content: kept"),
         stock(
             "Cron",

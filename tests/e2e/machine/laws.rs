@@ -1,4 +1,4 @@
-//! The laws, for the Kinds that change a system. They take too long for CI.
+//! The laws, for the Kinds that change a system, and two more. They take too long for CI.
 
 use super::packages::TOOLS;
 use crate::support::debian::Debian;
@@ -37,7 +37,7 @@ macro_rules! kinds {
     )*};
 }
 
-kinds!(authorized_key command group host_firewall mount package package_repository sysctl unit user);
+kinds!(authorized_key command file_key group host_firewall mount package package_repository sysctl tree unit user);
 
 #[test]
 #[ignore = "it needs a kernel of its own: ./dev machine"]

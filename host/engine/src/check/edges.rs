@@ -1,5 +1,7 @@
 //! Dependencies that cannot be met.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use delonix_model::{Code, Dependency, Errors, Key};
 use delonix_plan::cycles;
 
@@ -65,10 +67,28 @@ pub fn check_old_names(assessment: &Assessment, errors: &mut Errors) {
     }
 }
 
+/// Coming after a whole Kind gives way to a resource's own needs, but two Kinds cannot each be first.
+/// One resource stands for each Kind.
+fn edges_between_kinds(assessment: &Assessment) -> impl Iterator<Item = (usize, usize)> {
+    let declared =
+        assessment.indices(|item| item.declared.is_some() && !item.after_kinds().is_empty());
+    let first =
+        BTreeMap::from_iter(declared.iter().rev().map(|&it| (&assessment[it].key.kind, it)));
+    let mut edges = BTreeSet::new();
+    for item in declared.iter().map(|&it| &assessment[it]) {
+        let ends = item.after_kinds().iter().filter_map(|kind| first.get(kind));
+        edges.extend(ends.map(|&end| (first[&item.key.kind], end)));
+    }
+    edges.into_iter()
+}
+
 pub fn check_cycles(assessment: &Assessment, errors: &mut Errors) {
     let items = assessment.items().iter().enumerate();
     let edges = items.flat_map(|(index, item)| item.after.iter().map(move |&to| (index, to)));
-    for mut circle in cycles(assessment.items().len(), edges) {
+    let count = assessment.items().len();
+    for mut circle in
+        [cycles(count, edges), cycles(count, edges_between_kinds(assessment))].concat()
+    {
         circle.sort_unstable();
         let Some((&first, others)) = circle.split_first() else { continue };
         let names: Vec<_> =
