@@ -87,7 +87,7 @@ fn nothing_is_taken_over_replaced_or_unprotected_without_an_annotation() {
     assert!(project.has("out/found") && !project.has("out/moved"));
     here.kubectl("annotate file/a delonix.io/replace=true");
     here.becomes("file/a", "Synced");
-    assert!(!project.has("out/found") && project.has("out/moved"));
+    assert!(project.read("out/found") == "by hand" && project.has("out/moved"));
 
     here.kubectl(r#"patch file/a --type merge -p {"metadata":{"finalizers":null}}"#);
     here.until("the finalizer", || here.get("file/a")["metadata"]["finalizers"].is_array());

@@ -30,7 +30,6 @@ impl Files {
         if fault.code != Some(delonix_model::Code::PathDenied) {
             return fault;
         }
-        self.grantee.offers.withdraw(&fault);
         let asked = normalise(&self.run.project, path.as_ref());
         // Where a link leads is told only to a Kind that may see the link.
         let real = self.policy().allows(&asked, Access::Read).then(|| follow(&asked).0);
