@@ -36,12 +36,12 @@ impl Capability for KernelModules {
 }
 
 impl KernelModules {
-    /// Its file for modprobe, and the one that has it loaded at boot.
+    /// Its file for modprobe, and the one that has it loaded at boot. They sort last, and so win.
     fn files(&self, name: &str) -> Result<[PathBuf; 2], Fault> {
         check_word("a module's name", name, "_")?;
         self.0.check("manage the kernel module", name)?;
         Ok(["modprobe.d", "modules-load.d"]
-            .map(|dir| format!("/etc/{dir}/delonix-{name}.conf").into()))
+            .map(|dir| format!("/etc/{dir}/zz-delonix-{name}.conf").into()))
     }
 
     /// The text of each of [`Self::files`].
