@@ -60,11 +60,14 @@ impl Request {
 
 fn body(call: &Call, run: &Run) -> Result<Option<Value>, String> {
     let body = laid_over_base(call, run)?;
-    let is_ours = |mask: &str| {
-        run.target.spec.0.to_string().contains(mask)
-            || call.base == Expr::Unset && !run.spec.to_string().contains(mask)
-    };
-    match body.as_ref().and_then(|it| masked("body", it)).filter(|(_, mask)| !is_ours(mask)) {
+    let sent = Vec::from_iter(body.iter().flat_map(|it| masks("body", it)));
+    let given = masks("", &run.target.spec.0);
+    // With no base, only the keys of others in the spec's maps come from the server.
+    let mixed = if call.base == Expr::Unset { masks("", &run.spec) } else { sent.clone() };
+    let count = |all: &[(&str, &str)], mask: &str| all.iter().filter(|it| it.1 == mask).count();
+    // A document may hold such text itself.
+    let foreign = sent.iter().filter(|(_, mask)| count(&mixed, mask) > count(&given, mask));
+    match foreign.min_by_key(|it| given.contains(it)) {
         Some((name, _)) => Err(format!(
             "the server shows a mask for `{name}`, which this would write over its value: give it in the document"
         )),
@@ -72,13 +75,13 @@ fn body(call: &Call, run: &Run) -> Result<Option<Value>, String> {
     }
 }
 
-/// The first key that holds a mask, and that mask.
-fn masked<'a>(key: &'a str, value: &'a Value) -> Option<(&'a str, &'a str)> {
+/// Each mask, after the key that holds it.
+fn masks<'a>(key: &'a str, value: &'a Value) -> Vec<(&'a str, &'a str)> {
     match value {
-        Value::String(text) if delonix_plugin::is_mask(text) => Some((key, text)),
-        Value::Array(items) => items.iter().find_map(|it| masked(key, it)),
-        Value::Object(map) => map.iter().find_map(|(key, it)| masked(key, it)),
-        _ => None,
+        Value::String(text) if delonix_plugin::is_mask(text) => vec![(key, text)],
+        Value::Array(items) => items.iter().flat_map(|it| masks(key, it)).collect(),
+        Value::Object(map) => map.iter().flat_map(|(key, it)| masks(key, it)).collect(),
+        _ => Vec::new(),
     }
 }
 

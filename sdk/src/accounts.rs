@@ -59,7 +59,12 @@ pub fn authorized_keys(user: &str) -> Result<String> {
     host::authorized_keys(user).map_err(Error)
 }
 
-/// Writes that text, if it is now `expected`. False if it is not.
+/// Whether others may write that file or its directory. sshd then takes no key from it.
+pub fn are_keys_exposed(user: &str) -> Result<bool> {
+    host::are_keys_exposed(user).map_err(Error)
+}
+
+/// Writes that text, if it is now `expected`, and for its user alone to change. False if it is not.
 pub fn swap_authorized_keys(user: &str, expected: &str, text: &str) -> Result<bool> {
     host::swap_authorized_keys(user, expected, text).map_err(Error)
 }

@@ -56,6 +56,21 @@ impl Error {
         self
     }
 
+    /// Both values, or the first error. Of two denials it keeps the help of both, so that the
+    /// operator learns at once all that the grant lacks.
+    pub fn both<A, B>(first: Result<A>, second: Result<B>) -> Result<(A, B)> {
+        match (first, second) {
+            (Err(mut first), Err(second))
+                if first.class() == ErrorClass::Denied && second.class() == ErrorClass::Denied =>
+            {
+                let helps = [first.0.help, second.0.help].into_iter().flatten();
+                first.0.help = helps.reduce(|first, second| first + "\n" + &second);
+                Err(first)
+            }
+            (first, second) => Ok((first?, second?)),
+        }
+    }
+
     /// What sort of error this is.
     pub fn class(&self) -> ErrorClass {
         self.0.class

@@ -84,6 +84,11 @@ pub fn read_link(path: &str) -> Result<Option<String>> {
     host::read_link(path).map_err(Error)
 }
 
+/// Whether some users may not read it, for its mode or that of a directory on the way.
+pub fn is_private(path: &str) -> Result<bool> {
+    host::is_private(path).map_err(Error)
+}
+
 /// `sha256:` and the hex digest, of a file of any size.
 pub fn digest(path: &str) -> Result<Option<String>> {
     host::digest(path).map_err(Error)

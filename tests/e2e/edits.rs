@@ -98,6 +98,30 @@ fn an_edit_that_could_mislead_is_refused_and_changes_nothing() {
             vec![stock("FileKey", "e", "path: out/f.yml, key: x.y, value: 2")],
             "has a key named `x.y`",
         ),
+        (vec![stock("FileKey", "e", "path: out/f.json, key: a.b, value: 3")], "sets `a` twice"),
+        (
+            vec![
+                stock("FileLine", "a", "path: out/f, create: true, match: ^x, line: x 1"),
+                stock(
+                    "FileLine",
+                    "b, dependsOn: [FileLine/a]",
+                    "path: out/f, create: true, match: '^x ', line: x 2",
+                ),
+            ],
+            "would undo each other",
+        ),
+        (
+            vec![
+                stock("FileKey", "a", "path: out/g.json, create: true, key: a, value: { b: 1 }"),
+                stock("FileKey", "b", "path: out/g.json, create: true, key: a.c, value: 2"),
+            ],
+            "FileKey/a sets all of the map",
+        ),
+        (vec![stock("File", "e", "path: out/link, mode: '0600'")], "is a symbolic link"),
+        (
+            vec![stock("Cron", "e", "schedule: 0 0 * * fri-mon, command: date")],
+            "a range goes upwards",
+        ),
         (
             vec![
                 stock("FileLine", "e", "path: out/f, line: a"),
@@ -108,6 +132,8 @@ fn an_edit_that_could_mislead_is_refused_and_changes_nothing() {
     ] {
         let project = Project::with(&documents);
         project.write("out/conf", text);
+        project.write("out/f.json", r#"{ "a": { "b": 1 }, "a": { "b": 2 } }"#);
+        symlink("conf", project.path("out/link")).unwrap();
         project.write("out/f.yml", "a: { b: 1 }\nx.y: 1\n");
         project.run("apply --adopt").exits(1).says(why);
         assert_eq!(
@@ -188,4 +214,64 @@ fn a_file_that_is_made_for_a_secret_is_private() {
         stock("FileLine", "l", "path: out/f, create: true, line: 'pw ${secret.s.pw}'"),
     ]);
     assert_eq!(project.applied().mode("out/f"), 0o600);
+}
+
+#[test]
+fn a_line_that_is_renamed_with_another_match_still_goes_back() {
+    for new in ["match: '^Port ', line: Port 2", "match: ^Port, line: Port 3"] {
+        let project =
+            Project::with(&[stock("FileLine", "old", "path: out/f, match: ^Port, line: Port 2")]);
+        project.write("out/f", "Port 1\n");
+        project.converge("--adopt");
+        project.declare(&[stock("FileLine", "new", &format!("path: out/f, {new}"))]);
+        project.converge("--adopt --prune");
+        assert!(new.ends_with(project.read("out/f").trim_end()));
+        project.run("destroy --yes").exits(0);
+        assert_eq!(project.read("out/f"), "Port 1\n");
+    }
+}
+
+#[test]
+fn a_moved_project_puts_back_what_it_adopted() {
+    let mut project = Project::with(&[
+        stock("File", "f", "path: out/f, content: ours"),
+        stock("FileLine", "l", "path: out/l, match: ^a, line: a 2"),
+    ]);
+    project.write("out/f", "theirs");
+    project.write("out/l", "a 1\n");
+    project.converge("--adopt");
+    let moved = project.root.join("moved");
+    fs::rename(&project.dir, &moved).unwrap();
+    project.dir = moved;
+    project.run("destroy --yes").exits(0);
+    assert_eq!([project.read("out/f"), project.read("out/l")], ["theirs", "a 1\n"]);
+}
+
+#[test]
+fn an_adoption_that_failed_has_nothing_to_put_back() {
+    let project = Project::with(&[stock("File", "f", "path: out/f, content: ours")]);
+    project.write("out/f", "theirs");
+    // A file with a second name is not rewritten.
+    fs::hard_link(project.path("out/f"), project.path("out/second")).unwrap();
+    project.run("apply --adopt").exits(1);
+    fs::remove_file(project.path("out/second")).unwrap();
+    project.write("out/f", "newer");
+    project.run("destroy --yes").exits(0);
+    assert_eq!(project.read("out/f"), "newer");
+}
+
+#[test]
+fn what_lies_in_a_closed_directory_is_private() {
+    let project = Project::with(&[
+        stock("File", "f", "path: out/closed/f, content: ours"),
+        stock("FileLine", "l", "path: out/closed/l, match: ^hunter, line: ours"),
+        stock("File", "copy", "path: out/copy, source: out/closed/source"),
+    ]);
+    ["f", "l", "source"]
+        .iter()
+        .for_each(|it| project.write(&format!("out/closed/{it}"), "hunter2"));
+    fs::set_permissions(project.path("out/closed"), fs::Permissions::from_mode(0o700)).unwrap();
+    project.run("plan").exits(0).never_says("hunter2");
+    project.converge("--adopt");
+    assert_eq!(project.mode("out/copy"), 0o600);
 }

@@ -106,3 +106,29 @@ fn the_firewall_leaves_other_tables_and_refuses_to_lock_its_operator_out() {
     assert_eq!(debian.sh("nft list ruleset"), others);
     debian.sh("nft delete table ip docker");
 }
+
+#[test]
+fn a_plan_asks_dpkg_and_systemd_once_for_all() {
+    let grants =
+        "grants: { Package: { packages: { names: ['*'] } }, Unit: { units: { names: ['*'] } } }";
+    let Some(debian) = Debian::with(grants) else { return };
+    let packages = ["bash", "curl", "dpkg", "tar"].map(|it| stock("Package", it, ""));
+    let units = ["cron", "ssh", "systemd-journald"].map(|it| stock("Unit", it, "state: running"));
+    debian.declare(&[&packages[..], &units].concat());
+    debian.converge("--adopt");
+
+    debian.write(
+        "/usr/local/bin/dpkg-query",
+        "#!/bin/sh\necho >>/run/asked; exec /usr/bin/dpkg-query \"$@\"",
+    );
+    debian.sh("chmod +x /usr/local/bin/dpkg-query; systemctl log-level debug");
+    debian.sh("delonix-host plan --detailed-exitcode; rm /usr/local/bin/dpkg-query");
+    let calls = "systemctl log-level info; journalctl --sync; journalctl -b _PID=1 -o cat";
+    let asked = debian.sh(&format!("wc -l </run/asked; {calls} | grep '^Got message' | grep -o 'member=[GL][a-zA-Z]*Unit[a-zA-Z]*'"));
+    assert_eq!(asked, "1\nmember=ListUnitsByNames\nmember=ListUnitFilesByPatterns");
+
+    let run = debian.try_sh(
+        "mv /run/dbus /run/no-dbus; trap 'mv /run/no-dbus /run/dbus' EXIT; delonix-host plan",
+    );
+    run.exits(1).says("install the package dbus");
+}

@@ -1,5 +1,6 @@
 //! From a path as it was written to the one that it stands for.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
 /// As many as Linux follows.
@@ -13,6 +14,15 @@ pub fn normalise(base: &Path, path: &Path) -> PathBuf {
         step(&mut normal, part);
     }
     normal
+}
+
+/// Whether some users may not read the file, for its mode or a directory's. The directories that
+/// lead to `project` do not count, or all that lies in a home would be private.
+pub fn is_private(file: &Path, project: &Path) -> bool {
+    let Ok(file) = file.canonicalize() else { return false };
+    let lacks = |path: &Path, bits| path.metadata().is_ok_and(|it| it.mode() & bits != bits);
+    let mut folders = file.ancestors().skip(1).take_while(|it| !project.starts_with(it));
+    lacks(&file, 0o044) || folders.any(|folder| lacks(folder, 0o011))
 }
 
 fn step(path: &mut PathBuf, part: Component) {

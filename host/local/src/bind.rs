@@ -84,7 +84,6 @@ fn bind_at(
         bound: TypeMap::default(),
         endpoints: EndpointChoice { chosen, ..EndpointChoice::default() }.into(),
     };
-    binding.bound.insert(binding.grantee.clone());
     for capability in capabilities::ALL {
         (capability.bind)(grant.for_interface(capability.interface), &binding)?;
     }

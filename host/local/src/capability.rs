@@ -110,12 +110,7 @@ impl<'a, C: Capability> Calls<'a, C> {
         body: impl FnOnce(&C) -> Result<T, Fault>,
     ) -> Reply<T> {
         let capability = self.bound(call)?;
-        let bound = self.0.capabilities.clone();
-        let tell = |fault: &Fault| {
-            let grantee = bound.and_then(|bound| bound.all.get::<Grantee>());
-            grantee.into_iter().for_each(|it| it.offers.tell(fault.help.as_ref()));
-        };
-        self.0.gate.pass(call, || body(&capability).inspect_err(tell))
+        self.0.gate.pass(call, || body(&capability))
     }
 
     /// For a host call that passes the gate once for each of its parts.

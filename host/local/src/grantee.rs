@@ -1,6 +1,6 @@
 //! The holder of a grant, and the lines that a denial offers it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::sync::{Arc, Mutex};
 
@@ -34,7 +34,7 @@ impl Grantee {
         for (name, part) in self.default_grant.iter().filter(|(name, _)| *name != capability) {
             help += &format!("\n    {name}: {}", flow_yaml(part));
         }
-        locked(&self.offers.0).entry(help.clone()).or_default();
+        locked(&self.offers.0).insert(help.clone());
         format!("{OFFER}{help}")
     }
 
@@ -52,28 +52,27 @@ impl Grantee {
     }
 }
 
-/// What the denials of one run have offered, each as a YAML document, with whether a Kind was told of it.
-/// A capability may try one right before another, and such a denial goes no further.
+/// What the denials of one run have offered, each as a YAML document. A Kind may go on after a
+/// denial, so only those count that come back in the help of an error.
 #[derive(Default)]
-pub struct Offers(Mutex<BTreeMap<String, bool>>);
+pub struct Offers(Mutex<BTreeSet<String>>);
 
 impl Offers {
-    pub(crate) fn tell(&self, help: Option<&String>) {
-        let mut offers = locked(&self.0);
-        if let Some(is_told) = help.and_then(|help| offers.get_mut(help.strip_prefix(OFFER)?)) {
-            *is_told = true;
-        }
-    }
-
     /// Has the last denial offer all that was missing, and the others nothing.
     pub fn join(&self, mut errors: Errors) -> Errors {
-        errors.iter().for_each(|error| self.tell(error.help.as_ref()));
-        let mut offers = std::mem::take(&mut *locked(&self.0));
-        offers.retain(|_, is_told| *is_told);
-        let offers = Vec::from_iter(offers.into_keys());
-        let helps = BTreeSet::from_iter(offers.iter().map(|offer| format!("{OFFER}{offer}")));
-        let is_offer = |help: &Option<String>| help.as_ref().is_some_and(|it| helps.contains(it));
-        let mut denials = Vec::from_iter(errors.iter_mut().filter(|error| is_offer(&error.help)));
+        let (made, mut offers) = (std::mem::take(&mut *locked(&self.0)), BTreeSet::new());
+        let mut denials = Vec::new();
+        for error in errors.iter_mut() {
+            let Some(help) = error.help.as_ref().and_then(|it| it.strip_prefix(OFFER)) else {
+                continue;
+            };
+            if let Some(own) =
+                Option::<Vec<_>>::from_iter(help.split(OFFER).map(|it| made.get(it.trim_end())))
+            {
+                offers.extend(own);
+                denials.push(error);
+            }
+        }
         let Some(last) = denials.pop().filter(|_| offers.len() > 1) else { return errors };
         denials.into_iter().for_each(|denial| denial.help = None);
 

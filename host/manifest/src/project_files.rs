@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use delonix_expr::Failure;
 use delonix_linux::HostFiles;
+use delonix_linux::path::is_private;
 use delonix_model::locked;
 
 #[derive(Clone)]
@@ -49,6 +49,6 @@ impl ProjectFiles {
                 format!("the template {name} is not a file within `limits.document`").into()
             );
         }
-        Ok((std::fs::read(&path).map_err(cannot_read)?, metadata.mode() & 0o004 == 0))
+        Ok((std::fs::read(&path).map_err(cannot_read)?, is_private(&path, &self.dir)))
     }
 }

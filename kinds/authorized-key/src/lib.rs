@@ -108,7 +108,9 @@ impl AuthorizedKey {
                 text.extend((!text.is_empty() && !text.ends_with('\n')).then_some('\n'));
                 text += &own;
             }
-            if text == old || accounts::swap_authorized_keys(&self.user, &old, &text)? {
+            if text == old && !accounts::are_keys_exposed(&self.user)?
+                || accounts::swap_authorized_keys(&self.user, &old, &text)?
+            {
                 return Ok(());
             }
         }
@@ -167,6 +169,8 @@ impl Kind for AuthorizedKey {
         // sshd takes any line that fits, so a second could lift the options of the first.
         Ok(Some(if lines.len() > 1 {
             found.drift("the file has the key more than once")
+        } else if accounts::are_keys_exposed(&spec.user)? {
+            found.drift("others may write its file or `.ssh`, so sshd may not take it")
         } else {
             found
         }))

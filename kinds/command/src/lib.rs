@@ -99,9 +99,10 @@ impl Command {
             .map(programs::describe)
             .transpose()
             .map_err(|error| error.field("unless"));
-        let mut taken =
-            programs::describe(&self.program).map_err(|error| error.field("program"))?.parameters;
-        match unless? {
+        let program = programs::describe(&self.program).map_err(|error| error.field("program"));
+        let (program, unless) = Error::both(program, unless)?;
+        let mut taken = program.parameters;
+        match unless {
             Some(unless) if !unless.reads => {
                 return Err(Error::invalid("a plan runs `unless`, so it must change nothing")
                     .field("unless")

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use delonix_sdk::files::{Access, Attributes, Entry};
 use delonix_sdk::prelude::*;
-use delonix_shared_machine::{Kept, PUT_BACK, check_line, order, recognise};
+use delonix_shared_machine::{Kept, check_line, order, recognise};
 
 const NICKNAMES: [&str; 8] =
     ["@reboot", "@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly"];
@@ -52,16 +52,19 @@ fn is_word(text: &str, marks: &str) -> bool {
 /// cron says nothing of a schedule that it cannot read, and never runs the job.
 fn is_schedule(schedule: &str) -> bool {
     let is_field = |(field, (least, most, names)): (&str, (u8, u8, &str))| {
-        let is_value = |it: &str| {
-            it.parse().is_ok_and(|it| (least..=most).contains(&it))
-                || names.split_whitespace().any(|name| name.eq_ignore_ascii_case(it))
+        let value = |it: &str| {
+            let named = (least..)
+                .zip(names.split_whitespace())
+                .find(|(_, name)| name.eq_ignore_ascii_case(it));
+            it.parse().ok().filter(|it| (least..=most).contains(it)).or(named.map(|it| it.0))
         };
         field.split(',').all(|part| {
             let (range, step) = part.split_once('/').unwrap_or((part, "1"));
-            let is_range = range == "*"
-                || range.split_once('-').map_or(range == part && is_value(range), |it| {
-                    is_value(it.0) && is_value(it.1)
-                });
+            let is_range = match range.split_once('-') {
+                // One that runs backwards is empty.
+                Some((first, last)) => value(first).zip(value(last)).is_some_and(|it| it.0 <= it.1),
+                None => range == "*" || range == part && value(range).is_some(),
+            };
             is_range && step.parse::<u8>().is_ok_and(|step| step > 0)
         })
     };
@@ -101,7 +104,7 @@ impl Cron {
         } else if !is_schedule(&self.schedule) {
             invalid(
                 "schedule",
-                "a schedule is minute, hour, day, month and weekday, as in `30 2 * * *`",
+                "a schedule is minute, hour, day, month and weekday, as in `30 2 * * *`, and a range goes upwards",
             )
         } else if self.command.contains("\\%") {
             invalid("command", "write `%` as it is, with no backslash")
@@ -149,19 +152,19 @@ impl Kind for Cron {
 
         let found =
             recognise(target, |job| Ok(job.text().as_bytes() == text && is_trusted(&entry)))?;
-        Ok(Some(if target.adopted { found.stays(PUT_BACK) } else { found }))
+        Kept::remark(&path, target, found).map(Some)
     }
 
     fn converge(change: &Change<Self>) -> Result<Observed<Self>> {
-        let job = change.spec();
+        let (job, path) = (change.spec(), change.spec().path());
         let attributes = Attributes { mode: Some(0o600), ..Attributes::KEEP };
-        if change.target.adopted {
-            Kept::of(&job.path())?.begin(change, attributes, true)?;
-        }
-        if files::stat(&job.path())?.is_some_and(|entry| !is_trusted(&entry)) {
-            files::remove(&job.path())?;
-        }
-        files::write_with(&job.path(), job.text(), attributes).map(|()| change.applied())
+        Kept::around(&path, change, attributes, true, || {
+            if files::stat(&path)?.is_some_and(|entry| !is_trusted(&entry)) {
+                files::remove(&path)?;
+            }
+            files::write_with(&path, job.text(), attributes)
+        })?;
+        Ok(change.applied())
     }
 
     fn remove(target: &Target<Self>) -> Result<()> {

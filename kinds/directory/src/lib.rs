@@ -2,7 +2,7 @@
 
 use delonix_sdk::files::{Access, Entry, EntryType, Permissions};
 use delonix_sdk::prelude::*;
-use delonix_shared_machine::{Kept, PUT_BACK, is_false, order};
+use delonix_shared_machine::{Kept, is_false, order};
 
 const DEFAULT_MODE: u32 = 0o755;
 
@@ -40,8 +40,9 @@ impl Kind for Directory {
         let access = if document.is_lookup() { Access::Read } else { Access::Write };
         let location =
             document.is_known("path").then(|| files::resolve(&document.spec.path, access));
-        let location = location.transpose().map_err(|error| error.field("path"))?;
-        document.spec.permissions = permissions?;
+        let location = location.transpose().map_err(|error| error.field("path"));
+        let (location, permissions) = Error::both(location, permissions)?;
+        document.spec.permissions = permissions;
         let Some(location) = location else { return Ok(Wanted::new(&document.spec)) };
         document.spec.path.clone_from(&location.name);
         let accounts = document.spec.permissions.accounts(&document);
@@ -70,7 +71,7 @@ impl Kind for Directory {
                 Observed::new(found).id(location.id()).output("path", location.absolute)
             }
         };
-        Ok(Some(if target.adopted { found.stays(PUT_BACK) } else { found }))
+        Kept::remark(&wanted.path, target, found).map(Some)
     }
 
     fn converge(change: &Change<Self>) -> Result<Observed<Self>> {
@@ -79,16 +80,16 @@ impl Kind for Directory {
             return Err(
                 Error::conflict(format!("{path} is not empty")).help("move away what is in it")
             );
-        } else if change.target.adopted {
-            Kept::of(path)?.begin(change, permissions.attributes()?, *absent)?;
         }
-        match (absent, change.spec().clear_link()?) {
-            (true, _) => _ = files::remove_directory(path)?,
-            (false, true) => {
-                files::make_directory(path, permissions.changes(change, DEFAULT_MODE)?)?
+        Kept::around(path, change, permissions.attributes()?, *absent, || {
+            match (absent, change.spec().clear_link()?) {
+                (true, _) => files::remove_directory(path).map(drop),
+                (false, true) => {
+                    files::make_directory(path, permissions.changes(change, DEFAULT_MODE)?)
+                }
+                (false, false) => files::make_directory(path, permissions.attributes()?),
             }
-            (false, false) => files::make_directory(path, permissions.attributes()?)?,
-        }
+        })?;
         Ok(change.applied())
     }
 

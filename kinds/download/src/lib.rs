@@ -5,7 +5,7 @@ mod unpack;
 
 use delonix_sdk::files::{Access, Attributes, EntryType, Permissions};
 use delonix_sdk::prelude::*;
-use delonix_shared_machine::{Kept, Note, PUT_BACK, is_false, order};
+use delonix_shared_machine::{Kept, Note, is_false, order};
 use delonix_shared_tree::{Destination, scan};
 
 /// A file from one of the project's endpoints, or all that an archive holds. A plan sends no request.
@@ -49,7 +49,7 @@ struct Unpacked {
 
 impl Download {
     fn note(&self, about: &str) -> Result<Note> {
-        Ok(Note::of(&format!("{about} {}", files::resolve(&self.path, Access::Write)?.absolute)))
+        Ok(Note::of(&format!("{about} {}", files::resolve(&self.path, Access::Write)?.name)))
     }
 
     fn find_file(target: &Target<Self>) -> Result<Option<Observed<Self>>> {
@@ -91,27 +91,23 @@ impl Download {
             Some((name, _)) => found.drift(format!("{name} is not as the archive has it")),
             None => found,
         };
-        destination.note.vouch(target, found).map(Some)
+        destination.note.remark(target, found).map(Some)
     }
 
     fn put_file(change: &Change<Self>, fetched: &str) -> Result<()> {
         let spec = change.spec();
-        let mut attributes = spec.permissions.attributes()?;
+        let set = spec.permissions.attributes()?;
         let is_stale = files::digest(&spec.path)? != Some(format!("sha256:{}", spec.sha256));
         if is_stale {
             fetch::fetch(&spec.endpoint, &spec.from, &spec.sha256, fetched)?;
         }
-        if change.target.adopted {
-            Kept::of(&spec.path)?.begin(change, attributes, is_stale)?;
-        }
         // The copy of a private file would be private.
-        attributes.mode =
-            attributes.mode.or(Some(files::stat(&spec.path)?.map_or(0o644, |it| it.mode)));
-        if is_stale {
-            files::copy(fetched, &spec.path, attributes)
-        } else {
-            files::set_attributes(&spec.path, attributes)
-        }
+        let mode = set.mode.or(Some(files::stat(&spec.path)?.map_or(0o644, |it| it.mode)));
+        let attributes = Attributes { mode, ..set };
+        Kept::around(&spec.path, change, set, is_stale, || match is_stale {
+            true => files::copy(fetched, &spec.path, attributes),
+            false => files::set_attributes(&spec.path, attributes),
+        })
     }
 
     fn put_entries(change: &Change<Self>, fetched: &str, staged: &str) -> Result<()> {
@@ -146,12 +142,12 @@ impl Kind for Download {
         if !["path", "endpoint", "sha256"].iter().all(|field| document.is_known(field)) {
             return Ok(Wanted::new(&spec));
         }
-        let (permissions, endpoint) =
-            (spec.permissions.normalised(&document), http::base_url(&spec.endpoint));
         let location =
-            files::resolve(&spec.path, Access::Write).map_err(|error| error.field("path"))?;
-        endpoint.map_err(|error| error.field("endpoint"))?;
-        (spec.path, spec.permissions) = (location.name.clone(), permissions?);
+            files::resolve(&spec.path, Access::Write).map_err(|error| error.field("path"));
+        let endpoint = http::base_url(&spec.endpoint).map_err(|error| error.field("endpoint"));
+        let others = Error::both(endpoint, spec.permissions.normalised(&document));
+        let (location, (_, permissions)) = Error::both(location, others)?;
+        (spec.path, spec.permissions) = (location.name.clone(), permissions);
         spec.sha256 = spec.sha256.trim_start_matches("sha256:").to_ascii_lowercase();
         let wanted = order::at(
             Wanted::new(&spec).id(location.id()),
@@ -162,9 +158,12 @@ impl Kind for Download {
     }
 
     fn actual(target: &Target<Self>) -> Result<Option<Observed<Self>>> {
-        let found =
-            if target.spec.unpack { Self::find_entries(target) } else { Self::find_file(target) }?;
-        Ok(found.map(|found| if target.adopted { found.stays(PUT_BACK) } else { found }))
+        if target.spec.unpack {
+            return Self::find_entries(target);
+        }
+        Self::find_file(target)?
+            .map(|found| Kept::remark(&target.spec.path, target, found))
+            .transpose()
     }
 
     fn converge(change: &Change<Self>) -> Result<Observed<Self>> {

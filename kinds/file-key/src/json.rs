@@ -33,9 +33,27 @@ fn parent<'a>(root: &CstRootNode, key: &[&'a str]) -> Result<(CstObject, &'a str
     Ok((parent.ok_or_else(|| not_a_map(name))?, name))
 }
 
+/// Readers differ in which of two they take.
+fn refuse_duplicates(root: &CstRootNode, key: &[&str]) -> Result<()> {
+    let mut object = root.object_value();
+    for name in key {
+        let names = object
+            .iter()
+            .flat_map(CstObject::properties)
+            .filter_map(|it| it.name()?.decoded_value().ok());
+        if names.filter(|it| it == name).count() > 1 {
+            return Err(Error::failed(format!("it sets `{name}` twice")));
+        }
+        object = object.and_then(|it| it.object_value(name));
+    }
+    Ok(())
+}
+
 impl Format for Json {
     fn get(&self, text: &str, key: &[&str]) -> Result<Option<Setting>> {
-        let root = parse(text)?.to_serde_value().unwrap_or_default();
+        let root = parse(text)?;
+        refuse_duplicates(&root, key)?;
+        let root = root.to_serde_value().unwrap_or_default();
         Ok(look_up(&root, key)?.map(|value| Setting { value: value.clone(), written: None }))
     }
 

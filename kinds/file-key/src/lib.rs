@@ -14,7 +14,7 @@ use format::{Format, Setting};
 
 /// One key of an INI, JSON, TOML or YAML file. The rest of the file and its comments stay as they are.
 #[derive(Clone, Serialize, Deserialize, JsonSchema, Spec)]
-#[schemars(extend("x-delonix-reads-outputs" = ["path"], "x-delonix-reads-fields" = true, "examples" = [
+#[schemars(extend("x-delonix-reads-outputs" = ["path", "key"], "x-delonix-reads-fields" = true, "examples" = [
     { "path": "out/daemon.json", "key": "log-opts.max-size", "value": "10m", "create": true },
     { "path": "out/app.toml", "key": "server.port", "value": 8080, "create": true },
     { "path": "out/app.yaml", "key": ["labels", "example.org/team"], "value": "web", "create": true },
@@ -97,6 +97,22 @@ impl FileKey {
         self.format().get(text, names).map_err(|error| self.in_file(error))
     }
 
+    fn refuse_overlap(&self, target: &Target<Self>) -> Result<()> {
+        let names = self.names();
+        for input in target.inputs.iter().filter(|_| target.is_declared()) {
+            let key = input.outputs.get("key").and_then(Value::as_array);
+            if key.is_some_and(|key| names.get(..key.len()).is_some_and(|start| key == start))
+                && input.outputs.get("path")
+                    == Some(&files::resolve(&self.file.path, files::Access::Read)?.absolute.into())
+            {
+                let message =
+                    format!("FileKey/{} sets all of the map that this key is in", input.key.name);
+                return Err(Error::conflict(message).field("key").help("set it there"));
+            }
+        }
+        Ok(())
+    }
+
     /// A dotted key that the file has under a name with a dot would be added a second time.
     fn refuse_split_name(&self, text: &str) -> Result<()> {
         let names = self.names();
@@ -130,7 +146,7 @@ impl Kind for FileKey {
     const FACTS: Facts = Facts::primary("FileKey", "filekeys", "storage.delonix.io/v1alpha1")
         .also_accepts(&["delonix.io/v1"])
         .domain("storage")
-        .outputs(&[("path", "The file's absolute path.")])
+        .outputs(&[("path", "The file's absolute path."), ("key", "The key's names, as a list.")])
         .identity(Identity::Assigned);
 
     fn desired(document: Document<Self>) -> Result<Wanted<Self>> {
@@ -162,12 +178,16 @@ impl Kind for FileKey {
         {
             spec.key = KeyPath::Dotted(names.join("."));
         }
-        Ok(spec.file.locate()?.claim(&spec, "key", &spec.part()))
+        let (place, names) = (spec.file.locate()?, spec.names());
+        let parents = (1..names.len())
+            .map(|at| Dependency::Claimant(place.id("key", &names[..at].join("\n"))));
+        Ok(place.claim(&spec, "key", &spec.part()).after(parents).output("key", names))
     }
 
     fn actual(target: &Target<Self>) -> Result<Option<Observed<Self>>> {
         let spec = &target.spec;
         let text = spec.file.read(target)?.unwrap_or_default();
+        spec.refuse_overlap(target)?;
         let Some(Setting { value, .. }) = spec.get(&text, &spec.names())? else {
             return if target.is_declared() {
                 spec.refuse_split_name(&text).map(|()| None)

@@ -84,9 +84,23 @@ fn find(target: &Target<FileLine>, lines: &[String]) -> Result<Option<usize>> {
 }
 
 impl FileLine {
-    /// It exists while a line of this text is some FileLine's.
+    /// While a line of this text is some FileLine's, it holds the `part` of that one.
     fn mark(&self, line: &str) -> Result<Note> {
         self.file.note(&format!("\n{line}"))
+    }
+
+    /// The `part` of another FileLine that has written this line.
+    fn rival(&self, line: &str) -> Result<Option<String>> {
+        Ok(self.mark(line)?.read::<String>()?.filter(|part| part != self.part()))
+    }
+
+    fn clash(&self, rival: &str) -> Error {
+        Error::conflict(format!(
+            "`match` fits the line of {} that the FileLine for `{rival}` has written",
+            self.file.path
+        ))
+        .field("match")
+        .help("the two would undo each other; if that one has left the manifests, keep its `line` or its `match` for one apply")
     }
 
     fn part(&self) -> &str {
@@ -129,6 +143,12 @@ impl Kind for FileLine {
         let Some(line) = found.filter(|line| !is_comment(line) || is_ours(target, line)) else {
             return Ok(None);
         };
+        if target.applied.is_some()
+            && !is_ours(target, line)
+            && let Some(rival) = spec.rival(line)?
+        {
+            return Err(spec.clash(&rival));
+        }
         let found = Observed::new(Self { line: line.into(), ..spec.clone() });
         spec.file.remark(target, &spec.file.note(spec.part())?, "line", found).map(Some)
     }
@@ -140,7 +160,18 @@ impl Kind for FileLine {
         spec.file.edit(|text| {
             let mut lines = lines(text);
             let found = find(&change.target, &lines)?;
-            note.begin(change, &found.map(|at| bare(&lines[at])))?;
+            let mut replaced = found.map(|at| bare(&lines[at]).to_owned());
+            if let Some(line) = &replaced
+                && let Some(rival) = spec.rival(line)?
+            {
+                // The same line is taken over, as after a rename.
+                if *line != spec.line {
+                    return Err(spec.clash(&rival));
+                }
+                replaced = spec.file.note(&rival)?.read()?.flatten();
+            }
+            note.begin(change, &replaced)?;
+            spec.mark(&spec.line)?.write(&spec.part())?;
             let anchor = lines
                 .iter()
                 .position(|line| before.as_ref().is_some_and(|it| it.is_match(bare(line))));
@@ -150,22 +181,27 @@ impl Kind for FileLine {
             }
             Ok(join(&lines))
         })?;
-        if let Some(old) = change.target.applied.as_ref().and_then(|it| it.get("line")?.as_str()) {
+        let old = change.target.applied.as_ref().and_then(|it| it.get("line")?.as_str());
+        if let Some(old) = old.filter(|old| *old != spec.line) {
             spec.mark(old)?.erase()?;
         }
-        spec.mark(&spec.line)?.write(&())?;
         Ok(change.applied())
     }
 
     fn remove(target: &Target<Self>) -> Result<()> {
         let note = target.spec.file.note(target.spec.part())?;
+        if target.spec.rival(&target.spec.line)?.is_some() {
+            return note.erase();
+        }
         target.spec.mark(&target.spec.line)?.erase()?;
         let replaced = note.read::<Option<String>>()?;
         target.spec.file.undo(&note, |text| {
             let mut lines = lines(text);
             match (lines.iter().position(|line| is_ours(target, line)), &replaced) {
                 (Some(at), Some(Some(old))) => replace(&mut lines[at], old),
-                _ if !target.adopted => lines.retain(|line| !is_ours(target, line)),
+                _ if !target.adopted || replaced.is_some() => {
+                    lines.retain(|line| !is_ours(target, line))
+                }
                 _ => {}
             }
             Ok(join(&lines))

@@ -4,9 +4,11 @@ use delonix_sdk::Input;
 use delonix_sdk::files::{Access, Entry, EntryType, Permissions};
 use delonix_sdk::prelude::*;
 use delonix_sdk::programs::{self, Candidate};
-use delonix_shared_machine::{Kept, PUT_BACK, check_validator, digest_of, is_false, order};
+use delonix_shared_machine::{Kept, check_validator, digest_of, is_false, order};
 
 const LOSS: &str = "it holds text that no manifest gave it, which will be lost";
+const SET_ASIDE: &str =
+    "it holds text that no manifest gave it, which is set aside until its removal";
 const DEFAULT_MODE: u32 = 0o644;
 /// A larger file is described and not read, unless it is the size of the wanted text.
 const LARGEST_SHOWN: u64 = 1 << 20;
@@ -57,15 +59,16 @@ impl Kind for File {
 
     fn desired(mut document: Document<Self>) -> Result<Wanted<Self>> {
         document.spec.check()?;
-        // Each is tried, so that one denial can tell all that is needed.
         let permissions = document.spec.permissions.normalised(&document);
         let validator = document.spec.validate.as_deref().filter(|_| document.is_known("validate"));
         let validator = validator.map(check_validator).transpose();
         let access = if document.is_lookup() { Access::Read } else { Access::Write };
         let location =
             document.is_known("path").then(|| files::resolve(&document.spec.path, access));
-        let location = location.transpose().map_err(|error| error.field("path"))?;
-        document.spec.permissions = validator.and(permissions)?;
+        let location = location.transpose().map_err(|error| error.field("path"));
+        let (location, (_, permissions)) =
+            Error::both(location, Error::both(validator, permissions))?;
+        document.spec.permissions = permissions;
         let accounts = document.spec.permissions.accounts(&document);
         let is_private = document.metadata.contains_key("private");
         if document.is_sensitive("content") || is_private && document.spec.content.is_some() {
@@ -80,7 +83,7 @@ impl Kind for File {
         let (mut source, mut digest) = (None, None);
         if has_contents {
             source = file.settle_source().map_err(|error| error.field("source"))?;
-            if file.has_private_source()? {
+            if file.source.as_deref().map_or(Ok(false), files::is_private)? {
                 file.permissions.mode.get_or_insert_with(|| "0600".into());
             }
             digest = file.content.as_ref().map(digest_of).or_else(|| file.digest.clone());
@@ -101,22 +104,29 @@ impl Kind for File {
             validate: wanted.validate.clone(),
             ..Self::default()
         };
-        let stays =
-            |found: Observed<Self>| if target.adopted { found.stays(PUT_BACK) } else { found };
+        let stays = |found| Kept::remark(&wanted.path, target, found);
         let entry = match wanted.entry()? {
             Some(entry) if wanted.absent => {
-                return unwanted(target, &entry, stays(Observed::new(found))).map(Some);
+                return unwanted(target, &entry, stays(Observed::new(found))?).map(Some);
             }
             Some(entry) => entry,
             None if wanted.absent && target.applied.is_some() => {
-                return Ok(Some(stays(Observed::new(Self { absent: true, ..found }))));
+                return stays(Observed::new(Self { absent: true, ..found })).map(Some);
             }
             None => return Ok(None),
         };
         if target.is_lookup() {
             return wanted.look_up(target, &entry);
         } else if entry.entry_type == EntryType::Symlink {
-            return Ok(Some(stays(Observed::new(found)).drift("a symbolic link is in its place")));
+            if target.applied.is_none() && wanted.content.is_none() && wanted.source.is_none() {
+                return Err(Error::failed(format!(
+                    "{} is a symbolic link, and no text is given to take its place",
+                    wanted.path
+                ))
+                .field("path")
+                .help("name the file that it leads to"));
+            }
+            return Ok(Some(stays(Observed::new(found))?.drift("a symbolic link is in its place")));
         }
         found.permissions = wanted.permissions.observed(target, &entry);
 
@@ -143,7 +153,7 @@ impl Kind for File {
             found.digest = Some(digest.clone());
         }
         let is_as_wanted = found.content.is_some() && found.content == wanted.content;
-        let mut observed = stays(Observed::new(found));
+        let mut observed = stays(Observed::new(found))?;
         if !target.is_declared() {
             // A link among its parents may lead elsewhere by now.
             observed = observed.id(files::resolve(&wanted.path, Access::Write)?.id());
@@ -158,9 +168,10 @@ impl Kind for File {
             }
             // In a file of ours such text is drift, and is mended.
             if (target.applied.is_none() || target.was_applied("absent")) && !target.interrupted {
-                observed = observed.loss_in("content", LOSS).loss_in("digest", LOSS);
+                let loss = if target.applied.is_none() { SET_ASIDE } else { LOSS };
+                observed = observed.loss_in("content", loss).loss_in("digest", loss);
             }
-            if !is_public(&entry) {
+            if files::is_private(&wanted.path)? {
                 observed = observed.private(&["content"]);
             }
         }
@@ -178,17 +189,17 @@ impl Kind for File {
         if rewrites && !file.absent {
             file.check_text()?;
         }
-        if change.target.adopted {
-            let kept = Kept::of(&file.path)?;
-            kept.begin(change, attributes, rewrites || file.absent)?;
-            attributes.mode = attributes.mode.or(kept.mode()?.filter(|_| !is_file));
+        let set = attributes;
+        if change.target.adopted && !is_file {
+            attributes.mode = attributes.mode.or(Kept::of(&file.path)?.mode()?);
         }
+        Kept::around(&file.path, change, set, rewrites || file.absent, || match rewrites {
+            _ if file.absent => files::remove(&file.path),
+            true => file.write(attributes),
+            false => files::set_attributes(&file.path, attributes),
+        })?;
         if file.absent {
-            return files::remove(&file.path).map(|()| change.applied());
-        } else if rewrites {
-            file.write(attributes)?;
-        } else {
-            files::set_attributes(&file.path, attributes)?;
+            return Ok(change.applied());
         }
         let vanished = || Error::conflict(format!("{} was removed as it was written", file.path));
         let digest = files::digest(&file.path)?.ok_or_else(vanished)?;
@@ -254,11 +265,6 @@ impl File {
         input.will_change && input.key.kind == "File" && digest != self.digest.as_deref()
     }
 
-    fn has_private_source(&self) -> Result<bool> {
-        let entry = self.source.as_deref().map(files::stat).transpose()?.flatten();
-        Ok(entry.is_some_and(|entry| !is_public(&entry)))
-    }
-
     /// The file or link at `path`. Anything else is not ours to replace.
     fn entry(&self) -> Result<Option<Entry>> {
         let entry = files::stat(&self.path)?;
@@ -292,9 +298,8 @@ impl File {
         if !is_text {
             found = found.unread("content", "it is larger than 1 MiB, or not UTF-8");
         }
-        // A link's own mode says nothing of who may read the file.
         let private: &[&str] =
-            if is_public(entry) && !is_link { &[] } else { &["content", "digest"] };
+            if files::is_private(&self.path)? { &["content", "digest"] } else { &[] };
         with_outputs(found.private(private), &self.path, digest).map(Some)
     }
 
@@ -346,10 +351,6 @@ fn unwanted(target: &Target<File>, entry: &Entry, found: Observed<File>) -> Resu
         false if has_copy || !target.adopted => found.loss_in("absent", LOSS),
         _ => found,
     })
-}
-
-fn is_public(entry: &Entry) -> bool {
-    entry.mode & 0o044 == 0o044
 }
 
 /// Whether the contents are what we wrote, or what the document says.

@@ -2,7 +2,7 @@
 
 use delonix_sdk::files::{Access, Attributes, EntryType};
 use delonix_sdk::prelude::*;
-use delonix_shared_machine::{Kept, PUT_BACK, order};
+use delonix_shared_machine::{Kept, order};
 
 /// A symbolic link. To have none at a path, declare a File there with `absent: true`.
 #[derive(Serialize, Deserialize, JsonSchema, Spec)]
@@ -68,15 +68,13 @@ impl Kind for Symlink {
                 .help("move it away, or pick another path"));
             }
         };
-        Ok(Some(if target.adopted { found.stays(PUT_BACK) } else { found }))
+        Kept::remark(&target.spec.path, target, found).map(Some)
     }
 
     fn converge(change: &Change<Self>) -> Result<Observed<Self>> {
         let Self { path, target } = change.spec();
-        if change.target.adopted {
-            Kept::of(path)?.begin(change, Attributes::KEEP, true)?;
-        }
-        files::link(path, target).map(|()| change.applied())
+        Kept::around(path, change, Attributes::KEEP, true, || files::link(path, target))?;
+        Ok(change.applied())
     }
 
     fn remove(target: &Target<Self>) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use delonix_sdk::files::{Access, Attributes, EntryType, Permissions};
 use delonix_sdk::prelude::*;
-use delonix_shared_machine::{PUT_BACK, is_false, order};
+use delonix_shared_machine::{is_false, order};
 use delonix_shared_tree::{Destination, Listing, scan};
 
 const MOST_NAMED: usize = 20;
@@ -123,10 +123,7 @@ impl Kind for Tree {
                 more.map(|it| format!(" and {it} more")).unwrap_or_default()
             ));
         }
-        destination
-            .note
-            .vouch(target, if target.adopted { found.stays(PUT_BACK) } else { found })
-            .map(Some)
+        destination.note.remark(target, found).map(Some)
     }
 
     fn converge(change: &Change<Self>) -> Result<Observed<Self>> {

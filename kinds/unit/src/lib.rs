@@ -191,6 +191,12 @@ impl Kind for Unit {
         // What others have written there may be a secret.
         let private: &[&str] =
             if files.iter().any(is_others) { &["content", "dropIns"] } else { &[] };
+        let applied = target.applied.clone().and_then(|it| Self::deserialize(Value::from(it)).ok());
+        let is_new =
+            |file: &String| applied.as_ref().is_some_and(|it| !it.files().contains_key(file));
+        let taken = Vec::from_iter(
+            files.iter().filter(|&it| is_others(it) && is_new(it.0)).map(|it| it.0.clone()),
+        );
         let mut found = Observed::new(Self {
             content: files.remove(OWN_FILE),
             drop_ins: files,
@@ -199,6 +205,17 @@ impl Kind for Unit {
             state: (unit.state.is_some() || !target.was_applied("state")).then(|| state_of(&now)),
             ..unit.clone()
         });
+        for file in taken {
+            let (field, what) = drop_in(&file).map_or(("content", "a file".into()), |it| {
+                ("dropIns", format!("the drop-in {it}"))
+            });
+            found = found.loss_in(
+                field,
+                format!(
+                    "it has {what} that no manifest gave it, which is set aside until its removal"
+                ),
+            );
+        }
         let is_up = is_running(&now) && unit.state != Some(State::Stopped);
         match history.owed.max(history.owed_for(&Self::revisions(target)).filter(|_| is_up)) {
             _ if !target.is_declared() => {}

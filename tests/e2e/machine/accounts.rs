@@ -38,6 +38,10 @@ fn a_user_comes_before_its_files_and_what_was_there_stays() {
     );
     assert!(debian.sh("delonix-host discover AuthorizedKey").contains("AAAAB3theirs"));
 
+    debian.sh("chmod 777 ~app-old/.ssh ~app-old/.ssh/authorized_keys");
+    debian.converge("").changes(&["update ci done"]);
+    assert_eq!(debian.sh("cd ~app-old/.ssh; stat -c %a . authorized_keys"), "755\n644");
+
     declare("groups: [app-team]");
     debian.converge("").changes(&["update app done"]);
     assert_eq!(debian.sh("id -nG app"), "app app-team");
@@ -48,7 +52,17 @@ fn a_user_comes_before_its_files_and_what_was_there_stays() {
     debian.json("destroy --yes").exits(0);
     assert_eq!(debian.sh("getent passwd app-old | cut -d: -f7; getent shadow app-old | cut -d: -f2; id -nG app-old"), "/bin/sh\n!\napp-old staff");
     assert_eq!(debian.sh("cat ~app-old/.ssh/authorized_keys"), theirs);
-    debian.sh("! id app && ! getent group app-team && rm -r /home/app");
+    debian.sh("! id app && ! getent group app-team");
+
+    // The home that was kept is its user's again, and no newcomer's.
+    debian.sh("chown -R 1001 /home/app");
+    debian.declare(&[
+        stock("User", "app-new", "removeHome: true"),
+        stock("User", "app, dependsOn: [User/app-new]", "removeHome: true"),
+    ]);
+    debian.converge("");
+    assert_eq!(debian.sh("stat -c %U /home/app /home/app-new"), "app\napp-new");
+    debian.json("destroy --yes").exits(0);
 
     // Its directory is the user's to point anywhere.
     debian.sh("mv ~app-old/.ssh ~app-old/moved; ln -s /root/.ssh ~app-old/.ssh");

@@ -64,6 +64,28 @@ fn many_go_in_one_transaction_and_none_is_removed_unshown() {
 }
 
 #[test]
+fn a_package_that_refuses_to_go_fails_alone() {
+    let Some(debian) =
+        with_packages("deb t-a 1 'Depends: t-lib'; deb t-lib 1; deb t-stays 1; deb t-z 1")
+    else {
+        return;
+    };
+    declare(&debian, &[("t-a", ""), ("t-stays", ""), ("t-z", "")]);
+    debian.converge("");
+    let script = "/var/lib/dpkg/info/t-stays.prerm";
+    debian.sh(&format!("printf '#!/bin/sh\\necho not now; exit 1' >{script}; chmod +x {script}"));
+    let run = debian.json("destroy --yes").exits(1).says("not now");
+    assert_eq!(
+        ["t-a", "t-stays", "t-z"].map(|it| run.change(it)["result"].clone()),
+        ["done", "failed", "done"]
+    );
+    assert!(
+        installed(&debian).ends_with("i t-stays=1") && installed(&debian).matches('=').count() == 1
+    );
+    debian.sh(&format!("rm {script}; delonix-host destroy --yes; rm -r /srv/packages"));
+}
+
+#[test]
 fn a_run_waits_for_the_lock_and_finishes_what_a_killed_dpkg_left() {
     let kills = "[ -e /run/t-killed ] || { touch /run/t-killed; pkill -KILL -x \"delonix-host|apt-get|dpkg\"; exit 1; }";
     let holds = "touch /run/t-holding; while [ -e /run/t-holding ]; do sleep 0.1; done";

@@ -94,3 +94,26 @@ fn a_unit_that_dies_at_its_start_fails_the_apply_with_its_last_lines() {
     debian.declare(&[stock("Unit", "t-typo", "state: running")]);
     debian.json("plan").exits(1).says("no unit t-typo.service");
 }
+
+#[test]
+fn what_an_administrator_has_put_beside_a_unit_is_not_overwritten_unasked() {
+    let Some(debian) = Debian::with(GRANTS) else { return };
+    let idle = service("sleep 1d");
+    debian.sh("systemctl mask t-masked");
+    debian.declare(&[stock("Unit", "t-masked", &idle)]);
+    debian.json("apply --adopt").exits(1).says("systemctl unmask t-masked.service");
+
+    debian.declare(&[stock("Unit", "t-idle", &idle)]);
+    debian.converge("");
+    let file = "/etc/systemd/system/t-idle.service.d/override.conf";
+    debian.write(file, "# theirs");
+    debian.declare(&[stock(
+        "Unit",
+        "t-idle",
+        &format!("{idle}, dropIns: {{ override: '# ours' }}"),
+    )]);
+    debian.json("apply").exits(3).says("the drop-in override");
+    debian.converge("--replace Unit/t-idle");
+    debian.json("destroy --yes").exits(0);
+    assert_eq!(debian.sh(&format!("cat {file}; rm -r /etc/systemd/system/t-*")), "# theirs");
+}

@@ -104,6 +104,13 @@ fn an_update_over_a_read_keeps_what_the_kind_does_not_know() {
     api.put(PATH, json!({ "value": 1, "password": "********" }));
     project.run("apply").exits(1).says("a mask for `password`");
     assert_eq!(api.object(PATH)["value"], 1);
+
+    // Stars in the document excuse none of the server's.
+    let (api, changes) = (Api::new(), format!("update: {{ steps: [{GET}, {update}] }}"));
+    let project = Thing { changes, ..valued("type: string") }.project(&api, "value: a").applied();
+    project.converge_to(&[thing("a", "value: '****'")]);
+    api.put(PATH, json!({ "value": "a", "word": "****" }));
+    project.run("apply").exits(1).says("a mask for `word`");
 }
 
 #[test]

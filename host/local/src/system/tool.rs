@@ -62,7 +62,10 @@ pub fn finish(command: &mut Command, doing: &str) -> Result<String, Fault> {
     match ran.map_err(|error| failed(doing, error))? {
         (status, text) if status.success() => Ok(text),
         (status, text) if text.trim().is_empty() => Err(failed(doing, status)),
-        (_, text) => Err(failed(doing, last_lines(&text))),
+        (status, text) if text.trim().contains('\n') => {
+            Err(failed(doing, status).with_help(format!("it said:\n{}", last_lines(&text))))
+        }
+        (_, text) => Err(failed(doing, text.trim())),
     }
 }
 

@@ -1,8 +1,8 @@
 //! Gathering the variables from `delonix.yaml` and the command line.
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::MetadataExt;
 
+use delonix_linux::path::is_private;
 use delonix_manifest::{Var, Vars};
 use delonix_model::{Code, Diagnostic, Errors};
 use serde_json::Value;
@@ -91,6 +91,6 @@ fn read(project: &Project, written: &Value) -> Result<(Var, bool), String> {
     let is_written = setting.is_none() || value.is_err();
     let value = value.or_else(|problem| map.get("default").cloned().ok_or(problem));
     let file = map.get("file").and_then(Value::as_str).map(|file| project.dir.join(file));
-    let is_private = file.iter().flat_map(|file| file.metadata()).any(|it| it.mode() & 0o004 == 0);
+    let is_private = file.as_ref().is_some_and(|file| is_private(file, &project.dir));
     Ok((Var { value, sensitive, is_private, file, ..Var::plain(Value::Null) }, is_written))
 }

@@ -5,9 +5,7 @@ mod text;
 use delonix_sdk::files::{Access, EntryType, Location};
 use delonix_sdk::prelude::*;
 use delonix_sdk::programs::{self, Candidate};
-use delonix_shared_machine::{
-    Note, PUT_BACK, check_validator, digest_of, is_false, order, short_digest,
-};
+use delonix_shared_machine::{Note, check_validator, digest_of, is_false, order, short_digest};
 
 use text::Style;
 pub use text::{join, lines};
@@ -37,9 +35,12 @@ pub struct EditPlace {
 
 impl EditPlace {
     /// `part` tells this edit from the file's others of its `sort`.
+    pub fn id(&self, sort: &str, part: &str) -> String {
+        format!("{sort}:{}#{}", self.location.name, short_digest(part))
+    }
+
     pub fn claim<S: Serialize>(&self, spec: &S, sort: &str, part: &str) -> Wanted<S> {
-        let id = format!("{sort}:{}#{}", self.location.name, short_digest(part));
-        let wanted = Wanted::new(spec).id(id).after([self.file.clone()]);
+        let wanted = Wanted::new(spec).id(self.id(sort, part)).after([self.file.clone()]);
         order::at(wanted, &self.location, Vec::new()).output("path", self.location.absolute.clone())
     }
 }
@@ -48,8 +49,8 @@ impl EditedFile {
     /// For `desired`: puts `path` in its normal form.
     pub fn locate(&mut self) -> Result<EditPlace> {
         let validator = self.validate.as_deref().map(check_validator).transpose();
-        let (location, exists) = follow(&self.path).map_err(|error| error.field("path"))?;
-        validator?;
+        let followed = follow(&self.path).map_err(|error| error.field("path"));
+        let ((location, exists), _) = Error::both(followed, validator)?;
         self.path.clone_from(&location.name);
         let file = if exists || self.create {
             Dependency::Claimant(location.id())
@@ -61,7 +62,7 @@ impl EditedFile {
 
     /// Where an edit keeps what it has replaced.
     pub fn note(&self, part: &str) -> Result<Note> {
-        Ok(Note::of(&format!("{}#{part}", files::resolve(&self.path, Access::Read)?.absolute)))
+        Ok(Note::of(&format!("{}#{part}", files::resolve(&self.path, Access::Read)?.name)))
     }
 
     /// For `actual`: the text, in which every line ends in `\n`.
@@ -96,9 +97,8 @@ impl EditedFile {
         field: &str,
         found: Observed<S>,
     ) -> Result<Observed<S>> {
-        let is_public = files::stat(&self.path)?.is_some_and(|entry| entry.mode & 0o044 == 0o044);
-        let found = if is_public { found } else { found.private(&[field]) };
-        note.vouch(target, if target.adopted { found.stays(PUT_BACK) } else { found })
+        let found = if files::is_private(&self.path)? { found.private(&[field]) } else { found };
+        note.remark(target, found)
     }
 
     /// Edits the text. If someone else writes meanwhile, `change` is given theirs, and asked again.

@@ -1,7 +1,7 @@
 use delonix_sdk::prelude::*;
 use serde::de::DeserializeOwned;
 
-use crate::{Note, PUT_BACK, fields_of};
+use crate::{Note, fields_of};
 
 /// The fields that a resource had when it became ours. One that leaves the manifest goes back to
 /// its value here, and one that has none stays as it is.
@@ -29,8 +29,7 @@ impl Before {
                 !is_taken_out(field) || before.get(field).is_some_and(|it| it != value)
             });
         }
-        let found = self.note.vouch(target, Observed::from_fields(now))?;
-        Ok(if target.adopted { found.stays(PUT_BACK) } else { found })
+        self.note.remark(target, Observed::from_fields(now))
     }
 
     /// For `converge`: notes `now`, and gives the spec to reach.

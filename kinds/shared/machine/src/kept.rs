@@ -1,4 +1,4 @@
-use delonix_sdk::files::{Access, Attributes, Entry, EntryType};
+use delonix_sdk::files::{Access, Attributes, Entry, EntryType, Location};
 use delonix_sdk::prelude::*;
 
 use crate::{Note, starts_afresh};
@@ -24,8 +24,18 @@ struct Original {
 
 impl Kept {
     pub fn of(path: &str) -> Result<Self> {
-        let path = files::resolve(path, Access::Read)?.absolute;
-        Ok(Self { note: Note::of(&path), copy: Note::of(&format!("copy of {path}")), path })
+        // The name outlasts a move of the project.
+        let Location { name, absolute: path } = files::resolve(path, Access::Read)?;
+        Ok(Self { note: Note::of(&name), copy: Note::of(&format!("copy of {name}")), path })
+    }
+
+    /// For `actual`: says what a removal would do.
+    pub fn remark<S: Serialize>(
+        path: &str,
+        target: &Target<S>,
+        found: Observed<S>,
+    ) -> Result<Observed<S>> {
+        crate::stays(target, found, || Self::of(path)?.exists())
     }
 
     pub fn exists(&self) -> Result<bool> {
@@ -45,13 +55,40 @@ impl Kept {
         self.copy.exists()
     }
 
-    /// Call it before a change of an adopted resource, with the attributes that it sets, and
-    /// whether it takes the contents away.
-    pub fn begin<S>(&self, change: &Change<S>, set: Attributes, replaces: bool) -> Result<()> {
-        if starts_afresh(change) && replaces {
-            self.erase()?;
+    /// Runs `make`, and first keeps what it changes of an adopted resource: the attributes in `set`,
+    /// and the contents if it `replaces` them.
+    pub fn around<S>(
+        path: &str,
+        change: &Change<S>,
+        set: Attributes,
+        replaces: bool,
+        make: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        if !change.target.adopted {
+            return make();
         }
-        self.keep(set, replaces)
+        let kept = Self::of(path)?;
+        if starts_afresh(change) && replaces {
+            kept.erase()?;
+        }
+        let is_first = !kept.exists()?;
+        kept.keep(set, replaces)?;
+        let made = make();
+        // The file is then still its owner's to edit, and the copy would go stale.
+        if made.is_err() && is_first && kept.has_copy()? && kept.is_untouched()? {
+            kept.erase()?;
+        }
+        made
+    }
+
+    fn is_untouched(&self) -> Result<bool> {
+        let (Some(was), Some(now)) = (self.note.read::<Original>()?, files::stat(&self.path)?)
+        else {
+            return Ok(false);
+        };
+        Ok(now.entry_type == EntryType::File
+            && [was.mode, was.uid, was.gid] == [now.mode, now.uid, now.gid].map(Some)
+            && files::digest(&self.path)? == files::digest(&self.copy.path)?)
     }
 
     pub fn keep(&self, set: Attributes, replaces: bool) -> Result<()> {

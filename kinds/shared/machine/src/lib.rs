@@ -17,6 +17,19 @@ pub use note::{Note, starts_afresh};
 
 pub const PUT_BACK: &str = "it was there before, and is only put back as it was";
 
+/// For `actual`: says what the removal of an adopted resource does.
+fn stays<S: Serialize>(
+    target: &Target<S>,
+    found: Observed<S>,
+    is_noted: impl FnOnce() -> Result<bool>,
+) -> Result<Observed<S>> {
+    Ok(match target.adopted {
+        false => found,
+        true if target.is_declared() || is_noted()? => found.stays(PUT_BACK),
+        true => found.stays("it was there before, and stays as it is: no note says how it was"),
+    })
+}
+
 pub fn digest_of(bytes: impl AsRef<[u8]>) -> String {
     format!("sha256:{}", hex::encode(Sha256::digest(bytes)))
 }

@@ -37,6 +37,15 @@ impl Note {
         files::remove(&self.path)
     }
 
+    /// For `actual`: what [`Self::vouch`] says, and what a removal would do.
+    pub fn remark<S: Serialize>(
+        &self,
+        target: &Target<S>,
+        found: Observed<S>,
+    ) -> Result<Observed<S>> {
+        crate::stays(target, self.vouch(target, found)?, || self.exists())
+    }
+
     /// Claims what a change that was cut short has half made, which could pass for a stranger's.
     pub fn vouch<S: Serialize>(
         &self,

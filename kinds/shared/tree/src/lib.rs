@@ -57,9 +57,9 @@ pub struct Destination {
 impl Destination {
     /// Only the owner and the group of `owner` count.
     pub fn new(root: &str, owner: Attributes) -> Result<Self> {
-        let root = files::resolve(root, Access::Write)?.absolute;
+        let files::Location { name, absolute: root } = files::resolve(root, Access::Write)?;
         Ok(Self {
-            note: Note::of(&format!("tree {root}")),
+            note: Note::of(&format!("tree {name}")),
             root,
             owner: Attributes { mode: None, ..owner },
         })

@@ -64,6 +64,12 @@ impl Host for Calls<'_, Accounts> {
         self.call(call, |it| it.with_keys(&*it.files(export)?, &user, |file| file.read()))
     }
 
+    fn are_keys_exposed(&mut self, user: String) -> Reply<bool> {
+        let (call, export) =
+            (HostCall::observe("accounts.are-keys-exposed", &user), self.gate.export());
+        self.call(call, |it| it.with_keys(&*it.files(export)?, &user, |file| file.is_exposed()))
+    }
+
     fn swap_authorized_keys(
         &mut self,
         user: String,

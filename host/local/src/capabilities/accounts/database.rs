@@ -1,7 +1,8 @@
 //! The local accounts, as passwd(5), group(5) and shadow(5) have them.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use delonix_linux::node::failed;
 use delonix_model::Fault;
@@ -47,6 +48,26 @@ impl AccountFiles {
 
     pub fn groups(&self) -> impl Iterator<Item = &String> {
         self.group.keys()
+    }
+
+    fn uids(&self) -> impl Iterator<Item = u32> {
+        self.passwd.values().filter_map(|row| number(row, 1)).filter(|uid| PEOPLE.contains(uid))
+    }
+
+    /// Among those of people.
+    pub fn highest_uid(&self) -> Option<u32> {
+        self.uids().max()
+    }
+
+    /// What is in /home under a number that no user has.
+    pub fn ownerless_homes(&self, root: &Path) -> BTreeMap<PathBuf, u32> {
+        let homes = root.join("home").read_dir().into_iter().flatten().flatten();
+        homes
+            .filter_map(|it| {
+                Some((Path::new("/home").join(it.file_name()), it.metadata().ok()?.uid()))
+            })
+            .filter(|(_, owner)| PEOPLE.contains(owner) && self.uids().all(|uid| uid != *owner))
+            .collect()
     }
 
     /// The number of a user's primary group.

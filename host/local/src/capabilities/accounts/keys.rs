@@ -15,6 +15,7 @@ use rustix::io::Errno;
 
 const FILE: &str = "authorized_keys";
 const LARGEST: u64 = 4 << 20;
+const OTHERS_WRITE: u32 = 0o022;
 const CAREFUL: OFlags = OFlags::NOFOLLOW.union(OFlags::NONBLOCK).union(OFlags::CLOEXEC);
 
 pub struct KeyFile<'a> {
@@ -64,6 +65,11 @@ impl KeyFile<'_> {
         }
     }
 
+    pub fn is_exposed(&self) -> io::Result<bool> {
+        let Some(file) = self.open()? else { return Ok(false) };
+        Ok((file.metadata()?.mode() | self.open_folder()?.metadata()?.mode()) & OTHERS_WRITE != 0)
+    }
+
     /// With no text the file goes, and the directory too if it is then empty.
     pub fn write(&self, text: &str) -> io::Result<()> {
         let (home, old) = (self.open_home()?, self.open()?.map(|it| it.metadata()).transpose()?);
@@ -89,7 +95,8 @@ impl KeyFile<'_> {
         let (uid, gid, mode) =
             old.map_or((self.uid, self.gid, 0o600), |it| (it.uid(), it.gid(), it.mode()));
         fchown(&file, Some(uid), Some(gid))?;
-        fchmod(&file, Mode::from_raw_mode(mode & 0o666))?;
+        fchmod(&file, Mode::from_raw_mode(mode & 0o644))?;
+        fchmod(&folder, Mode::from_raw_mode(folder.metadata()?.mode() & !OTHERS_WRITE))?;
         file.sync_all()?;
         renameat(&folder, &draft, &folder, FILE)?;
         Ok(fsync(&folder)?)

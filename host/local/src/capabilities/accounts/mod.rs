@@ -155,6 +155,16 @@ impl Accounts {
             options.extend(user.shell.is_none().then(|| "--shell=/usr/sbin/nologin".into()));
             options.extend(user.home.is_none().then(|| "--home-dir=/nonexistent".into()));
         }
+        if user.uid.is_none() && !user.system {
+            // useradd would hand out the number of a removed user, and with it the home that was kept.
+            let kept = files.ownerless_homes(&self.root);
+            let own = user.home.clone().unwrap_or(format!("/home/{}", user.name));
+            let next = kept.values().max().filter(|&&uid| Some(uid) > files.highest_uid());
+            options.extend(match kept.get(Path::new(&own)) {
+                Some(uid) => Some(format!("--uid={uid}")),
+                None => next.map(|uid| format!("--key=UID_MIN={}", uid + 1)),
+            });
+        }
         if user.group.as_ref().is_none_or(|group| *group == user.name) {
             let own = files.group(&user.name);
             refuse_root(&user.name, own.as_ref().and_then(|it| it.gid))?;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use delonix_linux::path::is_private;
 use delonix_runtime::wit::Reply;
 use delonix_runtime::wit::files::{Access, Attributes, Entry, Host, Location};
 use delonix_runtime::{Export, HostCall, Phase, stop};
@@ -60,6 +61,12 @@ impl Host for Calls<'_, Files> {
 
     fn read_part(&mut self, path: String, offset: u64, length: u32) -> Reply<Option<Vec<u8>>> {
         self.call(read("files.read-part", &path), |files| files.read_part(&path, offset, length))
+    }
+
+    fn is_private(&mut self, path: String) -> Reply<bool> {
+        self.call(read("files.is-private", &path), |files| {
+            Ok(is_private(&files.place(&path, Access::Read)?.path, &files.run.project))
+        })
     }
 
     fn read_link(&mut self, path: String) -> Reply<Option<String>> {

@@ -102,8 +102,10 @@ impl PackageManager for Dnf<'_> {
                 "remove only what the plan shows",
             )
             .map_err(|fault| {
-                clash(fault.message)
-                    .with_help("if they may go, declare each as a Package with `absent: true`")
+                let said = fault.help.map(|it| it + "\n").unwrap_or_default();
+                clash(fault.message).with_help(
+                    said + "if they may go, declare each as a Package with `absent: true`",
+                )
             })?;
         }
         if installs.is_empty() {

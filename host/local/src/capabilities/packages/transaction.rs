@@ -1,5 +1,7 @@
 //! One transaction for many resources, in which one bad order fails alone.
 
+use std::collections::BTreeSet;
+
 use delonix_linux::node::failed;
 use delonix_model::Fault;
 
@@ -25,7 +27,9 @@ pub fn run(
     let mut rehearsal = rehearse(&due(&failures));
     if rehearsal.is_err() && due(&failures).into_iter().any(is_install) {
         // One source that is down does not keep the others from being read.
-        manager.refresh(None).unwrap_or_else(|fault| tracing::warn!("{}", fault.message));
+        manager.refresh(None).unwrap_or_else(|fault| {
+            tracing::warn!("{}; {}", fault.message, fault.help.unwrap_or_default())
+        });
         rehearsal = rehearse(&due(&failures));
     }
     if rehearsal.is_err() {
@@ -43,8 +47,21 @@ pub fn run(
         rehearsal = rehearse(&due(&failures));
     }
     let due = due(&failures);
-    let committed = rehearsal
-        .and_then(|()| if due.is_empty() { Ok(()) } else { manager.commit(&due, &before) });
+    let committed = match rehearsal {
+        Ok(()) if due.is_empty() => Ok(()),
+        Ok(()) => manager.commit(&due, &before),
+        refused => refused,
+    };
+    // dpkg stops at a package that refuses to go, so the others are tried alone.
+    let mut removed = BTreeSet::new();
+    let is_owed = |it: &&&Order| committed.is_err() && due.len() > 1 && !is_install(it);
+    let owed = Vec::from_iter(due.iter().filter(is_owed));
+    // Twice, since one may have to go before another.
+    for &&order in owed.iter().chain(&owed) {
+        if !removed.contains(order.name()) && alone(manager, order).is_ok() {
+            removed.insert(order.name());
+        }
+    }
 
     let after = manager.inventory()?;
     set_holds(manager, orders, &before, &after)?;
@@ -55,6 +72,7 @@ pub fn run(
         (Some(fault), ..) => Err(fault),
         (_, Order::Install(_), _) if order.is_met(&before) => Ok(Vec::new()),
         (_, Order::Install(_), _) if order.is_met(&after) => Ok(came_along.clone()),
+        _ if removed.contains(order.name()) => Ok(Vec::new()),
         (.., Err(fault)) => Err(fault.clone()),
         (_, Order::Remove { name, .. }, _) if !after.contains_key(name) => Ok(Vec::new()),
         _ => Err(failed(
@@ -63,6 +81,15 @@ pub fn run(
         )),
     };
     Ok(orders.iter().zip(failures).map(outcome).collect())
+}
+
+fn alone(manager: &dyn PackageManager, order: &Order) -> Result<(), Fault> {
+    let now = manager.inventory()?;
+    if order.is_met(&now) {
+        return Ok(());
+    }
+    manager.rehearse(&[order], &now)?;
+    manager.commit(&[order], &now)
 }
 
 /// A change of version lifts a hold, so one that no order speaks of is put back.

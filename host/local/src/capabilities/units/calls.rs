@@ -6,7 +6,6 @@ use delonix_runtime::wit::units::{Host, Job, Unit};
 
 use super::{Units, with_manager};
 use crate::capability::Calls;
-use crate::system::config_file;
 
 impl Host for Calls<'_, Units> {
     fn check(&mut self, name: String) -> Reply<()> {
@@ -25,7 +24,7 @@ impl Host for Calls<'_, Units> {
 
     fn read(&mut self, name: String, drop_in: Option<String>) -> Reply<Option<String>> {
         let call = HostCall::observe("units.read", &name);
-        self.call(call, |units| config_file::read(&units.file(&name, drop_in.as_deref())?))
+        self.call(call, |units| units.read(&name, drop_in.as_deref()))
     }
 
     fn write(&mut self, name: String, drop_in: Option<String>, text: Option<String>) -> Reply<()> {

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use delonix_linux::node::{self, failed, invalid};
+use delonix_linux::node::{self, clash, failed, invalid};
 use delonix_model::{Effects, Fault, locked};
 use delonix_runtime::wit::units::{Job, Unit};
 use delonix_runtime::{CallState, Cancel, Component, Export, wit};
@@ -132,6 +132,20 @@ impl Units {
         let Some(drop_in) = drop_in else { return Ok(Path::new(FOLDER).join(name)) };
         check_word("a drop-in's name", drop_in, "-_.")?;
         Ok(Path::new(FOLDER).join(format!("{name}.d/{drop_in}.conf")))
+    }
+
+    /// A link could not be put back from its text.
+    fn read(&self, name: &str, drop_in: Option<&str>) -> Result<Option<String>, Fault> {
+        let file = self.file(name, drop_in)?;
+        match file.read_link() {
+            Ok(target) => {
+                Err(clash(format!("{} is a link to {}", file.display(), target.display()))
+                    .with_help(format!(
+                        "remove it; if the unit is masked, run `systemctl unmask {name}`"
+                    )))
+            }
+            Err(_) => config_file::read(&file),
+        }
     }
 
     fn write(&self, name: &str, drop_in: Option<&str>, text: Option<&str>) -> Result<(), Fault> {

@@ -14,6 +14,7 @@ use zbus::connection::Builder;
 use zbus::wire::{DynamicType, OwnedObjectPath, OwnedVariant, Type};
 use zbus::{Connection, MessageStream};
 
+const BUS: &str = "/run/dbus/system_bus_socket";
 const SERVICE: &str = "org.freedesktop.systemd1";
 const MANAGER: &str = "org.freedesktop.systemd1.Manager";
 const ROOT: &str = "/org/freedesktop/systemd1";
@@ -46,12 +47,14 @@ impl Manager {
                 "apply it on a machine that boots with systemd",
             ));
         }
-        // A minimal system has no bus, and root needs none.
-        let builder = match Path::new("/run/dbus/system_bus_socket").exists() {
-            true => Builder::address("unix:path=/run/dbus/system_bus_socket"),
-            false => Builder::address("unix:path=/run/systemd/private").p2p(),
-        };
-        builder.build().await.map(Self).map_err(refused)
+        // systemd's private socket is no way round: zbus refuses the sender that its replies name.
+        if !Path::new(BUS).exists() {
+            return Err(lacks(
+                "needs the system's D-Bus, which is not running",
+                "install the package dbus",
+            ));
+        }
+        Builder::address(&*format!("unix:path={BUS}")).build().await.map(Self).map_err(refused)
     }
 
     async fn call_on<A: DeserializeOwned + Type>(
