@@ -21,7 +21,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use delonix_linux::path;
-use delonix_model::{Effects, Fault, FaultClass};
+use delonix_model::{Effects, Fault, FaultClass, check_name};
 use delonix_runtime::{CallState, Component};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -105,7 +105,7 @@ impl Files {
             let data_root = real(data_root);
             let kinds = self.grant.data_of.iter().chain([&self.grantee.kind]);
             let private = kinds
-                .filter(|kind| crate::capabilities::links::check_name(kind).is_ok())
+                .filter(|kind| check_name(kind).is_ok())
                 .map(|kind| real(&data_root.join(stack).join(kind)));
             let write = self.grant.write.iter().map(|root| real(root.as_ref())).chain(private);
             let read = self.grant.read.iter().map(|root| real(root.as_ref()));

@@ -161,3 +161,12 @@ fn setuid_and_other_owners_need_privilege() {
     assert_eq!(files.stat("a", &Default::default()).unwrap().unwrap().mode, 0o4755);
     assert_eq!(code(files.write("a", b"other code", UNSET)), Code::NotPrivileged);
 }
+
+#[test]
+fn a_kind_with_a_long_name_has_its_private_directory() {
+    let site = Site::new();
+    let files =
+        Files::new(Grantee::named("CertificateAuthority"), FilesGrant::default(), site.run.clone());
+    let note = files.private_directory().join("note");
+    assert!(files.policy().allows(&note, delonix_runtime::wit::files::Access::Write));
+}
