@@ -10,7 +10,7 @@ use regex::Regex;
 
 use crate::support::repository;
 
-const BELOW_PROJECT: &str = "model plan linux net runtime local state manifest engine";
+const BELOW_PROJECT: &str = "model plan linux net runtime local remote state manifest engine";
 
 /// What a crate of `host/` may import from there.
 fn allowed(name: &str) -> String {
@@ -18,6 +18,7 @@ fn allowed(name: &str) -> String {
         "model" => String::new(),
         "plan" | "linux" | "runtime" | "stock" => "model".into(),
         "local" => "model linux net runtime".into(),
+        "remote" => "model linux runtime local".into(),
         "state" => "model linux net".into(),
         "manifest" | "net" => "model linux".into(),
         "engine" => "model plan manifest state".into(),

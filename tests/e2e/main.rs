@@ -14,6 +14,7 @@ mod everyday;
 mod example_site;
 mod explaining;
 mod failures;
+mod fleet;
 mod frozen;
 mod generating;
 mod gitea;

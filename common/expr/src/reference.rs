@@ -88,7 +88,7 @@ pub(crate) fn read_quoted(text: &str) -> Option<(String, &str)> {
 
 /// Splits off the longest start of `text` that can be written with no quotes.
 pub(crate) fn split_bare(text: &str) -> (&str, &str) {
-    let is_bare = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '/');
+    let is_bare = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '/' | '@');
     text.split_at(text.find(|c| !is_bare(c)).unwrap_or(text.len()))
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use delonix_model::{Errors, Key, ThinVec};
+use delonix_model::{Code, Diagnostic, Errors, Key, ThinVec};
 use delonix_plan::{Action, Reason};
 
 use crate::assess::{Assessment, Item};
@@ -67,7 +67,14 @@ impl Report {
         let stack = assessment.stack();
         let shown = assessment.items().iter().enumerate().filter(|(_, item)| item.is_shown());
         let row = |(index, item)| Row::of(assessment, item, progress.get(index));
-        let problems = assessment.shown().filter_map(|item| item.problem.as_deref().cloned());
+        // A machine that does not answer gets one error.
+        let mut silent = HashSet::new();
+        let problems = assessment.shown().filter_map(|item| {
+            let is_news = |it: &&Diagnostic| {
+                it.code != Code::Unreachable || silent.insert(item.key.machine())
+            };
+            item.problem.as_deref().filter(is_news).cloned()
+        });
         Self {
             stack: Some(stack.name.clone()),
             is_drift: assessment.is_drift(),

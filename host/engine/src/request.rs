@@ -21,6 +21,9 @@ pub struct Request {
     /// Narrow the run to these and what they need, and leave out those and what needs them.
     pub target: Vec<Key>,
     pub exclude: Vec<Key>,
+    /// Narrow it to what is on these machines, each a name or a selector, and to what that needs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub machines: Vec<String>,
     /// For `Goal::Nothing`: remove only these.
     #[serde(skip)]
     pub only: Option<Vec<Key>>,

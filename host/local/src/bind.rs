@@ -16,6 +16,7 @@ use delonix_model::{
 use delonix_runtime::{BoundCapabilities, Component, Interface, Plugin, Runtime, RuntimeLimits};
 
 use crate::capabilities;
+use crate::capabilities::files::Files;
 use crate::capabilities::http::Http;
 use crate::capabilities::secrets::SecretsCapability;
 use crate::capability::{Binding, Capability};
@@ -47,6 +48,26 @@ pub struct Authority<'a> {
     pub is_default: bool,
 }
 
+impl Authority<'_> {
+    fn grantee(&self, kind: &str, run: &RunContext) -> Grantee {
+        Grantee {
+            kind: kind.into(),
+            entry: Some(self.grantee.into()),
+            default_grant: if self.is_default {
+                self.grant.to_fields()
+            } else {
+                Default::default()
+            },
+            offers: run.settings.get_or_default(),
+        }
+    }
+
+    /// The files as the Kind may see them.
+    pub fn files(&self, kind: &str, run: &Arc<RunContext>) -> Files {
+        Files::new(self.grantee(kind, run), self.grant.of::<Files>(), run.clone())
+    }
+}
+
 /// Binds it once more for each endpoint that a document may choose.
 pub fn bind(
     component: &Component,
@@ -68,18 +89,12 @@ fn bind_at(
     chosen: Option<String>,
     component: &Component,
     schema: Arc<Schema>,
-    &Authority { grant, grantee, is_default }: &Authority,
+    authority @ &Authority { grant, .. }: &Authority,
     run: &Arc<RunContext>,
 ) -> Result<(Kind, BTreeSet<String>), Fault> {
     let kind = component.facts().kind.clone();
-    let default_grant = if is_default { grant.to_fields() } else { Default::default() };
     let binding = Binding {
-        grantee: Grantee {
-            kind: kind.clone(),
-            entry: Some(grantee.into()),
-            default_grant,
-            offers: run.settings.get_or_default(),
-        },
+        grantee: authority.grantee(&kind, run),
         run: run.clone(),
         bound: TypeMap::default(),
         endpoints: EndpointChoice { chosen, ..EndpointChoice::default() }.into(),
@@ -111,6 +126,7 @@ fn bind_at(
         digest: component.digest().into(),
         effects,
         machine: run.node.id(),
+        is_away: false,
         credential_secrets: endpoints.values().flat_map(|it| it.secrets.clone()).collect(),
         awaits: endpoints.values().flat_map(|it| it.awaits.clone()).collect(),
         endpoints: endpoints.into_iter().map(|(name, it)| (name, it.address)).collect(),

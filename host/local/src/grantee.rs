@@ -58,6 +58,11 @@ impl Grantee {
 pub struct Offers(Mutex<BTreeSet<String>>);
 
 impl Offers {
+    /// Takes in those that a machine's agent has made.
+    pub fn learn(&self, help: &str) {
+        locked(&self.0).extend(help.split(OFFER).skip(1).map(|offer| offer.trim_end().to_owned()));
+    }
+
     /// Has the last denial offer all that was missing, and the others nothing.
     pub fn join(&self, mut errors: Errors) -> Errors {
         let (made, mut offers) = (std::mem::take(&mut *locked(&self.0)), BTreeSet::new());

@@ -12,6 +12,8 @@ use delonix_runtime::Probe;
 pub struct RunContext {
     /// Canonical.
     pub project: PathBuf,
+    /// This is one of the project's `machines`, where `project` holds only copies of source files.
+    pub is_away: bool,
     /// A Kind's private directory is `data_root/stack/Kind`.
     pub data_root: PathBuf,
     pub stack: String,

@@ -16,6 +16,7 @@ use crate::envelope::{self, Envelope};
 use crate::expand::{Expander, no_each, unfilled};
 use crate::instance::Instance;
 use crate::lookup::add_stand_ins;
+use crate::machines::Machine;
 use crate::origin::Origin;
 use crate::raw::{Premise, Raw};
 
@@ -44,6 +45,7 @@ pub struct Declared {
     /// It holds a template or a variable whose file others may not read.
     pub holds_private_file: bool,
     pub(crate) depth: usize,
+    pub(crate) machine: Option<Arc<Machine>>,
 }
 
 impl Declared {
@@ -56,7 +58,7 @@ impl Declared {
         each: Option<&Value>,
         loops: &[String],
     ) -> Result<(Self, Errors), Errors> {
-        let (facts, origin) = (kind.facts(), raw.origin.clone());
+        let (facts, origin) = (&*kind.facts.clone(), raw.origin.clone());
         let api_version = envelope::api_version(envelope.api_version, facts, raw);
         let is_indexed = each.is_some_and(|each| each["key"].is_number())
             && envelope.metadata["name"].as_str().is_some_and(|name| name.contains("${each.key}"));
@@ -93,6 +95,18 @@ impl Declared {
             });
             kind.clone()
         });
+        let key = key.on(raw.machine.as_ref().map(|it| &*it.name));
+        let kind = match kind.of_key(&key) {
+            // What it lowers to goes to the machine.
+            _ if facts.form.behaviour().is_none() => kind.clone(),
+            Some(there) if !kind.handle.may_store_secret(key.own_name()) => there,
+            _ => {
+                let problem = "cannot be on a machine: what uses endpoints, stores secrets or judges documents runs here";
+                let error = Diagnostic::about(&key, Code::BadDocument, problem).at(origin.name());
+                errors.push(error.help("declare it with no `machines`"));
+                kind.clone()
+            }
+        };
         let (spec, references, depth) = (Packed::default(), ThinVec::new(), raw.depth);
         let mut declared = Self {
             key,
@@ -109,6 +123,7 @@ impl Declared {
             entry: each.filter(|_| is_indexed).map(digest).or(raw.entry),
             holds_private_file: expander.used_private.get(),
             depth,
+            machine: raw.machine.clone(),
         };
         match filled.and_then(|()| declared.take_spec(envelope.spec)) {
             Ok(warnings) if errors.is_empty() => {
@@ -126,7 +141,7 @@ impl Declared {
         Some(Self {
             key: key.clone(),
             api_version: 0,
-            kind: kind.of_record(record),
+            kind: kind.of_key(key)?.of_record(record),
             metadata: record.metadata.clone(),
             spec: applied,
             references: ThinVec::new(),
@@ -138,6 +153,7 @@ impl Declared {
             entry: None,
             holds_private_file: false,
             depth: 0,
+            machine: None,
         })
     }
 

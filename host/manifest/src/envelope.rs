@@ -58,7 +58,7 @@ impl Envelope {
                 .at(raw.origin.key(&delonix_expr::child_pointer("", key)))
                 .help(match key.as_str() {
                     "name" | "namespace" | "labels" | "annotations" | "dependsOn" | "lifecycle"
-                    | "forEach" | "when" | "requires" => "it goes under `metadata`",
+                    | "forEach" | "when" | "requires" | "machines" => "it goes under `metadata`",
                     "status" => {
                         "if this is for a cluster, make it the `spec` of a KubernetesObject"
                     }

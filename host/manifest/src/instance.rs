@@ -6,13 +6,22 @@ use delonix_expr::{Failure, Reference, Resolved, Segment, descend, follow};
 use delonix_model::{Diagnostic, Key, Kind, Lifecycle, Metadata, ROOTS, Rare, ThinVec, check_name};
 use serde_json::{Value, json};
 
+use crate::machines::{Machine, Machines};
 use crate::names::{NamePattern, keys_and_paths};
 use crate::origin::Origin;
 use crate::sensitive::names_and_keys;
 
 /// Those of a manifest, and what only a module has.
-pub(crate) const MODULE_ROOTS: &[&str] =
+const MODULE_ROOTS: &[&str] =
     &["var", "ref", "secret", "each", "template", "jinja", "stack", "spec", "self"];
+
+/// The same two, in a project that has machines.
+const FLEET_ROOTS: &[&str] =
+    &["var", "ref", "secret", "each", "template", "jinja", "stack", "machine", "machines"];
+pub(crate) const ALL_ROOTS: &[&str] = &[
+    "var", "ref", "secret", "each", "template", "jinja", "stack", "spec", "self", "machine",
+    "machines",
+];
 
 /// Stands in `${ref.Kind/name.spec.FIELD}`, by which members get an input that is sensitive.
 pub const INPUTS: &str = "spec";
@@ -51,17 +60,31 @@ pub(crate) struct Locals<'a> {
     /// In template form.
     pub each: Option<&'a Value>,
     pub instance: Option<&'a Instance>,
+    pub machines: Option<&'a Machines>,
+    pub machine: Option<&'a Machine>,
 }
 
 impl Locals<'_> {
     pub fn roots(self) -> &'static [&'static str] {
-        if self.instance.is_some() { MODULE_ROOTS } else { ROOTS }
+        match (self.instance, self.machines) {
+            (None, None) => ROOTS,
+            (Some(_), None) => MODULE_ROOTS,
+            (None, Some(_)) => FLEET_ROOTS,
+            (Some(_), Some(_)) => ALL_ROOTS,
+        }
     }
 
     /// `None` if it means the same everywhere.
     pub fn resolve(self, reference: &Reference) -> Option<Result<Resolved, Failure>> {
+        let inside = |value| follow(value, &reference.path).cloned().map(Resolved::Value);
+        let unplaced =
+            || Err(format!("{reference} needs `machines` in the document's metadata").into());
         match reference.root.as_str() {
             "each" => Some(descend(self.each?, &reference.path, ROOTS)),
+            "machine" => Some(self.machine.map_or_else(unplaced, |it| inside(&it.value))),
+            "machines" if self.instance.is_none_or(Instance::is_trusted) => {
+                Some(inside(&self.machines?.value))
+            }
             _ => self.instance?.resolve(reference),
         }
     }
@@ -79,13 +102,22 @@ impl Instance {
                 return Some(descend(inputs, &reference.path, ROOTS));
             }
             "self" => {
-                let own = json!({"name": self.key.name, "namespace": self.key.namespace, "prefix": self.prefix});
+                let own = json!({"name": self.key.own_name(), "namespace": self.key.namespace, "prefix": self.prefix});
                 return Some(follow(&own, &reference.path).cloned().map(Resolved::Value));
             }
             "ref" | "secret" if reference.path.is_empty() => {
                 return Some(Err("in a module, a name cannot come from an output".into()));
             }
-            "ref" => keys_and_paths(&reference.path).any(|(key, _)| self.has_member(&key)),
+            "ref" => match keys_and_paths(&reference.path).find(|(key, _)| self.has_member(key)) {
+                // Its outputs are read from other machines too.
+                Some((key, path)) if self.key.machine().is_some() => {
+                    let key = key.on(key.machine().or(self.key.machine()));
+                    let mut global = Reference::new("ref", &[&self.global_name(&key.to_string())]);
+                    global.path.extend_from_slice(path);
+                    return Some(Ok(Resolved::Deferred(global.to_string().into())));
+                }
+                member => member.is_some(),
+            },
             "secret" => names_and_keys(reference).any(|(name, _)| {
                 let stored = format!("{}{name}", self.prefix);
                 self.locals
@@ -110,7 +142,7 @@ impl Instance {
     fn has_member(&self, written: &Key) -> bool {
         self.locals
             .iter()
-            .any(|it| it.kind.facts.is_named(&written.kind) && it.name.fits(&written.name))
+            .any(|it| it.kind.facts.is_named(&written.kind) && it.name.fits(written.own_name()))
     }
 
     /// From `Kind/name`, or a bare name.
@@ -172,7 +204,7 @@ impl Instance {
 
 /// The module is in it, since instances of two modules may have one name.
 pub(crate) fn prefix(instance: &Key) -> String {
-    format!("{}-{}-", instance.kind.to_lowercase(), instance.name)
+    format!("{}-{}-", instance.kind.to_lowercase(), instance.own_name())
 }
 
 /// What a member leaves at its default comes from its instance.

@@ -35,7 +35,7 @@ impl Late {
 
     /// Whether a resource or an instance of this name may come of it.
     pub fn may_give(&self, key: &Key) -> bool {
-        let is_copy = self.kind.facts.is_named(&key.kind) && self.pattern.fits(&key.name);
+        let is_copy = self.kind.facts.is_named(&key.kind) && self.pattern.fits(key.own_name());
         // What a Kind lowers to may have any name.
         is_copy || self.kind.facts.form.behaviour().is_none() && self.kind.module.is_none()
     }

@@ -114,6 +114,7 @@ impl<'a> Loader<'a> {
         kinds: &mut dyn Kinds,
     ) -> Result<Manifests, Errors> {
         loop {
+            pending = self.spread(pending)?;
             self.count_ahead(&pending)?;
             let mut rest = pending.into_iter();
             while rest.len() > 0 {
@@ -129,6 +130,25 @@ impl<'a> Loader<'a> {
             pending =
                 lowered.map_err(|errors| self.manifests.errors.extend(errors)).unwrap_or_default();
         }
+    }
+
+    /// Puts a copy for each machine in the place of a document that has `machines`.
+    fn spread(&mut self, mut pending: Vec<Raw>) -> Result<Vec<Raw>, Diagnostic> {
+        pending.iter_mut().for_each(|raw| raw.machines = self.scope.machines.get().cloned());
+        if !pending.iter().any(|raw| raw.spreads) {
+            return Ok(pending);
+        }
+        let (expander, mut all) = (Expander::new(self.scope), Vec::new());
+        for raw in pending {
+            match if raw.spreads { expander.spread(&raw) } else { Ok(vec![raw.clone()]) } {
+                Ok(copies) => all.extend(copies),
+                Err(errors) => self.manifests.errors.extend(raw.blame(errors)),
+            }
+            if all.len() > self.scope.limits.documents {
+                return Err(too_many(&self.scope.limits).at(raw.origin.name()));
+            }
+        }
+        Ok(all)
     }
 
     /// `batch` is of one Kind.

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use delonix_expr::Segment;
 use delonix_model::{
-    Code, Diagnostic, Errors, Form, Key, Kind, Kinds, Lowered, ROOTS, raise_limit,
+    Code, Diagnostic, Document, Errors, Form, Key, Kind, Kinds, Lowered, ROOTS, raise_limit,
 };
 use serde_json::{Value, json};
 
@@ -25,7 +25,12 @@ pub(crate) fn next_batch(waiting: &mut Vec<Declared>) -> Vec<Declared> {
         (!may_give_any, kinds.values().any(|it| feeds(&it.facts.form, name)), name.to_string())
     };
     let Some((.., next)) = kinds.iter().map(rank).min() else { return Vec::new() };
-    waiting.extract_if(.., |it| it.key.kind == next).collect()
+    // A Kind may join its documents, so it sees those of one machine at a time.
+    let first = waiting.iter().find(|it| it.key.kind == next).filter(|it| it.kind.module.is_none());
+    let family = first.map(|it| it.key.family().into_owned());
+    let is_next =
+        |it: &mut Declared| it.key.kind == next && family.iter().all(|of| *of == it.key.family());
+    waiting.extract_if(.., is_next).collect()
 }
 
 pub(crate) fn check_depth(batch: &[Declared], depth_limit: usize) -> Result<(), Errors> {
@@ -44,7 +49,7 @@ pub(crate) async fn lower(
 ) -> Result<Vec<Raw>, Errors> {
     let take = |it: &mut Declared| {
         let spec = std::mem::take(&mut it.spec);
-        it.document(spec, it.unknown(), Vec::new())
+        Document { key: it.key.on(None), ..it.document(spec, it.unknown(), Vec::new()) }
     };
     let documents = batch.iter_mut().map(take).collect();
     let Some(first) = batch.first() else { return Ok(Vec::new()) };
@@ -52,7 +57,7 @@ pub(crate) async fn lower(
         Form::Aggregate => kinds.summary(),
         _ => "[]".into(),
     };
-    let origins: HashMap<&Key, &Declared> = batch.iter().map(|it| (&it.key, it)).collect();
+    let origins: HashMap<Key, &Declared> = batch.iter().map(|it| (it.key.on(None), it)).collect();
     let lowered = first.kind.handle.lower(documents, catalogue).await.map_err(|rejections| {
         let report = |(key, fault): (Option<Key>, _)| {
             let origin = key.and_then(|key| origins.get(&key).copied()).unwrap_or(first);
@@ -71,14 +76,22 @@ pub(crate) async fn lower(
         let refuse = |error: Diagnostic| error.at(origin.origin.name());
         check_target(&origin.kind, &origin.key, &lowered.document.key.kind).map_err(refuse)?;
         let at = origin.origin.lowered(lowered.at.as_deref());
-        let direct = lowered.origins.iter().filter(|key| origins.contains_key(key));
+        let direct = lowered.origins.iter().filter_map(|key| Some(&origins.get(key)?.key));
         let origins = direct.chain(&origin.origins).cloned().collect();
         let body = body(lowered);
+        if body["metadata"].get("machines").is_some() {
+            return Err(refuse(Diagnostic::about(
+                &origin.key,
+                Code::LoweringDenied,
+                "may not choose machines for what it is lowered to",
+            )));
+        }
         check_references(origin, &body, &given).map_err(refuse)?;
         Ok(Raw {
             depth: origin.depth + 1,
             origins,
             premises: origin.premises.clone(),
+            machine: origin.machine.clone(),
             ..Raw::new(&body, at)
         })
     };

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::declared::Declared;
 use crate::expand::Expander;
-use crate::instance::{INPUTS, Instance, LocalName, MODULE_ROOTS, prefix};
+use crate::instance::{ALL_ROOTS, INPUTS, Instance, LocalName, prefix};
 use crate::lower::check_grant;
 use crate::names::NamePattern;
 use crate::origin::Origin;
@@ -47,7 +47,7 @@ impl<'a> Blueprint<'a> {
             }
             let name = &body["metadata"]["name"];
             let name = name.as_str().map_or_else(|| name.to_string(), Into::into);
-            locals.push(LocalName { kind, name: NamePattern::new(&name, MODULE_ROOTS) });
+            locals.push(LocalName { kind, name: NamePattern::new(&name, ALL_ROOTS) });
             members.push(raw);
         }
         Ok(Self { module, file, members, locals: locals.into() })
@@ -78,6 +78,7 @@ impl<'a> Blueprint<'a> {
             depth,
             holds_private_file,
             entry,
+            machine,
             ..
         } = declared;
         let refuse = |code, problem: String| {
@@ -114,6 +115,8 @@ impl<'a> Blueprint<'a> {
             depth: depth + 1,
             origins,
             entry,
+            machines: scope.machines.get().cloned(),
+            machine,
             ..Raw::new(&Value::Null, self.file.clone())
         };
 
@@ -132,6 +135,7 @@ impl<'a> Blueprint<'a> {
             body: it.body.clone(),
             kind: it.kind.clone(),
             may_repeat: it.may_repeat,
+            spreads: it.spreads,
             // The manifest that declares the instance says whether a member is an orphan.
             origin: it.origin.clone().declared_in(&instance.origin),
             premises: premises.clone(),

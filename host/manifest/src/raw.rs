@@ -6,6 +6,7 @@ use delonix_model::{Errors, Key, Packed, SmolStr, ThinVec};
 use serde_json::Value;
 
 use crate::instance::{Instance, Locals};
+use crate::machines::{Machine, Machines};
 use crate::origin::Origin;
 
 /// A document as it was written, or as a Kind lowered it.
@@ -16,6 +17,11 @@ pub struct Raw {
     pub(crate) kind: Option<SmolStr>,
     /// It has `forEach` or `when`.
     pub(crate) may_repeat: bool,
+    /// It has `machines`, and so is yet to be copied for each.
+    pub(crate) spreads: bool,
+    /// The project's, and the one that this copy is for.
+    pub(crate) machines: Option<Arc<Machines>>,
+    pub(crate) machine: Option<Arc<Machine>>,
     pub(crate) origin: Origin,
     /// How many lowerings led to it.
     pub(crate) depth: usize,
@@ -45,6 +51,9 @@ impl Raw {
             body: body.as_object().map(Packed::from),
             kind: body["kind"].as_str().map(Into::into),
             may_repeat: ["forEach", "when"].iter().any(|key| !body["metadata"][key].is_null()),
+            spreads: body["metadata"].get("machines").is_some(),
+            machines: None,
+            machine: None,
             origin,
             depth: 0,
             instance: None,
@@ -59,7 +68,12 @@ impl Raw {
     }
 
     pub(crate) fn locals<'a>(&'a self, each: Option<&'a Value>) -> Locals<'a> {
-        Locals { each, instance: self.instance.as_deref() }
+        Locals {
+            each,
+            instance: self.instance.as_deref(),
+            machines: self.machines.as_deref(),
+            machine: self.machine.as_deref(),
+        }
     }
 
     /// Says in which instance an error is.

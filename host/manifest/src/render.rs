@@ -44,9 +44,10 @@ struct Rendering<'a, 'r> {
     unset: Option<(String, Failure)>,
 }
 
-/// The reference by which a later stage renders the template with the same `each` and instance.
+/// The reference by which a later stage renders the template with the same locals.
 pub(crate) fn deferred(name: &str, locals: Locals) -> Reference {
-    let locals = json!([locals.each, locals.instance.map(|it| &it.key)]);
+    let locals =
+        json!([locals.each, locals.instance.map(|it| &it.key), locals.machine.map(|it| &it.name)]);
     Reference::new("jinja", &[name, &locals.to_string()])
 }
 
@@ -60,14 +61,12 @@ pub fn render_deferred<'a>(
     let [Segment::Field(name), Segment::Field(locals)] = &reference.path[..] else {
         return Err(MISWRITTEN.into());
     };
-    let (each, key): (Option<serde_json::Value>, Option<Key>) =
+    let (each, key, machine): (Option<serde_json::Value>, Option<Key>, Option<String>) =
         serde_json::from_str(locals).map_err(|_| MISWRITTEN)?;
-    render(
-        scope,
-        name,
-        Locals { each: each.as_ref(), instance: key.as_ref().and_then(instance) },
-        resolve,
-    )
+    let (instance, machines) =
+        (key.as_ref().and_then(instance), scope.machines.get().map(|it| &**it));
+    let machine = machines.zip(machine).and_then(|(all, name)| all.get(&name));
+    render(scope, name, Locals { each: each.as_ref(), instance, machines, machine }, resolve)
 }
 
 pub(crate) const MISWRITTEN: &str = "a Jinja template is written ${jinja[\"path\"]}";
@@ -146,6 +145,9 @@ impl Lookups for Rendering<'_, '_> {
         let is_root = match name {
             _ if is_input || self.scope.vars.0.contains_key(name) => false,
             "each" => self.locals.each.is_some(),
+            "machine" | "machines" if self.locals.machines.is_some() => {
+                return self.reference(&Reference::new(name, &[]));
+            }
             "spec" | "self" => self.locals.instance.is_some(),
             _ => ["var", "ref", "secret", "stack"].contains(&name),
         };

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use delonix_linux::HostFiles;
 use delonix_model::Scrubber;
 
 use crate::budget::InputLimits;
+use crate::machines::Machines;
 use crate::project_files::ProjectFiles;
 use crate::templates::Templates;
 use crate::vars::Vars;
@@ -29,6 +30,8 @@ pub struct Scope {
     pub templates: Templates,
     /// The other stacks whose outputs may be used.
     pub reads: Vec<String>,
+    /// Set once they have been asked for their facts, if the project has any.
+    pub machines: OnceLock<Arc<Machines>>,
 }
 
 impl Scope {

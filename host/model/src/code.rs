@@ -125,6 +125,7 @@ codes! {
     NodeLacks = 6701,
     NodeFailed = 6702,
     BadImage = 6703,
+    Unreachable = 6704,
 }
 
 impl Code {
@@ -156,6 +157,19 @@ impl Code {
     /// Whether the run was refused before any change, which has an exit status of its own.
     pub fn is_refusal(self) -> bool {
         self as u16 / 1000 == 4
+    }
+}
+
+impl serde::Serialize for Code {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_u16(*self as u16)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Code {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::from_number(u16::deserialize(deserializer)?)
+            .ok_or_else(|| serde::de::Error::custom("no such code"))
     }
 }
 

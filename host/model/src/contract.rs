@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::code::Remedy;
@@ -11,7 +12,7 @@ use crate::{Code, Empty, Key, Packed, Range, Rare, ThinVec};
 
 pub type Labels = BTreeMap<String, String>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Document {
     pub key: Key,
     pub api_version: String,
@@ -28,7 +29,7 @@ pub struct Lowered {
     pub at: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Wanted {
     pub fields: Packed,
     pub id: Option<String>,
@@ -41,7 +42,7 @@ pub struct Wanted {
     pub claims: ThinVec<Range>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Dependency {
     OneOf(Vec<Key>),
     FirstOf(Vec<Key>),
@@ -50,7 +51,7 @@ pub enum Dependency {
     Selected { kinds: Vec<String>, namespace: Option<String>, labels: Labels },
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Target {
     pub key: Key,
     pub stack: String,
@@ -66,6 +67,7 @@ pub struct Target {
     pub declared: bool,
     pub successor: Option<Packed>,
     /// For the host alone: the Kind is not told.
+    #[serde(skip)]
     pub awaited: ThinVec<Awaited>,
 }
 
@@ -80,14 +82,14 @@ pub struct Awaited {
 }
 
 /// A resource that a Kind has listed.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Found {
     pub observed: Observed,
     /// The fields whose values make a good name for it.
     pub named_by: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Observed {
     pub fields: Packed,
     pub id: Option<String>,
@@ -96,7 +98,7 @@ pub struct Observed {
 }
 
 /// What a Kind says of few of the resources that it finds.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Remarks {
     pub owner: Option<String>,
     pub drift: Option<String>,
@@ -119,14 +121,14 @@ impl Empty for Remarks {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Verb {
     Create,
     Adopt,
     Update,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Change {
     pub verb: Verb,
     pub target: Target,
@@ -134,7 +136,7 @@ pub struct Change {
     pub diffs: Vec<Value>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Status {
     Ready(String),
     Pending(String),
@@ -150,7 +152,7 @@ pub enum Admission {
     Refuse(Fault),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum FaultClass {
     Invalid,
     Denied,
@@ -160,7 +162,7 @@ pub enum FaultClass {
 }
 
 /// Why a call to a Kind gave no answer: its own error, or the sandbox stopping it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fault {
     pub class: FaultClass,
     /// Set where the host knows the cause.
@@ -168,6 +170,7 @@ pub struct Fault {
     pub message: String,
     pub field: Option<String>,
     pub help: Option<String>,
+    #[serde(skip)]
     pub remedy: Option<Remedy>,
 }
 

@@ -1,5 +1,6 @@
 //! The name of a resource.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Deref;
 use std::str::FromStr;
@@ -10,6 +11,8 @@ use serde::{Deserialize, Serialize};
 const LONGEST_NAME: usize = 253;
 
 /// Names one resource in a stack. Written `Kind/name` or `Kind/namespace/name`. Clones share it.
+///
+/// The `name` of a copy on a machine ends in `@MACHINE`, which no document's own name can.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Key(Arc<KeyParts>);
 
@@ -44,12 +47,38 @@ impl Key {
         Self::new(&self.kind, self.namespace.as_deref(), name)
     }
 
+    pub fn machine(&self) -> Option<&str> {
+        self.name.split_once('@').map(|it| it.1)
+    }
+
+    /// Its name as its document has it.
+    pub fn own_name(&self) -> &str {
+        self.name.split_once('@').map_or(&self.name, |it| it.0)
+    }
+
+    /// The same document's copy on a machine, or with `None` the document itself.
+    pub fn on(&self, machine: Option<&str>) -> Self {
+        match self.machine() == machine {
+            true => self.clone(),
+            false => self.with_name(&on_machine(self.own_name(), machine)),
+        }
+    }
+
+    /// Its Kind on its machine. What comes after a whole Kind comes after one of these.
+    pub fn family(&self) -> Cow<'_, str> {
+        on_machine(&self.kind, self.machine())
+    }
+
     /// Whether a name that a person wrote means this one. The default namespace may be left out.
     pub fn answers_to(&self, written: &Self) -> bool {
         let [ours, theirs] =
             [self, written].map(|it| it.namespace.as_deref().unwrap_or(Self::DEFAULT_NAMESPACE));
         self.name == written.name && self.kind.eq_ignore_ascii_case(&written.kind) && ours == theirs
     }
+}
+
+pub fn on_machine<'a>(name: &'a str, machine: Option<&str>) -> Cow<'a, str> {
+    machine.map_or(name.into(), |machine| format!("{name}@{machine}").into())
 }
 
 /// Checks the name of a resource, a namespace or a stack. Such names end up in paths.
@@ -89,7 +118,8 @@ impl FromStr for Key {
             [kind, namespace, name] => Self::new(kind, Some(namespace), name),
             _ => return Err(format!("{text:?} is not Kind/name or Kind/namespace/name")),
         };
-        parts.into_iter().try_for_each(check_name)?;
+        let parts = parts[..parts.len() - 1].iter().copied();
+        parts.chain([key.own_name()]).chain(key.machine()).try_for_each(check_name)?;
         Ok(key)
     }
 }

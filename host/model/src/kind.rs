@@ -25,14 +25,17 @@ pub trait Kinds: Send {
 }
 
 /// What is known of a Kind without calling it. It does not change during a run.
+#[derive(Clone)]
 pub struct KindInfo {
     pub facts: Arc<Facts>,
     pub schema: Arc<Schema>,
     /// Of its file.
     pub digest: String,
     pub effects: Effects,
-    /// The machine that it runs on, as records name that.
+    /// The machine that it runs on, as records name that. Empty for one that has never answered.
     pub machine: String,
+    /// That is one of the project's `machines`, where nothing lies inside the project.
+    pub is_away: bool,
     /// The URL of each of its endpoints, by its name for that.
     pub endpoints: BTreeMap<String, String>,
     /// The names of the secrets that those take credentials from.
@@ -64,6 +67,8 @@ pub struct Kind {
     servers: String,
     /// The same Kind at each endpoint that a document may name.
     alternatives: BTreeMap<String, Arc<Kind>>,
+    /// The same Kind on each of the project's `machines`. Empty if it runs only here.
+    away: BTreeMap<String, Arc<Kind>>,
 }
 
 impl Deref for Kind {
@@ -81,11 +86,26 @@ impl Kind {
     pub fn new(info: KindInfo, handle: impl KindHandle + 'static) -> Self {
         let urls = BTreeSet::from_iter(info.endpoints.values().map(String::as_str));
         let servers = Vec::from_iter(urls).join(SEPARATOR);
-        Self { servers, info, handle: Box::new(handle), alternatives: BTreeMap::new() }
+        Self {
+            servers,
+            info,
+            handle: Box::new(handle),
+            alternatives: BTreeMap::new(),
+            away: BTreeMap::new(),
+        }
     }
 
     pub fn with_alternatives(self, alternatives: BTreeMap<String, Arc<Kind>>) -> Self {
         Self { alternatives, ..self }
+    }
+
+    pub fn with_machines(self, away: BTreeMap<String, Arc<Kind>>) -> Self {
+        Self { away, ..self }
+    }
+
+    /// The Kind that serves a resource of this name. `None` if it cannot run on that one's machine.
+    pub fn of_key(self: &Arc<Self>, key: &Key) -> Option<Arc<Self>> {
+        key.machine().map_or(Some(self), |machine| self.away.get(machine)).cloned()
     }
 
     /// The Kind that serves a document with this `metadata.endpoint`.
@@ -135,7 +155,7 @@ impl Kind {
             return &self.servers;
         }
         let outside = |id: &str| id.split_once(':').is_some_and(|(_, rest)| rest.starts_with('/'));
-        if self.has(Effects::KERNEL) || id.is_some_and(outside) {
+        if self.is_away || self.has(Effects::KERNEL) || id.is_some_and(outside) {
             &self.machine
         } else {
             "the project"
@@ -147,7 +167,7 @@ impl Kind {
     pub fn is_home_of(&self, record: &Record) -> bool {
         let is_granted = |url: &str| self.endpoints.values().any(|it| it == url);
         if self.endpoints.is_empty() {
-            record.scope == self.scope(record.id.as_deref())
+            self.machine.is_empty() || record.scope == self.scope(record.id.as_deref())
         } else if record.metadata.endpoint != self.chosen_endpoint {
             // Two endpoints of one URL may be two accounts.
             false

@@ -57,7 +57,7 @@ pub trait KindHandle: Send + Sync {
 }
 
 /// The outcome of a change.
-#[derive(Debug)]
+#[derive(Debug, serde::Serialize, serde::Deserialize)]
 pub struct Attempt<T> {
     pub result: Result<T, Fault>,
     /// Some write happened, or may have.

@@ -20,6 +20,7 @@ mod redact;
 mod schema;
 mod scrubber;
 mod secrecy;
+mod selector;
 mod services;
 mod stock;
 #[cfg(test)]
@@ -51,6 +52,7 @@ pub use self::redact::*;
 pub use self::schema::{BundledSchema, *};
 pub use self::scrubber::*;
 pub use self::secrecy::*;
+pub use self::selector::*;
 pub use self::services::*;
 pub use self::stock::*;
 pub use self::text::*;

@@ -18,6 +18,10 @@ pub fn metadata() -> Result<Schema, Diagnostic> {
         "type": ["array", "object"],
         "description": "Makes one document for each entry, with `${each.key}` and `${each.value}`.",
     });
+    schema["properties"]["machines"] = json!({
+        "type": ["array", "string"],
+        "description": "Makes one copy on each of these machines: a name, `all`, a selector, or a list of those.",
+    });
     schema["properties"]["when"] = json!({
         "type": ["boolean", "string"],
         "description": "A condition. The document is left out unless it holds.",

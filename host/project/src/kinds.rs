@@ -1,4 +1,4 @@
-//! The catalogue's Kinds, bound to this machine and one stack.
+//! The catalogue's Kinds, bound to one stack, here and on the project's machines.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -8,22 +8,25 @@ use delonix_local::{Authority, RunContext};
 use delonix_model::{Code, Diagnostic, Errors, Kind, Kinds, Schema};
 
 use crate::catalogue::{Catalogue, Entry};
+use crate::fleet::{Deployment, Fleet};
 
 pub struct BoundKinds {
     pub catalogue: Catalogue,
     pub run: Arc<RunContext>,
+    deployment: Deployment,
     /// By each spelling that was asked for.
     ready: HashMap<String, (Arc<Entry>, Arc<Kind>)>,
 }
 
 impl BoundKinds {
-    pub fn new(catalogue: Catalogue, run: RunContext) -> Self {
-        Self { catalogue, run: Arc::new(run), ready: HashMap::new() }
+    pub fn new(catalogue: Catalogue, run: RunContext, fleet: &Fleet) -> Self {
+        let deployment = fleet.deploy(catalogue.project(), &run.stack);
+        Self { catalogue, run: Arc::new(run), deployment, ready: HashMap::new() }
     }
 
     /// The same Kinds in another run, with nothing compiled again.
-    pub fn rebound(&self, run: RunContext) -> Result<Self, Diagnostic> {
-        let mut kinds = Self::new(self.catalogue.clone(), run);
+    pub fn rebound(&self, run: RunContext, fleet: &Fleet) -> Result<Self, Diagnostic> {
+        let mut kinds = Self::new(self.catalogue.clone(), run, fleet);
         for (name, (entry, kind)) in
             self.ready.iter().filter(|(name, it)| **name == it.1.facts.kind)
         {
@@ -40,7 +43,12 @@ impl BoundKinds {
             grantee: entry.grantee(self.catalogue.project()),
             is_default: *has_default_grant,
         };
-        let kind = delonix_local::bind(component, schema, &authority, &self.run);
+        let kind = delonix_local::bind(component, schema.clone(), &authority, &self.run).and_then(
+            |kind| {
+                Ok(kind
+                    .with_machines(self.deployment.place(entry, &authority, &schema, &self.run)?))
+            },
+        );
         kind.map(Arc::new).map_err(|fault| Diagnostic::new(Code::BadComponent, fault.message))
     }
 }

@@ -6,6 +6,7 @@ pub mod editors;
 pub mod export;
 mod fetch;
 mod files;
+mod fleet;
 mod inputs;
 mod kinds;
 mod lockfile;
@@ -18,9 +19,12 @@ pub mod signature;
 pub use self::catalogue::{Catalogue, Entry, is_definition};
 pub use self::fetch::fetch;
 pub use self::files::{is_yaml, read_component, too_large};
+pub use self::fleet::{Fleet, identity_of};
 pub use self::inputs::Inputs;
 pub use self::lockfile::{Lockfile, Pin, digest_of, is_digest};
 pub use self::package::{PACKAGE_FILE, Package};
-pub use self::project::{CONFIG_FILE, LOCK_FILE, Options, Project, WebhookConfig, is_database_url};
+pub use self::project::{
+    CONFIG_FILE, LOCK_FILE, Options, Project, WebhookConfig, is_database_url, own_directories,
+};
 pub use self::saved::SavedPlan;
 pub use self::session::{Dependencies, Session};

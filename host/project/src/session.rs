@@ -21,6 +21,7 @@ use tokio::task::{JoinHandle, spawn_blocking};
 
 pub use self::dependencies::Dependencies;
 use crate::catalogue::Catalogue;
+use crate::fleet::Fleet;
 use crate::inputs::Inputs;
 use crate::kinds::BoundKinds;
 use crate::project::{Options, Project};
@@ -33,8 +34,9 @@ pub struct Session {
     pub project: Arc<Project>,
     pub stack: Arc<Stack>,
     pub(crate) kinds: BoundKinds,
+    pub fleet: Fleet,
     sources: Sources,
-    /// The manifests of the last plan, if some of them had to wait for outputs.
+    /// The manifests of the last plan, if another may follow it: for outputs, or for further machines.
     unfinished: Option<Manifests>,
 }
 
@@ -84,6 +86,7 @@ impl Session {
             files_read: project.files_read.clone(),
             templates: Default::default(),
             reads: project.config.reads.clone(),
+            machines: Default::default(),
         });
         project.vars.sensitive_values().for_each(|value| scope.scrubber.add_all(value));
 
@@ -104,6 +107,7 @@ impl Session {
             secrets: store.clone(),
             scrubber: scope.scrubber.clone(),
             project: project.dir.clone(),
+            is_away: false,
             data_root: project.data_dir.clone(),
             host_files: scope.host_files.clone(),
             records: Arc::new(StackRecords { store: store.clone(), stack: name.clone() }),
@@ -130,7 +134,9 @@ impl Session {
             nonce,
         });
         Ok(Self {
-            kinds: BoundKinds::new(catalogue, run),
+            // They get their machines once those have said who they are.
+            kinds: BoundKinds::new(catalogue, run, &Fleet::default()),
+            fleet: Fleet::of(&project, &stack.scope.scrubber)?,
             project,
             stack,
             sources,
@@ -145,11 +151,18 @@ impl Session {
     /// Fails on bad input, and where no plan could be trusted. With `write`, it takes the lock.
     pub async fn plan(&mut self, request: &Request) -> Result<Plan, Errors> {
         let plan = self.make_plan(request).await;
+        if request.write
+            && !self.fleet.0.is_empty()
+            && plan.as_ref().is_ok_and(|it| !it.items().is_empty())
+        {
+            self.fleet.remember(self.kinds.run.records.clone()).await?;
+        }
         let offers = self.kinds.run.settings.get_or_default::<Offers>();
         plan.map_err(|errors| self.stack.scrub(offers.join(errors)))
     }
 
     async fn make_plan(&mut self, request: &Request) -> Result<Plan, Errors> {
+        self.reach(request).await?;
         let ahead = self.read_ahead(request);
         let manifests = self.manifests(request).await;
         let ahead = ahead.await.ok().flatten();
@@ -164,10 +177,23 @@ impl Session {
         if is_first && manifests.errors.is_empty() && request.goal == Goal::Manifests {
             self.check_implied_name(&manifests).await?;
         }
-        self.unfinished = (!manifests.late.is_empty()).then(|| manifests.clone());
+        self.unfinished =
+            (!manifests.late.is_empty() || !self.fleet.0.is_empty()).then(|| manifests.clone());
         let (stack, kinds) = (self.stack.clone(), &mut self.kinds);
         let materials = Materials { stack, kinds, manifests, snapshot, cases };
         delonix_engine::plan(materials, request, Mode::Run).await
+    }
+
+    /// Connects to the project's machines, unless the request is offline. Only the first call does.
+    pub async fn reach(&mut self, request: &Request) -> Result<(), Diagnostic> {
+        if self.fleet.0.is_empty() || self.stack.scope.machines.get().is_some() {
+            return Ok(());
+        } else if !request.offline {
+            self.fleet.reach(self.kinds.run.records.clone()).await?;
+        }
+        _ = self.stack.scope.machines.set(self.fleet.describe().await.into());
+        self.kinds = self.kinds.rebound(RunContext::clone(&self.kinds.run), &self.fleet)?;
+        Ok(())
     }
 
     /// About the project's Kinds and their grants.
@@ -241,6 +267,7 @@ impl Session {
 
     /// The documents that the files give. They can be taken once.
     pub async fn manifests(&mut self, request: &Request) -> Result<Manifests, Errors> {
+        self.reach(request).await?;
         let sources = std::mem::take(&mut self.sources);
         if request.goal != Goal::Manifests {
             refuse_any(sources.errors)?;

@@ -96,6 +96,10 @@ impl Component {
         &self.0.digest
     }
 
+    pub fn bytes(&self) -> &[u8] {
+        &self.0.code.program.bytes
+    }
+
     /// For a Kind that is written in YAML: its file, then those whose primitives it calls.
     pub fn definitions(&self) -> &[String] {
         &self.0.code.definitions

@@ -28,7 +28,7 @@ mod wasi;
 mod wasi_calls;
 pub mod wit;
 
-pub use self::answer::fault;
+pub use self::answer::{check_id, fault};
 pub use self::call::{Effect, Export, HostCall, Phase};
 pub use self::call_state::{BoundCapabilities, CallState};
 pub use self::compiler::NOTICE;

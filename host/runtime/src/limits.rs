@@ -17,7 +17,7 @@ const INSTANCES: usize = 256;
 const MEMORIES: usize = 16;
 
 /// The `limits` of `delonix.yaml` that concern Kinds.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct RuntimeLimits {
     pub component_bytes: u64,
     /// Time by the clock for compiling one component.

@@ -14,7 +14,7 @@ use crate::runtime::Runtime;
 
 pub struct Program {
     pub runtime: Runtime,
-    bytes: Cow<'static, [u8]>,
+    pub bytes: Cow<'static, [u8]>,
     digest: OnceLock<String>,
     code: OnceCell<InstancePre<CallState>>,
 }

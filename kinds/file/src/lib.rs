@@ -31,7 +31,7 @@ struct File {
     /// A file to copy, of any size, in place of `content`. If not everyone may read it, `mode`
     /// defaults to 0600.
     #[spec(hot, write_only)]
-    #[schemars(length(min = 1))]
+    #[schemars(length(min = 1), extend("x-delonix-source" = true))]
     source: Option<String>,
     /// The digest of `source`. It is worked out for you; give it to pin the source.
     #[spec(hot)]

@@ -24,7 +24,7 @@ struct Tree {
     path: String,
     /// The directory to copy.
     #[spec(hot)]
-    #[schemars(length(min = 1))]
+    #[schemars(length(min = 1), extend("x-delonix-source" = true))]
     source: String,
     /// Remove all else that is there.
     #[spec(hot)]

@@ -133,6 +133,24 @@ impl Debian {
         run
     }
 
+    /// The start of a command line that signs in to it, and its line for `known_hosts`.
+    pub fn ssh_command(&self) -> (String, String) {
+        let root = PathBuf::from(Run::of(script().arg("root")).exits(0).stdout.trim());
+        let ssh =
+            Run::of(Command::new(repository().join("scripts/servers")).arg("ssh")).exits(0).stdout;
+        let proxy = format!(
+            "{} run {} '/usr/sbin/sshd -i'",
+            repository().join("scripts/debian").display(),
+            self.booted.dir.path().display()
+        );
+        let line = format!(
+            "{} -F none -i {} -o \"ProxyCommand={proxy}\"",
+            ssh.trim(),
+            root.with_file_name("key").display()
+        );
+        (line, fs::read_to_string(root.with_file_name("known_hosts")).unwrap())
+    }
+
     /// Only a guest can.
     pub fn reboot(&self) {
         let boot = || self.try_sh("cat /proc/sys/kernel/random/boot_id").stdout;

@@ -1,6 +1,8 @@
 //! The flags of `plan`, `apply`, `destroy`, `import` and `forget`.
 
+use std::num::{NonZeroUsize, ParseIntError};
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use clap::Args;
 use delonix_model::{Key, Period};
@@ -35,7 +37,7 @@ pub struct ApplyArgs {
     pub wishes: Wishes,
     /// Carry out a saved plan, unless it is stale
     #[arg(long, value_name = "FILE")]
-    #[arg(conflicts_with_all = ["paths", "prune", "adopt", "replace", "target", "exclude", "rehome"])]
+    #[arg(conflicts_with_all = ["paths", "prune", "adopt", "replace", "target", "exclude", "machine", "batch", "rehome"])]
     pub plan: Option<PathBuf>,
     /// Print the documents with their defaults filled in, and change nothing
     #[arg(long)]
@@ -43,11 +45,40 @@ pub struct ApplyArgs {
     /// Then wait until the resources are ready
     #[arg(long)]
     pub wait: bool,
-    /// How long --wait waits
+    /// Change so many machines at a time, such as 2 or 25%, and wait until they are ready
+    #[arg(long, value_name = "N|N%")]
+    pub batch: Option<BatchSize>,
+    /// How long --wait and --batch wait
     #[arg(long, default_value = "5m", value_name = "TIME")]
     pub timeout: Period,
     #[command(flatten)]
     pub pace: ParallelArgs,
+}
+
+#[derive(Clone, Copy)]
+pub struct BatchSize {
+    number: NonZeroUsize,
+    is_percent: bool,
+}
+
+impl BatchSize {
+    /// At least one.
+    pub fn of(self, machines: usize) -> usize {
+        if self.is_percent {
+            (machines.saturating_mul(self.number.get()) / 100).max(1)
+        } else {
+            self.number.get()
+        }
+    }
+}
+
+impl FromStr for BatchSize {
+    type Err = ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, ParseIntError> {
+        let percent = text.strip_suffix('%');
+        Ok(Self { number: percent.unwrap_or(text).parse()?, is_percent: percent.is_some() })
+    }
 }
 
 #[derive(Args)]

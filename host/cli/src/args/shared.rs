@@ -44,11 +44,19 @@ pub struct ScopeArgs {
     /// Not this resource, nor what needs it
     #[arg(long, value_name = "Kind/name")]
     exclude: Vec<Key>,
+    /// Only what is on these machines, and what it needs
+    #[arg(long, value_name = "NAME|SELECTOR")]
+    machine: Vec<String>,
 }
 
 impl ScopeArgs {
     pub fn request(&self) -> Request {
-        Request { target: self.target.clone(), exclude: self.exclude.clone(), ..Request::default() }
+        Request {
+            target: self.target.clone(),
+            exclude: self.exclude.clone(),
+            machines: self.machine.clone(),
+            ..Request::default()
+        }
     }
 }
 

@@ -35,6 +35,7 @@ fn others(command: &Command) -> &'static [Format] {
             StackCommand::Plan(_) | StackCommand::Drift(_) => &[Markdown],
             StackCommand::Apply(args) if args.dry_run => &[Yaml],
             StackCommand::Ls(_)
+            | StackCommand::Machines(_)
             | StackCommand::History(_)
             | StackCommand::Discover(_)
             | StackCommand::Forget(_)

@@ -15,6 +15,7 @@ pub mod kind;
 mod kind_page;
 mod kinds;
 pub mod logs;
+mod machines;
 pub mod operator;
 pub mod output;
 mod reconcile;
@@ -139,6 +140,7 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit, Error
         Command::Verb(verb) | Command::Stack(StackVerb::Verb(verb)) => match verb {
             StackCommand::Drift(files) => status::drift(context, files).await,
             StackCommand::Ls(files) => status::ls(context, files).await,
+            StackCommand::Machines(files) => machines::list(context, files).await,
             StackCommand::Wait(args) => status::wait(context, args).await,
             StackCommand::History(files) => history::run(context, files).await,
             StackCommand::Watch(args) => watch::run(context, args).await,
@@ -165,6 +167,7 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit, Error
             DocumentVerb::Schema(args) => schema::run(context, args).await,
             DocumentVerb::Render(files) => documents::render(context, files).await,
         },
+        Command::Agent => machines::agent().await,
         Command::Operator(args) => operator::run(context, args).await,
         Command::Export(args) => export::run(context, args).await,
         Command::State(command) => state::run(context, command).await,

@@ -1,10 +1,11 @@
 //! `plan`, `apply`, `destroy`, `import` and `forget`.
 
+use std::collections::HashSet;
 use std::io::{self, IsTerminal};
 
-use delonix_engine::{Event, Execution, Goal, Plan, Report, Request, SpecForm, View};
+use delonix_engine::{Event, Execution, Goal, Outcome, Plan, Report, Request, Row, SpecForm, View};
 use delonix_model::{Code, Diagnostic, Errors, Period};
-use delonix_project::SavedPlan;
+use delonix_project::{SavedPlan, Session};
 use delonix_state::Store;
 use serde_json::json;
 
@@ -40,7 +41,7 @@ pub async fn plan(context: &mut Context, args: PlanArgs) -> Result<Exit, Errors>
 
 pub async fn apply(context: &mut Context, args: ApplyArgs) -> Result<Exit, Errors> {
     let write = !args.dry_run;
-    let (plan, rest) = match &args.plan {
+    let (plan, mut rest) = match &args.plan {
         Some(path) => {
             let options = context.global.options();
             let saved = SavedPlan::read(&options.argument_path(path))?;
@@ -61,7 +62,14 @@ pub async fn apply(context: &mut Context, args: ApplyArgs) -> Result<Exit, Error
     }
     let (wait, mut unplanned) = (args.wait.then_some(args.timeout), plan.unplanned());
     show_plan(context, &plan.report());
-    let mut report = execute(plan, &args.pace, wait).await;
+    let mut report = match (args.batch, &mut rest) {
+        (Some(size), Some((session, request))) if plan.refusals().is_empty() => {
+            let machines = plan.machines_due();
+            roll(plan.report(), machines.chunks(size.of(machines.len())), session, request, &args)
+                .await
+        }
+        _ => execute(plan, &args.pace, wait).await,
+    };
     let Some((mut session, request)) = rest else {
         let help = "a saved plan goes no further than it showed; plan and apply again for the rest";
         report.warnings.extend(unplanned.into_iter().map(|it| it.help(help)));
@@ -69,7 +77,7 @@ pub async fn apply(context: &mut Context, args: ApplyArgs) -> Result<Exit, Error
     };
     let mut has_advanced = due(&report) > 0;
     while !unplanned.is_empty() && has_advanced && report.errors.is_empty() {
-        let mut later = match session.plan_the_rest(&request).await {
+        let later = match session.plan_the_rest(&request).await {
             Ok(mut plan) => {
                 // What the flags asked for has been done by now.
                 plan.warnings.retain(|it| it.code != Code::Usage);
@@ -80,19 +88,57 @@ pub async fn apply(context: &mut Context, args: ApplyArgs) -> Result<Exit, Error
             }
             Err(errors) => Report::failure(None, errors),
         };
-        // It is too late to say that nothing was changed.
-        later
-            .errors
-            .iter_mut()
-            .filter(|it| it.code.is_refusal())
-            .for_each(|it| it.code = Code::Escalated);
-        report.append(later);
+        report.append(too_late(later));
     }
     match report.errors.is_empty() {
         true => report.errors = unplanned,
         false => report.warnings.extend(unplanned),
     }
     Ok(finish(context, &report))
+}
+
+/// It is too late to say that nothing was changed.
+fn too_late(mut report: Report) -> Report {
+    report
+        .errors
+        .iter_mut()
+        .filter(|it| it.code.is_refusal())
+        .for_each(|it| it.code = Code::Escalated);
+    report
+}
+
+/// Applies to one batch of machines after another, until one fails, and then to all that is left.
+/// `whole` is the plan that was shown.
+async fn roll<'a>(
+    whole: Report,
+    batches: impl Iterator<Item = &'a [String]>,
+    session: &mut Session,
+    request: &Request,
+    args: &ApplyArgs,
+) -> Report {
+    let mut report = Report { rows: Vec::new(), errors: Errors::new(), ..whole.clone() };
+    for batch in batches.map(Some).chain([None]) {
+        batch.iter().for_each(|it| render::say(&format!("{}: {}\n", tr("Batch"), it.join(", "))));
+        let request =
+            Request { machines: batch.unwrap_or(&request.machines).into(), ..request.clone() };
+        let wait = (batch.is_some() || args.wait).then_some(args.timeout);
+        let mut later = match session.plan_the_rest(&request).await {
+            Ok(plan) => execute(plan, &args.pace, wait).await,
+            Err(errors) => Report::failure(None, errors),
+        };
+        later.warnings.clone_from(&whole.warnings);
+        report.append(too_late(later));
+        if !report.errors.is_empty() {
+            let seen = HashSet::<_>::from_iter(report.rows.iter().map(|row| row.key.clone()));
+            let rest = whole.rows.into_iter().filter(|row| !seen.contains(&row.key));
+            report.rows.extend(rest.map(|row| Row {
+                outcome: row.action.is_change().then_some(Outcome::Skipped),
+                ..row
+            }));
+            break;
+        }
+    }
+    report
 }
 
 /// The documents as they would be applied are the result; the plan goes beside them.

@@ -40,6 +40,9 @@ pub enum Command {
     /// Print a page of the manual
     #[command(hide = true)]
     Reference(ReferenceArgs),
+    /// Serve a controller, on the standard input and output
+    #[command(hide = true)]
+    Agent,
     /// Run the Kinds as custom resources of a Kubernetes cluster
     Operator(operator::OperatorArgs),
     /// Write the Kubernetes objects of the manifests as Kustomize directories
@@ -87,6 +90,8 @@ pub enum StackCommand {
     Drift(FileArgs),
     /// Show whether each declared resource is there, and ready
     Ls(FileArgs),
+    /// List the project's machines, with their facts and whether they answer
+    Machines(FileArgs),
     /// Wait until the declared resources are ready
     Wait(WaitArgs),
     /// Keep the machine matching the manifests, until stopped

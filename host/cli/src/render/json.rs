@@ -18,7 +18,9 @@ struct Whole<'a> {
 #[derive(Serialize)]
 struct JsonChange<'a> {
     #[serde(flatten)]
-    key: &'a Key,
+    key: Key,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    machine: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     instance: Option<String>,
     action: Action,
@@ -76,7 +78,8 @@ pub fn report(report: &Report) -> impl Serialize {
 
 fn change(row: &Row) -> JsonChange<'_> {
     JsonChange {
-        key: &row.key,
+        key: row.key.on(None),
+        machine: row.key.machine(),
         instance: row.instance.as_ref().map(Key::to_string),
         action: row.action,
         forgets: row.forgets,

@@ -21,7 +21,7 @@ impl Assessment {
         item: &'a Item,
     ) -> impl Iterator<Item = (&'a Key, usize)> {
         let written = item.kind.iter().flat_map(|kind| &kind.awaits);
-        let find = |key| Some((key, self.graph.names.find(key, item.key.namespace.as_deref())?));
+        let find = |key| Some((key, self.graph.names.find(key, Some(&item.key))?));
         written.filter_map(find).filter(|(_, source)| self.items[*source].key != item.key)
     }
 

@@ -6,7 +6,7 @@ use delonix_model::Labels;
 
 use super::Item;
 
-/// Items by Kind, and by each label that they have or had.
+/// Items by [`delonix_model::Key::family`], and by each label that they have or had.
 #[derive(Default)]
 pub(crate) struct ByLabel {
     kinds: HashMap<String, Vec<usize>>,
@@ -15,7 +15,7 @@ pub(crate) struct ByLabel {
 
 impl ByLabel {
     pub fn add(&mut self, item: &Item, index: usize) {
-        self.kinds.entry(item.key.kind.clone()).or_default().push(index);
+        self.kinds.entry(item.key.family().into()).or_default().push(index);
         self.relabel(item, index);
     }
 
@@ -35,7 +35,9 @@ impl ByLabel {
         match labels.clone().into_iter().map(with).min_by_key(|it| it.map_or(0, BTreeSet::len)) {
             Some(rarest) => rarest.into_iter().flatten().copied().collect(),
             None => {
-                let meant = self.kinds.iter().filter(|it| kinds.is_empty() || kinds.contains(it.0));
+                let is_meant =
+                    |family: &str| kinds.iter().any(|kind| family.split('@').next() == Some(kind));
+                let meant = self.kinds.iter().filter(|it| kinds.is_empty() || is_meant(it.0));
                 meant.flat_map(|(_, items)| items).copied().collect()
             }
         }

@@ -24,7 +24,10 @@ impl Item {
     /// The name under which its Kind knows it.
     pub(super) fn key_for_kind(&self) -> Key {
         let former = self.key.name.rsplit_once(SUFFIX).filter(|_| self.is_set_aside());
-        former.map_or_else(|| self.key.clone(), |(name, _)| self.key.with_name(name))
+        former.map_or_else(
+            || self.key.clone(),
+            |(name, _)| self.key.with_name(name).on(self.key.machine()),
+        )
     }
 }
 
@@ -38,7 +41,7 @@ impl Assessment {
                 "the operator keeps one resource for an object".into()
             }
             _ if item.kind.as_ref()?.keeps_data() => "its data goes by its name".into(),
-            _ if check_name(&self.name_aside(&item.key).name).is_err() => {
+            _ if check_name(self.name_aside(&item.key).own_name()).is_err() => {
                 "its name is too long".into()
             }
             Some(id) if item.wanted.id.as_ref() == held => format!("the new one is {id} too"),
@@ -71,7 +74,9 @@ impl Assessment {
     }
 
     fn name_aside(&self, key: &Key) -> Key {
-        let mut names = (1..).map(|number| key.with_name(&format!("{}{SUFFIX}{number}", key.name)));
+        let mut names = (1..).map(|number| {
+            key.with_name(&format!("{}{SUFFIX}{number}", key.own_name())).on(key.machine())
+        });
         names.find(|it| self.graph.names.exact(it).is_none()).unwrap_or_else(|| key.clone())
     }
 }

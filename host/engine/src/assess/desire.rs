@@ -83,7 +83,7 @@ impl Assessment {
         match answer {
             Ok(mut wanted) => {
                 let has_any = |kind: &str| !self.labels.of_kind(kind).is_empty();
-                wanted.after_kinds.retain(|kind| *kind != item.key.kind && has_any(kind));
+                wanted.after_kinds.retain(|kind| *kind != item.key.family() && has_any(kind));
                 wanted.after_kinds.shrink_to_fit();
                 if let Some(twin) = twin.filter(|it| *it == wanted.after) {
                     wanted.after = twin;

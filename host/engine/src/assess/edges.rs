@@ -54,7 +54,7 @@ impl Assessment {
         );
         // What an instance's output rests on shows when it is filled in.
         let is_direct = |it: &Reference| {
-            it.root == "ref" && !it.path.is_empty() && self.instance_of(it).is_none()
+            it.root == "ref" && !it.path.is_empty() && self.instance_of(it, Some(user)).is_none()
         };
         for (reference, pointer) in user.references.iter().filter(|(it, _)| is_direct(it)) {
             edges.push(match self.source_of(reference, &user.key) {
@@ -87,7 +87,8 @@ impl Assessment {
                     continue;
                 }
             };
-            match (self.graph.instances.find(&key), self.graph.may_come(&key)) {
+            match (self.graph.instances.find_for(&key, Some(&user.key)), self.graph.may_come(&key))
+            {
                 (Some((instance, members)), _) => {
                     edges.extend(members.iter().map(|&it| Ok(Some(it))));
                     edges.extend(
@@ -114,8 +115,7 @@ impl Assessment {
         user: &Key,
     ) -> Result<(usize, &'a [Segment]), Diagnostic> {
         let mut readings = keys_and_paths(&reference.path);
-        let exists =
-            |(key, _): &(Key, _)| self.graph.names.find(key, user.namespace.as_deref()).is_some();
+        let exists = |(key, _): &(Key, _)| self.graph.names.find(key, Some(user)).is_some();
         let (key, path) =
             readings.clone().find(exists).or_else(|| readings.next()).ok_or_else(|| {
                 Diagnostic::new(
@@ -134,7 +134,7 @@ impl Assessment {
                 format!("needs {written}, which {why}"),
             )
         };
-        match self.graph.names.find(written, user.namespace.as_deref()) {
+        match self.graph.names.find(written, Some(user)) {
             Some(index) if self.stays(&self.items[index]) => Ok(index),
             Some(_) => Err(missing("is no longer declared, and would be pruned")),
             None => Err(self.suggest(written, missing("is not declared"))),
@@ -187,12 +187,13 @@ impl Assessment {
 
     pub(crate) fn matches(&self, item: &Item, dependency: &Dependency) -> Vec<usize> {
         let find = |key| {
-            let found = self.graph.names.find(key, item.key.namespace.as_deref());
+            let found = self.graph.names.find(key, Some(&item.key));
             found.filter(|&index| self.stays(&self.items[index]))
         };
+        let is_beside = |&index: &usize| self.items[index].key.machine() == item.key.machine();
         match dependency {
             Dependency::Claimant(id) | Dependency::Maker(id) => {
-                self.claimants.in_any_scope(id).copied().collect()
+                self.claimants.in_any_scope(id).copied().filter(is_beside).collect()
             }
             Dependency::OneOf(keys) => {
                 let found = keys.iter().filter_map(find);
@@ -209,6 +210,7 @@ impl Assessment {
                         && self.stays(other)
                 };
                 let mut found = self.labels.candidates(kinds, labels);
+                found.retain(is_beside);
                 found.retain(|&index| selected(&self.items[index]));
                 found
             }

@@ -302,7 +302,7 @@ impl Assessment {
         for (index, question) in questions {
             let Resource { key, kind: Some(kind), .. } = &*self.items[index] else { continue };
             let group = by_kind
-                .entry((&key.kind, &kind.chosen_endpoint))
+                .entry((&key.kind, key.machine(), &kind.chosen_endpoint))
                 .or_insert_with(|| (kind.clone(), Vec::new(), Vec::new()));
             group.1.push(index);
             group.2.push(question);

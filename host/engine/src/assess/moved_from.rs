@@ -41,7 +41,7 @@ impl Assessment {
         };
         let names = declared.former_names();
         let holder = |key: &Key| {
-            let found = self.graph.names.find(key, item.key.namespace.as_deref());
+            let found = self.graph.names.find(key, Some(&item.key));
             found.map(|it| &self.items[it]).filter(|it| it.record.is_some())
         };
         let stored = item.record.as_ref().and_then(|it| it.metadata.moved_from.as_deref());
@@ -105,7 +105,14 @@ impl Assessment {
         if !facts.is_some_and(|it| it.names().any(|name| name.eq_ignore_ascii_case(&key.kind))) {
             return Err(refuse(&format!("that is not a {}", item.key.kind)));
         }
-        let old = self.graph.names.find(&key, item.key.namespace.as_deref());
+        let old = self.graph.names.find(&key, Some(&item.key));
+        let is_elsewhere = |old: &Item| {
+            let record = old.record.as_ref().filter(|_| old.key.machine() != item.key.machine());
+            record.zip(item.kind.as_ref()).is_some_and(|(record, kind)| !kind.is_home_of(record))
+        };
+        if old.is_some_and(|old| is_elsewhere(&self.items[old])) {
+            return Err(refuse("that is on another machine"));
+        }
         let Some(old) = old.filter(|&old| old != index && self.items[old].record.is_some()) else {
             if item.record.is_some() {
                 return Ok(None);

@@ -221,7 +221,7 @@ impl Assessment {
                 (Some(verdict), _) => item.pronounce(verdict),
                 (None, Some(_)) => doomed.push(index),
                 (None, None) => {
-                    let problem = "cannot be removed: its Kind is no longer in kinds/";
+                    let problem = format!("cannot be removed: {}", item.lack());
                     item.give_up(item.error(Code::UnknownKind, problem));
                 }
             }

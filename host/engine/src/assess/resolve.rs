@@ -159,7 +159,7 @@ impl<'a> Resolver<'a> {
 
     fn output(&mut self, reference: &Reference) -> Result<Lookup, Failure> {
         let assessment = self.assessment;
-        if let Some((instance, path)) = assessment.instance_of(reference) {
+        if let Some((instance, path)) = assessment.instance_of(reference, self.user) {
             return self.deeper(reference, |this| this.output_of_instance(instance, path));
         }
         let nobody = Key::new("a", None, "module");
@@ -238,10 +238,12 @@ impl Assessment {
     pub(super) fn instance_of<'r>(
         &self,
         reference: &'r Reference,
+        user: Option<&Declared>,
     ) -> Option<(&Instance, &'r [Segment])> {
         self.graph.instances.iter().next()?;
-        keys_and_paths(&reference.path)
-            .find_map(|(key, path)| Some((self.graph.instances.find(&key)?.0, path)))
+        keys_and_paths(&reference.path).find_map(|(key, path)| {
+            Some((self.graph.instances.find_for(&key, user.map(|it| &it.key))?.0, path))
+        })
     }
 
     fn output(&self, index: usize, path: &[Segment]) -> Result<Lookup, Failure> {

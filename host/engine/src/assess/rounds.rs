@@ -123,10 +123,7 @@ impl Assessment {
                 item.record.as_ref().map(|record| record.written()).unwrap_or_default();
             if item.kind.is_none() && !item.left_out {
                 item.give_up(
-                    item.error(
-                        Code::UnknownKind,
-                        "cannot be read: its Kind is no longer in kinds/",
-                    ),
+                    item.error(Code::UnknownKind, format!("cannot be read: {}", item.lack())),
                 );
             }
         }

@@ -76,7 +76,7 @@ pub(crate) async fn check(
     assessment = select::postpone(assessment, &successions, in_need);
     if !assessment.is_watching() {
         let isolated = assessment.with_failures(errors.clone());
-        assessment = select::narrow(isolated, &successions, &request.target, &request.exclude)?;
+        assessment = select::narrow(isolated, &successions, request)?;
     }
     if let Some(doomed) = &request.only {
         assessment = select::single_out(assessment, &successions, doomed)?;
@@ -125,6 +125,11 @@ impl Plan {
         let Request { target, .. } = &self.request;
         let late = self.graph().late.iter().filter(|it| target.is_empty() || it.is_among(target));
         self.stack().scrub(late.map(Late::warning).collect())
+    }
+
+    /// The machines on which something is to change, each after those whose changes it needs.
+    pub fn machines_due(&self) -> Vec<String> {
+        select::machines_due(self, &self.successions)
     }
 
     /// Why `apply` would not start.

@@ -1,9 +1,13 @@
 //! Narrowing a run to some of its resources.
 
+use std::collections::{BTreeMap, HashSet};
+
+use delonix_manifest::NO_MACHINES;
 use delonix_model::{Code, Diagnostic, Errors, Key, refuse_any};
 
 use super::claims::Successions;
 use crate::assess::{Assessment, Group, Resolver};
+use crate::request::Request;
 
 /// The items that a name on the command line means: one, or all that were lowered from it.
 pub fn meant(assessment: &Assessment, written: &Key) -> Result<Vec<usize>, Diagnostic> {
@@ -65,14 +69,21 @@ fn prerequisites(assessment: &Assessment, successions: &Successions) -> Vec<Vec<
 pub fn narrow(
     assessment: Assessment,
     successions: &Successions,
-    targets: &[Key],
-    excluded: &[Key],
+    Request { target: targets, exclude: excluded, machines, .. }: &Request,
 ) -> Result<Assessment, Diagnostic> {
-    if targets.is_empty() && excluded.is_empty() {
+    if targets.is_empty() && excluded.is_empty() && machines.is_empty() {
         return Ok(assessment);
     }
     let before = prerequisites(&assessment, successions);
     let mut named = items(&assessment, targets)?;
+    if !machines.is_empty() {
+        let on_them = on_machines(&assessment, machines)?;
+        named = if targets.is_empty() {
+            on_them
+        } else {
+            named.into_iter().filter(|it| on_them.binary_search(it).is_ok()).collect()
+        };
+    }
     // A target that is yet to come needs what its document waits for.
     let mut resolver = Resolver::new(&assessment, None);
     let late = assessment.graph().late.iter().filter(|it| it.is_among(targets));
@@ -80,7 +91,39 @@ pub fn narrow(
     named.extend(resolver.sources());
     let (wanted, unwanted) =
         (reach(named, &before), reach(items(&assessment, excluded)?, &reversed(&before)));
-    Ok(assessment.without(|index| unwanted[index] || !targets.is_empty() && !wanted[index]))
+    let takes_all = targets.is_empty() && machines.is_empty();
+    Ok(assessment.without(|index| unwanted[index] || !takes_all && !wanted[index]))
+}
+
+fn on_machines(assessment: &Assessment, written: &[String]) -> Result<Vec<usize>, Diagnostic> {
+    let (all, mut names) = (assessment.stack().scope.machines.get(), HashSet::new());
+    for written in written {
+        let meant = all.ok_or(NO_MACHINES.into()).and_then(|all| all.select(written));
+        let meant = meant.map_err(|problem| Diagnostic::new(Code::Usage, problem))?;
+        names.extend(meant.into_iter().map(|it| &*it.name));
+    }
+    Ok(assessment.indices(|item| item.key.machine().is_some_and(|it| names.contains(it))))
+}
+
+/// The machines on which something is to change, each after those whose changes it needs.
+pub fn machines_due(assessment: &Assessment, successions: &Successions) -> Vec<String> {
+    let before = prerequisites(assessment, successions);
+    let mut due = BTreeMap::<&str, Vec<usize>>::new();
+    for index in assessment.indices(|item| item.is_shown() && item.verdict.action.is_change()) {
+        assessment[index]
+            .key
+            .machine()
+            .into_iter()
+            .for_each(|it| due.entry(it).or_default().push(index));
+    }
+    let on = |machine: &str| assessment.indices(|item| item.key.machine() == Some(machine));
+    let mut names = Vec::from_iter(due.keys().map(|&it| it.to_owned()));
+    // One that needs another also needs all that the other does.
+    names.sort_by_cached_key(|machine| {
+        let needed = reach(on(machine), &before);
+        due.values().filter(|changes| changes.iter().any(|&it| needed[it])).count()
+    });
+    names
 }
 
 /// While some documents have no copies yet, leaves out what may need those, every orphan that may be

@@ -11,6 +11,7 @@ pub(super) fn steps(
     successions: &Successions,
     consent: &Consent,
 ) -> Vec<ScheduledStep> {
+    let families = Vec::from_iter(assessment.items().iter().map(|item| item.key.family()));
     let node = |index: usize| {
         let item = &assessment[index];
         let edges = item.record.iter().flat_map(|record| &record.edges);
@@ -26,7 +27,7 @@ pub(super) fn steps(
         );
         OrderInput {
             // What someone has asked to remove is succeeded by nothing.
-            family: (!consent.delete.contains(&item.key)).then_some(&*item.key.kind),
+            family: (!consent.delete.contains(&item.key)).then_some(&*families[index]),
             arriving: item.is_arriving(),
             declared: item.declared.is_some(),
             // An orphan that cannot be read keeps what it depends on, such as its credential.

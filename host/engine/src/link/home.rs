@@ -52,7 +52,7 @@ pub fn rehomed(stack: &Stack, resource: &Resource, record: &Record) -> Option<Re
 /// The data directory that a resource lies in, if that is not this run's, as under another `$HOME`.
 fn other_data_dir(stack: &Stack, key: &Key, record: &Record) -> Option<String> {
     let (_, path) = record.id.as_ref()?.split_once(':')?;
-    if !path.starts_with('/') || path.starts_with("//") {
+    if key.machine().is_some() || !path.starts_with('/') || path.starts_with("//") {
         return None;
     }
     let (dir, _) = path.split_once(&format!("/{}/{}/", stack.name, key.kind))?;

@@ -35,6 +35,12 @@ impl Instances {
         Some((instance, members))
     }
 
+    /// The same, for a document that may be on a machine.
+    pub fn find_for(&self, written: &Key, user: Option<&Key>) -> Option<(&Instance, &[usize])> {
+        let machine = written.machine().or(user.and_then(Key::machine));
+        self.find(&written.on(machine)).or_else(|| self.find(written))
+    }
+
     pub fn contains(&self, key: &Key) -> bool {
         self.names.exact(key).is_some()
     }

@@ -102,7 +102,10 @@ pub(crate) async fn link(
         if index == resources.len() {
             let is_foreign = manifests.doomed.as_ref().is_some_and(|it| !it.contains(&key));
             let resource = Resource {
-                kind: kinds.find(&key.kind).await?.map(|kind| kind.of_record(&record)),
+                kind: kinds
+                    .find(&key.kind)
+                    .await?
+                    .and_then(|kind| Some(kind.of_key(&key)?.of_record(&record))),
                 key,
                 declared: None,
                 is_foreign,
@@ -149,7 +152,7 @@ fn localise_move(
     let (resource, record) = &resources[index];
     let declared = resource.declared.as_ref()?;
     let local = declared.instance.as_ref()?.global_name(declared.metadata.moved_from.as_ref()?);
-    let former = graph.names.find(&local.parse().ok()?, resource.key.namespace.as_deref());
+    let former = graph.names.find(&local.parse().ok()?, Some(&resource.key));
     let is_made = record.as_ref().is_some_and(|it| it.metadata.moved_from.as_ref() == Some(&local));
     if is_made || former.is_some_and(|it| it != index && resources[it].1.is_some()) {
         resources[index].0.declared.as_mut()?.metadata.moved_from = Some(local);

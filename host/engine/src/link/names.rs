@@ -30,8 +30,16 @@ impl Names {
         self.by_key.get(key).copied()
     }
 
-    /// A name as people write it. With no namespace, that of the document it stands in is tried first.
-    pub fn find(&self, written: &Key, home: Option<&str>) -> Option<usize> {
+    /// A name as people write it. The machine and the namespace of the document that it stands in are
+    /// tried first, unless it has its own.
+    pub fn find(&self, written: &Key, user: Option<&Key>) -> Option<usize> {
+        let home = user.and_then(|it| it.namespace.as_deref());
+        let beside = user.and_then(Key::machine).filter(|_| written.machine().is_none());
+        let beside = beside.and_then(|machine| self.find_in(&written.on(Some(machine)), home));
+        beside.or_else(|| self.find_in(written, home))
+    }
+
+    fn find_in(&self, written: &Key, home: Option<&str>) -> Option<usize> {
         let kind = self.kinds.get(&written.kind.to_lowercase())?;
         let in_namespace = |namespace| self.exact(&Key::new(kind, namespace, &written.name));
         let namespace = written

@@ -8,7 +8,7 @@ use delonix_model::{Code, Diagnostic, Effects, Fault, Key, Kind};
 /// A resource that is declared, remembered or both. No later stage changes it.
 pub struct Resource {
     pub key: Key,
-    /// `None` for an orphan whose Kind is no longer loaded.
+    /// `None` for an orphan whose Kind is no longer loaded, or whose machine is no longer declared.
     pub kind: Option<Arc<Kind>>,
     pub declared: Option<Declared>,
     /// It has no document here, and is no orphan: another process has its document.
@@ -21,6 +21,14 @@ impl Resource {
     /// Whether it is only read. Such a resource has no record.
     pub fn is_lookup(&self) -> bool {
         self.declared.as_ref().is_some_and(|it| it.metadata.is_lookup())
+    }
+
+    /// Why it has no Kind.
+    pub fn lack(&self) -> &'static str {
+        match self.key.machine() {
+            Some(_) => "its machine is no longer in delonix.yaml, or its Kind in kinds/",
+            None => "its Kind is no longer in kinds/",
+        }
     }
 
     /// Whether its Kind has these effects.

@@ -192,6 +192,7 @@ impl FakeKinds {
             digest: String::new(),
             effects: Effects::OUTSIDE_STATE,
             machine: "the fake machine".into(),
+            is_away: false,
             endpoints: BTreeMap::new(),
             credential_secrets: BTreeSet::new(),
             awaits: Vec::new(),

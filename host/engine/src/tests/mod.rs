@@ -162,6 +162,7 @@ impl TestStack {
             scrubber: scrubber.clone(),
             files_read: Arc::default(),
             templates: Default::default(),
+            machines: Default::default(),
             reads: vec!["theirs".into()],
         });
         let stack = Arc::new(Stack {

@@ -88,6 +88,7 @@ impl Site {
         host_files.protect_manifests("nested".as_ref(), true, &["yaml"]);
         let run = Arc::new(RunContext {
             project,
+            is_away: false,
             data_root: root.join("data"),
             stack: "blog".into(),
             host_files: Arc::new(host_files),

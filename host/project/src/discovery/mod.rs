@@ -70,9 +70,9 @@ pub async fn discover(
         }
         all.extend(describe(kind, found, &snapshot, &scrubber, &mut discovery.warnings).await);
     }
-    for (key, record) in
-        snapshot.records.iter().filter(|(key, record)| !record.unowned && key.namespace.is_none())
-    {
+    for (key, record) in snapshot.records.iter().filter(|(key, record)| {
+        !record.unowned && key.namespace.is_none() && key.machine().is_none()
+    }) {
         let Ok(kind) = session.kind(&key.kind).await else { continue };
         let (spec, outputs, id) =
             (record.written().open(), record.outputs.open(), record.id.clone().unwrap_or_default());

@@ -9,6 +9,7 @@ use delonix_local::capabilities::http::EndpointSettings;
 use delonix_local::capabilities::programs::DeclaredProgram;
 use delonix_manifest::InputLimits;
 use delonix_model::{Period, Policies};
+use delonix_remote::MachineConfig;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -34,6 +35,8 @@ pub struct Config {
     pub reads: Vec<String>,
     /// The HTTP APIs and PostgreSQL servers that a grant may open to a Kind.
     pub endpoints: BTreeMap<String, EndpointConfig>,
+    /// The other machines that documents may be on.
+    pub machines: BTreeMap<String, MachineConfig>,
     /// The programs that a grant may open to a Kind.
     pub programs: BTreeMap<String, DeclaredProgram>,
     /// What each Kind or package may do. An entry replaces a stock Kind's default.

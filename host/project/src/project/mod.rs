@@ -54,28 +54,32 @@ pub struct Project {
     pub(crate) files_read: Arc<Mutex<BTreeSet<PathBuf>>>,
 }
 
+/// This user's cache, if it can have one, and its data directory.
+pub fn own_directories() -> Result<(Option<PathBuf>, PathBuf), Diagnostic> {
+    let find = |own: &str, base: &str, usual: &str| {
+        let named = env::var_os(own).filter(|path| !path.is_empty());
+        named.and_then(|path| std::path::absolute(path).ok()).or_else(|| {
+            let base = env::var_os(base).map(PathBuf::from).filter(|path| path.is_absolute());
+            Some(base.or_else(|| Some(env::home_dir()?.join(usual)))?.join("delonix-host"))
+        })
+    };
+    let data = find("DELONIX_DATA", "XDG_DATA_HOME", ".local/share").ok_or_else(|| {
+        Diagnostic::new(Code::BadConfig, "this user has no home directory")
+            .help("set DELONIX_DATA to the directory where Kinds may keep their data")
+    })?;
+    Ok((find("DELONIX_CACHE", "XDG_CACHE_HOME", ".cache"), data))
+}
+
 impl Project {
     pub fn open(options: Options) -> Result<Self, Errors> {
         let dir = Path::new(".").join(&options.dir);
         let dir = fs::read_dir(&dir).and_then(|_| dir.canonicalize());
         let dir = dir.map_err(|error| unreadable(&options.dir, &error))?;
-        let kept = |variable: &str, base: Option<PathBuf>| {
-            let named = env::var_os(variable).filter(|path| !path.is_empty());
-            named.and_then(|path| std::path::absolute(path).ok()).or(base)
-        };
-        let own = |variable: &str, usual: &str| {
-            let named = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-            Some(named.or_else(|| Some(env::home_dir()?.join(usual)))?.join("delonix-host"))
-        };
+        let (cache_dir, data_dir) = own_directories()?;
         let mut project = Self {
             kinds_dir: dir.join("kinds"),
-            cache_dir: kept("DELONIX_CACHE", own("XDG_CACHE_HOME", ".cache")),
-            data_dir: kept("DELONIX_DATA", own("XDG_DATA_HOME", ".local/share")).ok_or_else(
-                || {
-                    Diagnostic::new(Code::BadConfig, "this user has no home directory")
-                        .help("set DELONIX_DATA to the directory where Kinds may keep their data")
-                },
-            )?,
+            cache_dir,
+            data_dir,
             dir,
             config: Config::default(),
             vars: Vars::default(),

@@ -25,7 +25,8 @@ impl Session {
         Ok(Self {
             project: self.project.clone(),
             stack: Arc::new(Stack { store, ..Stack::clone(&self.stack) }),
-            kinds: self.kinds.rebound(run)?,
+            kinds: self.kinds.rebound(run, &self.fleet)?,
+            fleet: self.fleet.clone(),
             sources: Sources::default(),
             unfinished: None,
         })
@@ -60,10 +61,17 @@ impl Session {
         request: &Request,
         mode: Mode<'_>,
     ) -> Result<Plan, Errors> {
+        self.reach(request).await?;
+        if matches!(mode, Mode::Pass(_)) && !self.fleet.0.is_empty() {
+            self.fleet.reach(self.kinds.run.records.clone()).await?;
+            self.fleet.remember(self.kinds.run.records.clone()).await?;
+        }
         let mut manifests = loaded.cloned().unwrap_or_default();
         let snapshot = self.read_state(&manifests, false).await?;
         for declared in &mut manifests.documents {
-            if let Some(kind) = self.kinds.find(&declared.key.kind).await? {
+            if let Some(kind) =
+                self.kinds.find(&declared.key.kind).await?.and_then(|it| it.of_key(&declared.key))
+            {
                 declared.kind = kind.at(declared.metadata.endpoint.as_deref()).unwrap_or(kind);
             }
         }

@@ -187,7 +187,7 @@ impl<'a> Executor<'a> {
     fn was_brought(&self, index: usize) -> bool {
         let item = &self.overlay[index];
         let changed = item.after_kinds().iter().filter_map(|kind| self.changed_kinds.get(kind));
-        let own = self.changed_kinds.get(&item.key.kind).filter(|&&brings| brings);
+        let own = self.changed_kinds.get(&*item.key.family()).filter(|&&brings| brings);
         let brings = Vec::from_iter(changed.chain(own).copied());
         // A mount, for one, may uncover someone's data.
         let holds_data = item.observed.as_ref().is_some_and(|it| it.remarks.loss.is_some());
@@ -374,8 +374,8 @@ impl<'a> Executor<'a> {
     fn finish(&mut self, step: usize, outcome: Outcome) {
         let ScheduledStep { node, removal, .. } = self.steps[step];
         let (item, progress) = (&self.overlay[node], &mut self.progress[node]);
-        if self.changed[node] && !self.changed_kinds.contains_key(&item.key.kind) {
-            self.changed_kinds.insert(item.key.kind.clone(), item.has(Effects::BRINGS));
+        if self.changed[node] && !self.changed_kinds.contains_key(&*item.key.family()) {
+            self.changed_kinds.insert(item.key.family().into(), item.has(Effects::BRINGS));
         }
         let goes_on = removal && item.declared.is_some() && outcome == Outcome::Done;
         if !goes_on && item.stage != Stage::Settled {

@@ -13,7 +13,7 @@ use super::temporary::WriteClaim;
 use super::{Files, temporary};
 
 /// The paths of all the project's `files` grants, as they are written.
-#[derive(Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct GrantedPaths(pub(crate) Vec<String>);
 
 impl Files {

@@ -94,7 +94,7 @@ impl Capability for Files {
 }
 
 impl Files {
-    fn new(grantee: Grantee, grant: FilesGrant, run: Arc<RunContext>) -> Self {
+    pub(crate) fn new(grantee: Grantee, grant: FilesGrant, run: Arc<RunContext>) -> Self {
         Self { grantee, grant, run, policy: OnceLock::new() }
     }
 

@@ -62,6 +62,16 @@ impl Files {
         self.reach(&asked, end, Access::Read, last)
     }
 
+    /// Where a path that the Kind may read really is. Only with `follows` is a link at its end followed.
+    pub fn readable(&self, path: &str, follows: bool) -> Result<PathBuf, Fault> {
+        let place = if follows {
+            self.place_to_read(path, &LastPath::default())
+        } else {
+            self.place(path, Access::Read)
+        };
+        Ok(place?.path)
+    }
+
     fn parse(&self, path: &str) -> Result<PathBuf, Fault> {
         let problem = if path.is_empty() {
             "is empty".into()
@@ -126,7 +136,11 @@ impl Files {
         let (host_files, policy) = (&self.run.host_files, self.policy());
         // Where a link leads is told only to a Kind that may see the link.
         let shown = || if policy.allows(asked, Access::Read) { real } else { asked };
-        if host_files.names(real) || (asked != real && host_files.names(asked)) {
+        if self.run.is_away && access == Access::Write && real.starts_with(&self.run.project) {
+            let message =
+                format!("uses the relative path {}, and a machine has no project", self.name(real));
+            Err(Fault::new(FaultClass::Invalid, message).with_help("write the whole path"))
+        } else if host_files.names(real) || (asked != real && host_files.names(asked)) {
             Err(self.host_file(asked, shown(), access, "is one of"))
         } else if access == Access::Write
             && (host_files.leads_to_one(real) || policy.is_above_data(real))

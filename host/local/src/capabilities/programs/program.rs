@@ -19,7 +19,7 @@ const INTERPRETERS: [&str; 14] = [
 ];
 
 /// A program that Kinds may be granted.
-#[derive(Clone, Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, serde::Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DeclaredProgram {
     /// Its path and its arguments, in which `{name}` is a parameter and `{{` is a brace.

@@ -1,0 +1,228 @@
+//! The controller's end of one connection, on which many calls are under way at once.
+
+use std::collections::{HashMap, HashSet};
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::time::Duration;
+
+use delonix_model::{Scrubber, clip, locked};
+use tokio::io::{AsyncWriteExt, BufReader};
+use tokio::process::{Child, ChildStderr, ChildStdout};
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::spawn_blocking;
+use tokio::time::timeout;
+
+use crate::callback::{self, Allowance};
+use crate::config::MachineConfig;
+use crate::facts::Identity;
+use crate::launch::{AgentFile, read_line};
+use crate::wire::{self, FromAgent, KindCall, LARGEST_PART, ToAgent, VERSION};
+
+/// It covers the sending of the agent.
+const LONGEST_START: Duration = Duration::from_secs(600);
+const LARGEST_HELLO: u32 = 1 << 20;
+const MOST_WARNINGS: usize = 1000;
+
+/// The agent ends when this is dropped.
+pub struct Connection {
+    pub identity: Identity,
+    /// The digests of the components that the agent has.
+    pub components: tokio::sync::Mutex<HashSet<String>>,
+    outgoing: mpsc::Sender<Vec<u8>>,
+    calls: Mutex<HashMap<u64, PendingCall>>,
+    numbers: AtomicU64,
+    /// Why it has ended.
+    pub end: OnceLock<String>,
+    _child: Child,
+}
+
+struct PendingCall {
+    allowance: Arc<Allowance>,
+    answer: oneshot::Sender<Vec<u8>>,
+}
+
+/// Cancels a call that is given up on.
+struct CallGuard<'a>(&'a Connection, u64);
+
+impl Drop for CallGuard<'_> {
+    fn drop(&mut self) {
+        if locked(&self.0.calls).remove(&self.1).is_some() {
+            self.0.send_soon(&ToAgent::Cancel { call: self.1 });
+        }
+    }
+}
+
+impl Connection {
+    /// The error says why not.
+    pub async fn open(
+        name: &str,
+        config: &MachineConfig,
+        project: &Path,
+        scrubber: Arc<Scrubber>,
+    ) -> io::Result<Arc<Self>> {
+        let (own, dir) = (config.clone(), project.to_owned());
+        let file = spawn_blocking(move || AgentFile::of(&own, &dir)).await??;
+        let mut child = file.spawn(config, project)?;
+        let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
+        let ((mut input, output), errors) = pipes.ok_or(ErrorKind::BrokenPipe)?;
+        let (mut output, complaints) =
+            (BufReader::new(output), tokio::spawn(relay(name.into(), errors, scrubber)));
+        let greeting = async {
+            file.hand_over(&mut input, &mut output).await?;
+            wire::read(&mut output, LARGEST_HELLO).await
+        };
+        let (identity, components) = match timeout(LONGEST_START, greeting).await? {
+            Ok((FromAgent::Hello { version, identity, components }, _))
+                if version == VERSION && is_id(&identity.id) =>
+            {
+                (*identity, components)
+            }
+            Ok(_) => {
+                return Err(io::Error::other(format!("its agent is not delonix-host {VERSION}")));
+            }
+            Err(error)
+                if matches!(error.kind(), ErrorKind::UnexpectedEof | ErrorKind::BrokenPipe) =>
+            {
+                let said = timeout(Duration::from_secs(5), complaints)
+                    .await
+                    .ok()
+                    .and_then(Result::ok)
+                    .flatten();
+                return Err(io::Error::other(said.unwrap_or("the connection has ended".into())));
+            }
+            Err(error) => return Err(error),
+        };
+        let (outgoing, mut frames) = mpsc::channel::<Vec<u8>>(64);
+        tokio::spawn(async move {
+            while let Some(frame) = frames.recv().await
+                && input.write_all(&frame).await.is_ok()
+            {}
+        });
+        let connection = Arc::new(Self {
+            identity,
+            components: HashSet::from_iter(components).into(),
+            outgoing,
+            calls: Mutex::default(),
+            numbers: AtomicU64::new(0),
+            end: OnceLock::new(),
+            _child: child,
+        });
+        tokio::spawn(listen(Arc::downgrade(&connection), output));
+        Ok(connection)
+    }
+
+    pub fn number(&self) -> u64 {
+        self.numbers.fetch_add(1, Relaxed)
+    }
+
+    /// A failure shows at the next call.
+    pub async fn send(&self, message: &ToAgent, body: &[u8]) {
+        _ = self.outgoing.send(wire::frame(message, body)).await;
+    }
+
+    /// For what only spares the agent some work.
+    pub fn send_soon(&self, message: &ToAgent) {
+        _ = self.outgoing.try_send(wire::frame(message, &[]));
+    }
+
+    /// Gives the answer's JSON, or why there is none.
+    pub async fn call(
+        &self,
+        request: KindCall,
+        secrets: Vec<String>,
+        allowance: Allowance,
+        patience: Duration,
+    ) -> Result<Vec<u8>, String> {
+        let (call, binding, (answer, answered)) =
+            (self.number(), allowance.binding, oneshot::channel());
+        locked(&self.calls).insert(call, PendingCall { allowance: allowance.into(), answer });
+        let _guard = CallGuard(self, call);
+        let exchange = async {
+            self.end.get().is_none().then_some(())?;
+            self.send(&ToAgent::Call { call, binding, request: request.into(), secrets }, &[])
+                .await;
+            answered.await.ok()
+        };
+        let answer = timeout(patience, exchange).await.unwrap_or_else(|_| {
+            self.close(format!("it has said nothing for {} s", patience.as_secs()));
+            None
+        });
+        answer.ok_or_else(|| self.end.get().cloned().unwrap_or_default())
+    }
+
+    fn close(&self, why: String) {
+        _ = self.end.set(why);
+        locked(&self.calls).clear();
+    }
+
+    async fn take_in(&self, message: FromAgent, body: Vec<u8>) -> io::Result<()> {
+        match message {
+            FromAgent::Answer { call } => {
+                locked(&self.calls)
+                    .remove(&call)
+                    .into_iter()
+                    .zip([body])
+                    .for_each(|(it, body)| _ = it.answer.send(body));
+            }
+            FromAgent::Ask { ask, binding, request } => {
+                let own = |(call, it): (&u64, &PendingCall)| {
+                    (it.allowance.binding == binding).then(|| (*call, it.allowance.clone()))
+                };
+                let underway = Vec::from_iter(locked(&self.calls).iter().filter_map(own));
+                let reply =
+                    spawn_blocking(move || wire::json(&callback::serve(request, &underway)))
+                        .await?;
+                self.send(&ToAgent::Reply { ask }, &reply).await;
+            }
+            FromAgent::Hello { .. } => return Err(io::Error::other("it has begun anew")),
+        }
+        Ok(())
+    }
+}
+
+/// It goes into the state and into messages, and must not pass for the project or an endpoint.
+fn is_id(text: &str) -> bool {
+    text.strip_prefix("the machine ").is_some_and(|it| it.len() == 12 && hex::decode(it).is_ok())
+}
+
+async fn listen(connection: Weak<Connection>, mut output: BufReader<ChildStdout>) {
+    loop {
+        let frame = wire::read(&mut output, LARGEST_PART).await;
+        let Some(connection) = connection.upgrade() else { return };
+        match async {
+            let (message, body) = frame?;
+            connection.take_in(message, body).await
+        }
+        .await
+        {
+            Ok(()) => {}
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
+                return connection.close("the connection was lost".into());
+            }
+            Err(error) => return connection.close(error.to_string()),
+        }
+    }
+}
+
+/// Passes on what the agent logs, and gives the last line that anything else has printed.
+async fn relay(name: String, errors: ChildStderr, scrubber: Arc<Scrubber>) -> Option<String> {
+    let (mut errors, mut last, mut warnings) = (BufReader::new(errors), None, 0);
+    while let Some(line) = read_line(&mut errors).await {
+        let line = clip(&scrubber.scrub_words(&line));
+        match line.strip_prefix("warning: ") {
+            Some(_) if warnings == MOST_WARNINGS => {}
+            Some(warning) => {
+                warnings += 1;
+                tracing::warn!(machine = name, "{warning}");
+            }
+            None if line.is_empty() => {}
+            None => {
+                tracing::debug!(machine = name, "{line}");
+                last = Some(line);
+            }
+        }
+    }
+    last
+}

@@ -1,0 +1,23 @@
+//! Kinds on other machines.
+//!
+//! The controller starts an agent there, which binds and runs them as the controller does its own.
+//! The agent trusts the controller. The controller does not trust the agent.
+
+mod agent;
+mod callback;
+mod config;
+mod connection;
+mod facts;
+mod kind;
+mod launch;
+mod machine;
+mod sources;
+mod vet;
+mod wire;
+
+pub use self::agent::serve;
+pub use self::config::MachineConfig;
+pub use self::facts::{Identity, MachineFacts};
+pub use self::kind::{Placement, place};
+pub use self::machine::RemoteMachine;
+pub use self::wire::RunSettings;

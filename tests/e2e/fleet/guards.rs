@@ -1,0 +1,82 @@
+//! Bad input, and a machine that misbehaves.
+
+use super::{Fleet, file_on};
+use crate::support::{Project, file, stock};
+
+#[test]
+fn a_slip_is_refused_before_any_change() {
+    let fleet = Fleet::of(&["web1"]);
+    fleet.write("../outside", "");
+    fleet.write("other/page", "");
+    let spec = |spec| stock("File", "f, machines: all", spec);
+    for (document, why) in [
+        (file_on("role=wbe", "f", ""), "no machine has the name or the labels"),
+        (file_on("[wbe1]", "f", ""), "did you mean `web1`"),
+        (file_on("null", "f", ""), "a selector, or a list of names"),
+        (file("f", "out/f", "${machine.name}"), "needs `machines`"),
+        (spec("path: out/f"), "write the whole path"),
+        (spec("path: /etc/f"), "may not write /etc/f"),
+        (spec("path: /srv/f, source: delonix.yaml"), "the host's own files"),
+        (spec("path: /srv/f, source: ../outside"), "outside the project"),
+        (stock("Tree", "f, machines: all", "path: /srv/f, source: other"), "may not read other"),
+        (stock("Secret", "s, machines: all", "stringData: { a: b }"), "cannot be on a machine"),
+    ] {
+        fleet.declare(&[file_on("all", "sound", ""), document]);
+        fleet.run("apply").exits(1).says(why);
+        assert_eq!(fleet.tree("../machines/web1/srv"), ["theirs"]);
+    }
+
+    fleet.declare(&[file_on("all", "f", "")]);
+    fleet.list(&[], "  web1: { connect: [sh, enter, web1], grants: { File: {} } }");
+    fleet.run("apply").exits(1).says("may not write /srv/f");
+    fleet.list(&[], "  web1: { ssh: '-oProxyCommand=false' }");
+    fleet.run("plan").exits(1).says("`ssh` is an address and nothing else");
+    Project::with(&[file_on("all", "f", "")]).run("plan").exits(1).says("declares no `machines`");
+}
+
+/// No real agent asks for what is not its own.
+const GREEDY: &str = r#"
+import json, sys
+def send(message, body=b""):
+    for part in json.dumps(message).encode(), body:
+        sys.stdout.buffer.write(len(part).to_bytes(4, "big") + part)
+    sys.stdout.flush()
+def read():
+    message, body = (sys.stdin.buffer.read(int.from_bytes(sys.stdin.buffer.read(4), "big")) for _ in "12")
+    return json.loads(message or sys.exit()), body
+print("Welcome!\ndelonix-host: starting", flush=True)
+system = dict.fromkeys(["id", "name", "version", "codename"], "")
+facts = dict(hostname="", os=system, kernel="", architecture="", addresses=[], processors=1, memory=1)
+send({"Hello": {"version": sys.argv[1], "identity": {"id": "the machine 000000000000", "facts": facts}, "components": []}})
+while not (call := read()[0].get("Call")): pass
+for request in [
+    {"Secret": {"name": "db"}},
+    {"Get": {"space": "Command", "key": "a"}},
+    {"Swap": {"space": "File", "key": "a", "expected": None, "value": "b"}},
+    {"Checkpoint": {"call": call["call"], "id": "file:/a"}},
+]:
+    send({"Ask": {"ask": 0, "binding": call["binding"], "request": request}})
+    open("replies", "ab").write(read()[1] + b"\n")
+send({"Answer": {"call": call["call"]}}, b'{"Ok": []}')
+read()
+"#;
+
+#[test]
+fn a_machine_gets_nothing_that_is_not_its_own_and_its_bad_answer_fails_it_alone() {
+    let fleet = Fleet::of(&["web1"]);
+    fleet.converge_to(&[stock("Secret", "db", "stringData: { pw: correct-horse }")]);
+    fleet.write("greedy.py", GREEDY);
+    fleet.list(
+        &["web1"],
+        &format!("  web2: {{ connect: [python3, greedy.py, {}] }}", env!("CARGO_PKG_VERSION")),
+    );
+    fleet.declare(&[file_on("all", "f", "hello")]);
+    fleet.run("apply").exits(1).says("too few or too many answers");
+    assert_eq!(fleet.on("web1", "f").unwrap(), "hello");
+    let replies = fleet.read("replies");
+    assert_eq!(
+        replies.lines().filter(|it| it.starts_with(r#"{"Err":{"class":"Denied""#)).count(),
+        4,
+        "{replies}"
+    );
+}

@@ -1,0 +1,110 @@
+//! Copies, and what they can say of each other.
+
+use super::{Fleet, changes, file_on};
+use crate::support::{Project, document, file, stock};
+
+#[test]
+fn each_machine_gets_its_copy_and_references_cross_between_them() {
+    let fleet = Fleet::of(&["db1", "web1", "web2"]);
+    fleet.write("hosts.j2", "{% for it in machines.values() if it.labels.role == 'web' %}{{ it.name }} {% endfor %}{{ machine.name }} {{ secret.db.pw }}");
+    fleet.declare(&[
+        stock("Secret", "db", "stringData: { pw: correct-horse }"),
+        file_on("all", "motd", "${machine.name} ${machine.vars.weight * 2} $${machine.name}"),
+        file_on("role=web", "sums", "${ref.File/motd.digest} ${ref.File/motd@db1.digest}"),
+        file_on("[db1]", "hosts", r#"${jinja["hosts.j2"]}"#),
+        stock(
+            "FileLine",
+            "pw, machines: web2",
+            "path: /srv/env, create: true, line: '${secret.db.pw}'",
+        ),
+        file("here", "out/here", "${ref.File/motd@web2.path} ${machines.db1.facts.processors > 0}"),
+    ]);
+    fleet.run("validate").exits(0);
+    assert!(!fleet.has("../machines/web1/pid"));
+    fleet.run("plan").exits(0).says("create File/motd@web1").never_says("correct-horse");
+    assert_eq!(
+        (fleet.tree("../machines/web1/srv"), fleet.has("../machines/web1/data")),
+        (vec!["theirs".into()], false)
+    );
+
+    assert_eq!(
+        changes(fleet.json("apply --machine web1").exits(0)),
+        ["create motd@db1 done", "create motd@web1 done", "create sums@web1 done"]
+    );
+    fleet.converge("");
+    let digest = |machine| fleet.output(&format!("File/motd@{machine}"), "digest");
+    assert_eq!(fleet.on("web2", "motd").unwrap(), "web2 4 ${machine.name}");
+    assert_eq!(fleet.on("web2", "sums").unwrap(), format!("{} {}", digest("web2"), digest("db1")));
+    assert_eq!(fleet.on("db1", "hosts").unwrap(), "web1 web2 db1 correct-horse");
+    assert_eq!(
+        ["db1/srv/hosts", "web2/srv/env"].map(|it| fleet.mode(&format!("../machines/{it}"))),
+        [0o600; 2]
+    );
+    assert_eq!((fleet.read("out/here"), fleet.on("db1", "sums")), ("/srv/motd true".into(), None));
+
+    fleet.put("web2", "srv/motd", "by hand");
+    fleet.run("drift").says("File/motd@web2").never_says("File/motd@web1");
+    fleet.run("get File motd").exits(0).says("motd@db1");
+    fleet.run("plan --out saved").exits(0);
+    fleet.run("apply --plan saved").exits(0);
+    assert_eq!(fleet.json("machines").exits(0).value()["items"][1]["labels"]["role"], "web");
+    fleet.run("destroy --yes").exits(0);
+    ["db1", "web1", "web2"]
+        .iter()
+        .for_each(|it| assert_eq!(fleet.tree(&format!("../machines/{it}/srv")), ["theirs"]));
+}
+
+#[test]
+fn a_module_and_a_stack_go_to_the_machines_whole() {
+    let fleet = Fleet::of(&["web1", "web2"]);
+    fleet.write(
+        "modules/site.yaml",
+        "plugin: { type: site, version: 1 }
+spec: { fields: { port: { type: integer } } }
+resources:
+  - { apiVersion: delonix.io/v1, kind: File, metadata: { name: conf }, spec: { path: '/srv/${self.name}', content: '${machine.name}:${spec.port}' } }
+outputs: { digest: '${ref.File/conf.digest}' }",
+    );
+    let version = fleet.json("explain Site").exits(0).value()["apiVersions"][0].clone();
+    fleet.converge_to(&[
+        format!("---\napiVersion: {version}\nkind: Site\nmetadata: {{ name: blog, machines: all }}\nspec: {{ port: 80 }}\n"),
+        file_on("web1", "sums", "${ref.Site/blog.digest} ${ref.Site/blog@web2.digest}"),
+        document("Stack", "base, machines: all", "files: [{ name: a, spec: { path: /srv/a, content: '${machine.name}' } }]"),
+    ]);
+    let digest = |machine| fleet.output(&format!("File/site-blog-conf@{machine}"), "digest");
+    assert_eq!(
+        [fleet.on("web2", "blog").unwrap(), fleet.on("web2", "a").unwrap()],
+        ["web2:80", "web2"]
+    );
+    assert_eq!(fleet.on("web1", "sums").unwrap(), format!("{} {}", digest("web1"), digest("web2")));
+}
+
+#[test]
+fn source_files_go_along_and_are_no_more_open_there() {
+    let fleet = Fleet::of(&["web1"]);
+    fleet.write("site/deep/page", "one");
+    fleet.write("closed/key", "key");
+    std::fs::set_permissions(
+        fleet.path("closed"),
+        std::os::unix::fs::PermissionsExt::from_mode(0o700),
+    )
+    .unwrap();
+    fleet.converge_to(&[
+        stock("Tree", "site, machines: all", "path: /srv/site, source: site"),
+        stock("File", "key, machines: all", "path: /srv/key, source: closed/key"),
+        stock("File", "page, machines: all", "path: /srv/page, source: ./site/deep/page"),
+    ]);
+    assert_eq!(
+        ["key", "page"].map(|it| fleet.mode(&format!("../machines/web1/srv/{it}"))),
+        [0o600, 0o644]
+    );
+    fleet.write("site/deep/page", "two");
+    assert_eq!(changes(fleet.converge("")), ["update page@web1 done", "update site@web1 done"]);
+    assert_eq!(fleet.on("web1", "site/deep/page").unwrap(), "two");
+}
+
+#[test]
+fn without_machines_their_roots_are_text() {
+    let project = Project::with(&[file("f", "f", "${machine} ${machines.all}")]).applied();
+    assert_eq!(project.read("f"), "${machine} ${machines.all}");
+}
