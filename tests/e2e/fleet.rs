@@ -2,6 +2,7 @@
 
 mod faults;
 mod guards;
+mod inventory;
 mod names;
 mod ssh;
 

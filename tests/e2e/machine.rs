@@ -30,7 +30,7 @@ fn the_example_makes_a_web_server_of_a_fresh_debian_and_takes_it_back() {
     if is_emulated() {
         debian.reboot();
         debian.sh("delonix-host plan --detailed-exitcode");
-        debian.sh("echo 'pid /run/other.pid; events {} http { server { listen 81; return 200; } }' >/run/other.conf; nginx -c /run/other.conf");
+        debian.sh("echo 'pid /run/other.pid; events {} http { server { listen 81; return 200; } }' >/run/other.conf; nginx -c /run/other.conf >/dev/null 2>&1");
         assert!(debian.is_reached_on(80) && !debian.is_reached_on(81));
     }
     assert!(debian.sh("curl -s localhost").contains("It works"));

@@ -98,7 +98,7 @@ impl Declared {
         let key = key.on(raw.machine.as_ref().map(|it| &*it.name));
         let kind = match kind.of_key(&key) {
             // What it lowers to goes to the machine.
-            _ if facts.form.behaviour().is_none() => kind.clone(),
+            _ if facts.form.behaviour().is_none() || raw.machine.is_none() => kind.clone(),
             Some(there) if !kind.handle.may_store_secret(key.own_name()) => there,
             _ => {
                 let problem = "cannot be on a machine: what uses endpoints, stores secrets or judges documents runs here";

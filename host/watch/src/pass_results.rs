@@ -39,6 +39,7 @@ impl Watcher {
         self.set_stuck(Errors::new());
         {
             let mut status = locked(&self.status);
+            status.machines = pass.revision.machines();
             status.passes += 1;
             status.pass_seconds += took.as_secs_f64();
             status.last_pass = Some(delonix_model::now());

@@ -142,6 +142,11 @@ impl Revision {
         self.session.stack()
     }
 
+    /// Each with why it does not answer.
+    pub(crate) fn machines(&self) -> BTreeMap<String, Option<String>> {
+        self.session.fleet.0.iter().map(|it| (it.name.clone(), it.problem())).collect()
+    }
+
     /// Plans the documents against the state as it is now, and gives the session that did so.
     pub(crate) async fn plan(
         &self,
@@ -188,7 +193,10 @@ impl Revision {
         }
         let keys: Vec<_> = self.members.keys().cloned().collect();
         for key in &keys {
-            self.groups.get_mut(&key.kind).into_iter().for_each(|it| it.members.push(key.clone()));
+            self.groups
+                .get_mut(&*key.family())
+                .into_iter()
+                .for_each(|it| it.members.push(key.clone()));
             for source in self.members.get(key).map(|it| it.needs.clone()).unwrap_or_default() {
                 self.members.get_mut(&source).into_iter().for_each(|it| it.users.push(key.clone()));
             }
@@ -218,12 +226,13 @@ impl Revision {
             if reached.contains_key(key) {
                 continue;
             }
+            let family = [key.family().into_owned()];
             for &toward in directions {
                 let (named, kinds) = match toward {
                     Toward::Needs => (&member.needs, &member.after_kinds[..]),
-                    Toward::Users => (&member.users, std::slice::from_ref(&key.kind)),
+                    Toward::Users => (&member.users, &family[..]),
                 };
-                let groups = kinds.iter().filter(|&kind| entered.insert((kind, toward)));
+                let groups = kinds.iter().filter(|&kind| entered.insert((kind.clone(), toward)));
                 let grouped = groups.filter_map(|kind| self.groups.get(kind)).flat_map(|group| {
                     if toward == Toward::Needs { &group.members } else { &group.users }
                 });

@@ -17,6 +17,8 @@ pub struct WatchStatus {
     /// The newest files do not load, and an earlier set is in force.
     pub keeps_last_good: bool,
     pub resources: BTreeMap<Key, ResourceStatus>,
+    /// Each with why it did not answer in the last pass.
+    pub machines: BTreeMap<String, Option<String>>,
     pub cases: Vec<Case>,
     /// What a person does in place of `release`, where that command cannot reach the state.
     pub how_to_release: Option<String>,

@@ -21,7 +21,7 @@ fn each_machine_gets_its_copy_and_references_cross_between_them() {
     ]);
     fleet.run("validate").exits(0);
     assert!(!fleet.has("../machines/web1/pid"));
-    fleet.run("plan").exits(0).says("create File/motd@web1").never_says("correct-horse");
+    fleet.run("plan").exits(0).says("create File/motd@web1\n").never_says("correct-horse");
     assert_eq!(
         (fleet.tree("../machines/web1/srv"), fleet.has("../machines/web1/data")),
         (vec!["theirs".into()], false)
@@ -48,7 +48,8 @@ fn each_machine_gets_its_copy_and_references_cross_between_them() {
     fleet.run("plan --out saved").exits(0);
     fleet.run("apply --plan saved").exits(0);
     assert_eq!(fleet.json("machines").exits(0).value()["items"][1]["labels"]["role"], "web");
-    fleet.run("destroy --yes").exits(0);
+    assert_eq!(fleet.json("state list").exits(0).value()["items"][0]["resources"], 9);
+    fleet.run("destroy --yes").exits(0).says("delete File/motd@db1,web1,web2");
     ["db1", "web1", "web2"]
         .iter()
         .for_each(|it| assert_eq!(fleet.tree(&format!("../machines/{it}/srv")), ["theirs"]));

@@ -9,7 +9,7 @@ use crate::support::{Project, stock};
 fn a_fresh_debian_is_set_up_over_ssh_and_an_unknown_host_key_is_refused() {
     let Some(debian) = Debian::with("") else { return };
     debian.sh("apt-get -qq update; apt-get -qq install sudo; useradd -m -p '*' deploy; cp -r /root/.ssh ~deploy; chown -R deploy ~deploy
-        echo 'deploy ALL=NOPASSWD: ALL' >/etc/sudoers.d/deploy; echo 0123456789abcdef0123456789abcdef >/etc/machine-id
+        echo 'deploy ALL=NOPASSWD: ALL' >/etc/sudoers.d/deploy
         echo 'echo Welcome' >~deploy/.bashrc; usermod -s /bin/bash deploy");
     let project = Project::with(&[
         stock("Package", "nginx, machines: all", ""),
@@ -23,7 +23,7 @@ fn a_fresh_debian_is_set_up_over_ssh_and_an_unknown_host_key_is_refused() {
     project.configure(
         "machines: { web1: { ssh: deploy@debian, sudo: true } }
 grants:
-  Package: { packages: { names: [nginx] } }
+  Package: { packages: { names: [nginx, curl] } }
   File: { files: { write: [/etc/nginx] } }
   Unit: { units: { names: [nginx.service] } }",
     );
@@ -39,6 +39,7 @@ grants:
     project.run("plan").exits(1).says("Host key verification failed");
 
     project.write("../known", known);
+    project.run("discover Package --machine web1").exits(0).says("name: curl").says("- web1");
     project.write("../logins", "");
     project.run("apply").exits(0);
     assert_eq!(

@@ -17,16 +17,19 @@ pub struct DiscoverArgs {
     /// Which of the granted endpoints to ask. The documents then name it
     #[arg(long, value_name = "NAME")]
     endpoint: Option<String>,
+    /// Which machine to look at, in place of this one. The documents then name it
+    #[arg(long, value_name = "NAME", conflicts_with = "endpoint")]
+    machine: Option<String>,
 }
 
 pub async fn run(
     context: &mut Context,
-    DiscoverArgs { names, endpoint }: DiscoverArgs,
+    DiscoverArgs { names, endpoint, machine }: DiscoverArgs,
 ) -> Result<Exit, Errors> {
     let mut session =
         context.open_with(context.global.options(), &Inputs::default(), Goal::Remembered).await?;
     let Discovery { documents, warnings, errors } =
-        discover(&mut session, &names, endpoint.as_deref()).await?;
+        discover(&mut session, &names, endpoint.as_deref(), machine.as_deref()).await?;
     let report = Report { warnings, ..Report::failure(context.stack.clone(), errors) };
     if documents.is_empty() && report.errors.is_empty() {
         render::say(

@@ -25,7 +25,8 @@ pub async fn run(context: &mut Context, args: GraphArgs) -> Result<Exit, Errors>
     let keys = Vec::from_iter(views.iter().map(|view| view.key.clone()));
     for view in views.iter_mut().filter(|view| !view.after_kinds.is_empty()) {
         let named = std::collections::HashSet::<_>::from_iter(view.edges.clone());
-        let is_meant = |key: &&Key| view.after_kinds.contains(&key.kind) && !named.contains(key);
+        let is_meant =
+            |key: &&Key| view.after_kinds.contains(&key.family().into()) && !named.contains(key);
         view.edges.extend(keys.iter().filter(is_meant).cloned());
     }
     let names = |keys: &[Key]| Vec::from_iter(keys.iter().map(Key::to_string));

@@ -1,7 +1,9 @@
-//! `state copy`.
+//! `state list` and `state copy`.
+
+use std::collections::BTreeMap;
 
 use clap::{Args, Subcommand};
-use delonix_engine::Goal;
+use delonix_engine::{Goal, blocking};
 use delonix_model::Errors;
 use delonix_project::{Inputs, Options};
 use delonix_state::{Copied, Location};
@@ -13,6 +15,8 @@ use crate::render::{self, tr};
 
 #[derive(Subcommand)]
 pub enum StateCommand {
+    /// List the stacks that own something in the state
+    List,
     /// Copy the stack to another state, with its secrets, history and cases
     Copy(CopyArgs),
 }
@@ -26,7 +30,28 @@ pub struct CopyArgs {
 }
 
 pub async fn run(context: &mut Context, command: StateCommand) -> Result<Exit, Errors> {
-    let StateCommand::Copy(CopyArgs { from, to }) = command;
+    match command {
+        StateCommand::List => list(context).await,
+        StateCommand::Copy(args) => copy(context, args).await,
+    }
+}
+
+async fn list(context: &Context) -> Result<Exit, Errors> {
+    let (state, mut stacks) = (context.project()?.state()?.open(), BTreeMap::<_, usize>::new());
+    // No stack has the empty name, so all that is owned is another's.
+    for claim in blocking(move || state.read("")).await?.claims {
+        *stacks.entry(claim.stack).or_default() += 1;
+    }
+    if !context
+        .print_items(stacks.iter().map(|(name, count)| json!({"name": name, "resources": count})))
+    {
+        let rows = stacks.into_iter().map(|(name, count)| vec![name, count.to_string()]);
+        render::print(&render::table(&[tr("NAME"), tr("RESOURCES")], rows.collect()));
+    }
+    Ok(Exit::Done)
+}
+
+async fn copy(context: &mut Context, CopyArgs { from, to }: CopyArgs) -> Result<Exit, Errors> {
     let options = Options { state: Some(from), no_secrets: true, ..context.global.options() };
     let session = context.open_with(options, &Inputs::default(), Goal::Nothing).await?;
     let (project, stack) = (&session.project, session.stack());

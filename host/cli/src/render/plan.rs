@@ -1,11 +1,12 @@
 //! A plan, for people.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
 use anstyle::Style;
 use delonix_engine::{Outcome, Report, Row, Shown, ShownDiff};
-use delonix_model::{Diagnostic, ThinVec};
+use delonix_model::{Diagnostic, Key, ThinVec};
 use delonix_plan::Action;
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
@@ -52,19 +53,20 @@ pub fn drift_look(action: Action) -> (&'static str, &'static str, Style) {
 }
 
 pub fn text(report: &Report, verbose: bool) -> String {
-    let listed = report.rows.iter().filter(|row| verbose || row.action != Action::Noop);
     let entry = if report.is_drift { drift_entry } else { entry };
     // A cause that many share is told once, among the errors.
     let common =
         Diagnostic::by_cause(&report.errors).into_iter().filter(|it| it.len() > MOST_ALIKE);
     let told = HashSet::<_>::from_iter(common.flatten().filter_map(|it| it.resource.as_deref()));
-    let lines = |row: &Row| match row.action == Action::Unknown && told.contains(&row.key) {
+    let is_told = |key: &Key| told.contains(key) || key.machine().is_some();
+    let lines = |row: &Row| match row.action == Action::Unknown && is_told(&row.key) {
         true => entry(&Row { reasons: ThinVec::new(), ..row.clone() }, verbose),
         false => entry(row, verbose),
     };
+    let listed = joined(report.rows.iter().filter(|row| verbose || row.action != Action::Noop));
     // The members of an instance stand together, where its first one does.
     let (mut groups, mut places) = (Vec::<Vec<&Row>>::new(), HashMap::new());
-    for row in listed {
+    for row in &listed {
         let place = row
             .instance
             .as_ref()
@@ -83,6 +85,27 @@ pub fn text(report: &Report, verbose: bool) -> String {
         text.push('\n');
     }
     text + &summary(report) + "\n"
+}
+
+/// One row for the copies of a document that change alike, such as `File/motd@web1,web2`.
+fn joined<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<Cow<'a, Row>> {
+    let (mut joined, mut places) = (Vec::<Cow<Row>>::new(), HashMap::new());
+    for row in rows {
+        let Some(machine) = row.key.machine() else {
+            joined.push(Cow::Borrowed(row));
+            continue;
+        };
+        let instance = row.instance.as_ref().map(|it| it.on(None));
+        let alike = entry(&Row { key: row.key.on(None), ..row.clone() }, true);
+        let place = *places.entry((alike, instance.clone())).or_insert(joined.len());
+        match joined.get_mut(place) {
+            Some(first) => {
+                first.to_mut().key = first.key.with_name(&format!("{},{machine}", first.key.name))
+            }
+            None => joined.push(Cow::Owned(Row { instance, ..row.clone() })),
+        }
+    }
+    joined
 }
 
 /// By action, and whether that only forgets. Drift does not tell a replace from an update.

@@ -1,6 +1,6 @@
 //! Progress of an apply: a bar on a terminal, and a line for each change that ends.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -30,6 +30,8 @@ pub(super) fn aside(print: impl FnOnce()) {
 pub struct ProgressDisplay {
     bar: ProgressBar,
     forgotten: HashSet<Key>,
+    /// By machine, how many of its changes have ended, and how many it has.
+    machines: Mutex<BTreeMap<String, (usize, usize)>>,
 }
 
 impl ProgressDisplay {
@@ -45,17 +47,34 @@ impl ProgressDisplay {
             *locked(&SHOWING) = Some(bar.clone());
         }
         let forgotten = report.rows.iter().filter(|row| row.forgets).map(|row| row.key.clone());
-        Self { bar, forgotten: forgotten.collect() }
+        let mut machines = BTreeMap::<_, (usize, usize)>::new();
+        let due = report.rows.iter().filter(|row| row.action.is_change());
+        due.filter_map(|row| row.key.machine())
+            .for_each(|it| machines.entry(it.into()).or_default().1 += 1);
+        Self { bar, forgotten: forgotten.collect(), machines: machines.into() }
+    }
+
+    /// Shows the machines that still have work.
+    fn count_on(&self, machine: &str, ended: usize) {
+        let mut machines = locked(&self.machines);
+        machines.get_mut(machine).into_iter().for_each(|it| it.0 += ended);
+        let busy = machines.iter().filter(|(_, (done, all))| done < all).take(40);
+        self.bar.set_message(
+            Vec::from_iter(busy.map(|(name, (done, all))| format!("{name} {done}/{all}")))
+                .join("  "),
+        );
     }
 
     pub fn show(&self, event: Event) {
         let verb = |key, action| look_of(action, self.forgotten.contains(key)).1;
         match event {
-            Event::Started(key, action) => {
-                self.bar.set_message(format!("{} {key}", verb(key, action)))
-            }
+            Event::Started(key, action) => match key.machine() {
+                Some(machine) => self.count_on(machine, 0),
+                None => self.bar.set_message(format!("{} {key}", verb(key, action))),
+            },
             Event::Finished(key, action, outcome) => {
                 self.bar.inc(1);
+                key.machine().into_iter().for_each(|it| self.count_on(it, 1));
                 let (done, all) =
                     (self.bar.position(), self.bar.length().unwrap_or(0).max(self.bar.position()));
                 self.bar.set_length(all);

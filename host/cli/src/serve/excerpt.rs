@@ -26,6 +26,8 @@ pub struct Omitted {
 pub struct Excerpt {
     pub summary: Omitted,
     pub problems: Listed<Notice>,
+    /// Those that do not answer come first, each with why.
+    pub machines: Listed<(String, Option<String>)>,
     pub troubles: Listed<Trouble>,
     pub drifts: Listed<(Key, ResourceStatus)>,
     pub cases: Listed<Case>,
@@ -89,6 +91,9 @@ impl Excerpt {
         let mut ranked = Vec::from_iter(&status.resources);
         ranked.sort_by_key(|(_, it)| it.health);
 
+        let mut machines = Vec::from_iter(status.machines.clone());
+        machines.sort_by_key(|(_, problem)| problem.is_none());
+
         let mut cases = Vec::from_iter(&status.cases);
         cases.sort_by_key(|case| (!case.held, Reverse(case.id)));
 
@@ -97,6 +102,7 @@ impl Excerpt {
         Self {
             summary: Omitted::of(status),
             problems: Listed::of(&status.problems, Notice::clone),
+            machines: Listed::of(machines, |it| it),
             troubles: troubles(status, &ranked),
             drifts: Listed::of(drifts, |&(key, it)| (key.clone(), it.clone())),
             cases: Listed::of(cases, Case::clone),
@@ -154,7 +160,7 @@ fn nodes(
         key: key.clone(),
         health: it.health,
         needs: (it.needs.iter().filter_map(|need| keys.binary_search(&need).ok()))
-            .chain((0..keys.len()).filter(|&at| it.after_kinds.contains(&keys[at].kind)))
+            .chain((0..keys.len()).filter(|&at| it.after_kinds.contains(&keys[at].family().into())))
             .collect(),
     };
     chosen.into_iter().map(node).collect()

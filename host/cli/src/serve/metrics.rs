@@ -20,7 +20,7 @@ struct MetricFamily {
     merge: fn(f64, f64) -> f64,
 }
 
-const FAMILIES: [MetricFamily; 7] = [
+const FAMILIES: [MetricFamily; 8] = [
     MetricFamily {
         name: "delonix_ready",
         form: "gauge",
@@ -37,6 +37,19 @@ const FAMILIES: [MetricFamily; 7] = [
             Health::ALL.map(sample).into()
         },
         merge: f64::add,
+    },
+    MetricFamily {
+        name: "delonix_machine_up",
+        form: "gauge",
+        help: "1 if the machine answered in the last pass.",
+        samples: |status| {
+            status
+                .machines
+                .iter()
+                .map(|(name, problem)| ("", label("machine", name), problem.is_none().into()))
+                .collect()
+        },
+        merge: f64::min,
     },
     MetricFamily {
         name: "delonix_problems",

@@ -98,17 +98,25 @@ fn stack(it: &Excerpt) -> Html {
     let cases = list(stack, "No case is open.", &it.cases, |case| items::case(stack, case, advice));
     html!(
         r#"<article><header><div><h1>{}</h1><p>{}</p></div><ul class="counts">{}</ul></header>
-{}{}<div class="pair">{}{}</div>{}{}</article>"#,
+{}{}{}<div class="pair">{}{}</div>{}{}</article>"#,
         it.summary.stack.as_deref().unwrap_or("No stack yet"),
         verdict(&it.summary).1,
         Html::from_iter(it.summary.counts.iter().map(count)),
         section("Problems", list(stack, "", &it.problems, |it: &Notice| items::error(it))),
         section("Needs attention", list(stack, "", &it.troubles, |it| trouble(stack, it, advice))),
+        section("Machines", list(stack, "", &it.machines, machine)),
         section("Open cases", cases),
         section("Drift", drifts),
         resources(it),
         section("Recent runs", items::runs(it.runs.iter(), None)),
     )
+}
+
+fn machine((name, problem): &(String, Option<String>)) -> Html {
+    let state = problem
+        .as_ref()
+        .map_or(badge(Health::Synced, "answers"), |why| badge(Health::Failing, why));
+    html!("<b>{}</b> {}", name.as_str(), state)
 }
 
 fn list<T>(stack: &str, if_empty: &str, list: &Listed<T>, item: impl Fn(&T) -> Html) -> Html {

@@ -81,11 +81,15 @@ fn around_the_drift(
         section("Open cases", cases.map(|case| items::case(stack, case, advice)).collect()),
         section(
             "Depends on",
-            linked(&|other, _| named.contains(other) || it.after_kinds.contains(&other.kind)),
+            linked(&|other, _| {
+                named.contains(other) || it.after_kinds.contains(&other.family().into())
+            }),
         ),
         section(
             "Needed by",
-            linked(&|_, other| other.needs.contains(key) || other.after_kinds.contains(&key.kind)),
+            linked(&|_, other| {
+                other.needs.contains(key) || other.after_kinds.contains(&key.family().into())
+            }),
         ),
         section("Recent runs", items::runs(status.runs.iter(), Some(key))),
     ];

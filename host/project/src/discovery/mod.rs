@@ -7,6 +7,7 @@ mod spec;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use delonix_engine::Request;
 use delonix_model::{
     Awaited, Code, Diagnostic, Document, Errors, Fields, Found, Key, Kind, Packed, Scrubber,
 };
@@ -46,9 +47,24 @@ pub async fn discover(
     session: &mut Session,
     names: &[String],
     endpoint: Option<&str>,
+    machine: Option<&str>,
 ) -> Result<Discovery, Errors> {
+    if machine.is_some() {
+        session.reach(&Request::default()).await?;
+    }
     let (mut discovery, snapshot) = (Discovery::default(), session.snapshot().await?);
-    let kinds = kinds(session, names, endpoint).await?;
+    let on_machine = |kind: Arc<Kind>| {
+        let key = Key::new(&kind.facts.kind, None, "-").on(machine);
+        let problem = || {
+            format!("{} cannot run on a machine named `{}`", key.kind, machine.unwrap_or_default())
+        };
+        kind.of_key(&key).ok_or_else(|| Diagnostic::new(Code::Usage, problem()))
+    };
+    let kinds: Vec<_> = kinds(session, names, endpoint)
+        .await?
+        .into_iter()
+        .map(on_machine)
+        .collect::<Result<_, _>>()?;
     let scrubber = session.stack.scope.scrubber.clone();
     let listings =
         join_all(kinds.iter().map(|kind| kind.handle.list(awaited(kind, &snapshot)))).await;
@@ -71,7 +87,7 @@ pub async fn discover(
         all.extend(describe(kind, found, &snapshot, &scrubber, &mut discovery.warnings).await);
     }
     for (key, record) in snapshot.records.iter().filter(|(key, record)| {
-        !record.unowned && key.namespace.is_none() && key.machine().is_none()
+        !record.unowned && key.namespace.is_none() && key.machine() == machine
     }) {
         let Ok(kind) = session.kind(&key.kind).await else { continue };
         let (spec, outputs, id) =
@@ -84,7 +100,7 @@ pub async fn discover(
             outputs,
             named_by,
             ignore,
-            owned_as: Some(key.name.clone()),
+            owned_as: Some(key.own_name().into()),
         });
     }
     let links = links::link(&all);
@@ -105,6 +121,7 @@ pub async fn discover(
         }
         let mut metadata = json!({ "name": names[at] });
         endpoint.into_iter().for_each(|name| metadata["endpoint"] = name.into());
+        machine.into_iter().for_each(|name| metadata["machines"] = json!([name]));
         if !ignore.is_empty() {
             metadata["lifecycle"] = json!({ "ignore": ignore });
         }

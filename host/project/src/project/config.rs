@@ -37,6 +37,8 @@ pub struct Config {
     pub endpoints: BTreeMap<String, EndpointConfig>,
     /// The other machines that documents may be on.
     pub machines: BTreeMap<String, MachineConfig>,
+    /// An inventory of Ansible's, in INI or YAML, whose hosts are machines too.
+    pub inventory: Option<PathBuf>,
     /// The programs that a grant may open to a Kind.
     pub programs: BTreeMap<String, DeclaredProgram>,
     /// What each Kind or package may do. An entry replaces a stock Kind's default.

@@ -2,6 +2,7 @@
 
 mod config;
 mod endpoints;
+mod inventory;
 mod options;
 mod places;
 mod read;
@@ -112,6 +113,7 @@ impl Project {
                 false => errors,
             }
         })?;
+        project.config.machines = project.all_machines()?;
         Ok(project)
     }
 

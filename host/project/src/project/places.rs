@@ -75,6 +75,8 @@ impl Project {
         (own.into_iter().chain(self.state()?.files()).chain(kept_in_files))
             .chain(endpoints.flat_map(|it| it.files(self)))
             .chain(self.config.programs.values().flat_map(|it| it.code_in(&self.dir)))
+            .chain(self.config.machines.values().flat_map(|it| it.files_in(&self.dir)))
+            .chain(self.inventory_files())
             .chain(self.config.trusted_keys.iter().map(|file| self.dir.join(file)))
             .chain(self.vars.0.values().filter_map(|var| var.file.clone()))
             .chain(self.options.var_files.iter().map(|file| self.argument_path(file)))

@@ -1,0 +1,47 @@
+//! The YAML form: a map of groups, each with `hosts`, `children` and `vars`.
+
+use delonix_model::Fields;
+use serde_json::Value;
+
+use super::AnsibleInventory;
+
+pub fn read(top: &Value) -> Result<AnsibleInventory, String> {
+    let mut inventory = AnsibleInventory::default();
+    if top.get("plugin").is_some_and(Value::is_string) {
+        return Err("`plugin` asks for a dynamic inventory; save what `ansible-inventory --list --yaml` prints".into());
+    }
+    map(top, "the whole")?.iter().try_for_each(|(name, group)| add(&mut inventory, name, group))?;
+    Ok(inventory)
+}
+
+fn map(value: &Value, what: &str) -> Result<Fields, String> {
+    match value {
+        Value::Null => Ok(Fields::new()),
+        Value::Object(map) => Ok(map.clone()),
+        _ => Err(format!("{what} is not a map")),
+    }
+}
+
+fn add(inventory: &mut AnsibleInventory, name: &str, group: &Value) -> Result<(), String> {
+    inventory.groups.entry(name.into()).or_default();
+    for (part, entries) in map(group, &format!("the group `{name}`"))? {
+        if !["hosts", "children", "vars"].contains(&&*part) {
+            return Err(format!(
+                "the group `{name}` has `{part}`, and there are only `hosts`, `children` and `vars`"
+            ));
+        }
+        for (key, value) in map(&entries, &format!("`{part}` of the group `{name}`"))? {
+            match &*part {
+                "hosts" => inventory
+                    .add_hosts(name, &key, &map(&value, &format!("the host {key}"))?)
+                    .map_err(|it| format!("the host {key} {it}"))?,
+                "children" => {
+                    inventory.groups.entry(key.clone()).or_default().parents.insert(name.into());
+                    add(inventory, &key, &value)?;
+                }
+                _ => _ = inventory.groups.entry(name.into()).or_default().vars.insert(key, value),
+            }
+        }
+    }
+    Ok(())
+}
