@@ -21,6 +21,7 @@ mod repeat;
 mod requires;
 mod scope;
 mod sensitive;
+mod spread;
 mod templates;
 mod unquoted;
 mod vars;

@@ -10,7 +10,7 @@ use delonix_manifest::{Description, Machines};
 use delonix_model::{
     Code, Diagnostic, Effects, Fault, Kind, Records, Schema, Scrubber, check_name,
 };
-use delonix_remote::{Identity, MachineFacts, Placement, RemoteMachine, RunSettings, place};
+use delonix_remote::{MachineFacts, MachineIdentity, Placement, RemoteMachine, RunSettings, place};
 use futures::future::join_all;
 use serde_json::json;
 
@@ -126,7 +126,7 @@ impl Fleet {
     }
 }
 
-pub fn identity_of(machine: &RemoteMachine) -> Option<&Identity> {
+pub fn identity_of(machine: &RemoteMachine) -> Option<&MachineIdentity> {
     machine.identity.get()?.as_ref()
 }
 

@@ -22,7 +22,7 @@ use tokio::task::AbortHandle;
 
 use self::cache::AgentCache;
 use self::controller::{Controller, RemoteState};
-use crate::facts::{Identity, MachineFacts};
+use crate::facts::{MachineFacts, MachineIdentity};
 use crate::sources;
 use crate::wire::{self, Callback, FromAgent, KindCall, Terms, ToAgent, VERSION};
 
@@ -66,7 +66,8 @@ pub async fn serve(cache: &Path, data: PathBuf) -> io::Result<()> {
     let (cache, controller) =
         (Arc::new(AgentCache::open(cache)?), Arc::new(Controller::new(outgoing)));
     let identity =
-        Identity { id: LinuxHost::new(&data).id(), facts: MachineFacts::gather().await }.into();
+        MachineIdentity { id: LinuxHost::new(&data).id(), facts: MachineFacts::gather().await }
+            .into();
     controller.send(
         &FromAgent::Hello { version: VERSION.into(), identity, components: cache.components() },
         &[],

@@ -16,7 +16,7 @@ use tokio::time::timeout;
 
 use crate::callback::{self, Allowance};
 use crate::config::MachineConfig;
-use crate::facts::Identity;
+use crate::facts::MachineIdentity;
 use crate::launch::{AgentFile, read_line};
 use crate::wire::{self, FromAgent, KindCall, LARGEST_PART, ToAgent, VERSION};
 
@@ -26,8 +26,8 @@ const LARGEST_HELLO: u32 = 1 << 20;
 const MOST_WARNINGS: usize = 1000;
 
 /// The agent ends when this is dropped.
-pub struct Connection {
-    pub identity: Identity,
+pub struct AgentConnection {
+    pub identity: MachineIdentity,
     /// The digests of the components that the agent has.
     pub components: tokio::sync::Mutex<HashSet<String>>,
     outgoing: mpsc::Sender<Vec<u8>>,
@@ -44,9 +44,9 @@ struct PendingCall {
 }
 
 /// Cancels a call that is given up on.
-struct CallGuard<'a>(&'a Connection, u64);
+struct CancelOnDrop<'a>(&'a AgentConnection, u64);
 
-impl Drop for CallGuard<'_> {
+impl Drop for CancelOnDrop<'_> {
     fn drop(&mut self) {
         if locked(&self.0.calls).remove(&self.1).is_some() {
             self.0.send_soon(&ToAgent::Cancel { call: self.1 });
@@ -54,7 +54,7 @@ impl Drop for CallGuard<'_> {
     }
 }
 
-impl Connection {
+impl AgentConnection {
     /// The error says why not.
     pub async fn open(
         name: &str,
@@ -138,7 +138,7 @@ impl Connection {
         let (call, binding, (answer, answered)) =
             (self.number(), allowance.binding, oneshot::channel());
         locked(&self.calls).insert(call, PendingCall { allowance: allowance.into(), answer });
-        let _guard = CallGuard(self, call);
+        let _guard = CancelOnDrop(self, call);
         let exchange = async {
             self.end.get().is_none().then_some(())?;
             self.send(&ToAgent::Call { call, binding, request: request.into(), secrets }, &[])
@@ -187,7 +187,7 @@ fn is_id(text: &str) -> bool {
     text.strip_prefix("the machine ").is_some_and(|it| it.len() == 12 && hex::decode(it).is_ok())
 }
 
-async fn listen(connection: Weak<Connection>, mut output: BufReader<ChildStdout>) {
+async fn listen(connection: Weak<AgentConnection>, mut output: BufReader<ChildStdout>) {
     loop {
         let frame = wire::read(&mut output, LARGEST_PART).await;
         let Some(connection) = connection.upgrade() else { return };

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 /// Which machine it is, and what it is like.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Identity {
+pub struct MachineIdentity {
     /// As records name it.
     pub id: String,
     pub facts: MachineFacts,

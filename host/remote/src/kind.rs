@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::{Mutex, OnceCell};
 
 use crate::callback::{Allowance, Services};
-use crate::connection::Connection;
+use crate::connection::AgentConnection;
 use crate::machine::RemoteMachine;
 use crate::wire::{KindCall, RunSettings, Terms, ToAgent};
 use crate::{sources, vet};
@@ -59,7 +59,7 @@ struct RemoteKind {
     services: Arc<Services>,
     settings: Arc<RunSettings>,
     /// A run keeps to one connection: on a new one it could meet its own change, still under way.
-    bound: OnceCell<(Arc<Connection>, u64)>,
+    bound: OnceCell<(Arc<AgentConnection>, u64)>,
     /// By path, how the sending of each source went.
     sent: Mutex<HashMap<String, Result<(), Fault>>>,
 }
@@ -84,7 +84,7 @@ fn alone(mut target: Target) -> Target {
 }
 
 impl RemoteKind {
-    async fn binding(&self) -> Result<(&Connection, u64), Fault> {
+    async fn binding(&self) -> Result<(&AgentConnection, u64), Fault> {
         let bind = async || {
             let (connection, digest) =
                 (self.machine.connection()?, self.component.digest().to_owned());

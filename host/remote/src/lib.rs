@@ -17,7 +17,7 @@ mod wire;
 
 pub use self::agent::serve;
 pub use self::config::MachineConfig;
-pub use self::facts::{Identity, MachineFacts};
+pub use self::facts::{MachineFacts, MachineIdentity};
 pub use self::kind::{Placement, place};
 pub use self::machine::RemoteMachine;
 pub use self::wire::RunSettings;

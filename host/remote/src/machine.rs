@@ -8,8 +8,8 @@ use delonix_model::{Code, Fault, FaultClass, Scrubber, clip, locked};
 use tokio::sync::Semaphore;
 
 use crate::config::MachineConfig;
-use crate::connection::Connection;
-use crate::facts::Identity;
+use crate::connection::AgentConnection;
+use crate::facts::MachineIdentity;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 
@@ -20,7 +20,7 @@ pub struct RemoteMachine {
     pub name: String,
     pub config: MachineConfig,
     /// Who it was at the first try: by its own word, or else by the state.
-    pub identity: OnceLock<Option<Identity>>,
+    pub identity: OnceLock<Option<MachineIdentity>>,
     project: PathBuf,
     scrubber: Arc<Scrubber>,
     link: Mutex<MachineLink>,
@@ -28,7 +28,7 @@ pub struct RemoteMachine {
 
 enum MachineLink {
     Untried,
-    Up(Arc<Connection>),
+    Up(Arc<AgentConnection>),
     Down { why: String, since: Instant, pause: Duration },
 }
 
@@ -50,7 +50,7 @@ impl RemoteMachine {
     }
 
     /// Connects, unless it is connected or has just failed to. `remembered` is what the state has.
-    pub async fn reach(&self, remembered: Option<Identity>) {
+    pub async fn reach(&self, remembered: Option<MachineIdentity>) {
         let pause = match &*locked(&self.link) {
             MachineLink::Up(connection) if connection.end.get().is_none() => return,
             MachineLink::Down { since, pause, .. } if since.elapsed() < *pause => return,
@@ -59,7 +59,8 @@ impl RemoteMachine {
         };
         let _turn = STARTING.acquire().await;
         let opened =
-            Connection::open(&self.name, &self.config, &self.project, self.scrubber.clone()).await;
+            AgentConnection::open(&self.name, &self.config, &self.project, self.scrubber.clone())
+                .await;
         let first = self
             .identity
             .get_or_init(|| opened.as_ref().ok().map(|it| it.identity.clone()).or(remembered));
@@ -90,7 +91,7 @@ impl RemoteMachine {
         }
     }
 
-    pub(crate) fn connection(&self) -> Result<Arc<Connection>, Fault> {
+    pub(crate) fn connection(&self) -> Result<Arc<AgentConnection>, Fault> {
         match &*locked(&self.link) {
             MachineLink::Untried => {
                 Err(Fault::new(FaultClass::Transient, "only a plan asks its machine"))

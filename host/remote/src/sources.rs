@@ -11,7 +11,7 @@ use delonix_local::capabilities::files::Files;
 use delonix_model::{Document, Fault, Schema};
 use delonix_runtime::too_large;
 
-use crate::connection::Connection;
+use crate::connection::AgentConnection;
 use crate::wire::{LARGEST_PART, SourceEntry, ToAgent};
 
 /// Each field that holds a relative path, with that path. An absolute one means the machine's own file.
@@ -30,7 +30,7 @@ pub fn named_by(document: &Document, schema: &Schema) -> Vec<(String, String)> {
 
 /// Sends a file or a whole directory, as far as `files` lets the Kind read it.
 pub async fn send(
-    connection: &Connection,
+    connection: &AgentConnection,
     binding: u64,
     files: &Files,
     project: &Path,

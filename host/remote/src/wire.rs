@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-use crate::facts::Identity;
+use crate::facts::MachineIdentity;
 
 pub const LARGEST_PART: u32 = 256 << 20;
 /// The two sides must be of one version, so this protocol has none of its own.
@@ -62,7 +62,7 @@ pub enum FromAgent {
     /// `components` are the digests of those that it has.
     Hello {
         version: String,
-        identity: Box<Identity>,
+        identity: Box<MachineIdentity>,
         components: Vec<String>,
     },
     /// The body is what the Kind has answered.

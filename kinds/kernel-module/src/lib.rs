@@ -12,7 +12,7 @@ use delonix_shared_machine::{Note, is_false};
 #[schemars(extend("x-delonix-reads-outputs" = [], "examples" = [
     { "name": "dummy", "options": { "numdummies": "2" } },
     { "name": "dummy", "options": { "numdummies": "1" } },
-    { "name": "sctp", "blocked": true },
+    { "name": "udf", "blocked": true },
 ]))]
 struct KernelModule {
     /// Its name; by default the document's.

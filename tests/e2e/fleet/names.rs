@@ -44,7 +44,7 @@ fn each_machine_gets_its_copy_and_references_cross_between_them() {
 
     fleet.put("web2", "srv/motd", "by hand");
     fleet.run("drift").says("File/motd@web2").never_says("File/motd@web1");
-    fleet.run("get File motd").exits(0).says("motd@db1");
+    fleet.run("get File").exits(0).says("motd@db1");
     fleet.run("plan --out saved").exits(0);
     fleet.run("apply --plan saved").exits(0);
     assert_eq!(fleet.json("machines").exits(0).value()["items"][1]["labels"]["role"], "web");

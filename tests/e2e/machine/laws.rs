@@ -14,7 +14,7 @@ grants:
   Unit: { units: { names: [idle.service] } }
   Mount: { units: { names: ['srv-*'] } }
   Sysctl: { sysctl: { names: ['net.*'] } }
-  KernelModule: { modules: { names: [dummy, sctp] } }
+  KernelModule: { modules: { names: [dummy, udf] } }
   HostFirewall: { inbound: true }
   Command: { programs: { names: [greet] } }";
 

@@ -16,7 +16,7 @@ index() (cd /srv/packages; apt-ftparchive packages . >Packages)
 fn with_packages(packages: &str) -> Option<Debian> {
     let debian = Debian::with(GRANTS)?;
     debian.sh(&format!(
-        "rm -rf /srv/packages; {TOOLS} {packages}; index; : >/var/log/apt/history.log"
+        "rm -rf /srv/packages /var/lib/apt/lists/_srv_packages*; {TOOLS} {packages}; index; : >/var/log/apt/history.log"
     ));
     Some(debian)
 }

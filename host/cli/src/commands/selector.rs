@@ -37,8 +37,7 @@ impl Pick {
         let [wanted, own] = [&self.namespace, &key.namespace]
             .map(|it| it.as_deref().unwrap_or(Key::DEFAULT_NAMESPACE));
         (self.all_namespaces || wanted == own)
-            && (self.names.is_empty()
-                || self.names.iter().any(|it| *it == key.name || it == key.own_name()))
+            && (self.names.is_empty() || self.names.contains(&key.name))
             && self.selector.iter().all(|it| it.matches(labels))
     }
 }

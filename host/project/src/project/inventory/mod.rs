@@ -248,10 +248,12 @@ fn connection(name: &str, vars: &Fields) -> Result<MachineConfig, String> {
             return Err(format!("sets `ansible_{setting}`; move those options to ~/.ssh/config"));
         }
     }
-    let sudo = get(&["become"])?.map(|it| {
-        delonix_expr::boolean(&it.into()).ok_or("has an `ansible_become` that is not true or false")
-    });
-    let sudo = sudo.transpose()?;
+    let sudo = match get(&["become"])?.map(|it| it.to_lowercase()).as_deref() {
+        None => None,
+        Some("true" | "yes" | "on" | "1") => Some(true),
+        Some("false" | "no" | "off" | "0") => Some(false),
+        Some(_) => return Err("has an `ansible_become` that is not true or false".into()),
+    };
     if sudo == Some(true)
         && (get(&["become_user"])?.is_some_and(|it| it != "root")
             || get(&["become_method"])?.is_some_and(|it| it != "sudo"))
