@@ -36,6 +36,7 @@ fn lines_and_blocks_keep_the_files_line_ends_and_go_back() {
     let edited =
         "#Port 0\nPort 2\nRoot no\nNew yes\nMatch x\n# BEGIN delonix e3\na\nb\n# END delonix e3\n";
     round_trip("conf", text, &edits, edited);
+    round_trip("conf", "", &[("FileLine", "line: a, create: true")], "a\n");
     let as_on_windows = |text: &str| format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n"));
     round_trip("conf", &as_on_windows(text), &edits, &as_on_windows(edited));
 }

@@ -139,7 +139,7 @@ fn is_ours(text: &str, is_root: &dyn Fn(&str) -> bool) -> bool {
     let (root, rest) = split_bare(inside);
     let has_path = match root {
         "" => return rest.starts_with('"'),
-        WHOLE_ROOT => rest.starts_with(['.', '[', '}', ' ', '|']),
+        WHOLE_ROOT | "machine" | "machines" => rest.starts_with(['.', '[', '}', ' ', '|']),
         // Scripts have variables of these names, as in `${stack[0]}` and `${stack.length}`.
         "jinja" => ["[\"", "['", "[var.", "[each.", "[spec."].iter().any(|it| rest.starts_with(it)),
         "stack" => {

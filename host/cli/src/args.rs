@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use clap::{ArgAction, Args, ValueEnum};
 use delonix_project::Options;
 
-pub use self::reconcile::{ApplyArgs, DestroyArgs, ForgetArgs, ImportArgs, PlanArgs};
+pub use self::reconcile::{ApplyArgs, BatchSize, DestroyArgs, ForgetArgs, ImportArgs, PlanArgs};
 pub use self::shared::{FileArgs, ParallelArgs, Wishes};
 
 #[derive(Args)]

@@ -23,6 +23,9 @@ pub struct Basis {
     /// Of the URLs of each Kind's endpoints.
     #[serde(default)]
     endpoints: BTreeMap<String, String>,
+    /// The id of each of the project's machines that it is about.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    machines: BTreeMap<String, String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -50,6 +53,10 @@ impl Basis {
             then.endpoints.iter().find(|(kind, urls)| now.endpoints.get(*kind) != Some(urls))
         {
             format!("an endpoint of {kind} has another URL")
+        } else if let Some(name) =
+            first_change(&then.machines, &now.machines, |then, now| then != now)
+        {
+            format!("{name} is not the machine that it was")
         } else if let Some(resource) = first_change(&then.resources, &now.resources, differs) {
             format!("{resource} has changed since, in its manifest or on the machine")
         } else {
@@ -93,6 +100,12 @@ impl Plan {
                 .map(|kind| {
                     let urls = Sha256::digest(json!(kind.endpoints).to_string());
                     (kind.facts().kind.clone(), hex::encode(urls))
+                })
+                .collect(),
+            machines: self
+                .shown()
+                .filter_map(|it| {
+                    Some((it.key.machine()?.into(), it.kind.as_ref()?.machine.clone()))
                 })
                 .collect(),
             kinds: kinds.map(|kind| (kind.facts().kind.clone(), kind.digest.clone())).collect(),

@@ -168,7 +168,7 @@ impl<'a> Expander<'a> {
     }
 
     /// What a value in template form comes to with the outputs that are known. `None` if it must wait.
-    pub fn with_outputs(&self, value: Value) -> Result<Option<Value>, Failure> {
+    pub fn with_outputs(&self, value: Value, raw: &Raw) -> Result<Option<Value>, Failure> {
         let mut resolve = |reference: &Reference, _: &str| match reference.root.as_str() {
             "each" => Err(no_each(reference).into()),
             "var" | "secret" => match self.resolve_global(reference)? {
@@ -182,7 +182,11 @@ impl<'a> Expander<'a> {
             }
             _ => {
                 self.used_outputs.borrow_mut().insert(reference.clone());
-                let known = self.outputs.map(|it| it.get(reference)).transpose()?.flatten();
+                let known = self
+                    .outputs
+                    .map(|it| it.get(reference, raw.machine.as_ref().map(|it| &*it.name)))
+                    .transpose()?
+                    .flatten();
                 Ok(known.map_or(Resolved::Later, Resolved::Value))
             }
         };

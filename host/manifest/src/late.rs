@@ -11,8 +11,8 @@ use crate::raw::Raw;
 
 /// What a plan knows of outputs.
 pub trait Outputs: Sync {
-    /// `None` if only an apply can tell. Fails for a sensitive one.
-    fn get(&self, reference: &Reference) -> Result<Option<Value>, Failure>;
+    /// For a document on that machine. `None` if only an apply can tell. Fails for a sensitive one.
+    fn get(&self, reference: &Reference, machine: Option<&str>) -> Result<Option<Value>, Failure>;
 }
 
 /// A document whose `forEach` or `when` needs an output that is not known yet.
@@ -43,6 +43,10 @@ impl Late {
     /// Whether it may turn out to describe a resource of this Kind.
     pub fn may_describe(&self, kind: &str) -> bool {
         self.kind.facts.kind == kind || self.kind.facts.form.behaviour().is_none()
+    }
+
+    pub fn machine(&self) -> Option<&str> {
+        self.raw.machine.as_ref().map(|it| &*it.name)
     }
 
     /// The documents that it was lowered from.

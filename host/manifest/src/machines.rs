@@ -1,6 +1,6 @@
 //! The project's machines, as documents see them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use delonix_expr::suggest;
@@ -9,7 +9,9 @@ use serde_json::{Value, json};
 
 pub struct Machine {
     pub name: String,
-    pub labels: Labels,
+    /// For selectors: its own, its name, and `name`.
+    labels: Labels,
+    pub(crate) has_facts: bool,
     /// What `${machine}` is.
     pub(crate) value: Value,
 }
@@ -38,8 +40,13 @@ impl Machines {
             let mut value = json!({"name": name, "labels": labels, "vars": vars});
             machines.value[&name] = value.clone();
             facts.iter().for_each(|it| machines.value[&name]["facts"] = it.clone());
+            let implied = [(name.clone(), "true".into()), ("name".into(), name.clone())];
+            let labels = implied.into_iter().chain(labels).collect();
+            let has_facts = facts.is_some();
             value["facts"] = facts.unwrap_or_else(|| stand_in.clone());
-            machines.by_name.insert(name.clone(), Arc::new(Machine { name, labels, value }));
+            machines
+                .by_name
+                .insert(name.clone(), Arc::new(Machine { name, labels, has_facts, value }));
         }
         machines
     }
@@ -52,16 +59,39 @@ impl Machines {
     /// `--prune` would then clear the machines that were meant.
     pub fn select(&self, written: &str) -> Result<Vec<&Arc<Machine>>, String> {
         if let Some(named) = self.by_name.get(written) {
-            return Ok(vec![named]);
+            let is_group = self
+                .by_name
+                .values()
+                .any(|it| it.name != written && it.labels.contains_key(written));
+            return if is_group {
+                Err(format!("`{written}` is both a machine and a label; rename one"))
+            } else {
+                Ok(vec![named])
+            };
         }
         let selector = (written != "all").then(|| written.parse::<Selector>()).transpose()?;
+        let known = BTreeSet::from_iter(
+            self.by_name.values().flat_map(|it| it.labels.keys()).map(String::as_str),
+        );
+        if let Some(word) =
+            selector.iter().flat_map(Selector::labels).find(|it| !known.contains(it))
+        {
+            let hint = suggest(word, known).map(|near| format!("; did you mean `{near}`?"));
+            return Err(format!(
+                "no machine has the name or the label `{word}`{}",
+                hint.unwrap_or_default()
+            ));
+        }
         let is_meant =
             |it: &&Arc<Machine>| selector.iter().all(|wanted| wanted.matches(&it.labels));
-        let meant = Vec::from_iter(self.by_name.values().filter(is_meant));
-        match suggest(written, self.by_name.keys().map(String::as_str)) {
-            _ if !meant.is_empty() => Ok(meant),
-            Some(near) => Err(format!("there is no machine `{written}`; did you mean `{near}`?")),
-            None => Err(format!("no machine has the name or the labels `{written}`")),
+        match Vec::from_iter(self.by_name.values().filter(is_meant)) {
+            none if none.is_empty() && written.contains(',') => Err(format!(
+                "no machine fits all of `{written}`; to mean any of them, give each by itself"
+            )),
+            none if none.is_empty() => {
+                Err(format!("no machine has the name or the labels `{written}`"))
+            }
+            meant => Ok(meant),
         }
     }
 }

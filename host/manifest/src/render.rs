@@ -149,7 +149,15 @@ impl Lookups for Rendering<'_, '_> {
                 return self.reference(&Reference::new(name, &[]));
             }
             "spec" | "self" => self.locals.instance.is_some(),
-            _ => ["var", "ref", "secret", "stack"].contains(&name),
+            "var" | "ref" | "secret" | "stack" => true,
+            // As in Ansible, where `default` would otherwise hide that one was missed.
+            _ => match (self.locals.machine, name) {
+                (Some(machine), "inventory_hostname") => return Some(machine.name.as_str().into()),
+                (Some(machine), _) if machine.value["vars"].get(name).is_some() => {
+                    return self.reference(&Reference::new("machine", &["vars", name]));
+                }
+                _ => false,
+            },
         };
         match is_root {
             true => Some(Value::from_object(Prefix(Reference::new(name, &[])))),

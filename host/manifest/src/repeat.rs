@@ -69,7 +69,12 @@ impl Expander<'_> {
             .map(|key| metadata.as_mut()?.remove(key).filter(|it| !it.is_null()));
         let copies = entries.map(|it| self.entries(it, &body["metadata"], raw)).transpose()?;
         let Some(mut copies) = copies.unwrap_or(Some(vec![None])) else { return Ok(None) };
-        if let Some(when) = when {
+        // With no facts to go by the copy is kept, and the plan then says that its machine does not answer.
+        let is_moot = |when: &Value| {
+            raw.machine.as_ref().is_some_and(|it| !it.has_facts)
+                && when.to_string().contains("machine.facts")
+        };
+        if let Some(when) = when.filter(|it| !is_moot(it)) {
             let Some(holds) = self.decide(&when, &copies, raw, "/metadata/when")? else {
                 return Ok(None);
             };
@@ -128,7 +133,9 @@ impl Expander<'_> {
         let holds = |copy: &Option<Each>| {
             Ok(
                 match self.evaluate(&condition, copy.as_ref().map(Each::to_value).as_ref(), raw)? {
-                    Resolved::Deferred(rest) => self.with_outputs(rest)?.map(|holds| holds == true),
+                    Resolved::Deferred(rest) => {
+                        self.with_outputs(rest, raw)?.map(|holds| holds == true)
+                    }
                     known => Some(known == Resolved::Value(true.into())),
                 },
             )
@@ -190,8 +197,9 @@ impl Expander<'_> {
                 self.fill(&mut heading, each.as_ref(), raw, "", Output::Text).is_ok()
             };
             if !copies_of(entries.clone()).is_some_and(|copies| copies.iter().all(is_named)) {
-                let known =
-                    self.with_outputs(entries).map_err(|why| bad(format!("`forEach`: {why}")))?;
+                let known = self
+                    .with_outputs(entries, raw)
+                    .map_err(|why| bad(format!("`forEach`: {why}")))?;
                 let Some(known) = known else { return Ok(None) };
                 entries = escaped(known);
             }

@@ -38,6 +38,11 @@ bitflags::bitflags! {
 
 /// How the `files` capability begins the id of a path.
 pub const PATH_ID: &str = "file:";
+/// The path of such an id, if that lies inside the project.
+pub fn project_path(id: &str) -> Option<&str> {
+    id.strip_prefix(PATH_ID).filter(|path| !path.starts_with('/'))
+}
+
 /// How the `secrets` capability begins the id of a secret.
 pub const SECRET_ID: &str = "secret:";
 /// The output in which a resource that stores a secret may list its keys.

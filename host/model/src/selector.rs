@@ -16,6 +16,11 @@ struct Term {
 }
 
 impl Selector {
+    /// The labels that it speaks of.
+    pub fn labels(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|term| &*term.label)
+    }
+
     pub fn matches(&self, labels: &Labels) -> bool {
         self.0.iter().all(|term| term.holds(labels))
     }

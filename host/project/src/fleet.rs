@@ -56,11 +56,11 @@ impl Fleet {
     }
 
     /// Connects to all that it is not connected to. One that does not answer is no error here.
-    pub async fn reach(&self, records: Arc<dyn Records>) -> Result<(), Diagnostic> {
+    pub async fn reach(&self, records: Arc<dyn Records>, rehome: bool) -> Result<(), Diagnostic> {
         let stored = HashMap::<_, _>::from_iter(
             blocking(move || records.list(IDENTITIES, "").map_err(unusable)).await?,
         );
-        let remembered = |name| stored.get(name).and_then(|it| serde_json::from_str(it).ok());
+        let remembered = |name: &str| stored.get(name).and_then(|it| serde_json::from_str(it).ok());
         join_all(self.0.iter().map(|it| it.reach(remembered(&it.name)))).await;
         let mut names = HashMap::new();
         for machine in self.0.iter().filter(|it| it.problem().is_none()) {
@@ -74,7 +74,18 @@ impl Fleet {
                 ));
             }
         }
-        Ok(())
+        let is_another = |it: &&Arc<RemoteMachine>| {
+            remembered(&it.name).is_some_and(|was: MachineIdentity| was.id != it.id())
+        };
+        match self.0.iter().find(is_another).filter(|_| !rehome) {
+            Some(machine) => {
+                let message =
+                    format!("{} now leads to another machine than at the last apply", machine.name);
+                Err(Diagnostic::new(Code::ScopeChanged, message)
+                    .help("mend its address; if it has been rebuilt, apply with `--rehome`"))
+            }
+            None => Ok(()),
+        }
     }
 
     /// For the runs in which a machine does not answer: other machines' documents may use its facts.
@@ -95,6 +106,18 @@ impl Fleet {
         blocking(move || remember().map_err(unusable)).await
     }
 
+    /// An error for each that has never answered, which may be why a document has failed.
+    pub fn unseen(&self) -> Vec<Diagnostic> {
+        let unseen = self.0.iter().filter(|it| identity_of(it).is_none());
+        let error = |name, why| {
+            Diagnostic::new(
+                Code::Unreachable,
+                format!("{name} has no facts, since it has never answered: {why}"),
+            )
+        };
+        unseen.filter_map(|it| Some(error(&it.name, it.problem()?))).collect()
+    }
+
     /// As documents see them. If they were not asked, all have the facts of this machine.
     pub async fn describe(&self) -> Machines {
         let own = json!(MachineFacts::gather().await);
@@ -110,12 +133,17 @@ impl Fleet {
         Machines::new(self.0.iter().map(describe).collect(), &own)
     }
 
-    pub fn deploy(&self, project: &Project, stack: &str) -> Deployment {
+    pub fn deploy(&self, project: &Project, run: &RunContext) -> Deployment {
         static RUNS: AtomicU64 = AtomicU64::new(0);
         let (number, config) = (RUNS.fetch_add(1, Relaxed), &project.config);
+        // A machine may be the controller itself, where one file must not have two owners under two names.
+        let (state, own_id) =
+            (project.state().map(|it| it.files()).unwrap_or_default(), run.node.id());
+        let own = Vec::from_iter(state.into_iter().chain([project.dir.clone()]));
         let settings = |machine: &Arc<RemoteMachine>| RunSettings {
             number,
-            stack: stack.into(),
+            stack: run.stack.clone(),
+            off_limits: own.iter().filter(|_| machine.id() == own_id).cloned().collect(),
             limits: config.limits.sandbox(),
             programs: config.programs.clone(),
             granted_paths: GrantedPaths::of(

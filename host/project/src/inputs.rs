@@ -111,11 +111,17 @@ impl Inputs {
         let is_var_file = |path: &Path| {
             project.options.var_files.iter().any(|file| project.argument_path(file) == path)
         };
+        let inventory = project.inventory_files();
         for entry in entries {
             let (path, name) = (entry.path(), entry.file_name());
             let is_module =
                 || path.starts_with(project.modules_dir()) && path.is_file() && is_module(&path);
-            if is_hidden(&path) || name == CONFIG_FILE || is_var_file(&path) || is_module() {
+            if is_hidden(&path)
+                || name == CONFIG_FILE
+                || is_var_file(&path)
+                || is_module()
+                || inventory.contains(&path)
+            {
                 continue;
             }
             if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {

@@ -20,7 +20,7 @@ pub struct BoundKinds {
 
 impl BoundKinds {
     pub fn new(catalogue: Catalogue, run: RunContext, fleet: &Fleet) -> Self {
-        let deployment = fleet.deploy(catalogue.project(), &run.stack);
+        let deployment = fleet.deploy(catalogue.project(), &run);
         Self { catalogue, run: Arc::new(run), deployment, ready: HashMap::new() }
     }
 

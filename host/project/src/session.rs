@@ -158,7 +158,7 @@ impl Session {
             self.fleet.remember(self.kinds.run.records.clone()).await?;
         }
         let offers = self.kinds.run.settings.get_or_default::<Offers>();
-        plan.map_err(|errors| self.stack.scrub(offers.join(errors)))
+        plan.map_err(|errors| self.stack.scrub([offers.join(errors), self.fleet.unseen()].concat()))
     }
 
     async fn make_plan(&mut self, request: &Request) -> Result<Plan, Errors> {
@@ -189,7 +189,7 @@ impl Session {
         if self.fleet.0.is_empty() || self.stack.scope.machines.get().is_some() {
             return Ok(());
         } else if !request.offline {
-            self.fleet.reach(self.kinds.run.records.clone()).await?;
+            self.fleet.reach(self.kinds.run.records.clone(), request.rehome).await?;
         }
         _ = self.stack.scope.machines.set(self.fleet.describe().await.into());
         self.kinds = self.kinds.rebound(RunContext::clone(&self.kinds.run), &self.fleet)?;

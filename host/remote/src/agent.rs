@@ -141,7 +141,11 @@ impl Agent {
             RemoteState(self.controller.clone(), binding),
         );
         let mut host_files = HostFiles::new(sources.path());
-        self.cache.own_files().chain([node.dir.clone()]).for_each(|it| host_files.protect(&it));
+        self.cache
+            .own_files()
+            .chain([node.dir.clone()])
+            .chain(settings.off_limits.clone())
+            .for_each(|it| host_files.protect(&it));
         let run = Arc::new(RunContext {
             project: sources.path().into(),
             is_away: true,

@@ -18,6 +18,7 @@ use tokio::sync::{Mutex, OnceCell};
 use crate::callback::{Allowance, Services};
 use crate::connection::AgentConnection;
 use crate::machine::RemoteMachine;
+use crate::sources::SourceTree;
 use crate::wire::{KindCall, RunSettings, Terms, ToAgent};
 use crate::{sources, vet};
 
@@ -60,8 +61,8 @@ struct RemoteKind {
     settings: Arc<RunSettings>,
     /// A run keeps to one connection: on a new one it could meet its own change, still under way.
     bound: OnceCell<(Arc<AgentConnection>, u64)>,
-    /// By path, how the sending of each source went.
-    sent: Mutex<HashMap<String, Result<(), Fault>>>,
+    /// By path, each source as it was sent. A change of this very run may alter one.
+    sent: Mutex<HashMap<String, SourceTree>>,
 }
 
 impl Drop for RemoteKind {
@@ -115,22 +116,29 @@ impl RemoteKind {
             .map(|(connection, binding)| (&**connection, *binding))
     }
 
-    async fn send_sources(&self, document: &Document) -> Result<(), Fault> {
+    /// Gives their names inside the project.
+    async fn send_sources(&self, document: &Document) -> Result<Vec<String>, Fault> {
         let (Services { here, run, .. }, (grant, grantee, is_default)) =
             (&*self.services, &self.grant);
+        let mut names = Vec::new();
         for (field, path) in sources::named_by(document, &here.schema) {
             let ((connection, binding), mut sent) = (self.binding().await?, self.sent.lock().await);
-            if !sent.contains_key(&path) {
-                let files = Authority { grant, grantee, is_default: *is_default }
-                    .files(&here.facts.kind, run);
-                sent.insert(
-                    path.clone(),
-                    sources::send(connection, binding, &files, &run.project, &path).await,
-                );
+            let files =
+                Authority { grant, grantee, is_default: *is_default }.files(&here.facts.kind, run);
+            let at_field = |fault| Fault { field: Some(field.clone()), ..fault };
+            let (name, tree) = (
+                sources::name_of(&run.project, &path).map_err(at_field)?,
+                SourceTree::list(&files, &run.project, &path).map_err(at_field)?,
+            );
+            if sent.get(&name) != Some(&tree) {
+                tree.send(connection, binding, sent.remove(&name).is_some())
+                    .await
+                    .map_err(at_field)?;
+                sent.insert(name.clone(), tree);
             }
-            sent[&path].clone().map_err(|fault| Fault { field: Some(field), ..fault })?;
+            names.push(name);
         }
-        Ok(())
+        Ok(names)
     }
 
     /// The agent keeps a file private if it holds one of these.
@@ -245,7 +253,10 @@ impl KindHandle for RemoteKind {
         let sent = documents.iter().map(|it| Document { key: it.key.on(None), ..it.clone() });
         let answers = self.ask(documents.len(), KindCall::Desired(sent.collect())).await;
         let all = answers.into_iter().zip(sources).zip(&documents);
-        all.map(|((answer, sent), document)| vet::wanted(sent.and(answer)?, document)).collect()
+        all.map(|((answer, sent), document)| {
+            sent.and_then(|sources| vet::wanted(answer?, document, &sources))
+        })
+        .collect()
     }
 
     async fn actual(&self, targets: Vec<Target>) -> Answers<Option<Observed>> {

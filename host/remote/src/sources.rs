@@ -28,61 +28,116 @@ pub fn named_by(document: &Document, schema: &Schema) -> Vec<(String, String)> {
         .collect()
 }
 
-/// Sends a file or a whole directory, as far as `files` lets the Kind read it.
-pub async fn send(
-    connection: &AgentConnection,
-    binding: u64,
-    files: &Files,
-    project: &Path,
-    written: &str,
-) -> Result<(), Fault> {
-    let outside =
-        |_| invalid(format!("{written} lies outside the project, so it is sent to no machine"));
-    let top =
-        normalise(project, written.as_ref()).strip_prefix(project).map_err(outside)?.to_owned();
-    let mut pending = vec![(top, files.readable(written, true)?, true)];
-    while let Some((name, real, is_top)) = pending.pop() {
-        let unreadable = |error| failed(format_args!("read {}", name.display()), error);
-        let found = match real.symlink_metadata() {
-            // The Kind says what that means.
-            Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
-            found => found.map_err(unreadable)?,
-        };
-        let (entry, contents) = if found.is_symlink() {
-            (
-                SourceEntry::Link(real.read_link().map_err(unreadable)?.to_string_lossy().into()),
-                Vec::new(),
-            )
-        } else if found.is_dir() {
-            for child in real.read_dir().map_err(unreadable)? {
-                let child = child.map_err(unreadable)?;
-                pending.push((
-                    name.join(child.file_name()),
-                    files.readable(&child.path().to_string_lossy(), false)?,
-                    false,
-                ));
-            }
-            (SourceEntry::Directory, Vec::new())
-        } else if !found.is_file() {
-            return Err(invalid(format!("{} is a device, a pipe or a socket", name.display())));
-        } else if found.len() > LARGEST_PART.into() {
-            return Err(too_large("has a source file", LARGEST_PART.into()));
-        } else {
-            (SourceEntry::File, tokio::fs::read(&real).await.map_err(unreadable)?)
-        };
-        // The directories that close it here do not go along.
-        let mode = found.mode()
-            & if is_top && found.is_file() && is_private(&real, project) { 0o700 } else { 0o7777 };
-        let path = name
-            .to_str()
-            .ok_or_else(|| invalid(format!("the name {} is not UTF-8", name.display())))?
-            .into();
-        connection.send(&ToAgent::Source { binding, path, mode, entry }, &contents).await;
-    }
-    Ok(())
+/// A file or a whole directory, as far as a Kind may read it. It differs after any change there.
+#[derive(PartialEq)]
+pub struct SourceTree {
+    top: String,
+    entries: Vec<ListedSource>,
 }
 
-/// The agent's side of [`send`].
+#[derive(PartialEq)]
+struct ListedSource {
+    name: String,
+    real: PathBuf,
+    mode: u32,
+    entry: SourceEntry,
+    /// Its inode, size and time of change.
+    stamp: (u64, u64, i64, i64),
+}
+
+/// Its name inside the project.
+pub fn name_of(project: &Path, written: &str) -> Result<String, Fault> {
+    let outside =
+        |_| invalid(format!("{written} lies outside the project, so it is sent to no machine"));
+    Ok(normalise(project, written.as_ref())
+        .strip_prefix(project)
+        .map_err(outside)?
+        .to_string_lossy()
+        .into())
+}
+
+impl SourceTree {
+    pub fn list(files: &Files, project: &Path, written: &str) -> Result<Self, Fault> {
+        let (top, mut entries) = (name_of(project, written)?, Vec::new());
+        let mut pending = vec![(top.clone(), files.readable(written, true)?)];
+        while let Some((name, real)) = pending.pop() {
+            let unreadable = |error| failed(format_args!("read {name}"), error);
+            let found = match real.symlink_metadata() {
+                // The Kind says what that means.
+                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                found => found.map_err(unreadable)?,
+            };
+            let entry = if found.is_symlink() {
+                SourceEntry::Link(real.read_link().map_err(unreadable)?.to_string_lossy().into())
+            } else if found.is_dir() {
+                for child in real.read_dir().map_err(unreadable)? {
+                    let path = Path::new(&name).join(child.map_err(unreadable)?.file_name());
+                    let text = path.to_str().ok_or_else(|| {
+                        invalid(format!("the name {} is not UTF-8", path.display()))
+                    })?;
+                    pending.push((text.into(), files.readable(text, false)?));
+                }
+                SourceEntry::Directory
+            } else if !found.is_file() {
+                return Err(invalid(format!("{name} is a device, a pipe or a socket")));
+            } else if found.len() > LARGEST_PART.into() {
+                return Err(too_large("has a source file", LARGEST_PART.into()));
+            } else {
+                SourceEntry::File
+            };
+            // The directories that close it here do not go along.
+            let is_closed = name == top && found.is_file() && is_private(&real, project);
+            let mode = found.mode() & if is_closed { 0o700 } else { 0o7777 };
+            let stamp = (found.ino(), found.len(), found.ctime(), found.ctime_nsec());
+            entries.push(ListedSource { name, real, mode, entry, stamp });
+        }
+        Ok(Self { top, entries })
+    }
+
+    /// With `replaces`, the copy that the agent has goes first.
+    pub async fn send(
+        &self,
+        connection: &AgentConnection,
+        binding: u64,
+        replaces: bool,
+    ) -> Result<(), Fault> {
+        if replaces {
+            connection
+                .send(
+                    &ToAgent::Source {
+                        binding,
+                        path: self.top.clone(),
+                        mode: 0,
+                        entry: SourceEntry::Gone,
+                    },
+                    &[],
+                )
+                .await;
+        }
+        for ListedSource { name, real, mode, entry, .. } in &self.entries {
+            let contents = if *entry == SourceEntry::File {
+                tokio::fs::read(real).await
+            } else {
+                Ok(Vec::new())
+            };
+            let contents = contents.map_err(|error| failed(format_args!("read {name}"), error))?;
+            connection
+                .send(
+                    &ToAgent::Source {
+                        binding,
+                        path: name.clone(),
+                        mode: *mode,
+                        entry: entry.clone(),
+                    },
+                    &contents,
+                )
+                .await;
+        }
+        Ok(())
+    }
+}
+
+/// The agent's side of [`SourceTree::send`].
 pub fn store(
     project: &Path,
     path: &str,
@@ -101,10 +156,17 @@ pub fn store(
     // Two sources may overlap.
     _ = fs::remove_file(&path);
     match entry {
+        SourceEntry::Gone if path.is_dir() => return fs::remove_dir_all(path),
+        SourceEntry::Gone => return Ok(()),
         SourceEntry::Link(target) => return symlink(target, path),
         SourceEntry::Directory => fs::create_dir_all(&path)?,
         SourceEntry::File => fs::write(&path, contents)?,
     }
-    let own = if matches!(entry, SourceEntry::Directory) { 0o700 } else { 0 };
+    // Its entries are yet to come.
+    let own = if *entry == SourceEntry::Directory && !rustix::process::geteuid().is_root() {
+        0o700
+    } else {
+        0
+    };
     fs::set_permissions(path, fs::Permissions::from_mode(mode | own))
 }

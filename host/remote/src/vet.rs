@@ -1,7 +1,10 @@
 //! Making a machine's answers safe to use. A Kind there names things as if it were alone.
 
+use std::path::Path;
+
 use delonix_model::{
     Code, Dependency, Document, Fault, Key, Observed, Wanted, check_name, clip, on_machine,
+    project_path,
 };
 use delonix_runtime::check_id;
 
@@ -24,8 +27,12 @@ pub fn observed(mut found: Observed) -> Result<Observed, Fault> {
     Ok(found)
 }
 
-/// `document` is the one that it answers, with the key of its copy.
-pub fn wanted(mut wanted: Wanted, document: &Document) -> Result<Wanted, Fault> {
+/// `document` is the one that it answers, with the key of its copy. `sources` are its files of the project.
+pub fn wanted(
+    mut wanted: Wanted,
+    document: &Document,
+    sources: &[String],
+) -> Result<Wanted, Fault> {
     let machine = document.key.machine();
     wanted.id.as_deref().map(check_id).transpose()?;
     for kind in &mut wanted.after_kinds {
@@ -46,10 +53,19 @@ pub fn wanted(mut wanted: Wanted, document: &Document) -> Result<Wanted, Fault> 
         let sound = keys.iter().filter(|key| key.to_string().parse().as_ref() == Ok(*key));
         sound.map(|key| if is_named(key) { key.clone() } else { key.on(machine) }).collect()
     };
+    let is_anothers_source = |id: &str| {
+        let is_related = |path: &Path| {
+            sources.iter().any(|it| path.starts_with(it) || Path::new(it).starts_with(path))
+        };
+        project_path(id).is_some_and(|path| !is_related(path.as_ref()))
+    };
     let confine = |dependency: &Dependency| match dependency {
         Dependency::OneOf(all) => Dependency::OneOf(keys(all)),
         Dependency::FirstOf(all) => Dependency::FirstOf(keys(all)),
-        // The engine looks for these only on the same machine.
+        Dependency::Claimant(id) | Dependency::Maker(id) if is_anothers_source(id) => {
+            Dependency::OneOf(Vec::new())
+        }
+        // The engine looks for these only on the same machine, and for a source in the project.
         Dependency::Claimant(_) | Dependency::Maker(_) | Dependency::Selected { .. } => {
             dependency.clone()
         }
@@ -84,6 +100,6 @@ mod tests {
         let asked = keys(&["File/conf@db1", "Secret/ours", "Secret/theirs", "File/key@db1"]);
         let answer = Wanted { after: [Dependency::OneOf(asked)].into(), ..Wanted::default() };
         let left = keys(&["File/conf@db1", "Secret/ours", "Secret/theirs@web1", "File/key@web1"]);
-        assert_eq!(*wanted(answer, &document).unwrap().after, [Dependency::OneOf(left)]);
+        assert_eq!(*wanted(answer, &document, &[]).unwrap().after, [Dependency::OneOf(left)]);
     }
 }

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use delonix_local::capabilities::programs::DeclaredProgram;
@@ -93,13 +94,16 @@ pub struct RunSettings {
     /// Those of one number share what they have read of the machine.
     pub number: u64,
     pub stack: String,
+    /// What no Kind may reach, beside the agent's own files.
+    pub off_limits: Vec<PathBuf>,
     pub limits: RuntimeLimits,
     pub programs: BTreeMap<String, DeclaredProgram>,
     pub granted_paths: GrantedPaths,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub enum SourceEntry {
+    Gone,
     File,
     Directory,
     Link(String),

@@ -1,15 +1,22 @@
 //! Machines that are down, lost, replaced or dropped.
 
+use std::collections::BTreeSet;
+use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::{Fleet, changes, file_on};
-use crate::support::{eventually, stock};
+use crate::support::{eventually, file, stock};
 
 fn agent_of(fleet: &Fleet, machine: &str) -> Pid {
     Pid::from_raw(fleet.read(&format!("../machines/{machine}/pid")).trim().parse().unwrap())
         .unwrap()
+}
+
+fn await_end(agent: Pid) {
+    let status = || std::fs::read_to_string(format!("/proc/{}/status", agent.as_raw_nonzero()));
+    eventually("the agent to end", || status().ok().is_none_or(|it| it.contains("zombie")));
 }
 
 #[test]
@@ -27,7 +34,8 @@ fn one_that_is_down_gets_one_error_and_loses_nothing_while_the_others_go_on() {
     );
     assert_eq!([fleet.on("web1", "old"), fleet.on("web1", "new")], [None, Some("new".into())]);
     fleet.run("machines").exits(1).says("No route to host");
-    fleet.run("plan --machine web1 --detailed-exitcode").exits(0);
+    fleet.run("plan --machine role=web,!web2 --detailed-exitcode").exits(0);
+    fleet.run("apply --batch 1").exits(1).says("nothing was changed");
 
     fleet.take("web2", "down");
     assert_eq!(
@@ -43,7 +51,7 @@ fn a_machine_is_known_by_its_id_and_is_not_dropped_unasked() {
     fleet.put("web2", "id", "web1");
     fleet.run("plan").exits(1).says("web1 and web2 are one machine");
     fleet.put("web2", "id", "another");
-    fleet.run("apply").exits(3).says("File/motd@web2 was made on the machine");
+    fleet.run("apply").exits(3).says("web2 now leads to another machine");
     fleet.put("web2", "id", "web2");
 
     fleet.list(&["web1"], "");
@@ -76,11 +84,7 @@ fn after_a_kill_of_either_end_the_next_run_finishes_the_job() {
             apply.kill().unwrap()
         }
         assert!(!apply.wait().unwrap().success());
-        let status = || {
-            std::fs::read_to_string(format!("/proc/{}/status", agent.as_raw_nonzero()))
-                .unwrap_or_default()
-        };
-        eventually("the agent to end", || status().is_empty() || status().contains("zombie"));
+        await_end(agent);
 
         fleet.take("web1", "srv/wait");
         assert_eq!(fleet.on("web1", "last"), None);
@@ -97,7 +101,7 @@ fn batches_follow_the_dependencies_and_stop_at_the_first_that_fails() {
     let fleet = Fleet::of(&["lb1", "web1", "web2", "web3"]);
     let gate = stock("Command", "gate, machines: role=web", "program: gate");
     let balancer =
-        stock("File", "pool, machines: lb1, dependsOn: [Command/gate@web3]", "path: /srv/pool");
+        stock("File", "pool, machines: lb1, dependsOn: [Command/gate]", "path: /srv/pool");
     fleet.declare(&[gate, balancer]);
     fleet.put("web2", "srv/closed", "");
     assert_eq!(
@@ -115,6 +119,49 @@ fn batches_follow_the_dependencies_and_stop_at_the_first_that_fails() {
 }
 
 #[test]
+fn a_batch_never_draws_another_machine_in() {
+    let fleet = Fleet::of(&["web1", "web2"]);
+    let both = file("both", "out/both", "${ref.File/a@web1.digest} ${ref.File/a@web2.digest}");
+    fleet.declare(&[
+        file_on("all", "a", "a"),
+        both,
+        file_on("all", "b", "${ref.File/both.digest}"),
+    ]);
+    let told = fleet.run("apply --batch 1").exits(0).stderr;
+    let mut machine = "";
+    for line in told.lines() {
+        machine = line.strip_prefix("Batch: ").unwrap_or(machine);
+        assert!(!line.contains('@') || line.contains(&format!("@{machine}:")), "{told}");
+    }
+    fleet.run("plan --detailed-exitcode").exits(0);
+    fleet.run("destroy --yes --machine web2").exits(3).says("is elsewhere");
+}
+
+#[test]
+fn a_name_that_has_changed_machines_is_noticed_though_nothing_is_on_it() {
+    let fleet = Fleet::of(&["db1", "web1"]);
+    fleet.declare(&[file_on("web1", "motd", "hello")]);
+    fleet.run("plan --out saved").exits(0);
+    fleet.put("web1", "id", "another");
+    fleet.run("apply --plan saved").exits(3).says("web1 is not the machine that it was");
+    fleet.converge("");
+    fleet.put("db1", "id", "rebuilt");
+    fleet.run("apply").exits(3).says("db1 now leads to another machine");
+    fleet.run("apply --rehome").exits(0);
+    fleet.converge("");
+}
+
+#[test]
+fn one_that_has_never_answered_is_not_judged_by_another_machines_facts() {
+    let fleet = Fleet::of(&["web1"]);
+    fleet.put("web1", "down", "");
+    fleet.declare(&[file_on("all, when: '${machine.facts.processors} > 9999'", "big", "")]);
+    fleet.run("plan").exits(1).says("web1 does not answer");
+    fleet.declare(&[file("here", "out/here", "${machines.web1.facts.kernel}")]);
+    fleet.run("plan").exits(1).says("web1 has no facts, since it has never answered");
+}
+
+#[test]
 fn watch_keeps_its_connection_and_makes_it_again() {
     let fleet = Fleet::of(&["web1"]);
     fleet.declare(&[file_on("all", "motd", "hello")]);
@@ -129,4 +176,52 @@ fn watch_keeps_its_connection_and_makes_it_again() {
     kill_process(first, Signal::KILL).unwrap();
     fleet.take("web1", "srv/motd");
     assert_ne!(mends(), first);
+}
+
+#[test]
+fn kills_at_any_point_lose_and_double_nothing() {
+    let (fleet, machines) = (Fleet::of(&["web1", "web2"]), ["web1", "web2"]);
+    let pair = |n| {
+        [
+            file_on("all", &format!("f{n}"), "text"),
+            stock(
+                "FileLine",
+                &format!("l{n}, machines: all"),
+                &format!("path: /srv/theirs, line: line {n:02}"),
+            ),
+        ]
+    };
+    fleet.declare(&Vec::from_iter((0..20).flat_map(pair)));
+    for (command, files, lines) in [("apply", 21, 20), ("destroy --yes", 1, 0)] {
+        // Each run is killed once it has told of so many changes, while further ones are under way.
+        for (round, told) in [1, 7, 3, 11, 5, 2].into_iter().enumerate() {
+            let mut run = fleet
+                .command(command)
+                .stdout(Stdio::null())
+                .stderr(Stdio::piped())
+                .spawn()
+                .unwrap();
+            let mut progress =
+                BufReader::new(run.stderr.take().unwrap()).lines().map(Result::unwrap);
+            if progress.by_ref().filter(|it| it.starts_with('[')).nth(told).is_some() {
+                match machines.get(round % 3) {
+                    Some(machine) => _ = kill_process(agent_of(&fleet, machine), Signal::KILL),
+                    None => _ = run.kill(),
+                }
+            }
+            progress.for_each(drop);
+            run.wait().unwrap();
+            machines.iter().for_each(|it| await_end(agent_of(&fleet, it)));
+        }
+        fleet.run(command).exits(0);
+        for machine in machines {
+            let text = fleet.on(machine, "theirs").unwrap();
+            assert_eq!(
+                (text.lines().count(), BTreeSet::from_iter(text.lines()).len()),
+                (lines, lines)
+            );
+            let names = fleet.tree(&format!("../machines/{machine}/srv"));
+            assert_eq!(names.len(), files, "{names:?}");
+        }
+    }
 }

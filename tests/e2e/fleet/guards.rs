@@ -12,6 +12,7 @@ fn a_slip_is_refused_before_any_change() {
     for (document, why) in [
         (file_on("role=wbe", "f", ""), "no machine has the name or the labels"),
         (file_on("[wbe1]", "f", ""), "did you mean `web1`"),
+        (file_on("'!wbe1'", "f", ""), "did you mean `web1`"),
         (file_on("null", "f", ""), "a selector, or a list of names"),
         (file("f", "out/f", "${machine.name}"), "needs `machines`"),
         (spec("path: out/f"), "write the whole path"),
@@ -29,6 +30,13 @@ fn a_slip_is_refused_before_any_change() {
     fleet.declare(&[file_on("all", "f", "")]);
     fleet.list(&[], "  web1: { connect: [sh, enter, web1], grants: { File: {} } }");
     fleet.run("apply").exits(1).says("may not write /srv/f");
+    fleet.declare(&[stock(
+        "File",
+        "f, machines: me",
+        &format!("path: {}", fleet.path("out/f").display()),
+    )]);
+    fleet.list(&[], "  me: { connect: [env], grants: { File: { files: { write: [/] } } } }");
+    fleet.run("apply").exits(1).says("the host's own files");
     fleet.list(&[], "  web1: { ssh: '-oProxyCommand=false' }");
     fleet.run("plan").exits(1).says("`ssh` is an address and nothing else");
     Project::with(&[file_on("all", "f", "")]).run("plan").exits(1).says("declares no `machines`");

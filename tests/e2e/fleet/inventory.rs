@@ -20,7 +20,7 @@ db
 tier = prod
 zone='one'
 [web:vars]
-tier=web
+tier='web' # a comment
 ansible_user=deploy
 ansible_become=yes
 "#;
@@ -45,9 +45,8 @@ fn with_inventory(file: &str, text: &str) -> Project {
         "f, machines: prod",
         "path: /srv/f, content: '${machine.vars | to_json}'",
     )]);
-    project
-        .configure(format!("inventory: in/{file}\nmachines: {{ db-c: {{ vars: {{ own: 1 }} }} }}"));
-    project.write(&format!("in/{file}"), text);
+    project.configure(format!("inventory: {file}\nmachines: {{ db-c: {{ vars: {{ own: 1 }} }} }}"));
+    project.write(&format!("{file}"), text);
     project.write("../bin/ssh", "#!/bin/sh\nshift 7; echo \"$*\" | head -1 >&2");
     std::fs::set_permissions(project.path("../bin/ssh"), PermissionsExt::from_mode(0o755)).unwrap();
     let path = format!("{}:{}", project.root.join("bin").display(), std::env::var("PATH").unwrap());
@@ -62,10 +61,10 @@ fn both_forms_give_the_same_machines_with_their_variables_in_ansibles_order() {
         ("hosts.yml", YAML),
     ] {
         let project = with_inventory(file, text);
-        project.write("in/group_vars/all.yml", "zone: all\nweight: 1\nurl: 'http://{{ zone }}'");
-        project.write("in/group_vars/db/b.yml", "zone: second");
-        project.write("in/group_vars/db/a.yml", "zone: first");
-        project.write("in/host_vars/web10.lan.yml", "weight: 4");
+        project.write("group_vars/all.yml", "zone: all\nweight: 1\nurl: 'http://{{ zone }}'");
+        project.write("group_vars/db/b.yml", "zone: second");
+        project.write("group_vars/db/a.yml", "zone: first");
+        project.write("host_vars/web10.lan.yml", "weight: 4\ntls: off\nword: 'no'");
         let rendered = project.json("render").exits(0).says("left out: url").value();
         let vars =
             |it: &Value| serde_json::from_str(it["spec"]["content"].as_str().unwrap()).unwrap();
@@ -75,7 +74,7 @@ fn both_forms_give_the_same_machines_with_their_variables_in_ansibles_order() {
                 json!({"tags": ["x", 1], "tier": "prod", "weight": 1, "zone": "second"}),
                 json!({"tags": ["x", 1], "tier": "prod", "weight": 1, "zone": "second", "own": 1}),
                 json!({"note": "a b", "tier": "web", "weight": 3, "zone": "all"}),
-                json!({"note": "a b", "tier": "web", "weight": 4, "zone": "all"}),
+                json!({"note": "a b", "tier": "web", "weight": 4, "zone": "all", "tls": false, "word": "no"}),
             ]
         );
         let listed = project.run("machines").exits(1).says("prod=true,web=true");
@@ -94,6 +93,7 @@ fn what_cannot_be_kept_is_refused() {
         ("a ansible_host=-oProxyCommand=b", "an address and nothing else"),
         ("a ansible_connection=winrm", "has the connection `winrm`"),
         ("a hunter2", "line 1 has what is not NAME=VALUE"),
+        ("a b=(1,2)", "only Python can read"),
         ("a[9:1]", "has a range"),
         ("a[0:99999999999]", "more hosts than the limit"),
         ("[a:children]\nb\n[b:children]\na", "hold each other"),

@@ -6,7 +6,7 @@ use crate::support::{Project, document, file, stock};
 #[test]
 fn each_machine_gets_its_copy_and_references_cross_between_them() {
     let fleet = Fleet::of(&["db1", "web1", "web2"]);
-    fleet.write("hosts.j2", "{% for it in machines.values() if it.labels.role == 'web' %}{{ it.name }} {% endfor %}{{ machine.name }} {{ secret.db.pw }}");
+    fleet.write("hosts.j2", "{% for it in machines.values() if it.labels.role == 'web' %}{{ it.name }} {% endfor %}{{ machine.name }} {{ weight | default(1) }} {{ secret.db.pw }}");
     fleet.declare(&[
         stock("Secret", "db", "stringData: { pw: correct-horse }"),
         file_on("all", "motd", "${machine.name} ${machine.vars.weight * 2} $${machine.name}"),
@@ -35,7 +35,7 @@ fn each_machine_gets_its_copy_and_references_cross_between_them() {
     let digest = |machine| fleet.output(&format!("File/motd@{machine}"), "digest");
     assert_eq!(fleet.on("web2", "motd").unwrap(), "web2 4 ${machine.name}");
     assert_eq!(fleet.on("web2", "sums").unwrap(), format!("{} {}", digest("web2"), digest("db1")));
-    assert_eq!(fleet.on("db1", "hosts").unwrap(), "web1 web2 db1 correct-horse");
+    assert_eq!(fleet.on("db1", "hosts").unwrap(), "web1 web2 db1 2 correct-horse");
     assert_eq!(
         ["db1/srv/hosts", "web2/srv/env"].map(|it| fleet.mode(&format!("../machines/{it}"))),
         [0o600; 2]
@@ -45,6 +45,7 @@ fn each_machine_gets_its_copy_and_references_cross_between_them() {
     fleet.put("web2", "srv/motd", "by hand");
     fleet.run("drift").says("File/motd@web2").never_says("File/motd@web1");
     fleet.run("get File").exits(0).says("motd@db1");
+    assert_eq!(changes(fleet.json("plan --target File/motd").exits(0)), ["update motd@web2"]);
     fleet.run("plan --out saved").exits(0);
     fleet.run("apply --plan saved").exits(0);
     assert_eq!(fleet.json("machines").exits(0).value()["items"][1]["labels"]["role"], "web");
@@ -61,23 +62,26 @@ fn a_module_and_a_stack_go_to_the_machines_whole() {
     fleet.write(
         "modules/site.yaml",
         "plugin: { type: site, version: 1 }
-spec: { fields: { port: { type: integer } } }
+spec: { fields: { port: { type: string } } }
 resources:
   - { apiVersion: delonix.io/v1, kind: File, metadata: { name: conf }, spec: { path: '/srv/${self.name}', content: '${machine.name}:${spec.port}' } }
-outputs: { digest: '${ref.File/conf.digest}' }",
+outputs: { digest: '${ref.File/conf.digest}', port: '${spec.port}' }",
     );
     let version = fleet.json("explain Site").exits(0).value()["apiVersions"][0].clone();
     fleet.converge_to(&[
-        format!("---\napiVersion: {version}\nkind: Site\nmetadata: {{ name: blog, machines: all }}\nspec: {{ port: 80 }}\n"),
-        file_on("web1", "sums", "${ref.Site/blog.digest} ${ref.Site/blog@web2.digest}"),
-        document("Stack", "base, machines: all", "files: [{ name: a, spec: { path: /srv/a, content: '${machine.name}' } }]"),
+        format!("---\napiVersion: {version}\nkind: Site\nmetadata: {{ name: blog, machines: all }}\nspec: {{ port: '${{ref.File/a.path}}' }}\n"),
+        file_on("web1", "sums", "${ref.Site/blog.digest} ${ref.Site/blog@web2.digest} ${ref.Site/blog@web2.port}"),
+        document("Stack", "base, machines: all", "files: [{ name: a, spec: { path: '/srv/${machine.name}', content: '${machines | length}' } }]"),
     ]);
     let digest = |machine| fleet.output(&format!("File/site-blog-conf@{machine}"), "digest");
     assert_eq!(
-        [fleet.on("web2", "blog").unwrap(), fleet.on("web2", "a").unwrap()],
-        ["web2:80", "web2"]
+        [fleet.on("web2", "blog").unwrap(), fleet.on("web2", "web2").unwrap()],
+        ["web2:/srv/web2", "2"]
     );
-    assert_eq!(fleet.on("web1", "sums").unwrap(), format!("{} {}", digest("web1"), digest("web2")));
+    assert_eq!(
+        fleet.on("web1", "sums").unwrap(),
+        format!("{} {} /srv/web2", digest("web1"), digest("web2"))
+    );
 }
 
 #[test]
@@ -102,6 +106,28 @@ fn source_files_go_along_and_are_no_more_open_there() {
     fleet.write("site/deep/page", "two");
     assert_eq!(changes(fleet.converge("")), ["update page@web1 done", "update site@web1 done"]);
     assert_eq!(fleet.on("web1", "site/deep/page").unwrap(), "two");
+}
+
+#[test]
+fn a_source_that_the_same_run_changes_arrives_as_it_has_become() {
+    let fleet = Fleet::of(&["web1"]);
+    for text in ["one", "two"] {
+        let copy = stock("File", "copy, machines: all", "path: /srv/copy, source: out/made");
+        fleet.converge_to(&[copy, file("made", "out/made", text)]);
+        assert_eq!(fleet.on("web1", "copy").unwrap(), text);
+    }
+}
+
+#[test]
+fn a_loop_goes_over_the_outputs_of_its_own_machine() {
+    let fleet = Fleet::of(&["web1", "web2"]);
+    ["web1", "web2"].iter().for_each(|it| fleet.put(it, "srv/theirs", it));
+    let each = "'${each.value}', machines: all, forEach: '${ref.File/list.content | split}'";
+    fleet.converge_to(&[
+        stock("File", "list, machines: all, lifecycle: { observe: true }", "path: /srv/theirs"),
+        stock("File", each, "path: '/srv/${each.value}'"),
+    ]);
+    assert_eq!(fleet.tree("../machines/web2/srv"), ["theirs", "web2"]);
 }
 
 #[test]

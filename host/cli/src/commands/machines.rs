@@ -12,7 +12,7 @@ use crate::render::{self, tr};
 
 pub async fn list(context: &mut Context, files: FileArgs) -> Result<Exit, Errors> {
     let mut session = context.open(&files, Goal::Remembered).await?;
-    session.reach(&Request::default()).await?;
+    session.reach(&Request { rehome: true, ..Request::default() }).await?;
     let machines = || session.fleet.0.iter().map(|it| &**it);
     let item = |it: &RemoteMachine| {
         let (labels, facts, problem) =

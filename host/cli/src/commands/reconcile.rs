@@ -10,7 +10,9 @@ use delonix_state::Store;
 use serde_json::json;
 
 use super::{Context, Exit, status};
-use crate::args::{ApplyArgs, DestroyArgs, ForgetArgs, ImportArgs, ParallelArgs, PlanArgs};
+use crate::args::{
+    ApplyArgs, BatchSize, DestroyArgs, ForgetArgs, ImportArgs, ParallelArgs, PlanArgs,
+};
 use crate::commands::report::{conclude, show_plan};
 use crate::render::progress::ProgressDisplay;
 use crate::render::{self, tr};
@@ -64,9 +66,7 @@ pub async fn apply(context: &mut Context, args: ApplyArgs) -> Result<Exit, Error
     show_plan(context, &plan.report());
     let mut report = match (args.batch, &mut rest) {
         (Some(size), Some((session, request))) if plan.refusals().is_empty() => {
-            let machines = plan.machines_due();
-            roll(plan.report(), machines.chunks(size.of(machines.len())), session, request, &args)
-                .await
+            roll(plan.report(), plan.machines_due(), size, session, request, &args).await
         }
         _ => execute(plan, &args.pace, wait).await,
     };
@@ -108,36 +108,67 @@ fn too_late(mut report: Report) -> Report {
 }
 
 /// Applies to one batch of machines after another, until one fails, and then to all that is left.
-/// `whole` is the plan that was shown.
-async fn roll<'a>(
+/// A machine comes again if some of its changes had to wait for another's. `whole` is the plan that was shown.
+async fn roll(
     whole: Report,
-    batches: impl Iterator<Item = &'a [String]>,
+    machines: Vec<String>,
+    size: BatchSize,
     session: &mut Session,
     request: &Request,
     args: &ApplyArgs,
 ) -> Report {
-    let mut report = Report { rows: Vec::new(), errors: Errors::new(), ..whole.clone() };
-    for batch in batches.map(Some).chain([None]) {
-        batch.iter().for_each(|it| render::say(&format!("{}: {}\n", tr("Batch"), it.join(", "))));
-        let request =
-            Request { machines: batch.unwrap_or(&request.machines).into(), ..request.clone() };
-        let wait = (batch.is_some() || args.wait).then_some(args.timeout);
-        let mut later = match session.plan_the_rest(&request).await {
-            Ok(plan) => execute(plan, &args.pace, wait).await,
+    // With one machine out already, a batch could take the last that serves.
+    if !whole.errors.is_empty() {
+        let stop = Diagnostic::new(
+            Code::Usage,
+            "nothing was changed: `--batch` starts only from a plan with no error",
+        );
+        let stop = stop.help("to go on without a machine, add `--machine '!NAME'`");
+        return Report { errors: [whole.errors.clone(), vec![stop]].concat(), ..whole };
+    }
+    let mut step = async |request: Request, wait: bool, report: &mut Report| {
+        let later = match session.plan_the_rest(&request).await {
+            Ok(plan) => execute(plan, &args.pace, wait.then_some(args.timeout)).await,
             Err(errors) => Report::failure(None, errors),
         };
-        later.warnings.clone_from(&whole.warnings);
-        report.append(too_late(later));
-        if !report.errors.is_empty() {
-            let seen = HashSet::<_>::from_iter(report.rows.iter().map(|row| row.key.clone()));
-            let rest = whole.rows.into_iter().filter(|row| !seen.contains(&row.key));
-            report.rows.extend(rest.map(|row| Row {
-                outcome: row.action.is_change().then_some(Outcome::Skipped),
-                ..row
-            }));
+        report.append(too_late(Report { warnings: whole.warnings.clone(), ..later }));
+        report.errors.is_empty()
+    };
+    let mut report = Report { rows: Vec::new(), errors: Errors::new(), ..whole.clone() };
+    let mut owed = HashSet::<_>::from_iter(
+        whole.rows.iter().filter(|it| it.action.is_change()).map(|it| &it.key),
+    );
+    'rounds: loop {
+        let (count, busy) =
+            (owed.len(), HashSet::<_>::from_iter(owed.iter().filter_map(|it| it.machine())));
+        let due = Vec::from_iter(machines.iter().filter(|it| busy.contains(it.as_str())).cloned());
+        for batch in due.chunks(size.of(machines.len())) {
+            render::say(&format!("{}: {}\n", tr("Batch"), batch.join(", ")));
+            if !step(
+                Request { machines: batch.into(), is_batch: true, ..request.clone() },
+                true,
+                &mut report,
+            )
+            .await
+            {
+                break 'rounds;
+            }
+            let is_settled = |row: &&Row| row.outcome.is_some() || !row.action.is_change();
+            report.rows.iter().filter(is_settled).for_each(|row| _ = owed.remove(&row.key));
+        }
+        if owed.len() == count {
+            step(request.clone(), args.wait, &mut report).await;
             break;
         }
     }
+    let seen = HashSet::<_>::from_iter(report.rows.iter().map(|row| row.key.clone()));
+    let rest =
+        whole.rows.iter().filter(|row| !seen.contains(&row.key) && !report.errors.is_empty());
+    let rest = Vec::from_iter(rest.map(|row| Row {
+        outcome: row.action.is_change().then_some(Outcome::Skipped),
+        ..row.clone()
+    }));
+    report.rows.extend(rest);
     report
 }
 

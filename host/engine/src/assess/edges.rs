@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use delonix_expr::{Reference, Segment};
 use delonix_manifest::{Declared, keys_and_paths};
-use delonix_model::{Code, Dependency, Diagnostic, Key, ThinVec};
+use delonix_model::{Code, Dependency, Diagnostic, Key, ThinVec, project_path};
 use delonix_plan::leave;
 
 use super::{Assessment, Item};
@@ -54,7 +54,9 @@ impl Assessment {
         );
         // What an instance's output rests on shows when it is filled in.
         let is_direct = |it: &Reference| {
-            it.root == "ref" && !it.path.is_empty() && self.instance_of(it, Some(user)).is_none()
+            it.root == "ref"
+                && !it.path.is_empty()
+                && self.instance_of(it, user.key.machine()).is_none()
         };
         for (reference, pointer) in user.references.iter().filter(|(it, _)| is_direct(it)) {
             edges.push(match self.source_of(reference, &user.key) {
@@ -87,8 +89,13 @@ impl Assessment {
                     continue;
                 }
             };
-            match (self.graph.instances.find_for(&key, Some(&user.key)), self.graph.may_come(&key))
-            {
+            let mut copies = self.graph.copies(&key, Some(&user.key));
+            copies.retain(|&it| self.stays(&self.items[it]));
+            match (
+                self.graph.instances.find_for(&key, user.key.machine()),
+                self.graph.may_come(&key),
+            ) {
+                _ if !copies.is_empty() => edges.extend(copies.into_iter().map(|it| Ok(Some(it)))),
                 (Some((instance, members)), _) => {
                     edges.extend(members.iter().map(|&it| Ok(Some(it))));
                     edges.extend(
@@ -193,7 +200,11 @@ impl Assessment {
         let is_beside = |&index: &usize| self.items[index].key.machine() == item.key.machine();
         match dependency {
             Dependency::Claimant(id) | Dependency::Maker(id) => {
-                self.claimants.in_any_scope(id).copied().filter(is_beside).collect()
+                let is_meant = |index: &usize| {
+                    is_beside(index)
+                        || project_path(id).is_some() && self.items[*index].key.machine().is_none()
+                };
+                self.claimants.in_any_scope(id).copied().filter(is_meant).collect()
             }
             Dependency::OneOf(keys) => {
                 let found = keys.iter().filter_map(find);

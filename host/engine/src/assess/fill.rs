@@ -61,7 +61,7 @@ impl Assessment {
             let text = written.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
             let is_derived = |part: &Part| match part {
                 Part::Expression(_) => true,
-                Part::Reference(it) => self.instance_of(it, Some(declared)).is_some(),
+                Part::Reference(it) => self.instance_of(it, declared.key.machine()).is_some(),
                 Part::Text(_) => false,
             };
             let value = spec

@@ -37,6 +37,8 @@ pub(crate) struct Resolver<'a> {
     assessment: &'a Assessment,
     /// `None` for what no Kind is given: a `forEach`, or the outputs of an instance.
     user: Option<&'a Declared>,
+    /// The machine that a name with none means: the user's, or that of the instance being read.
+    pub machine: Option<&'a str>,
     /// It takes each output to be as the state remembers it.
     pub(super) guesses: bool,
     depth: usize,
@@ -61,6 +63,7 @@ impl<'a> Resolver<'a> {
         Self {
             assessment,
             user,
+            machine: user.and_then(|it| it.key.machine()),
             guesses: false,
             depth: 0,
             is_sensitive: false,
@@ -159,11 +162,14 @@ impl<'a> Resolver<'a> {
 
     fn output(&mut self, reference: &Reference) -> Result<Lookup, Failure> {
         let assessment = self.assessment;
-        if let Some((instance, path)) = assessment.instance_of(reference, self.user) {
-            return self.deeper(reference, |this| this.output_of_instance(instance, path));
+        if let Some((instance, path)) = assessment.instance_of(reference, self.machine) {
+            let outer = std::mem::replace(&mut self.machine, instance.key.machine());
+            let found = self.deeper(reference, |this| this.output_of_instance(instance, path));
+            self.machine = outer;
+            return found;
         }
-        let nobody = Key::new("a", None, "module");
-        match assessment.source_of(reference, self.user.map_or(&nobody, |it| &it.key)) {
+        let user = self.user.map_or_else(|| Key::new("a", None, "module"), |it| it.key.clone());
+        match assessment.source_of(reference, &user.on(self.machine)) {
             Ok((source, path)) => {
                 self.trace.sources.push(source);
                 let guess = self.guesses.then(|| assessment.guess(source, path)).flatten();
@@ -221,8 +227,8 @@ impl<'a> Resolver<'a> {
 }
 
 impl Outputs for Assessment {
-    fn get(&self, reference: &Reference) -> Result<Option<Value>, Failure> {
-        let mut resolver = Resolver::new(self, None);
+    fn get(&self, reference: &Reference, machine: Option<&str>) -> Result<Option<Value>, Failure> {
+        let mut resolver = Resolver { machine, ..Resolver::new(self, None) };
         match resolver.resolve(reference)? {
             _ if resolver.is_sensitive => {
                 Err(format!("{reference} is sensitive, so only `spec` can use it").into())
@@ -238,12 +244,11 @@ impl Assessment {
     pub(super) fn instance_of<'r>(
         &self,
         reference: &'r Reference,
-        user: Option<&Declared>,
+        machine: Option<&str>,
     ) -> Option<(&Instance, &'r [Segment])> {
         self.graph.instances.iter().next()?;
-        keys_and_paths(&reference.path).find_map(|(key, path)| {
-            Some((self.graph.instances.find_for(&key, user.map(|it| &it.key))?.0, path))
-        })
+        keys_and_paths(&reference.path)
+            .find_map(|(key, path)| Some((self.graph.instances.find_for(&key, machine)?.0, path)))
     }
 
     fn output(&self, index: usize, path: &[Segment]) -> Result<Lookup, Failure> {

@@ -24,7 +24,9 @@ pub fn consent(assessment: &Assessment, request: &Request) -> Consent {
 
 /// The items that a consent is for: a resource, or the members of an instance.
 pub fn named(assessment: &Assessment, written: &Key) -> Result<Vec<usize>, Diagnostic> {
+    let copies = assessment.graph().copies(written, None);
     match (assessment.graph().instances.find(written), assessment.lookup(written)) {
+        _ if !copies.is_empty() => Ok(copies),
         (Some((_, members)), _) => Ok(members.into()),
         (None, Err(_)) if assessment.graph().may_come(written) => Ok(Vec::new()),
         (None, found) => Ok(vec![found?]),

@@ -11,7 +11,10 @@ use crate::request::Request;
 
 /// The items that a name on the command line means: one, or all that were lowered from it.
 pub fn meant(assessment: &Assessment, written: &Key) -> Result<Vec<usize>, Diagnostic> {
-    let graph = assessment.graph();
+    let (graph, copies) = (assessment.graph(), assessment.graph().copies(written, None));
+    if !copies.is_empty() {
+        return Ok(copies);
+    }
     let written = graph.instances.find(written).map_or(written, |(instance, _)| &instance.key);
     let is_meant = |key: &Key| key.answers_to(written);
     match assessment.indices(|item| item.origins().iter().any(is_meant)) {
@@ -69,28 +72,47 @@ fn prerequisites(assessment: &Assessment, successions: &Successions) -> Vec<Vec<
 pub fn narrow(
     assessment: Assessment,
     successions: &Successions,
-    Request { target: targets, exclude: excluded, machines, .. }: &Request,
+    Request { target: targets, exclude: excluded, machines, is_batch, .. }: &Request,
 ) -> Result<Assessment, Diagnostic> {
     if targets.is_empty() && excluded.is_empty() && machines.is_empty() {
         return Ok(assessment);
     }
     let before = prerequisites(&assessment, successions);
     let mut named = items(&assessment, targets)?;
-    if !machines.is_empty() {
-        let on_them = on_machines(&assessment, machines)?;
-        named = if targets.is_empty() {
-            on_them
-        } else {
-            named.into_iter().filter(|it| on_them.binary_search(it).is_ok()).collect()
-        };
+    let on_them = on_machines(&assessment, machines)?;
+    let is_beyond = |index: &usize| !machines.is_empty() && on_them.binary_search(index).is_err();
+    if targets.is_empty() {
+        named.clone_from(&on_them);
+    } else if let Some(&stray) = named.iter().find(|it| is_beyond(it)).filter(|_| !is_batch) {
+        return Err(
+            assessment[stray].error(Code::Usage, "is a target, and on none of those machines")
+        );
     }
     // A target that is yet to come needs what its document waits for.
     let mut resolver = Resolver::new(&assessment, None);
     let late = assessment.graph().late.iter().filter(|it| it.is_among(targets));
-    late.flat_map(|it| &it.awaits).for_each(|it| _ = resolver.resolve(it));
+    for late in late {
+        resolver.machine = late.machine();
+        late.awaits.iter().for_each(|it| _ = resolver.resolve(it));
+    }
     named.extend(resolver.sources());
-    let (wanted, unwanted) =
-        (reach(named, &before), reach(items(&assessment, excluded)?, &reversed(&before)));
+    let mut barred = items(&assessment, excluded)?;
+    if *is_batch {
+        let changes =
+            assessment.indices(|it| it.key.machine().is_some() && it.verdict.action.is_change());
+        barred.extend(changes.into_iter().filter(is_beyond));
+    }
+    let (wanted, unwanted) = (reach(named, &before), reach(barred, &reversed(&before)));
+    let removals = assessment.indices(|it| it.is_orphan() && it.must_remove() && !is_batch);
+    if let Some(other) =
+        removals.into_iter().find(|it| wanted[*it] && !unwanted[*it] && is_beyond(it))
+    {
+        let error = assessment[other].error(
+            Code::StillNeeded,
+            "is elsewhere, and needs what is to be removed from those machines",
+        );
+        return Err(error.help("delete it first, or apply a manifest in which it does without"));
+    }
     let takes_all = targets.is_empty() && machines.is_empty();
     Ok(assessment.without(|index| unwanted[index] || !takes_all && !wanted[index]))
 }

@@ -36,8 +36,8 @@ impl Instances {
     }
 
     /// The same, for a document that may be on a machine.
-    pub fn find_for(&self, written: &Key, user: Option<&Key>) -> Option<(&Instance, &[usize])> {
-        let machine = written.machine().or(user.and_then(Key::machine));
+    pub fn find_for(&self, written: &Key, machine: Option<&str>) -> Option<(&Instance, &[usize])> {
+        let machine = written.machine().or(machine);
         self.find(&written.on(machine)).or_else(|| self.find(written))
     }
 

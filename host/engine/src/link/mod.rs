@@ -177,6 +177,20 @@ impl Graph {
         }
     }
 
+    /// For a name with no machine that means nothing else: its copies on all, or their members.
+    pub fn copies(&self, written: &Key, user: Option<&Key>) -> Vec<usize> {
+        let is_taken = written.machine().is_some()
+            || self.names.find(written, user).is_some()
+            || self.instances.find_for(written, user.and_then(Key::machine)).is_some();
+        let copy = |machine: &String| {
+            let key = written.on(Some(machine));
+            self.instances
+                .find(&key)
+                .map_or_else(|| Vec::from_iter(self.names.find(&key, user)), |it| it.1.into())
+        };
+        self.names.machines.iter().filter(|_| !is_taken).flat_map(copy).collect()
+    }
+
     /// The resource that a name on the command line means. `known` are the names of all.
     pub fn lookup<'a>(
         &self,

@@ -1,5 +1,7 @@
 //! Finding a resource by its name.
 
+use std::collections::BTreeSet;
+
 use delonix_model::{Key, Kind};
 use foldhash::HashMap;
 
@@ -10,6 +12,7 @@ pub(crate) struct Names {
     kinds: HashMap<String, String>,
     /// The last that was new to `kinds`.
     last_kind: String,
+    pub machines: BTreeSet<String>,
     /// Under the operator, the namespace of all that have one.
     pub home: Option<String>,
 }
@@ -17,6 +20,9 @@ pub(crate) struct Names {
 impl Names {
     pub fn add(&mut self, key: &Key, of: Option<&Kind>, index: usize) {
         self.by_key.insert(key.clone(), index);
+        if let Some(machine) = key.machine().filter(|it| !self.machines.contains(*it)) {
+            self.machines.insert(machine.into());
+        }
         let kind = &key.kind;
         if *kind != self.last_kind && !self.kinds.contains_key(&kind.to_lowercase()) {
             self.last_kind.clone_from(kind);

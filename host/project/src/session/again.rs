@@ -63,7 +63,7 @@ impl Session {
     ) -> Result<Plan, Errors> {
         self.reach(request).await?;
         if matches!(mode, Mode::Pass(_)) && !self.fleet.0.is_empty() {
-            self.fleet.reach(self.kinds.run.records.clone()).await?;
+            self.fleet.reach(self.kinds.run.records.clone(), request.rehome).await?;
             self.fleet.remember(self.kinds.run.records.clone()).await?;
         }
         let mut manifests = loaded.cloned().unwrap_or_default();

@@ -18,7 +18,7 @@ pub struct EditedFile {
     /// The file. A relative path starts at the project, and a symbolic link is followed.
     #[schemars(length(min = 1))]
     pub path: String,
-    /// Make the file if it is missing, and remove it once it is empty again.
+    /// Make the file if it is missing, and then remove it once it is empty again.
     #[spec(hot)]
     #[serde(default, skip_serializing_if = "is_false")]
     pub create: bool,
@@ -63,6 +63,11 @@ impl EditedFile {
     /// Where an edit keeps what it has replaced.
     pub fn note(&self, part: &str) -> Result<Note> {
         Ok(Note::of(&format!("{}#{part}", files::resolve(&self.path, Access::Read)?.name)))
+    }
+
+    /// It exists if one of the Kind's edits has made the file.
+    fn made(&self) -> Result<Note> {
+        self.note("\0made")
     }
 
     /// For `actual`: the text, in which every line ends in `\n`.
@@ -119,6 +124,9 @@ impl EditedFile {
             if let Some(program) = &self.validate {
                 programs::validate(program, &self.path, &Candidate::Contents(contents.clone()))?;
             }
+            if saved.is_none() {
+                self.made()?.write(&())?;
+            }
             if files::swap(&self.path, saved.map(digest_of).as_deref(), &contents)? {
                 return Ok(());
             }
@@ -130,8 +138,11 @@ impl EditedFile {
         if files::stat(&self.path)?.is_some() {
             // The program may have left the project with the resource.
             Self { validate: None, create: true, ..self.clone() }.edit(change)?;
-            if self.create && files::stat(&self.path)?.is_some_and(|entry| entry.size == 0) {
+            if self.made()?.exists()?
+                && files::stat(&self.path)?.is_some_and(|entry| entry.size == 0)
+            {
                 files::remove(&self.path)?;
+                self.made()?.erase()?;
             }
         }
         note.erase()

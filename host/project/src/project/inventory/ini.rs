@@ -40,9 +40,10 @@ fn add(
     line: &str,
 ) -> Result<(), String> {
     let pair = |text: &str| {
-        text.split_once('=')
-            .map(|(name, it)| (name.trim().to_owned(), literal(it.trim())))
-            .ok_or("has what is not NAME=VALUE")
+        let (name, value) = text.split_once('=').ok_or("has what is not NAME=VALUE")?;
+        let value = literal(value.trim())
+            .ok_or("has a value that only Python can read; move it to group_vars or host_vars")?;
+        Ok::<_, &str>((name.trim().to_owned(), value))
     };
     if part == "vars" {
         inventory.groups.entry(group.into()).or_default().vars.extend([pair(line)?]);
@@ -66,18 +67,24 @@ fn add(
     }
 }
 
-/// What Python reads as a literal is that, and all else is text.
-fn literal(text: &str) -> Value {
+/// What Python reads as a literal is that, and all else is text. `None` for one that is too intricate.
+fn literal(text: &str) -> Option<Value> {
+    // Python passes over a comment, but only after a literal.
+    let before_comment = text.split_once('#').map(|it| it.0.trim());
+    if let Some(value) = before_comment.and_then(|it| literal(it).filter(|value| value != it)) {
+        return Some(value);
+    }
     let quoted = ['"', '\''].into_iter().find_map(|it| {
         text.strip_prefix(it)?.strip_suffix(it).filter(|inside| !inside.contains([it, '\\']))
     });
-    match (text, quoted) {
-        (_, Some(inside)) => inside.into(),
-        ("True" | "False", _) => (text == "True").into(),
-        ("None", _) => Value::Null,
-        ("true" | "false" | "null", _) => text.into(),
-        _ => serde_json::from_str(text)
-            .or_else(|_| serde_json::from_str(&text.replace('\'', "\"")))
-            .unwrap_or(text.into()),
-    }
+    let as_json = if text.contains(['"', '\\']) { text.into() } else { text.replace('\'', "\"") };
+    Some(match (text, quoted, serde_json::from_str(&as_json)) {
+        (_, Some(inside), _) => inside.into(),
+        ("True" | "False", ..) => (text == "True").into(),
+        ("None", ..) => Value::Null,
+        ("true" | "false" | "null", ..) => text.into(),
+        (.., Ok(value)) => value,
+        _ if text.starts_with(['[', '(', '"', '\'']) || text.starts_with("{'") => return None,
+        _ => text.into(),
+    })
 }

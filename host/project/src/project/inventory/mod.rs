@@ -91,8 +91,16 @@ impl AnsibleInventory {
                     .flat_map(|it| &it.parents),
             );
         }
-        let priority =
-            |name: &str| self.groups.get(name)?.vars.get("ansible_group_priority")?.as_i64();
+        let priority = |name: &str| {
+            self.groups
+                .get(name)?
+                .vars
+                .get("ansible_group_priority")?
+                .to_string()
+                .trim_matches('"')
+                .parse::<i64>()
+                .ok()
+        };
         let mut groups = Vec::from_iter(found);
         groups.sort_by_key(|&name| {
             (name != ALL, depths.get(name).copied().unwrap_or(1), priority(name).unwrap_or(1))
@@ -103,7 +111,7 @@ impl AnsibleInventory {
 
 impl Project {
     /// What no Kind may write, since it says which machines there are.
-    pub(super) fn inventory_files(&self) -> Vec<PathBuf> {
+    pub(crate) fn inventory_files(&self) -> Vec<PathBuf> {
         let file = self.config.inventory.as_ref().map(|it| self.dir.join(it));
         file.iter()
             .flat_map(|file| VARS_FOLDERS.map(|it| file.with_file_name(it)))
@@ -136,7 +144,7 @@ impl Project {
             .and_then(|it| it.to_str())
             .is_some_and(|it| EXTENSIONS.contains(&it))
         {
-            true => yaml::read(&self.read_single(file)?.map(|it| it.value).unwrap_or_default()),
+            true => yaml::read(&self.read_single(file)?.map(yaml::value_of).unwrap_or_default()),
             false => ini::read(self.read(file, 16 << 20)?.text()),
         };
         let (inventory, [of_groups, of_hosts]) =
@@ -201,7 +209,7 @@ impl Project {
                 );
                 continue;
             }
-            let problem = match self.read_single(&path)?.map(|it| it.value).unwrap_or_default() {
+            let problem = match self.read_single(&path)?.map(yaml::value_of).unwrap_or_default() {
                 Value::Null => continue,
                 Value::Object(more) => {
                     vars.extend(more);

@@ -1,9 +1,35 @@
 //! The YAML form: a map of groups, each with `hosts`, `children` and `vars`.
 
+use delonix_expr::child_pointer;
 use delonix_model::Fields;
+use delonix_yaml::YamlDocument;
 use serde_json::Value;
 
 use super::AnsibleInventory;
+
+/// Ansible reads YAML 1.1, in which `yes` and `off` are booleans unless they have quotes.
+pub fn value_of(YamlDocument { mut value, map }: YamlDocument) -> Value {
+    let mut pending = vec![(String::new(), &mut value)];
+    while let Some((at, value)) = pending.pop() {
+        match value {
+            Value::Array(items) => pending.extend(
+                items.iter_mut().enumerate().map(|(index, it)| (format!("{at}/{index}"), it)),
+            ),
+            Value::Object(entries) => {
+                pending.extend(entries.iter_mut().map(|(key, it)| (child_pointer(&at, key), it)))
+            }
+            _ if !["yes", "on", "no", "off"]
+                .iter()
+                .any(|word| value.as_str().is_some_and(|it| it.eq_ignore_ascii_case(word))) => {}
+            _ => match map.span(&at).and_then(|span| map.source().text().get(span)) {
+                Some("yes" | "Yes" | "YES" | "on" | "On" | "ON") => *value = true.into(),
+                Some("no" | "No" | "NO" | "off" | "Off" | "OFF") => *value = false.into(),
+                _ => {}
+            },
+        }
+    }
+    value
+}
 
 pub fn read(top: &Value) -> Result<AnsibleInventory, String> {
     let mut inventory = AnsibleInventory::default();
