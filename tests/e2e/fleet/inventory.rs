@@ -46,7 +46,7 @@ fn with_inventory(file: &str, text: &str) -> Project {
         "path: /srv/f, content: '${machine.vars | to_json}'",
     )]);
     project.configure(format!("inventory: {file}\nmachines: {{ db-c: {{ vars: {{ own: 1 }} }} }}"));
-    project.write(&format!("{file}"), text);
+    project.write(file, text);
     project.write("../bin/ssh", "#!/bin/sh\nshift 7; echo \"$*\" | head -1 >&2");
     std::fs::set_permissions(project.path("../bin/ssh"), PermissionsExt::from_mode(0o755)).unwrap();
     let path = format!("{}:{}", project.root.join("bin").display(), std::env::var("PATH").unwrap());
