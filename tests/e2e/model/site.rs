@@ -120,10 +120,9 @@ pub fn kept(project: &Project) -> BTreeMap<String, Kept> {
         fs::read_to_string(project.root.join("data/default/File").join(name)).ok()
     };
     let of = |path: &str| {
-        let absolute = project.path(path).display().to_string();
-        let Some(original) = note(absolute.clone()) else { return Kept::default() };
+        let Some(original) = note(path.into()) else { return Kept::default() };
         let mode = serde_json::from_str::<Value>(&original).unwrap()["mode"].as_u64();
-        Kept { text: note(format!("copy of {absolute}")), mode: mode.map(|it| it as u32) }
+        Kept { text: note(format!("copy of {path}")), mode: mode.map(|it| it as u32) }
     };
     let sight = Sight::of(project);
     sight

@@ -166,8 +166,11 @@ fn a_start_that_fails_says_why_and_a_missing_runc_is_found_by_the_plan() {
     let Some(node) = Node::with_busybox() else { return };
     let app = |spec| [document("Container", "app", &format!("image: '{BUSYBOX}', {spec}"))];
     let project = node.project(&app("command: [no-such-program]"));
+    let before = node.snapshot();
     project.run("apply").exits(1).says("no-such-program").says("not found");
-    assert!(!node.snapshot().iter().any(|line| line.contains("/delonix-")));
+    assert!(
+        !node.snapshot().iter().any(|line| line.contains("/delonix-") && !before.contains(line))
+    );
     project.declare(&app("user: stranger"));
     project.run("apply").exits(1).says("the image has no user `stranger`");
 

@@ -65,9 +65,9 @@ impl EditedFile {
         Ok(Note::of(&format!("{}#{part}", files::resolve(&self.path, Access::Read)?.name)))
     }
 
-    /// It exists if one of the Kind's edits has made the file.
-    fn made(&self) -> Result<Note> {
-        self.note("\0made")
+    /// It exists if the file was there, empty, before the first edit.
+    fn was_empty(&self) -> Result<Note> {
+        self.note("\0empty")
     }
 
     /// For `actual`: the text, in which every line ends in `\n`.
@@ -124,8 +124,8 @@ impl EditedFile {
             if let Some(program) = &self.validate {
                 programs::validate(program, &self.path, &Candidate::Contents(contents.clone()))?;
             }
-            if saved.is_none() {
-                self.made()?.write(&())?;
+            if self.create && saved.as_deref() == Some("") {
+                self.was_empty()?.write(&())?;
             }
             if files::swap(&self.path, saved.map(digest_of).as_deref(), &contents)? {
                 return Ok(());
@@ -138,11 +138,11 @@ impl EditedFile {
         if files::stat(&self.path)?.is_some() {
             // The program may have left the project with the resource.
             Self { validate: None, create: true, ..self.clone() }.edit(change)?;
-            if self.made()?.exists()?
-                && files::stat(&self.path)?.is_some_and(|entry| entry.size == 0)
-            {
-                files::remove(&self.path)?;
-                self.made()?.erase()?;
+            if self.create && files::stat(&self.path)?.is_some_and(|entry| entry.size == 0) {
+                match self.was_empty()? {
+                    theirs if theirs.exists()? => theirs.erase()?,
+                    _ => files::remove(&self.path)?,
+                }
             }
         }
         note.erase()
