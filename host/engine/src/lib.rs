@@ -27,13 +27,13 @@ mod stored_outputs;
 mod tests;
 mod view;
 
-pub use self::assess::{Assessment, Item, Turn};
+pub use self::assess::{Assessment, Item, Turn, Whereabouts};
 pub use self::basis::Basis;
 pub use self::check::{DataFolder, Plan};
 pub use self::execute::{Execution, Outcomes};
 pub use self::history::{History, PastChange, PastRun};
 pub use self::outcome::{Event, Outcome};
-pub use self::pipeline::{Materials, Mode, full_names, plan};
+pub use self::pipeline::{Materials, Mode, foresee, full_names, plan};
 pub use self::redaction::{Shown, ShownDiff};
 pub use self::report::{Report, Row};
 pub use self::request::{Goal, Request};

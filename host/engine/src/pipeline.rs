@@ -42,15 +42,8 @@ pub async fn plan(
     request: &Request,
     mode: Mode<'_>,
 ) -> Result<Plan, Errors> {
-    let Materials { stack, kinds, mut manifests, snapshot, cases } = materials;
-    while !manifests.late.is_empty() {
-        let outputs = probe(&stack, kinds, &manifests, &snapshot, request, mode).await?;
-        let has_advanced;
-        (manifests, has_advanced) = manifests.resume(&stack.scope, kinds, &outputs).await?;
-        if !has_advanced {
-            break;
-        }
-    }
+    let Materials { stack, kinds, mut manifests, snapshot, cases } =
+        with_late_documents(materials, request, mode).await?;
     let warnings = std::mem::take(&mut manifests.warnings);
     let linked = link(stack, kinds, manifests, snapshot, request).await?;
 
@@ -77,6 +70,32 @@ pub async fn plan(
     let mut plan = check(assessed, request, on_error).await?;
     plan.warnings.splice(..0, warnings);
     Ok(Plan { with_cases, prune_doubts, ..plan })
+}
+
+/// The outputs as far as a plan would know them. It makes none of a plan's checks.
+pub async fn foresee(
+    materials: Materials<'_>,
+    request: &Request,
+    mode: Mode<'_>,
+) -> Result<Assessment, Errors> {
+    let Materials { stack, kinds, manifests, snapshot, .. } =
+        with_late_documents(materials, request, mode).await?;
+    probe(&stack, kinds, &manifests, &snapshot, request, mode).await
+}
+
+/// Loads each late document whose outputs can be known.
+async fn with_late_documents<'a>(
+    materials: Materials<'a>,
+    request: &Request,
+    mode: Mode<'_>,
+) -> Result<Materials<'a>, Errors> {
+    let Materials { stack, kinds, mut manifests, snapshot, cases } = materials;
+    let mut has_advanced = true;
+    while has_advanced && !manifests.late.is_empty() {
+        let outputs = probe(&stack, kinds, &manifests, &snapshot, request, mode).await?;
+        (manifests, has_advanced) = manifests.resume(&stack.scope, kinds, &outputs).await?;
+    }
+    Ok(Materials { stack, kinds, manifests, snapshot, cases })
 }
 
 /// Assesses the documents that are there, to learn the outputs that the late ones wait for.

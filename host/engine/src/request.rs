@@ -24,9 +24,9 @@ pub struct Request {
     /// Narrow it to what is on these machines, each a name or a selector, and to what that needs.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub machines: Vec<String>,
-    /// Leave out what is to change on other machines than those, and what needs that.
+    /// Narrow it further to these machines, less what needs a change on another.
     #[serde(skip)]
-    pub is_batch: bool,
+    pub batch: Vec<String>,
     /// For `Goal::Nothing`: remove only these.
     #[serde(skip)]
     pub only: Option<Vec<Key>>,

@@ -9,7 +9,7 @@ use delonix_state::Snapshot;
 use serde_json::Value;
 
 /// The records of what has been applied, by their names as people write them.
-pub struct StoredOutputs(HashMap<Key, Record>);
+pub struct StoredOutputs(HashMap<Key, (Key, Record)>);
 
 fn loosely(key: &Key) -> Key {
     let namespace = key.namespace.as_deref().filter(|it| *it != Key::DEFAULT_NAMESPACE);
@@ -20,18 +20,25 @@ impl StoredOutputs {
     pub fn new(snapshot: Snapshot) -> Self {
         let records =
             snapshot.records.into_iter().filter(|(_, it)| it.applied.is_some() || it.unowned);
-        Self(records.map(|(key, record)| (loosely(&key), record)).collect())
+        Self(records.map(|(key, record)| (loosely(&key), (key, record))).collect())
     }
 
     /// The resource that a path starts with, and the rest of the path.
     pub fn find<'a>(&self, path: &'a [Segment]) -> Result<(Key, &Record, &'a [Segment]), Failure> {
         let mut readings = keys_and_paths(path);
-        let found =
-            readings.clone().find_map(|(key, rest)| Some((self.0.get(&loosely(&key))?, key, rest)));
+        let found = readings
+            .clone()
+            .find_map(|(key, rest)| Some((&self.0.get(&loosely(&key))?.1, key, rest)));
         found.map(|(record, key, rest)| (key, record, rest)).ok_or_else(|| match readings.next() {
             Some((key, _)) => format!("the state has no {key}; has it been applied?").into(),
             None => "an output is written Kind/name.OUTPUT".into(),
         })
+    }
+
+    /// The full name of that resource, if the stack owns it.
+    pub fn owned_key(&self, path: &[Segment]) -> Option<Key> {
+        let (key, record) = self.0.get(&loosely(&self.find(path).ok()?.0))?;
+        (!record.unowned).then(|| key.clone())
     }
 
     /// Whether the output that a path leads to is sensitive.

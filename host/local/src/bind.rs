@@ -14,11 +14,13 @@ use delonix_model::{
     TypeMap, Wanted,
 };
 use delonix_runtime::{BoundCapabilities, Component, Interface, Plugin, Runtime, RuntimeLimits};
+use serde::{Deserialize, Serialize};
 
 use crate::capabilities;
 use crate::capabilities::files::Files;
 use crate::capabilities::http::Http;
 use crate::capabilities::secrets::SecretsCapability;
+use crate::capabilities::sql::Sql;
 use crate::capability::{Binding, Capability};
 use crate::endpoints::{AwaitedResources, EndpointChoice};
 use crate::grant::Grant;
@@ -39,20 +41,34 @@ pub fn effects_of(component: &Component) -> Effects {
     imported.map(|capability| capability.effects).collect()
 }
 
+/// Whether it can be on another machine. What only talks to servers has nothing to do there.
+pub fn can_be_away(component: &Component) -> bool {
+    let is_local =
+        |it: Effects| it & (Effects::OUTSIDE_STATE | Effects::REMOTE) == Effects::OUTSIDE_STATE;
+    let mut imported = capabilities::ALL.iter().filter(|it| component.imports(it.interface));
+    let is_bound_here = component.is_policy()
+        || component.imports(Sql::INTERFACE)
+        || !component.definitions().is_empty()
+        || component.facts().form.behaviour().is_none();
+    !is_bound_here
+        && (!component.imports(Http::INTERFACE) || imported.any(|it| is_local(it.effects)))
+}
+
 /// What a Kind is bound with.
-pub struct Authority<'a> {
-    pub grant: &'a Grant,
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Authority {
+    pub grant: Grant,
     /// The name that the grant is under, or would be: the Kind's, or its package's.
-    pub grantee: &'a str,
+    pub grantee: String,
     /// The grant is a stock Kind's own, and not from `delonix.yaml`.
     pub is_default: bool,
 }
 
-impl Authority<'_> {
+impl Authority {
     fn grantee(&self, kind: &str, run: &RunContext) -> Grantee {
         Grantee {
             kind: kind.into(),
-            entry: Some(self.grantee.into()),
+            entry: Some(self.grantee.clone()),
             default_grant: if self.is_default {
                 self.grant.to_fields()
             } else {
@@ -65,6 +81,20 @@ impl Authority<'_> {
     /// The files as the Kind may see them.
     pub fn files(&self, kind: &str, run: &Arc<RunContext>) -> Files {
         Files::new(self.grantee(kind, run), self.grant.of::<Files>(), run.clone())
+    }
+
+    /// The endpoints as the Kind may use them.
+    pub fn http(&self, kind: &str, run: &Arc<RunContext>) -> Result<Http, Fault> {
+        Http::bind(self.grant.of::<Http>(), &self.binding(kind, None, run))
+    }
+
+    fn binding(&self, kind: &str, chosen: Option<String>, run: &Arc<RunContext>) -> Binding {
+        Binding {
+            grantee: self.grantee(kind, run),
+            run: run.clone(),
+            bound: TypeMap::default(),
+            endpoints: EndpointChoice { chosen, ..EndpointChoice::default() }.into(),
+        }
     }
 }
 
@@ -89,16 +119,11 @@ fn bind_at(
     chosen: Option<String>,
     component: &Component,
     schema: Arc<Schema>,
-    authority @ &Authority { grant, .. }: &Authority,
+    authority @ Authority { grant, .. }: &Authority,
     run: &Arc<RunContext>,
 ) -> Result<(Kind, BTreeSet<String>), Fault> {
     let kind = component.facts().kind.clone();
-    let binding = Binding {
-        grantee: authority.grantee(&kind, run),
-        run: run.clone(),
-        bound: TypeMap::default(),
-        endpoints: EndpointChoice { chosen, ..EndpointChoice::default() }.into(),
-    };
+    let binding = authority.binding(&kind, chosen, run);
     for capability in capabilities::ALL {
         (capability.bind)(grant.for_interface(capability.interface), &binding)?;
     }

@@ -15,7 +15,7 @@ mod system;
 #[cfg(test)]
 mod tests;
 
-pub use self::bind::{Authority, bind, effects_of, runtime};
+pub use self::bind::{Authority, bind, can_be_away, effects_of, runtime};
 pub use self::capabilities::files::GrantedPaths;
 pub use self::grant::Grant;
 pub use self::grantee::{Grantee, Offers, flow_yaml, yaml_text};

@@ -101,7 +101,7 @@ impl Declared {
             _ if facts.form.behaviour().is_none() || raw.machine.is_none() => kind.clone(),
             Some(there) if !kind.handle.may_store_secret(key.own_name()) => there,
             _ => {
-                let problem = "cannot be on a machine: what uses endpoints, stores secrets or judges documents runs here";
+                let problem = "cannot be on a machine: what only calls an API, stores secrets or judges documents runs here";
                 let error = Diagnostic::about(&key, Code::BadDocument, problem).at(origin.name());
                 errors.push(error.help("declare it with no `machines`"));
                 kind.clone()

@@ -76,14 +76,14 @@ impl Locals<'_> {
 
     /// `None` if it means the same everywhere.
     pub fn resolve(self, reference: &Reference) -> Option<Result<Resolved, Failure>> {
-        let inside = |value| follow(value, &reference.path).cloned().map(Resolved::Value);
+        let own = |it: &Machine| follow(&it.value, &reference.path).cloned().map(Resolved::Value);
         let unplaced =
             || Err(format!("{reference} needs `machines` in the document's metadata").into());
         match reference.root.as_str() {
             "each" => Some(descend(self.each?, &reference.path, ROOTS)),
-            "machine" => Some(self.machine.map_or_else(unplaced, |it| inside(&it.value))),
+            "machine" => Some(self.machine.map_or_else(unplaced, own)),
             "machines" if self.instance.is_none_or(Instance::is_trusted) => {
-                Some(inside(&self.machines?.value))
+                Some(self.machines?.part(&reference.path))
             }
             _ => self.instance?.resolve(reference),
         }

@@ -134,7 +134,7 @@ impl<'a> Loader<'a> {
 
     /// Puts a copy for each machine in the place of a document that has `machines`.
     fn spread(&mut self, mut pending: Vec<Raw>) -> Result<Vec<Raw>, Diagnostic> {
-        pending.iter_mut().for_each(|raw| raw.machines = self.scope.machines.get().cloned());
+        pending.iter_mut().for_each(|raw| raw.machines.clone_from(&self.scope.machines));
         if !pending.iter().any(|raw| raw.spreads) {
             return Ok(pending);
         }

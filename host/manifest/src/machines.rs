@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use delonix_expr::suggest;
-use delonix_model::{Labels, Selector};
+use delonix_expr::{Failure, Reference, Resolved, Segment, descend, escaped, follow, suggest};
+use delonix_model::{Key, Labels, ROOTS, Selector};
 use serde_json::{Value, json};
 
 pub struct Machine {
@@ -12,14 +12,26 @@ pub struct Machine {
     /// For selectors: its own, its name, and `name`.
     labels: Labels,
     pub(crate) has_facts: bool,
+    pub origin: MachineOrigin,
     /// What `${machine}` is.
     pub(crate) value: Value,
 }
 
+/// Whether one of the stack's own resources makes a machine.
+#[derive(Clone, Copy, PartialEq)]
+pub enum MachineOrigin {
+    Outside,
+    Made,
+    /// Nothing on it can be planned before that resource is applied.
+    Unmade,
+}
+
 pub struct Machines {
     by_name: BTreeMap<String, Arc<Machine>>,
-    /// What `${machines}` is.
-    pub(crate) value: Value,
+    /// What `${machines}` is. While any is unmade, it is in template form.
+    value: Value,
+    /// The names of those.
+    pub unmade: Vec<String>,
 }
 
 /// What is known of a machine before any document is read.
@@ -29,26 +41,50 @@ pub struct Description {
     pub vars: Value,
     /// `None` if it has never answered.
     pub facts: Option<Value>,
+    pub origin: MachineOrigin,
 }
 
 impl Machines {
     /// A machine with no facts gets `stand_in` in its own documents, which cannot be applied anyway.
     /// Others must not see that.
     pub fn new(all: Vec<Description>, stand_in: &Value) -> Self {
-        let mut machines = Self { by_name: BTreeMap::new(), value: json!({}) };
-        for Description { name, labels, vars, facts } in all {
+        let (mut by_name, mut listing, mut unmade) = (BTreeMap::new(), json!({}), Vec::new());
+        for Description { name, labels, vars, facts, origin } in all {
             let mut value = json!({"name": name, "labels": labels, "vars": vars});
-            machines.value[&name] = value.clone();
-            facts.iter().for_each(|it| machines.value[&name]["facts"] = it.clone());
+            listing[&name] = value.clone();
+            if let Some(facts) = &facts {
+                listing[&name]["facts"] = facts.clone();
+            }
+            unmade.extend((origin == MachineOrigin::Unmade).then(|| name.clone()));
             let implied = [(name.clone(), "true".into()), ("name".into(), name.clone())];
             let labels = implied.into_iter().chain(labels).collect();
             let has_facts = facts.is_some();
             value["facts"] = facts.unwrap_or_else(|| stand_in.clone());
-            machines
-                .by_name
-                .insert(name.clone(), Arc::new(Machine { name, labels, has_facts, value }));
+            let machine = Machine { name: name.clone(), labels, has_facts, origin, value };
+            by_name.insert(name, Arc::new(machine));
         }
-        machines
+        if !unmade.is_empty() {
+            listing = escaped(listing);
+        }
+        for name in &unmade {
+            // As the output of something there, they postpone whatever uses them.
+            let facts = Reference::new("ref", &[&format!("Machine/facts@{name}"), "all"]);
+            listing[name]["facts"] = facts.to_string().into();
+        }
+        Self { by_name, value: listing, unmade }
+    }
+
+    /// A part of `${machines}`.
+    pub(crate) fn part(&self, path: &[Segment]) -> Result<Resolved, Failure> {
+        match self.unmade.is_empty() {
+            true => follow(&self.value, path).cloned().map(Resolved::Value),
+            false => descend(&self.value, path, ROOTS),
+        }
+    }
+
+    /// That of the machine which a resource is on.
+    pub fn origin_of(&self, key: &Key) -> Option<MachineOrigin> {
+        Some(self.get(key.machine()?)?.origin)
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&Machine> {

@@ -115,7 +115,7 @@ impl<'a> Blueprint<'a> {
             depth: depth + 1,
             origins,
             entry,
-            machines: scope.machines.get().cloned(),
+            machines: scope.machines.clone(),
             machine,
             ..Raw::new(&Value::Null, self.file.clone())
         };

@@ -19,7 +19,7 @@ use crate::scope::Scope;
 pub(crate) const FEWEST_FOR_A_CORE: usize = 64;
 
 /// What was read, before any Kind has seen it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Sources {
     pub(crate) documents: Vec<Raw>,
     /// The files, named as the state names them.

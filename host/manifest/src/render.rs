@@ -63,8 +63,7 @@ pub fn render_deferred<'a>(
     };
     let (each, key, machine): (Option<serde_json::Value>, Option<Key>, Option<String>) =
         serde_json::from_str(locals).map_err(|_| MISWRITTEN)?;
-    let (instance, machines) =
-        (key.as_ref().and_then(instance), scope.machines.get().map(|it| &**it));
+    let (instance, machines) = (key.as_ref().and_then(instance), scope.machines.as_deref());
     let machine = machines.zip(machine).and_then(|(all, name)| all.get(&name));
     render(scope, name, Locals { each: each.as_ref(), instance, machines, machine }, resolve)
 }

@@ -2,18 +2,19 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use delonix_linux::HostFiles;
-use delonix_model::Scrubber;
+use delonix_model::{Key, Scrubber};
 
 use crate::budget::InputLimits;
-use crate::machines::Machines;
+use crate::machines::{MachineOrigin, Machines};
 use crate::project_files::ProjectFiles;
 use crate::templates::Templates;
 use crate::vars::Vars;
 
 /// The project, as far as manifests can see it.
+#[derive(Clone)]
 pub struct Scope {
     /// The project's directory, canonical.
     pub dir: PathBuf,
@@ -31,10 +32,19 @@ pub struct Scope {
     /// The other stacks whose outputs may be used.
     pub reads: Vec<String>,
     /// Set once they have been asked for their facts, if the project has any.
-    pub machines: OnceLock<Arc<Machines>>,
+    pub machines: Option<Arc<Machines>>,
 }
 
 impl Scope {
+    /// The machines that the stack is yet to make.
+    pub fn unmade(&self) -> &[String] {
+        self.machines.as_ref().map_or(&[], |it| &it.unmade)
+    }
+
+    pub fn is_on(&self, key: &Key, origin: MachineOrigin) -> bool {
+        self.machines.as_ref().and_then(|it| it.origin_of(key)) == Some(origin)
+    }
+
     pub(crate) fn files(&self) -> ProjectFiles {
         ProjectFiles {
             dir: self.dir.clone(),

@@ -18,7 +18,7 @@ use crate::project_files::ProjectFiles;
 const LONGEST_TAG: usize = 10_000;
 
 /// The Jinja files of a run. A plan and its apply see the same text.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Templates {
     files: Arc<Mutex<HashMap<String, Arc<TemplateFile>>>>,
 }

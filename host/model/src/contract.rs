@@ -69,6 +69,9 @@ pub struct Target {
     /// For the host alone: the Kind is not told.
     #[serde(skip)]
     pub awaited: ThinVec<Awaited>,
+    /// Likewise: the names of the secrets that its dependencies store, if it is on another machine.
+    #[serde(skip)]
+    pub secrets: ThinVec<String>,
 }
 
 /// A resource that an endpoint waits for, or takes its credential from.

@@ -40,7 +40,7 @@ pub struct KindInfo {
     pub endpoints: BTreeMap<String, String>,
     /// The names of the secrets that those take credentials from.
     pub credential_secrets: BTreeSet<String>,
-    /// The resources that those wait for, as `delonix.yaml` writes them.
+    /// The resources that those wait for, as `delonix.yaml` writes them, and those that make its machine.
     pub awaits: Vec<Key>,
     /// The one endpoint that all its calls go to, for documents that name that.
     pub chosen_endpoint: Option<String>,

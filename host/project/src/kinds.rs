@@ -20,7 +20,7 @@ pub struct BoundKinds {
 
 impl BoundKinds {
     pub fn new(catalogue: Catalogue, run: RunContext, fleet: &Fleet) -> Self {
-        let deployment = fleet.deploy(catalogue.project(), &run);
+        let deployment = Deployment::new(fleet, catalogue.project(), &run);
         Self { catalogue, run: Arc::new(run), deployment, ready: HashMap::new() }
     }
 
@@ -39,16 +39,14 @@ impl BoundKinds {
     fn bind(&self, entry: &Entry, schema: Arc<Schema>) -> Result<Arc<Kind>, Diagnostic> {
         let Entry { component, grant, has_default_grant, .. } = entry;
         let authority = Authority {
-            grant,
-            grantee: entry.grantee(self.catalogue.project()),
+            grant: grant.clone(),
+            grantee: entry.grantee(self.catalogue.project()).into(),
             is_default: *has_default_grant,
         };
-        let kind = delonix_local::bind(component, schema.clone(), &authority, &self.run).and_then(
-            |kind| {
-                Ok(kind
-                    .with_machines(self.deployment.place(entry, &authority, &schema, &self.run)?))
-            },
-        );
+        let bind = |it: &Authority| delonix_local::bind(component, schema.clone(), it, &self.run);
+        let kind = bind(&authority).and_then(|kind| {
+            Ok(kind.with_machines(self.deployment.place(entry, authority, &self.run, bind)?))
+        });
         kind.map(Arc::new).map_err(|fault| Diagnostic::new(Code::BadComponent, fault.message))
     }
 }

@@ -19,7 +19,7 @@ pub mod signature;
 pub use self::catalogue::{Catalogue, Entry, is_definition};
 pub use self::fetch::fetch;
 pub use self::files::{is_yaml, read_component, too_large};
-pub use self::fleet::{Fleet, identity_of};
+pub use self::fleet::Fleet;
 pub use self::inputs::Inputs;
 pub use self::lockfile::{Lockfile, Pin, digest_of, is_digest};
 pub use self::package::{PACKAGE_FILE, Package};

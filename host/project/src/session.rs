@@ -2,6 +2,7 @@
 
 mod again;
 mod dependencies;
+mod machines;
 mod names;
 mod output;
 mod upkeep;
@@ -20,6 +21,7 @@ use delonix_state::{HOST, LockPurpose, Sealed, Snapshot, StackRecords, Store, lo
 use tokio::task::{JoinHandle, spawn_blocking};
 
 pub use self::dependencies::Dependencies;
+use self::machines::StoredWhereabouts;
 use crate::catalogue::Catalogue;
 use crate::fleet::Fleet;
 use crate::inputs::Inputs;
@@ -38,6 +40,8 @@ pub struct Session {
     sources: Sources,
     /// The manifests of the last plan, if another may follow it: for outputs, or for further machines.
     unfinished: Option<Manifests>,
+    /// What the state said of the machines' addresses when they were looked for.
+    whereabouts: Vec<StoredWhereabouts>,
 }
 
 impl Session {
@@ -86,7 +90,7 @@ impl Session {
             files_read: project.files_read.clone(),
             templates: Default::default(),
             reads: project.config.reads.clone(),
-            machines: Default::default(),
+            machines: None,
         });
         project.vars.sensitive_values().for_each(|value| scope.scrubber.add_all(value));
 
@@ -141,6 +145,7 @@ impl Session {
             stack,
             sources,
             unfinished: None,
+            whereabouts: Vec::new(),
         })
     }
 
@@ -150,19 +155,20 @@ impl Session {
 
     /// Fails on bad input, and where no plan could be trusted. With `write`, it takes the lock.
     pub async fn plan(&mut self, request: &Request) -> Result<Plan, Errors> {
-        let plan = self.make_plan(request).await;
-        if request.write
-            && !self.fleet.0.is_empty()
-            && plan.as_ref().is_ok_and(|it| !it.items().is_empty())
-        {
-            self.fleet.remember(self.kinds.run.records.clone()).await?;
-        }
+        let plan = match self.reach_for(request, Mode::Run).await {
+            Ok(()) => self.make_plan(request).await,
+            Err(errors) => Err(errors),
+        };
+        self.worded(plan)
+    }
+
+    /// Errors as they are to be shown.
+    fn worded(&self, plan: Result<Plan, Errors>) -> Result<Plan, Errors> {
         let offers = self.kinds.run.settings.get_or_default::<Offers>();
         plan.map_err(|errors| self.stack.scrub([offers.join(errors), self.fleet.unseen()].concat()))
     }
 
     async fn make_plan(&mut self, request: &Request) -> Result<Plan, Errors> {
-        self.reach(request).await?;
         let ahead = self.read_ahead(request);
         let manifests = self.manifests(request).await;
         let ahead = ahead.await.ok().flatten();
@@ -178,22 +184,12 @@ impl Session {
             self.check_implied_name(&manifests).await?;
         }
         self.unfinished =
-            (!manifests.late.is_empty() || !self.fleet.0.is_empty()).then(|| manifests.clone());
+            (!manifests.late.is_empty() || !self.fleet.is_empty()).then(|| manifests.clone());
         let (stack, kinds) = (self.stack.clone(), &mut self.kinds);
         let materials = Materials { stack, kinds, manifests, snapshot, cases };
-        delonix_engine::plan(materials, request, Mode::Run).await
-    }
-
-    /// Connects to the project's machines, unless the request is offline. Only the first call does.
-    pub async fn reach(&mut self, request: &Request) -> Result<(), Diagnostic> {
-        if self.fleet.0.is_empty() || self.stack.scope.machines.get().is_some() {
-            return Ok(());
-        } else if !request.offline {
-            self.fleet.reach(self.kinds.run.records.clone(), request.rehome).await?;
-        }
-        _ = self.stack.scope.machines.set(self.fleet.describe().await.into());
-        self.kinds = self.kinds.rebound(RunContext::clone(&self.kinds.run), &self.fleet)?;
-        Ok(())
+        let plan = delonix_engine::plan(materials, request, Mode::Run).await?;
+        self.occupy(&plan, request, request.write).await?;
+        Ok(plan)
     }
 
     /// About the project's Kinds and their grants.
@@ -265,10 +261,13 @@ impl Session {
         .await
     }
 
-    /// The documents that the files give. They can be taken once.
+    /// The documents that the files give. They can be taken once, unless a machine is yet to be made.
     pub async fn manifests(&mut self, request: &Request) -> Result<Manifests, Errors> {
         self.reach(request).await?;
-        let sources = std::mem::take(&mut self.sources);
+        let sources = match self.fleet.has_unmade() {
+            true => self.sources.clone(),
+            false => std::mem::take(&mut self.sources),
+        };
         if request.goal != Goal::Manifests {
             refuse_any(sources.errors)?;
             return Ok(Manifests { files: sources.files, ..Manifests::default() });

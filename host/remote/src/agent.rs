@@ -1,6 +1,7 @@
 //! The far end: `delonix-host agent`, which serves one connection on its standard input and output.
 
 mod cache;
+mod claims;
 mod controller;
 
 use std::collections::HashMap;
@@ -11,14 +12,15 @@ use std::sync::{Arc, Weak};
 
 use delonix_linux::node::failed;
 use delonix_linux::{HostFiles, LinuxHost};
+use delonix_local::RunContext;
+use delonix_local::capabilities::http::{Endpoints, Relay};
 use delonix_local::capabilities::programs::DeclaredPrograms;
-use delonix_local::{Authority, RunContext};
 use delonix_model::{Fault, Kind, Progress};
 use delonix_runtime::{Component, Runtime};
 use tempfile::TempDir;
 use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::sync::{OnceCell, mpsc};
-use tokio::task::AbortHandle;
+use tokio::task::{AbortHandle, spawn_blocking};
 
 use self::cache::AgentCache;
 use self::controller::{Controller, RemoteState};
@@ -65,13 +67,12 @@ pub async fn serve(cache: &Path, data: PathBuf) -> io::Result<()> {
     });
     let (cache, controller) =
         (Arc::new(AgentCache::open(cache)?), Arc::new(Controller::new(outgoing)));
-    let identity =
-        MachineIdentity { id: LinuxHost::new(&data).id(), facts: MachineFacts::gather().await }
-            .into();
-    controller.send(
-        &FromAgent::Hello { version: VERSION.into(), identity, components: cache.components() },
-        &[],
-    );
+    let node = LinuxHost::new(&data);
+    let identity = MachineIdentity { id: node.id(), facts: MachineFacts::gather().await }.into();
+    let claims = claims::all(&node).map_err(|it| io::Error::other(it.message))?;
+    let components = cache.components();
+    controller
+        .send(&FromAgent::Hello { version: VERSION.into(), identity, components, claims }, &[]);
 
     let (runtime, components, nodes, bindings, calls) = Default::default();
     let mut agent = Agent { cache, data, controller, runtime, components, nodes, bindings, calls };
@@ -113,6 +114,10 @@ impl Agent {
                 self.calls.retain(|_, task| !task.is_finished());
                 self.calls.insert(call, task.abort_handle());
             }
+            ToAgent::Claim { call, stack, owner } => {
+                let done = claims::set(&LinuxHost::new(&self.data), &stack, owner);
+                self.controller.send(&FromAgent::Answer { call }, &wire::json(&done));
+            }
             ToAgent::Cancel { call } => {
                 self.calls.remove(&call).iter().for_each(AbortHandle::abort)
             }
@@ -138,7 +143,7 @@ impl Agent {
 
         let (sources, state) = (
             TempDir::new_in(self.cache.sources.path())?,
-            RemoteState(self.controller.clone(), binding),
+            RemoteState::new(self.controller.clone(), binding),
         );
         let mut host_files = HostFiles::new(sources.path());
         self.cache
@@ -162,6 +167,8 @@ impl Agent {
         });
         run.settings.insert(DeclaredPrograms(settings.programs.clone()));
         run.settings.insert(settings.granted_paths.clone());
+        let relay = Arc::new(Relay::new(state.clone()));
+        run.settings.insert(Endpoints { stand_in: Some(relay), ..Endpoints::default() });
         let component =
             self.components.entry((terms.digest.clone(), terms.kind.clone())).or_default().clone();
         Ok(AgentBinding {
@@ -190,17 +197,11 @@ impl AgentBinding {
     }
 
     async fn bind(&self) -> Result<Kind, Fault> {
-        let (component, Terms { grant, grantee, is_default, .. }) =
-            (self.component.get_or_try_init(|| self.load()).await?, &self.terms);
+        let component = self.component.get_or_try_init(|| self.load()).await?;
         // The controller checks the documents.
         let schema = delonix_model::Schema::new(serde_json::json!({}))
             .map_err(|why| failed("load its component", why))?;
-        delonix_local::bind(
-            component,
-            schema.into(),
-            &Authority { grant, grantee, is_default: *is_default },
-            &self.run,
-        )
+        delonix_local::bind(component, schema.into(), &self.terms.authority, &self.run)
     }
 
     /// The JSON of a `Result`, which is an error if the Kind could not be called at all.
@@ -212,6 +213,8 @@ impl AgentBinding {
             Ok(kind) => &kind.handle,
             Err(fault) => return wire::json(&Err::<(), _>(fault)),
         };
+        let (state, phase) = (self.state.clone(), request.phase());
+        _ = spawn_blocking(move || state.begin(phase)).await;
         let state = self.state.clone();
         let checkpoint = move |progress: Progress| match progress {
             Progress::Id(id) => {

@@ -4,10 +4,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use delonix_local::RunContext;
+use delonix_local::capabilities::http::Http;
 use delonix_model::{
-    Checkpoint, Code, Fault, FaultClass, Kind, Progress, check_name, clip, locked,
+    Checkpoint, Code, Effects, Fault, FaultClass, Kind, Progress, check_name, clip, locked,
 };
-use delonix_runtime::{check_id, too_large};
+use delonix_runtime::{Phase, check_id, too_large};
 use serde_json::{Value, json};
 
 use crate::wire::Callback;
@@ -21,6 +22,8 @@ pub struct Services {
     /// The same Kind here, under the same grant.
     pub here: Arc<Kind>,
     pub run: Arc<RunContext>,
+    /// `None` if the Kind does not import that.
+    pub http: Option<Http>,
     /// Follows the name of each space of records, so that a machine has only its own.
     pub suffix: String,
     pub stored: AtomicUsize,
@@ -30,10 +33,9 @@ pub struct Services {
 pub struct Allowance {
     pub binding: u64,
     pub services: Arc<Services>,
-    /// It is a `converge` or a `remove`.
-    pub writes: bool,
-    /// The names of what its resources depend on, which are the only secrets that it may read.
-    pub inputs: Vec<String>,
+    pub phase: Phase,
+    /// Those that its resources depend on, which are the only ones that it may read.
+    pub secrets: Vec<String>,
     pub checkpoint: Mutex<Option<Checkpoint>>,
 }
 
@@ -61,10 +63,15 @@ pub fn serve(request: Callback, underway: &[(u64, Arc<Allowance>)]) -> Result<Va
     let any = |test: &dyn Fn(&Allowance) -> bool| underway.iter().any(|it| test(&it.1));
     let services = &underway.first().ok_or_else(|| refusal("ask between its calls"))?.1.services;
     let RunContext { records, secrets, .. } = &*services.run;
+    let may_write = any(&|it| it.phase == Phase::Change);
+    let http = || services.http.as_ref().ok_or_else(|| refusal("use an endpoint"));
+    // A Kind that only receives values in its spec has no call for a whole secret.
+    let may_read =
+        |name: &String| services.here.has(Effects::SECRETS) && any(&|it| it.secrets.contains(name));
     Ok(match request {
         Callback::Get { space, key } => json!(records.get(&services.space(&space)?, &key)?),
         Callback::List { space, prefix } => json!(records.list(&services.space(&space)?, &prefix)?),
-        Callback::Swap { .. } if !any(&|it| it.writes) => {
+        Callback::Swap { .. } if !may_write => {
             return Err(refusal("store a record during a plan"));
         }
         Callback::Swap { space, key, expected, value } => {
@@ -81,7 +88,7 @@ pub fn serve(request: Callback, underway: &[(u64, Arc<Allowance>)]) -> Result<Va
                 value.as_deref()
             )?)
         }
-        Callback::Secret { name } if any(&|it| it.inputs.contains(&name)) => {
+        Callback::Secret { name } if may_read(&name) => {
             services.here.handle.check_secret(&name)?;
             json!(secrets.get(&name)?)
         }
@@ -89,6 +96,11 @@ pub fn serve(request: Callback, underway: &[(u64, Arc<Allowance>)]) -> Result<Va
             return Err(refusal(&format!("read the secret `{name}`"))
                 .with_help("a machine gets only those that its documents depend on"));
         }
+        Callback::Endpoint { name } => json!(http()?.describe(&name)?),
+        Callback::Http(_) if !any(&|it| it.phase >= Phase::Observe) => {
+            return Err(refusal("send a request before it is asked what is there"));
+        }
+        Callback::Http(request) => json!(http()?.forward(request, may_write)?),
         Callback::Checkpoint { call, id } => {
             check_id(&id)?;
             let checkpoint =

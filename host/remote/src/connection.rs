@@ -1,36 +1,41 @@
 //! The controller's end of one connection, on which many calls are under way at once.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::{self, ErrorKind};
-use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
-use delonix_model::{Scrubber, clip, locked};
+use delonix_model::{Fault, Scrubber, clip, locked};
 use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdout};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use crate::callback::{self, Allowance};
 use crate::config::MachineConfig;
 use crate::facts::MachineIdentity;
-use crate::launch::{AgentFile, read_line};
+use crate::launch::{Dialer, Launch, read_line};
 use crate::wire::{self, FromAgent, KindCall, LARGEST_PART, ToAgent, VERSION};
 
 /// It covers the sending of the agent.
 const LONGEST_START: Duration = Duration::from_secs(600);
 const LARGEST_HELLO: u32 = 1 << 20;
 const MOST_WARNINGS: usize = 1000;
+/// Each takes a thread while it is served.
+const MOST_ASKS: usize = 8;
+const LONGEST_CLAIM: Duration = Duration::from_secs(60);
 
 /// The agent ends when this is dropped.
 pub struct AgentConnection {
     pub identity: MachineIdentity,
     /// The digests of the components that the agent has.
     pub components: tokio::sync::Mutex<HashSet<String>>,
+    /// By the name of a stack, the state that it belongs to there.
+    pub claims: Mutex<BTreeMap<String, String>>,
     outgoing: mpsc::Sender<Vec<u8>>,
+    asks: Arc<Semaphore>,
     calls: Mutex<HashMap<u64, PendingCall>>,
     numbers: AtomicU64,
     /// Why it has ended.
@@ -39,7 +44,7 @@ pub struct AgentConnection {
 }
 
 struct PendingCall {
-    allowance: Arc<Allowance>,
+    allowance: Option<Arc<Allowance>>,
     answer: oneshot::Sender<Vec<u8>>,
 }
 
@@ -59,25 +64,24 @@ impl AgentConnection {
     pub async fn open(
         name: &str,
         config: &MachineConfig,
-        project: &Path,
-        scrubber: Arc<Scrubber>,
+        dialer: &Dialer,
     ) -> io::Result<Arc<Self>> {
-        let (own, dir) = (config.clone(), project.to_owned());
-        let file = spawn_blocking(move || AgentFile::of(&own, &dir)).await??;
-        let mut child = file.spawn(config, project)?;
+        let (launch, mut child) = Launch::begin(config, dialer).await?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((mut input, output), errors) = pipes.ok_or(ErrorKind::BrokenPipe)?;
-        let (mut output, complaints) =
-            (BufReader::new(output), tokio::spawn(relay(name.into(), errors, scrubber)));
+        let (mut output, complaints) = (
+            BufReader::new(output),
+            tokio::spawn(relay(name.into(), errors, dialer.scrubber.clone())),
+        );
         let greeting = async {
-            file.hand_over(&mut input, &mut output).await?;
+            launch.hand_over(&mut input, &mut output).await?;
             wire::read(&mut output, LARGEST_HELLO).await
         };
-        let (identity, components) = match timeout(LONGEST_START, greeting).await? {
-            Ok((FromAgent::Hello { version, identity, components }, _))
+        let (identity, components, claims) = match timeout(LONGEST_START, greeting).await? {
+            Ok((FromAgent::Hello { version, identity, components, claims }, _))
                 if version == VERSION && is_id(&identity.id) =>
             {
-                (*identity, components)
+                (*identity, components, claims)
             }
             Ok(_) => {
                 return Err(io::Error::other(format!("its agent is not delonix-host {VERSION}")));
@@ -103,7 +107,9 @@ impl AgentConnection {
         let connection = Arc::new(Self {
             identity,
             components: HashSet::from_iter(components).into(),
+            claims: claims.into(),
             outgoing,
+            asks: Semaphore::new(MOST_ASKS).into(),
             calls: Mutex::default(),
             numbers: AtomicU64::new(0),
             end: OnceLock::new(),
@@ -135,14 +141,37 @@ impl AgentConnection {
         allowance: Allowance,
         patience: Duration,
     ) -> Result<Vec<u8>, String> {
-        let (call, binding, (answer, answered)) =
-            (self.number(), allowance.binding, oneshot::channel());
-        locked(&self.calls).insert(call, PendingCall { allowance: allowance.into(), answer });
+        let (call, binding) = (self.number(), allowance.binding);
+        let message = ToAgent::Call { call, binding, request: request.into(), secrets };
+        self.exchange(call, message, Some(allowance.into()), patience).await
+    }
+
+    /// See [`ToAgent::Claim`].
+    pub async fn claim(&self, stack: &str, owner: Option<&str>) -> Result<(), String> {
+        let call = self.number();
+        let message = ToAgent::Claim { call, stack: stack.into(), owner: owner.map(Into::into) };
+        let answer = self.exchange(call, message, None, LONGEST_CLAIM).await?;
+        let answer = serde_json::from_slice::<Result<(), Fault>>(&answer);
+        answer.map_err(|_| "it sent what is no answer")?.map_err(|it| clip(&it.message))?;
+        let mut claims = locked(&self.claims);
+        claims.remove(stack);
+        claims.extend(owner.map(|owner| (stack.into(), owner.into())));
+        Ok(())
+    }
+
+    async fn exchange(
+        &self,
+        call: u64,
+        message: ToAgent,
+        allowance: Option<Arc<Allowance>>,
+        patience: Duration,
+    ) -> Result<Vec<u8>, String> {
+        let (answer, answered) = oneshot::channel();
+        locked(&self.calls).insert(call, PendingCall { allowance, answer });
         let _guard = CancelOnDrop(self, call);
         let exchange = async {
             self.end.get().is_none().then_some(())?;
-            self.send(&ToAgent::Call { call, binding, request: request.into(), secrets }, &[])
-                .await;
+            self.send(&message, &[]).await;
             answered.await.ok()
         };
         let answer = timeout(patience, exchange).await.unwrap_or_else(|_| {
@@ -168,13 +197,16 @@ impl AgentConnection {
             }
             FromAgent::Ask { ask, binding, request } => {
                 let own = |(call, it): (&u64, &PendingCall)| {
-                    (it.allowance.binding == binding).then(|| (*call, it.allowance.clone()))
+                    Some((*call, it.allowance.clone().filter(|it| it.binding == binding)?))
                 };
+                let turn = self.asks.clone().acquire_owned().await.map_err(io::Error::other)?;
                 let underway = Vec::from_iter(locked(&self.calls).iter().filter_map(own));
-                let reply =
-                    spawn_blocking(move || wire::json(&callback::serve(request, &underway)))
-                        .await?;
-                self.send(&ToAgent::Reply { ask }, &reply).await;
+                let outgoing = self.outgoing.clone();
+                spawn_blocking(move || {
+                    let reply = wire::json(&callback::serve(request, &underway));
+                    _ = outgoing.blocking_send(wire::frame(&ToAgent::Reply { ask }, &reply));
+                    drop(turn);
+                });
             }
             FromAgent::Hello { .. } => return Err(io::Error::other("it has begun anew")),
         }

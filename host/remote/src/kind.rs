@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use delonix_local::{Authority, Grant, Offers, RunContext};
+use delonix_local::{Authority, Offers, RunContext};
 use delonix_model::{
-    Admission, Answers, Attempt, Awaited, Change, Checkpoint, Document, Fault, Found, Key, Kind,
-    KindHandle, KindInfo, Lowered, Observed, Packed, Status, Stored, StoredVersion, Target, Wanted,
-    clip, each_leaf,
+    Admission, Answers, Attempt, Awaited, Change, Checkpoint, Document, Effects, Fault, Found, Key,
+    Kind, KindHandle, KindInfo, Lowered, Observed, Packed, Status, Stored, StoredVersion, Target,
+    Wanted, clip, each_leaf,
 };
 use delonix_runtime::Component;
 use serde::de::DeserializeOwned;
@@ -29,7 +29,7 @@ const MARGIN: Duration = Duration::from_secs(60);
 pub struct Placement<'a> {
     pub machine: &'a Arc<RemoteMachine>,
     pub component: &'a Component,
-    pub authority: Authority<'a>,
+    pub authority: Arc<Authority>,
     /// The same Kind here, under the same grant.
     pub here: Arc<Kind>,
     pub run: &'a Arc<RunContext>,
@@ -37,26 +37,37 @@ pub struct Placement<'a> {
 }
 
 /// Nothing is sent before its first call.
-pub fn place(Placement { machine, component, authority, here, run, settings }: Placement) -> Kind {
-    let info = KindInfo { machine: machine.id().into(), is_away: true, ..KindInfo::clone(&here) };
+pub fn place(placement: Placement) -> Result<Kind, Fault> {
+    let Placement { machine, component, authority, here, run, settings } = placement;
+    let info = KindInfo {
+        machine: machine.id().into(),
+        is_away: true,
+        awaits: [&here.awaits[..], &machine.makers].concat(),
+        // Its resources are on the machine, whichever servers it fetches from.
+        endpoints: Default::default(),
+        is_fallible: false,
+        goes_by_fields: false,
+        ..KindInfo::clone(&here)
+    };
     let suffix = format!("@{}", machine.id().rsplit(' ').next().unwrap_or_default());
+    let http =
+        here.has(Effects::REMOTE).then(|| authority.http(&here.facts.kind, run)).transpose()?;
     let handle = RemoteKind {
         machine: machine.clone(),
         component: component.clone(),
-        grant: (authority.grant.clone(), authority.grantee.into(), authority.is_default),
-        services: Arc::new(Services { here, run: run.clone(), suffix, stored: 0.into() }),
+        authority,
+        services: Arc::new(Services { here, run: run.clone(), http, suffix, stored: 0.into() }),
         settings,
         bound: OnceCell::new(),
         sent: Mutex::default(),
     };
-    Kind::new(info, handle)
+    Ok(Kind::new(info, handle))
 }
 
 struct RemoteKind {
     machine: Arc<RemoteMachine>,
     component: Component,
-    /// The parts of an [`Authority`].
-    grant: (Grant, String, bool),
+    authority: Arc<Authority>,
     services: Arc<Services>,
     settings: Arc<RunSettings>,
     /// A run keeps to one connection: on a new one it could meet its own change, still under way.
@@ -96,15 +107,11 @@ impl RemoteKind {
                     .await;
             }
             drop(components);
-            let ((grant, grantee, is_default), kind) =
-                (self.grant.clone(), self.component.facts().kind.clone());
             let terms = Terms {
-                kind,
+                kind: self.component.facts().kind.clone(),
                 digest,
-                grant,
-                grantee,
-                is_default,
-                settings: (*self.settings).clone(),
+                authority: Authority::clone(&self.authority),
+                settings: RunSettings::clone(&self.settings),
             };
             let binding = connection.number();
             connection.send(&ToAgent::Bind { binding, terms: terms.into() }, &[]).await;
@@ -118,13 +125,11 @@ impl RemoteKind {
 
     /// Gives their names inside the project.
     async fn send_sources(&self, document: &Document) -> Result<Vec<String>, Fault> {
-        let (Services { here, run, .. }, (grant, grantee, is_default)) =
-            (&*self.services, &self.grant);
+        let Services { here, run, .. } = &*self.services;
         let mut names = Vec::new();
         for (field, path) in sources::named_by(document, &here.schema) {
             let ((connection, binding), mut sent) = (self.binding().await?, self.sent.lock().await);
-            let files =
-                Authority { grant, grantee, is_default: *is_default }.files(&here.facts.kind, run);
+            let files = self.authority.files(&here.facts.kind, run);
             let at_field = |fault| Fault { field: Some(field.clone()), ..fault };
             let (name, tree) = (
                 sources::name_of(&run.project, &path).map_err(at_field)?,
@@ -166,32 +171,21 @@ impl RemoteKind {
         checkpoint: Option<Checkpoint>,
     ) -> Result<T, Fault> {
         let (connection, binding) = self.binding().await?;
-        let (documents, targets, change) = match &request {
-            KindCall::Desired(documents) => (&documents[..], &[][..], None),
-            KindCall::Actual(targets) | KindCall::Presence(targets) => {
-                (&[][..], &targets[..], None)
-            }
-            KindCall::Logs(target, _) => (&[][..], std::slice::from_ref(target), None),
-            KindCall::Converge(Change { target, .. }, timeout)
-            | KindCall::Remove(target, timeout) => {
-                (&[][..], std::slice::from_ref(target), Some(*timeout))
-            }
-            KindCall::Upgrade(_) | KindCall::List => (&[][..], &[][..], None),
+        let (documents, timeout) = match &request {
+            KindCall::Desired(documents) => (&documents[..], None),
+            KindCall::Converge(_, timeout) | KindCall::Remove(_, timeout) => (&[][..], *timeout),
+            _ => (&[][..], None),
         };
-        let secrets = self.secrets_in(
-            documents.iter().map(|it| &it.spec).chain(targets.iter().map(|it| &it.fields)),
-        );
-        let inputs = targets
-            .iter()
-            .flat_map(|it| &it.inputs)
-            .filter_map(|it| it["name"].as_str().map(Into::into));
-        let limits = &self.settings.limits;
-        let patience = change.flatten().unwrap_or(limits.change) + limits.compile + MARGIN;
+        let (targets, limits) = (request.targets(), &self.settings.limits);
+        self.learn(targets.first().map_or(&[], |it| &it.awaited));
+        let specs = documents.iter().map(|it| &it.spec);
+        let secrets = self.secrets_in(specs.chain(targets.iter().map(|it| &it.fields)));
+        let patience = timeout.unwrap_or(limits.change) + limits.compile + MARGIN;
         let allowance = Allowance {
             binding,
             services: self.services.clone(),
-            writes: change.is_some(),
-            inputs: inputs.collect(),
+            phase: request.phase(),
+            secrets: targets.iter().flat_map(|it| it.secrets.clone()).collect(),
             checkpoint: checkpoint.into(),
         };
         let answer = connection.call(request, secrets, allowance, patience).await;
@@ -201,6 +195,10 @@ impl RemoteKind {
         answer
             .map_err(|_| vet::bad_answer("an answer of the wrong shape"))?
             .map_err(|it| self.vetted(it))
+    }
+
+    fn learn(&self, awaited: &[Awaited]) {
+        self.services.http.iter().for_each(|it| it.learn(awaited));
     }
 
     fn vetted(&self, fault: Fault) -> Fault {
@@ -295,7 +293,8 @@ impl KindHandle for RemoteKind {
             .map_err(|it| self.vetted(it))
     }
 
-    async fn list(&self, _: Vec<Awaited>) -> Result<Answers<Found>, Fault> {
+    async fn list(&self, awaited: Vec<Awaited>) -> Result<Answers<Found>, Fault> {
+        self.learn(&awaited);
         let all: Answers<Found> =
             self.call::<Result<_, _>>(KindCall::List, None).await?.map_err(|it| self.vetted(it))?;
         let vet = |it: Found| Ok(Found { observed: vet::observed(it.observed)?, ..it });

@@ -1,90 +1,97 @@
 //! Starting the agent on a machine.
 
-use std::collections::BTreeMap;
-use std::io;
-use std::path::{Path, PathBuf};
+use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::Stdio;
-use std::sync::Mutex;
+use std::sync::Arc;
 
-use delonix_model::locked;
-use sha2::{Digest, Sha256};
-use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, BufReader};
+use delonix_model::Scrubber;
+use tempfile::NamedTempFile;
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+use tokio::task::spawn_blocking;
 
 use crate::config::MachineConfig;
+use crate::payload::{self, OWN_BINARY};
 
 const SCRIPT: &str = include_str!("launch.sh");
 const LONGEST_LINE: u64 = 4096;
 /// A login may print a greeting first.
 const MOST_LINES: usize = 1000;
 
-/// The file that is sent as the agent.
-#[derive(Clone)]
-pub struct AgentFile {
-    path: PathBuf,
-    digest: String,
-    size: u64,
-    is_own: bool,
+/// What the connections of one project share.
+pub struct Dialer {
+    pub project: PathBuf,
+    /// The controller's.
+    pub cache: Option<PathBuf>,
+    pub scrubber: Arc<Scrubber>,
 }
 
-impl AgentFile {
-    /// It blocks, and reads each file once.
-    pub fn of(config: &MachineConfig, project: &Path) -> io::Result<Self> {
-        static KNOWN: Mutex<BTreeMap<PathBuf, AgentFile>> = Mutex::new(BTreeMap::new());
-        let path = config.agent.as_ref().map_or("/proc/self/exe".into(), |it| project.join(it));
-        let mut known = locked(&KNOWN);
-        if let Some(file) = known.get(&path) {
-            return Ok(file.clone());
-        }
-        let unreadable =
-            |error| io::Error::other(format!("cannot read {}: {error}", path.display()));
-        let mut hasher = Sha256::new();
-        let size = io::copy(&mut std::fs::File::open(&path).map_err(unreadable)?, &mut hasher)?;
-        let file = Self {
-            path: path.clone(),
-            digest: hex::encode(hasher.finalize()),
-            size,
-            is_own: config.agent.is_none(),
-        };
-        Ok(known.entry(path).or_insert(file).clone())
-    }
+/// One start of an agent.
+pub struct Launch {
+    file: PathBuf,
+    /// Holds the machine's `hostKey` while `ssh` may read it.
+    _known_hosts: Option<NamedTempFile>,
+}
 
-    pub fn spawn(&self, config: &MachineConfig, project: &Path) -> io::Result<Child> {
-        let script = format!("digest={} size={}\n{SCRIPT}", self.digest, self.size);
-        let words = config.command(&script).map_err(io::Error::other)?;
+impl Launch {
+    pub async fn begin(config: &MachineConfig, dialer: &Dialer) -> io::Result<(Self, Child)> {
+        let file = config.agent.as_ref().map_or(OWN_BINARY.into(), |it| dialer.project.join(it));
+        let (path, cache) = (file.clone(), dialer.cache.clone());
+        let digest = spawn_blocking(move || payload::digest(&path, cache.as_deref())).await??;
+        let pin = |line: String| {
+            let mut file = NamedTempFile::new()?;
+            file.write_all(line.as_bytes()).map(|()| file)
+        };
+        let known_hosts = config.known_hosts().map(pin).transpose()?;
+        let script = format!("digest={digest}\n{SCRIPT}");
+        let words = config.command(&script, known_hosts.as_ref().map(NamedTempFile::path));
+        let words = words.map_err(io::Error::other)?;
         let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let mut command = Command::new(program);
-        command.args(arguments).current_dir(project).kill_on_drop(true);
-        let spawned =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        spawned.map_err(|error| io::Error::other(format!("cannot run {program}: {error}")))
+        command.args(arguments).current_dir(&dialer.project).kill_on_drop(true);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        match command.spawn() {
+            Ok(child) => Ok((Self { file, _known_hosts: known_hosts }, child)),
+            Err(error) => Err(io::Error::other(format!("cannot run {program}: {error}"))),
+        }
     }
 
-    /// Follows the script until the agent starts.
+    /// Follows the script until the agent starts. It sends no file twice.
     pub async fn hand_over(
-        &self,
+        self,
         input: &mut ChildStdin,
         output: &mut BufReader<ChildStdout>,
     ) -> io::Result<()> {
-        let mut is_sent = false;
+        let is_own = self.file == *OWN_BINARY;
+        let (mut agent, mut libraries) = (Some(("agent".to_owned(), self.file.clone())), None);
         for _ in 0..MOST_LINES {
             let line = read_line(output).await.ok_or(io::ErrorKind::UnexpectedEof)?;
             if line == "delonix-host: starting" {
                 return Ok(());
             }
-            let Some(architecture) = line.strip_prefix("delonix-host: wanted for ") else {
+            let wish = line.strip_prefix("delonix-host: wants ");
+            let Some((sort, architecture)) = wish.and_then(|it| it.split_once(" for ")) else {
                 continue;
             };
-            if self.is_own
-                && architecture.as_bytes() != rustix::system::uname().machine().to_bytes()
-            {
+            if is_own && architecture.as_bytes() != rustix::system::uname().machine().to_bytes() {
                 return Err(io::Error::other(format!(
                     "it is {architecture}; build delonix-host for that, and name the file under the machine's `agent`"
                 )));
-            } else if !std::mem::replace(&mut is_sent, true) {
-                let file = tokio::fs::File::open(&self.path).await?;
-                tokio::io::copy_buf(&mut BufReader::with_capacity(1 << 18, file), input).await?;
+            } else if sort != "agent" && is_own && libraries.is_none() {
+                libraries = Some(spawn_blocking(payload::own_libraries).await??.into_iter());
             }
+            let next = match sort {
+                "agent" => agent.take(),
+                _ => libraries.as_mut().and_then(Iterator::next),
+            };
+            let bytes = match next {
+                Some((name, path)) => {
+                    spawn_blocking(move || payload::packed(&name, &path)).await??
+                }
+                None => Arc::new(b"\n".into()),
+            };
+            input.write_all(&bytes).await?;
         }
         Err(io::Error::other("it prints without end"))
     }

@@ -1,15 +1,15 @@
 //! One of the project's machines, and the connection that it has at present.
 
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use delonix_model::{Code, Fault, FaultClass, Scrubber, clip, locked};
+use delonix_model::{Code, Fault, FaultClass, Key, clip, locked};
 use tokio::sync::Semaphore;
 
 use crate::config::MachineConfig;
 use crate::connection::AgentConnection;
 use crate::facts::MachineIdentity;
+use crate::launch::Dialer;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 
@@ -19,48 +19,69 @@ static STARTING: Semaphore = Semaphore::const_new(10);
 pub struct RemoteMachine {
     pub name: String,
     pub config: MachineConfig,
+    /// The resources whose outputs say where it is.
+    pub makers: Vec<Key>,
     /// Who it was at the first try: by its own word, or else by the state.
-    pub identity: OnceLock<Option<MachineIdentity>>,
-    project: PathBuf,
-    scrubber: Arc<Scrubber>,
+    identity: OnceLock<Option<MachineIdentity>>,
+    dialer: Arc<Dialer>,
     link: Mutex<MachineLink>,
+}
+
+/// Why there is no address to try.
+#[derive(Clone, PartialEq)]
+pub enum NoAddress {
+    /// An apply is yet to make it.
+    Unmade,
+    Unusable(String),
 }
 
 enum MachineLink {
     Untried,
+    Lacking(NoAddress),
     Up(Arc<AgentConnection>),
-    Down { why: String, since: Instant, pause: Duration },
+    Down {
+        why: String,
+        since: Instant,
+        pause: Duration,
+    },
+    /// It has answered at last, and its documents must be read again, with its facts.
+    Newcomer,
 }
 
 impl RemoteMachine {
-    pub fn new(
-        name: String,
-        config: MachineConfig,
-        project: PathBuf,
-        scrubber: Arc<Scrubber>,
-    ) -> Self {
+    pub fn new(name: String, config: MachineConfig, dialer: Arc<Dialer>) -> Self {
+        let (makers, identity) = Default::default();
+        Self { name, config, makers, identity, dialer, link: MachineLink::Untried.into() }
+    }
+
+    /// The same machine as these resources give it, not connected yet.
+    pub fn at(&self, address: Result<MachineConfig, NoAddress>, makers: Vec<Key>) -> Self {
+        let (config, link) = match address {
+            Ok(config) => (config, MachineLink::Untried),
+            Err(why) => (self.config.clone(), MachineLink::Lacking(why)),
+        };
         Self {
-            name,
-            config,
-            identity: OnceLock::new(),
-            project,
-            scrubber,
-            link: MachineLink::Untried.into(),
+            makers,
+            link: link.into(),
+            ..Self::new(self.name.clone(), config, self.dialer.clone())
         }
     }
 
     /// Connects, unless it is connected or has just failed to. `remembered` is what the state has.
     pub async fn reach(&self, remembered: Option<MachineIdentity>) {
         let pause = match &*locked(&self.link) {
+            MachineLink::Lacking(why) => {
+                _ = self.identity.set(remembered.filter(|_| *why != NoAddress::Unmade));
+                return;
+            }
+            MachineLink::Newcomer => return,
             MachineLink::Up(connection) if connection.end.get().is_none() => return,
             MachineLink::Down { since, pause, .. } if since.elapsed() < *pause => return,
             MachineLink::Down { pause, .. } => LONGEST_PAUSE.min(*pause * 2),
             MachineLink::Untried | MachineLink::Up(_) => Duration::from_secs(1),
         };
         let _turn = STARTING.acquire().await;
-        let opened =
-            AgentConnection::open(&self.name, &self.config, &self.project, self.scrubber.clone())
-                .await;
+        let opened = AgentConnection::open(&self.name, &self.config, &self.dialer).await;
         let first = self
             .identity
             .get_or_init(|| opened.as_ref().ok().map(|it| it.identity.clone()).or(remembered));
@@ -70,16 +91,45 @@ impl RemoteMachine {
                 MachineLink::Up(connection)
             }
             (Ok(_), Some(_)) => down("its name now leads to another machine"),
-            (Ok(_), None) => {
-                down("its documents were read without its facts, so start this command again")
-            }
+            (Ok(_), None) => MachineLink::Newcomer,
             (Err(error), _) => down(&error.to_string()),
         };
     }
 
+    /// `None` if it has never answered.
+    pub fn identity(&self) -> Option<&MachineIdentity> {
+        self.identity.get()?.as_ref()
+    }
+
+    pub fn was_tried(&self) -> bool {
+        self.identity.get().is_some()
+    }
+
+    pub fn is_unmade(&self) -> bool {
+        matches!(*locked(&self.link), MachineLink::Lacking(NoAddress::Unmade))
+    }
+
+    pub fn is_down(&self) -> bool {
+        matches!(*locked(&self.link), MachineLink::Down { .. })
+    }
+
+    pub fn is_newcomer(&self) -> bool {
+        matches!(*locked(&self.link), MachineLink::Newcomer)
+    }
+
+    /// The state that a stack's name belongs to there, if it is connected.
+    pub fn owner_of(&self, stack: &str) -> Option<String> {
+        locked(&self.connection().ok()?.claims).get(stack).cloned()
+    }
+
+    /// Makes that `owner`.
+    pub async fn claim(&self, stack: &str, owner: Option<&str>) -> Result<(), Fault> {
+        self.connection()?.claim(stack, owner).await.map_err(|why| self.silent(&why))
+    }
+
     /// As records name it. Empty if it has never answered.
     pub fn id(&self) -> &str {
-        self.identity.get().and_then(Option::as_ref).map_or("", |it| &it.id)
+        self.identity().map_or("", |it| &it.id)
     }
 
     /// Why it does not answer.
@@ -87,18 +137,22 @@ impl RemoteMachine {
         match &*locked(&self.link) {
             MachineLink::Untried => None,
             MachineLink::Up(connection) => connection.end.get().cloned(),
-            MachineLink::Down { why, .. } => Some(why.clone()),
+            MachineLink::Down { why, .. } | MachineLink::Lacking(NoAddress::Unusable(why)) => {
+                Some(why.clone())
+            }
+            MachineLink::Lacking(NoAddress::Unmade) => Some("it is yet to be made".into()),
+            MachineLink::Newcomer => Some("its documents were read without its facts".into()),
         }
     }
 
     pub(crate) fn connection(&self) -> Result<Arc<AgentConnection>, Fault> {
-        match &*locked(&self.link) {
-            MachineLink::Untried => {
-                Err(Fault::new(FaultClass::Transient, "only a plan asks its machine"))
-            }
-            MachineLink::Up(connection) => Ok(connection.clone()),
-            MachineLink::Down { why, .. } => Err(self.silent(why)),
+        if let MachineLink::Up(connection) = &*locked(&self.link) {
+            return Ok(connection.clone());
         }
+        Err(match self.problem() {
+            Some(why) => self.silent(&why),
+            None => Fault::new(FaultClass::Transient, "only a plan asks its machine"),
+        })
     }
 
     pub(crate) fn silent(&self, why: &str) -> Fault {

@@ -8,10 +8,11 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use delonix_local::capabilities::http::RelayedRequest;
 use delonix_local::capabilities::programs::DeclaredProgram;
-use delonix_local::{Grant, GrantedPaths};
+use delonix_local::{Authority, GrantedPaths};
 use delonix_model::{Change, Document, Stored, StoredVersion, Target};
-use delonix_runtime::RuntimeLimits;
+use delonix_runtime::{Phase, RuntimeLimits};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt};
@@ -49,6 +50,12 @@ pub enum ToAgent {
         request: Box<KindCall>,
         secrets: Vec<String>,
     },
+    /// Notes which state a stack's name belongs to there, or with `None` frees it. It is answered as a call is.
+    Claim {
+        call: u64,
+        stack: String,
+        owner: Option<String>,
+    },
     Cancel {
         call: u64,
     },
@@ -60,11 +67,12 @@ pub enum ToAgent {
 
 #[derive(Serialize, Deserialize)]
 pub enum FromAgent {
-    /// `components` are the digests of those that it has.
+    /// `components` are the digests of those that it has, and `claims` the owners by stack.
     Hello {
         version: String,
         identity: Box<MachineIdentity>,
         components: Vec<String>,
+        claims: BTreeMap<String, String>,
     },
     /// The body is what the Kind has answered.
     Answer {
@@ -82,9 +90,7 @@ pub enum FromAgent {
 pub struct Terms {
     pub kind: String,
     pub digest: String,
-    pub grant: Grant,
-    pub grantee: String,
-    pub is_default: bool,
+    pub authority: Authority,
     pub settings: RunSettings,
 }
 
@@ -122,6 +128,26 @@ pub enum KindCall {
     Remove(Target, Option<Duration>),
 }
 
+impl KindCall {
+    pub fn phase(&self) -> Phase {
+        match self {
+            Self::Desired(_) | Self::Upgrade(_) => Phase::Load,
+            Self::Actual(_) | Self::Presence(_) | Self::Logs(..) | Self::List => Phase::Observe,
+            Self::Converge(..) | Self::Remove(..) => Phase::Change,
+        }
+    }
+
+    pub fn targets(&self) -> &[Target] {
+        match self {
+            Self::Actual(targets) | Self::Presence(targets) => targets,
+            Self::Logs(target, _)
+            | Self::Converge(Change { target, .. }, _)
+            | Self::Remove(target, _) => std::slice::from_ref(target),
+            Self::Desired(_) | Self::Upgrade(_) | Self::List => &[],
+        }
+    }
+}
+
 /// What only the controller has.
 #[derive(Serialize, Deserialize)]
 pub enum Callback {
@@ -130,6 +156,8 @@ pub enum Callback {
     Swap { space: String, key: String, expected: Option<String>, value: Option<String> },
     Secret { name: String },
     Checkpoint { call: u64, id: String },
+    Endpoint { name: String },
+    Http(RelayedRequest),
 }
 
 pub fn json(value: &impl Serialize) -> Vec<u8> {

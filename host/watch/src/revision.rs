@@ -144,7 +144,7 @@ impl Revision {
 
     /// Each with why it does not answer.
     pub(crate) fn machines(&self) -> BTreeMap<String, Option<String>> {
-        self.session.fleet.0.iter().map(|it| (it.name.clone(), it.problem())).collect()
+        self.session.fleet.machines.iter().map(|it| (it.name.clone(), it.problem())).collect()
     }
 
     /// Plans the documents against the state as it is now, and gives the session that did so.
@@ -158,9 +158,11 @@ impl Revision {
         Ok((session, plan))
     }
 
-    /// Asks for a new revision if outputs have changed which copies there are.
+    /// Asks for a new revision if outputs have changed which copies or machines there are.
     pub(crate) async fn follow_outputs(&self, store: Arc<dyn Store>) -> Result<(), Errors> {
-        if self.manifests.as_ref().is_some_and(|it| !it.late.is_empty()) {
+        if self.session.have_machines_changed().await? {
+            self.is_outrun.store(true, std::sync::atomic::Ordering::SeqCst);
+        } else if self.manifests.as_ref().is_some_and(|it| !it.late.is_empty()) {
             let (_, plan) = self.plan(store, Mode::Revision).await?;
             let digests =
                 plan.shown().filter_map(|it| Some((&it.key, it.declared.as_ref()?.fingerprint())));

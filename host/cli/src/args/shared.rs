@@ -62,7 +62,7 @@ impl ScopeArgs {
 
 #[derive(Args)]
 pub struct ParallelArgs {
-    /// How many changes may run at once
+    /// How many changes may run at once, on each machine
     #[arg(long, value_name = "N", default_value_t = ParallelArgs::DEFAULT, value_parser = clap::value_parser!(u16).range(1..=256))]
     pub parallel: u16,
 }

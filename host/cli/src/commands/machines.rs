@@ -2,7 +2,7 @@
 
 use delonix_engine::{Goal, Request};
 use delonix_model::{Code, Diagnostic, Errors};
-use delonix_project::{identity_of, own_directories};
+use delonix_project::own_directories;
 use delonix_remote::RemoteMachine;
 use serde_json::json;
 
@@ -12,11 +12,11 @@ use crate::render::{self, tr};
 
 pub async fn list(context: &mut Context, files: FileArgs) -> Result<Exit, Errors> {
     let mut session = context.open(&files, Goal::Remembered).await?;
-    session.reach(&Request { rehome: true, ..Request::default() }).await?;
-    let machines = || session.fleet.0.iter().map(|it| &**it);
+    session.reach(&Request { goal: Goal::Remembered, rehome: true, ..Request::default() }).await?;
+    let machines = || session.fleet.machines.iter().map(|it| &**it);
     let item = |it: &RemoteMachine| {
         let (labels, facts, problem) =
-            (&it.config.labels, identity_of(it).map(|it| &it.facts), it.problem());
+            (&it.config.labels, it.identity().map(|it| &it.facts), it.problem());
         json!({"name": it.name, "labels": labels, "answers": problem.is_none(), "problem": problem, "facts": facts})
     };
     if !context.print_items(machines().map(item)) {
@@ -37,7 +37,7 @@ pub async fn list(context: &mut Context, files: FileArgs) -> Result<Exit, Errors
 fn row(machine: &RemoteMachine) -> Vec<String> {
     let labels =
         Vec::from_iter(machine.config.labels.iter().map(|(name, it)| format!("{name}={it}")));
-    let facts = identity_of(machine).map(|it| &it.facts).map(|facts| {
+    let facts = machine.identity().map(|it| &it.facts).map(|facts| {
         [
             format!("{} {} {}", facts.os.id, facts.os.version, facts.architecture),
             facts.addresses.first().map(ToString::to_string).unwrap_or_default(),

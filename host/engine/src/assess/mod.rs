@@ -39,6 +39,7 @@ use delonix_plan::Verdict;
 use futures::future::BoxFuture;
 use tokio::task::JoinSet;
 
+pub use self::awaited::Whereabouts;
 use self::by_label::ByLabel;
 pub use self::desire::ONE_DOCUMENT;
 pub use self::groups::Group;
@@ -219,8 +220,18 @@ impl Assessment {
     pub(crate) fn without(mut self, is_out: impl Fn(usize) -> bool) -> Self {
         for (_, item) in self.items.iter_mut().enumerate().filter(|(index, _)| is_out(*index)) {
             (item.left_out, item.problem, item.verdict) = (true, None, Verdict::default());
+            item.is_postponed = false;
         }
         self
+    }
+
+    /// The same, where those items are left to a later plan.
+    pub(crate) fn postponing(self, is_later: &[bool]) -> Self {
+        let mut this = self.without(|index| is_later[index]);
+        for (item, &is_later) in this.items.iter_mut().zip(is_later) {
+            item.is_postponed = is_later;
+        }
+        this
     }
 
     pub fn stack(&self) -> &Arc<Stack> {

@@ -40,7 +40,7 @@ impl Assessment {
             )
         });
         let is_whole = !graph.incomplete
-            && graph.late.is_empty()
+            && !graph.is_partial()
             && request.only.is_none()
             && request.target.is_empty();
         let is_gone = |(key, record): &(&Key, &Record)| {

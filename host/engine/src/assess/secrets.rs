@@ -6,7 +6,7 @@ use delonix_expr::{Failure, Reference, child_pointer};
 use delonix_manifest::{Declared, Late, marked, names_and_keys};
 use delonix_model::{
     Code, Diagnostic, Document, Effects, Key, Kind, Packed, Record, SECRET_KEYS, Scrubber, Secrets,
-    no_key, within,
+    ThinVec, no_key, within,
 };
 use delonix_plan::{Action, Diff};
 use serde_json::Value;
@@ -19,6 +19,23 @@ impl Assessment {
     fn keeper(&self, name: &str) -> Option<usize> {
         let keepers = self.graph.keepers.get(name)?.iter().copied();
         keepers.min_by_key(|&index| self.items[index].declared.is_none())
+    }
+
+    /// For [`delonix_model::Target::secrets`]. The credentials of its endpoints are not among them.
+    pub(super) fn secrets_for(
+        &self,
+        user: &Item,
+        sources: impl Iterator<Item = usize>,
+    ) -> ThinVec<String> {
+        let Some(kind) = user.kind.as_ref().filter(|kind| kind.is_away) else {
+            return ThinVec::new();
+        };
+        let stored = |source: usize| {
+            let name = &self.items[source].key.name;
+            (self.keeper(name) == Some(source) && !kind.credential_secrets.contains(name))
+                .then(|| name.clone())
+        };
+        sources.filter_map(stored).collect()
     }
 
     /// Whether a document that has no copies yet may store it.

@@ -33,6 +33,7 @@ impl Assessment {
             declared: item.declared.is_some(),
             successor: None,
             awaited: self.awaited(item),
+            secrets: self.secrets_for(item, item.after.iter().copied()),
         }
     }
 
@@ -43,6 +44,7 @@ impl Assessment {
         let written = record.written();
         let fields = if item.declared.is_none() {
             let sources = record.edges.iter().filter_map(|key| self.end_of_edge(key));
+            fresh.secrets = self.secrets_for(item, sources.clone());
             fresh.inputs = sources.map(|source| self.input(source, item)).collect();
             written.clone()
         } else if fresh.fields == written

@@ -48,7 +48,7 @@ pub fn check_needs(assessment: &Assessment, errors: &mut Errors) -> Vec<usize> {
             Some(item.error(Code::MissingDependency, problem))
         };
         let mut unmet = item.wanted.after.iter().chain(&item.wanted.before).filter_map(unmet);
-        match assessment.graph().late.is_empty() {
+        match assessment.graph().late.is_empty() && !assessment.graph().is_on_unmade(&item.key) {
             true => errors.extend(unmet),
             false => in_need.extend(unmet.next().map(|_| index)),
         }
@@ -73,11 +73,11 @@ fn edges_between_kinds(assessment: &Assessment) -> impl Iterator<Item = (usize, 
     let declared =
         assessment.indices(|item| item.declared.is_some() && !item.after_kinds().is_empty());
     let first =
-        BTreeMap::from_iter(declared.iter().rev().map(|&it| (&assessment[it].key.kind, it)));
+        BTreeMap::from_iter(declared.iter().rev().map(|&it| (assessment[it].key.family(), it)));
     let mut edges = BTreeSet::new();
     for item in declared.iter().map(|&it| &assessment[it]) {
-        let ends = item.after_kinds().iter().filter_map(|kind| first.get(kind));
-        edges.extend(ends.map(|&end| (first[&item.key.kind], end)));
+        let ends = item.after_kinds().iter().filter_map(|kind| first.get(kind.as_str()));
+        edges.extend(ends.map(|&end| (first[&item.key.family()], end)));
     }
     edges.into_iter()
 }

@@ -12,7 +12,7 @@ mod select;
 use std::ops::Deref;
 
 use delonix_manifest::Late;
-use delonix_model::{Diagnostic, Errors, refuse_any};
+use delonix_model::{Code, Diagnostic, Errors, refuse_any};
 use delonix_plan::Consent;
 
 pub(crate) use self::claims::Successions;
@@ -124,7 +124,25 @@ impl Plan {
     pub fn unplanned(&self) -> Errors {
         let Request { target, .. } = &self.request;
         let late = self.graph().late.iter().filter(|it| target.is_empty() || it.is_among(target));
-        self.stack().scrub(late.map(Late::warning).collect())
+        self.stack().scrub(late.map(Late::warning).chain(self.unmade()).collect())
+    }
+
+    fn unmade(&self) -> Option<Diagnostic> {
+        let machines = Some(self.stack().scope.unmade()).filter(|it| !it.is_empty())?;
+        let waiting = self.items().iter().filter(|it| it.is_postponed && it.declared.is_some());
+        let waiting = Vec::from_iter(waiting.map(|it| it.key.to_string()));
+        let some = |all: &[String]| match all.split_at_checked(8) {
+            Some((first, rest @ [_, ..])) => {
+                format!("{} and {} more", first.join(", "), rest.len())
+            }
+            _ => all.join(", "),
+        };
+        let message = format!(
+            "{} cannot be planned before an apply makes {}",
+            some(&waiting),
+            some(machines)
+        );
+        (!waiting.is_empty()).then(|| Diagnostic::new(Code::Unplanned, message))
     }
 
     /// The machines on which something is to change, each after those whose changes it needs.

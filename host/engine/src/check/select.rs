@@ -6,7 +6,7 @@ use delonix_manifest::NO_MACHINES;
 use delonix_model::{Code, Diagnostic, Errors, Key, refuse_any};
 
 use super::claims::Successions;
-use crate::assess::{Assessment, Group, Resolver};
+use crate::assess::{Assessment, Group, Item, Resolver};
 use crate::request::Request;
 
 /// The items that a name on the command line means: one, or all that were lowered from it.
@@ -72,9 +72,9 @@ fn prerequisites(assessment: &Assessment, successions: &Successions) -> Vec<Vec<
 pub fn narrow(
     assessment: Assessment,
     successions: &Successions,
-    Request { target: targets, exclude: excluded, machines, is_batch, .. }: &Request,
+    Request { target: targets, exclude: excluded, machines, batch, .. }: &Request,
 ) -> Result<Assessment, Diagnostic> {
-    if targets.is_empty() && excluded.is_empty() && machines.is_empty() {
+    if targets.is_empty() && excluded.is_empty() && machines.is_empty() && batch.is_empty() {
         return Ok(assessment);
     }
     let before = prerequisites(&assessment, successions);
@@ -83,7 +83,7 @@ pub fn narrow(
     let is_beyond = |index: &usize| !machines.is_empty() && on_them.binary_search(index).is_err();
     if targets.is_empty() {
         named.clone_from(&on_them);
-    } else if let Some(&stray) = named.iter().find(|it| is_beyond(it)).filter(|_| !is_batch) {
+    } else if let Some(&stray) = named.iter().find(|it| is_beyond(it)) {
         return Err(
             assessment[stray].error(Code::Usage, "is a target, and on none of those machines")
         );
@@ -97,13 +97,13 @@ pub fn narrow(
     }
     named.extend(resolver.sources());
     let mut barred = items(&assessment, excluded)?;
-    if *is_batch {
-        let changes =
-            assessment.indices(|it| it.key.machine().is_some() && it.verdict.action.is_change());
-        barred.extend(changes.into_iter().filter(is_beyond));
+    let in_batch = |item: &Item| item.key.machine().map(|name| batch.iter().any(|it| it == name));
+    if !batch.is_empty() {
+        let is_early = |it: &Item| in_batch(it) == Some(false) && it.verdict.action.is_change();
+        barred.extend(assessment.indices(is_early));
     }
     let (wanted, unwanted) = (reach(named, &before), reach(barred, &reversed(&before)));
-    let removals = assessment.indices(|it| it.is_orphan() && it.must_remove() && !is_batch);
+    let removals = assessment.indices(|it| it.is_orphan() && it.must_remove());
     if let Some(other) =
         removals.into_iter().find(|it| wanted[*it] && !unwanted[*it] && is_beyond(it))
     {
@@ -114,11 +114,15 @@ pub fn narrow(
         return Err(error.help("delete it first, or apply a manifest in which it does without"));
     }
     let takes_all = targets.is_empty() && machines.is_empty();
-    Ok(assessment.without(|index| unwanted[index] || !takes_all && !wanted[index]))
+    let is_in = |index: usize| !unwanted[index] && (takes_all || wanted[index]);
+    let mut now = assessment.indices(|it| batch.is_empty() || in_batch(it) == Some(true));
+    now.retain(|&index| takes_all || wanted[index]);
+    let now = reach(now, &before);
+    Ok(assessment.without(|index| !is_in(index) || !now[index]))
 }
 
 fn on_machines(assessment: &Assessment, written: &[String]) -> Result<Vec<usize>, Diagnostic> {
-    let (all, mut names) = (assessment.stack().scope.machines.get(), HashSet::new());
+    let (all, mut names) = (assessment.stack().scope.machines.as_ref(), HashSet::new());
     for written in written {
         let meant = all.ok_or(NO_MACHINES.into()).and_then(|all| all.select(written));
         let meant = meant.map_err(|problem| Diagnostic::new(Code::Usage, problem))?;
@@ -130,37 +134,40 @@ fn on_machines(assessment: &Assessment, written: &[String]) -> Result<Vec<usize>
 /// The machines on which something is to change, each after those whose changes it needs.
 pub fn machines_due(assessment: &Assessment, successions: &Successions) -> Vec<String> {
     let before = prerequisites(assessment, successions);
-    let mut due = BTreeMap::<&str, Vec<usize>>::new();
-    for index in assessment.indices(|item| item.is_shown() && item.verdict.action.is_change()) {
-        assessment[index]
-            .key
-            .machine()
-            .into_iter()
-            .for_each(|it| due.entry(it).or_default().push(index));
+    // By machine: all its items, and those that are to change.
+    let mut on = BTreeMap::<&str, (Vec<usize>, Vec<usize>)>::new();
+    for (index, item) in assessment.items().iter().enumerate() {
+        let Some(machine) = item.key.machine() else { continue };
+        let (all, due) = on.entry(machine).or_default();
+        all.push(index);
+        due.extend((item.is_shown() && item.verdict.action.is_change()).then_some(index));
     }
-    let on = |machine: &str| assessment.indices(|item| item.key.machine() == Some(machine));
-    let mut names = Vec::from_iter(due.keys().map(|&it| it.to_owned()));
+    on.retain(|_, (_, due)| !due.is_empty());
+    let mut names = Vec::from_iter(on.keys().map(|&it| it.to_owned()));
     // One that needs another also needs all that the other does.
     names.sort_by_cached_key(|machine| {
-        let needed = reach(on(machine), &before);
-        due.values().filter(|changes| changes.iter().any(|&it| needed[it])).count()
+        let needed = reach(on[machine.as_str()].0.clone(), &before);
+        on.values().filter(|(_, due)| due.iter().any(|&it| needed[it])).count()
     });
     names
 }
 
 /// While some documents have no copies yet, leaves out what may need those, every orphan that may be
-/// one, and whatever depends on either.
+/// one, and whatever depends on either. The same goes for all that is on a machine yet to be made.
 pub fn postpone(
     assessment: Assessment,
     successions: &Successions,
     mut in_need: Vec<usize>,
 ) -> Assessment {
-    if assessment.graph().late.is_empty() {
+    let graph = assessment.graph();
+    if !graph.is_partial() {
         return assessment;
     }
-    in_need.extend(assessment.indices(|it| it.is_postponed || assessment.may_be_described(it)));
+    in_need.extend(assessment.indices(|it| {
+        it.is_postponed || assessment.may_be_described(it) || graph.is_on_unmade(&it.key)
+    }));
     let postponed = reach(in_need, &reversed(&prerequisites(&assessment, successions)));
-    assessment.without(|index| postponed[index])
+    assessment.postponing(&postponed)
 }
 
 fn reversed(edges: &[Vec<usize>]) -> Vec<Vec<usize>> {

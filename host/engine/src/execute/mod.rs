@@ -25,7 +25,7 @@ struct Approved(Plan);
 
 /// How an apply is to go.
 pub struct Execution<'a> {
-    /// The most changes at once.
+    /// The most changes at once, on each machine.
     pub parallel: usize,
     pub notify: &'a (dyn Fn(Event) + Sync),
     pub stop: Stop,

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use delonix_manifest::{Late, Manifests};
+use delonix_manifest::{Late, MachineOrigin, Manifests};
 use delonix_model::{Code, Diagnostic, Errors, Key, KeyParts, Kinds, Record};
 use delonix_state::Snapshot;
 
@@ -127,7 +127,8 @@ pub(crate) async fn link(
             record = kind.at_home(&record);
             upgraded.push(index);
         }
-        if request.rehome
+        // A machine that the stack has made anew is known to be another.
+        if (request.rehome || stack.scope.is_on(&resource.key, MachineOrigin::Made))
             && let Some(at_home) = home::rehomed(&stack, resource, &record)
         {
             record = at_home;
@@ -161,9 +162,18 @@ fn localise_move(
 }
 
 impl Graph {
-    /// Whether a document that has no copies yet may give a resource of this name.
+    /// Whether a later plan of this run may have a resource of this name.
     pub fn may_come(&self, key: &Key) -> bool {
-        self.late.iter().any(|it| it.may_give(key))
+        self.is_on_unmade(key) || self.late.iter().any(|it| it.may_give(key))
+    }
+
+    pub fn is_on_unmade(&self, key: &Key) -> bool {
+        self.stack.scope.is_on(key, MachineOrigin::Unmade)
+    }
+
+    /// Whether some documents or machines wait for an apply.
+    pub fn is_partial(&self) -> bool {
+        !self.late.is_empty() || !self.stack.scope.unmade().is_empty()
     }
 
     pub fn add(&mut self, resource: &Resource, index: usize) {

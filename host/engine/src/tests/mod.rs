@@ -162,7 +162,7 @@ impl TestStack {
             scrubber: scrubber.clone(),
             files_read: Arc::default(),
             templates: Default::default(),
-            machines: Default::default(),
+            machines: None,
             reads: vec!["theirs".into()],
         });
         let stack = Arc::new(Stack {

@@ -122,6 +122,7 @@ impl Specimen {
             declared: true,
             successor: None,
             awaited: Default::default(),
+            secrets: Default::default(),
         }
     }
 }

@@ -25,7 +25,7 @@ fn bound(component: &Component, grant: Value, site: &Site) -> Plugin {
     let schema = delonix_model::Schema::new(component.facts().schema.clone()).unwrap();
     let grant = serde_json::from_value(grant).unwrap();
     let authority =
-        crate::Authority { grant: &grant, grantee: &component.facts().kind, is_default: false };
+        crate::Authority { grant, grantee: component.facts().kind.clone(), is_default: false };
     crate::bind::bind(component, schema.into(), &authority, &site.run).unwrap().handle
 }
 
@@ -49,6 +49,7 @@ fn target(name: &str, spec: Value) -> Target {
         declared: true,
         successor: None,
         awaited: Default::default(),
+        secrets: Default::default(),
     }
 }
 

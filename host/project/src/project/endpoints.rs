@@ -113,7 +113,8 @@ impl Project {
         let (declared, mut errors) = (&self.config.endpoints, Errors::default());
         // Each as who names it, where, the endpoint, and whether it is to speak SQL.
         let mut uses = Vec::new();
-        for (kind, grant) in &self.config.grants {
+        let of_machines = self.config.machines.values().flat_map(|it| &it.grants);
+        for (kind, grant) in self.config.grants.iter().chain(of_machines) {
             for (interface, grant) in [("http", grant.of::<Http>()), ("sql", grant.of::<Sql>())] {
                 let (user, pointer) = (
                     format!("the grant for `{kind}`"),

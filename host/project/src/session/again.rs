@@ -29,6 +29,7 @@ impl Session {
             fleet: self.fleet.clone(),
             sources: Sources::default(),
             unfinished: None,
+            whereabouts: self.whereabouts.clone(),
         })
     }
 
@@ -45,12 +46,23 @@ impl Session {
         Ok(manifests)
     }
 
-    /// Plans the last plan's manifests again, under the same lock, for the parts that it could not show.
-    pub async fn plan_the_rest(&mut self, request: &Request) -> Result<Plan, Errors> {
+    /// Plans the last plan's manifests again, under the same lock.
+    pub async fn plan_again(&mut self, request: &Request) -> Result<Plan, Errors> {
         let manifests = self.unfinished.clone().unwrap_or_default();
-        self.plan_loaded(Some(&manifests), request, Mode::Run)
-            .await
-            .map_err(|it| self.stack.scrub(it))
+        let plan = self.plan_loaded(Some(&manifests), request, Mode::Run).await;
+        self.worded(plan)
+    }
+
+    /// The same after an apply, for the parts that the last plan could not show.
+    pub async fn plan_the_rest(&mut self, request: &Request) -> Result<Plan, Errors> {
+        if !self.fleet.has_unmade() {
+            return self.plan_again(request).await;
+        }
+        let plan = match self.reach_the_new(request).await {
+            Ok(()) => self.make_plan(request).await,
+            Err(errors) => Err(errors),
+        };
+        self.worded(plan)
     }
 
     /// Plans manifests that this or another session loaded. With none, what was last applied stands
@@ -62,9 +74,9 @@ impl Session {
         mode: Mode<'_>,
     ) -> Result<Plan, Errors> {
         self.reach(request).await?;
-        if matches!(mode, Mode::Pass(_)) && !self.fleet.0.is_empty() {
-            self.fleet.reach(self.kinds.run.records.clone(), request.rehome).await?;
-            self.fleet.remember(self.kinds.run.records.clone()).await?;
+        let is_pass = matches!(mode, Mode::Pass(_));
+        if is_pass && !self.fleet.is_empty() {
+            self.fleet.reach(&self.kinds.run.records, request.rehome).await?;
         }
         let mut manifests = loaded.cloned().unwrap_or_default();
         let snapshot = self.read_state(&manifests, false).await?;
@@ -80,7 +92,9 @@ impl Session {
             manifests.documents.extend(kind.and_then(|kind| Declared::restored(key, record, kind)));
         }
         let (cases, stack, kinds) = (self.cases().await?, self.stack.clone(), &mut self.kinds);
-        delonix_engine::plan(Materials { stack, kinds, manifests, snapshot, cases }, request, mode)
-            .await
+        let materials = Materials { stack, kinds, manifests, snapshot, cases };
+        let plan = delonix_engine::plan(materials, request, mode).await?;
+        self.occupy(&plan, request, is_pass || request.write).await?;
+        Ok(plan)
     }
 }

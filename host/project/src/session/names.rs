@@ -11,7 +11,8 @@ use super::Session;
 impl Session {
     /// The Kinds that the manifests lower to. There may be no manifest.
     pub async fn declared_kinds(&mut self) -> Result<BTreeSet<String>, Errors> {
-        let manifests = self.manifests(&Request { prune: true, ..Request::default() }).await?;
+        let manifests =
+            self.manifests(&Request { prune: true, offline: true, ..Request::default() }).await?;
         refuse_any(self.stack.scrub(manifests.errors))?;
         Ok(manifests.documents.into_iter().map(|it| it.key.kind.clone()).collect())
     }
@@ -20,7 +21,8 @@ impl Session {
     pub async fn known_keys(&mut self) -> BTreeSet<Key> {
         let (store, stack) = (self.stack.store.clone(), self.stack().to_owned());
         let records = blocking(move || store.read(&stack)).await.unwrap_or_default().records;
-        let documents = self.manifests(&Request::default()).await.unwrap_or_default().documents;
+        let offline = Request { offline: true, ..Request::default() };
+        let documents = self.manifests(&offline).await.unwrap_or_default().documents;
         let remembered = records.into_iter().map(|(key, record)| (key, record.origins));
         let declared = documents.into_iter().map(|it| (it.key, it.origins));
         remembered

@@ -1,11 +1,13 @@
 //! The controller, as the agent's Kinds reach it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, mpsc};
 
 use delonix_linux::node::{failed, invalid};
+use delonix_local::capabilities::http::{RelayedAnswer, RelayedEndpoint, RelayedRequest, Upstream};
 use delonix_model::{Fault, Records, Scrubber, SecretValues, Secrets, locked};
+use delonix_runtime::Phase;
 use serde::de::DeserializeOwned;
 use tokio::sync::mpsc::UnboundedSender;
 
@@ -34,11 +36,48 @@ impl Controller {
 
 /// The state, for one binding. Its calls block.
 #[derive(Clone)]
-pub struct RemoteState(pub Arc<Controller>, pub u64);
+pub struct RemoteState {
+    controller: Arc<Controller>,
+    binding: u64,
+    /// `None` once a change has begun.
+    fetched: Arc<Mutex<Option<Fetched>>>,
+}
+
+/// What was read since the latest call began, so that a batch takes one round trip for all its records.
+#[derive(Default)]
+struct Fetched {
+    spaces: HashMap<String, BTreeMap<String, String>>,
+    secrets: HashMap<String, Option<SecretValues>>,
+}
 
 impl RemoteState {
+    pub fn new(controller: Arc<Controller>, binding: u64) -> Self {
+        Self { controller, binding, fetched: Arc::new(Mutex::new(Some(Fetched::default()))) }
+    }
+
+    /// It blocks while a reply is awaited.
+    pub fn begin(&self, phase: Phase) {
+        let mut fetched = locked(&self.fetched);
+        *fetched = fetched.take().filter(|_| phase != Phase::Change).map(|_| Fetched::default());
+    }
+
+    /// `None` if the controller must be asked each time.
+    fn in_space<T>(
+        &self,
+        space: &str,
+        read: impl FnOnce(&BTreeMap<String, String>) -> T,
+    ) -> Result<Option<T>, Fault> {
+        let Some(Fetched { spaces, .. }) = &mut *locked(&self.fetched) else { return Ok(None) };
+        if !spaces.contains_key(space) {
+            let all: Vec<_> =
+                self.ask(Callback::List { space: space.into(), prefix: "".into() })?;
+            spaces.insert(space.into(), all.into_iter().collect());
+        }
+        Ok(spaces.get(space).map(read))
+    }
+
     pub fn ask<T: DeserializeOwned>(&self, request: Callback) -> Result<T, Fault> {
-        let (Self(controller, binding), (reply, replied)) = (self, mpsc::channel());
+        let (Self { controller, binding, .. }, (reply, replied)) = (self, mpsc::channel());
         let ask = controller.numbers.fetch_add(1, Relaxed);
         locked(&controller.asks).insert(ask, reply);
         controller.send(&FromAgent::Ask { ask, binding: *binding, request }, &[]);
@@ -50,11 +89,17 @@ impl RemoteState {
 
 impl Records for RemoteState {
     fn get(&self, space: &str, key: &str) -> Result<Option<String>, Fault> {
-        self.ask(Callback::Get { space: space.into(), key: key.into() })
+        let ask = || self.ask(Callback::Get { space: space.into(), key: key.into() });
+        self.in_space(space, |all| all.get(key).cloned())?.map_or_else(ask, Ok)
     }
 
     fn list(&self, space: &str, prefix: &str) -> Result<Vec<(String, String)>, Fault> {
-        self.ask(Callback::List { space: space.into(), prefix: prefix.into() })
+        let ask = || self.ask(Callback::List { space: space.into(), prefix: prefix.into() });
+        let read = |all: &BTreeMap<String, String>| {
+            let fitting = all.range(prefix.to_owned()..).take_while(|it| it.0.starts_with(prefix));
+            fitting.map(|(key, value)| (key.clone(), value.clone())).collect()
+        };
+        self.in_space(space, read)?.map_or_else(ask, Ok)
     }
 
     fn swap(
@@ -71,12 +116,28 @@ impl Records for RemoteState {
 
 impl Secrets for RemoteState {
     fn get(&self, name: &str) -> Result<Option<SecretValues>, Fault> {
+        if let Some(known) = locked(&self.fetched).as_ref().and_then(|it| it.secrets.get(name)) {
+            return Ok(known.clone());
+        }
         let values: Option<SecretValues> = self.ask(Callback::Secret { name: name.into() })?;
-        values.iter().flatten().for_each(|(_, it)| self.0.scrubber.add(it));
+        values.iter().flatten().for_each(|(_, it)| self.controller.scrubber.add(it));
+        if let Some(fetched) = &mut *locked(&self.fetched) {
+            fetched.secrets.insert(name.into(), values.clone());
+        }
         Ok(values)
     }
 
     fn set(&self, _: &str, _: Option<SecretValues>) -> Result<(), Fault> {
         Err(invalid("cannot store a secret from a machine"))
+    }
+}
+
+impl Upstream for RemoteState {
+    fn describe(&self, endpoint: &str) -> Result<RelayedEndpoint, Fault> {
+        self.ask(Callback::Endpoint { name: endpoint.into() })
+    }
+
+    fn forward(&self, request: RelayedRequest) -> Result<RelayedAnswer, Fault> {
+        self.ask(Callback::Http(request))
     }
 }

@@ -1,22 +1,21 @@
 //! Carrying out a plan: in dependency order, in parallel, and with an intent before each change.
 
 mod failures;
+mod queues;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use delonix_model::{Code, Diagnostic, Effects, Errors, Fault, Record, Remedy};
 use delonix_plan::{Action, Consent, ScheduledStep};
 use delonix_state::Store;
 use tokio::task::JoinSet;
 
+use self::queues::Queues;
 use super::job::{Job, JobResult};
 use super::schedule;
 use crate::assess::{Assessment, Item, Overlay, Stage, Turn};
 use crate::check::Successions;
 use crate::outcome::{Event, ItemProgress, Outcome};
-
-/// Each change of a batch takes a thread.
-const LARGEST_BATCH: usize = 256;
 
 /// Once it is true, no change begins.
 pub type Stop = Option<tokio::sync::watch::Receiver<bool>>;
@@ -44,9 +43,7 @@ pub(crate) struct Executor<'a> {
 
     /// Steps whose turn has come, and those of them that need a call to their Kind.
     ready: Vec<usize>,
-    queue: VecDeque<usize>,
-    /// Those that begin together, once nothing else can be done.
-    batch: Vec<usize>,
+    queues: Queues,
     /// Each with its step, and the record from before its intent.
     running: JoinSet<(usize, Option<Record>, JobResult)>,
     /// Items whose record is not stored yet.
@@ -82,8 +79,7 @@ impl<'a> Executor<'a> {
             changed_kinds: BTreeMap::new(),
             brought: BTreeSet::new(),
             ready: (0..steps.len()).filter(|&step| steps[step].waits_for.is_empty()).collect(),
-            queue: VecDeque::new(),
-            batch: Vec::new(),
+            queues: Queues::default(),
             running: JoinSet::new(),
             unsaved,
             progress,
@@ -111,15 +107,13 @@ impl<'a> Executor<'a> {
             }
             let mut starting = Vec::new();
             let goes_on = errors.is_empty() && stop.as_ref().is_none_or(|stop| !*stop.borrow());
-            while goes_on && self.running.len() + starting.len() < parallel.max(1) {
-                let Some(step) = self.queue.pop_front() else { break };
-                starting.extend(self.begin(step));
-            }
-            let is_idle = self.running.is_empty() && starting.is_empty() && self.ready.is_empty();
-            if goes_on && is_idle {
-                let count = self.batch.len().min(LARGEST_BATCH);
-                for step in Vec::from_iter(self.batch.drain(..count)) {
-                    starting.extend(self.begin(step));
+            while goes_on && let Some(steps) = self.queues.next(parallel, self.ready.is_empty()) {
+                for step in steps {
+                    let start = self.begin(step);
+                    if start.is_none() {
+                        self.queues.end(self.overlay[self.steps[step].node].key.machine());
+                    }
+                    starting.extend(start);
                 }
             }
             // One commit holds the new intents and the outcomes that allowed them.
@@ -128,9 +122,7 @@ impl<'a> Executor<'a> {
                 Err(error) if errors.is_empty() => errors.push(error),
                 Err(_) => {}
             }
-            if !self.ready.is_empty()
-                || goes_on && self.running.is_empty() && !self.batch.is_empty()
-            {
+            if !self.ready.is_empty() {
                 continue;
             }
             let Some(first) = self.running.join_next().await else { break };
@@ -243,10 +235,8 @@ impl<'a> Executor<'a> {
                 item.must_remove() || item.verdict.action.is_change() && !item.verdict.on_paper
             }
         };
-        if needs_kind && item.has(Effects::BATCHED) {
-            return self.batch.push(step);
-        } else if needs_kind {
-            return self.queue.push_back(step);
+        if needs_kind {
+            return self.queues.push(item.key.machine(), step, item.has(Effects::BATCHED));
         }
         if !removal {
             self.changed[index] |= item.surprised;
@@ -316,6 +306,7 @@ impl<'a> Executor<'a> {
     fn conclude(&mut self, step: usize, before: Option<Record>, ending: JobResult) {
         let index = self.steps[step].node;
         self.unsaved.insert(index);
+        self.queues.end(self.overlay[index].key.machine());
         let (fault, wrote, doing) = match ending {
             JobResult::Removed(attempt) => match attempt.result {
                 Ok(()) => return self.removed(step),

@@ -3,10 +3,11 @@
 //! It is this binary again, with a socket for its standard input. Its order comes that way, so no
 //! secret is in its arguments, and it ends by itself if the run dies before giving one.
 
-use std::ffi::CString;
+use std::ffi::{CString, OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::{AsFd, OwnedFd, RawFd};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -75,7 +76,8 @@ pub fn spawn(node: &LinuxHost, role: &str, title: &str) -> Result<(Process, Json
     let mut start = move || {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_read_timeout(Some(PATIENCE))?;
-        command.arg0("delonix-host").args([role, title]).env_clear().current_dir("/");
+        command.arg0("delonix-host").args(loader_arguments()?).args([role, title]);
+        command.env_clear().current_dir("/");
         command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
         let mut child = command.spawn()?;
         let process = child.id().try_into().ok().and_then(Process::find);
@@ -87,6 +89,15 @@ pub fn spawn(node: &LinuxHost, role: &str, title: &str) -> Result<(Process, Json
     node.enter(|| {
         start().map_err(|error| failed(format_args!("start a process for {title}"), error))
     })
+}
+
+/// An agent may run through a dynamic loader, which `/proc/self/exe` then is. These are the loader's
+/// own arguments, with this program's path last.
+fn loader_arguments() -> io::Result<Vec<OsString>> {
+    let line = fs::read("/proc/self/cmdline")?;
+    let words = line.strip_suffix(&[0]).unwrap_or(&line).split(|&byte| byte == 0);
+    let count = words.clone().count().saturating_sub(std::env::args_os().count());
+    Ok(words.skip(1).take(count).map(|it| OsStr::from_bytes(it).into()).collect())
 }
 
 /// Lets go of the run's session, and of whatever the run's own parent left open.

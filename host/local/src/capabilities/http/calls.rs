@@ -30,15 +30,7 @@ impl Outgoing {
     fn new(http: &Http, asked: wit::Request, is_changing: bool) -> Self {
         let wit::Request { endpoint, method, url, headers, body, .. } = asked;
         let method = method.to_ascii_uppercase();
-        let admitted = http.endpoint(&endpoint).and_then(|endpoint| {
-            let mut request = endpoint.policy.admit(&method, &url, &headers, body)?;
-            // Where one path takes queries and mutations, as in GraphQL, it may be either.
-            request.is_repeatable &= !(is_changing && request.method == Method::POST);
-            if !request.is_repeatable && http.endpoints.has_hidden() && request.holds(HIDDEN) {
-                return Err(echoed(&format!("{} would write it back", request.label())));
-            }
-            Ok((endpoint, request))
-        });
+        let admitted = http.admit(&endpoint, &method, &url, &headers, body, is_changing);
         let name = match method.as_str() {
             "GET" => "http.get",
             "HEAD" => "http.head",
@@ -81,6 +73,25 @@ impl Outgoing {
 }
 
 impl Http {
+    pub(super) fn admit(
+        &self,
+        endpoint: &str,
+        method: &str,
+        url: &str,
+        headers: &[(String, String)],
+        body: Vec<u8>,
+        is_changing: bool,
+    ) -> Result<(Arc<Endpoint>, HttpRequest), Fault> {
+        let endpoint = self.endpoint(endpoint)?;
+        let mut request = endpoint.policy.admit(method, url, headers, body)?;
+        // Where one path takes queries and mutations, as in GraphQL, it may be either.
+        request.is_repeatable &= !(is_changing && request.method == Method::POST);
+        if !request.is_repeatable && self.endpoints.has_hidden() && request.holds(HIDDEN) {
+            return Err(echoed(&format!("{} would write it back", request.label())));
+        }
+        Ok((endpoint, request))
+    }
+
     fn send_together(&self, gate: &mut Gate, requests: &[Outgoing]) -> wasmtime::Result<Answers> {
         let (calls, cancel) = (Vec::from_iter(requests.iter().map(Outgoing::call)), gate.cancel());
         gate.attempt_together(&calls, || {

@@ -9,6 +9,7 @@ mod credential;
 mod endpoint;
 mod pace;
 mod policy;
+mod relay;
 mod session;
 mod sign_in;
 mod sigv4;
@@ -29,6 +30,7 @@ use self::connection::Connection;
 pub use self::credential::Auth;
 pub use self::endpoint::{Endpoint, EndpointSettings};
 pub use self::policy::{HttpPolicy, METHODS};
+pub use self::relay::{Relay, RelayedAnswer, RelayedEndpoint, RelayedRequest, Upstream};
 pub use self::sign_in::{ClientCredentials, LoginAnswer, LoginRequest, SignIn, TokenCommand};
 pub use self::sigv4::SigV4;
 use crate::capability::{Binding, Calls, Capability};
@@ -58,7 +60,7 @@ impl Endpoints {
     }
 }
 
-/// Takes the place of the grants and of the network, in a throwaway world.
+/// Takes the place of the grants and of the network, in a throwaway world or on another machine.
 pub trait StandIn: Send + Sync {
     /// By a Kind's name for it.
     fn endpoint(&self, name: &str) -> Result<Arc<Endpoint>, Fault>;

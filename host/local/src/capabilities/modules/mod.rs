@@ -81,7 +81,7 @@ impl KernelModules {
             // It is in use, or built in.
             false => tool::finish(&mut modprobe, &format!("unload {name}"))
                 .map(drop)
-                .map_err(|it| clash(it.message)),
+                .map_err(|it| Fault { help: it.help, ..clash(it.message) }),
         }
     }
 
