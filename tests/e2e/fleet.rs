@@ -1,12 +1,18 @@
 //! Many machines in one plan. Here a machine is a mount namespace with its own id and /srv.
 
+mod agent;
+mod endpoints;
+mod example;
 mod faults;
 mod guards;
 mod inventory;
+mod made;
 mod names;
+mod showing;
 mod ssh;
 
 use std::ops::Deref;
+use std::os::unix::fs::PermissionsExt;
 
 use crate::support::{Project, Run, stock};
 
@@ -14,6 +20,11 @@ const ENTER: &str = r#"
 cd "../machines/$1"; shift
 [ ! -e down ] || { echo 'No route to host' >&2; exit 255; }
 echo $$ >pid
+if [ -e tapped ]; then
+    rm -f pipe; mkfifo pipe
+    tee said <pipe & echo $! >tap
+    exec >pipe
+fi
 DELONIX_DATA=$PWD/data exec unshare --map-root-user --mount sh -ec \
     'mount --bind id /etc/machine-id; mount --bind srv /srv; exec "$@"' sh "$@"
 "#;
@@ -77,6 +88,24 @@ impl Fleet {
     fn on(&self, machine: &str, name: &str) -> Option<String> {
         std::fs::read_to_string(self.path(&format!("../machines/{machine}/srv/{name}"))).ok()
     }
+}
+
+/// Has a shell script stand for `ssh`.
+fn with_ssh(project: Project, script: &str) -> Project {
+    project.write("../bin/ssh", format!("#!/bin/sh\n{script}\n"));
+    std::fs::set_permissions(project.path("../bin/ssh"), PermissionsExt::from_mode(0o755)).unwrap();
+    let path = format!("{}:{}", project.root.join("bin").display(), std::env::var("PATH").unwrap());
+    project.with_variable("PATH", &path)
+}
+
+/// The real `ssh`, with these settings for the user's. It finds those by the account, and not by HOME.
+fn with_ssh_config(project: Project, config: &str) -> Project {
+    project.write("../ssh_config", config);
+    let ssh = crate::support::servers::program("ssh");
+    with_ssh(
+        project,
+        &format!("echo >>../logins\nexec {:?} -F ../ssh_config \"$@\"", ssh.get_program()),
+    )
 }
 
 /// The File `/srv/NAME`.

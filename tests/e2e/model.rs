@@ -4,7 +4,7 @@
 //! `DELONIX_MODEL_HISTORIES` says how many, and `DELONIX_MODEL_SEED` is the seed of the first.
 
 mod cases;
-mod dice;
+pub mod dice;
 mod events;
 mod forecast;
 mod history;

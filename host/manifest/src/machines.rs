@@ -32,6 +32,8 @@ pub struct Machines {
     value: Value,
     /// The names of those.
     pub unmade: Vec<String>,
+    /// The inventory's. Such a label is no slip, even if no machine has it.
+    groups: BTreeSet<String>,
 }
 
 /// What is known of a machine before any document is read.
@@ -47,7 +49,7 @@ pub struct Description {
 impl Machines {
     /// A machine with no facts gets `stand_in` in its own documents, which cannot be applied anyway.
     /// Others must not see that.
-    pub fn new(all: Vec<Description>, stand_in: &Value) -> Self {
+    pub fn new(all: Vec<Description>, groups: BTreeSet<String>, stand_in: &Value) -> Self {
         let (mut by_name, mut listing, mut unmade) = (BTreeMap::new(), json!({}), Vec::new());
         for Description { name, labels, vars, facts, origin } in all {
             let mut value = json!({"name": name, "labels": labels, "vars": vars});
@@ -71,7 +73,7 @@ impl Machines {
             let facts = Reference::new("ref", &[&format!("Machine/facts@{name}"), "all"]);
             listing[name]["facts"] = facts.to_string().into();
         }
-        Self { by_name, value: listing, unmade }
+        Self { by_name, value: listing, unmade, groups }
     }
 
     /// A part of `${machines}`.
@@ -107,7 +109,11 @@ impl Machines {
         }
         let selector = (written != "all").then(|| written.parse::<Selector>()).transpose()?;
         let known = BTreeSet::from_iter(
-            self.by_name.values().flat_map(|it| it.labels.keys()).map(String::as_str),
+            self.by_name
+                .values()
+                .flat_map(|it| it.labels.keys())
+                .chain(&self.groups)
+                .map(String::as_str),
         );
         if let Some(word) =
             selector.iter().flat_map(Selector::labels).find(|it| !known.contains(it))
@@ -121,6 +127,7 @@ impl Machines {
         let is_meant =
             |it: &&Arc<Machine>| selector.iter().all(|wanted| wanted.matches(&it.labels));
         match Vec::from_iter(self.by_name.values().filter(is_meant)) {
+            meant if self.groups.contains(written) => Ok(meant),
             none if none.is_empty() && written.contains(',') => Err(format!(
                 "no machine fits all of `{written}`; to mean any of them, give each by itself"
             )),

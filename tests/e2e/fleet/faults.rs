@@ -3,15 +3,23 @@
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
+use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::{Fleet, changes, file_on};
+use crate::crashes::setting;
+use crate::model::dice::Dice;
 use crate::support::{eventually, file, stock};
 
+/// `pid` has the agent's, and `tap` that of what carries its answers.
+fn process_of(fleet: &Fleet, machine: &str, file: &str) -> Pid {
+    let text = fleet.read(&format!("../machines/{machine}/{file}"));
+    Pid::from_raw(text.trim().parse().unwrap()).unwrap()
+}
+
 fn agent_of(fleet: &Fleet, machine: &str) -> Pid {
-    Pid::from_raw(fleet.read(&format!("../machines/{machine}/pid")).trim().parse().unwrap())
-        .unwrap()
+    process_of(fleet, machine, "pid")
 }
 
 fn await_end(agent: Pid) {
@@ -192,11 +200,15 @@ fn kills_at_any_point_lose_and_double_nothing() {
         ]
     };
     fleet.declare(&Vec::from_iter((0..20).flat_map(pair)));
-    for (command, files, lines) in [("apply", 21, 20), ("destroy --yes", 1, 0)] {
-        // Each run is killed once it has told of so many changes, while further ones are under way.
-        for (round, told) in [1, 7, 3, 11, 5, 2].into_iter().enumerate() {
+    machines.iter().for_each(|it| fleet.put(it, "tapped", ""));
+    let histories = setting("DELONIX_MODEL_HISTORIES", 1);
+    let (mut dice, mut kills) = (Dice::new(setting("DELONIX_MODEL_SEED", 0)), 0);
+    for (command, files, lines) in [("apply", 21, 20), ("destroy --yes", 1, 0)].repeat(histories) {
+        // Each run is killed a little after it has told of some changes, while further ones are under way.
+        for _ in 0..8 {
+            let told = dice.below(4);
             let mut run = fleet
-                .command(command)
+                .command(&format!("{command} --parallel 3"))
                 .stdout(Stdio::null())
                 .stderr(Stdio::piped())
                 .spawn()
@@ -204,10 +216,13 @@ fn kills_at_any_point_lose_and_double_nothing() {
             let mut progress =
                 BufReader::new(run.stderr.take().unwrap()).lines().map(Result::unwrap);
             if progress.by_ref().filter(|it| it.starts_with('[')).nth(told).is_some() {
-                match machines.get(round % 3) {
-                    Some(machine) => _ = kill_process(agent_of(&fleet, machine), Signal::KILL),
+                std::thread::sleep(Duration::from_micros(dice.below(20_000) as u64));
+                let machine = machines[dice.below(2)];
+                match ["pid", "tap"].get(dice.below(3)) {
+                    Some(file) => _ = kill_process(process_of(&fleet, machine, file), Signal::KILL),
                     None => _ = run.kill(),
                 }
+                kills += 1;
             }
             progress.for_each(drop);
             run.wait().unwrap();
@@ -224,4 +239,43 @@ fn kills_at_any_point_lose_and_double_nothing() {
             assert_eq!(names.len(), files, "{names:?}");
         }
     }
+    assert!(kills >= 2 * histories, "{kills}");
+    println!("{kills} kills");
+}
+
+#[test]
+fn a_batch_changes_no_more_than_the_plan_of_its_machines_showed() {
+    let fleet = Fleet::of(&["db1", "web1"]);
+    let user = file_on("web1", "user", "${ref.File/needed@db1.digest}");
+    fleet.declare(&[file_on("db1", "needed", "a"), file_on("db1", "other", "b"), user]);
+    let run = fleet.json("apply --machine web1 --batch 1").exits(0);
+    assert_eq!(changes(run), ["create needed@db1 done", "create user@web1 done"]);
+}
+
+#[test]
+fn another_states_stack_of_the_same_name_is_refused_until_it_is_gone() {
+    let (fleet, other) = (Fleet::of(&["web1", "web2"]), "--state other.db");
+    fleet.put("web1", "srv/theirs", "a=0\n");
+    let line = |on, value| {
+        stock(
+            "FileLine",
+            &format!("a, machines: {on}"),
+            &format!("path: /srv/theirs, match: ^a=, line: a={value}"),
+        )
+    };
+    fleet.declare(&[line("web1", 1)]);
+    fleet.converge("--adopt");
+    fleet.declare(&[line("web1", 2)]);
+    fleet
+        .run(&format!("apply --adopt {other}"))
+        .exits(3)
+        .says("another state has a stack `default` on web1");
+    fleet.declare(&[line("web2", 2)]);
+    fleet.converge(other);
+    fleet.run("destroy --yes").exits(0);
+    assert_eq!(fleet.on("web1", "theirs").unwrap(), "a=0\n");
+    fleet.declare(&[line("all", 2)]);
+    fleet.converge(&format!("--adopt {other}"));
+    fleet.converge("--adopt --rehome");
+    fleet.run(&format!("plan {other}")).exits(3).says("on web1, web2");
 }

@@ -1,9 +1,8 @@
 //! Ansible's inventories. An `ssh` that only prints its arguments shows where each host leads.
 
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::{Value, json};
 
+use super::{file_on, with_ssh};
 use crate::support::{Project, stock};
 
 const INI: &str = r#"
@@ -47,10 +46,7 @@ fn with_inventory(file: &str, text: &str) -> Project {
     )]);
     project.configure(format!("inventory: {file}\nmachines: {{ db-c: {{ vars: {{ own: 1 }} }} }}"));
     project.write(file, text);
-    project.write("../bin/ssh", "#!/bin/sh\nshift 7; echo \"$*\" | head -1 >&2");
-    std::fs::set_permissions(project.path("../bin/ssh"), PermissionsExt::from_mode(0o755)).unwrap();
-    let path = format!("{}:{}", project.root.join("bin").display(), std::env::var("PATH").unwrap());
-    project.with_variable("PATH", &path)
+    with_ssh(project, "shift 7; echo \"$*\" | head -1 >&2")
 }
 
 #[test]
@@ -101,4 +97,11 @@ fn what_cannot_be_kept_is_refused() {
     ] {
         with_inventory("hosts", text).run("validate").exits(1).says(why).never_says("hunter2");
     }
+}
+
+#[test]
+fn a_group_with_no_hosts_means_no_machine() {
+    let project = with_inventory("hosts", &format!("{INI}[cache]\n"));
+    project.declare(&[file_on("cache", "a", ""), file_on("'db,!cache'", "b", "")]);
+    assert_eq!(project.json("render").exits(0).value()["items"].as_array().unwrap().len(), 2);
 }

@@ -1,7 +1,6 @@
 //! A real Debian, behind its own sshd and sudo.
 
-use std::os::unix::fs::PermissionsExt;
-
+use super::{file_on, with_ssh_config};
 use crate::support::debian::Debian;
 use crate::support::{Project, stock};
 
@@ -27,18 +26,10 @@ grants:
   File: { files: { write: [/etc/nginx] } }
   Unit: { units: { names: [nginx.service] } }",
     );
-    // ssh finds its user's settings by the account, and not by HOME.
-    let (ssh, known) = debian.ssh_command();
-    project.write(
-        "../bin/ssh",
-        format!("#!/bin/sh\necho >>../logins\nexec {ssh} -o UserKnownHostsFile=../known \"$@\"\n"),
-    );
-    std::fs::set_permissions(project.path("../bin/ssh"), PermissionsExt::from_mode(0o755)).unwrap();
-    let path = format!("{}:{}", project.root.join("bin").display(), std::env::var("PATH").unwrap());
-    let project = project.with_variable("PATH", &path);
+    let project = with_ssh_config(project, &debian.ssh_config("debian"));
     project.run("plan").exits(1).says("Host key verification failed");
 
-    project.write("../known", known);
+    project.write("../known", format!("debian {}", debian.host_key()));
     project.run("discover Package --machine web1").exits(0).says("name: curl").says("- web1");
     project.write("../logins", "");
     project.run("apply").exits(0);
@@ -48,7 +39,7 @@ grants:
     );
     let cache = || {
         debian
-            .sh("cd /root/.cache/delonix-host; stat -c '%a %i' . agents/* components/*; ls sources")
+            .sh("cd /root/.cache/delonix-host; stat -c '%a %i' . agents/*/agent components/*; ls sources")
     };
     let before = cache();
     project.run("plan --detailed-exitcode").exits(0);
@@ -59,4 +50,35 @@ grants:
         debian.try_sh("pgrep -f '/agent[s]/'").code == Some(1)
     });
     assert!(before.starts_with("700") && before.starts_with(&cache()), "{before}");
+
+    // With `hostKey`, that is the only key: the known hosts count for nothing.
+    project.write(
+        "modules/server.yaml",
+        "plugin: { type: server, version: 1 }
+spec: { fields: { key: { type: string } } }
+resources: [{ apiVersion: delonix.io/v1, kind: File, metadata: { name: disk }, spec: { path: out/disk } }]
+outputs: { address: debian, hostKey: '${spec.key}', disk: '${ref.File/disk.digest}' }",
+    );
+    project.configure(
+        "machines: { web1: { ssh: 'root@${ref.Server/a.address}', hostKey: '${ref.Server/a.hostKey}' } }
+grants: { File: { files: { write: [./out, /srv] } } }",
+    );
+    let apply_with = |key: &str| {
+        let server = format!(
+            "{{ apiVersion: plugins.delonix.io/v1alpha1, kind: Server, metadata: {{ name: a }}, spec: {{ key: '{key}' }} }}\n"
+        );
+        project.declare(&[server, file_on("web1", "hello", "there")]);
+        project.run("apply")
+    };
+    apply_with(&debian.sh("cat /root/.ssh/authorized_keys"))
+        .exits(1)
+        .says("Host key verification failed");
+    apply_with("* ssh-ed25519 AAAA").exits(1).says("`hostKey` is one public key");
+    project.write("../known", "");
+    apply_with(&debian.host_key()).exits(0);
+    assert_eq!(
+        (debian.sh("cat /srv/hello"), project.read("../known")),
+        ("there".into(), "".into())
+    );
+    project.run("destroy --yes").exits(0);
 }

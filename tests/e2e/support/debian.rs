@@ -23,6 +23,10 @@ fn script() -> Command {
     Command::new(repository().join("scripts/debian"))
 }
 
+fn image_file(name: &str) -> PathBuf {
+    PathBuf::from(Run::of(script().arg("root")).exits(0).stdout.trim()).with_file_name(name)
+}
+
 struct Booted {
     /// It ends with its standard input.
     child: Child,
@@ -133,22 +137,31 @@ impl Debian {
         run
     }
 
-    /// The start of a command line that signs in to it, and its line for `known_hosts`.
-    pub fn ssh_command(&self) -> (String, String) {
-        let root = PathBuf::from(Run::of(script().arg("root")).exits(0).stdout.trim());
-        let ssh =
-            Run::of(Command::new(repository().join("scripts/servers")).arg("ssh")).exits(0).stdout;
-        let proxy = format!(
-            "{} run {} '/usr/sbin/sshd -i'",
+    /// The part of an ssh_config by which `name` leads to it. Known hosts are in `../known`.
+    pub fn ssh_config(&self, name: &str) -> String {
+        format!(
+            "Host {name}\n  IdentityFile {}\n  UserKnownHostsFile ../known\n  ProxyCommand {} run {} '/usr/sbin/sshd -i'\n",
+            image_file("key").display(),
             repository().join("scripts/debian").display(),
             self.booted.dir.path().display()
-        );
-        let line = format!(
-            "{} -F none -i {} -o \"ProxyCommand={proxy}\"",
-            ssh.trim(),
-            root.with_file_name("key").display()
-        );
-        (line, fs::read_to_string(root.with_file_name("known_hosts")).unwrap())
+        )
+    }
+
+    /// That of its sshd.
+    pub fn host_key(&self) -> String {
+        self.sh("cat /etc/ssh/ssh_host_ed25519_key.pub")
+    }
+
+    /// Runs a shell script of this machine's in a container's network namespace, and gives its output.
+    pub fn beside(&self, text: &str) -> String {
+        let mut command = script();
+        command.arg("beside").arg(self.booted.dir.path()).args(["sh", "-ec", text]);
+        Run::of(&mut command).exits(0).stdout.trim().into()
+    }
+
+    /// The id of its systemd or qemu, as it is seen from here.
+    pub fn pid(&self) -> String {
+        Run::of(script().arg("pid").arg(self.booted.dir.path())).exits(0).stdout.trim().into()
     }
 
     /// Only a guest can.

@@ -68,7 +68,7 @@ impl Fleet {
     }
 
     /// As documents see them. If they were not asked, all have the facts of this machine.
-    pub async fn describe(&self) -> Machines {
+    pub async fn describe(&self, project: &Project) -> Machines {
         let mut own = MachineFacts::gather().await;
         if own.addresses.is_empty() {
             // Documents count on a machine to have one. This is of RFC 5737, for examples.
@@ -89,6 +89,10 @@ impl Fleet {
                 false => MachineOrigin::Made,
             },
         };
-        Machines::new(self.machines.iter().map(describe).collect(), &own)
+        Machines::new(
+            self.machines.iter().map(describe).collect(),
+            project.config.groups.clone(),
+            &own,
+        )
     }
 }

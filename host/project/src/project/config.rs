@@ -1,6 +1,6 @@
 //! The shape of `delonix.yaml`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use delonix_engine::cases::Topic;
@@ -39,6 +39,9 @@ pub struct Config {
     pub machines: BTreeMap<String, MachineConfig>,
     /// An inventory of Ansible's, in INI or YAML, whose hosts are machines too.
     pub inventory: Option<PathBuf>,
+    /// The names of its groups.
+    #[serde(skip)]
+    pub groups: BTreeSet<String>,
     /// The programs that a grant may open to a Kind.
     pub programs: BTreeMap<String, DeclaredProgram>,
     /// What each Kind or package may do. An entry replaces a stock Kind's default.

@@ -113,7 +113,7 @@ impl Project {
                 false => errors,
             }
         })?;
-        project.config.machines = project.all_machines()?;
+        project.take_inventory()?;
         Ok(project)
     }
 

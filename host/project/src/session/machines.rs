@@ -119,7 +119,7 @@ impl Session {
 
     /// Gives the documents and the Kinds the machines as they now are.
     async fn take_fleet(&mut self) -> Result<(), Diagnostic> {
-        let machines = Some(self.fleet.describe().await.into());
+        let machines = Some(self.fleet.describe(&self.project).await.into());
         let scope = Arc::new(Scope { machines, ..Scope::clone(&self.stack.scope) });
         self.stack = Arc::new(Stack { scope, ..Stack::clone(&self.stack) });
         self.kinds = self.kinds.rebound(RunContext::clone(&self.kinds.run), &self.fleet)?;

@@ -119,23 +119,23 @@ impl Project {
             .collect()
     }
 
-    /// Those of the inventory, with the entries of `machines` laid over them.
-    pub(super) fn all_machines(&self) -> Result<BTreeMap<String, MachineConfig>, Diagnostic> {
-        let mut machines = self
-            .config
-            .inventory
-            .as_ref()
-            .map(|it| self.read_inventory(&self.dir.join(it)))
-            .transpose()?
-            .unwrap_or_default();
-        for (name, own) in self.config.machines.clone() {
+    /// Adds the inventory's hosts to `machines`, whose own entries are laid over them.
+    pub(super) fn take_inventory(&mut self) -> Result<(), Diagnostic> {
+        let Some(file) = &self.config.inventory else { return Ok(()) };
+        let (mut machines, groups) = self.read_inventory(&self.dir.join(file))?;
+        for (name, own) in std::mem::take(&mut self.config.machines) {
             let listed = machines.remove(&name).unwrap_or_default();
             machines.insert(name, own.over(listed));
         }
-        Ok(machines)
+        (self.config.machines, self.config.groups) = (machines, groups);
+        Ok(())
     }
 
-    fn read_inventory(&self, file: &Path) -> Result<BTreeMap<String, MachineConfig>, Diagnostic> {
+    /// Its hosts, and the names of its groups.
+    fn read_inventory(
+        &self,
+        file: &Path,
+    ) -> Result<(BTreeMap<String, MachineConfig>, BTreeSet<String>), Diagnostic> {
         let bad = |problem: String| {
             Diagnostic::new(Code::BadConfig, format!("in {}, {problem}", self.name_of(file)))
         };
@@ -180,7 +180,7 @@ impl Project {
                 "the inventory's templates are not filled in, so these variables are left out: {names}"
             );
         }
-        Ok(machines)
+        Ok((machines, inventory.groups.keys().cloned().collect()))
     }
 
     /// From the first that exists of a folder or a file of that name, with any of the extensions.
