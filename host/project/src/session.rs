@@ -156,7 +156,7 @@ impl Session {
     /// Fails on bad input, and where no plan could be trusted. With `write`, it takes the lock.
     pub async fn plan(&mut self, request: &Request) -> Result<Plan, Errors> {
         let plan = match self.reach_for(request, Mode::Run).await {
-            Ok(()) => self.make_plan(request).await,
+            Ok(()) => self.make_plan(request, request.write).await,
             Err(errors) => Err(errors),
         };
         self.worded(plan)
@@ -168,15 +168,15 @@ impl Session {
         plan.map_err(|errors| self.stack.scrub([offers.join(errors), self.fleet.unseen()].concat()))
     }
 
-    async fn make_plan(&mut self, request: &Request) -> Result<Plan, Errors> {
-        let ahead = self.read_ahead(request);
+    async fn make_plan(&mut self, request: &Request, locks: bool) -> Result<Plan, Errors> {
+        let ahead = self.read_ahead(request.offline, locks);
         let manifests = self.manifests(request).await;
         let ahead = ahead.await.ok().flatten();
         let mut manifests = manifests?;
         manifests.warnings.extend(self.warnings().await?);
         let snapshot = match ahead {
             Some(snapshot) => snapshot?,
-            None => self.read_state(&manifests, request.write).await?,
+            None => self.read_state(&manifests, locks).await?,
         };
         let cases = if request.offline { Vec::new() } else { self.cases().await? };
         let is_first = snapshot.records.is_empty() && !request.offline;
@@ -232,13 +232,16 @@ impl Session {
 
     /// Reads the state while the manifests load. `None` if the lock would create the state, or is
     /// not free: whether to go on then depends on the manifests.
-    fn read_ahead(&self, request: &Request) -> JoinHandle<Option<Result<Snapshot, Diagnostic>>> {
+    fn read_ahead(
+        &self,
+        offline: bool,
+        locks: bool,
+    ) -> JoinHandle<Option<Result<Snapshot, Diagnostic>>> {
         let (store, stack) = (self.stack.store.clone(), self.stack().to_owned());
-        let Request { offline, write, .. } = *request;
         spawn_blocking(move || {
             if offline {
                 return Some(Ok(Snapshot::default()));
-            } else if write {
+            } else if locks {
                 History { store: &*store, stack: &stack }.serial().ok().filter(|&runs| runs > 0)?;
                 store.lock(&stack, LockPurpose::Run).ok()?;
             }

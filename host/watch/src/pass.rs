@@ -128,7 +128,11 @@ impl Pass {
             _ if self.stalled.contains(key) => Turn::Stalled,
             _ => Turn::Resting,
         };
-        Ok(self.revision.plan(store, Mode::Pass(&turn_of)).await?.1)
+        let (session, plan) = self.revision.plan(store, Mode::Pass(&turn_of)).await?;
+        if self.mends {
+            session.occupy(&plan, &self.revision.request, true).await?;
+        }
+        Ok(plan)
     }
 
     /// Counts a finding towards its situations, and gives what the ledger is to know of it.

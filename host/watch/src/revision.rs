@@ -177,7 +177,11 @@ impl Revision {
         for item in plan.shown() {
             let recorded = item.record.iter().flat_map(|it| &it.edges).filter(|_| item.is_orphan());
             let declared = item.after.iter().map(|&source| &plan[source].key);
-            let error = item.problem.as_ref().filter(|_| item.declared.is_some());
+            // A machine that is down now is tried again, with no new documents.
+            let error = item
+                .problem
+                .as_ref()
+                .filter(|it| item.declared.is_some() && it.code != Code::Unreachable);
             let member = Member {
                 digest: item.declared.as_ref().map(|declared| declared.fingerprint()),
                 needs: declared.chain(recorded).cloned().collect(),

@@ -33,6 +33,7 @@ fn a_machine_that_cannot_run_the_agent_gets_its_libraries_and_a_damaged_agent_is
     let agents = project.path("../bare/root/.cache/delonix-host/agents");
     let loader = agents.read_dir().unwrap().next().unwrap().unwrap().path().join("loader");
     // busybox compares whole seconds.
+    std::fs::remove_file(&loader).unwrap();
     std::fs::write(&loader, "damaged").unwrap();
     let later = std::time::SystemTime::now() + std::time::Duration::from_secs(1);
     std::fs::File::open(&loader).unwrap().set_modified(later).unwrap();
@@ -80,9 +81,10 @@ fn a_container_outlives_the_agent_that_started_it_through_its_own_loader() {
         .into_iter()
         .chain(join.get_args())
         .map(|it| it.to_str().unwrap().to_owned());
-    let words = Vec::from_iter(
-        words.chain([format!("DELONIX_CACHE={}", project.root.join("cache").display())]),
-    );
+    let words = Vec::from_iter(words.chain([
+        format!("DELONIX_CACHE={}", project.root.join("cache").display()),
+        format!("PATH={}:/usr/bin:/bin", node.bin.display()),
+    ]));
     project.configure(format!("machines: {{ node: {{ connect: {words:?} }} }}"));
     project.converge("");
     eventually("its output", || {

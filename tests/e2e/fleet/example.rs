@@ -23,6 +23,8 @@ fn a_new_version_is_rolled_out_with_no_failed_request_and_a_bad_one_stops_at_the
         ));
         machine.sh(&format!("ip address add 192.0.2.1{n}/24 dev lan; ip link set lan up"));
     }
+    // systemd can make no /dev for a unit inside a container.
+    machines[1].sh("mkdir /etc/systemd/system/redis-server.service.d; printf '[Service]\\nPrivateDevices=no' >/etc/systemd/system/redis-server.service.d/container.conf");
     let config =
         String::from_iter(machines.iter().zip(NAMES).map(|(it, name)| it.ssh_config(name)));
     let project = with_ssh_config(Project::example("fleet"), &config);

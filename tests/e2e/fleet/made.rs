@@ -67,7 +67,7 @@ fn one_apply_makes_a_machine_sets_it_up_and_tells_the_others_of_it() {
         "{told}"
     );
     declare(file("server", "out/third", "third"));
-    fleet.converge("--batch 1");
+    fleet.run("apply --batch 1").exits(0);
     assert_eq!(fleet.on("vm1", "motd").unwrap(), "vm1");
 }
 
@@ -78,7 +78,7 @@ fn an_output_that_is_no_address_or_is_not_there_fails_its_machine_alone() {
     fleet.declare(&[file("server", "out/a; b", ""), motd.clone()]);
     fleet.run("apply").exits(1).says("which is no address");
     fleet.declare(&[file("sevrer", "out/a", ""), motd]);
-    fleet.run("apply --prune").exits(1).says("which is no address");
+    fleet.run("forget File/server").exits(0);
     fleet.run("apply").exits(1).says("did you mean `File/sevrer`");
     assert_eq!([fleet.on("lb1", "motd"), fleet.on("vm1", "motd")], [Some("hello".into()), None]);
     fleet.list(&[], "  vm1: { connect: ['${ref.File/server.path}'] }");

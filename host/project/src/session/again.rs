@@ -59,7 +59,7 @@ impl Session {
             return self.plan_again(request).await;
         }
         let plan = match self.reach_the_new(request).await {
-            Ok(()) => self.make_plan(request).await,
+            Ok(()) => self.make_plan(request, false).await,
             Err(errors) => Err(errors),
         };
         self.worded(plan)
@@ -74,8 +74,7 @@ impl Session {
         mode: Mode<'_>,
     ) -> Result<Plan, Errors> {
         self.reach(request).await?;
-        let is_pass = matches!(mode, Mode::Pass(_));
-        if is_pass && !self.fleet.is_empty() {
+        if matches!(mode, Mode::Pass(_)) && !self.fleet.is_empty() {
             self.fleet.reach(&self.kinds.run.records, request.rehome).await?;
         }
         let mut manifests = loaded.cloned().unwrap_or_default();
@@ -94,7 +93,7 @@ impl Session {
         let (cases, stack, kinds) = (self.cases().await?, self.stack.clone(), &mut self.kinds);
         let materials = Materials { stack, kinds, manifests, snapshot, cases };
         let plan = delonix_engine::plan(materials, request, mode).await?;
-        self.occupy(&plan, request, is_pass || request.write).await?;
+        self.occupy(&plan, request, request.write).await?;
         Ok(plan)
     }
 }

@@ -142,12 +142,7 @@ impl Session {
     }
 
     /// Checks that the stack's name is this state's on the plan's machines, and with `writes` makes it so.
-    pub(super) async fn occupy(
-        &self,
-        plan: &Plan,
-        request: &Request,
-        writes: bool,
-    ) -> Result<(), Errors> {
+    pub async fn occupy(&self, plan: &Plan, request: &Request, writes: bool) -> Result<(), Errors> {
         if self.fleet.is_empty() || request.offline || plan.items().is_empty() {
             return Ok(());
         }
