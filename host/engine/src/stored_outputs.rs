@@ -30,7 +30,18 @@ impl StoredOutputs {
             .clone()
             .find_map(|(key, rest)| Some((&self.0.get(&loosely(&key))?.1, key, rest)));
         found.map(|(record, key, rest)| (key, record, rest)).ok_or_else(|| match readings.next() {
-            Some((key, _)) => format!("the state has no {key}; has it been applied?").into(),
+            Some((key, _)) => match self
+                .0
+                .iter()
+                .filter(|(known, _)| known.on(None) == loosely(&key))
+                .map(|it| &it.1.0)
+                .min()
+            {
+                Some(copy) => {
+                    format!("{key} is on a machine; name one copy, such as {copy}").into()
+                }
+                None => format!("the state has no {key}; has it been applied?").into(),
+            },
             None => "an output is written Kind/name.OUTPUT".into(),
         })
     }

@@ -32,7 +32,7 @@ pub use self::envelope::Heading;
 pub use self::instance::{INPUTS, Instance};
 pub use self::late::{Late, Outputs};
 pub use self::load::Manifests;
-pub use self::machines::{Description, MachineOrigin, Machines, NO_MACHINES};
+pub use self::machines::{Description, Machines, NO_MACHINES};
 pub use self::names::keys_and_paths;
 pub use self::origin::Origin;
 pub use self::parse::Sources;

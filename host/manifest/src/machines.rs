@@ -12,18 +12,10 @@ pub struct Machine {
     /// For selectors: its own, its name, and `name`.
     labels: Labels,
     pub(crate) has_facts: bool,
-    pub origin: MachineOrigin,
+    /// Nothing on it can be planned before an apply makes it.
+    is_unmade: bool,
     /// What `${machine}` is.
     pub(crate) value: Value,
-}
-
-/// Whether one of the stack's own resources makes a machine.
-#[derive(Clone, Copy, PartialEq)]
-pub enum MachineOrigin {
-    Outside,
-    Made,
-    /// Nothing on it can be planned before that resource is applied.
-    Unmade,
 }
 
 pub struct Machines {
@@ -43,7 +35,7 @@ pub struct Description {
     pub vars: Value,
     /// `None` if it has never answered.
     pub facts: Option<Value>,
-    pub origin: MachineOrigin,
+    pub is_unmade: bool,
 }
 
 impl Machines {
@@ -51,18 +43,18 @@ impl Machines {
     /// Others must not see that.
     pub fn new(all: Vec<Description>, groups: BTreeSet<String>, stand_in: &Value) -> Self {
         let (mut by_name, mut listing, mut unmade) = (BTreeMap::new(), json!({}), Vec::new());
-        for Description { name, labels, vars, facts, origin } in all {
+        for Description { name, labels, vars, facts, is_unmade } in all {
             let mut value = json!({"name": name, "labels": labels, "vars": vars});
             listing[&name] = value.clone();
             if let Some(facts) = &facts {
                 listing[&name]["facts"] = facts.clone();
             }
-            unmade.extend((origin == MachineOrigin::Unmade).then(|| name.clone()));
+            unmade.extend(is_unmade.then(|| name.clone()));
             let implied = [(name.clone(), "true".into()), ("name".into(), name.clone())];
             let labels = implied.into_iter().chain(labels).collect();
             let has_facts = facts.is_some();
             value["facts"] = facts.unwrap_or_else(|| stand_in.clone());
-            let machine = Machine { name: name.clone(), labels, has_facts, origin, value };
+            let machine = Machine { name: name.clone(), labels, has_facts, is_unmade, value };
             by_name.insert(name, Arc::new(machine));
         }
         if !unmade.is_empty() {
@@ -84,9 +76,8 @@ impl Machines {
         }
     }
 
-    /// That of the machine which a resource is on.
-    pub fn origin_of(&self, key: &Key) -> Option<MachineOrigin> {
-        Some(self.get(key.machine()?)?.origin)
+    pub fn is_on_unmade(&self, key: &Key) -> bool {
+        key.machine().and_then(|name| self.get(name)).is_some_and(|it| it.is_unmade)
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&Machine> {
@@ -118,11 +109,25 @@ impl Machines {
         if let Some(word) =
             selector.iter().flat_map(Selector::labels).find(|it| !known.contains(it))
         {
-            let hint = suggest(word, known).map(|near| format!("; did you mean `{near}`?"));
+            let hint = match word.contains(':') {
+                true => Some("; a selector has commas between its parts".into()),
+                false => suggest(word, known).map(|near| format!("; did you mean `{near}`?")),
+            };
             return Err(format!(
                 "no machine has the name or the label `{word}`{}",
                 hint.unwrap_or_default()
             ));
+        }
+        // A slip here would take in the very machines that were to be spared.
+        let is_held = |label: &str, value: &str| {
+            self.by_name.values().any(|it| it.labels.get(label).is_some_and(|it| it == value))
+        };
+        if let Some((label, value)) = selector
+            .iter()
+            .flat_map(Selector::exclusions)
+            .find(|(label, value)| !is_held(label, value))
+        {
+            return Err(format!("no machine has the label `{label}={value}`"));
         }
         let is_meant =
             |it: &&Arc<Machine>| selector.iter().all(|wanted| wanted.matches(&it.labels));

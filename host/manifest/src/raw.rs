@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use delonix_model::{Errors, Key, Packed, SmolStr, ThinVec};
+use delonix_model::{Code, Diagnostic, Errors, Key, Packed, SmolStr, ThinVec};
 use serde_json::Value;
 
 use crate::instance::{Instance, Locals};
@@ -76,10 +76,21 @@ impl Raw {
         }
     }
 
-    /// Says in which instance an error is.
+    /// Says in which instance an error is, and for which machine.
     pub(crate) fn blame(&self, errors: Errors) -> Errors {
+        let place = |error: Diagnostic| match self
+            .machine
+            .as_ref()
+            .filter(|_| error.code == Code::BadReference)
+        {
+            Some(machine) => {
+                Diagnostic { message: format!("{} (on {})", error.message, machine.name), ..error }
+            }
+            None => error,
+        };
         errors
             .into_iter()
+            .map(place)
             .map(|error| self.instance.iter().fold(error, |it, of| of.blame(it)))
             .collect()
     }

@@ -141,8 +141,21 @@ impl Lookups for Rendering<'_, '_> {
     fn name(&mut self, name: &str) -> Option<Value> {
         let is_input = (self.locals.instance)
             .is_some_and(|it| it.kind.schema.json()["properties"].get(name).is_some());
+        let is_var = self.scope.vars.0.contains_key(name);
+        if let Some(machine) = self
+            .locals
+            .machine
+            .filter(|it| is_var && !is_input && it.value["vars"].get(name).is_some())
+        {
+            let problem = format!(
+                "`{name}` is a variable of the project and of {}; write `var.{name}` or `machine.vars.{name}`",
+                machine.name
+            );
+            self.refuse(problem.into());
+            return Some(Error::from(ErrorKind::InvalidOperation).into());
+        }
         let is_root = match name {
-            _ if is_input || self.scope.vars.0.contains_key(name) => false,
+            _ if is_input || is_var => false,
             "each" => self.locals.each.is_some(),
             "machine" | "machines" if self.locals.machines.is_some() => {
                 return self.reference(&Reference::new(name, &[]));
@@ -154,6 +167,15 @@ impl Lookups for Rendering<'_, '_> {
                 (Some(machine), "inventory_hostname") => return Some(machine.name.as_str().into()),
                 (Some(machine), _) if machine.value["vars"].get(name).is_some() => {
                     return self.reference(&Reference::new("machine", &["vars", name]));
+                }
+                (Some(_), _)
+                    if name.starts_with("ansible_") || ["groups", "hostvars"].contains(&name) =>
+                {
+                    let hint = format!(
+                        "there is no `{name}`; facts are in `machine.facts`, and all hosts in `machines`"
+                    );
+                    self.unset = Some((name.into(), Failure::unset(hint)));
+                    return None;
                 }
                 _ => false,
             },

@@ -8,7 +8,7 @@ use delonix_linux::HostFiles;
 use delonix_model::{Key, Scrubber};
 
 use crate::budget::InputLimits;
-use crate::machines::{MachineOrigin, Machines};
+use crate::machines::Machines;
 use crate::project_files::ProjectFiles;
 use crate::templates::Templates;
 use crate::vars::Vars;
@@ -41,8 +41,8 @@ impl Scope {
         self.machines.as_ref().map_or(&[], |it| &it.unmade)
     }
 
-    pub fn is_on(&self, key: &Key, origin: MachineOrigin) -> bool {
-        self.machines.as_ref().and_then(|it| it.origin_of(key)) == Some(origin)
+    pub fn is_on_unmade(&self, key: &Key) -> bool {
+        self.machines.as_ref().is_some_and(|it| it.is_on_unmade(key))
     }
 
     pub(crate) fn files(&self) -> ProjectFiles {

@@ -25,7 +25,14 @@ impl Expander<'_> {
         let mut written = metadata.and_then(|it| it.remove("machines")).unwrap_or_default();
         self.fill(&mut written, None, raw, at, Output::Text)?;
         let mut meant = BTreeMap::new();
-        for item in written.as_array().map_or(std::slice::from_ref(&written), Vec::as_slice) {
+        let items = written.as_array().map_or(std::slice::from_ref(&written), Vec::as_slice);
+        let is_exclusion = |it: &&str| items.len() > 1 && it.starts_with('!') && !it.contains(',');
+        if let Some(text) = items.iter().filter_map(|it| it.as_str()).find(is_exclusion) {
+            return Err(bad(format!(
+                "a list adds machines, so `{text}` takes none out; write one selector, such as `web,{text}`"
+            )));
+        }
+        for item in items {
             let text = item.as_str().ok_or("`machines` is a selector, or a list of names".into());
             let selected = text.and_then(|it| machines.select(it)).map_err(bad)?;
             meant.extend(selected.into_iter().map(|it| (&it.name, it)));

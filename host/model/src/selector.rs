@@ -21,6 +21,12 @@ impl Selector {
         self.0.iter().map(|term| &*term.label)
     }
 
+    /// Each label and value that it leaves out by name.
+    pub fn exclusions(&self) -> impl Iterator<Item = (&str, &str)> {
+        let negated = self.0.iter().filter(|term| term.negated);
+        negated.flat_map(|term| term.values.iter().flatten().map(|value| (&*term.label, &**value)))
+    }
+
     pub fn matches(&self, labels: &Labels) -> bool {
         self.0.iter().all(|term| term.holds(labels))
     }

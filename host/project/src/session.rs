@@ -174,10 +174,11 @@ impl Session {
         let ahead = ahead.await.ok().flatten();
         let mut manifests = manifests?;
         manifests.warnings.extend(self.warnings().await?);
-        let snapshot = match ahead {
+        let mut snapshot = match ahead {
             Some(snapshot) => snapshot?,
             None => self.read_state(&manifests, locks).await?,
         };
+        self.drop_outlived(&mut snapshot, request);
         let cases = if request.offline { Vec::new() } else { self.cases().await? };
         let is_first = snapshot.records.is_empty() && !request.offline;
         if is_first && manifests.errors.is_empty() && request.goal == Goal::Manifests {
@@ -187,7 +188,8 @@ impl Session {
             (!manifests.late.is_empty() || !self.fleet.is_empty()).then(|| manifests.clone());
         let (stack, kinds) = (self.stack.clone(), &mut self.kinds);
         let materials = Materials { stack, kinds, manifests, snapshot, cases };
-        let plan = delonix_engine::plan(materials, request, Mode::Run).await?;
+        let mut plan = delonix_engine::plan(materials, request, Mode::Run).await?;
+        plan.warnings.extend(self.fleet.silent_beside(plan.items().iter().map(|it| &it.key)));
         self.occupy(&plan, request, request.write).await?;
         Ok(plan)
     }

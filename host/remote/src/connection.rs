@@ -238,9 +238,9 @@ async fn listen(connection: Weak<AgentConnection>, mut output: BufReader<ChildSt
     }
 }
 
-/// Passes on what the agent logs, and gives the last line that anything else has printed.
+/// Passes on what the agent logs, and gives the last lines that anything else has printed.
 async fn relay(name: String, errors: ChildStderr, scrubber: Arc<Scrubber>) -> Option<String> {
-    let (mut errors, mut last, mut warnings) = (BufReader::new(errors), None, 0);
+    let (mut errors, mut last, mut warnings) = (BufReader::new(errors), Vec::new(), 0);
     while let Some(line) = read_line(&mut errors).await {
         let line = clip(&scrubber.scrub_words(&line));
         match line.strip_prefix("warning: ") {
@@ -252,9 +252,10 @@ async fn relay(name: String, errors: ChildStderr, scrubber: Arc<Scrubber>) -> Op
             None if line.is_empty() => {}
             None => {
                 tracing::debug!(machine = name, "{line}");
-                last = Some(line);
+                last.drain(..last.len().saturating_sub(2));
+                last.push(line.trim().to_owned());
             }
         }
     }
-    last
+    (!last.is_empty()).then(|| last.join("; "))
 }

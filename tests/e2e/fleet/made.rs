@@ -53,12 +53,17 @@ fn one_apply_makes_a_machine_sets_it_up_and_tells_the_others_of_it() {
     fleet.run("apply").exits(0);
     fleet.run("plan").exits(1);
     fleet.run("plan").exits(3).says("vm1 now leads to another machine");
-    fleet.take("vm1", "srv/motd");
-    declare(file("server", "out/second", "second"));
+    fleet.put("vm1", "srv/motd", "of the image");
+    declare(file("server, lifecycle: { replace: allow }", "out/second", "second"));
+    fleet.run("apply").exits(3).says("loses all that is on vm1");
     fleet
         .run("apply --replace File/server")
-        .exits(0)
-        .says("waiting for vm1 to answer: Connection refused");
+        .exits(1)
+        .says("waiting for vm1 to answer: Connection refused")
+        .says("--adopt");
+    assert_eq!(fleet.on("vm1", "motd").unwrap(), "of the image");
+    fleet.take("vm1", "srv/motd");
+    fleet.converge("");
     assert_eq!(fleet.on("vm1", "motd").unwrap(), "vm1");
 
     let told = fleet.run("destroy --yes").exits(0).stderr;
@@ -96,4 +101,18 @@ fn watch_sets_up_a_machine_that_it_has_made_and_takes_no_other_for_it() {
     watching
         .until("the refusal", |it| it.printed().output().contains("another machine").then_some(()));
     assert_eq!(fleet.on("vm1", "motd").unwrap(), "hello");
+}
+
+#[test]
+fn a_machine_is_not_made_again_under_a_protected_resource() {
+    let fleet = fleet();
+    let data =
+        stock("File", "data, machines: vm1, lifecycle: { protect: true }", "path: /srv/data");
+    fleet.converge_to(&[file("server", "out/first", "first"), data.clone()]);
+    fleet.declare(&[file("server", "out/second", "second"), data]);
+    fleet
+        .run("apply --replace File/server")
+        .exits(3)
+        .says("File/data@vm1 on its machine is protected");
+    assert!(fleet.has("out/first"));
 }

@@ -135,3 +135,44 @@ fn without_machines_their_roots_are_text() {
     let project = Project::with(&[file("f", "f", "${machine} ${machines.all}")]).applied();
     assert_eq!(project.read("f"), "${machine} ${machines.all}");
 }
+
+#[test]
+fn what_could_mean_other_machines_or_other_values_than_were_meant_is_refused() {
+    let fleet = Fleet::of(&["web1", "db1"]);
+    for (machines, complaint) in [
+        ("'role!=dbb'", "`role=dbb`"),
+        ("[all, '!db1']", "takes none out"),
+        ("'web1:!db1'", "commas"),
+    ] {
+        fleet.declare(&[file_on(machines, "a", "")]);
+        fleet.run("validate").exits(1).says(complaint);
+    }
+    fleet.declare(&[file_on("web1", "a", "${machine.vars.height}")]);
+    fleet.run("validate").exits(1).says("(on web1)");
+    fleet.declare(&[file_on("web1", "a", "${jinja['a.j2']}")]);
+    fleet.write("a.j2", "{{ weight | default(3) }}");
+    fleet.run("validate --var weight=1").exits(1).says("`machine.vars.weight`");
+    fleet.write("a.j2", "{{ ansible_hostname }}");
+    fleet.run("validate").exits(1).says("`machine.facts`");
+    fleet.list(&["web1"], "  db1: { connect: [sh, enter, db1], vars: { pw: '${secret.db.pw}' } }");
+    fleet.run("validate").exits(1).says("are not filled in");
+}
+
+#[test]
+fn commands_say_where_a_copy_is_and_which_machine_is_missing() {
+    let fleet = Fleet::of(&["web1", "web2", "db1"]);
+    fleet.declare(&[file_on("role=web", "a", "")]);
+    fleet.run("plan --out plan.json").exits(0);
+    fleet.run("apply --plan plan.json --batch 1").exits(0).says("Batch: web2");
+    fleet.run("get files a").exits(0).says("a@web1").says("a@web2");
+    fleet.run("delete files a").exits(1).says("a@MACHINE");
+    fleet.run("output File/a.digest").exits(1).says("File/a@web1");
+    fleet.put("db1", "down", "");
+    fleet.run("plan").exits(0).says("db1 does not answer");
+    fleet.list(&["web1"], "");
+    fleet
+        .run("destroy --yes --machine web2")
+        .exits(1)
+        .says("put it back")
+        .never_says("did you mean");
+}

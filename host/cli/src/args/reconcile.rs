@@ -37,7 +37,7 @@ pub struct ApplyArgs {
     pub wishes: Wishes,
     /// Carry out a saved plan, unless it is stale
     #[arg(long, value_name = "FILE")]
-    #[arg(conflicts_with_all = ["paths", "prune", "adopt", "replace", "target", "exclude", "machine", "batch", "rehome"])]
+    #[arg(conflicts_with_all = ["paths", "prune", "adopt", "replace", "target", "exclude", "machine", "rehome"])]
     pub plan: Option<PathBuf>,
     /// Print the documents with their defaults filled in, and change nothing
     #[arg(long)]

@@ -40,20 +40,21 @@ pub async fn plan(context: &mut Context, args: PlanArgs) -> Result<Exit, Errors>
 
 pub async fn apply(context: &mut Context, args: ApplyArgs) -> Result<Exit, Errors> {
     let write = !args.dry_run;
-    let (plan, rest) = match &args.plan {
+    let (plan, mut session, request) = match &args.plan {
         Some(path) => {
             let options = context.global.options();
             let saved = SavedPlan::read(&options.argument_path(path))?;
             let mut session =
                 context.open_with(saved.options(options), &saved.inputs, Goal::Manifests).await?;
-            let plan = session.plan(&Request { write, ..saved.request.clone() }).await?;
+            let request = Request { write, ..saved.request.clone() };
+            let plan = session.plan(&request).await?;
             saved.confirm(&plan, &session.project)?;
-            (plan, None)
+            (plan, session, request)
         }
         None => {
             let mut session = context.open(&args.files, Goal::Manifests).await?;
             let request = Request { write, ..args.wishes.request() };
-            (session.plan(&request).await?, Some((session, request)))
+            (session.plan(&request).await?, session, request)
         }
     };
     if args.dry_run {
@@ -61,12 +62,19 @@ pub async fn apply(context: &mut Context, args: ApplyArgs) -> Result<Exit, Error
     }
     let mut unplanned = plan.unplanned();
     show_plan(context, &plan.report());
-    let Some((mut session, request)) = rest else {
+    if args.plan.is_some() && !unplanned.is_empty() {
+        if args.batch.is_some() {
+            let error = Diagnostic::new(
+                Code::Usage,
+                "`--batch` would go further than the saved plan showed",
+            );
+            return Err(error.help("apply it with no `--batch`, or with no saved plan").into());
+        }
         let mut report = execute(plan, &args.pace, args.wait.then_some(args.timeout)).await;
         let help = "a saved plan goes no further than it showed; plan and apply again for the rest";
         report.warnings.extend(unplanned.into_iter().map(|it| it.help(help)));
         return Ok(finish(context, &report));
-    };
+    }
     let mut report = rollout::apply(plan, &mut session, &request, &args).await;
     let mut has_advanced = due(&report) > 0;
     while !unplanned.is_empty() && has_advanced && report.errors.is_empty() {

@@ -131,7 +131,16 @@ pub async fn delete(context: &mut Context, args: DeleteArgs) -> Result<Exit, Err
             .help("give a name, -l or --all")
             .into());
     }
-    let found = find(context, &pick, &FileArgs::default()).await?;
+    let mut found = find(context, &pick, &FileArgs::default()).await?;
+    // To delete a copy, it must be named whole.
+    let is_named = |it: &Selected| pick.names.is_empty() || pick.names.contains(&it.view.key.name);
+    if let Some(name) =
+        pick.names.iter().find(|name| found.iter().all(|it| it.view.key.name != **name))
+    {
+        let error = Diagnostic::new(Code::NotFound, format!("`{name}` is only on machines"));
+        return Err(error.help(format!("name each copy, as {name}@MACHINE")).into());
+    }
+    found.retain(is_named);
     let doomed = found.iter().flat_map(Selected::resources).map(|it| it.key.clone());
     let request = Request {
         goal: Goal::Nothing,

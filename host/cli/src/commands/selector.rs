@@ -37,7 +37,12 @@ impl Pick {
         let [wanted, own] = [&self.namespace, &key.namespace]
             .map(|it| it.as_deref().unwrap_or(Key::DEFAULT_NAMESPACE));
         (self.all_namespaces || wanted == own)
-            && (self.names.is_empty() || self.names.contains(&key.name))
+            && (self.names.is_empty() || self.names.iter().any(|name| is_called(key, name)))
             && self.selector.iter().all(|it| it.matches(labels))
     }
+}
+
+/// A name with no machine means its copies too.
+pub fn is_called(key: &Key, name: &str) -> bool {
+    key.name == name || key.own_name() == name
 }

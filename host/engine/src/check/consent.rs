@@ -91,5 +91,34 @@ pub fn refusals(assessment: &Assessment, index: usize, consent: &Consent) -> Err
             false => refusal.advise(Remedy::CommandLine, "to remove it, add `--prune`"),
         });
     }
+    if refusals.is_empty() && item.verdict.action == Action::Replace {
+        refusals.extend(loss_of_machine(assessment, item, consent));
+    }
     refusals.into_iter().map(|refusal| item.locate(refusal)).collect()
+}
+
+/// To replace what makes a machine loses all that is on it.
+fn loss_of_machine(assessment: &Assessment, maker: &Item, consent: &Consent) -> Option<Diagnostic> {
+    assessment.stack().scope.machines.as_ref()?;
+    let key = &maker.key;
+    let is_resident = |it: &&Item| {
+        it.record.is_some()
+            && it.kind.as_ref().is_some_and(|kind| kind.is_away && kind.awaits.contains(key))
+    };
+    let residents = Vec::from_iter(assessment.items().iter().filter(is_resident));
+    if let Some(protected) = residents.iter().find(|it| it.lifecycle().protect) {
+        let problem =
+            format!("would be replaced, and {} on its machine is protected", protected.key);
+        let help = "to allow it, apply that document with `lifecycle: { protect: false }` first";
+        return Some(
+            Diagnostic::about(key, Code::Protected, problem).advise(Remedy::Unprotect, help),
+        );
+    }
+    let machine = residents.first()?.key.machine().filter(|_| !consent.names(key))?;
+    let refusal = Diagnostic::about(
+        key,
+        Code::NeedsReplace,
+        format!("must be replaced, which loses all that is on {machine}"),
+    );
+    Some(refusal.advise(Remedy::Replace, format!("to allow that, add `--replace {key}`")))
 }

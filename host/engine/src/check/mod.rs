@@ -89,6 +89,7 @@ pub(crate) async fn check(
         if request.goal != Goal::Manifests && assessment.items().is_empty() {
             warnings.push(consent::owns_nothing(&assessment));
         }
+        warnings.extend(select::drawn_in(&assessment, &request.machines));
         warnings.extend(
             request.replace.iter().filter_map(|key| consent::needs_no_replace(&assessment, key)),
         );

@@ -125,10 +125,29 @@ fn on_machines(assessment: &Assessment, written: &[String]) -> Result<Vec<usize>
     let (all, mut names) = (assessment.stack().scope.machines.as_ref(), HashSet::new());
     for written in written {
         let meant = all.ok_or(NO_MACHINES.into()).and_then(|all| all.select(written));
-        let meant = meant.map_err(|problem| Diagnostic::new(Code::Usage, problem))?;
+        let was_declared = || assessment.items().iter().any(|it| it.key.machine() == Some(written));
+        let meant = meant.map_err(|problem| match was_declared() {
+            true => Diagnostic::new(Code::Usage, format!("{written} is no longer in delonix.yaml"))
+                .help("to clean it, put it back until it is destroyed; to let go, `forget` what is on it"),
+            false => Diagnostic::new(Code::Usage, problem),
+        })?;
         names.extend(meant.into_iter().map(|it| &*it.name));
     }
     Ok(assessment.indices(|item| item.key.machine().is_some_and(|it| names.contains(it))))
+}
+
+/// Unlike Ansible's `--limit`, `--machine` takes in what those machines need.
+pub fn drawn_in(assessment: &Assessment, machines: &[String]) -> Option<Diagnostic> {
+    let meant = on_machines(assessment, Some(machines).filter(|it| !it.is_empty())?).ok()?;
+    let changes = assessment
+        .indices(|it| !it.left_out && it.key.machine().is_some() && it.verdict.action.is_change());
+    let other = changes.into_iter().find(|it| meant.binary_search(it).is_err())?;
+    let warning = Diagnostic::about(
+        &assessment[other].key,
+        Code::Usage,
+        "is on another machine, and changes too, since those that were named need it",
+    );
+    Some(warning.help("to leave it, add `--exclude` with its name"))
 }
 
 /// The machines on which something is to change, each after those whose changes it needs.

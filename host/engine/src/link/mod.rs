@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use delonix_manifest::{Late, MachineOrigin, Manifests};
+use delonix_manifest::{Late, Manifests};
 use delonix_model::{Code, Diagnostic, Errors, Key, KeyParts, Kinds, Record};
 use delonix_state::Snapshot;
 
@@ -127,8 +127,7 @@ pub(crate) async fn link(
             record = kind.at_home(&record);
             upgraded.push(index);
         }
-        // A machine that the stack has made anew is known to be another.
-        if (request.rehome || stack.scope.is_on(&resource.key, MachineOrigin::Made))
+        if request.rehome
             && let Some(at_home) = home::rehomed(&stack, resource, &record)
         {
             record = at_home;
@@ -168,7 +167,7 @@ impl Graph {
     }
 
     pub fn is_on_unmade(&self, key: &Key) -> bool {
-        self.stack.scope.is_on(key, MachineOrigin::Unmade)
+        self.stack.scope.is_on_unmade(key)
     }
 
     /// Whether some documents or machines wait for an apply.

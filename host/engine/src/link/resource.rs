@@ -26,7 +26,9 @@ impl Resource {
     /// Why it has no Kind.
     pub fn lack(&self) -> &'static str {
         match self.key.machine() {
-            Some(_) => "its machine is no longer in delonix.yaml, or its Kind in kinds/",
+            Some(_) => {
+                "its machine is no longer in delonix.yaml, or its Kind in kinds/; put that back until it is removed"
+            }
             None => "its Kind is no longer in kinds/",
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use delonix_engine::Whereabouts;
 use delonix_expr::{Failure, Reference, Resolved, references, settle};
-use delonix_model::{Key, clip};
+use delonix_model::{Key, Record, clip};
 use delonix_remote::{MachineConfig, NoAddress, RemoteMachine};
 use delonix_state::Snapshot;
 use serde_json::Value;
@@ -37,6 +37,15 @@ fn outputs_in(config: &MachineConfig) -> BTreeSet<Reference> {
 pub(super) fn check(config: &MachineConfig) -> Result<(), String> {
     if config.connect.first().is_some_and(|it| has_output(it)) {
         return Err("no output may choose the program that `connect` runs".into());
+    }
+    let mut reference = None;
+    references(&config.vars.clone().into(), &["ref", "secret", "var"], &mut |it, _| {
+        reference = Some(it.to_string())
+    });
+    if let Some(reference) = reference {
+        return Err(format!(
+            "its `vars` hold {reference}, and are not filled in; use that in the document itself"
+        ));
     }
     let mut known = config.clone();
     let is_open = |text: &String| {
@@ -95,6 +104,17 @@ impl Fleet {
         self.with(|it| {
             (!outputs_in(&it.config).is_empty()).then(|| it.at(Err(NoAddress::Unmade), Vec::new()))
         })
+    }
+
+    /// Whether a record is of a machine that the stack has since made again. Its resource went with the old one.
+    pub fn has_outlived(&self, key: &Key, record: &Record) -> bool {
+        let is_another = |it: &Arc<RemoteMachine>| {
+            key.machine() == Some(&it.name)
+                && !it.makers.is_empty()
+                && it.problem().is_none()
+                && record.scope != it.id()
+        };
+        !record.unowned && key.machine().is_some() && self.machines.iter().any(is_another)
     }
 
     pub fn has_unmade(&self) -> bool {

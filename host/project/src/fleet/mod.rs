@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 
-use delonix_manifest::{Description, MachineOrigin, Machines};
+use delonix_manifest::{Description, Machines};
 use delonix_model::{Code, Diagnostic, Key, Scrubber, check_name};
 use delonix_remote::{Dialer, MachineFacts, RemoteMachine};
 use serde_json::json;
@@ -67,6 +67,23 @@ impl Fleet {
         unseen.filter_map(|it| Some(error(&it.name, it.problem()?))).collect()
     }
 
+    /// A warning for each that is down, and has none of these resources to show it.
+    pub fn silent_beside<'a>(&self, keys: impl Iterator<Item = &'a Key>) -> Vec<Diagnostic> {
+        let mut down = Vec::from_iter(self.machines.iter().filter(|it| it.is_down()));
+        if !down.is_empty() {
+            let told = HashSet::<_>::from_iter(keys.filter_map(Key::machine));
+            down.retain(|it| !told.contains(&*it.name));
+        }
+        let warning = |it: &Arc<RemoteMachine>| {
+            let why = it.problem().unwrap_or_default();
+            Diagnostic::new(
+                Code::Unreachable,
+                format!("the machine {} does not answer: {why}", it.name),
+            )
+        };
+        down.into_iter().map(warning).collect()
+    }
+
     /// As documents see them. If they were not asked, all have the facts of this machine.
     pub async fn describe(&self, project: &Project) -> Machines {
         let mut own = MachineFacts::gather().await;
@@ -83,11 +100,7 @@ impl Fleet {
                 true => machine.identity().map(|it| json!(it.facts)),
                 false => Some(own.clone()),
             },
-            origin: match machine.makers.is_empty() {
-                _ if machine.is_unmade() => MachineOrigin::Unmade,
-                true => MachineOrigin::Outside,
-                false => MachineOrigin::Made,
-            },
+            is_unmade: machine.is_unmade(),
         };
         Machines::new(
             self.machines.iter().map(describe).collect(),

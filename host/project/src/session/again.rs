@@ -78,7 +78,8 @@ impl Session {
             self.fleet.reach(&self.kinds.run.records, request.rehome).await?;
         }
         let mut manifests = loaded.cloned().unwrap_or_default();
-        let snapshot = self.read_state(&manifests, false).await?;
+        let mut snapshot = self.read_state(&manifests, false).await?;
+        self.drop_outlived(&mut snapshot, request);
         for declared in &mut manifests.documents {
             if let Some(kind) =
                 self.kinds.find(&declared.key.kind).await?.and_then(|it| it.of_key(&declared.key))

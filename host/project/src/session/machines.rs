@@ -3,11 +3,13 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use delonix_engine::{Goal, Materials, Mode, Plan, Request, Stack, StoredOutputs, Whereabouts};
+use delonix_engine::{
+    Goal, History, Materials, Mode, Plan, Request, Stack, StoredOutputs, Whereabouts,
+};
 use delonix_expr::{Failure, Reference};
 use delonix_local::RunContext;
 use delonix_manifest::{Manifests, Scope};
-use delonix_model::{Diagnostic, Errors};
+use delonix_model::{Diagnostic, Errors, Key, Record};
 use delonix_runtime::NOTICE;
 use delonix_state::Snapshot;
 use serde_json::Value;
@@ -141,6 +143,26 @@ impl Session {
                 && self.stored_whereabouts(self.snapshot().await?) != self.whereabouts)
     }
 
+    /// Takes out the records that have gone with their machine, and gives their keys.
+    pub(super) fn drop_outlived(&self, snapshot: &mut Snapshot, request: &Request) -> Vec<Key> {
+        let is_gone = |(key, record): &mut (Key, Record)| {
+            !request.rehome && self.fleet.has_outlived(key, record)
+        };
+        snapshot.records.extract_if(.., is_gone).map(|(key, _)| key).collect()
+    }
+
+    async fn forget_outlived(&self, request: &Request) -> Result<(), Diagnostic> {
+        let gone = self.drop_outlived(&mut self.snapshot().await?, request);
+        if gone.is_empty() {
+            return Ok(());
+        }
+        let removals = Vec::from_iter(gone.into_iter().map(|key| (key, None)));
+        self.stack
+            .with_store(move |store, stack| History { store, stack }.amend("forget", &removals))
+            .await
+            .map(drop)
+    }
+
     /// Checks that the stack's name is this state's on the plan's machines, and with `writes` makes it so.
     pub async fn occupy(&self, plan: &Plan, request: &Request, writes: bool) -> Result<(), Errors> {
         if self.fleet.is_empty() || request.offline || plan.items().is_empty() {
@@ -149,6 +171,9 @@ impl Session {
         let (records, keys) = (&self.kinds.run.records, || plan.shown().map(|it| &it.key));
         if !request.rehome && request.goal != Goal::Remembered {
             self.fleet.check_owner(records, self.stack(), keys()).await?;
+        }
+        if writes && !self.whereabouts.is_empty() {
+            self.forget_outlived(request).await?;
         }
         if writes {
             self.fleet.remember(records, self.stack(), keys()).await?;

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::args::FileArgs;
 use crate::commands::Context;
-use crate::commands::selector::Pick;
+use crate::commands::selector::{Pick, is_called};
 use crate::commands::status::{Readiness, StatusRow};
 use crate::render::tr;
 
@@ -65,7 +65,7 @@ pub async fn find(
     }
     let known: Vec<_> = found.iter().map(|it| it.view.key.name.clone()).collect();
     found.retain(|it| pick.takes(&it.view.key, &it.view.metadata.labels));
-    match pick.names.iter().find(|name| found.iter().all(|it| it.view.key.name != **name)) {
+    match pick.names.iter().find(|name| !found.iter().any(|it| is_called(&it.view.key, name))) {
         Some(name) => {
             let message = format!("the stack `{}` has no {}/{name}", session.stack(), facts.kind);
             let error = Diagnostic::new(Code::NotFound, message);

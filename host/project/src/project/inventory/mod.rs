@@ -177,7 +177,8 @@ impl Project {
         if !templated.is_empty() {
             let names = Vec::from_iter(templated).join(", ");
             tracing::warn!(
-                "the inventory's templates are not filled in, so these variables are left out: {names}"
+                "{} has variables whose `{{{{ }}}}` is not filled in, so they are left out: {names}; write their values out",
+                self.name_of(file)
             );
         }
         Ok((machines, inventory.groups.keys().cloned().collect()))

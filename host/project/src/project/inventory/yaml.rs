@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::AnsibleInventory;
 
-/// Ansible reads YAML 1.1, in which `yes` and `off` are booleans unless they have quotes.
+/// Ansible reads YAML 1.1, in which `yes`, `off` and `True` are booleans unless they have quotes.
 pub fn value_of(YamlDocument { mut value, map }: YamlDocument) -> Value {
     let mut pending = vec![(String::new(), &mut value)];
     while let Some((at, value)) = pending.pop() {
@@ -18,12 +18,16 @@ pub fn value_of(YamlDocument { mut value, map }: YamlDocument) -> Value {
             Value::Object(entries) => {
                 pending.extend(entries.iter_mut().map(|(key, it)| (child_pointer(&at, key), it)))
             }
-            _ if !["yes", "on", "no", "off"]
+            _ if !["yes", "on", "true", "no", "off", "false"]
                 .iter()
                 .any(|word| value.as_str().is_some_and(|it| it.eq_ignore_ascii_case(word))) => {}
             _ => match map.span(&at).and_then(|span| map.source().text().get(span)) {
-                Some("yes" | "Yes" | "YES" | "on" | "On" | "ON") => *value = true.into(),
-                Some("no" | "No" | "NO" | "off" | "Off" | "OFF") => *value = false.into(),
+                Some("yes" | "Yes" | "YES" | "on" | "On" | "ON" | "True" | "TRUE") => {
+                    *value = true.into()
+                }
+                Some("no" | "No" | "NO" | "off" | "Off" | "OFF" | "False" | "FALSE") => {
+                    *value = false.into()
+                }
                 _ => {}
             },
         }
@@ -70,4 +74,18 @@ fn add(inventory: &mut AnsibleInventory, name: &str, group: &Value) -> Result<()
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use delonix_yaml::Source;
+    use serde_json::json;
+
+    #[test]
+    fn a_boolean_of_yaml_1_1_is_one_unless_it_has_quotes() {
+        let source =
+            Source::decode("vars.yml", b"[True, FALSE, yes, Off, 'True', tRue]".into()).unwrap();
+        let document = delonix_yaml::parse(&source, &Default::default()).next().unwrap().unwrap();
+        assert_eq!(super::value_of(document), json!([true, false, true, false, "True", "tRue"]));
+    }
 }
