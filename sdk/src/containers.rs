@@ -159,6 +159,21 @@ pub fn logs(pod: &str, container: &str, tail: Option<u32>) -> Result<String> {
     host::logs(pod, container, tail).map_err(Error)
 }
 
+/// Its whole lines since `cursor`, or else the last `tail`; and the next cursor.
+pub fn logs_after(
+    pod: &str,
+    container: &str,
+    cursor: Option<&str>,
+    tail: Option<u32>,
+) -> Result<(String, String)> {
+    host::logs_after(pod, container, cursor, tail).map_err(Error)
+}
+
+/// For [`Exec`](crate::Exec): the operator's command is to run in this container.
+pub fn enter(pod: &str, container: &str) -> Result<()> {
+    host::enter(pod, container).map_err(Error)
+}
+
 /// Makes the pod, or stores its new spec. True if it has new namespaces, in which no container
 /// runs and no interface is: it is new, they were gone, or `host_network` or `scratch` changed.
 pub fn ensure_pod(pod: &PodSpec) -> Result<bool> {

@@ -55,6 +55,18 @@ macro_rules! export_kind {
     (@logs $kind:ty) => {
         $crate::export_kind!(@also $kind, logging::export_logs);
     };
+    (@control $kind:ty) => {
+        $crate::export_kind!(@also $kind, controlling::export_control);
+    };
+    (@exec $kind:ty) => {
+        $crate::export_kind!(@also $kind, executing::export_exec);
+    };
+    (@follow $kind:ty) => {
+        $crate::export_kind!(@also $kind, following::export_follow);
+    };
+    (@rotate $kind:ty) => {
+        $crate::export_kind!(@also $kind, rotating::export_rotate);
+    };
     (@discover $kind:ty) => {
         $crate::export_kind!(@also $kind, discovering::export_discover);
     };

@@ -37,6 +37,7 @@ pub struct Facts {
     namespaced: Namespaced,
     group: Group,
     outputs: &'static [(&'static str, &'static str)],
+    columns: Names,
     sensitive_outputs: Names,
     endpoints: Names,
     names_stack: bool,
@@ -99,6 +100,7 @@ impl Facts {
             namespaced: Namespaced::Never,
             group: Group::Plural,
             outputs: &[],
+            columns: &[],
             sensitive_outputs: &[],
             endpoints: &[],
             names_stack: false,
@@ -215,6 +217,11 @@ impl Facts {
         Self { outputs, ..self }
     }
 
+    /// The outputs that `get` shows, each in a column of its name.
+    pub const fn columns(self, columns: Names) -> Self {
+        Self { columns, ..self }
+    }
+
     /// The outputs that are secrets, such as a token that the server issued. The host seals them,
     /// and never shows them.
     pub const fn sensitive_outputs(self, sensitive_outputs: Names) -> Self {
@@ -259,6 +266,7 @@ impl Facts {
             "resyncInterval": self.resync_interval,
             "faultPolicy": policies["faultPolicy"], "ras": policies["ras"], "cbr": policies["cbr"],
             "outputs": outputs,
+            "columns": self.columns,
             "sensitiveOutputs": self.sensitive_outputs,
             "endpoints": self.endpoints,
             "namesStack": self.names_stack,

@@ -54,7 +54,9 @@
 //! | look many resources up with one call | [`Kind::actual_batch`] |
 //! | make links, rules, names, mounts and containers | [`links`], [`firewall`], [`dns`], [`leases`], [`mounts`], [`containers`] |
 //! | set a machine up | [`packages`], [`accounts`], [`units`], [`sysctl`], [`modules`], [`inbound`], [`programs`] |
-//! | judge other Kinds' documents, or serve `logs` | [`Admit`], [`Logs`] |
+//! | read the host's variables | [`environment`] |
+//! | judge other Kinds' documents | [`Admit`] |
+//! | serve `logs`, `exec`, `restart` and the like | [`Logs`], [`Follow`], [`Exec`], [`Control`], [`Rotate`] |
 //! | rewrite a document into other Kinds | [`Lower`] |
 //! | change what is stored, in a later version | [`Kind::upgrade`] |
 //! | run the laws from `cargo test` | [`testing`] |
@@ -74,6 +76,7 @@ pub mod context;
 mod discover;
 pub mod dns;
 mod document;
+pub mod environment;
 mod error;
 mod export;
 mod facts;
@@ -86,11 +89,11 @@ mod json;
 mod kind;
 pub mod leases;
 pub mod links;
-mod logs;
 mod lower;
 pub mod modules;
 pub mod mounts;
 mod observed;
+mod operate;
 pub mod packages;
 pub mod programs;
 pub mod records;
@@ -115,9 +118,9 @@ pub use identity::Identity;
 pub use ipnet;
 pub use json::Fields;
 pub use kind::Kind;
-pub use logs::Logs;
 pub use lower::{Lower, Lowered, Lowering};
 pub use observed::{Observed, Status};
+pub use operate::{Control, ControlAction, Exec, Follow, Logs, Rotate};
 pub use serde_json::{self, Value, json};
 pub use spec::{Spec, schema};
 pub use stored::Stored;
@@ -141,7 +144,8 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::bindings::{
-        admitting, describing, discovering, logging, lowering, reconciling, upgrading,
+        admitting, controlling, describing, discovering, executing, following, logging, lowering,
+        reconciling, rotating, upgrading,
     };
     pub use crate::bundle::{among, chosen};
     pub use crate::discover::found;

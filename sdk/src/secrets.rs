@@ -22,3 +22,9 @@ pub fn put(name: &str, values: BTreeMap<String, String>) -> Result<()> {
 pub fn remove(name: &str) -> Result<()> {
     secrets::remove(name).map_err(Error)
 }
+
+/// Where a secret keeps what `${secret.NAME.KEY.previous}` gives. Only a Kind that may write the
+/// secret gets such a key back.
+pub fn previous(key: &str) -> String {
+    format!("{key} (previous)")
+}

@@ -49,3 +49,13 @@ pub fn run(name: &str, job: Job) -> Result<()> {
 pub fn logs(name: &str, tail: Option<u32>) -> Result<String> {
     host::logs(name, tail).map_err(Error)
 }
+
+/// Its lines since `cursor`, or else the last `tail`; and the next cursor.
+pub fn logs_after(name: &str, cursor: Option<&str>, tail: Option<u32>) -> Result<(String, String)> {
+    host::logs_after(name, cursor, tail).map_err(Error)
+}
+
+/// For [`Exec`](crate::Exec): the operator's command is to run beside the unit's main process.
+pub fn enter(name: &str) -> Result<()> {
+    host::enter(name).map_err(Error)
+}

@@ -47,6 +47,7 @@ mod reference;
 mod references;
 mod registry;
 mod repetition;
+mod rotation;
 mod saved_files;
 mod saved_plans;
 mod secrets;

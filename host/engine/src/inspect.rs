@@ -1,6 +1,9 @@
 //! Asking about the resources of an assessment. Nothing here changes it.
 
-use delonix_model::{Code, Diagnostic, Errors, Fields, Key, Packed, Record, Status, Wanted, scrub};
+use delonix_model::{
+    Code, Diagnostic, Errors, Fields, Key, Operation, OperationAnswer, Packed, Record, Status,
+    Wanted, scrub,
+};
 use delonix_plan::Action;
 
 use crate::assess::{Assessment, Item, Turn};
@@ -62,20 +65,43 @@ impl Assessment {
         answers.into_iter().map(named).collect()
     }
 
-    /// What a resource has printed, less any secret.
-    pub async fn logs(&self, key: &Key, tail: Option<u32>) -> Result<String, Errors> {
+    /// Has a resource's Kind carry out an operation. What it has printed comes without any secret.
+    pub async fn operate(
+        &self,
+        key: &Key,
+        operation: Operation,
+    ) -> Result<OperationAnswer, Errors> {
         let (index, scrubber) = (self.lookup(key)?, &self.stack().scope.scrubber);
         let item = &self[index];
-        let Some(kind) = item.kind.as_ref().filter(|kind| kind.has_logs) else {
-            return Err(item.error(Code::Usage, "is of a Kind that keeps no logs").into());
+        let Some(kind) =
+            item.kind.as_ref().filter(|_| self.offers(&item.key, operation.interface()))
+        else {
+            let lack = match operation {
+                Operation::Logs { .. } => "keeps no logs",
+                Operation::Follow { .. } => "has no logs to follow",
+                Operation::Exec { .. } => "runs no commands",
+                Operation::Control(_) => "cannot be started or stopped",
+                Operation::Rotate { .. } => "rotates no secret",
+            };
+            return Err(item.error(Code::Usage, format!("is of a Kind that {lack}")).into());
         };
-        match kind.handle.logs(self.target(index), tail).await {
-            Ok(text) => Ok(scrubber.scrub_words(&text)),
-            Err(fault) => Err(scrub(
-                item.fault(fault, Code::Unobservable, "could not be read").into(),
-                scrubber,
-            )),
+        let (code, doing) = match operation {
+            Operation::Exec { .. } => (Code::Unobservable, "could not be entered"),
+            _ if operation.writes() => (Code::ChangeFailed, "could not be changed"),
+            _ => (Code::Unobservable, "could not be read"),
+        };
+        match kind.handle.operate(self.target(index), operation).await {
+            Ok(answer) => {
+                Ok(OperationAnswer { text: scrubber.scrub_words(&answer.text), ..answer })
+            }
+            Err(fault) => Err(scrub(item.fault(fault, code, doing).into(), scrubber)),
         }
+    }
+
+    /// Whether a resource's Kind exports one of [`Operation::INTERFACES`].
+    pub fn offers(&self, key: &Key, interface: &str) -> bool {
+        let kind = self.index_of(key).and_then(|index| self[index].kind.as_ref());
+        kind.is_some_and(|kind| kind.operations.iter().any(|it| it == interface))
     }
 
     /// The records that the declared resources would have, had we made them as they stand.

@@ -10,8 +10,8 @@ use async_trait::async_trait;
 use delonix_linux::LinuxHost;
 use delonix_model::{
     Admission, Answers, Attempt, Awaited, Change, Checkpoint, Document, Effects, Fault, Found, Key,
-    Kind, KindHandle, KindInfo, Lowered, Observed, Schema, Status, Stored, StoredVersion, Target,
-    TypeMap, Wanted,
+    Kind, KindHandle, KindInfo, Lowered, Observed, Operation, OperationAnswer, Schema, Status,
+    Stored, StoredVersion, Target, TypeMap, Wanted,
 };
 use delonix_runtime::{BoundCapabilities, Component, Interface, Plugin, Runtime, RuntimeLimits};
 use serde::{Deserialize, Serialize};
@@ -160,7 +160,7 @@ fn bind_at(
         admits: component.is_policy().then(|| grant.admits.clone()),
         lowers_to: grant.lowers_to.clone(),
         module: component.module().cloned(),
-        has_logs: component.has_logs(),
+        operations: component.operations().into(),
         is_interpreted: !component.definitions().is_empty(),
         is_fallible: is_remote && http.endpoints.stand_in.is_none(),
         goes_by_fields: is_remote && !component.definitions().iter().any(uses_name),
@@ -236,8 +236,13 @@ impl KindHandle for LocalKind {
         self.plugin.lower(documents, catalogue).await
     }
 
-    async fn logs(&self, target: Target, tail: Option<u32>) -> Result<String, Fault> {
-        self.ready_for(from_ref(&target)).logs(target, tail).await
+    async fn operate(
+        &self,
+        target: Target,
+        operation: Operation,
+    ) -> Result<OperationAnswer, Fault> {
+        let _change = operation.writes().then(|| self.underway.begin(&self.node));
+        self.ready_for(from_ref(&target)).operate(target, operation).await
     }
 
     async fn list(&self, awaited: Vec<Awaited>) -> Result<Answers<Found>, Fault> {

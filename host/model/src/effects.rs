@@ -45,5 +45,7 @@ pub fn project_path(id: &str) -> Option<&str> {
 
 /// How the `secrets` capability begins the id of a secret.
 pub const SECRET_ID: &str = "secret:";
+/// Ends the key under which a secret keeps a value that was rotated.
+pub const PREVIOUS: &str = " (previous)";
 /// The output in which a resource that stores a secret may list its keys.
 pub const SECRET_KEYS: &str = "keys";

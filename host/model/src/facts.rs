@@ -28,6 +28,8 @@ pub struct Facts {
 #[serde(rename_all = "camelCase", default)]
 pub struct Extras {
     pub outputs: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub columns: Vec<String>,
     pub sensitive_outputs: Vec<String>,
     pub names_stack: bool,
     pub stored_version: StoredVersion,

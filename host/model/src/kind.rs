@@ -49,7 +49,8 @@ pub struct KindInfo {
     /// The Kinds that it may rewrite its documents into.
     pub lowers_to: Vec<String>,
     pub module: Option<Arc<Module>>,
-    pub has_logs: bool,
+    /// Those of [`crate::Operation::INTERFACES`] that it exports.
+    pub operations: Vec<String>,
     /// It can list what exists.
     pub lists: bool,
     /// It is written in YAML.

@@ -5,8 +5,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use crate::{
-    Admission, Awaited, Change, Document, Fault, Found, Key, Lowered, Observed, Status, Stored,
-    StoredVersion, Target, Wanted,
+    Admission, Awaited, Change, Document, Fault, Found, Key, Lowered, Observed, Operation,
+    OperationAnswer, Status, Stored, StoredVersion, Target, Wanted,
 };
 
 /// One answer for each question, in order. A bad one fails alone.
@@ -14,7 +14,7 @@ pub type Answers<T> = Vec<Result<T, Fault>>;
 
 /// A Kind that is bound to its grant, its machine and one stack. `wit/` describes each call.
 ///
-/// Dropping a call's future cancels it. Only `converge` and `remove` can change anything.
+/// Dropping a call's future cancels it. Only `converge`, `remove` and an operation that writes can change anything.
 #[async_trait]
 pub trait KindHandle: Send + Sync {
     async fn desired(&self, documents: Vec<Document>) -> Answers<Wanted>;
@@ -35,7 +35,8 @@ pub trait KindHandle: Send + Sync {
         catalogue: String,
     ) -> Result<Vec<Lowered>, Vec<(Option<Key>, Fault)>>;
 
-    async fn logs(&self, target: Target, tail: Option<u32>) -> Result<String, Fault>;
+    async fn operate(&self, target: Target, operation: Operation)
+    -> Result<OperationAnswer, Fault>;
 
     /// All that exists. Those that cannot be read fail alone.
     async fn list(&self, awaited: Vec<Awaited>) -> Result<Answers<Found>, Fault>;

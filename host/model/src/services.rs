@@ -33,9 +33,13 @@ pub trait Secrets: Send + Sync {
         let missing = |message| Fault::new(FaultClass::Invalid, message);
         let mut values =
             self.get(name)?.ok_or_else(|| missing(format!("there is no secret `{name}`")))?;
-        values
-            .remove(key)
-            .ok_or_else(|| missing(no_key(name, key, values.keys().map(String::as_str))))
+        values.remove(key).ok_or_else(|| {
+            missing(no_key(
+                name,
+                key,
+                values.keys().map(String::as_str).filter(|it| !it.ends_with(crate::PREVIOUS)),
+            ))
+        })
     }
 }
 

@@ -90,6 +90,8 @@ pub struct Consent {
     pub adopt_all: bool,
     pub adopt: BTreeSet<Key>,
     pub replace: BTreeSet<Key>,
+    /// Those that a selector lets be replaced. They are not named, so no data may go with them.
+    pub selected: BTreeSet<Key>,
     /// The resources whose removal was asked for, and not inferred from a missing document.
     pub delete: BTreeSet<Key>,
     /// What picks this stack on a command line, for the commands that a refusal offers.
@@ -131,7 +133,8 @@ impl Consent {
                 verdict.loss.as_ref().map(|loss| would_lose_data(key, loss, &self.flags))
             }
             Action::Replace
-                if (lifecycle.replace == ReplacePolicy::Refuse || verdict.loss.is_some())
+                if (lifecycle.replace == ReplacePolicy::Refuse && !self.selected.contains(key)
+                    || verdict.loss.is_some())
                     && !self.replace.contains(key) =>
             {
                 let refusal = format!("must be replaced: {reason}");

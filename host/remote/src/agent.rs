@@ -227,7 +227,7 @@ impl AgentBinding {
             KindCall::Actual(targets) => given(kind.actual(targets).await),
             KindCall::Presence(targets) => given(kind.presence(targets).await),
             KindCall::Upgrade(old) => given(kind.upgrade(old).await),
-            KindCall::Logs(target, tail) => given(kind.logs(target, tail).await),
+            KindCall::Operate(target, operation) => given(kind.operate(target, operation).await),
             KindCall::List => given(kind.list(Vec::new()).await),
             KindCall::Converge(change, timeout) => {
                 given(kind.converge(change, timeout, Box::new(checkpoint)).await)

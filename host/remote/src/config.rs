@@ -94,6 +94,7 @@ impl MachineConfig {
         &self,
         script: &str,
         known_hosts: Option<&Path>,
+        terminal: bool,
     ) -> Result<Vec<String>, shlex::QuoteError> {
         let sudo = if self.sudo == Some(true) { &["sudo", "-n", "-H"][..] } else { &[] };
         let shell = sudo.iter().copied().chain(["sh", "-c", script]);
@@ -116,7 +117,7 @@ impl MachineConfig {
                 "ControlPath=none".into(),
             ]);
         }
-        let mut words = vec!["ssh".to_owned(), "-T".into()];
+        let mut words = vec!["ssh".to_owned(), if terminal { "-t" } else { "-T" }.into()];
         words.extend(options.into_iter().flat_map(|it: String| ["-o".into(), it]));
         words.extend(self.key_file.iter().flat_map(|it| ["-i".into(), it.clone()]));
         words.extend(["--".into(), address.clone(), shlex::try_join(shell)?]);

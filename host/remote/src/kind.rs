@@ -8,8 +8,8 @@ use async_trait::async_trait;
 use delonix_local::{Authority, Offers, RunContext};
 use delonix_model::{
     Admission, Answers, Attempt, Awaited, Change, Checkpoint, Document, Effects, Fault, Found, Key,
-    Kind, KindHandle, KindInfo, Lowered, Observed, Packed, Status, Stored, StoredVersion, Target,
-    Wanted, clip, each_leaf,
+    Kind, KindHandle, KindInfo, Lowered, Observed, Operation, OperationAnswer, Packed, Status,
+    Stored, StoredVersion, Target, Wanted, clip, each_leaf,
 };
 use delonix_runtime::Component;
 use serde::de::DeserializeOwned;
@@ -287,8 +287,12 @@ impl KindHandle for RemoteKind {
         self.services.here.handle.lower(documents, catalogue).await
     }
 
-    async fn logs(&self, target: Target, tail: Option<u32>) -> Result<String, Fault> {
-        self.call::<Result<_, _>>(KindCall::Logs(alone(target), tail), None)
+    async fn operate(
+        &self,
+        target: Target,
+        operation: Operation,
+    ) -> Result<OperationAnswer, Fault> {
+        self.call::<Result<_, _>>(KindCall::Operate(alone(target), operation), None)
             .await?
             .map_err(|it| self.vetted(it))
     }

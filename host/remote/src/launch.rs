@@ -27,10 +27,37 @@ pub struct Dialer {
     pub scrubber: Arc<Scrubber>,
 }
 
+/// What runs a shell script on a machine.
+pub struct MachineCommand {
+    pub command: std::process::Command,
+    /// Holds the machine's `hostKey` while `ssh` may read it.
+    known_hosts: Option<NamedTempFile>,
+}
+
+impl MachineCommand {
+    pub(crate) fn new(
+        config: &MachineConfig,
+        dialer: &Dialer,
+        script: &str,
+        terminal: bool,
+    ) -> io::Result<Self> {
+        let pin = |line: String| {
+            let mut file = NamedTempFile::new()?;
+            file.write_all(line.as_bytes()).map(|()| file)
+        };
+        let known_hosts = config.known_hosts().map(pin).transpose()?;
+        let words = config.command(script, known_hosts.as_ref().map(NamedTempFile::path), terminal);
+        let words = words.map_err(io::Error::other)?;
+        let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+        let mut command = std::process::Command::new(program);
+        command.args(arguments).current_dir(&dialer.project);
+        Ok(Self { command, known_hosts })
+    }
+}
+
 /// One start of an agent.
 pub struct Launch {
     file: PathBuf,
-    /// Holds the machine's `hostKey` while `ssh` may read it.
     _known_hosts: Option<NamedTempFile>,
 }
 
@@ -39,17 +66,11 @@ impl Launch {
         let file = config.agent.as_ref().map_or(OWN_BINARY.into(), |it| dialer.project.join(it));
         let (path, cache) = (file.clone(), dialer.cache.clone());
         let digest = spawn_blocking(move || payload::digest(&path, cache.as_deref())).await??;
-        let pin = |line: String| {
-            let mut file = NamedTempFile::new()?;
-            file.write_all(line.as_bytes()).map(|()| file)
-        };
-        let known_hosts = config.known_hosts().map(pin).transpose()?;
-        let script = format!("digest={digest}\n{SCRIPT}");
-        let words = config.command(&script, known_hosts.as_ref().map(NamedTempFile::path));
-        let words = words.map_err(io::Error::other)?;
-        let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-        let mut command = Command::new(program);
-        command.args(arguments).current_dir(&dialer.project).kill_on_drop(true);
+        let MachineCommand { command, known_hosts } =
+            MachineCommand::new(config, dialer, &format!("digest={digest}\n{SCRIPT}"), false)?;
+        let program = command.get_program().to_string_lossy().into_owned();
+        let mut command = Command::from(command);
+        command.kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         match command.spawn() {
             Ok(child) => Ok((Self { file, _known_hosts: known_hosts }, child)),

@@ -9,7 +9,7 @@ use tokio::sync::Semaphore;
 use crate::config::MachineConfig;
 use crate::connection::AgentConnection;
 use crate::facts::MachineIdentity;
-use crate::launch::Dialer;
+use crate::launch::{Dialer, MachineCommand};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 
@@ -125,6 +125,13 @@ impl RemoteMachine {
     /// Makes that `owner`.
     pub async fn claim(&self, stack: &str, owner: Option<&str>) -> Result<(), Fault> {
         self.connection()?.claim(stack, owner).await.map_err(|why| self.silent(&why))
+    }
+
+    /// What runs these words there, on a connection of its own. Only `ssh` can give it a terminal.
+    pub fn command(&self, words: &[String], terminal: bool) -> std::io::Result<MachineCommand> {
+        let line =
+            shlex::try_join(words.iter().map(String::as_str)).map_err(std::io::Error::other)?;
+        MachineCommand::new(&self.config, &self.dialer, &format!("exec {line}"), terminal)
     }
 
     /// As records name it. Empty if it has never answered.

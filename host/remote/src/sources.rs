@@ -16,16 +16,18 @@ use crate::wire::{LARGEST_PART, SourceEntry, ToAgent};
 
 /// Each field that holds a relative path, with that path. An absolute one means the machine's own file.
 pub fn named_by(document: &Document, schema: &Schema) -> Vec<(String, String)> {
-    let is_source = |field: &String| {
-        schema.json()["properties"][field]["x-delonix-source"] == true
-            && !document.unknown.contains(&format!("/{field}"))
-    };
-    let fields = document.spec.open().into_iter().filter(|it| is_source(&it.0));
-    fields
-        .filter_map(|(field, it)| {
-            Some((field, it.as_str().filter(|it| !it.starts_with('/'))?.into()))
-        })
-        .collect()
+    let (spec, mut found) = (document.spec.to_value(), Vec::new());
+    let mut pending = vec![(String::new(), &spec, schema.json())];
+    while let Some((pointer, value, schema)) = pending.pop() {
+        for (name, inner) in value.as_object().into_iter().flatten() {
+            pending.push((format!("{pointer}/{name}"), inner, &schema["properties"][name]));
+        }
+        let is_source = schema["x-delonix-source"] == true && !document.unknown.contains(&pointer);
+        if let Some(path) = value.as_str().filter(|it| is_source && !it.starts_with('/')) {
+            found.push((pointer.trim_start_matches('/').replace('/', "."), path.into()));
+        }
+    }
+    found
 }
 
 /// A file or a whole directory, as far as a Kind may read it. It differs after any change there.

@@ -11,7 +11,7 @@ use std::time::Duration;
 use delonix_local::capabilities::http::RelayedRequest;
 use delonix_local::capabilities::programs::DeclaredProgram;
 use delonix_local::{Authority, GrantedPaths};
-use delonix_model::{Change, Document, Stored, StoredVersion, Target};
+use delonix_model::{Change, Document, Operation, Stored, StoredVersion, Target};
 use delonix_runtime::{Phase, RuntimeLimits};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -122,7 +122,7 @@ pub enum KindCall {
     Actual(Vec<Target>),
     Presence(Vec<Target>),
     Upgrade(Vec<(StoredVersion, Stored)>),
-    Logs(Target, Option<u32>),
+    Operate(Target, Operation),
     List,
     Converge(Change, Option<Duration>),
     Remove(Target, Option<Duration>),
@@ -132,7 +132,8 @@ impl KindCall {
     pub fn phase(&self) -> Phase {
         match self {
             Self::Desired(_) | Self::Upgrade(_) => Phase::Load,
-            Self::Actual(_) | Self::Presence(_) | Self::Logs(..) | Self::List => Phase::Observe,
+            Self::Operate(_, operation) if operation.writes() => Phase::Change,
+            Self::Actual(_) | Self::Presence(_) | Self::Operate(..) | Self::List => Phase::Observe,
             Self::Converge(..) | Self::Remove(..) => Phase::Change,
         }
     }
@@ -140,7 +141,7 @@ impl KindCall {
     pub fn targets(&self) -> &[Target] {
         match self {
             Self::Actual(targets) | Self::Presence(targets) => targets,
-            Self::Logs(target, _)
+            Self::Operate(target, _)
             | Self::Converge(Change { target, .. }, _)
             | Self::Remove(target, _) => std::slice::from_ref(target),
             Self::Desired(_) | Self::Upgrade(_) | Self::List => &[],

@@ -20,9 +20,13 @@ pub enum Export {
     Actual,
     Presence,
     Logs,
+    Follow,
+    Exec,
     List,
     Converge,
     Remove,
+    Control,
+    Rotate,
 }
 
 impl Export {
@@ -34,8 +38,10 @@ impl Export {
         match self {
             Self::Describe => Phase::Describe,
             Self::Desired | Self::Lower | Self::Upgrade | Self::Admit => Phase::Load,
-            Self::Actual | Self::Presence | Self::Logs | Self::List => Phase::Observe,
-            Self::Converge | Self::Remove => Phase::Change,
+            Self::Actual | Self::Presence | Self::Logs | Self::Follow | Self::Exec | Self::List => {
+                Phase::Observe
+            }
+            Self::Converge | Self::Remove | Self::Control | Self::Rotate => Phase::Change,
         }
     }
 }

@@ -15,7 +15,9 @@ use crate::limits::{self, Budget};
 use crate::program::Program;
 use crate::runtime::Runtime;
 use crate::trap::stop;
-use crate::wit::{about, admit, discover, logs, lower, reconcile, upgrade};
+use crate::wit::{
+    about, admit, control, discover, exec, follow, logs, lower, reconcile, rotate, upgrade,
+};
 use crate::{answer, inspect};
 
 /// In one component.
@@ -63,7 +65,7 @@ impl Interpreter {
             facts: facts.into(),
             capabilities: Vec::new(),
             admits: false,
-            logs: false,
+            operations: Vec::new(),
             lists: false,
         };
         let (program, definitions) = (Arc::clone(&self.0), [module.body.to_string()].into());
@@ -82,7 +84,7 @@ struct ComponentSummary {
     facts: Arc<Facts>,
     capabilities: Vec<String>,
     admits: bool,
-    logs: bool,
+    operations: Vec<String>,
     lists: bool,
 }
 
@@ -123,9 +125,9 @@ impl Component {
         self.0.summary.admits
     }
 
-    /// Whether it exports `logs`.
-    pub fn has_logs(&self) -> bool {
-        self.0.summary.logs
+    /// Those of [`delonix_model::Operation::INTERFACES`] that it exports.
+    pub fn operations(&self) -> &[String] {
+        &self.0.summary.operations
     }
 
     /// Whether it can list what exists.
@@ -222,7 +224,8 @@ async fn job(
 
 async fn summarise(job: GuestCall) -> Result<ComponentSummary, Fault> {
     let surface = job.runtime.surface(job.code.component())?;
-    let inspect::Surface { reconciles, lowers, upgrades, admits, logs, lists, .. } = surface;
+    let inspect::Surface { reconciles, lowers, upgrades, admits, lists, .. } = surface;
+    let operations = surface.operations.clone();
     let describe = move |store: &mut Store<CallState>, instance: &Instance| {
         // Finding the exports checks their types.
         if reconciles {
@@ -237,8 +240,14 @@ async fn summarise(job: GuestCall) -> Result<ComponentSummary, Fault> {
         if admits {
             admitter(store, instance)?;
         }
-        if logs {
-            logger(store, instance)?;
+        for name in &operations {
+            match &**name {
+                "control" => _ = controller(store, instance)?,
+                "exec" => _ = executor(store, instance)?,
+                "follow" => _ = follower(store, instance)?,
+                "rotate" => _ = rotator(store, instance)?,
+                _ => _ = logger(store, instance)?,
+            }
         }
         if lists {
             lister(store, instance)?;
@@ -257,7 +266,7 @@ async fn summarise(job: GuestCall) -> Result<ComponentSummary, Fault> {
         facts: facts.into(),
         capabilities: surface.capabilities,
         admits,
-        logs,
+        operations: surface.operations,
         lists,
     })
 }
@@ -283,3 +292,7 @@ finder!(upgrader, upgrade);
 finder!(admitter, admit);
 finder!(logger, logs);
 finder!(lister, discover);
+finder!(controller, control);
+finder!(executor, exec);
+finder!(follower, follow);
+finder!(rotator, rotate);

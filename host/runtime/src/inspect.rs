@@ -1,6 +1,6 @@
 //! Whether some bytes are a Kind for this host, and if not, why.
 
-use delonix_model::{Code, Facts, Fault, clip};
+use delonix_model::{Code, Facts, Fault, Operation, clip};
 use semver::Version;
 use wasmtime::component::Component;
 
@@ -15,7 +15,7 @@ pub struct Surface {
     pub lowers: bool,
     pub upgrades: bool,
     pub admits: bool,
-    pub logs: bool,
+    pub operations: Vec<String>,
     pub lists: bool,
 }
 
@@ -56,7 +56,11 @@ pub fn surface(component: &Component, is_offered: impl Fn(&str) -> bool) -> Resu
         lowers: exports.contains(&"lower"),
         upgrades: exports.contains(&"upgrade"),
         admits: exports.contains(&"admit"),
-        logs: exports.contains(&"logs"),
+        operations: Operation::INTERFACES
+            .into_iter()
+            .filter(|it| exports.contains(it))
+            .map(Into::into)
+            .collect(),
         lists: exports.contains(&"discover"),
         ..Surface::default()
     };

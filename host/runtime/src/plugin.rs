@@ -4,21 +4,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use delonix_model::{
-    Admission, Attempt, Change, Checkpoint, Document, Fault, Found, Key, Lowered, Observed, Status,
-    Stored, StoredVersion, Target, Wanted,
+    Admission, Attempt, Change, Checkpoint, Document, Fault, Found, Key, Lowered, Observed,
+    Operation, OperationAnswer, Status, Stored, StoredVersion, Target, Wanted,
 };
 use serde_json::Value;
 use wasmtime::Store;
 
-use crate::answer;
 use crate::batch::{Batch, LISTED};
 use crate::call::Export;
 use crate::call_state::{BoundCapabilities, CallState};
-use crate::component::{Component, admitter, lister, logger, lowerer, reconciler, upgrader};
+use crate::component::{Component, admitter, lister, lowerer, reconciler, upgrader};
 use crate::job::GuestCall;
 use crate::question::{self, Question};
 use crate::wit::reconcile::Guest;
 use crate::wit::{Reply, types};
+use crate::{answer, operate};
 
 /// A component with its capabilities, in one stack. Clones share everything.
 ///
@@ -127,17 +127,15 @@ impl Plugin {
         batch.ask(documents.into_iter().map(|it| (policy.clone(), it)).collect()).await
     }
 
-    pub async fn logs(&self, target: Target, tail: Option<u32>) -> Result<String, Fault> {
-        let job = self.about(std::slice::from_ref(&target)).job(Export::Logs).await?;
-        let attempt = job.run(move |store, instance| {
-            let reply = logger(store, instance)?.call_logs(
-                &mut *store,
-                &target.send(),
-                tail,
-                &String::new(),
-            )?;
-            Ok(store.data().log.reply(reply))
-        });
+    pub async fn operate(
+        &self,
+        target: Target,
+        operation: Operation,
+    ) -> Result<OperationAnswer, Fault> {
+        let job =
+            self.about(std::slice::from_ref(&target)).job(operate::export_for(&operation)).await?;
+        let attempt = job
+            .run(move |store, instance| operate::call(store, instance, &target.send(), operation));
         attempt.await.result.flatten()
     }
 

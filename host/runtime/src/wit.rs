@@ -7,9 +7,13 @@ wasmtime::component::bindgen!({
         world any-kind {
             include delonix:kind/kind@1.0.0;
             export delonix:kind/admit@1.0.0;
+            export delonix:kind/control@1.0.0;
             export delonix:kind/discover@1.0.0;
+            export delonix:kind/exec@1.0.0;
+            export delonix:kind/follow@1.0.0;
             export delonix:kind/logs@1.0.0;
             export delonix:kind/lower@1.0.0;
+            export delonix:kind/rotate@1.0.0;
             export delonix:kind/upgrade@1.0.0;
         }",
     world: "delonix:host/any-kind",
@@ -17,7 +21,9 @@ wasmtime::component::bindgen!({
 });
 
 pub use self::delonix::kind::*;
-pub use self::exports::delonix::kind::{about, admit, discover, logs, lower, reconcile, upgrade};
+pub use self::exports::delonix::kind::{
+    about, admit, control, discover, exec, follow, logs, lower, reconcile, rotate, upgrade,
+};
 
 /// What a fallible host call gives: a trap, or else a result that the guest sees.
 pub type Reply<T> = wasmtime::Result<Result<T, types::Error>>;

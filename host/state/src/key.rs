@@ -9,10 +9,13 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use chacha20poly1305::aead::Aead;
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
+use delonix_linux::notes;
 use ring::hmac;
 
 /// Starts every sealed text, and names its format.
 pub const SEALED: &str = "$sealed1:";
+/// The extension of the file of earlier keys, each in hex on a line.
+pub const RETIRED: &str = "old";
 const NONCE: usize = 24;
 
 /// Where the key comes from.
@@ -47,6 +50,33 @@ impl StateKey {
         let cipher = XChaCha20Poly1305::new_from_slice(derive(&material, "seal").as_ref())
             .map_err(|error| error.to_string())?;
         Ok(Self { material, cipher })
+    }
+
+    /// The one with this fingerprint, among those that a kept key has replaced.
+    pub fn retired(source: &KeySource, fingerprint: &str) -> Option<Self> {
+        let KeySource::Kept(path) = source else { return None };
+        let all = read(&path.with_added_extension(RETIRED)).ok()?;
+        let keys = all.lines().filter_map(|line| {
+            let material = String::from_utf8(hex::decode(line).ok()?).ok()?;
+            Self::load(&KeySource::Given(Ok(material)), false).ok()
+        });
+        keys.into_iter().find(|it| it.fingerprint() == fingerprint)
+    }
+
+    /// Puts a new key in a kept one's place. The old one is retired first, so that all still opens.
+    pub fn renew(path: &Path) -> Result<Self, String> {
+        let source = KeySource::Kept(path.into());
+        let (old, retired) = (Self::load(&source, false)?, path.with_added_extension(RETIRED));
+        let earlier = match read(&retired) {
+            Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
+            text => text.map_err(|error| format!("cannot read {}: {error}", retired.display()))?,
+        };
+        let new = random_material().map_err(|error| error.to_string())?;
+        let all = format!("{earlier}{}\n", hex::encode(old.material));
+        notes::store(&retired, all.as_bytes())
+            .and_then(|()| notes::store(path, new.as_bytes()))
+            .map_err(|it| it.message)?;
+        Self::load(&source, false)
     }
 
     pub fn material(&self) -> &str {
@@ -94,6 +124,12 @@ fn read(path: &Path) -> io::Result<String> {
     }
 }
 
+fn random_material() -> io::Result<String> {
+    let mut random = [0; 32];
+    getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
+    Ok(format!("{}\n", hex::encode(random)))
+}
+
 fn create(path: &Path) -> Result<String, String> {
     let folder = path.parent().unwrap_or(path);
     let make = || {
@@ -103,11 +139,9 @@ fn create(path: &Path) -> Result<String, String> {
         // Runs on two states of one project do not share a lock, and must end with one key.
         file.lock()?;
         if is_blank(&read(path)?) {
-            let mut random = [0; 32];
-            getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
             file.set_permissions(fs::Permissions::from_mode(0o600))?;
             file.set_len(0)?;
-            file.write_all_at(format!("{}\n", hex::encode(random)).as_bytes(), 0)?;
+            file.write_all_at(random_material()?.as_bytes(), 0)?;
         }
         file.sync_all()?;
         fs::File::open(folder)?.sync_all()?;

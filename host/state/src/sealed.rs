@@ -81,6 +81,8 @@ impl Sealed {
                 format!("there is no key to seal the state with: {why}"),
             ),
         })?;
+        let earlier = remembered.as_ref().filter(|it| **it != key.fingerprint());
+        let key = earlier.and_then(|it| StateKey::retired(source, it)).unwrap_or(key);
         match (remembered, key.fingerprint()) {
             (None, new) => {
                 _ = self.inner.swap(self.space("/host"), FINGERPRINT, None, Some(&new))?
@@ -171,7 +173,7 @@ impl Sealed {
     }
 }
 
-fn wrong_key(message: String) -> Diagnostic {
+pub(super) fn wrong_key(message: String) -> Diagnostic {
     Diagnostic::new(Code::WrongKey, message).help(
         "restore the key (`stateKey` in delonix.yaml, else .delonix/state.key); `plan --no-secrets` \
          needs none.\nIf it is lost for good, `forget --lost-key` drops the sealed values, and the \
@@ -179,7 +181,7 @@ fn wrong_key(message: String) -> Diagnostic {
     )
 }
 
-fn damaged() -> Diagnostic {
+pub(super) fn damaged() -> Diagnostic {
     Diagnostic::new(Code::StateUnusable, "a sealed value in the state is damaged")
 }
 

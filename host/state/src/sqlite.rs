@@ -171,7 +171,7 @@ impl Portable for Sqlite {
             }
             for StoredEntry { space, key, value } in entries {
                 transaction
-                    .prepare_cached("INSERT INTO entries VALUES (?, ?, ?, ?)")?
+                    .prepare_cached("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)")?
                     .execute(params![stack, space, key, value])?;
             }
             Ok(transaction.commit()?)

@@ -192,7 +192,7 @@ pub trait Portable: Store {
     /// In any order.
     fn entries(&self, stack: &str) -> Result<Vec<StoredEntry>>;
 
-    /// As [`Store::write`], and adds the entries in the same transaction.
+    /// As [`Store::write`], and stores the entries in the same transaction.
     fn fill(
         &self,
         stack: &str,

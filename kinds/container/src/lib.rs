@@ -46,10 +46,6 @@ impl Kind for Container {
     }
 }
 
-impl Logs for Container {
-    fn logs(target: &Target<Self>, tail: Option<u32>) -> Result<String> {
-        workload::logs(&target.key, tail)
-    }
-}
+workload::operations!(Container);
 
-export_kind!(Container, logs);
+export_kind!(Container, logs, follow, exec, control);

@@ -17,7 +17,8 @@ impl Kind for Pod {
         .domain("compute")
         .namespaced(Namespaced::Always)
         .resync_interval("10s")
-        .outputs(&workload::OUTPUTS);
+        .outputs(&workload::OUTPUTS)
+        .columns(&workload::COLUMNS);
 
     fn desired(document: Document<Self>) -> Result<Wanted<Self>> {
         let reader = workload::Reader::of(&document);
@@ -41,10 +42,6 @@ impl Kind for Pod {
     }
 }
 
-impl Logs for Pod {
-    fn logs(target: &Target<Self>, tail: Option<u32>) -> Result<String> {
-        workload::logs(&target.key, tail)
-    }
-}
+workload::operations!(Pod);
 
-export_kind!(Pod, logs);
+export_kind!(Pod, logs, follow, exec, control);

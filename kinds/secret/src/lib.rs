@@ -5,6 +5,7 @@ mod recipe;
 use std::collections::BTreeMap;
 
 use delonix_sdk::prelude::*;
+use delonix_sdk::{Rotate, environment};
 use delonix_shared_env_file as env_file;
 
 use self::recipe::Recipe;
@@ -30,10 +31,33 @@ struct Secret {
     /// A file of `KEY=value` lines. A key of `stringData` wins over one in the file.
     #[spec(hot, write_only)]
     from_env_file: Option<String>,
+    /// Environment variables of the run: a list of names, or a name for each key. It wins over the file, and needs an `environment` grant.
+    #[spec(hot, write_only)]
+    from_env: Option<Variables>,
     /// Random values by key. Each is made once, and again only if its recipe is changed.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[spec(hot)]
     generate: BTreeMap<String, Recipe>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+enum Variables {
+    Names(Vec<String>),
+    ByKey(Values),
+}
+
+impl Variables {
+    fn read(&self) -> Result<Values> {
+        let read = |(key, name): (&String, &String)| match environment::get(name)? {
+            Some(value) => Ok((key.clone(), value)),
+            None => Err(Error::invalid(format!("the variable {name} is not set"))),
+        };
+        match self {
+            Self::Names(names) => names.iter().zip(names).map(read).collect(),
+            Self::ByKey(names) => names.iter().map(read).collect(),
+        }
+    }
 }
 
 impl Kind for Secret {
@@ -42,14 +66,23 @@ impl Kind for Secret {
         .short(&["sec"])
         .domain("storage")
         .identity(Identity::Key)
-        .outputs(&[("keys", "The names of its values.")]);
+        .outputs(&[("keys", "The names of its values.")])
+        .columns(&["keys"]);
 
     fn desired(document: Document<Self>) -> Result<Wanted<Self>> {
-        let has_file = document.is_known("fromEnvFile");
+        let (has_file, has_variables) =
+            (document.is_known("fromEnvFile"), document.is_known("fromEnv"));
         let mut secret = document.spec;
+        if let Some(variables) = secret.from_env.as_ref().filter(|_| has_variables) {
+            let read = variables.read().map_err(|error| error.field("fromEnv"))?;
+            secret.string_data = read.into_iter().chain(secret.string_data).collect();
+        }
         if let Some(path) = secret.from_env_file.as_ref().filter(|_| has_file) {
             let read = env_file::read(path).map_err(|error| error.field("fromEnvFile"))?;
             secret.string_data = read.into_iter().chain(secret.string_data).collect();
+        }
+        if let Some(key) = secret.keys().into_iter().find(|it| is_previous(it)) {
+            return Err(Error::invalid(format!("`{key}` ends as the keys of rotated values do")));
         }
         for (key, recipe) in &secret.generate {
             let field = format!("generate.{key}");
@@ -65,6 +98,7 @@ impl Kind for Secret {
 
     fn actual(target: &Target<Self>) -> Result<Option<Observed<Self>>> {
         let Some((name, mut string_data)) = stored(target)? else { return Ok(None) };
+        string_data.retain(|key, _| !is_previous(key));
         let keys: Vec<_> = string_data.keys().cloned().collect();
         // A value does not show its recipe, so that is the one that it was made with.
         let mut generate = match &target.applied {
@@ -90,7 +124,8 @@ impl Kind for Secret {
         let dropped =
             generate.keys().find(|key| !target.spec.generate.contains_key(*key) && !is_given(key));
         let dropped = dropped.map(|key| format!("the generated value of `{key}` will be lost"));
-        let found = Observed::new(Self { string_data, from_env_file: None, generate });
+        let found =
+            Observed::new(Self { string_data, from_env_file: None, from_env: None, generate });
         let found = dropped.into_iter().fold(found, |found, it| found.loss_in("generate", it));
         Ok(Some(loss.into_iter().fold(found.output("keys", keys), Observed::loss)))
     }
@@ -108,14 +143,18 @@ impl Kind for Secret {
         }
         for (key, recipe) in &secret.generate {
             let kept = stored.remove(key).filter(|_| unchanged.contains_key(key));
+            let previous = stored.remove_entry(&secrets::previous(key));
+            values.extend(previous.filter(|_| kept.is_some()));
             values.insert(key.clone(), kept.map_or_else(|| recipe.make(), Ok)?);
         }
         // What someone else put there, as in an adopted Kubernetes Secret, stays.
         let applied =
             change.target.applied.iter().flat_map(|it| it.values().filter_map(Value::as_object));
-        stored.retain(|key, _| !applied.clone().any(|ours| ours.contains_key(key)));
+        stored.retain(|key, _| {
+            !is_previous(key) && !applied.clone().any(|ours| ours.contains_key(key))
+        });
         stored.extend(values);
-        let keys: Vec<_> = stored.keys().cloned().collect();
+        let keys: Vec<_> = stored.keys().filter(|it| !is_previous(it)).cloned().collect();
         secrets::put(name, stored)?;
         recipe::note(name, Some(&secret.generate).filter(|it| !it.is_empty()))?;
         former_name(&change.target).map_or(Ok(()), remove)?;
@@ -125,6 +164,24 @@ impl Kind for Secret {
     fn remove(target: &Target<Self>) -> Result<()> {
         former_name(target).into_iter().chain([&*target.key.name]).try_for_each(remove)
     }
+}
+
+impl Rotate for Secret {
+    fn rotate(target: &Target<Self>, key: &str) -> Result<()> {
+        let recipe = target.spec.generate.get(key).ok_or_else(|| {
+            Error::invalid(format!("`{key}` is not in its `generate`"))
+                .help("change a given value where it is given")
+        })?;
+        let (name, mut values) =
+            stored(target)?.ok_or_else(|| Error::failed("it is gone").help("run `apply`"))?;
+        let previous = values.insert(key.into(), recipe.make()?);
+        values.extend(previous.map(|value| (secrets::previous(key), value)));
+        secrets::put(name, values)
+    }
+}
+
+fn is_previous(key: &str) -> bool {
+    key.ends_with(&secrets::previous(""))
 }
 
 /// The name that it still has in the store, if its document has been renamed.
@@ -159,4 +216,4 @@ impl Secret {
     }
 }
 
-export_kind!(Secret);
+export_kind!(Secret, rotate);

@@ -41,6 +41,9 @@ pub struct History {
     pub owed: Option<Owed>,
     /// What the unit last took in: of what restarts it, and of what reloads it.
     pub revisions: [Revisions; 2],
+    /// An operator has stopped it, although it is to run.
+    #[serde(default)]
+    pub held: bool,
 }
 
 impl History {

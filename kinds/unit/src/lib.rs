@@ -1,6 +1,7 @@
 //! The Kind `Unit`.
 
 mod history;
+mod operate;
 
 use std::collections::BTreeMap;
 
@@ -17,7 +18,7 @@ const FOLDERS: [&str; 3] =
     ["/etc/systemd/system", "/lib/systemd/system", "/usr/lib/systemd/system"];
 
 /// A unit of systemd, such as a service, a timer or a socket: one of our own, or one that a package brings.
-#[derive(Clone, Default, Serialize, Deserialize, JsonSchema, Spec)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema, Spec)]
 #[schemars(extend("x-delonix-reads-outputs" = ["path"], "x-delonix-follows-changes" = true, "examples" = [
     { "name": "idle.service", "enabled": true, "state": "running",
       "content": "[Service]\nExecStart=/bin/sleep infinity\n[Install]\nWantedBy=multi-user.target\n" },
@@ -197,12 +198,17 @@ impl Kind for Unit {
         let taken = Vec::from_iter(
             files.iter().filter(|&it| is_others(it) && is_new(it.0)).map(|it| it.0.clone()),
         );
+        let state = if history.held && now.active_state == "inactive" {
+            State::Running
+        } else {
+            state_of(&now)
+        };
         let mut found = Observed::new(Self {
             content: files.remove(OWN_FILE),
             drop_ins: files,
             enabled: (unit.enabled.is_some() || !target.was_applied("enabled"))
                 .then(|| is_enabled(&now)),
-            state: (unit.state.is_some() || !target.was_applied("state")).then(|| state_of(&now)),
+            state: (unit.state.is_some() || !target.was_applied("state")).then_some(state),
             ..unit.clone()
         });
         for file in taken {
@@ -245,6 +251,17 @@ impl Kind for Unit {
             let for_files = (!writes.is_empty()).then_some(Owed::Restart);
             history.owed = history.owed.max(for_files).max(history.owed_for(&revisions));
         }
+        let is_edited = || {
+            change
+                .target
+                .applied
+                .clone()
+                .and_then(|it| Self::deserialize(Value::from(it)).ok())
+                .as_ref()
+                != Some(unit)
+        };
+        history.held = history.held && !is_running(&now) && !is_edited();
+        let runs = unit.state == Some(State::Running) && !history.held;
         note.write(&history)?;
 
         for (file, text) in &writes {
@@ -258,7 +275,7 @@ impl Kind for Unit {
         match (unit.state, history.owed) {
             (Some(State::Stopped), _) => unit.stop(&now)?,
             (_, Some(owed)) => units::run(name, owed.job())?,
-            (Some(State::Running), None) if !is_running(&now) => units::run(name, Job::Start)?,
+            (_, None) if runs && !is_running(&now) => units::run(name, Job::Start)?,
             _ => {}
         }
         note.write(&History { owed: None, revisions, ..history })?;
@@ -271,7 +288,7 @@ impl Kind for Unit {
             units::set_enabled(name, false).and_then(|()| units::set_enabled(name, true))?;
         }
         unit.set_enabled(&now, unit.enabled)?;
-        if unit.state == Some(State::Running) && !is_running(&units::get(name)?) {
+        if runs && !is_running(&units::get(name)?) {
             return Err(Error::failed(format!("{name} has run to its end, and so is not running"))
                 .field("state")
                 .help("take `state` out, or give it `RemainAfterExit=yes`"));
@@ -309,12 +326,6 @@ impl Kind for Unit {
     }
 }
 
-impl Logs for Unit {
-    fn logs(target: &Target<Self>, tail: Option<u32>) -> Result<String> {
-        units::logs(&target.spec.name, tail)
-    }
-}
-
 impl Discover for Unit {
     const NAMED_BY: &[&str] = &["name"];
 
@@ -328,4 +339,4 @@ impl Discover for Unit {
     }
 }
 
-export_kind!(Unit, logs, discover);
+export_kind!(Unit, logs, follow, exec, control, discover);

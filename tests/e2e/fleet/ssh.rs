@@ -44,6 +44,13 @@ grants:
     let before = cache();
     project.run("plan --detailed-exitcode").exits(0);
     project.run("logs Unit/nginx@web1").exits(0).says("Started");
+    project.run("stop Unit/nginx").exits(0).says("Unit/nginx@web1");
+    debian.sh("! curl -s localhost:81");
+    project.run("restart Unit/nginx@web1").exits(0);
+    let mut entered = project.command("exec Unit/nginx@web1 -- sh -c");
+    let entered =
+        crate::support::Run::of(entered.args(["id -un; echo \"$0\"; exit 7", "it's $HOME; `x`"]));
+    assert!(entered.exits(7).stdout.ends_with("root\nit's $HOME; `x`\n"));
     project.run("destroy --yes").exits(0);
     debian.sh("! test -e /usr/sbin/nginx");
     crate::support::eventually("the agent to end", || {

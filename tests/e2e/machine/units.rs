@@ -117,3 +117,44 @@ fn what_an_administrator_has_put_beside_a_unit_is_not_overwritten_unasked() {
     debian.json("destroy --yes").exits(0);
     assert_eq!(debian.sh(&format!("cat {file}; rm -r /etc/systemd/system/t-*")), "# theirs");
 }
+
+#[test]
+fn an_operator_stops_starts_enters_and_follows_it() {
+    let Some(debian) = Debian::with(GRANTS) else { return };
+    let declare = |word: &str| {
+        let runs = service(&format!("echo {word}; exec sleep 1d"));
+        let spec = format!(
+            r#"{runs}, state: running, dropIns: {{ own: "[Service]\nUser=nobody\nPrivateTmp=yes\n" }}"#
+        );
+        debian.declare(&[stock("Unit", "t-app", &spec)]);
+    };
+    let state = || debian.sh("systemctl is-active t-app || :");
+    declare("one");
+    debian.converge("");
+    debian.sh("touch /tmp/outside");
+    let entered = debian.try_sh(
+        "KEY=ours delonix-host exec Unit/t-app -- sh -c 'id -un; echo $KEY; ls /tmp; exit 7'",
+    );
+    assert_eq!(entered.exits(7).stdout, "nobody\n\n");
+
+    debian.json("stop Unit/t-app").exits(0);
+    debian.converge("").changes(&[]);
+    assert_eq!(state(), "inactive");
+    debian.json("start Unit/t-app").exits(0);
+    debian.sh("systemctl stop t-app");
+    debian.converge("").changes(&["update t-app done"]);
+    debian.json("stop Unit/t-app").exits(0);
+    declare("two");
+    debian.converge("");
+    assert_eq!(state(), "active");
+
+    debian.sh(
+        "delonix-host logs --follow Unit/t-app >/run/t-followed 2>&1 & echo $! >/run/t-follower",
+    );
+    let count = |word| debian.sh("cat /run/t-followed").lines().filter(|it| *it == word).count();
+    crate::support::eventually("the earlier lines", || count("two") == 1);
+    debian.json("restart Unit/t-app").exits(0);
+    crate::support::eventually("the new line", || count("two") == 2);
+    assert_eq!(count("one"), 3);
+    debian.sh("kill $(cat /run/t-follower)");
+}

@@ -3,6 +3,7 @@
 mod closed;
 mod documents;
 mod mending;
+mod operating;
 mod sources;
 mod surroundings;
 

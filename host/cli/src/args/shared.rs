@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use delonix_engine::Request;
-use delonix_model::Key;
+use delonix_model::{Key, Selector};
 use delonix_project::Inputs;
 
 #[derive(Args, Default)]
@@ -26,9 +26,9 @@ pub struct Wishes {
     #[arg(long, value_name = "Kind/name", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "*", value_parser = key_or_all)]
     adopt: Vec<Option<Key>>,
-    /// Allow a resource to be removed and made again, if a field cannot change in place
-    #[arg(long, value_name = "Kind/name")]
-    replace: Vec<Key>,
+    /// Allow a resource to be removed and made again, if a field cannot change in place; or all that fit a selector
+    #[arg(long, value_name = "Kind/name|SELECTOR", value_parser = key_or_selector)]
+    replace: Vec<Replaced>,
     /// Accept that a machine or an endpoint has another identity than the state remembers
     #[arg(long)]
     rehome: bool,
@@ -83,11 +83,19 @@ impl FileArgs {
 
 impl Wishes {
     pub fn request(&self) -> Request {
+        let (mut replace, mut replace_selected) = (Vec::new(), Vec::new());
+        for replaced in self.replace.clone() {
+            match replaced {
+                Replaced::Named(key) => replace.push(key),
+                Replaced::Selected(selector) => replace_selected.push(selector),
+            }
+        }
         Request {
             prune: self.prune,
             adopt_all: self.adopt.contains(&None),
             adopt: self.adopt.iter().flatten().cloned().collect(),
-            replace: self.replace.clone(),
+            replace,
+            replace_selected,
             rehome: self.rehome,
             ..self.scope.request()
         }
@@ -96,4 +104,18 @@ impl Wishes {
 
 fn key_or_all(text: &str) -> Result<Option<Key>, String> {
     (text != "*").then(|| text.parse()).transpose()
+}
+
+#[derive(Clone)]
+enum Replaced {
+    Named(Key),
+    Selected(String),
+}
+
+/// A bare word is more likely a name that lacks its Kind, so a selector must compare.
+fn key_or_selector(text: &str) -> Result<Replaced, String> {
+    match text.contains(['=', '(']) {
+        true => text.parse::<Selector>().map(|_| Replaced::Selected(text.into())),
+        false => text.parse().map(Replaced::Named),
+    }
 }

@@ -11,11 +11,12 @@ mod formats;
 pub mod grants;
 pub mod graph;
 mod history;
+pub mod image;
 pub mod kind;
 mod kind_page;
 mod kinds;
-pub mod logs;
 mod machines;
+pub mod operate;
 pub mod operator;
 pub mod output;
 mod reconcile;
@@ -34,7 +35,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use delonix_engine::{Goal, Report};
-use delonix_model::Errors;
+use delonix_model::{ControlAction, Errors};
 use delonix_project::{Catalogue, Entry, Inputs, Options, Project, Session};
 
 pub use self::resources::{DeleteArgs, ShowArgs};
@@ -156,7 +157,15 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit, Error
             StackCommand::Get(args) => resources::get(context, args).await,
             StackCommand::Describe(args) => resources::describe(context, args).await,
             StackCommand::Output(args) => output::run(context, args).await,
-            StackCommand::Logs(args) => logs::run(context, args).await,
+            StackCommand::Logs(args) => operate::logs(context, args).await,
+            StackCommand::Exec(args) => operate::exec(context, args).await,
+            StackCommand::Start(args) => {
+                operate::control(context, args, ControlAction::Start).await
+            }
+            StackCommand::Stop(args) => operate::control(context, args, ControlAction::Stop).await,
+            StackCommand::Restart(args) => {
+                operate::control(context, args, ControlAction::Restart).await
+            }
             StackCommand::Delete(args) => resources::delete(context, args).await,
         },
         Command::Kind(command) => kind::run(context, command).await,
@@ -172,6 +181,8 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit, Error
         Command::Operator(args) => operator::run(context, args).await,
         Command::Export(args) => export::run(context, args).await,
         Command::State(command) => state::run(context, command).await,
+        Command::Secret(command) => operate::secret(context, command).await,
+        Command::Image(command) => image::run(context, &command),
         Command::ApiResources => kinds::api_resources(context).await,
         Command::Explain(args) => explain::run(context, args).await,
         Command::Grants(args) => grants::run(context, args).await,

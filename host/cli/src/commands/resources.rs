@@ -53,25 +53,38 @@ pub async fn get(context: &mut Context, args: ShowArgs) -> Result<Exit, Errors> 
             let drifted = (!it.drift.is_empty() && it.standing.state != Readiness::Absent)
                 .then(|| tr("drifted").into());
             let note = drifted.unwrap_or_else(|| it.standing.message.clone());
-            let cells = [
-                key.name.clone(),
-                it.standing.word().into(),
-                it.view.id.clone().unwrap_or_default(),
-                note,
-            ];
+            let own = it
+                .columns
+                .iter()
+                .map(|name| cell(it.view.outputs.get(name).unwrap_or(&Value::Null)));
+            let cells = [key.name.clone(), it.standing.word().into()].into_iter().chain(own);
+            let cells = cells.chain([it.view.id.clone().unwrap_or_default(), note]);
             has_namespaces
                 .then(|| key.namespace.clone().unwrap_or_default())
                 .into_iter()
                 .chain(cells)
                 .collect()
         };
-        let heading = [tr("NAMESPACE"), tr("NAME"), tr("STATUS"), tr("ID"), tr("MESSAGE")];
+        let own = Vec::from_iter(
+            found.iter().take(1).flat_map(|it| &it.columns).map(|it| it.to_uppercase()),
+        );
+        let mut heading = vec![tr("NAMESPACE"), tr("NAME"), tr("STATUS")];
+        heading.extend(own.iter().map(String::as_str).chain([tr("ID"), tr("MESSAGE")]));
         render::print_rows(
             &heading[usize::from(!has_namespaces)..],
             found.iter().map(row).collect(),
         );
     }
     Ok(Exit::Done)
+}
+
+fn cell(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        Value::Array(items) => Vec::from_iter(items.iter().map(cell)).join(","),
+        other => other.to_string(),
+    }
 }
 
 pub async fn describe(context: &mut Context, args: ShowArgs) -> Result<Exit, Errors> {

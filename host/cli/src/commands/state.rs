@@ -1,6 +1,7 @@
-//! `state list` and `state copy`.
+//! `state list`, `state copy` and `state rotate-key`.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use delonix_engine::{Goal, blocking};
@@ -19,6 +20,12 @@ pub enum StateCommand {
     List,
     /// Copy the stack to another state, with its secrets, history and cases
     Copy(CopyArgs),
+    /// Seal the state with a new key
+    RotateKey {
+        /// The file of the new key, if `stateKey` gives the present one
+        #[arg(long, value_name = "FILE")]
+        new_key: Option<PathBuf>,
+    },
 }
 
 #[derive(Args)]
@@ -33,7 +40,36 @@ pub async fn run(context: &mut Context, command: StateCommand) -> Result<Exit, E
     match command {
         StateCommand::List => list(context).await,
         StateCommand::Copy(args) => copy(context, args).await,
+        StateCommand::RotateKey { new_key } => rotate_key(context, new_key).await,
     }
+}
+
+async fn rotate_key(context: &mut Context, new_key: Option<PathBuf>) -> Result<Exit, Errors> {
+    let session =
+        context.open_with(context.global.options(), &Inputs::default(), Goal::Nothing).await?;
+    let (project, stack) = (session.project.clone(), session.stack().to_owned());
+    let read = |path: &PathBuf| {
+        let path = project.options.argument_path(path);
+        std::fs::read_to_string(&path).map_err(|error| delonix_linux::unreadable(&path, &error))
+    };
+    let given = new_key.as_ref().map(read).transpose()?;
+    let stacks = blocking(move || {
+        delonix_state::rotate_key(&project.state()?, &stack, &project.key_source(), given)
+    })
+    .await?;
+    if !context.print_items(stacks.iter().map(|it| json!(it))) {
+        stacks.iter().for_each(|it| {
+            render::print(&format!("{}: {}\n", tr("Sealed with the new key"), render::clean(it)))
+        });
+        let next = match new_key {
+            Some(_) => tr("Now have `stateKey` give the new key."),
+            None => tr(
+                "Back up .delonix/state.key. Delete state.key.old once no other state or backup needs the earlier keys.",
+            ),
+        };
+        render::print(&format!("{next}\n"));
+    }
+    Ok(Exit::Done)
 }
 
 async fn list(context: &Context) -> Result<Exit, Errors> {

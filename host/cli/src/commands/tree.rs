@@ -6,8 +6,8 @@ use crate::args::manual::{CompletionArgs, ReferenceArgs};
 use crate::args::{ApplyArgs, DestroyArgs, FileArgs, ForgetArgs, Global, ImportArgs, PlanArgs};
 use crate::commands::kind::KindCommand;
 use crate::commands::{
-    DeleteArgs, ShowArgs, WaitArgs, cases, explain, export, grants, graph, logs, operator, output,
-    schema, state, watch,
+    DeleteArgs, ShowArgs, WaitArgs, cases, explain, export, grants, graph, image, operate,
+    operator, output, schema, state, watch,
 };
 
 /// Makes a Linux node and any REST API match YAML manifests.
@@ -50,6 +50,12 @@ pub enum Command {
     /// Work on the state itself
     #[command(subcommand)]
     State(state::StateCommand),
+    /// Work on the stack's secrets
+    #[command(subcommand)]
+    Secret(operate::SecretCommand),
+    /// Look after the cache of container images
+    #[command(subcommand)]
+    Image(image::ImageCommand),
     /// Write, test, ship and install Kinds
     #[command(subcommand)]
     Kind(KindCommand),
@@ -115,7 +121,15 @@ pub enum StackCommand {
     /// Print an output from the state, for scripts
     Output(output::OutputArgs),
     /// Show what a resource has printed
-    Logs(logs::LogsArgs),
+    Logs(operate::LogsArgs),
+    /// Run a command inside a resource, and exit with its status
+    Exec(operate::ExecArgs),
+    /// Start what `stop` has stopped
+    Start(operate::SubjectArgs),
+    /// Stop a resource, until `start` or a change of its document
+    Stop(operate::SubjectArgs),
+    /// Start a resource afresh
+    Restart(operate::SubjectArgs),
     /// Remove resources that the stack owns
     Delete(DeleteArgs),
 }

@@ -5,8 +5,8 @@ use std::cell::LazyCell;
 use delonix_expr::{Failure, Reference, child_pointer};
 use delonix_manifest::{Declared, Late, marked, names_and_keys};
 use delonix_model::{
-    Code, Diagnostic, Document, Effects, Key, Kind, Packed, Record, SECRET_KEYS, Scrubber, Secrets,
-    ThinVec, no_key, within,
+    Code, Diagnostic, Document, Effects, Key, Kind, PREVIOUS, Packed, Record, SECRET_KEYS,
+    Scrubber, Secrets, ThinVec, no_key, within,
 };
 use delonix_plan::{Action, Diff};
 use serde_json::Value;
@@ -16,7 +16,7 @@ use super::{Assessment, Depth, Item, Stage};
 
 impl Assessment {
     /// The resource that stores a secret: the one of its name whose Kind may.
-    fn keeper(&self, name: &str) -> Option<usize> {
+    pub fn keeper(&self, name: &str) -> Option<usize> {
         let keepers = self.graph.keepers.get(name)?.iter().copied();
         keepers.min_by_key(|&index| self.items[index].declared.is_none())
     }
@@ -132,7 +132,13 @@ impl Assessment {
 
     fn secret_value(&self, name: String, key: String) -> Result<Lookup, Failure> {
         let later = Ok(Lookup::Later { source_replaced: false, sensitive: true });
-        let value = || self.memo.secret(&*self.graph.stack.store, &name, &key);
+        let stored = |key: &str| self.memo.secret(&*self.graph.stack.store, &name, key);
+        // Until its first rotation, a key's previous value is its present one.
+        let base = key.strip_suffix(".previous");
+        let value = || match (stored(&key), base) {
+            (Err(_), Some(base)) => stored(&format!("{base}{PREVIOUS}")).or_else(|_| stored(base)),
+            (found, _) => found,
+        };
         let declared = self.keeper(&name).filter(|&index| self.items[index].declared.is_some());
         if let Some(index) = declared {
             let keeper = &self.items[index];
@@ -146,7 +152,9 @@ impl Assessment {
             // They are likely to be sorted.
             let lacks = |keys: &&Vec<Value>| {
                 keys.binary_search_by_key(&Some(&*key), Value::as_str).is_err()
-                    && keys.iter().all(|known| *known != *key)
+                    && keys
+                        .iter()
+                        .all(|known| *known != *key && (base.is_none() || known.as_str() != base))
             };
             if let Some(keys) = keys.filter(lacks) {
                 return Err(Failure::unset(no_key(
@@ -156,7 +164,7 @@ impl Assessment {
                 )));
             } else if keeper.lasting().is_none() {
                 // Should this guess be wrong, the user is planned again once the keeper has changed.
-                let step = child_pointer("", &key);
+                let step = child_pointer("", base.unwrap_or(&key));
                 let names_key = |diff: &Diff| {
                     diff.unknown || diff.pointer.split('/').any(|it| *it == step[1..])
                 };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use delonix_model::{Code, Diagnostic, Errors, Key, Remedy};
+use delonix_model::{Code, Diagnostic, Errors, Key, Remedy, Selector};
 use delonix_plan::{Action, Consent};
 
 use crate::assess::{Assessment, Item};
@@ -13,10 +13,13 @@ pub fn consent(assessment: &Assessment, request: &Request) -> Consent {
         let found = written.iter().flat_map(|written| named(assessment, written)).flatten();
         found.map(|index| assessment[index].key.clone()).collect()
     };
+    let selected =
+        request.replace_selected.iter().flat_map(|it| selected(assessment, it)).flatten();
     Consent {
         adopt_all: request.adopt_all,
         adopt: keys(&request.adopt),
         replace: keys(&request.replace),
+        selected: selected.map(|index| assessment[index].key.clone()).collect(),
         delete: named_for_removal(assessment),
         flags: assessment.stack().flags.clone(),
     }
@@ -30,6 +33,17 @@ pub fn named(assessment: &Assessment, written: &Key) -> Result<Vec<usize>, Diagn
         (Some((_, members)), _) => Ok(members.into()),
         (None, Err(_)) if assessment.graph().may_come(written) => Ok(Vec::new()),
         (None, found) => Ok(vec![found?]),
+    }
+}
+
+pub fn selected(assessment: &Assessment, written: &str) -> Result<Vec<usize>, Diagnostic> {
+    let usage = |problem| Diagnostic::new(Code::Usage, problem);
+    let selector: Selector = written.parse().map_err(usage)?;
+    let found =
+        assessment.indices(|it| it.declared.is_some() && selector.matches(&it.metadata().labels));
+    match found.is_empty() && !assessment.graph().is_partial() {
+        true => Err(usage(format!("no resource has the labels `{written}`"))),
+        false => Ok(found),
     }
 }
 

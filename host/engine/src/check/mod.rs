@@ -86,6 +86,9 @@ pub(crate) async fn check(
         for written in request.adopt.iter().chain(&request.replace) {
             consent::named(&assessment, written)?;
         }
+        for written in &request.replace_selected {
+            consent::selected(&assessment, written)?;
+        }
         if request.goal != Goal::Manifests && assessment.items().is_empty() {
             warnings.push(consent::owns_nothing(&assessment));
         }

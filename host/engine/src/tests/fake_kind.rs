@@ -157,7 +157,11 @@ impl KindHandle for Thing {
         Ok(Vec::new())
     }
 
-    async fn logs(&self, _: Target, _: Option<u32>) -> Result<String, Fault> {
+    async fn operate(
+        &self,
+        _: Target,
+        _: delonix_model::Operation,
+    ) -> Result<delonix_model::OperationAnswer, Fault> {
         unreachable!()
     }
 
@@ -201,7 +205,7 @@ impl FakeKinds {
             admits: None,
             lowers_to: Vec::new(),
             module: None,
-            has_logs: false,
+            operations: Vec::new(),
             is_interpreted: false,
             is_fallible: false,
             goes_by_fields: false,

@@ -3,6 +3,7 @@
 pub mod accounts;
 pub mod containers;
 pub mod dns;
+pub mod environment;
 pub mod files;
 pub mod firewall;
 pub mod http;
@@ -25,6 +26,7 @@ use crate::capability::{DeclaredCapability, declare};
 pub static ALL: &[DeclaredCapability] = &[
     declare::<records::RecordsCapability>(),
     declare::<secrets::SecretsCapability>(),
+    declare::<environment::Environment>(),
     declare::<files::Files>(),
     declare::<http::Http>(),
     declare::<sql::Sql>(),

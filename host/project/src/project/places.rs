@@ -50,7 +50,7 @@ impl Project {
         Ok(copied)
     }
 
-    pub(crate) fn key_source(&self) -> KeySource {
+    pub fn key_source(&self) -> KeySource {
         match &self.config.state_key {
             Some(setting) => KeySource::Given(self.setting(setting)),
             None if self.state().is_ok_and(|state| state.is_shared()) => KeySource::Given(Err(

@@ -53,6 +53,7 @@ pub fn write(
         ), added AS (
             INSERT INTO delonix.entries
             SELECT $1, space, sha256(key), key, value FROM unnest($5, $6, $7) AS it (space, key, value)
+            ON CONFLICT (stack, space, digest) DO UPDATE SET value = excluded.value
         )
         INSERT INTO delonix.resources
         SELECT $1, key, record, sha256(claim) FROM given WHERE record IS NOT NULL

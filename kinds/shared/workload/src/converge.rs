@@ -13,10 +13,27 @@ use crate::wiring::{self, Wiring};
 use crate::{Reader, Shape, readiness};
 
 /// How long a container has to end by itself.
-const GRACE: Duration = Duration::from_secs(10);
+pub const GRACE: Duration = Duration::from_secs(10);
+
+/// The containers to start even if they are as they should be.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Resume {
+    None,
+    Stopped,
+    Ended,
+    All,
+}
 
 pub fn converge<S: Shape>(change: &Change<S>) -> Result<Observed<S>> {
-    let Target { key, inputs, spec, .. } = &change.target;
+    let (workload, pod, wiring) = bring(&change.target, Resume::None)?;
+    Ok(with_outputs(change.applied(), &workload, &pod, wiring.as_ref()).owner(&pod.stack))
+}
+
+pub fn bring<S: Shape>(
+    target: &Target<S>,
+    resume: Resume,
+) -> Result<(Workload, Pod, Option<Wiring>)> {
+    let Target { key, inputs, spec, .. } = target;
     let (workload, name) = (spec.workload(key, &Reader::default())?, pod_name(key));
     let mut launches = Vec::new();
     for member in &workload.members {
@@ -42,7 +59,11 @@ pub fn converge<S: Shape>(change: &Change<S>) -> Result<Observed<S>> {
     for stray in found.iter().filter(|it| launches.iter().all(|own| own.spec.name != it.name)) {
         containers::remove(&name, &stray.name, GRACE)?;
     }
-    let keeper = Keeper { pod: &name, workload: &workload, notary: Notary::of(&name)? };
+    let notary = Notary::of(&name)?;
+    let labels = notary.labels(&notes::fields(spec)?);
+    let resume =
+        if resume == Resume::None && labels != pod_spec.labels { Resume::Stopped } else { resume };
+    let keeper = Keeper { pod: &name, workload: &workload, notary, resume };
     let is_new = pod_spec.labels.is_empty();
     let pod = keeper.bring_up(launches, &found, is_new).inspect_err(|_| {
         // What depends on it is skipped now, so it must not go on serving.
@@ -50,8 +71,8 @@ pub fn converge<S: Shape>(change: &Change<S>) -> Result<Observed<S>> {
             context::warn(format!("{name} never came up, and could not be stopped"));
         }
     })?;
-    containers::set_labels(&name, None, &keeper.notary.labels(&notes::fields(spec)?))?;
-    Ok(with_outputs(change.applied(), &workload, &pod, wiring.as_ref()).owner(&pod.stack))
+    containers::set_labels(&name, None, &labels)?;
+    Ok((workload, pod, wiring))
 }
 
 pub fn remove<S: Shape>(target: &Target<S>) -> Result<()> {
@@ -81,6 +102,7 @@ struct Keeper<'a> {
     pod: &'a str,
     workload: &'a Workload,
     notary: Notary,
+    resume: Resume,
 }
 
 impl Keeper<'_> {
@@ -110,6 +132,13 @@ impl Keeper<'_> {
 
     /// Brings one container to what is wanted. True if that started it.
     fn settle(&self, launch: Launch, found: Option<&Container>) -> Result<bool> {
+        match (self.resume, found.filter(|it| !it.is_running()).map(notes::is_stopped)) {
+            (Resume::None, Some(true)) => return Ok(false),
+            (Resume::All, _) | (Resume::Ended, Some(_)) | (_, Some(true)) => {
+                return self.start(launch, found, 0);
+            }
+            _ => {}
+        }
         let whole = self.notary.digest(&launch.whole());
         let is_current =
             |it: &&Container| notes::has(it, notes::LAUNCH, &whole) && it.stale_mount.is_none();

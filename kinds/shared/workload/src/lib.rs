@@ -10,6 +10,7 @@ mod launch;
 mod model;
 mod notes;
 mod observe;
+pub mod operate;
 mod preflight;
 mod reader;
 mod readiness;
@@ -22,7 +23,7 @@ use serde::de::DeserializeOwned;
 pub use self::common::{Allowance, Common};
 pub use self::converge::{converge, remove};
 pub use self::model::{Member, Mounted, NO_NETWORK, SecretName, Source, Workload};
-pub use self::observe::{actual, logs, presence};
+pub use self::observe::{actual, presence};
 pub use self::reader::{Reader, is_empty, not_built, refuse_stray_secrets, refuse_unbuilt};
 
 pub const OUTPUTS: [(&str, &str); 5] = [
@@ -32,6 +33,8 @@ pub const OUTPUTS: [(&str, &str); 5] = [
     ("expose", "The port that it serves, if `expose` is set."),
     ("running", "Whether all its containers run."),
 ];
+
+pub const COLUMNS: [&str; 2] = ["address", "running"];
 
 /// A spec in its normal form.
 pub trait Shape: Serialize + DeserializeOwned {

@@ -13,6 +13,8 @@ pub const FILES: &str = "files";
 /// The `reloadOn` that it has seen.
 pub const RELOADED: &str = "reloaded";
 pub const RESTARTS: &str = "restarts";
+/// An operator has stopped it.
+pub const STOPPED: &str = "stopped";
 
 /// Stands for a value of which only the digest is left.
 const FORGOTTEN: &str = "(an earlier value)";
@@ -66,6 +68,10 @@ pub fn fields(spec: &impl Serialize) -> Result<Fields> {
 
 pub fn has(container: &Container, label: &str, value: &str) -> bool {
     container.labels.get(label).is_some_and(|noted| noted == value)
+}
+
+pub fn is_stopped(container: &Container) -> bool {
+    container.labels.contains_key(STOPPED) && !container.is_running()
 }
 
 pub fn restarts(container: &Container) -> u32 {

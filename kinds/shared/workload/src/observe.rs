@@ -1,4 +1,4 @@
-//! `actual`, `presence` and `logs`.
+//! `actual` and `presence`.
 
 use delonix_sdk::Input;
 use delonix_sdk::containers::{Container, Limits, Pod, Status as Life};
@@ -94,6 +94,9 @@ fn drift<S>(
         let Some(container) = pod.container(name) else {
             return Ok(Some(format!("the container `{name}` is gone")));
         };
+        if notes::is_stopped(container) {
+            continue;
+        }
         let launch = Launch::of(member, &target.key, &target.inputs)?;
         let reason = if workload.restart.revives(container.status, notes::restarts(container)) {
             describe(container)
@@ -157,6 +160,9 @@ pub fn presence<S: Shape>(target: &Target<S>) -> Result<Status> {
         return Ok(Status::Absent);
     };
     let Sighting { workload, wiring, drift, .. } = Sighting::of(target, &pod)?;
+    if drift.is_none() && pod.containers.iter().any(notes::is_stopped) {
+        return Ok(Status::Ready("stopped by an operator".into()));
+    }
     let failed = pod.containers.iter().find(|it| matches!(it.status, Life::Exited(1..)));
     if let Some(reason) = drift.or(failed.map(describe)) {
         return Ok(Status::Pending(reason));
@@ -174,19 +180,4 @@ pub fn presence<S: Shape>(target: &Target<S>) -> Result<Status> {
     }
     let place = wiring.map(|wiring| format!(" at {}", wiring.address())).unwrap_or_default();
     Ok(Status::Ready(format!("{running}/{} running{place}", pod.containers.len())))
-}
-
-/// With several containers, `tail` counts for each, and each line starts with its container's name.
-pub fn logs(key: &Key, tail: Option<u32>) -> Result<String> {
-    let pod = containers::get(&pod_name(key))?.filter(|pod| pod.ours);
-    let pod = pod.ok_or_else(|| Error::failed("it has not been started").help("run `apply`"))?;
-    if let [only] = &pod.containers[..] {
-        return containers::logs(&pod.name, &only.name, tail);
-    }
-    let mut text = String::new();
-    for Container { name, .. } in &pod.containers {
-        let own = containers::logs(&pod.name, name, tail)?;
-        text.extend(own.lines().map(|line| format!("[{name}] {line}\n")));
-    }
-    Ok(text)
 }

@@ -23,7 +23,9 @@ pub fn wait(name: &str, workload: &Workload, has_started: bool) -> Result<Pod> {
     loop {
         let pod = containers::get(name)?;
         let pod = pod.ok_or_else(|| Error::transient("it was removed meanwhile"))?;
-        let is_due = |it: &&Container| workload.restart.revives(it.status, notes::restarts(it));
+        let is_due = |it: &&Container| {
+            !notes::is_stopped(it) && workload.restart.revives(it.status, notes::restarts(it))
+        };
         if let Some(container) = pod.containers.iter().find(is_due) {
             return Err(failure(name, container, describe(container), None));
         }

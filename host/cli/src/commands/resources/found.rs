@@ -19,6 +19,8 @@ pub struct Selected {
     /// How it differs from what was last applied.
     pub drift: Vec<Row>,
     pub members: Vec<View>,
+    /// The outputs that its Kind has `get` show.
+    pub columns: Vec<String>,
 }
 
 impl Selected {
@@ -56,6 +58,7 @@ pub async fn find(
         standing: standings.remove(&view.key).unwrap_or_default(),
         drift: Vec::from_iter(row.action.is_difference().then_some(row)),
         members: Vec::new(),
+        columns: facts.extras.columns.clone(),
         view,
     };
     let mut found: Vec<_> =
@@ -116,7 +119,7 @@ fn gather(resources: Vec<Selected>, facts: &Facts) -> Vec<Selected> {
         let standing = only.map_or(StatusRow { state, message }, |_| worst.standing.clone());
         let drift = members.iter().flat_map(|member| member.drift.clone()).collect();
         let members = members.iter().map(|member| member.view.clone()).collect();
-        Some(Selected { view, standing, drift, members })
+        Some(Selected { view, standing, drift, members, columns: Vec::new() })
     };
     by_origin.into_iter().filter_map(whole).collect()
 }

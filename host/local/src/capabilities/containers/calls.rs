@@ -83,6 +83,27 @@ impl Host for Calls<'_, Containers> {
         })
     }
 
+    fn logs_after(
+        &mut self,
+        pod: String,
+        container: String,
+        cursor: Option<String>,
+        tail: Option<u32>,
+    ) -> Reply<(String, String)> {
+        self.call(HostCall::observe("containers.logs-after", &pod), |containers| {
+            let (folder, _) = containers.own(&pod)?.ok_or_else(|| no_pod(&pod))?;
+            logs::after(&folder.container(&container)?.path, cursor.as_deref(), tail)
+        })
+    }
+
+    fn enter(&mut self, pod: String, container: String) -> Reply<()> {
+        let found = self.call(HostCall::observe("containers.enter", &pod), |containers| {
+            let (folder, pod) = containers.own(&pod)?.ok_or_else(|| no_pod(&pod))?;
+            running::entrance(&pod, &folder.container(&container)?)
+        })?;
+        Ok(found.map(|entrance| self.scratch.insert(entrance)))
+    }
+
     fn ensure_pod(&mut self, pod: PodSpec) -> Reply<bool> {
         self.call(HostCall::write("containers.ensure-pod", &pod.name), |containers| {
             containers.ensure_pod(&pod)

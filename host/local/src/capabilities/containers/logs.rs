@@ -2,8 +2,10 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use delonix_linux::node::failed;
 use delonix_linux::notes::unless_absent;
 use delonix_model::Fault;
 
@@ -43,14 +45,68 @@ pub fn clear(folder: &Path) -> Result<(), Fault> {
 }
 
 pub fn tail(folder: &Path, lines: Option<u32>) -> Result<String, Fault> {
-    let mut bytes = Vec::new();
-    for path in ["log.old", "log"].map(|name| folder.join(name)) {
-        bytes.extend(unless_absent("read", &path, fs::read(&path))?.unwrap_or_default());
+    Ok(last(&Kept::read(folder)?.bytes, lines))
+}
+
+/// The whole lines since `cursor`, or else the last `lines`; and the next cursor, which is a file's inode and a place in it.
+pub fn after(
+    folder: &Path,
+    cursor: Option<&str>,
+    lines: Option<u32>,
+) -> Result<(String, String), Fault> {
+    let Kept { bytes, files } = Kept::read(folder)?;
+    let place = |cursor: &str| {
+        let (inode, offset) = cursor.split_once(':')?;
+        let (_, start) = files.iter().find(|it| inode.parse() == Ok(it.0))?;
+        start.checked_add(offset.parse().ok()?)
+    };
+    let fresh = cursor.and_then(place).and_then(|start| bytes.get(start..)).unwrap_or(&bytes);
+    let begun = fresh.iter().rev().take_while(|&&byte| byte != b'\n').count();
+    let end = bytes.len() - begun;
+    let next = files
+        .iter()
+        .rfind(|it| it.1 <= end)
+        .map(|(inode, start)| format!("{inode}:{}", end - start));
+    let whole = fresh.get(..fresh.len() - begun).unwrap_or_default();
+    Ok((last(whole, lines.filter(|_| cursor.is_none())), next.unwrap_or_default()))
+}
+
+#[derive(Default)]
+struct Kept {
+    bytes: Vec<u8>,
+    /// The inode of each file, and where it starts in `bytes`.
+    files: Vec<(u64, usize)>,
+}
+
+impl Kept {
+    fn read(folder: &Path) -> Result<Self, Fault> {
+        let open = |name| {
+            let path = folder.join(name);
+            unless_absent("read", &path, File::open(&path))
+        };
+        // The newer first: if it takes the older's place meanwhile, it is then seen twice, and never missed.
+        let (newer, mut kept) = (open("log")?, Self::default());
+        for file in [open("log.old")?, newer].into_iter().flatten() {
+            kept.add(file).map_err(|error| failed("read a container's log", error))?;
+        }
+        Ok(kept)
     }
-    let text = String::from_utf8_lossy(&bytes);
+
+    fn add(&mut self, mut file: File) -> io::Result<()> {
+        let inode = file.metadata()?.ino();
+        if self.files.iter().all(|it| it.0 != inode) {
+            self.files.push((inode, self.bytes.len()));
+            file.read_to_end(&mut self.bytes)?;
+        }
+        Ok(())
+    }
+}
+
+fn last(bytes: &[u8], lines: Option<u32>) -> String {
+    let text = String::from_utf8_lossy(bytes);
     let last = text.split_inclusive('\n').rev().take(lines.map_or(usize::MAX, |it| it as usize));
     let start = text.len() - last.map(str::len).sum::<usize>();
-    Ok(text.get(start..).unwrap_or_default().into())
+    text.get(start..).unwrap_or_default().into()
 }
 
 #[cfg(test)]
@@ -67,5 +123,19 @@ mod tests {
         assert_eq!(tail(folder.path(), Some(0)).unwrap(), "");
         let kept = tail(folder.path(), None).unwrap().len() as u64;
         assert!((FILE_BYTES - (16 << 10)..=2 * FILE_BYTES).contains(&kept), "{kept}");
+    }
+
+    #[test]
+    fn a_follower_gets_each_line_once_and_whole_while_the_files_change_places() {
+        let folder = tempfile::tempdir().unwrap();
+        let printed: String = (0..400_000).map(|number| format!("é{number}\n")).collect();
+        let (mut seen, mut cursor) = after(folder.path(), None, Some(0)).unwrap();
+        for piece in printed.as_bytes().chunks(100_003) {
+            keep(piece, folder.path());
+            let (lines, next) = after(folder.path(), Some(&cursor), Some(0)).unwrap();
+            assert!(lines.ends_with('\n'));
+            (seen, cursor) = (seen + &lines, next);
+        }
+        assert!(seen == printed);
     }
 }

@@ -36,6 +36,7 @@ use delonix_runtime::{CallState, Component};
 use wasmtime::component::Linker;
 
 pub use self::grant::ContainersGrant;
+pub use self::images::prune::{list_images, prune_images};
 pub use self::roles::supervise_if_asked;
 use super::files::Files;
 use super::links::PodNetworks;

@@ -3,9 +3,10 @@
 use std::fs;
 use std::time::{Duration, Instant};
 
-use delonix_linux::node::failed;
+use delonix_linux::node::{self, failed, invalid};
 use delonix_linux::process::Process;
 use delonix_model::Fault;
+use delonix_runtime::Entrance;
 use delonix_runtime::wit::containers as wit;
 use delonix_runtime::wit::containers::Status;
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -75,6 +76,29 @@ pub fn describe(pod: &Pod, folder: &ContainerFolder) -> Result<Option<wit::Conta
         labels,
         extras,
     }))
+}
+
+/// By runc, whose state is in the supervisor's mount namespace. A command gets all the container's confinement.
+pub fn entrance(pod: &Pod, folder: &ContainerFolder) -> Result<Entrance, Fault> {
+    node::require_root("enter containers")?;
+    let container = match folder.read()? {
+        Some(container) if status(pod, folder, &container)?.1.is_some() => container,
+        _ => return Err(invalid(format!("the container `{}` does not run", folder.name))),
+    };
+    let start = [
+        node::program("nsenter", "util-linux")?.display().to_string(),
+        format!("--mount=/proc/{}/ns/mnt", container.supervisor.pid),
+        "--".into(),
+        node::program("runc", "runc")?.display().to_string(),
+        format!("--root={}", folder.layer().join("bundle/state").display()),
+        "exec".into(),
+    ];
+    let (name, terminal) =
+        ([container.cgroup.name], ["--tty", "--env=TERM=xterm"].map(String::from));
+    Ok(Entrance {
+        plain: [&start[..], &name].concat(),
+        with_terminal: [&start[..], &terminal, &name].concat(),
+    })
 }
 
 /// Ends containers side by side, in whatever state they are, and leaves no process or cgroup.

@@ -111,6 +111,7 @@ impl Containers {
         reach: Mountables,
     ) -> Result<wit::Container, Fault> {
         let held = self.hold(pod)?.ok_or_else(|| no_pod(pod))?;
+        let _no_pruning = images::hold(&self.run.node)?;
         let (order, image) = self.order(&held, spec, reach)?;
         let (node, folder) = (&self.run.node, &order.folder);
         let now = running::describe(&held.pod, folder)?;

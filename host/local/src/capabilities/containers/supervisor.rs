@@ -94,7 +94,7 @@ fn adopt_and_catch() -> io::Result<()> {
         .try_for_each(|it| signal(it).map(drop))
 }
 
-/// The bundle, and runc's own state in it, are in memory that only this namespace has.
+/// The bundle, and runc's own state in it, are in memory that only this namespace has. `runc exec` reads both.
 fn run(
     runc: &Path,
     bundle: &Path,
@@ -112,7 +112,6 @@ fn run(
     command.arg(&cgroup.name);
     let status =
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).status()?;
-    fs::remove_file(config)?;
     if !status.success() {
         return Err(io::Error::other(
             complaint(&log).unwrap_or(format!("runc ended with {status}")),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use delonix_model::{Code, Effects, Fault, FaultClass, Secrets, check_name};
+use delonix_model::{Code, Effects, Fault, FaultClass, PREVIOUS, Secrets, check_name};
 use delonix_runtime::wit::Reply;
 use delonix_runtime::wit::secrets::Host;
 use delonix_runtime::{CallState, Component, HostCall, too_large};
@@ -119,7 +119,13 @@ impl SecretsCapability {
 impl Host for Calls<'_, SecretsCapability> {
     fn get(&mut self, name: String) -> Reply<Option<Vec<(String, String)>>> {
         self.call(HostCall::observe("secrets.get", &name), |secrets| {
-            Ok(secrets.open(&name, false)?.get(&name)?.map(Vec::from_iter))
+            let is_shown = |(key, _): &(String, String)| {
+                !key.ends_with(PREVIOUS) || secrets.grant.may_write(&name)
+            };
+            Ok(secrets
+                .open(&name, false)?
+                .get(&name)?
+                .map(|all| all.into_iter().filter(is_shown).collect()))
         })
     }
 

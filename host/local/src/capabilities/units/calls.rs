@@ -53,4 +53,21 @@ impl Host for Calls<'_, Units> {
     fn logs(&mut self, name: String, tail: Option<u32>) -> Reply<String> {
         self.call(HostCall::observe("units.logs", &name), |units| units.logs(&name, tail))
     }
+
+    fn logs_after(
+        &mut self,
+        name: String,
+        cursor: Option<String>,
+        tail: Option<u32>,
+    ) -> Reply<(String, String)> {
+        self.call(HostCall::observe("units.logs-after", &name), |units| {
+            units.logs_after(&name, cursor, tail)
+        })
+    }
+
+    fn enter(&mut self, name: String) -> Reply<()> {
+        let found =
+            self.call(HostCall::observe("units.enter", &name), |units| units.entrance(&name))?;
+        Ok(found.map(|entrance| self.scratch.insert(entrance)))
+    }
 }

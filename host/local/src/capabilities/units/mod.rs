@@ -1,13 +1,14 @@
 //! The `units` capability: unit files in /etc/systemd/system, and jobs for systemd.
 
 mod calls;
+mod operate;
 mod systemd;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use delonix_linux::node::{self, clash, failed, invalid};
+use delonix_linux::node::{clash, failed, invalid};
 use delonix_model::{Effects, Fault, locked};
 use delonix_runtime::wit::units::{Job, Unit};
 use delonix_runtime::{CallState, Cancel, Component, Export, wit};
@@ -195,16 +196,6 @@ impl Units {
         let lines = tool::last_lines(&self.logs(name, Some(12)).unwrap_or_default());
         Err(failed(format_args!("{verb} {name}"), failure)
             .with_help(format!("its last lines:\n{lines}")))
-    }
-
-    fn logs(&self, name: &str, tail: Option<u32>) -> Result<String, Fault> {
-        self.allow(name)?;
-        // Lines may still be on their way. Only root may ask for this.
-        _ = node::run(tool::command("journalctl")?.arg("--sync"), &[]);
-        let mut journal = tool::command("journalctl")?;
-        journal.args(["--quiet", "--output=cat", &format!("--unit={name}")]);
-        journal.arg(format!("--lines={}", tail.unwrap_or(10_000)));
-        Ok(String::from_utf8_lossy(&node::run(&mut journal, &[])?).into_owned())
     }
 }
 

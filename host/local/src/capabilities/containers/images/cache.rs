@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use delonix_linux::node::{failed, require_root};
-use delonix_linux::notes::store;
+use delonix_linux::notes::{list, store, unless_absent};
 use delonix_model::Fault;
 use delonix_net::registry::digest_of;
 use serde::de::DeserializeOwned;
@@ -35,6 +35,16 @@ pub struct CachedImage {
     pub contents: String,
     /// It is in no registry.
     pub imported: bool,
+}
+
+/// A file in `names/`.
+#[derive(Deserialize, Serialize)]
+pub struct NamedImage<T = CachedImage> {
+    /// Empty if it was stored before names were.
+    #[serde(default)]
+    pub name: String,
+    #[serde(flatten)]
+    pub image: T,
 }
 
 /// An image in the making.
@@ -81,9 +91,10 @@ impl ImageCache {
     /// Makes a name, and its pinned form, lead to contents that are there.
     pub fn name(&self, name: &ImageName, entry: &CachedImage) -> Result<Image, Fault> {
         let _turn = self.take_turn().map_err(unwritable)?;
-        let text = serde_json::to_vec(entry).map_err(|error| unwritable(error.into()))?;
         for key in [name.pinned(&entry.digest), name.key()] {
-            let path = self.path(NAMES, &digest_of(key));
+            let path = self.path(NAMES, &digest_of(&key));
+            let text = serde_json::to_vec(&NamedImage { name: key, image: entry })
+                .map_err(|error| unwritable(error.into()))?;
             if fs::read(&path).ok().as_ref() != Some(&text) {
                 store(&path, &text)?;
             }
@@ -130,6 +141,42 @@ impl ImageCache {
                 Err(TryLockError::Error(error)) => return Err(unwritable(error)),
             }
         }
+    }
+
+    pub fn names(&self) -> Result<Vec<(PathBuf, NamedImage)>, Fault> {
+        let is_whole = |path: &PathBuf| {
+            path.file_name().is_some_and(|it| !it.as_encoded_bytes().contains(&b'.'))
+        };
+        let paths = list(&self.dir.join(NAMES))?.into_iter().filter(is_whole);
+        paths.filter_map(|path| Some(read(&path).transpose()?.map(|named| (path, named)))).collect()
+    }
+
+    pub fn contents(&self, digest: &str) -> PathBuf {
+        self.path(CONTENTS, digest)
+    }
+
+    pub fn lock_contents(&self, lock: fn(&File) -> io::Result<()>) -> Result<Option<File>, Fault> {
+        let path = self.dir.join(CONTENTS);
+        unless_absent("lock", &path, File::open(&path).and_then(|file| lock(&file).map(|()| file)))
+    }
+
+    /// Removes these contents, and each layer that no pull has open. Names go first, and contents by way of `work/`.
+    pub fn remove(&self, doomed: &[&str]) -> Result<(), Fault> {
+        let turn = self.take_turn().map_err(unwritable)?;
+        for (path, _) in self.names()?.iter().filter(|it| doomed.contains(&&*it.1.image.contents)) {
+            fs::remove_file(path).map_err(unwritable)?;
+        }
+        for contents in doomed {
+            let place = self.path(CONTENTS, contents);
+            unless_absent("remove", &place, fs::rename(&place, self.path(WORK, contents)))?;
+        }
+        for blob in list(&self.dir.join(BLOBS))? {
+            if let Some(_idle) = File::open(&blob).ok().filter(|it| it.try_lock().is_ok()) {
+                fs::remove_file(blob).map_err(unwritable)?;
+            }
+        }
+        drop(turn);
+        self.take_turn().map(drop).map_err(unwritable)
     }
 
     /// Locks the cache's layout, and clears away what killed pulls have left.

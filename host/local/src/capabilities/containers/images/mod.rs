@@ -6,6 +6,7 @@ mod layer;
 mod login;
 mod name;
 mod platform;
+pub(super) mod prune;
 mod registry;
 #[cfg(test)]
 mod tests;
@@ -13,6 +14,7 @@ mod tree;
 mod zstd;
 
 use std::fmt::Display;
+use std::fs::File;
 use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
 
@@ -73,6 +75,11 @@ pub fn registry_of(reference: &str) -> Result<String, Fault> {
 pub fn find(node: &LinuxHost, reference: &str) -> Result<Option<Image>, Fault> {
     let (cache, name) = (ImageCache::new(&node.dir), ImageName::parse(reference)?);
     cache.entry(&name.key())?.map_or(Ok(None), |entry| cache.image(&name, &entry))
+}
+
+/// Keeps `image prune` out until the file is dropped.
+pub(super) fn hold(node: &LinuxHost) -> Result<Option<File>, Fault> {
+    ImageCache::new(&node.dir).lock_contents(File::lock_shared)
 }
 
 /// Asks the registry what a tag stands for, and fetches that unless the cache has it.
