@@ -42,6 +42,7 @@ pub fn rewrite(current: &Value, owner: &Owner, site: Option<&Site>) -> Result<Va
         config.add_routes(owner, site)?;
         config.add_certificates(owner, site)?;
     }
+    config.add_not_found();
     config.close()
 }
 

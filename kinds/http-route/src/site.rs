@@ -27,8 +27,9 @@ impl Owner {
 #[derive(Default)]
 pub struct Site {
     pub entrypoints: Vec<Entrypoint>,
-    /// The same for each entrypoint, and as yet with no `@id`.
-    pub routes: Vec<Value>,
+    /// Those of an entrypoint with TLS, and of a plain one. As yet they have no `@id`.
+    pub secure_routes: Vec<Value>,
+    pub plain_routes: Vec<Value>,
     /// Who is to certify which hosts.
     pub issuer: Value,
     pub certified: BTreeSet<String>,
@@ -44,7 +45,9 @@ impl Site {
         let mut site = Self { entrypoints: target.spec.entrypoints.clone(), ..Self::default() };
         for (host, path) in target.spec.paths() {
             let upstreams = site.upstreams(&path.backend, target)?;
-            site.routes.push(route(host, path, &upstreams));
+            let plain = target.spec.redirect_port().map_or_else(|| proxy(&upstreams), redirect);
+            site.secure_routes.push(route(host, path, &proxy(&upstreams)));
+            site.plain_routes.push(route(host, path, &plain));
         }
         match &target.spec.tls {
             Some(Tls { secret_ref: Some(name), .. }) => site.load(name, &target.inputs)?,
@@ -85,8 +88,7 @@ impl Site {
     }
 
     fn certify(&mut self, tls: &Tls, spec: &HttpRoute) {
-        let of_rules = || spec.rules.iter().filter_map(|rule| rule.host.clone()).collect();
-        self.certified.extend(tls.hosts.clone().unwrap_or_else(of_rules));
+        self.certified.extend(tls.names(&spec.rules));
         if self.certified.is_empty() {
             self.certified.insert("localhost".into());
         }
@@ -119,16 +121,26 @@ impl Site {
 
 /// The host is matched inside a subroute. At the top, Caddy would ask a public authority for its
 /// certificate, on any server that leaves automatic HTTPS on.
-fn route(host: Option<&str>, path: &Path, upstreams: &[String]) -> Value {
+fn route(host: Option<&str>, path: &Path, handler: &Value) -> Value {
     let mut matcher = json!({ "path_regexp": { "pattern": pattern(path) } });
     host.iter().for_each(|host| matcher["host"] = json!([host]));
-    let proxy = json!({
+    let inner = json!({ "match": [matcher], "handle": [handler] });
+    json!({ "handle": [{ "handler": "subroute", "routes": [inner] }] })
+}
+
+fn proxy(upstreams: &[String]) -> Value {
+    json!({
         "handler": "reverse_proxy",
         "upstreams": Vec::from_iter(upstreams.iter().map(|dial| json!({ "dial": dial }))),
         "load_balancing": { "selection_policy": { "policy": "round_robin" }, "retries": 2 },
-    });
-    let inner = json!({ "match": [matcher], "handle": [proxy] });
-    json!({ "handle": [{ "handler": "subroute", "routes": [inner] }] })
+    })
+}
+
+/// After a 308, a client repeats the method and the body.
+fn redirect(port: u16) -> Value {
+    let port = if port == 443 { String::new() } else { format!(":{port}") };
+    let location = format!("https://{{http.request.host}}{port}{{http.request.uri}}");
+    json!({ "handler": "static_response", "status_code": 308, "headers": { "Location": [location] } })
 }
 
 /// What one of our routes matches: a host, if any, and a pattern.

@@ -10,6 +10,7 @@ const MOST_ROUTES: usize = 1000;
 /// Sends HTTP requests to Services and workloads by host and path, through a Caddy whose admin
 /// API is the endpoint `caddy`.
 #[derive(Clone, Serialize, Deserialize, JsonSchema, Spec)]
+#[serde(rename_all = "camelCase")]
 #[schemars(extend(
     "examples" = [
         { "rules": [{ "paths": [{ "backend": { "service": "web" } }] }] },
@@ -37,7 +38,11 @@ pub struct HttpRoute {
     /// Where the certificate comes from. If unset, an entrypoint with TLS has a self-signed one.
     #[spec(hot, write_only)]
     pub tls: Option<Tls>,
-    /// A rule with a host comes before one without, and then the longest path wins.
+    /// Whether the plain entrypoints send each request on to HTTPS, and serve none themselves.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[spec(hot, write_only)]
+    pub redirect_to_https: bool,
+    /// A whole host comes before a wildcard, and that before none. Then the longest path wins.
     #[spec(hot, write_only)]
     #[schemars(length(min = 1))]
     pub rules: Vec<Rule>,
@@ -78,7 +83,7 @@ pub enum Mode {
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Rule {
-    /// The name in the request's `Host`. If unset, any.
+    /// The name in the request's `Host`, where a leading `*.` stands for one label. If unset, any.
     pub host: Option<String>,
     /// Its paths, in any order.
     #[schemars(length(min = 1))]
@@ -134,8 +139,7 @@ impl HttpRoute {
                 }
             }
         }
-        let has_host = self.rules.iter().any(|rule| rule.host.is_some());
-        self.tls.iter_mut().try_for_each(|tls| tls.normalise(has_host))
+        self.tls.iter_mut().try_for_each(|tls| tls.normalise(&self.rules))
     }
 
     fn normalise_entrypoints(&mut self) -> Result<()> {
@@ -157,7 +161,19 @@ impl HttpRoute {
         } else if self.tls.is_some() {
             return refuse("tls", "no entrypoint has TLS", "add `{ port: 443, tls: true }`");
         }
+        let has_both = self.tls.is_some() && self.entrypoints.iter().any(|it| !it.tls);
+        if self.redirect_to_https && !has_both {
+            let message = "a redirect needs a plain entrypoint, and one with TLS";
+            let help = "set `tls`, and list both sorts in `entrypoints` or leave that out";
+            return refuse("redirectToHttps", message, help);
+        }
         Ok(())
+    }
+
+    /// Where the plain entrypoints redirect to, if they do: 443, or else the lowest port with TLS.
+    pub fn redirect_port(&self) -> Option<u16> {
+        let ports = self.entrypoints.iter().filter(|it| it.tls).map(|it| it.port);
+        ports.min_by_key(|&port| (port != 443, port)).filter(|_| self.redirect_to_https)
     }
 
     /// Each path, with its rule's host.
@@ -167,7 +183,13 @@ impl HttpRoute {
 }
 
 impl Tls {
-    fn normalise(&mut self, rules_have_host: bool) -> Result<()> {
+    /// The names to get certificates for.
+    pub fn names(&self, rules: &[Rule]) -> Vec<String> {
+        let of_rules = || rules.iter().filter_map(|rule| rule.host.clone()).collect();
+        self.hosts.clone().unwrap_or_else(of_rules)
+    }
+
+    fn normalise(&mut self, rules: &[Rule]) -> Result<()> {
         let implied = if self.secret_ref.is_some() { Mode::SecretRef } else { Mode::SelfSigned };
         let mode = *self.mode.get_or_insert(implied);
         self.hosts.take_if(|hosts| hosts.is_empty());
@@ -194,21 +216,31 @@ impl Tls {
         for (at, host) in self.hosts.iter_mut().flatten().enumerate() {
             normalise_host(host, &format!("tls.hosts[{at}]"))?;
         }
+        let names = self.names(rules);
         match mode {
             Mode::SecretRef if self.secret_ref.is_none() => {
                 refuse("tls.mode", "it names no Secret", "add `secretRef: NAME`")
             }
-            Mode::Acme if self.hosts.is_none() && !rules_have_host => {
+            Mode::Acme if names.is_empty() => {
                 refuse("tls.mode", "acme needs a name to certify", "give a rule a `host`")
             }
+            Mode::Acme if names.iter().any(|it| is_wildcard(it)) => refuse(
+                "tls.mode",
+                "acme certifies a wildcard only by a DNS challenge, which is not built",
+                "list whole names in `tls.hosts`, or give the certificate by `secretRef`",
+            ),
             _ => Ok(()),
         }
     }
 }
 
+pub fn is_wildcard(host: &str) -> bool {
+    host.starts_with("*.")
+}
+
 fn normalise_host(host: &mut String, field: &str) -> Result<()> {
-    if !dns::is_name(&host.to_ascii_lowercase()) {
-        let help = "write one whole name in ASCII, with no port, `*` or placeholder";
+    if !dns::is_name(&host.strip_prefix("*.").unwrap_or(host).to_ascii_lowercase()) {
+        let help = "write NAME or *.NAME in ASCII, with no port or placeholder";
         return refuse(field, format!("{host:?} is not the name of a host"), help);
     }
     host.make_ascii_lowercase();

@@ -2,7 +2,7 @@
 
 use delonix_sdk::prelude::*;
 
-/// Kubernetes's Ingress, carried out as an HTTPRoute on the port 80, and on 443 if it has `tls`.
+/// Kubernetes's Ingress, carried out as an HTTPRoute.
 #[derive(Deserialize, JsonSchema, Spec)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend(
@@ -26,6 +26,12 @@ use delonix_sdk::prelude::*;
 struct Ingress {
     /// `delonix` or `caddy`, if it is set.
     ingress_class_name: Option<String>,
+    /// The ports that Caddy answers on. If unset, 80; and 443 too if `tls` is set.
+    #[serde(default)]
+    entrypoints: Vec<Entrypoint>,
+    /// Whether the plain entrypoints send each request on to HTTPS, and serve none themselves.
+    #[schemars(with = "Option<bool>")]
+    redirect_to_https: Option<Value>,
     /// The certificate. All entries must name the same Secret, or none.
     #[serde(default)]
     tls: Vec<Tls>,
@@ -34,6 +40,17 @@ struct Ingress {
     rules: Vec<Rule>,
     /// Where a request goes that no rule takes.
     default_backend: Option<Backend>,
+}
+
+// Either value may still hold the text of a reference.
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct Entrypoint {
+    /// A TCP port, on every address of Caddy's machine.
+    #[schemars(with = "u16", range(min = 1))]
+    port: Value,
+    /// Whether it speaks HTTPS.
+    #[schemars(with = "Option<bool>")]
+    tls: Option<Value>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -48,7 +65,7 @@ struct Tls {
 
 #[derive(Deserialize, JsonSchema)]
 struct Rule {
-    /// The name in the request's `Host`. If unset, any.
+    /// The name in the request's `Host`, where a leading `*.` stands for one label. If unset, any.
     host: Option<String>,
     /// Its paths.
     http: Option<Http>,
@@ -130,7 +147,12 @@ impl Ingress {
                 .field("ingressClassName")
                 .help("take it out, or write `delonix`"));
         }
-        Ok(json!({ "tls": self.tls()?, "rules": self.rules()? }))
+        Ok(json!({
+            "entrypoints": (!self.entrypoints.is_empty()).then_some(&self.entrypoints),
+            "redirectToHttps": self.redirect_to_https,
+            "tls": self.tls()?,
+            "rules": self.rules()?,
+        }))
     }
 
     fn tls(&self) -> Result<Value> {

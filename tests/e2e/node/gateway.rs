@@ -1,5 +1,6 @@
 //! HTTPRoute and Ingress, on a real Caddy.
 
+mod hosts;
 mod refusals;
 mod routing;
 mod tls;

@@ -4,6 +4,7 @@ use delonix_sdk::prelude::*;
 
 use super::{Config, id, is_ours, items};
 use crate::site::{Owner, Site};
+use crate::spec::is_wildcard;
 
 const PAIRS: [&str; 4] = ["apps", "tls", "certificates", "load_pem"];
 const AUTOMATED: [&str; 4] = ["apps", "tls", "certificates", "automate"];
@@ -68,8 +69,15 @@ impl Config {
     }
 }
 
-/// Ours stand in a fixed order, before any policy that takes every host.
+/// Ours stand in a fixed order, before any policy that takes every host. Caddy uses the first
+/// policy that matches, so our wildcards go after those that name a host.
 fn add_first(list: &mut Vec<Value>, object: Value) {
     list.push(object);
     list.sort_by_cached_key(|it| (!is_ours(it), is_ours(it).then(|| id(it).to_owned())));
+    let is_wide =
+        |it: &mut Value| is_ours(it) && it["subjects"][0].as_str().is_some_and(is_wildcard);
+    let wide = Vec::from_iter(list.extract_if(.., is_wide));
+    let at = list.iter().take_while(|it| items(&it["subjects"]).next().is_some()).count();
+    let rest = list.split_off(at);
+    list.extend(wide.into_iter().chain(rest));
 }

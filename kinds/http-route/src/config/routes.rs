@@ -6,7 +6,10 @@ use delonix_sdk::prelude::*;
 
 use super::{Config, SERVERS, id, is_ours, items};
 use crate::site::{Owner, Site, matched};
-use crate::spec::Entrypoint;
+use crate::spec::{Entrypoint, is_wildcard};
+
+/// Starts the `@id` of the last route in a server of ours.
+const NOT_FOUND: &str = "delonix-not-found-";
 
 fn servers(config: &Value) -> impl Iterator<Item = (&String, &Value)> {
     config["apps"]["http"]["servers"].as_object().into_iter().flatten()
@@ -21,7 +24,8 @@ impl Config {
         let names: Vec<_> = servers(&self.root).map(|(name, _)| name.clone()).collect();
         for name in &names {
             let routes = [&SERVERS[..], &[name, "routes"]].concat();
-            self.retain(&routes, |route| !id(route).starts_with(&owner.route));
+            let goes = |id: &str| id.starts_with(&owner.route) || id.starts_with(NOT_FOUND);
+            self.retain(&routes, |route| !goes(id(route)));
         }
         if let Some(Value::Object(servers)) = self.find(&SERVERS) {
             servers.retain(|_, it| !is_ours(it) || items(&it["routes"]).next().is_some());
@@ -33,7 +37,8 @@ impl Config {
             let (server, port) = (self.server(entrypoint)?, entrypoint.port);
             let routes = self.list(&[&SERVERS[..], &[&server, "routes"]].concat())?;
             let others = routes.len();
-            for (index, mut route) in site.routes.iter().cloned().enumerate() {
+            let own = if entrypoint.tls { &site.secure_routes } else { &site.plain_routes };
+            for (index, mut route) in own.iter().cloned().enumerate() {
                 routes.iter().take(others).try_for_each(|it| may_join(&route, it, owner, port))?;
                 route["@id"] = format!("{}{port}:{index}", owner.route).into();
                 routes.push(route);
@@ -41,6 +46,19 @@ impl Config {
             arrange(routes);
         }
         Ok(())
+    }
+
+    /// Caddy answers an empty 200 where no route matches. Someone else's server is left to do so.
+    pub(super) fn add_not_found(&mut self) {
+        let Some(Value::Object(servers)) = self.find(&SERVERS) else { return };
+        for (name, server) in servers.iter_mut().filter(|(_, server)| is_ours(server)) {
+            if let Some(Value::Array(routes)) = server.get_mut("routes")
+                && routes.iter().any(is_ours)
+            {
+                let answer = json!({ "handler": "static_response", "status_code": 404 });
+                routes.push(json!({ "@id": format!("{NOT_FOUND}{name}"), "handle": [answer] }));
+            }
+        }
     }
 
     /// The name of the port's server.
@@ -154,17 +172,17 @@ fn restricts(part: &Value) -> bool {
     }
 }
 
-/// Ours with a host come first. Ours without one follow every other route that has a condition,
-/// and so come before those that take all. The others keep their order.
+/// Ours with a whole host come first. Ours with a wildcard, and then those with no host, follow every
+/// other route that has a condition, and so come before those that take all. The others keep their order.
 fn arrange(routes: &mut Vec<Value>) {
     let (mut ours, mut others): (Vec<_>, Vec<_>) = routes.drain(..).partition(is_ours);
     // Of two prefixes that match one request, the longer has the longer pattern.
     ours.sort_by_cached_key(|route| {
-        let (_, pattern) = matched(route);
-        (!pattern.ends_with('$'), Reverse(pattern.len()), id(route).to_owned())
+        let (host, pattern) = matched(route);
+        (host.is_none(), !pattern.ends_with('$'), Reverse(pattern.len()), id(route).to_owned())
     });
     let (named, unnamed): (Vec<_>, Vec<_>) =
-        ours.into_iter().partition(|it| matched(it).0.is_some());
+        ours.into_iter().partition(|it| matched(it).0.is_some_and(|host| !is_wildcard(host)));
     let last = others.iter().rposition(|route| items(&route["match"]).next().is_some());
     let rest = others.split_off(last.map_or(0, |at| at + 1));
     routes.extend([named, others, unnamed, rest].into_iter().flatten());

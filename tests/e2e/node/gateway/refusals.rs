@@ -13,7 +13,16 @@ fn a_wrong_route_fails_validation() {
         document("Ingress", "i", &format!("defaultBackend: {{ service: {{ name: web }} }}, {more}"))
     };
     for (documents, message) in [
-        (path("*.shop.test", "/"), "is not the name of a host"),
+        (path("*", "/"), "is not the name of a host"),
+        (path("a.*.test", "/"), "is not the name of a host"),
+        (path("*.*.test", "/"), "is not the name of a host"),
+        (path("*shop.test", "/"), "is not the name of a host"),
+        (route("r", "tls: { mode: acme }", &[("*.shop.test", "/", "web")]), "a DNS challenge"),
+        (with("redirectToHttps: true"), "a redirect needs"),
+        (
+            with("redirectToHttps: true, entrypoints: [{ port: 443, tls: true }]"),
+            "a redirect needs",
+        ),
         (path("{http.request.host}", "/"), "is not the name of a host"),
         (path("", "/api/*"), "leave `*` out"),
         (path("", "api"), "start it with `/`"),

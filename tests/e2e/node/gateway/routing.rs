@@ -113,9 +113,11 @@ fn routes_that_are_written_at_once_lose_none_of_each_other() {
         node.sh(&format!("curl -si -H 'Host: {host}' http://127.0.0.1/")).says("HTTP/1.1 503");
     }
 
-    // A stranger's route keeps our server alive.
+    // A stranger's route is moved before the 404, and keeps our server alive.
     configure(&node, "apps/http/servers/delonix-80/routes", &answering(None, "theirs"));
-    project.run("plan --detailed-exitcode").exits(0);
+    project.run("plan --detailed-exitcode").exits(2);
+    project.converge("");
+    assert_eq!(get(&node, "http://other.test/"), "theirs");
     project.run("destroy --yes").exits(0);
     assert_eq!(get(&node, "http://site-0.test/"), "theirs");
 }
