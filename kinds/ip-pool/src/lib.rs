@@ -15,6 +15,9 @@ struct IpPool {
     #[spec(hot)]
     #[schemars(length(min = 1, max = 1024))]
     addresses: Vec<String>,
+    /// `local`, the default: the pool puts no address on a link, and announces none. `l2` is not built.
+    #[spec(hot)]
+    announce: Option<String>,
 }
 
 impl IpPool {
@@ -37,7 +40,7 @@ impl IpPool {
     }
 
     fn of(pool: &Pool) -> Self {
-        Self { addresses: pool.spans.iter().map(spell).collect() }
+        Self { addresses: pool.spans.iter().map(spell).collect(), announce: None }
     }
 }
 
@@ -46,7 +49,15 @@ impl Kind for IpPool {
         .also_accepts(&["delonix.io/v1"])
         .domain("net-conn");
 
-    fn desired(document: Document<Self>) -> Result<Wanted<Self>> {
+    fn desired(mut document: Document<Self>) -> Result<Wanted<Self>> {
+        if let Some(how) = document.spec.announce.take()
+            && document.is_known("announce")
+            && !matches!(&*how, "" | "local")
+        {
+            return Err(Error::invalid(format!("announcing by {how:?} is not built"))
+                .field("announce")
+                .help("write `local`, and route the addresses to this machine yourself"));
+        }
         if !document.is_known("addresses") {
             return Ok(Wanted::new(&document.spec));
         }

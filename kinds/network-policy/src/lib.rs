@@ -1,10 +1,12 @@
 //! The Kind `NetworkPolicy`.
 
+mod network;
+
 use delonix_sdk::prelude::*;
 use delonix_shared_policy::{self as policy, Clause, Decision, Direction, Guard, Workload};
 
 /// Which new connections may reach a workload, or leave it. It holds between neighbours on one
-/// Network too. Replies always pass.
+/// Network too. With `scope: network`, where a whole Network may connect to. Replies always pass.
 #[derive(Clone, Serialize, Deserialize, JsonSchema, Spec)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("examples" = [
@@ -26,23 +28,38 @@ use delonix_shared_policy::{self as policy, Clause, Decision, Direction, Guard, 
     },
 ]))]
 struct NetworkPolicy {
-    /// The Pod or Container: `NAME` in this document's namespace, or `NAMESPACE/NAME`.
+    /// What `target` is. If unset, `container`: a Pod or a Container.
+    scope: Option<Scope>,
+    /// The Pod or Container: `NAME` in this document's namespace, or `NAMESPACE/NAME`. Or the Network.
     target: String,
     /// A target has at most one policy for each direction.
     direction: Direction,
-    /// What becomes of a connection that no rule matches.
-    #[serde(default = "deny")]
+    /// What becomes of a connection that no rule matches. If unset, `deny`; for a Network, `allow`.
     #[spec(hot)]
-    default_policy: Decision,
+    default_policy: Option<Decision>,
     /// The first that matches decides.
     #[serde(default)]
     #[schemars(length(max = 1000))]
     #[spec(hot)]
     rules: Vec<Clause>,
+    /// For a Network with `defaultPolicy: deny`: the subnets and addresses outside that it may reach.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 1000))]
+    #[spec(hot, set)]
+    allow_cidrs: Vec<String>,
 }
 
-fn deny() -> Decision {
-    Decision::Deny
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Scope {
+    Container,
+    Network,
+}
+
+impl NetworkPolicy {
+    fn is_for_network(&self) -> bool {
+        self.scope == Some(Scope::Network)
+    }
 }
 
 impl Guard for NetworkPolicy {
@@ -59,7 +76,7 @@ impl Guard for NetworkPolicy {
     }
 
     fn is_closed(&self) -> bool {
-        self.default_policy == Decision::Deny
+        self.default_policy != Some(Decision::Allow)
     }
 
     fn id(&self, _: &Key, target: &Workload) -> String {
@@ -78,6 +95,16 @@ impl Kind for NetworkPolicy {
             .stack_group(&["networkPolicies", "firewallPolicies"]);
 
     fn desired(mut document: Document<Self>) -> Result<Wanted<Self>> {
+        if document.spec.is_for_network() {
+            return network::desired(document);
+        }
+        if !document.spec.allow_cidrs.is_empty() {
+            return Err(Error::invalid("`allowCidrs` is for a whole Network")
+                .field("allowCidrs")
+                .help("add `scope: network`, or write `rules` with `to`"));
+        }
+        document.spec.scope = None;
+        document.spec.default_policy.get_or_insert(Decision::Deny);
         let (key, mut rules) = (&document.key, std::mem::take(&mut document.spec.rules));
         for (index, rule) in rules.iter_mut().enumerate() {
             let is_known = |field: &str| document.is_known(&format!("rules/{index}/{field}"));
@@ -92,15 +119,18 @@ impl Kind for NetworkPolicy {
     }
 
     fn actual(target: &Target<Self>) -> Result<Option<Observed<Self>>> {
-        policy::actual(target)
+        if target.spec.is_for_network() { network::actual(target) } else { policy::actual(target) }
     }
 
     fn converge(change: &Change<Self>) -> Result<Observed<Self>> {
-        policy::converge(change)
+        match change.spec().is_for_network() {
+            true => network::converge(change),
+            false => policy::converge(change),
+        }
     }
 
     fn remove(target: &Target<Self>) -> Result<()> {
-        policy::remove(target)
+        if target.spec.is_for_network() { network::remove(target) } else { policy::remove(target) }
     }
 }
 

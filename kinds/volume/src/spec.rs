@@ -65,12 +65,17 @@ pub struct Volume {
     pub group: Option<String>,
 }
 
-#[derive(Clone, Serialize, Deserialize, JsonSchema, Spec)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema, Spec)]
+#[serde(rename_all = "camelCase")]
 pub struct Export {
     /// A host name or an IPv4 address.
     pub server: String,
     /// The absolute path that the server exports.
     pub share: String,
+    /// The same as `ro` in `mountOptions`.
+    pub read_only: Option<bool>,
+    /// Another place for the Volume's `mountOptions`.
+    pub mount_options: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema, Spec)]
@@ -98,6 +103,7 @@ pub fn normalise(document: &Document<Volume>) -> Result<Volume> {
     volume.mount_options.take_if(|options| options.is_empty());
     if ["driver", "device", "nfs", "mountOptions"].iter().all(|field| document.is_known(field)) {
         settle_driver(&mut volume)?;
+        settle_options(&mut volume)?;
         check_mount(&volume)?;
     }
     if let Some(quota) = volume.quota.as_ref().filter(|_| document.is_known("quota")) {
@@ -131,7 +137,8 @@ fn settle_driver(volume: &mut Volume) -> Result<()> {
             Error::invalid("`device` is SERVER:/SHARE, with `driver: nfs` and no `nfs`")
                 .field("device")
         })?;
-        volume.nfs = Some(Export { server: server.into(), share: share.into() });
+        volume.nfs =
+            Some(Export { server: server.into(), share: share.into(), ..Export::default() });
     }
     let is_tmpfs = volume.tmpfs.take() == Some(true);
     let driver = match (volume.driver.as_str(), volume.nfs.is_some(), is_tmpfs) {
@@ -152,8 +159,26 @@ fn settle_driver(volume: &mut Volume) -> Result<()> {
     Ok(())
 }
 
+/// Folds the options in `nfs` into the Volume's own.
+fn settle_options(volume: &mut Volume) -> Result<()> {
+    let Some(export) = &mut volume.nfs else { return Ok(()) };
+    if let Some(options) = export.mount_options.take().filter(|it| !it.is_empty())
+        && volume.mount_options.replace(options).is_some()
+    {
+        return Err(Error::invalid("`mountOptions` and `nfs.mountOptions` are both set")
+            .field("nfs.mountOptions")
+            .help("keep one"));
+    }
+    if export.read_only.take() == Some(true) {
+        // Last, so that it outweighs an `rw`.
+        let others = volume.mount_options.take();
+        volume.mount_options = Some(others.map_or_else(|| "ro".into(), |it| it + ",ro"));
+    }
+    Ok(())
+}
+
 fn check_mount(volume: &Volume) -> Result<()> {
-    if let Some(Export { server, share }) = &volume.nfs {
+    if let Some(Export { server, share, .. }) = &volume.nfs {
         if server.is_empty()
             || !server.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c))
         {

@@ -2,6 +2,7 @@
 
 mod fence;
 mod frames;
+mod scopes;
 mod table;
 
 use std::net::{TcpListener, UdpSocket};
@@ -227,6 +228,9 @@ fn validate_refuses_what_the_documents_alone_show_to_be_wrong() {
     let policy = |name, rest: &str| guard("NetworkPolicy", name, "db", "ingress", rest);
     let rule = |rule: &str| vec![policy("p", &format!("rules: [{{ {rule} }}]"))];
     let route = |name, spec| document("NetworkRoute", name, spec);
+    let whole = |network, rest: &str| {
+        vec![guard("NetworkPolicy", "p", network, "egress", &format!("scope: network, {rest}"))]
+    };
     let twice = "network-policy:default/db/ingress";
     let project = Project::new();
     for (documents, complaint) in [
@@ -238,6 +242,16 @@ fn validate_refuses_what_the_documents_alone_show_to_be_wrong() {
         (rule("from: 10.0.0.5/24"), "write 10.0.0.0/24, or 10.0.0.5"),
         (rule("from: 10.0.0.256"), "is not an address"),
         (rule("to: db"), "an ingress rule has no `to`"),
+        (rule("toWorkload: db"), "an ingress rule has no `toWorkload`"),
+        (rule("fromWorkload: db, from: 10.0.0.1"), "are both set"),
+        (rule("fromWorkload: ''"), "is not the name of a workload"),
+        (rule("fromWorkload: 10.0.0.1"), "Container/default/10.0.0.1"),
+        (vec![policy("p", "allowCidrs: [10.0.0.0/8]")], "add `scope: network`"),
+        (vec![policy("p", "scope: network")], "only for egress"),
+        (whole("gone", ""), "Network/gone"),
+        (whole("lab", "rules: [{ port: 80 }]"), "has no `rules`"),
+        (whole("lab", "allowCidrs: [10.0.0.0/8]"), "add `defaultPolicy: deny`"),
+        (whole("lab", "defaultPolicy: deny, allowCidrs: [db]"), "is not an address"),
         (rule("port: 65536"), "is not a port"),
         (rule("port: 90-80"), "is not a port"),
         (rule("port: 8, proto: icmp"), "icmp has no ports"),

@@ -126,6 +126,26 @@ fn a_plan_says_what_a_mount_lacks() {
 }
 
 #[test]
+fn the_options_inside_nfs_become_the_mounts() {
+    let Some(node) = Node::new() else { return };
+    // A plan only asks whether the kernel lists NFS.
+    node.sh("printf 'nodev\\tnfs\\n' >/run/listed; mount --bind /run/listed /proc/filesystems")
+        .exits(0);
+    let project = node.project(&[]);
+    project.configure("grants: {Volume: {mounts: {nfs: ['127.0.0.1']}}}");
+    let plan = |inside: &str, beside: &str| {
+        let spec = format!("nfs: {{ server: 127.0.0.1, share: /pool, {inside} }}, {beside}");
+        project.declare(&[document("Volume", "nas", &spec)]);
+        project.json("plan")
+    };
+    plan("readOnly: true, mountOptions: 'vers=4.1,rw'", "").exits(0).says("\"vers=4.1,rw,ro\"");
+    plan("readOnly: true", "").exits(0).says("\"ro\"").never_says("readOnly");
+    plan("readOnly: false", "mountOptions: soft").exits(0).says("\"soft\"");
+    plan("mountOptions: suid", "").exits(1).says("is not supported");
+    plan("mountOptions: soft", "mountOptions: ro").exits(1).says("are both set");
+}
+
+#[test]
 fn a_strangers_kind_binds_only_what_it_may_write() {
     let Some(node) = Node::new() else { return };
     let mirror = |spec: &str| [document("Mirror", "m", spec)];

@@ -208,6 +208,8 @@ fn a_pool_grows_and_shrinks_but_not_under_a_lease() {
     project.declare(&[pool("10.96.0.8-10.96.0.15, 10.96.0.0/29, 10.96.0.7"), service.clone()]);
     project.converge("").changes(&["update vips done"]);
     project.run("ls").says("1 of 16 leased");
+    let local = document("IPPool", "vips", "addresses: [10.96.0.0/28], announce: local");
+    project.converge_to(&[local, service.clone()]).changes(&[]);
     project.declare(&[pool("10.96.0.8/29"), service]);
     project.run("plan").says("cannot shrink while the Service").says("holds 10.96.0.7");
     project.run("destroy --yes").exits(0);

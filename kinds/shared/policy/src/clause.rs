@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use delonix_sdk::prelude::*;
 
-use crate::Peer;
+use crate::{Peer, Workload};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -39,6 +39,7 @@ pub enum Port {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, Spec)]
+#[serde(rename_all = "camelCase")]
 pub struct Clause {
     /// What becomes of a connection that matches.
     #[serde(default)]
@@ -60,6 +61,14 @@ pub struct Clause {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[spec(hot)]
     pub to: Option<String>,
+    /// As `from`, but always the name of a Pod or Container.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[spec(hot)]
+    pub from_workload: Option<String>,
+    /// As `to`, but always the name of a Pod or Container.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[spec(hot)]
+    pub to_workload: Option<String>,
     /// For whoever reads the manifest.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[spec(hot)]
@@ -124,7 +133,8 @@ impl Clause {
                 (first, last) => Port::Text(format!("{first}-{last}")),
             });
         }
-        let peer = is_known(far).then(|| self.peer(direction, user)).transpose();
+        let is_open = self.fold_workload(direction, user, at, &is_known)?;
+        let peer = (is_known(far) && !is_open).then(|| self.peer(direction, user)).transpose();
         let peer = peer.map_err(|error| error.field(format!("{at}{far}")))?;
         let (far_end, near_end) = match direction {
             Direction::Ingress => (&mut self.from, &mut self.to),
@@ -141,5 +151,40 @@ impl Clause {
             *far_end = peer.written_for(user);
         }
         Ok(())
+    }
+
+    /// Moves `fromWorkload` to `from`, or `toWorkload` to `to`. True if its value is not known yet.
+    fn fold_workload(
+        &mut self,
+        direction: Direction,
+        user: &Key,
+        at: &str,
+        is_known: impl Fn(&str) -> bool,
+    ) -> Result<bool> {
+        let (far, near) = direction.fields();
+        let (from, to) = (self.from_workload.take(), self.to_workload.take());
+        let (far_end, name, misplaced) = match direction {
+            Direction::Ingress => (&mut self.from, from, to),
+            Direction::Egress => (&mut self.to, to, from),
+        };
+        let field = format!("{far}Workload");
+        if misplaced.is_some() {
+            let message = format!("an {} rule has no `{near}Workload`", direction.name());
+            return Err(Error::invalid(message)
+                .field(format!("{at}{near}Workload"))
+                .help(format!("name the other end with `{field}`")));
+        }
+        let Some(name) = name else { return Ok(false) };
+        let place = |error: Error| error.field(format!("{at}{field}"));
+        if far_end.as_ref().is_some_and(|end| !end.is_empty()) {
+            let error = Error::invalid(format!("`{far}` and `{field}` are both set"));
+            return Err(place(error.help("write a rule for each")));
+        }
+        let is_open = !is_known(&field);
+        *far_end = Some(match is_open {
+            true => name,
+            false => Workload::parse(&name, user).map_err(place)?.written_for(user),
+        });
+        Ok(is_open)
     }
 }

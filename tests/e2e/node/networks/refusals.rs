@@ -22,6 +22,7 @@ fn a_bad_document_is_refused_with_no_look_at_the_machine() {
         (network("h", "driver: overlay"), "needs `vni`"),
         (network("i", "vni: 4"), "no use for `vni`"),
         (network("j", "wg_ip: 10.0.0.1"), "WireGuard is not built yet"),
+        (document("IPPool", "l", "addresses: [10.8.0.1], announce: l2"), "\"l2\" is not built"),
         (pool("k", "10.9.0.9-10.9.0.1"), "write 10.9.0.1-10.9.0.9"),
     ];
     let run = Project::with(&cases.clone().map(|(document, _)| document)).run("validate");
