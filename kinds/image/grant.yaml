@@ -1,3 +1,5 @@
 containers:
   registries: ["*"]
+files:
+  read: [.]
 secrets: ["*"]

@@ -12,7 +12,7 @@ use std::time::Duration;
 pub use spec::{ContainerSpec, Limits, Mount, PodSpec, Security};
 
 use crate::bindings::containers as host;
-pub use crate::bindings::containers::{Image, MountSource, Signal, Status};
+pub use crate::bindings::containers::{BuildSpec, Image, MountSource, Signal, Status};
 use crate::{Error, Result};
 
 /// A Kind's own notes, kept on disk in the clear. For a secret, keep its [`fingerprint`].
@@ -129,6 +129,23 @@ pub fn check_pull(reference: &str, secret: Option<&str>) -> Result<()> {
 /// `username` and `password`, which the host reads.
 pub fn pull(reference: &str, secret: Option<&str>) -> Result<Image> {
     host::pull(reference, secret).map_err(Error)
+}
+
+/// Checks the grant, and gives a digest of all that a build would be given. `None` if its context is not there.
+pub fn source_of(spec: &BuildSpec) -> Result<Option<String>> {
+    host::source_of(spec).map_err(Error)
+}
+
+/// Builds an image with buildah.
+pub fn build(spec: &BuildSpec) -> Result<Image> {
+    host::build(spec).map_err(Error)
+}
+
+impl Image {
+    /// If [`build`] made it: what [`source_of`] gave then.
+    pub fn source(&self) -> Option<String> {
+        crate::json::parse(&self.extras).ok()?["source"].as_str().map(Into::into)
+    }
 }
 
 /// Fails if these could not be run: for a bad value, the grant, a lack of root or runc, or because

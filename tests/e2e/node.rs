@@ -1,5 +1,6 @@
 //! The Kinds of a Linux node, each test on a node of its own.
 
+mod builds;
 mod containers;
 mod firewall;
 mod gateway;

@@ -15,7 +15,7 @@ use crate::render::{self, tr};
 pub enum ImageCommand {
     /// List the images in this machine's cache
     Ls,
-    /// Delete the images that no container of any stack uses, and the layers that pulls have kept
+    /// Delete the images that no container of any stack uses, and the layers that pulls and builds have kept
     Prune,
 }
 

@@ -49,6 +49,17 @@ impl Host for Calls<'_, Containers> {
         })
     }
 
+    fn source_of(&mut self, spec: wit::BuildSpec) -> Reply<Option<String>> {
+        let (call, cancel) =
+            (HostCall::observe("containers.source-of", &spec.tag), self.gate.cancel());
+        self.call(call, |containers| containers.source_of(&spec, &cancel))
+    }
+
+    fn build(&mut self, spec: wit::BuildSpec) -> Reply<Image> {
+        let (call, cancel) = (HostCall::write("containers.build", &spec.tag), self.gate.cancel());
+        self.call(call, |containers| containers.build(&spec, &cancel).map(Image::from))
+    }
+
     fn check(&mut self, pod: PodSpec, members: Vec<ContainerSpec>) -> Reply<()> {
         let inputs = self.context.inputs.clone();
         self.call(HostCall::observe("containers.check", &pod.name), |containers| {
@@ -201,7 +212,7 @@ fn stop_then(
 }
 
 impl From<images::Image> for Image {
-    fn from(images::Image { digest, pinned, config, .. }: images::Image) -> Self {
+    fn from(images::Image { digest, pinned, config, source, .. }: images::Image) -> Self {
         let user = Some(config.user).filter(|user| !user.is_empty());
         Self {
             digest,
@@ -209,7 +220,7 @@ impl From<images::Image> for Image {
             entrypoint: config.entrypoint,
             command: config.cmd,
             user,
-            extras: String::new(),
+            extras: serde_json::json!({ "source": source }).to_string(),
         }
     }
 }

@@ -16,6 +16,8 @@ use crate::capability::Capability;
 pub struct ContainersGrant {
     /// The registries whose images it may pull and run: `HOST`, `HOST:PORT`, `HOST:*` or `*`.
     pub registries: Vec<String>,
+    /// Whether it may build images. A Containerfile's steps run as root, on the machine's own network.
+    pub build: bool,
     /// Whether it may make pods and run containers.
     pub run: bool,
     /// The Kinds whose `path` output it may mount, from a resource that it depends on.

@@ -14,6 +14,7 @@ mod remove;
 mod temporary;
 #[cfg(test)]
 mod tests;
+mod walk;
 mod write;
 
 use std::fmt::Display;
@@ -31,6 +32,7 @@ pub use self::bind::{Mountable, open_exactly};
 pub use self::link::GrantedPaths;
 pub use self::policy::PathPolicy;
 pub(crate) use self::remove::remove_all;
+pub use self::walk::WalkedEntry;
 use crate::capability::{Binding, Calls, Capability};
 use crate::grantee::Grantee;
 use crate::run_context::RunContext;

@@ -35,6 +35,9 @@ pub struct CachedImage {
     pub contents: String,
     /// It is in no registry.
     pub imported: bool,
+    /// As in [`Image`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
 }
 
 /// A file in `names/`.
@@ -85,6 +88,7 @@ impl ImageCache {
             pinned: name.pinned(&entry.digest),
             root: place.join(ROOT),
             config,
+            source: entry.source.clone(),
         }))
     }
 

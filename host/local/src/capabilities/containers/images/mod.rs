@@ -1,6 +1,7 @@
 //! The images that containers run from: pulled from a registry, checked, and unpacked into a
 //! cache that all the stacks of a machine share.
 
+mod build;
 mod cache;
 mod layer;
 mod login;
@@ -39,6 +40,8 @@ pub struct Image {
     /// Its files, which must only be read.
     pub root: PathBuf,
     pub config: ImageConfig,
+    /// If it was built here: the digest of what it was built from.
+    pub source: Option<String>,
 }
 
 /// How an image asks to be run. What it does not set is empty.
@@ -116,7 +119,7 @@ pub fn pull(
             }
             Ok(config)
         })?;
-        Ok(CachedImage { digest, contents, imported: false })
+        Ok(CachedImage { digest, contents, imported: false, source: None })
     })?;
     cache.name(&name, &entry)
 }
@@ -151,7 +154,12 @@ pub fn import(
             ..ImageConfig::default()
         })
     })?;
-    cache.name(&name, &CachedImage { contents: digest.clone(), digest, imported: true }).map(drop)
+    cache
+        .name(
+            &name,
+            &CachedImage { contents: digest.clone(), digest, imported: true, source: None },
+        )
+        .map(drop)
 }
 
 /// What the registry sent cannot be used.

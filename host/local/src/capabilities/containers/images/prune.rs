@@ -53,6 +53,7 @@ pub fn list_images(node: &LinuxHost) -> Result<Vec<ListedImage>, Fault> {
 /// Gives those that it has deleted.
 pub fn prune_images(node: &LinuxHost) -> Result<Vec<ListedImage>, Fault> {
     require_root("prune the image cache")?;
+    super::build::clear(node)?;
     let cache = ImageCache::new(&node.dir);
     let Some(_no_starts) = cache.lock_contents(File::lock)? else { return Ok(Vec::new()) };
     let mut images = list_images(node)?;
