@@ -4,70 +4,120 @@ metadata:
   name: webapp
 spec:
   networks:
-    - name: front
-      spec: {}
-    - name: back
-      spec: {}
-
-  networkRoutes:
-    - name: front-to-back
-      spec: { from: front, to: back }
+    - { name: front, spec: {} }
+    - { name: back, spec: {} }
 
   volumes:
-    - name: stock
-      spec: { quota: 100M }
+    - { name: database, spec: { quota: 1G } }
+    - { name: pages, spec: { mode: "0755" } }
 
   secrets:
-    - name: store
+    - name: database
       spec:
         generate:
-          PASSWORD: { length: 32, charset: hex }
+          PGPASSWORD: { length: 32, charset: hex }
 
-  files:
-    - name: config
+  configMaps:
+    - name: client
       spec:
-        path: out/web/greeting.txt
-        content: |
-          ${var.greeting}
+        data: { PGHOST: database, PGUSER: shop, PGDATABASE: postgres }
 
-    - name: page
+  deployments:
+    - name: database
       spec:
-        path: out/web/cgi-bin/index.cgi
-        mode: "0755"
-        content: |
-          #!/bin/sh
-          printf 'Content-Type: text/plain\r\n\r\n'
-          cat /tmp/greeting.txt
-          echo "Served by $(hostname)"
-          wget -q -O - "http://web:$PASSWORD@${ref.Service/store.name}:8080/stock.txt"
+        # Two servers must never share the files.
+        strategy: Recreate
+        template:
+          network: back
+          securityContext: { runAsUser: 70 }
+          volumes:
+            - { name: data, persistentVolumeClaim: { claimName: database } }
+          containers:
+            - name: postgres
+              image: ${var.postgres}
+              envFrom: [secretRef: { name: database }]
+              volumeMounts: [{ name: data, mountPath: /data }]
+              command:
+                - sh
+                - -ec
+                - |
+                  if [ ! -d /data/ready ]; then
+                    rm -rf /data/new
+                    echo "$PGPASSWORD" >/tmp/password
+                    initdb -D /data/new -U shop --pwfile /tmp/password --auth scram-sha-256 --no-locale
+                    echo "host all all all scram-sha-256" >>/data/new/pg_hba.conf
+                    mv /data/new /data/ready
+                  fi
+                  exec postgres -D /data/ready -h '*' -k /tmp
+              readinessProbe:
+                exec: { command: [pg_isready, -h, 127.0.0.1] }
 
-  pods:
-    # It keeps the stock on the Volume, and gives it to those who know the password.
-    - name: store
-      labels: { app: store }
+    # It writes the stock to the page that the web tier serves.
+    - name: worker
+      dependsOn: [Job/migrate]
       spec:
-        network: back
-        readiness: { tcp: 8080 }
-        volumes:
-          - name: stock
-            persistentVolumeClaim: { claimName: stock }
-        containers:
-          - name: httpd
-            image: ${var.image}
-            envFrom: [secretRef: { name: store }]
-            volumeMounts: [{ name: stock, mountPath: /data }]
-            command:
-              - sh
-              - -c
-              - |
-                [ -e /data/stock.txt ] || echo "3 teapots in stock" >/data/stock.txt
-                echo "/:web:$PASSWORD" >/tmp/httpd.conf
-                trap exit TERM
-                httpd -f -p 8080 -h /data -c /tmp/httpd.conf & wait
+        template:
+          network: back
+          securityContext: { runAsUser: 70 }
+          volumes:
+            - { name: pages, persistentVolumeClaim: { claimName: pages } }
+          containers:
+            - name: worker
+              image: ${var.postgres}
+              envFrom: [configMapRef: { name: client }, secretRef: { name: database }]
+              volumeMounts: [{ name: pages, mountPath: /pages }]
+              command:
+                - sh
+                - -ec
+                - |
+                  while :; do
+                    psql -Atc "select count || ' ' || item || ' in stock' from stock" >"/pages/$HOSTNAME"
+                    mv "/pages/$HOSTNAME" /pages/index.html
+                    touch /tmp/ready
+                    sleep 2
+                  done
+              readinessProbe:
+                exec: { command: [test, -e, /tmp/ready] }
+
+    - name: web
+      labels: { app: web }
+      dependsOn: [Deployment/worker]
+      spec:
+        replicas: ${var.replicas}
+        template:
+          network: front
+          securityContext: { runAsUser: 65534 }
+          volumes:
+            - { name: pages, persistentVolumeClaim: { claimName: pages, readOnly: true } }
+          containers:
+            - name: httpd
+              image: ${var.image}
+              command: [httpd, -f, -p, "8080", -h, /pages]
+              volumeMounts: [{ name: pages, mountPath: /pages }]
+              readinessProbe:
+                httpGet: { port: 8080 }
+              livenessProbe:
+                tcpSocket: { port: 8080 }
+
+  jobs:
+    # It runs again when its text changes, so each statement may be repeated.
+    - name: migrate
+      dependsOn: [Deployment/database]
+      spec:
+        template:
+          network: back
+          containers:
+            - name: psql
+              image: ${var.postgres}
+              envFrom: [configMapRef: { name: client }, secretRef: { name: database }]
+              command:
+                - psql
+                - -c
+                - |
+                  create table if not exists stock (item text primary key, count integer not null);
+                  insert into stock values ('teapots', 3) on conflict do nothing;
 
   services:
-    - name: store
-      spec: { selector: { matchLabels: { app: store } }, port: 8080 }
     - name: web
       spec: { selector: { matchLabels: { app: web } }, port: 8080 }
 
@@ -84,43 +134,3 @@ spec:
                   pathType: Prefix
                   backend:
                     service: { name: web, port: { number: 8080 } }
----
-# Each reads its greeting once, at the start, and so is restarted when that changes.
-apiVersion: compute.delonix.io/v1alpha1
-kind: Pod
-metadata:
-  name: ${each.value}
-  forEach: ${var.replicas}
-  labels: { app: web }
-  dependsOn: [File/page]
-spec:
-  network: front
-  readiness: { tcp: 8080 }
-  reloadOn: ["${ref.File/config.digest}"]
-  volumes:
-    - name: site
-      hostPath: { path: out/web }
-  containers:
-    - name: httpd
-      image: ${var.image}
-      envFrom: [secretRef: { name: store }]
-      volumeMounts: [{ name: site, mountPath: /site, readOnly: true }]
-      command:
-        - sh
-        - -c
-        - |
-          cp /site/greeting.txt /tmp
-          trap exit TERM
-          httpd -f -p 8080 -h /site & wait
----
-# Nothing else reaches the store, whatever Network it is on.
-apiVersion: networking.delonix.io/v1alpha1
-kind: Dependency
-metadata:
-  name: ${each.value}-needs-store
-  forEach: ${var.replicas}
-spec:
-  from: ${each.value}
-  to: store
-  ports: ["8080"]
-  proto: tcp

@@ -44,7 +44,7 @@ fn check(input: &[u8]) {
     assert!(comment.len() <= 128 && !comment.contains(['"', '\\', '\n']), "{comment:?}");
     assert_eq!(Tag::of(&comment).as_ref(), Some(&tag));
 
-    let lines = lines(&tag, &rules);
+    let lines = lines(&tag, &rules, &[]);
     lines.iter().for_each(|line| check_line(line, &rules));
     for gate in FilterStage::ALL {
         let (found, meant) = (packet.fate_in_nft(gate, &lines), packet.fate(gate, &rules));

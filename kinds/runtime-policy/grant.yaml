@@ -1,1 +1,1 @@
-admits: [Pod, Container]
+admits: [Pod, Container, Deployment, Job]

@@ -1,1 +1,1 @@
-lowersTo: [Container, Pod]
+lowersTo: [Container, Pod, VirtualMachine]

@@ -4,16 +4,18 @@
 //! and [`get`] in `actual`; [`pull`], [`ensure_pod`] and [`run`] in `converge`.
 
 mod spec;
+mod supervision;
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
 use std::time::Duration;
 
 pub use spec::{ContainerSpec, Limits, Mount, PodSpec, Security};
+pub use supervision::{Action, Probe, RestartPolicy, Supervision};
 
 use crate::bindings::containers as host;
 pub use crate::bindings::containers::{BuildSpec, Image, MountSource, Signal, Status};
-use crate::{Error, Result};
+use crate::{Error, Result, json};
 
 /// A Kind's own notes, kept on disk in the clear. For a secret, keep its [`fingerprint`].
 pub type Labels = BTreeMap<String, String>;
@@ -38,6 +40,8 @@ pub struct Pod {
     pub labels: Labels,
     /// Sorted by name.
     pub containers: Vec<Container>,
+    /// Whether [`drain`] was called, and [`admit`] has not been since.
+    pub drained: bool,
 }
 
 /// A container as it is now.
@@ -61,6 +65,12 @@ pub struct Container {
     pub limits: Limits,
     /// The last that were set.
     pub labels: Labels,
+    /// Whether it runs, and its probes pass.
+    pub ready: bool,
+    /// Why it is not ready, or why it last ended.
+    pub problem: Option<String>,
+    /// How many times its supervisor has started it again.
+    pub restarts: u32,
 }
 
 impl Pod {
@@ -73,7 +83,8 @@ impl Pod {
         let host::Pod { name, stack, kind, ours, running, host_network, .. } = pod;
         let labels = Labels::from_iter(pod.labels);
         let containers = pod.containers.into_iter().map(Container::from_host).collect();
-        Self { name, stack, kind, ours, running, host_network, labels, containers }
+        let drained = json::parse(&pod.extras).is_ok_and(|extras| extras["drained"] == true);
+        Self { name, stack, kind, ours, running, host_network, labels, containers, drained }
     }
 }
 
@@ -89,7 +100,33 @@ impl Container {
         let limits = Limits { memory_bytes, milli_cpus };
         let labels = Labels::from_iter(container.labels);
         let stale_mount = container.stale_mount;
-        Self { name, image, image_digest, status, started_ms, stale_mount, limits, labels }
+        let extras = json::parse(&container.extras).unwrap_or_default();
+        let (ready, problem) =
+            (extras["ready"] == true, extras["problem"].as_str().map(Into::into));
+        let restarts = extras["restarts"].as_u64().unwrap_or(0) as u32;
+        Self {
+            name,
+            image,
+            image_digest,
+            status,
+            started_ms,
+            stale_mount,
+            limits,
+            labels,
+            ready,
+            problem,
+            restarts,
+        }
+    }
+}
+
+impl PartialEq for Status {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Running(one), Self::Running(other)) => one == other,
+            (Self::Exited(one), Self::Exited(other)) => one == other,
+            (one, other) => matches!((one, other), (Self::Lost, Self::Lost)),
+        }
     }
 }
 
@@ -213,6 +250,21 @@ pub fn set_limits(pod: &str, container: &str, limits: Limits) -> Result<()> {
     host::set_limits(pod, container, &limits.to_host()).map_err(Error)
 }
 
+/// Changes a container's restart policy, probes and hooks while it runs.
+pub fn supervise(pod: &str, container: &str, supervision: &Supervision) -> Result<()> {
+    host::supervise(pod, container, &serde_json::to_string(supervision)?).map_err(Error)
+}
+
+/// From now on, Services and routes lead to the pod only while it is ready.
+pub fn admit(pod: &str) -> Result<()> {
+    host::admit(pod).map_err(Error)
+}
+
+/// Nothing new is sent to the pod until the next [`admit`]. Waits at most so long for its clients to finish.
+pub fn drain(pod: &str, patience: Duration) -> Result<()> {
+    host::drain(pod, millis(patience)).map_err(Error)
+}
+
 /// Signals a container's first process. False if it does not run.
 pub fn send_signal(pod: &str, container: &str, signal: Signal) -> Result<bool> {
     host::send_signal(pod, container, signal).map_err(Error)
@@ -227,6 +279,11 @@ pub fn stop(pod: &str, container: &str, grace: Duration) -> Result<()> {
 /// Stops a container, and removes it with its logs.
 pub fn remove(pod: &str, container: &str, grace: Duration) -> Result<()> {
     host::remove(pod, container, millis(grace)).map_err(Error)
+}
+
+/// Stops a pod's containers, and ends its namespaces. Its labels and logs stay.
+pub fn stop_pod(pod: &str, grace: Duration) -> Result<()> {
+    host::stop_pod(pod, millis(grace)).map_err(Error)
 }
 
 /// Stops and removes a pod and all its containers.

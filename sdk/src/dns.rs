@@ -52,12 +52,36 @@ pub struct NameSet {
     pub links: BTreeSet<String>,
     /// The addresses by name. A name with none is not answered.
     pub addresses: BTreeMap<String, BTreeSet<Ipv4Addr>>,
+    /// Whether a pod's address is left out while that pod is not ready.
+    pub only_ready: bool,
+    /// What some pods must pass, to be sent anything.
+    pub check: Option<Check>,
+    /// Other links. The servers of `links` answer their names too, unless they have them.
+    pub sees: Vec<String>,
+}
+
+/// A TCP port that pods must accept on.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Check {
+    /// The pods' addresses.
+    pub addresses: Vec<Ipv4Addr>,
+    /// The port.
+    pub port: u16,
+    /// The time between tries.
+    pub period_ms: u64,
+    /// The time for one.
+    pub timeout_ms: u64,
+    /// How many in a row make it pass.
+    pub successes: u32,
+    /// How many in a row make it fail.
+    pub failures: u32,
 }
 
 impl NameSet {
     /// An empty set on these links.
     pub fn on(links: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { links: links.into_iter().map(Into::into).collect(), addresses: BTreeMap::new() }
+        Self { links: links.into_iter().map(Into::into).collect(), ..Self::default() }
     }
 
     /// Adds a name, in lower case.
@@ -94,7 +118,14 @@ pub fn get(set: &str) -> Result<Option<NameSet>> {
     let add = |names: NameSet, entry: &host::Entry| {
         names.name(&entry.name, entry.addresses.iter().filter_map(|it| it.parse().ok()))
     };
-    Ok(Some(found.entries.iter().fold(NameSet::on(found.links), add)))
+    let extras = crate::json::parse(&found.extras)?;
+    let names = NameSet {
+        only_ready: extras["onlyReady"] == true,
+        check: serde::Deserialize::deserialize(&extras["check"])?,
+        sees: serde::Deserialize::deserialize(&extras["sees"])?,
+        ..NameSet::on(found.links)
+    };
+    Ok(Some(found.entries.iter().fold(names, add)))
 }
 
 /// Replaces a set whole. When it returns, the servers that run answer with it.
@@ -107,7 +138,7 @@ pub fn put(set: &str, names: &NameSet) -> Result<()> {
     let names = host::NameSet {
         links: names.links.iter().cloned().collect(),
         entries: names.addresses.iter().map(entry).collect(),
-        extras: String::new(),
+        extras: serde_json::json!({ "onlyReady": names.only_ready, "check": names.check, "sees": names.sees }).to_string(),
     };
     host::put(set, &names).map_err(Error)
 }

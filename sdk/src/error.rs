@@ -56,6 +56,13 @@ impl Error {
         self
     }
 
+    /// Says that its field is below another, such as `template`.
+    pub fn below(mut self, parent: &str) -> Self {
+        self.0.field =
+            Some(self.0.field.map_or(parent.into(), |field| format!("{parent}.{field}")));
+        self
+    }
+
     /// Both values, or the first error. Of two denials it keeps the help of both, so that the
     /// operator learns at once all that the grant lacks.
     pub fn both<A, B>(first: Result<A>, second: Result<B>) -> Result<(A, B)> {

@@ -105,6 +105,7 @@ pub mod sysctl;
 #[cfg(not(target_family = "wasm"))]
 pub mod testing;
 pub mod units;
+pub mod vms;
 mod wanted;
 
 pub use admit::{Admit, Verdict};

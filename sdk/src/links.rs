@@ -141,6 +141,8 @@ pub struct Attachment {
     pub address: Ipv4Net,
     /// Where the default route leads.
     pub gateway: Option<Ipv4Addr>,
+    /// 0 for `eth0`, and so on.
+    pub interface: u8,
 }
 
 impl Attachment {
@@ -151,7 +153,14 @@ impl Attachment {
         port: impl Into<String>,
         address: Ipv4Net,
     ) -> Self {
-        Self { pod: pod.into(), link: link.into(), port: port.into(), address, gateway: None }
+        Self {
+            pod: pod.into(),
+            link: link.into(),
+            port: port.into(),
+            address,
+            gateway: None,
+            interface: 0,
+        }
     }
 }
 

@@ -182,6 +182,13 @@ fn on_a_node(kind: &str) {
     node.is_as(&before);
 }
 
+fn with_qemu(kind: &str) {
+    let Some(node) = Node::with_qemu() else { return };
+    let before = node.snapshot();
+    keeps_the_laws(&node.project(&[]), kind, "");
+    node.is_as(&before);
+}
+
 fn beside_caddy(kind: &str) {
     let Some(node) = Node::new() else { return };
     let _caddy = node.caddy();
@@ -252,11 +259,12 @@ macro_rules! stock {
 }
 
 stock! {
-    anywhere: cron directory file file_block file_line ip_pool runtime_policy secret
+    anywhere: config_map cron directory file file_block file_line ip_pool kubernetes_form runtime_policy secret
         share_volume stack storage symlink volume;
     beside_releases: download;
-    on_a_node: container dependency image network network_access_rule network_policy network_route
+    on_a_node: container dependency deployment image job network network_access_rule network_policy network_route
         pod service workload;
+    with_qemu: virtual_machine;
     beside_caddy: http_route ingress;
     in_a_cluster: kubernetes_object;
     with_rollouts: suite;

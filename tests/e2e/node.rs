@@ -10,4 +10,5 @@ mod networks;
 mod pods;
 mod pulls;
 mod services;
+mod vms;
 mod whole;

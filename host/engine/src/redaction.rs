@@ -100,9 +100,13 @@ impl Redactor<'_> {
     fn set_apart(&self) -> usize {
         let Some(kind) = &self.item.kind else { return 0 };
         let count = |fields: Packed| {
-            let marked =
-                fields.open().into_iter().filter(|it| kind.schema.marks().child(&it.0).sensitive);
-            marked.map(|(_, value)| count_leaves(&value, &|_| true)).sum()
+            let fields = fields.to_value();
+            let marked = delonix_manifest::marked_pointers(&fields, kind.schema.marks());
+            marked
+                .iter()
+                .filter_map(|at| fields.pointer(at))
+                .map(|value| count_leaves(value, &|_| true))
+                .sum()
         };
         let written = self.item.record.as_deref().map(Record::written).unwrap_or_default();
         usize::max(count(written), count(self.item.wanted.fields.clone()))

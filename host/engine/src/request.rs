@@ -16,6 +16,9 @@ pub struct Request {
     /// Each resource whose labels fit one of these selectors counts as named in `replace`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub replace_selected: Vec<String>,
+    /// These may be pruned, whatever that loses.
+    #[serde(skip)]
+    pub delete: Vec<Key>,
     /// Accept that a machine or an endpoint has another identity than the state remembers.
     pub rehome: bool,
     /// For [`crate::Plan::import`]: a resource, and the id to look for it under.

@@ -149,12 +149,12 @@ impl<'a> World<'a> {
         let prune = goal == Goal::Manifests;
         let facts = self.subject.facts();
         // Nothing here is anyone's data.
-        let replace = Vec::from_iter(
-            (own.is_some() && facts.form.behaviour().is_some())
-                .then(|| Key::new(&facts.kind, None, NAME)),
-        );
+        let named =
+            Vec::from_iter(facts.form.behaviour().map(|_| Key::new(&facts.kind, None, NAME)));
+        let (replace, delete) =
+            if own.is_some() { (named, Vec::new()) } else { (Vec::new(), named) };
         let request =
-            Request { goal, prune, adopt_all, replace, write: true, ..Request::default() };
+            Request { goal, prune, adopt_all, replace, delete, write: true, ..Request::default() };
         let plan = session.plan(&request).await?;
         for resource in plan.resources() {
             resource.id.into_iter().for_each(|id| self.recorder.heard(&format!("the id {id}")));

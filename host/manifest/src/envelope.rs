@@ -29,6 +29,11 @@ pub struct Heading {
 static HEADING: LazyLock<Result<Schema, String>> =
     LazyLock::new(|| Schema::new(schemars::schema_for!(Heading).to_value()));
 
+pub(crate) fn is_heading_key(key: &str) -> bool {
+    ["forEach", "when", "requires"].contains(&key)
+        || HEADING.as_ref().is_ok_and(|it| it.json()["properties"].get(key).is_some())
+}
+
 #[derive(Clone)]
 pub(crate) struct Envelope {
     pub kind: String,
@@ -77,7 +82,10 @@ impl Envelope {
             bad(format!("a document needs `{key}`, {what}")).at(raw.origin.key(&format!("/{key}")))
         };
         let Some(Value::String(kind)) = kind else {
-            return Err(needs("kind", "the name of its Kind").into());
+            let error = needs("kind", "the name of its Kind");
+            let help =
+                "if this is a compose file, `convert` prints manifests for it; name those with -f";
+            return Err(if body.contains_key("services") { error.help(help) } else { error }.into());
         };
         let Some(metadata @ Value::Object(_)) = metadata else {
             return Err(needs("metadata", "a map with its `name`").into());

@@ -4,6 +4,7 @@ mod budget;
 mod declared;
 mod envelope;
 mod expand;
+mod foreign;
 mod instance;
 mod late;
 mod load;

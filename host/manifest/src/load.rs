@@ -17,7 +17,6 @@ use crate::envelope::Envelope;
 use crate::expand::Expander;
 use crate::instance::Instance;
 use crate::late::{Late, Outputs};
-use crate::lower;
 use crate::members::Blueprint;
 use crate::origin::Origin;
 use crate::parse::{FEWEST_FOR_A_CORE, Sources};
@@ -25,6 +24,7 @@ use crate::raw::{Premise, Raw};
 use crate::repeat::{Each, Items};
 use crate::scope::Scope;
 use crate::sensitive::learn_marked;
+use crate::{foreign, lower};
 
 /// How many documents are checked before the limits are looked at again.
 const BATCH: usize = 2048;
@@ -207,7 +207,7 @@ impl<'a> Loader<'a> {
         let mut found = HashMap::default();
         for name in BTreeSet::from_iter(batch.iter().filter_map(Raw::kind)) {
             found.insert(
-                name,
+                name.to_owned(),
                 kinds.find(name).await?.filter(|it| it.facts.form != Form::Aggregate),
             );
         }
@@ -225,7 +225,11 @@ impl<'a> Loader<'a> {
         let checked: Vec<_> = batch.par_iter().with_min_len(FEWEST_FOR_A_CORE).map(check).collect();
         for (raw, checked) in batch.into_iter().zip(checked) {
             let earlier = self.manifests.errors.len();
-            match checked {
+            let may_be_foreign = || {
+                let named = raw.kind().and_then(|name| found.get(name)?.as_deref());
+                foreign::alias(&raw.body(), named).is_some()
+            };
+            match checked.filter(|it| it.is_ok() || !may_be_foreign()) {
                 Some(declared) => _ = self.keep(declared),
                 None => self.add(raw.clone(), kinds).await?,
             }
@@ -244,10 +248,18 @@ impl<'a> Loader<'a> {
     }
 
     async fn add(&mut self, mut raw: Raw, kinds: &mut dyn Kinds) -> Result<(), Errors> {
-        let found = kinds.find(raw.kind().unwrap_or_default()).await?;
+        let mut found = kinds.find(raw.kind().unwrap_or_default()).await?;
         let (mut expander, mut body, whole) = (Expander::new(self.scope), raw.body(), raw.clone());
         expander.outputs = self.outputs;
         raw.origin.learn_secrecy(&raw.body, None);
+        if let Some(alias) = foreign::alias(&body, found.as_deref())
+            && let Some(compat) =
+                kinds.find(&alias).await?.filter(|it| matches!(it.facts.form, Form::Compat(_)))
+        {
+            (body, raw.origin) =
+                (foreign::wrap(body, &compat.facts), raw.origin.with_bare_spec().discreet());
+            found = Some(compat);
+        }
         let copies = expander.copies(&mut body, &raw);
         let opened = copies.and_then(|each| Ok((each, Envelope::open(body, &mut raw)?)));
         let (copies, envelope) = match opened {

@@ -77,6 +77,11 @@ impl Origin {
         Self { file: other.file.clone(), ..self }
     }
 
+    /// For a document in which any value may be a secret.
+    pub(crate) fn discreet(self) -> Self {
+        Self { secrecy: Some(Arc::default()), ..self }
+    }
+
     pub(crate) fn with_bare_spec(self) -> Self {
         match self.layout {
             DocumentLayout::Whole => Self { layout: DocumentLayout::BareSpec, ..self },

@@ -10,15 +10,7 @@ pub static STOCK: Stock = Stock {
     listing: include_str!("listing.jsonl"),
     // Those of the first release. It never grows: a project may have any other.
     reserved: include_str!("reserved.txt"),
-    not_built: &[
-        "App",
-        "Gateway",
-        "KubernetesCluster",
-        "NetworkGateway",
-        "NetworkZone",
-        "VirtualMachine",
-        "Vm",
-    ],
+    not_built: &["App", "Gateway", "KubernetesCluster", "NetworkGateway", "NetworkZone"],
 };
 
 #[cfg(test)]
@@ -27,11 +19,12 @@ mod tests {
     fn stock_components_are_small_and_hold_no_path_of_the_building_machine() {
         assert!(!super::STOCK.kinds.is_empty());
         let most = |folder| match folder {
-            "container" | "pod" | "suite" => 800_000,
+            "container" | "suite" | "virtual-machine" => 800_000,
+            "pod" | "deployment" | "job" => 1_200_000,
             "file-key" => 1_000_000,
             "download" => 600_000,
             "http-route" | "kubernetes-object" | "network" => 500_000,
-            "file-line" | "unit" | "volume" => 340_000,
+            "file-line" | "network-policy" | "unit" | "volume" => 340_000,
             _ => 300_000,
         };
         let kinds =

@@ -9,9 +9,9 @@ use delonix_shared_workload as workload;
 
 use self::spec::Container;
 
-const OUTPUTS: [(&str, &str); 6] = {
-    let [address, network, link, expose, running] = workload::OUTPUTS;
-    [address, network, link, expose, running, ("labels", "Its `labels`, as a map.")]
+const OUTPUTS: [(&str, &str); 7] = {
+    let [address, network, networks, link, expose, running] = workload::OUTPUTS;
+    [address, network, networks, link, expose, running, ("labels", "Its `labels`, as a map.")]
 };
 
 impl Kind for Container {
@@ -21,7 +21,8 @@ impl Kind for Container {
         .domain("compute")
         .namespaced(Namespaced::Always)
         .resync_interval("10s")
-        .outputs(&OUTPUTS);
+        .outputs(&OUTPUTS)
+        .columns(&workload::COLUMNS);
 
     fn desired(document: Document<Self>) -> Result<Wanted<Self>> {
         let (container, reader) = normalise::container(&document)?;

@@ -4,18 +4,16 @@ use std::collections::BTreeMap;
 
 use delonix_sdk::prelude::*;
 use delonix_shared_env_file as env_file;
-use delonix_shared_workload::{
-    NO_NETWORK, Reader, is_empty, not_built, refuse_stray_secrets, values,
-};
+use delonix_shared_workload::{NO_NETWORK, Reader, is_empty, not_built, refuse_unbuilt, values};
 
 use crate::spec::{Container, Env, Network, Pairs, UNBUILT};
 
 pub fn container(document: &Document<Container>) -> Result<(Container, Reader)> {
-    refuse_stray_secrets(document, |steps| {
+    let mut reader = Reader::of(document);
+    reader.refuse_stray_secrets(|steps| {
         matches!(steps, ["env" | "command" | "entrypoint", ..])
             && !matches!(steps, ["env", "secrets", _])
     })?;
-    let mut reader = Reader::of(document);
     let mut container = flatten(&document.spec, &mut reader)?;
     if container.containers.is_some() {
         return Err(Error::invalid("a Container has no `containers`")
@@ -30,6 +28,14 @@ pub fn container(document: &Document<Container>) -> Result<(Container, Reader)> 
     container.common.normalise(&reader)?;
     container.flat_resources.allowance.normalise("", &reader)?;
     let security = &mut container.flat_security;
+    // Every container but a privileged one has it anyway.
+    if security.privileged != Some(true) {
+        let is_usual = |it: &String| {
+            matches!(it.strip_prefix("no-new-privileges"), Some("" | ":true" | "=true"))
+        };
+        security.security_opt.iter_mut().for_each(|options| options.retain(|it| !is_usual(it)));
+        security.security_opt.take_if(|options| options.is_empty());
+    }
     for names in [&mut security.cap_add, &mut security.cap_drop].into_iter().flatten() {
         values::respell_capabilities(names, &reader);
     }
@@ -70,10 +76,20 @@ fn flatten(written: &Container, reader: &mut Reader) -> Result<Container> {
             reader.moved(flat, origin);
         }
     }
-    match UNBUILT.iter().find(|name| fields.contains_key(**name)) {
-        Some(name) => Err(not_built(&reader.origin(name))),
-        None => Ok(serde_json::from_value(fields.into())?),
+    for (old, name) in [("secret", "secrets"), ("restart", "restartPolicy")] {
+        if let Some(value) = fields.remove(old) {
+            if fields.insert(name.into(), value).is_some() {
+                return Err(Error::invalid(format!("`{name}` and `{old}` are both set"))
+                    .field(old)
+                    .help("keep one"));
+            }
+            reader.moved(name, old.into());
+        }
     }
+    refuse_unbuilt(&Vec::from_iter(
+        UNBUILT.iter().filter(|it| fields.contains_key(**it)).map(|it| reader.origin(it)),
+    ))?;
+    Ok(serde_json::from_value(fields.into())?)
 }
 
 fn says_something(name: &str, value: &Value) -> bool {

@@ -6,7 +6,7 @@ use delonix_sdk::containers::ContainerSpec;
 use delonix_sdk::prelude::*;
 use delonix_shared_workload::values::{self, Size};
 use delonix_shared_workload::{
-    Member, Mounted, NO_NETWORK, Reader, SecretName, Shape, Source, Workload,
+    Member, Mounted, NO_NETWORK, Reader, Shape, Source, Store, StoreKind, Workload,
 };
 
 use crate::spec::{Container, Env, Network, Pairs};
@@ -14,11 +14,8 @@ use crate::spec::{Container, Env, Network, Pairs};
 const LONGEST_NAME: usize = 63;
 
 impl Shape for Container {
-    fn network(&self) -> &str {
-        match &self.network {
-            Some(Network::Name(name)) => name,
-            _ => NO_NETWORK,
-        }
+    fn networks(&self) -> Vec<&str> {
+        vec![self.network()]
     }
 
     fn sets(&mut self) -> Vec<&mut Option<Vec<String>>> {
@@ -33,7 +30,7 @@ impl Shape for Container {
 
     fn workload(&self, key: &Key, reader: &Reader) -> Result<Workload> {
         Ok(Workload {
-            aliases: reader.list("networkAlias", items(&self.network_alias), alias)?,
+            aliases: reader.list("networkAlias", items(&self.network_alias), values::dns_name)?,
             hosts: reader.list("addHost", items(&self.add_host), host)?,
             members: vec![self.member(key, reader)?],
             ..self.common.workload(self.network(), reader)?
@@ -42,16 +39,27 @@ impl Shape for Container {
 }
 
 impl Container {
+    fn network(&self) -> &str {
+        match &self.network {
+            Some(Network::Name(name)) => name,
+            _ => NO_NETWORK,
+        }
+    }
+
     fn member(&self, key: &Key, reader: &Reader) -> Result<Member> {
         let mut mounts = reader.list("volumes", items(&self.flat_storage.volumes), volume)?;
         mounts.extend(reader.list("tmpfs", items(&self.flat_storage.tmpfs), tmpfs)?);
-        let secret = |name: &str| Ok(SecretName { name: values::name(name)?, optional: false });
+        let secret = |name: &str| {
+            Ok((
+                Store { kind: StoreKind::Secret, name: values::name(name)?, optional: false },
+                String::new(),
+            ))
+        };
         let mut env_from = reader.list("secrets", items(&self.secrets), secret)?;
         if self.secret_files == Some(true) {
-            mounts.extend(env_from.drain(..).map(|secret| Mounted {
-                target: format!("/run/secrets/{}", secret.name),
-                source: Source::Secret(secret),
-                read_only: true,
+            mounts.extend(env_from.drain(..).map(|(secret, _)| {
+                let target = format!("/run/secrets/{}", secret.name);
+                Mounted::new(Source::Files(secret, None, None), target, true)
             }));
         }
         Ok(Member { spec: self.spec(key, reader)?, mounts, env_from, ..Member::default() })
@@ -89,13 +97,6 @@ fn items(list: &Option<Vec<String>>) -> &[String] {
     list.as_deref().unwrap_or_default()
 }
 
-fn alias(text: &str) -> Result<String> {
-    match dns::is_name(&text.to_ascii_lowercase()) {
-        true => Ok(text.into()),
-        false => Err(Error::invalid(format!("{text:?} is not a DNS name"))),
-    }
-}
-
 fn host(text: &str) -> Result<(Ipv4Addr, Vec<String>)> {
     let (name, address) = text.split_once(':').ok_or_else(|| {
         Error::invalid(format!("{text:?} is not NAME:ADDRESS")).help("write it as in db:10.0.0.9")
@@ -119,7 +120,7 @@ fn volume(text: &str) -> Result<Mounted> {
                 .map_err(|error| error.help("name a Volume, or start a path with `/` or `./`"))?,
         ),
     };
-    Ok(Mounted { source, target: values::mount_point(target)?, read_only })
+    Ok(Mounted::new(source, values::mount_point(target)?, read_only))
 }
 
 fn tmpfs(text: &str) -> Result<Mounted> {
@@ -134,13 +135,13 @@ fn tmpfs(text: &str) -> Result<Mounted> {
         }
     };
     let target = values::mount_point(target)?;
-    Ok(Mounted { source: Source::Tmpfs(bytes), target, read_only: false })
+    Ok(Mounted::new(Source::Tmpfs(bytes), target, false))
 }
 
 fn unconfined(option: &str) -> Result<()> {
     match option {
         "seccomp=unconfined" => Ok(()),
         _ => Err(Error::invalid(format!("the option {option:?} is not built yet"))
-            .help("only seccomp=unconfined is")),
+            .help("only seccomp=unconfined is, and no-new-privileges for a container that is not privileged")),
     }
 }

@@ -36,6 +36,10 @@ pub struct Container {
     pub env_file: Option<Vec<String>>,
     /// Secrets whose keys all become variables.
     pub secrets: Option<Vec<String>>,
+    /// Another spelling of `secrets`.
+    pub secret: Option<Vec<String>>,
+    /// Another spelling of `restartPolicy`.
+    pub restart: Option<String>,
     /// Gives `secrets` as files, /run/secrets/NAME/KEY, and not as variables.
     pub secret_files: Option<bool>,
     /// A Network's name, `host`, or `none`, the default, which has only loopback. Or the group of
@@ -165,7 +169,7 @@ pub struct Security {
     /// Capabilities to take away, or `ALL`.
     #[spec(set)]
     pub cap_drop: Option<Vec<String>>,
-    /// Only `seccomp=unconfined`, which needs a grant.
+    /// `seccomp=unconfined`, which needs a grant; or `no-new-privileges`, which is the default.
     pub security_opt: Option<Vec<String>>,
     /// Not built yet.
     apparmor: Option<Value>,

@@ -69,7 +69,7 @@ fn observe(target: &Target<HttpRoute>, current: &Value) -> Result<Option<Observe
     };
     let is_followed = |it: &&Input| match it.key.kind.as_str() {
         "Secret" | "Service" => it.will_change,
-        "Pod" | "Container" => it.will_be_made,
+        "Pod" | "Container" | "Deployment" => it.will_be_made,
         _ => false,
     };
     let followed = target.inputs.iter().find(is_followed).map(|it| &it.key);

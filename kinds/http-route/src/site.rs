@@ -70,19 +70,22 @@ impl Site {
                 .field("rules")
                 .help(help)
         };
+        let listed = |name| output(name).as_array().into_iter().flatten();
         let (addresses, served) = match &*key.kind {
-            "Service" => (output("members").as_array().into_iter().flatten().collect(), "port"),
+            "Service" => (listed("members").chain(listed("spares")).collect(), "port"),
             _ if output("network").is_null() => {
                 return Err(refuse(
                     "is on no Network",
                     "give it a `network`, so that it has an address",
                 ));
             }
+            "Deployment" => (listed("addresses").chain([output("spare")]).collect(), "expose"),
             _ if *output("running") == true => (vec![output("address")], "expose"),
             _ => (Vec::new(), "expose"),
         };
         let port = backend.port.map(u64::from).or(output(served).as_u64());
         let port = port.ok_or_else(|| refuse("has no port", "give the backend a `port`"))?;
+        let port = output("ports")[port.to_string()].as_u64().unwrap_or(port);
         let addresses = addresses.into_iter().filter_map(Value::as_str);
         Ok(addresses.map(|address| format!("{address}:{port}")).collect())
     }
@@ -128,11 +131,15 @@ fn route(host: Option<&str>, path: &Path, handler: &Value) -> Value {
     json!({ "handle": [{ "handler": "subroute", "routes": [inner] }] })
 }
 
+/// The machine refuses a new connection to a pod that is not ready, and Caddy then tries another. So
+/// no connection is kept, and one that was refused is left alone for a moment.
 fn proxy(upstreams: &[String]) -> Value {
     json!({
         "handler": "reverse_proxy",
         "upstreams": Vec::from_iter(upstreams.iter().map(|dial| json!({ "dial": dial }))),
-        "load_balancing": { "selection_policy": { "policy": "round_robin" }, "retries": 2 },
+        "load_balancing": { "selection_policy": { "policy": "round_robin" }, "try_duration": "2s", "try_interval": "5ms" },
+        "health_checks": { "passive": { "fail_duration": "100ms" } },
+        "transport": { "protocol": "http", "keep_alive": { "enabled": false } },
     })
 }
 

@@ -280,6 +280,6 @@ impl Backend {
         let own = user.namespace.as_deref().unwrap_or("default");
         let (namespace, name) = self.service.split_once('/').unwrap_or((own, &self.service));
         let key = |kind| Key::new(kind, name).in_namespace(Some(namespace));
-        ["Service", "Pod", "Container"].map(key).into()
+        ["Service", "Pod", "Container", "Deployment"].map(key).into()
     }
 }

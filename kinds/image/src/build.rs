@@ -3,7 +3,7 @@
 use delonix_sdk::containers::BuildSpec;
 use delonix_sdk::prelude::*;
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Build {
     /// The name that it gets on this machine. If unset, `localhost/STACK/NAME`.

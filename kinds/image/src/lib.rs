@@ -8,7 +8,7 @@ use self::build::Build;
 
 /// A container image, fetched or built into the cache that all the stacks of the machine share.
 /// A tag is looked up when the Image is made or changed, and not on every run.
-#[derive(Serialize, Deserialize, JsonSchema, Spec)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema, Spec)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("examples" = [
     { "pull": "localhost/busybox:1" },
@@ -16,15 +16,15 @@ use self::build::Build;
 ]))]
 struct Image {
     /// `[REGISTRY/]NAME[:TAG][@sha256:DIGEST]`. The registry is docker.io unless one is named.
-    #[spec(hot)]
+    #[spec(hot, write_only)]
     pull: Option<String>,
     /// The name of a Secret with the registry's `username` and `password`, or with a
     /// `.dockerconfigjson`.
-    #[spec(hot)]
+    #[spec(hot, write_only)]
     pull_secret: Option<String>,
     /// In place of `pull`: builds it from a Containerfile, and again when its context changes.
     /// This needs buildah, and `containers.build` in the grant.
-    #[spec(hot)]
+    #[spec(hot, write_only)]
     build: Option<Build>,
 }
 
@@ -98,7 +98,7 @@ impl Kind for Image {
             Some(source) if source != image.source() => Some("what it is built from has changed"),
             _ => None,
         };
-        let observed = drift.into_iter().fold(Observed::new(applied), Observed::drift);
+        let observed = drift.into_iter().fold(Observed::new(target.spec.clone()), Observed::drift);
         Ok(Some(described(observed, name, image)))
     }
 

@@ -130,11 +130,36 @@ impl Lower for Ingress {
 
     fn lower(documents: Vec<Document<Self>>, lowering: &mut Lowering) {
         for document in &documents {
-            match document.spec.as_route() {
+            match check_annotations(&document.metadata).and_then(|()| document.spec.as_route()) {
                 Ok(spec) => lowering.emit(Lowered::in_place_of(document, "HTTPRoute", spec)),
                 Err(error) => lowering.reject(&document.key, error),
             }
         }
+    }
+}
+
+/// Another controller's may ask for a login or limit the clients. To ignore that would open the site.
+fn check_annotations(metadata: &Fields) -> Result<()> {
+    let only_tunes =
+        |name: &str| ["-timeout", "-size", "-buffering"].iter().any(|end| name.ends_with(end));
+    let all =
+        metadata.get("annotations").and_then(Value::as_object).into_iter().flat_map(Fields::keys);
+    let theirs = Vec::from_iter(
+        all.filter(|it| {
+            (it.contains("ingress.kubernetes.io/")
+                || it.starts_with("haproxy.org/")
+                || it.starts_with("nginx.org/"))
+                && !only_tunes(it)
+        })
+        .map(String::as_str),
+    );
+    match theirs.is_empty() {
+        true => Ok(()),
+        false => Err(Error::invalid(format!(
+            "the annotation `{}` is another controller's, and would not be carried out",
+            theirs.join("`, `")
+        ))
+        .help("take it out if the site is safe without it; `redirectToHttps` gives a redirect")),
     }
 }
 

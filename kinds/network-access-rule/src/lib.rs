@@ -10,7 +10,7 @@ use delonix_shared_policy::{self as policy, Clause, Direction, Guard, Workload};
     { "target": "db", "direction": "ingress", "proto": "tcp", "port": "5432", "from": "10.20.0.0/16" },
     { "target": "db", "direction": "ingress", "action": "deny", "proto": "tcp", "port": "22" },
 ]))]
-#[schemars(extend("x-delonix-guards" = ["Pod", "Container"]))]
+#[schemars(extend("x-delonix-guards" = ["Pod", "Container", "Deployment", "Job", "VirtualMachine"]))]
 #[schemars(extend("x-delonix-needs" = [
     { "apiVersion": "delonix.io/v1", "kind": "Network", "metadata": { "name": "back" } },
     {

@@ -19,7 +19,7 @@ use delonix_shared_policy::{self as policy, Clause, Decision, Direction, Guard, 
         "rules": [{ "action": "deny", "port": "25" }],
     },
 ]))]
-#[schemars(extend("x-delonix-guards" = ["Pod", "Container"]))]
+#[schemars(extend("x-delonix-guards" = ["Pod", "Container", "Deployment", "Job", "VirtualMachine"]))]
 #[schemars(extend("x-delonix-needs" = [
     { "apiVersion": "delonix.io/v1", "kind": "Network", "metadata": { "name": "back" } },
     {

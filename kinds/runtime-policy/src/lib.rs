@@ -1,4 +1,4 @@
-//! The Kind `RuntimePolicy`. The host asks it about each Pod and Container; its record only shows
+//! The Kind `RuntimePolicy`. The host asks it about each workload; its record only shows
 //! what is in force.
 
 mod image;
@@ -111,13 +111,20 @@ impl RuntimePolicy {
         knows_registries: bool,
         document: &Document<Value>,
     ) -> Vec<(String, String)> {
-        let (spec, mut breaches) = (&document.spec, Vec::new());
+        let (top, spec) =
+            document.spec.get("template").map_or(("", &document.spec), |it| ("template/", it));
+        let mut breaches = Vec::new();
         if self.deny_host_network && spec["network"] == "host" {
-            breaches.push(("network".into(), "it is on the machine's own network".into()));
+            breaches.push((
+                format!("{top}network").replace('/', "."),
+                "it is on the machine's own network".into(),
+            ));
         }
         // A Container is its own one container.
-        let listed = items(&spec["containers"]).enumerate();
-        let listed = listed.map(|(at, container)| (format!("containers/{at}/"), container));
+        let list = |name| {
+            items(&spec[name]).enumerate().map(move |(at, it)| (format!("{top}{name}/{at}/"), it))
+        };
+        let listed = list("initContainers").chain(list("containers"));
         for (at, container) in listed.chain([(String::new(), spec)]) {
             let mut breach = |field: &str, reason| {
                 breaches.push((format!("{at}{field}").replace('/', "."), reason));
@@ -153,6 +160,8 @@ fn privilege(container: &Value) -> Option<(&'static str, String)> {
     let sweeping = items(added).filter_map(Value::as_str).find(|name| SWEEPING.contains(name));
     if *switch == true {
         Some((field, "it is privileged".into()))
+    } else if container["securityContext"]["seccompProfile"]["type"] == "Unconfined" {
+        Some((field, "it has no seccomp filter".into()))
     } else if items(&container["securityOpt"]).any(|option| option == "seccomp=unconfined") {
         Some(("securityOpt", "it has no seccomp filter".into()))
     } else {

@@ -2,8 +2,11 @@
 
 use std::net::Ipv4Addr;
 
-use delonix_sdk::firewall::{Backend, Protocol, Rule};
+use delonix_sdk::firewall::{Backend, Rule};
 use delonix_sdk::prelude::*;
+
+use delonix_shared_workload::Reader;
+use delonix_shared_workload::values::Port;
 
 use crate::members::Members;
 use crate::{Service, name_of};
@@ -12,28 +15,63 @@ pub struct Endpoint {
     pub name: String,
     pub names: dns::NameSet,
     pub vip: Option<Ipv4Addr>,
-    /// None without a `vip`.
+    /// None without a `vip` or `publish`.
     pub rules: Vec<Rule>,
     pub members: Members,
+    /// What `ports` makes of each TCP port.
+    pub mapped: Fields,
 }
 
 impl Endpoint {
-    pub fn of(target: &Target<Service>, vip: Option<Ipv4Addr>) -> Self {
-        let (name, members, port) = (name_of(&target.key), Members::of(target), target.spec.port);
-        let answers = vip.map_or_else(|| members.running.keys().copied().collect(), |it| vec![it]);
-        let names = dns::NameSet::on(&members.bridges).name(&name, answers);
+    pub fn of(target: &Target<Service>, vip: Option<Ipv4Addr>) -> Result<Self> {
+        let (name, members, spec) = (name_of(&target.key), Members::of(target), &target.spec);
+        let all = || members.running.iter().chain(&members.spares);
+        let addresses = Vec::from_iter(all().map(|(&address, _)| address));
+        let answers = vip.map_or_else(|| addresses.clone(), |it| vec![it]);
+        let known_as = [&name].into_iter().chain(spec.aliases.iter().flatten());
+        let mut names = known_as
+            .fold(dns::NameSet::on(&members.bridges), |set, name| set.name(name, answers.clone()));
+        names.only_ready = true;
+        names.check = spec.readiness.as_ref().map(|it| it.check(addresses, spec.port));
         // What is on a macvlan Network never passes through the node.
-        let routed = members.running.iter().filter(|(_, link)| members.bridges.contains(*link));
-        let to: Vec<_> =
-            routed.map(|(&address, link)| Backend { link: link.clone(), address, port }).collect();
-        let balance =
-            |protocol| Some(Rule::Balance { protocol, address: vip?, port, to: to.clone() });
-        let rules = [Protocol::Tcp, Protocol::Udp].into_iter().filter_map(balance).collect();
-        Self { name, names, vip, rules, members }
+        let backends = |port: Port| {
+            let routed = all().filter(|(_, link)| members.bridges.contains(*link));
+            routed.map(move |(&address, link)| Backend {
+                link: link.clone(),
+                address,
+                port: port.inner,
+            })
+        };
+        let (ports, mut rules) = (spec.ports(&Reader::default())?, Vec::new());
+        for &port in &ports {
+            let (protocol, to) = (port.protocol, backends(port).collect());
+            rules.extend(vip.map(|address| Rule::Balance {
+                protocol,
+                address,
+                port: port.outer,
+                to,
+            }));
+        }
+        for port @ Port { protocol, address, outer, .. } in spec.published(&Reader::default())? {
+            rules.extend(backends(port).map(|to| Rule::Publish {
+                protocol,
+                address,
+                port: outer,
+                to,
+            }));
+        }
+        let moved = ports.iter().filter(|it| it.outer != it.inner && it.protocol_name() == "tcp");
+        let mapped = moved.map(|it| (it.outer.to_string(), it.inner.into())).collect();
+        Ok(Self { name, names, vip, rules, members, mapped })
     }
 
     pub fn output(&self, observed: Observed<Service>) -> Observed<Service> {
-        let members = Vec::from_iter(self.members.running.keys().map(Ipv4Addr::to_string));
-        observed.output("members", members).output("vip", self.vip.map(|vip| vip.to_string()))
+        let [members, spares] = [&self.members.running, &self.members.spares]
+            .map(|it| Vec::from_iter(it.keys().map(Ipv4Addr::to_string)));
+        observed
+            .output("members", members)
+            .output("spares", Some(spares).filter(|it| !it.is_empty()))
+            .output("ports", Some(self.mapped.clone()).filter(|it| !it.is_empty()))
+            .output("vip", self.vip.map(|vip| vip.to_string()))
     }
 }

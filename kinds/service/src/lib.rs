@@ -2,15 +2,19 @@
 
 mod endpoint;
 mod members;
+mod ports;
 
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 
 use delonix_sdk::prelude::*;
 
-use self::endpoint::Endpoint;
+use delonix_shared_workload::{Reader, values};
 
-/// One name for the running Pods and Containers that a selector picks in its namespace:
+use self::endpoint::Endpoint;
+use self::ports::Readiness;
+
+/// One name for the ready Pods, Containers and replicas of Deployments that a selector picks in its namespace:
 /// `NAME.NAMESPACE.delonix.internal`, answered on every Network of the stack.
 #[derive(Clone, Serialize, Deserialize, JsonSchema, Spec)]
 #[schemars(extend("examples" = [
@@ -38,6 +42,18 @@ struct Service {
     vip: Option<String>,
     /// For a `VirtualIP`, in place of `vip`: the IPPool to lease one from.
     pool: Option<String>,
+    /// For a `VirtualIP`: its ports, each `PORT:MEMBER_PORT[/udp]`. If unset, `port` for TCP and UDP.
+    #[spec(hot, write_only)]
+    ports: Option<Vec<String>>,
+    /// Ports of the machine that lead to its members: `8080`, on 127.0.0.1, or `[ADDRESS:]PORT:MEMBER_PORT[/udp]`.
+    #[spec(hot, write_only)]
+    publish: Option<Vec<String>>,
+    /// More names for it, each whole.
+    #[spec(hot, write_only)]
+    aliases: Option<Vec<String>>,
+    /// A check of its members, beside their own probes.
+    #[spec(hot, write_only)]
+    readiness: Option<Readiness>,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -65,11 +81,15 @@ impl Kind for Service {
         .outputs(&[
             ("name", "Its name in DNS."),
             ("members", "The addresses of its running members."),
+            ("spares", "Those of the Pods that run only during a rollout."),
+            ("ports", "The members' port for each of its own that differs."),
             ("port", "The port on which they listen."),
             ("vip", "Its virtual address, if it has one."),
-        ]);
+        ])
+        .columns(&["vip", "port"]);
 
-    fn desired(Document { key, spec, .. }: Document<Self>) -> Result<Wanted<Self>> {
+    fn desired(document: Document<Self>) -> Result<Wanted<Self>> {
+        let (reader, Document { key, spec, .. }) = (Reader::of(&document), document);
         let name = name_of(&key);
         if !dns::is_name(&name) {
             return Err(Error::invalid(format!("{name} cannot be a name in DNS"))
@@ -81,7 +101,7 @@ impl Kind for Service {
         }
         let labels = spec.selector.match_labels.iter();
         let labels = labels.map(|(name, value)| (name.clone(), json!(value))).collect();
-        let kinds = vec!["Pod".into(), "Container".into()];
+        let kinds = members::KINDS.map(String::from).into();
         let networks = vec!["Network".into()];
         let wanted = Wanted::new(&spec)
             .id(format!("service:{name}"))
@@ -94,17 +114,23 @@ impl Kind for Service {
             .output("port", spec.port)
             .output("vip", spec.vip.clone());
         spec.check_type()?;
+        spec.ports(&reader)?;
+        reader.list("aliases", spec.aliases.as_deref().unwrap_or_default(), values::dns_name)?;
+        let wanted =
+            spec.published(&reader)?.iter().fold(wanted, |wanted, port| port.claim(wanted));
         let Some(vip) = spec.written_vip()? else { return Ok(wanted) };
         let number = u32::from(vip).into();
         Ok(wanted.claim("ipv4", number..=number, format!("the virtual address {vip}")))
     }
 
     fn actual(target: &Target<Self>) -> Result<Option<Observed<Self>>> {
-        let endpoint = Endpoint::of(target, held_vip(target)?);
+        let endpoint = Endpoint::of(target, held_vip(target)?)?;
         let Endpoint { name, names, rules, vip, .. } = &endpoint;
         if target.is_declared() {
             names.links.iter().try_for_each(|link| dns::check(link))?;
-            vip.map_or(Ok(()), |_| firewall::check(name, rules))?;
+            if !rules.is_empty() {
+                firewall::check(name, rules)?;
+            }
         }
         let is_leased = target.spec.pool.is_some() && vip.is_some();
         let drift = match dns::get(name)? {
@@ -114,7 +140,7 @@ impl Kind for Service {
             Some(found) if found.links != names.links => Some("the Networks have changed".into()),
             Some(found) if found != *names => Some("its members have changed".into()),
             Some(_) if endpoint.members.are_changing => Some("it follows its members".into()),
-            Some(_) if vip.is_some() => firewall::drift(name, rules)?,
+            Some(_) if !rules.is_empty() => firewall::drift(name, rules)?,
             Some(_) => None,
         };
         let observed = endpoint.output(Observed::new(target.spec.clone()).owner(&target.stack));
@@ -127,23 +153,21 @@ impl Kind for Service {
             Some(pool) => Some(leases::acquire(&pool, &holder(&change.target.key), None)?.addr()),
             None => change.spec().written_vip()?,
         };
-        let endpoint = Endpoint::of(&change.target, vip);
+        let endpoint = Endpoint::of(&change.target, vip)?;
         if endpoint.members.selected == 0 {
             let name = holder(&change.target.key);
-            context::warn(format!(
-                "the selector of {name} matches no Pod or Container in its namespace"
-            ));
+            context::warn(format!("the selector of {name} matches no workload in its namespace"));
         }
         dns::put(&endpoint.name, &endpoint.names)?;
-        if vip.is_some() {
+        if has_rules(&change.target) {
             firewall::put(&endpoint.name, &endpoint.rules)?;
         }
         Ok(endpoint.output(change.applied()))
     }
 
     fn presence(target: &Target<Self>) -> Result<Status> {
-        let Endpoint { name, names, members, .. } = Endpoint::of(target, held_vip(target)?);
-        let running = members.running.len();
+        let Endpoint { name, names, members, .. } = Endpoint::of(target, held_vip(target)?)?;
+        let running = members.running.len().saturating_sub(members.idle);
         let count = format!("{running}/{} members", members.selected);
         Ok(match dns::get(&name)? {
             None => Status::Absent,
@@ -158,7 +182,7 @@ impl Kind for Service {
 
     fn remove(target: &Target<Self>) -> Result<()> {
         let name = name_of(&target.key);
-        if target.spec.r#type == Type::VirtualIp {
+        if has_rules(target) {
             firewall::remove(&name)?;
         }
         dns::remove(&name)?;
@@ -171,6 +195,9 @@ impl Service {
         let (field, message, help) = match (&self.r#type, &self.vip, &self.pool) {
             (Type::Dns, Some(_), _) => ("vip", "only a VirtualIP has a `vip`", "set its `type`"),
             (Type::Dns, _, Some(_)) => ("pool", "only a VirtualIP has a `pool`", "set its `type`"),
+            (Type::Dns, ..) if self.ports.is_some() => {
+                ("ports", "only a VirtualIP has `ports`", "set its `type`")
+            }
             (Type::VirtualIp, None, None) => (
                 "type",
                 "a VirtualIP needs a `vip` or a `pool`",
@@ -191,6 +218,14 @@ impl Service {
     fn pool(&self) -> Option<Key> {
         self.pool.as_ref().map(|name| Key::new("IPPool", name))
     }
+}
+
+/// Or may have had: one that has neither needs no grant of the firewall.
+fn has_rules(target: &Target<Service>) -> bool {
+    target.spec.r#type == Type::VirtualIp
+        || target.spec.publish.is_some()
+        || target.was_applied("publish")
+        || target.interrupted
 }
 
 fn held_vip(target: &Target<Service>) -> Result<Option<Ipv4Addr>> {

@@ -2,32 +2,36 @@
 
 use delonix_sdk::prelude::*;
 
-/// A Container or a Pod, with its Kind as a field.
+/// A Container, a Pod or a VirtualMachine, with its Kind as a field.
 #[derive(Deserialize, JsonSchema, Spec)]
 #[schemars(extend("examples" = [
     { "type": "container", "container": { "image": "localhost/busybox:1" } },
     { "type": "pod", "pod": { "containers": [{ "image": "localhost/busybox:1" }] } },
 ]))]
 struct Workload {
-    /// `container` or `pod`. `vm` and `microvm` are not built yet.
+    /// `container`, `pod` or `vm`. `microvm` is not built yet.
     r#type: String,
     /// A Container's spec.
     container: Option<Fields>,
     /// A Pod's spec.
     pod: Option<Fields>,
-    /// Not built yet.
+    /// A VirtualMachine's spec.
     vm: Option<Fields>,
     /// Not built yet.
     microvm: Option<Fields>,
 }
 
 impl Lower for Workload {
-    const FACTS: Facts =
-        Facts::sugar("Workload", "workloads", "compute.delonix.io/v1alpha1", &["Container", "Pod"])
-            .also_accepts(&["delonix.io/v1"])
-            .short(&["wl"])
-            .domain("compute")
-            .namespaced(Namespaced::Always);
+    const FACTS: Facts = Facts::sugar(
+        "Workload",
+        "workloads",
+        "compute.delonix.io/v1alpha1",
+        &["Container", "Pod", "VirtualMachine"],
+    )
+    .also_accepts(&["delonix.io/v1"])
+    .short(&["wl"])
+    .domain("compute")
+    .namespaced(Namespaced::Always);
 
     fn lower(documents: Vec<Document<Self>>, lowering: &mut Lowering) {
         for document in &documents {
@@ -45,12 +49,13 @@ impl Workload {
         let (kind, spec) = match chosen {
             "container" => ("Container", &self.container),
             "pod" => ("Pod", &self.pod),
+            "vm" => ("VirtualMachine", &self.vm),
             _ => {
-                let is_known = matches!(chosen, "vm" | "microvm");
+                let is_known = chosen == "microvm";
                 let problem = if is_known { "not built yet" } else { "not a type of Workload" };
                 return Err(Error::invalid(format!("{chosen:?} is {problem}"))
                     .field("type")
-                    .help("write `container` or `pod`"));
+                    .help("write `container`, `pod` or `vm`"));
             }
         };
         let blocks = [

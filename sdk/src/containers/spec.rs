@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 
-use super::{Labels, MountSource, host};
+use super::{Labels, MountSource, Supervision, host};
+use serde_json::json;
 
 /// What a pod's containers share.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +18,8 @@ pub struct PodSpec {
     pub host_network: bool,
     /// What its hostname stands for in /etc/hosts.
     pub address: Option<Ipv4Addr>,
+    /// Those that it has on further links.
+    pub addresses: Vec<Ipv4Addr>,
     /// More lines for /etc/hosts.
     pub hosts: Vec<(Ipv4Addr, Vec<String>)>,
     /// With none, a pod on the host's network gets the host's resolv.conf.
@@ -51,6 +54,10 @@ pub struct ContainerSpec {
     pub mounts: Vec<Mount>,
     /// Those that it starts with.
     pub limits: Limits,
+    /// What it is favoured up to, when the machine is short.
+    pub requests: Limits,
+    /// Its restarts, probes and hooks.
+    pub supervision: Supervision,
     /// How far it is confined.
     pub security: Security,
     /// Those that it starts with.
@@ -68,6 +75,10 @@ pub struct Mount {
     pub target: String,
     /// Whether writing is refused.
     pub read_only: bool,
+    /// A part of a `Path` or a `Scratch`. It is made if it is missing, and may be written to.
+    pub sub_path: Option<String>,
+    /// The permissions of a `Text`.
+    pub mode: Option<u32>,
 }
 
 /// `None` is no limit.
@@ -94,6 +105,12 @@ pub struct Security {
     pub unconfined: bool,
     /// Every capability, no seccomp filter, and nothing masked in /proc and /sys.
     pub privileged: bool,
+    /// More groups for its user.
+    pub groups: Vec<u32>,
+    /// One more, which is given its volumes and its texts.
+    pub fs_group: Option<u32>,
+    /// Whether the user 0 is refused.
+    pub non_root: bool,
 }
 
 impl PodSpec {
@@ -118,7 +135,7 @@ impl PodSpec {
             dns_search: self.dns_search.clone(),
             scratch: scratch.map(|(name, bytes)| host::Scratch { name, bytes }).collect(),
             labels: pairs(&self.labels),
-            extras: String::new(),
+            extras: json!({ "addresses": self.addresses }).to_string(),
         }
     }
 }
@@ -132,12 +149,19 @@ impl ContainerSpec {
     pub(super) fn to_host(&self) -> host::ContainerSpec {
         let Self { name, image, entrypoint, command, user, workdir, mounts, security, .. } =
             self.clone();
-        let mount = |Mount { source, target, read_only }| host::Mount {
+        let mount = |Mount { source, target, read_only, sub_path, mode }| host::Mount {
             source,
             target,
             read_only,
-            extras: String::new(),
+            extras: json!({ "subPath": sub_path, "mode": mode }).to_string(),
         };
+        let extras = json!({
+            "requests": { "memoryBytes": self.requests.memory_bytes, "milliCpus": self.requests.milli_cpus },
+            "groups": security.groups,
+            "fsGroup": security.fs_group,
+            "nonRoot": security.non_root,
+            "supervision": self.supervision,
+        });
         host::ContainerSpec {
             name,
             image,
@@ -157,7 +181,7 @@ impl ContainerSpec {
                 extras: String::new(),
             },
             labels: pairs(&self.labels),
-            extras: String::new(),
+            extras: extras.to_string(),
         }
     }
 }
@@ -165,7 +189,7 @@ impl ContainerSpec {
 impl Mount {
     /// A mount that can be written to, unless `read_only`.
     pub fn new(source: MountSource, target: impl Into<String>, read_only: bool) -> Self {
-        Self { source, target: target.into(), read_only }
+        Self { source, target: target.into(), read_only, sub_path: None, mode: None }
     }
 }
 

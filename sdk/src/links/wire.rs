@@ -79,7 +79,7 @@ impl Attachment {
             port: self.port.clone(),
             address: self.address.to_string(),
             gateway: self.gateway.map(|gateway| gateway.to_string()),
-            extras: String::new(),
+            extras: format!(r#"{{"interface":{}}}"#, self.interface),
         }
     }
 }

@@ -5,14 +5,17 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::PathBuf;
 use std::process::Stdio;
 
+use crate::support::image::Image;
 use crate::support::node::{BUSYBOX, Node};
 use crate::support::servers::program;
 use crate::support::{Project, document, eventually, file};
 
-const GRANT: &str = "grants: { Image: { containers: { registries: ['*'], build: true } } }";
+const GRANT: &str =
+    "grants: { Image: { containers: { registries: ['*'], build: true }, files: { read: [.] } } }";
 
 fn node() -> Option<Node> {
-    let node = Node::with_busybox()?;
+    let node = Node::new()?;
+    node.serve("busybox:1", &Image::busybox().with_history());
     symlink(program("buildah").get_program(), node.bin.join("buildah")).unwrap();
     // Buildah notes in /var/lib/containers where it has seen each layer.
     node.sh("mount -t tmpfs none /var/lib").exits(0);
@@ -153,6 +156,8 @@ fn a_build_needs_its_grant_and_a_failure_keeps_the_last_image() {
     let project = node.project(&[image("context: app")]);
     project.write("app/Containerfile", format!("FROM {BUSYBOX}\nRUN touch /good"));
     project.run("apply").exits(1).says("may not build images").says("build: true");
+    project.configure(GRANT.replace("[.]", "[other]"));
+    project.run("plan").exits(1).says("may not read app/Containerfile").says("./app]");
     project.configure(GRANT);
     project.converge("");
 
@@ -205,6 +210,16 @@ fn a_build_ends_with_a_run_that_is_killed_or_out_of_time() {
     project.converge("");
     assert!(built(&node, &project, "done").exists());
     node.sh("cat /proc/mounts").never_says(".node");
+}
+
+#[test]
+fn a_base_with_no_history_builds_with_no_cache() {
+    let Some(node) = node() else { return };
+    let base = node.serve("bare:1", &Image::busybox());
+    let project = granted(&node, &[image("context: app, noCache: true")]);
+    project.write("app/Containerfile", format!("FROM {base}\nRUN touch /one\nRUN touch /two"));
+    project.converge("");
+    assert!(["one", "two"].iter().all(|it| built(&node, &project, it).exists()));
 }
 
 #[test]

@@ -1,9 +1,15 @@
 //! Pod and Container, with real processes.
 
 mod closed;
+mod compose;
+mod deployments;
 mod documents;
+mod fields;
+mod jobs;
+mod kubernetes;
 mod mending;
 mod operating;
+mod probes;
 mod sources;
 mod surroundings;
 

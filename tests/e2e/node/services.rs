@@ -68,7 +68,7 @@ fn a_name_follows_its_members_in_the_same_apply_and_outlives_its_bridge_and_serv
     let with = |members: &[String]| [&base[..], members].concat();
     let [a, b] = ["a", "b"].map(|name| server(name, "app: web", "front", 80));
     let project = node.project(&base);
-    project.converge("").says("the selector of default/web matches no Pod or Container");
+    project.converge("").says("the selector of default/web matches no workload");
     project.converge_to(&with(std::slice::from_ref(&a))).never_says("matches no");
     let (first, other) = (address(&project, "a"), address(&project, "other"));
 

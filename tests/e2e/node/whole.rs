@@ -112,8 +112,7 @@ fn each_loss_is_mended_and_so_are_all_at_once_and_destroy_leaves_the_node_as_it_
     assert_eq!([pid("web"), pid("client")], pids, "a container was restarted for nothing");
 
     node.container("-r web").unwrap().kill();
-    assert!(!outside.reaches(&format!("{UPLINK}:8080")));
-    mends(&project, &["web"]);
+    eventually("its restart", || project.run("get Container web").stdout.contains("1 restart"));
     answers_as_declared(&node, &outside);
     assert_eq!(pid("client"), pids[1]);
 
@@ -132,7 +131,12 @@ fn each_loss_is_mended_and_so_are_all_at_once_and_destroy_leaves_the_node_as_it_
     mends(&project, &["lab", "web", "client", "guard"]);
     answers_as_declared(&node, &outside);
     // The order of unrelated rule sets is that in which they happened to be made.
-    let lines = |ruleset: &String| BTreeSet::from_iter(ruleset.lines().map(String::from));
+    // A pod that is not ready yet is refused besides.
+    let lines = |ruleset: &String| {
+        BTreeSet::from_iter(
+            ruleset.lines().filter(|it| !it.contains("tcp reset")).map(String::from),
+        )
+    };
     assert_eq!(Vec::from_iter(noted().iter().map(lines)), [lines(&rules), lines(&rules)]);
 
     project.run("destroy --yes").exits(0);

@@ -33,11 +33,12 @@ static BUSYBOX: LazyLock<Image> = LazyLock::new(|| {
     append(&mut tar, EntryType::Regular, "etc/passwd", 0o644, users);
     append(&mut tar, EntryType::Regular, "etc/group", 0o644, b"root:x:0:\nnogroup:x:65534:\n");
     let config = json!({ "Env": ["PATH=/bin"], "Cmd": ["sleep", "86400"] });
-    Image { config, layers: Vec::new() }.with_layer(&tar.into_inner().unwrap())
+    Image { config, layers: Vec::new(), has_history: false }.with_layer(&tar.into_inner().unwrap())
 });
 
 #[derive(Clone)]
 pub struct Image {
+    has_history: bool,
     /// `Cmd`, `Entrypoint`, `Env`, `User` and the like.
     pub config: Value,
     /// The digest of each tar file, and its compressed bytes.
@@ -67,6 +68,11 @@ impl Image {
         self.with_layer(&tar.into_inner().unwrap())
     }
 
+    /// With an entry for each layer, as builders write.
+    pub fn with_history(self) -> Self {
+        Self { has_history: true, ..self }
+    }
+
     /// Pushes it as `NAME:TAG`, and gives the manifest's digest. `login` is `USER:PASSWORD`.
     pub fn push(&self, registry: &str, name: &str, login: Option<&str>) -> String {
         let (name, tag) = name.split_once(':').unwrap();
@@ -87,12 +93,16 @@ impl Image {
             json!({ "mediaType": media_type, "digest": digest, "size": blob.len() })
         };
         let (ids, blobs): (Vec<_>, Vec<_>) = self.layers.iter().map(|it| (&it.0, &it.1)).unzip();
-        let config = json!({
+        let mut config = json!({
             "os": "linux",
             "architecture": if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" },
             "config": self.config,
             "rootfs": { "type": "layers", "diff_ids": ids },
         });
+        if self.has_history {
+            config["history"] =
+                ids.iter().map(|_| json!({ "created": "2020-01-01T00:00:00Z" })).collect();
+        }
         let layer = |blob: &Vec<u8>| upload("application/vnd.oci.image.layer.v1.tar+gzip", blob);
         let manifest = json!({
             "schemaVersion": 2,

@@ -51,12 +51,13 @@ pub fn binary() -> PathBuf {
 /// One document. `metadata` is the inside of a flow map, starting with the name.
 pub fn document(kind: &str, metadata: &str, spec: &str) -> String {
     let version = match kind {
-        "File" | "Directory" | "Volume" | "ShareVolume" | "Storage" | "Stack" | "Secret" => {
-            "delonix.io/v1"
-        }
+        "File" | "Directory" | "Volume" | "ShareVolume" | "Storage" | "Stack" | "Secret"
+        | "ConfigMap" => "delonix.io/v1",
         "Network" | "NetworkRoute" | "NetworkPolicy" | "NetworkAccessRule" | "Dependency"
         | "IPPool" | "Service" => "networking.delonix.io/v1alpha1",
-        "Pod" | "Container" | "Workload" => "compute.delonix.io/v1alpha1",
+        "Pod" | "Container" | "Workload" | "Deployment" | "Job" | "VirtualMachine" => {
+            "compute.delonix.io/v1alpha1"
+        }
         "HTTPRoute" | "Ingress" => "gateway.delonix.io/v1alpha1",
         "Image" => "artifact.delonix.io/v1alpha1",
         "RuntimePolicy" => "security.delonix.io/v1alpha1",

@@ -66,6 +66,32 @@ impl Node {
         Self::new().inspect(Self::serve_busybox)
     }
 
+    /// The same, with qemu. One that is only unpacked must be told where its parts are.
+    pub fn with_qemu() -> Option<Self> {
+        let (node, qemu) =
+            (Self::new()?, PathBuf::from(program("qemu-system-x86_64").get_program()));
+        let prefix = qemu.ancestors().nth(2).unwrap().display();
+        let parts = format!("-L {prefix}/share/qemu -L {prefix}/share/seabios");
+        node.provide(
+            "qemu-system-x86_64",
+            &format!(
+                "QEMU_MODULE_DIR={prefix}/lib/x86_64-linux-gnu/qemu exec {qemu:?} {parts} \"$@\""
+            ),
+        );
+        for name in ["qemu-img", "ssh-keygen"] {
+            symlink(program(name).get_program(), node.bin.join(name)).unwrap();
+        }
+        Some(node)
+    }
+
+    /// Puts a shell script on its PATH.
+    pub fn provide(&self, name: &str, script: &str) {
+        // By a child, since a file that this process has open for writing cannot be run.
+        let write = "printf '#!/bin/sh\\n%s\\n' \"$1\" >\"$0\"; chmod +x \"$0\"";
+        Run::of(Command::new("sh").args(["-ec", write]).arg(self.bin.join(name)).arg(script))
+            .exits(0);
+    }
+
     /// The same, with systemd as its process 1. That has no unit to start.
     pub fn with_systemd() -> Option<Self> {
         let systemd = program("systemd");

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::model::{ApiListing, ApiResource};
 use super::shape::{ApiShape, json_path};
-use super::spec::Operation;
+use super::spec::ApiOperation;
 
 const PAGE_SIZE: u64 = 100;
 
@@ -99,7 +99,7 @@ pub fn work_out(resource: &mut ApiResource) -> Result<(), String> {
 }
 
 /// The parameter of its query that has one of these names, in any spelling.
-fn named<'a>(list: &'a Operation, names: &[&str]) -> Option<&'a str> {
+fn named<'a>(list: &'a ApiOperation, names: &[&str]) -> Option<&'a str> {
     names
         .iter()
         .find_map(|name| list.query.keys().find(|it| it.to_snake_case() == *name))
@@ -127,7 +127,7 @@ fn member(answer: &ApiShape, names: &[&str]) -> Option<String> {
     })
 }
 
-fn paging(list: &Operation, answer: &ApiShape, listing: &mut ApiListing) {
+fn paging(list: &ApiOperation, answer: &ApiShape, listing: &mut ApiListing) {
     let cursor = named(
         list,
         &[

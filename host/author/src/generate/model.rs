@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::hints::ResourceHints;
 use super::path::ApiPath;
 use super::shape::ApiShape;
-use super::spec::Operation;
+use super::spec::ApiOperation;
 
 #[derive(Default)]
 pub struct ApiResource {
@@ -18,11 +18,11 @@ pub struct ApiResource {
     pub kebab: String,
     pub hints: ResourceHints,
     pub item: ApiPath,
-    pub create: Operation,
-    pub read: Option<Operation>,
-    pub update: Option<Operation>,
-    pub delete: Option<Operation>,
-    pub list: Option<Operation>,
+    pub create: ApiOperation,
+    pub read: Option<ApiOperation>,
+    pub update: Option<ApiOperation>,
+    pub delete: Option<ApiOperation>,
+    pub list: Option<ApiOperation>,
     /// Where the object is in an answer, with dots. Empty if it is the answer.
     pub envelope: String,
     /// The same for a request.

@@ -8,7 +8,7 @@ use heck::{ToKebabCase, ToSnakeCase, ToUpperCamelCase};
 use super::hints::{Hints, ResourceHints, bad};
 use super::model::ApiResource;
 use super::path::{ApiPath, parameter, singular};
-use super::spec::{ApiSpec, METHODS, Operation};
+use super::spec::{ApiOperation, ApiSpec, METHODS};
 use super::{Omission, fields, listing};
 
 pub fn find(
@@ -160,6 +160,6 @@ fn operations(
     })
 }
 
-fn has_no_object(operation: &Operation) -> bool {
+fn has_no_object(operation: &ApiOperation) -> bool {
     operation.body.as_ref().is_some_and(|body| body.is_scalar() || body.type_name == "array")
 }

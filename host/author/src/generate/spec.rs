@@ -22,7 +22,7 @@ pub struct ApiSpec {
 
 /// One method of one path.
 #[derive(Clone, Default)]
-pub(super) struct Operation {
+pub(super) struct ApiOperation {
     /// In capitals.
     pub method: String,
     pub path: ApiPath,
@@ -113,9 +113,12 @@ impl ApiSpec {
     }
 
     /// The operation keeps the names that `path` has for its parameters.
-    pub(super) fn operation(&self, method: &str, path: &ApiPath) -> Operation {
-        let mut operation =
-            Operation { method: method.to_uppercase(), path: path.clone(), ..Operation::default() };
+    pub(super) fn operation(&self, method: &str, path: &ApiPath) -> ApiOperation {
+        let mut operation = ApiOperation {
+            method: method.to_uppercase(),
+            path: path.clone(),
+            ..ApiOperation::default()
+        };
         let Some((own, item)) = self.item(path) else { return operation };
         let Some(written) = item.get(method.to_lowercase()) else { return operation };
         operation.is_described = true;

@@ -9,7 +9,7 @@ use super::hints::{Hints, WriteMode};
 use super::links;
 use super::model::{ApiField, ApiResource};
 use super::path::ApiPath;
-use super::spec::Operation;
+use super::spec::ApiOperation;
 
 const FOUND: &str = "result.it";
 
@@ -240,7 +240,7 @@ impl ApiResource {
 
     fn call(
         &self,
-        operation: &Operation,
+        operation: &ApiOperation,
         is_sent: fn(&ApiField) -> bool,
     ) -> Vec<(String, Emitted)> {
         let fields = self.fields.iter().filter(|(_, it)| is_sent(it)).map(|(name, it)| {

@@ -2,6 +2,7 @@
 
 pub mod cases;
 pub mod completion;
+pub mod convert;
 pub mod discover;
 mod documents;
 pub mod explain;
@@ -182,6 +183,7 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit, Error
         Command::Export(args) => export::run(context, args).await,
         Command::State(command) => state::run(context, command).await,
         Command::Secret(command) => operate::secret(context, command).await,
+        Command::Convert(args) => convert::run(context, &args),
         Command::Image(command) => image::run(context, &command),
         Command::ApiResources => kinds::api_resources(context).await,
         Command::Explain(args) => explain::run(context, args).await,

@@ -6,7 +6,7 @@ use crate::args::manual::{CompletionArgs, ReferenceArgs};
 use crate::args::{ApplyArgs, DestroyArgs, FileArgs, ForgetArgs, Global, ImportArgs, PlanArgs};
 use crate::commands::kind::KindCommand;
 use crate::commands::{
-    DeleteArgs, ShowArgs, WaitArgs, cases, explain, export, grants, graph, image, operate,
+    DeleteArgs, ShowArgs, WaitArgs, cases, convert, explain, export, grants, graph, image, operate,
     operator, output, schema, state, watch,
 };
 
@@ -53,6 +53,8 @@ pub enum Command {
     /// Work on the stack's secrets
     #[command(subcommand)]
     Secret(operate::SecretCommand),
+    /// Print manifests for a compose file, to be saved beside it
+    Convert(convert::ConvertArgs),
     /// Look after the cache of container images
     #[command(subcommand)]
     Image(image::ImageCommand),

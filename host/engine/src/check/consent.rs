@@ -20,7 +20,7 @@ pub fn consent(assessment: &Assessment, request: &Request) -> Consent {
         adopt: keys(&request.adopt),
         replace: keys(&request.replace),
         selected: selected.map(|index| assessment[index].key.clone()).collect(),
-        delete: named_for_removal(assessment),
+        delete: &named_for_removal(assessment) | &keys(&request.delete),
         flags: assessment.stack().flags.clone(),
     }
 }

@@ -221,8 +221,13 @@ impl Graph {
     ) -> Diagnostic {
         // Bounded, or many mistakes among many resources would take quadratic time.
         let is_shown = !self.incomplete && self.misses.fetch_add(1, Relaxed) < 20;
-        let known =
-            Vec::from_iter(known.take(if is_shown { 20_000 } else { 0 }).map(Key::to_string));
+        let known = Vec::from_iter(known.take(if is_shown { 20_000 } else { 0 }));
+        if let Some(elsewhere) = known.iter().find(|it| {
+            it.kind == written.kind && it.name == written.name && it.namespace != written.namespace
+        }) {
+            return error.help(format!("did you mean `{elsewhere}`?"));
+        }
+        let known = Vec::from_iter(known.into_iter().map(Key::to_string));
         error.suggest(&written.to_string(), known.iter().map(String::as_str))
     }
 

@@ -4,6 +4,7 @@ pub mod accounts;
 pub mod containers;
 pub mod dns;
 pub mod environment;
+mod extras;
 pub mod files;
 pub mod firewall;
 pub mod http;
@@ -15,10 +16,12 @@ pub mod mounts;
 pub mod packages;
 pub mod programs;
 pub mod records;
+pub mod roles;
 pub mod secrets;
 pub mod sql;
 pub mod sysctl;
 pub mod units;
+pub mod vms;
 
 use crate::capability::{DeclaredCapability, declare};
 
@@ -36,6 +39,7 @@ pub static ALL: &[DeclaredCapability] = &[
     declare::<links::Links>(),
     declare::<firewall::Firewall>(),
     declare::<dns::Dns>(),
+    declare::<vms::Vms>(),
     declare::<packages::Packages>(),
     declare::<accounts::Accounts>(),
     declare::<units::Units>(),

@@ -40,25 +40,26 @@ pub struct RemoteState {
     controller: Arc<Controller>,
     binding: u64,
     /// `None` once a change has begun.
-    fetched: Arc<Mutex<Option<Fetched>>>,
+    fetched: Arc<Mutex<Option<FetchedFile>>>,
 }
 
 /// What was read since the latest call began, so that a batch takes one round trip for all its records.
 #[derive(Default)]
-struct Fetched {
+struct FetchedFile {
     spaces: HashMap<String, BTreeMap<String, String>>,
     secrets: HashMap<String, Option<SecretValues>>,
 }
 
 impl RemoteState {
     pub fn new(controller: Arc<Controller>, binding: u64) -> Self {
-        Self { controller, binding, fetched: Arc::new(Mutex::new(Some(Fetched::default()))) }
+        Self { controller, binding, fetched: Arc::new(Mutex::new(Some(FetchedFile::default()))) }
     }
 
     /// It blocks while a reply is awaited.
     pub fn begin(&self, phase: Phase) {
         let mut fetched = locked(&self.fetched);
-        *fetched = fetched.take().filter(|_| phase != Phase::Change).map(|_| Fetched::default());
+        *fetched =
+            fetched.take().filter(|_| phase != Phase::Change).map(|_| FetchedFile::default());
     }
 
     /// `None` if the controller must be asked each time.
@@ -67,7 +68,7 @@ impl RemoteState {
         space: &str,
         read: impl FnOnce(&BTreeMap<String, String>) -> T,
     ) -> Result<Option<T>, Fault> {
-        let Some(Fetched { spaces, .. }) = &mut *locked(&self.fetched) else { return Ok(None) };
+        let Some(FetchedFile { spaces, .. }) = &mut *locked(&self.fetched) else { return Ok(None) };
         if !spaces.contains_key(space) {
             let all: Vec<_> =
                 self.ask(Callback::List { space: space.into(), prefix: "".into() })?;

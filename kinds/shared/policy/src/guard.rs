@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use delonix_sdk::firewall::{Filter, Gate, Protocol, Rule, Verdict};
 use delonix_sdk::prelude::*;
 
-use crate::inputs::network_of;
+use crate::inputs::{network_of, pods_of};
 use crate::{Clause, Decision, Direction, Peer, Proto, Workload, bridge_of, reservation};
 
 pub trait Guard: Kind + Clone {
@@ -66,24 +66,23 @@ fn compile<G: Guard>(spec: &G, target: &Target<G>) -> Result<(Vec<Rule>, bool)> 
     let Target { key, inputs, .. } = target;
     let set = set_name(target)?;
     let place = |workload: &Workload| {
-        let Some(network) = network_of(workload, inputs)? else { return Ok((None, None)) };
+        let Some(network) = network_of(workload, inputs)? else { return Ok((None, vec![None])) };
         let is_new =
             inputs.iter().any(|it| it.key == Key::new("Network", network) && it.will_be_made);
+        let address =
+            |pod: &Workload| Ok(reservation::address(&set, pod, network)?.filter(|_| !is_new));
         Ok::<_, Error>((
             Some(network),
-            reservation::address(&set, workload, network)?.filter(|_| !is_new),
+            pods_of(workload, network, inputs)?.iter().map(address).collect::<Result<Vec<_>>>()?,
         ))
     };
-    let (network, address) = place(&Workload::parse(spec.target(), key)?)?;
+    let (network, addresses) = place(&Workload::parse(spec.target(), key)?)?;
     let link = network.map(|network| bridge_of(network, inputs)).transpose()?.flatten();
-    let mut is_whole = link.is_some() && address.is_some();
+    let mut is_whole = link.is_some() && !addresses.contains(&None);
     let gate = if spec.direction() == Direction::Ingress { Gate::Ingress } else { Gate::Egress };
-    let filter = |verdict| {
-        let address = address.unwrap_or(std::net::Ipv4Addr::UNSPECIFIED);
-        Filter::new(gate, verdict, link.unwrap_or_default()).local(address)
-    };
+    let filter = |verdict| Filter::new(gate, verdict, link.unwrap_or_default());
 
-    let mut rules = Vec::new();
+    let mut filters = Vec::new();
     for clause in spec.clauses() {
         let allows = clause.action == Decision::Allow;
         let mut filter = filter(if allows { Verdict::Allow } else { Verdict::Deny });
@@ -95,20 +94,27 @@ fn compile<G: Guard>(spec: &G, target: &Target<G>) -> Result<(Vec<Rule>, bool)> 
             Proto::Icmp => Some(Protocol::Icmp),
         };
         match clause.peer(spec.direction(), key)? {
-            Peer::Anyone => {}
-            Peer::Subnet(subnet) => filter.peer = Some(subnet),
+            Peer::Anyone => filters.push(filter),
+            Peer::Subnet(subnet) => filters.push(filter.peer(subnet)),
             Peer::Workload(peer) => {
-                let (network, address) = place(&peer)?;
-                filter.peer = address.map(Into::into);
-                is_whole &= filter.peer.is_some();
+                let (network, addresses) = place(&peer)?;
+                is_whole &= !addresses.contains(&None);
                 // So that nobody outside gets in by claiming its address. A macvlan is outside.
                 let bridge = network.and_then(|network| bridge_of(network, inputs).ok()?);
                 filter.peer_link = bridge.filter(|_| allows).map(Into::into);
+                filters.extend(
+                    addresses
+                        .iter()
+                        .map(|it| it.iter().fold(filter.clone(), |filter, it| filter.peer(*it))),
+                );
             }
         }
-        rules.push(filter.into());
     }
-    rules.extend(spec.is_closed().then(|| filter(Verdict::Fallback).into()));
+    filters.extend(spec.is_closed().then(|| filter(Verdict::Fallback)));
+    let locals = addresses.iter().map(|it| it.unwrap_or(std::net::Ipv4Addr::UNSPECIFIED));
+    let rules = locals
+        .flat_map(|local| filters.iter().map(move |it| it.clone().local(local).into()))
+        .collect();
     Ok((rules, is_whole))
 }
 
@@ -135,7 +141,11 @@ pub fn converge<G: Guard>(change: &Change<G>) -> Result<Observed<G>> {
     for workload in
         peers(spec, &target.key).into_iter().chain([Workload::parse(spec.target(), &target.key)?])
     {
-        workloads.extend(network_of(&workload, &target.inputs)?.map(|network| (workload, network)));
+        if let Some(network) = network_of(&workload, &target.inputs)? {
+            workloads.extend(
+                pods_of(&workload, network, &target.inputs)?.into_iter().map(|pod| (pod, network)),
+            );
+        }
     }
     reservation::renew(&set, &workloads, || {
         let (rules, true) = compile(spec, target)? else {

@@ -12,6 +12,13 @@ fn output<'a>(input: &'a Input, name: &str) -> Option<&'a str> {
 /// The name of a workload's Network. `None` if it is not among the inputs.
 pub fn network_of<'a>(workload: &Workload, inputs: &'a [Input]) -> Result<Option<&'a str>> {
     let Some(input) = inputs.iter().find(|input| workload.is(&input.key)) else { return Ok(None) };
+    if input.outputs.get("networks").is_some_and(|it| !it.is_null()) {
+        let Key { kind, name, .. } = &input.key;
+        return Err(Error::conflict(format!(
+            "{kind}/{name} is on several Networks, and a rule holds on one"
+        ))
+        .help("keep it on one Network, and open the way to the others with a NetworkRoute"));
+    }
     output(input, "network").map(Some).ok_or_else(|| {
         let Key { kind, name, .. } = &input.key;
         Error::conflict(format!(
@@ -19,6 +26,23 @@ pub fn network_of<'a>(workload: &Workload, inputs: &'a [Input]) -> Result<Option
         ))
         .help("give it a `network`")
     })
+}
+
+/// The pods of a workload. A Deployment's are those that it is to have, and any more that it still has.
+pub fn pods_of(workload: &Workload, network: &str, inputs: &[Input]) -> Result<Vec<Workload>> {
+    let found = inputs.iter().find(|input| workload.is(&input.key));
+    let Some(count) = found.and_then(|it| it.outputs.get("replicas")?.as_u64()) else {
+        return Ok(vec![workload.clone()]);
+    };
+    let start = format!("{workload}/");
+    let held = leases::list(&Key::new("Network", network))?;
+    let held = held.iter().filter_map(|it| it.holder.strip_prefix(&start)?.parse::<u64>().ok());
+    let numbers =
+        (0..held.map(|number| number + 1).fold(count, u64::max)).map(|number| number.to_string());
+    Ok(numbers
+        .chain(["next".into()])
+        .map(|it| Workload { name: format!("{}/{it}", workload.name), ..workload.clone() })
+        .collect())
 }
 
 /// The bridge of a Network, or `None` while that is not known.

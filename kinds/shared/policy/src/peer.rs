@@ -5,10 +5,10 @@ use std::net::Ipv4Addr;
 use delonix_sdk::firewall::Ipv4Net;
 use delonix_sdk::prelude::*;
 
-const KINDS: [&str; 2] = ["Pod", "Container"];
+const KINDS: [&str; 5] = ["Pod", "Container", "Deployment", "Job", "VirtualMachine"];
 const DEFAULT: &str = "default";
 
-/// A Pod or a Container.
+/// A Pod, a Container, a Deployment, a Job or a VirtualMachine.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Workload {
     pub namespace: String,
@@ -37,7 +37,7 @@ impl Workload {
     }
 
     /// Those that it may have.
-    pub fn keys(&self) -> [Key; 2] {
+    pub fn keys(&self) -> [Key; 5] {
         KINDS.map(|kind| Key::new(kind, &self.name).in_namespace(Some(&self.namespace)))
     }
 

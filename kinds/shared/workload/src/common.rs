@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use delonix_sdk::containers::{Limits, Signal};
+use delonix_sdk::containers::{Action, Limits, Probe, Signal};
 use delonix_sdk::prelude::*;
 
 use crate::values::{self, Cpus, Port, Restart, Size};
 use crate::{Reader, Workload, is_empty};
 
-const DEFAULT_TIMEOUT: u32 = 60;
+pub const DEFAULT_TIMEOUT: u32 = 60;
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema, Spec)]
 #[serde(rename_all = "camelCase")]
@@ -16,20 +16,20 @@ pub struct Common {
     /// Its host name; the document's name if unset.
     #[schemars(length(min = 1, max = 64))]
     pub hostname: Option<String>,
-    /// Ports of the machine that lead to it, each `[ADDRESS:]PORT:CONTAINER_PORT[/udp]`. They need
-    /// a Network.
+    /// Ports of the machine that lead to it, each `[ADDRESS:]PORT:CONTAINER_PORT[/udp]`, with single ports or
+    /// ranges such as `9000-9002`. They need a Network.
     #[spec(hot, set)]
     pub ports: Option<Vec<String>>,
     /// The port that it serves, as an output for other documents. It opens nothing.
     #[spec(hot)]
     #[schemars(range(min = 1))]
     pub expose: Option<u16>,
-    /// Whether `apply` and `watch` start a container that has exited: `always` (the default),
+    /// Whether a container that has exited is started again: `always` (the default),
     /// `on-failure`, `on-failure:MAX` or `no`. Also `Always`, `OnFailure`, `Never` and
     /// `unless-stopped`.
     #[spec(hot)]
     pub restart_policy: Option<String>,
-    /// What must hold before it counts as ready. Its dependents wait for that.
+    /// What must hold before it counts as ready. Its dependents wait for that, and so does traffic.
     #[spec(hot)]
     pub readiness: Option<Readiness>,
     /// Any values, such as a File's digest. When they change, it is reloaded.
@@ -55,14 +55,27 @@ impl Readiness {
     pub fn timeout(&self) -> Duration {
         Duration::from_secs(self.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT).into())
     }
+
+    pub fn probe(&self) -> Probe {
+        Probe {
+            action: Action::Tcp(self.tcp),
+            delay_ms: 0,
+            period_ms: 2000,
+            timeout_ms: 1000,
+            successes: 1,
+            failures: 2,
+        }
+    }
 }
 
 impl Common {
     pub fn normalise(&mut self, reader: &Reader) -> Result<()> {
-        for (at, port) in self.ports.iter_mut().flatten().enumerate() {
-            reader.respell::<Port>(&format!("ports[{at}]"), port)?;
+        for (at, written) in self.ports.take().into_iter().flatten().enumerate() {
+            let ports = reader.read(&format!("ports[{at}]"), &written, Port::range)?;
+            let spelt =
+                ports.map_or(vec![written], |all| all.iter().map(Port::to_string).collect());
+            self.ports.get_or_insert_default().extend(spelt);
         }
-        self.ports.take_if(|ports| ports.is_empty());
         let policy = self.restart_policy.get_or_insert_with(|| Restart::default().to_string());
         reader.respell::<Restart>("restartPolicy", policy)?;
         self.reload_on.take_if(|it| (it.is_array() || it.is_object()) && is_empty(it));

@@ -1,14 +1,18 @@
-//! A container as it would be started now, with its Secrets and Volumes filled in.
+//! A container as it would be started now, with its Secrets, ConfigMaps and Volumes filled in.
 
 use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
+use std::path::Path;
 
 use delonix_sdk::containers::{ContainerSpec, Mount, MountSource};
 use delonix_sdk::files::EntryType;
 use delonix_sdk::prelude::*;
 use delonix_sdk::{ErrorClass, Input};
 
-use crate::expansion;
-use crate::model::{Member, Mounted, SecretName, Source};
+use crate::Instance;
+use crate::model::{Fact, Item, Member, Mounted, Source, Store, StoreKind, namespace};
+use crate::values::Mode;
+use crate::wiring::{Wiring, host_name};
 
 pub struct Launch {
     pub spec: ContainerSpec,
@@ -16,6 +20,8 @@ pub struct Launch {
     pub inputs: Value,
     /// The first thing that it needs and that is not there, which `spec` goes without.
     pub lacks: Option<String>,
+    /// The Secrets that it names.
+    pub secrets: Vec<String>,
 }
 
 pub fn input<'a>(inputs: &'a [Input], kind: &str, name: &str) -> Option<&'a Fields> {
@@ -24,7 +30,7 @@ pub fn input<'a>(inputs: &'a [Input], kind: &str, name: &str) -> Option<&'a Fiel
 }
 
 /// The one of the user's namespace, else the one with none. Others may be among the inputs too.
-fn volume<'a>(inputs: &'a [Input], name: &str, user: &Key) -> Option<&'a str> {
+pub fn volume<'a>(inputs: &'a [Input], name: &str, user: &Key) -> Option<&'a str> {
     let named = inputs.iter().filter(|it| it.key.kind == "Volume" && it.key.name == name);
     let nearest =
         named.min_by_key(|it| (it.key.namespace != user.namespace, it.key.namespace.is_some()));
@@ -40,36 +46,54 @@ pub fn look(path: &str) -> Result<Option<Option<EntryType>>> {
 }
 
 impl Launch {
-    pub fn of(member: &Member, key: &Key, inputs: &[Input]) -> Result<Self> {
-        let mut launch = Self { spec: member.spec.clone(), inputs: json!({}), lacks: None };
-        let mut env = BTreeMap::new();
-        for secret in &member.env_from {
-            env.extend(launch.secret(secret)?);
+    pub fn of(member: &Member, instance: &Instance, wiring: Option<&Wiring>) -> Result<Self> {
+        let Instance { key, workload, .. } = instance;
+        let mut launch =
+            Self { spec: member.spec.clone(), inputs: json!({}), lacks: None, secrets: Vec::new() };
+        let (mut imported, mut named) = (BTreeMap::new(), BTreeMap::new());
+        for (store, prefix) in &member.env_from {
+            let values = launch.values(store, instance)?.into_iter();
+            imported.extend(values.map(|(name, value)| (format!("{prefix}{name}"), value)));
         }
-        env.retain(|name, _| !member.spec.env.contains_key(name));
-        for (name, (secret, key)) in &member.env_keys {
-            match launch.secret(secret)?.remove(key) {
-                Some(value) => drop(env.insert(name.clone(), value)),
-                None if secret.optional => {}
-                None => launch.lack(format!("the Secret `{}` has no key `{key}`", secret.name)),
+        for (name, (store, key)) in &member.env_keys {
+            match launch.values(store, instance)?.remove(key) {
+                Some(value) => drop(named.insert(name.clone(), value)),
+                None if store.optional => {}
+                None => launch.lack(format!("{store} has no key `{key}`")),
             }
         }
+        for (name, fact) in &member.env_facts {
+            let address = |it: Option<Ipv4Addr>| it.unwrap_or(Ipv4Addr::LOCALHOST).to_string();
+            let value = match fact {
+                Fact::Name => host_name(key),
+                Fact::Namespace => namespace(key).into(),
+                Fact::Address => address(wiring.map(Wiring::address)),
+                Fact::Gateway => address(wiring.and_then(Wiring::gateway)),
+            };
+            named.insert(name.clone(), value);
+        }
         for mount in &member.mounts {
-            launch.mount(mount, key, inputs)?;
+            launch.mount(mount, instance)?;
         }
+        let heard = imported.iter().filter(|(name, _)| !member.spec.env.contains_key(*name));
+        let env = BTreeMap::from_iter(heard.chain(&named));
         launch.inputs = json!([env, launch.spec.mounts.iter().map(describe).collect::<Value>()]);
-        if member.expands {
-            let named = env.iter().filter(|(name, _)| member.env_keys.contains_key(*name));
-            expansion::expand(
-                &mut launch.spec,
-                named.map(|(name, it)| (name.clone(), it.clone())).collect(),
-            );
+        member.expansion.expand(&mut launch.spec, named, imported);
+
+        let supervision = &mut launch.spec.supervision;
+        supervision.grace_ms = workload.grace().as_millis() as u32;
+        if !member.is_init {
+            supervision.restart = workload.restart.policy();
         }
-        launch.spec.env.extend(env);
+        if workload.main_members().next().is_some_and(|first| first.spec.name == member.spec.name)
+            && supervision.readiness.is_none()
+        {
+            supervision.readiness = workload.readiness.as_ref().map(|it| it.probe());
+        }
         Ok(launch)
     }
 
-    /// All that takes a restart to change.
+    /// What a change in place may alter, and that takes a restart.
     pub fn whole(&self) -> Value {
         let ContainerSpec { image, entrypoint, command, env, user, workdir, security, .. } =
             &self.spec;
@@ -95,41 +119,95 @@ impl Launch {
         self.lacks.get_or_insert(what);
     }
 
-    fn secret(&mut self, secret: &SecretName) -> Result<BTreeMap<String, String>> {
-        let values = secrets::get(&secret.name)?;
-        if values.is_none() && !secret.optional {
-            self.lack(format!("the Secret `{}` is not there", secret.name));
+    fn values(&mut self, store: &Store, instance: &Instance) -> Result<BTreeMap<String, String>> {
+        let values = match store.kind {
+            StoreKind::Secret => {
+                self.secrets
+                    .extend((!self.secrets.contains(&store.name)).then(|| store.name.clone()));
+                secrets::get(&store.name)?
+            }
+            StoreKind::ConfigMap => {
+                let found = instance.inputs.iter().find(|it| it.key == store.key(&instance.key));
+                found.and_then(|it| BTreeMap::deserialize(it.outputs.get("data")?).ok())
+            }
+        };
+        if values.is_none() && !store.optional {
+            self.lack(format!("{store} is not there"));
         }
         Ok(values.unwrap_or_default())
     }
 
-    fn mount(&mut self, mounted: &Mounted, key: &Key, inputs: &[Input]) -> Result<()> {
+    fn mount(&mut self, mounted: &Mounted, instance: &Instance) -> Result<()> {
         let source = match &mounted.source {
             Source::Path(path, _) => MountSource::Path(path.clone()),
             Source::Scratch(name) => MountSource::Scratch(name.clone()),
             Source::Tmpfs(bytes) => MountSource::Tmpfs(*bytes),
             Source::Volume(name) => {
-                let Some(path) = volume(inputs, name, key) else {
+                let Some(path) = volume(instance.inputs, name, &instance.key) else {
                     self.lack(format!("the Volume `{name}` is not there"));
                     return Ok(());
                 };
                 MountSource::Path(path.into())
             }
-            Source::Secret(secret) => {
-                for (key, value) in self.secret(secret)? {
-                    if key.contains('/') || matches!(key.as_str(), "" | "." | "..") {
-                        let name = &secret.name;
-                        self.lack(format!("the key {key:?} of the Secret `{name}` names no file"));
-                        continue;
-                    }
-                    let target = format!("{}/{key}", mounted.target);
-                    self.spec.mounts.push(Mount::new(MountSource::Text(value), target, true));
-                }
+            Source::Files(store, items, mode) => {
+                let values = self.values(store, instance)?;
+                let of_key =
+                    |key: &String| Item { key: key.clone(), path: key.clone(), mode: None };
+                let items = items.clone().unwrap_or_else(|| values.keys().map(of_key).collect());
+                self.files_of(store, &values, (&items, *mode), mounted);
                 return Ok(());
             }
         };
-        self.spec.mounts.push(Mount::new(source, &mounted.target, mounted.read_only));
+        let mut mount = Mount::new(source, &mounted.target, mounted.read_only);
+        mount.sub_path = mounted.sub_path.clone();
+        self.spec.mounts.push(mount);
         Ok(())
+    }
+
+    fn files_of(
+        &mut self,
+        store: &Store,
+        values: &BTreeMap<String, String>,
+        (items, mode): (&[Item], Option<Mode>),
+        mounted: &Mounted,
+    ) {
+        let (part, before) =
+            (Path::new(mounted.sub_path.as_deref().unwrap_or_default()), self.spec.mounts.len());
+        let mut is_directory = true;
+        for Item { key, path, mode: own } in items {
+            let Ok(rest) = Path::new(path).strip_prefix(part) else { continue };
+            match values.get(key) {
+                _ if key.contains('/')
+                    || path.split('/').any(|step| matches!(step, "" | "." | "..")) =>
+                {
+                    self.lack(format!("the key {key:?} of {store} names no file"));
+                }
+                Some(value) => {
+                    let target = format!("{}/{}", mounted.target, rest.display());
+                    let mut mount = Mount::new(
+                        MountSource::Text(value.clone()),
+                        target.trim_end_matches('/'),
+                        true,
+                    );
+                    mount.mode = own.or(mode).map(|it| it.0);
+                    self.spec.mounts.push(mount);
+                    is_directory &= !rest.as_os_str().is_empty();
+                }
+                None if store.optional => {}
+                None => self.lack(format!("{store} has no key `{key}`")),
+            }
+        }
+        if mounted.sub_path.is_some() && self.spec.mounts.len() == before && !store.optional {
+            self.lack(format!("{store} gives no file {}", part.display()));
+        }
+        // It hides what the image has there, such as a default configuration.
+        if is_directory && store.kind == StoreKind::ConfigMap {
+            self.spec.mounts.push(Mount::new(
+                MountSource::Tmpfs(Some(1 << 20)),
+                &mounted.target,
+                false,
+            ));
+        }
     }
 }
 

@@ -12,7 +12,8 @@ pub const INPUTS: &str = "inputs";
 pub const FILES: &str = "files";
 /// The `reloadOn` that it has seen.
 pub const RELOADED: &str = "reloaded";
-pub const RESTARTS: &str = "restarts";
+/// The Secrets that it was given by name, and a digest of them.
+pub const SECRETS: &str = "secrets";
 /// An operator has stopped it.
 pub const STOPPED: &str = "stopped";
 
@@ -31,6 +32,12 @@ impl Notary {
 
     pub fn digest(&self, value: &Value) -> String {
         hex::encode(Sha256::digest(format!("{}{value}", self.key)))
+    }
+
+    /// The names, and then the digest of what those Secrets hold now.
+    pub fn secrets(&self, names: &[&str]) -> Result<String> {
+        let values = names.iter().map(|name| secrets::get(name)).collect::<Result<Vec<_>>>()?;
+        Ok([names, &[&self.digest(&json!(values))]].concat().join(" "))
     }
 
     /// A pod's labels, once it has been brought to these fields.
@@ -72,8 +79,4 @@ pub fn has(container: &Container, label: &str, value: &str) -> bool {
 
 pub fn is_stopped(container: &Container) -> bool {
     container.labels.contains_key(STOPPED) && !container.is_running()
-}
-
-pub fn restarts(container: &Container) -> u32 {
-    container.labels.get(RESTARTS).and_then(|count| count.parse().ok()).unwrap_or(0)
 }

@@ -7,8 +7,9 @@ use delonix_sdk::prelude::*;
 use crate::launch::Launch;
 use crate::model::{Member, Mounted, Source, Workload, pod_name};
 use crate::notes::{self, Notary};
+use crate::readiness::{is_due, main_containers};
 use crate::wiring::{self, Wiring};
-use crate::{Reader, Shape, preflight};
+use crate::{Instance, Reader, Shape};
 
 /// The kernel rounds a memory limit down to whole pages, of at most this size.
 const LARGEST_PAGE: u64 = 64 << 10;
@@ -18,8 +19,7 @@ pub fn actual<S: Shape>(target: &Target<S>) -> Result<Option<Observed<S>>> {
         if !target.is_declared() {
             return Ok(());
         }
-        let wanted = target.spec.workload(&target.key, &Reader::default())?;
-        preflight::check(&wanted, &target.key, &target.inputs)
+        Instance::of(target, &target.spec)?.check()
     };
     let pod = containers::get(&pod_name(&target.key))?;
     if let Some(pod) = pod.as_ref().filter(|pod| pod.stack != target.stack) {
@@ -53,9 +53,10 @@ impl Sighting {
         let recalled = serde_json::from_value(fields.clone().into()).ok();
         let recalled = recalled.and_then(|spec| read(&spec).ok());
         let workload = recalled.map_or_else(|| read(&target.spec), Ok)?;
-        let wiring = Wiring::find(&workload, &target.key, &target.inputs)?;
-        let drift = drift(&workload, target, pod, &notary, wiring.as_ref())?;
-        Ok(Self { fields, workload, wiring, drift })
+        let instance = Instance { key: target.key.clone(), workload, inputs: &target.inputs };
+        let wiring = Wiring::find(&instance)?;
+        let drift = instance.drift(pod, wiring.as_ref())?.or_else(|| coming_change(&instance));
+        Ok(Self { fields, workload: instance.workload, wiring, drift })
     }
 }
 
@@ -70,70 +71,82 @@ pub fn with_outputs<S: Shape>(
     pod: &Pod,
     wiring: Option<&Wiring>,
 ) -> Observed<S> {
-    let running = !pod.containers.is_empty() && pod.containers.iter().all(Container::is_running);
-    observed
+    let running = workload
+        .main_members()
+        .all(|it| pod.container(&it.spec.name).is_some_and(Container::is_running));
+    (workload.outputs().into_iter().fold(observed, |all, (name, it)| all.output(name, it)))
         .output("running", running)
-        .output("network", workload.network_key().map(|network| network.name))
-        .output("expose", workload.expose)
         .output("address", wiring.map(|wiring| wiring.address().to_string()))
         .output("link", wiring.map(Wiring::link))
 }
 
-fn drift<S>(
-    workload: &Workload,
-    target: &Target<S>,
-    pod: &Pod,
-    notary: &Notary,
-    wiring: Option<&Wiring>,
-) -> Result<Option<String>> {
-    if !pod.running {
-        return Ok(Some("its namespaces are gone, as after a reboot".into()));
-    }
-    for member in &workload.members {
-        let name = &member.spec.name;
-        let Some(container) = pod.container(name) else {
-            return Ok(Some(format!("the container `{name}` is gone")));
-        };
-        if notes::is_stopped(container) {
-            continue;
+impl Instance<'_> {
+    /// How its pod has departed from it.
+    pub fn drift(&self, pod: &Pod, wiring: Option<&Wiring>) -> Result<Option<String>> {
+        if !pod.running {
+            return Ok(Some("its namespaces are gone, as after a reboot".into()));
         }
-        let launch = Launch::of(member, &target.key, &target.inputs)?;
-        let reason = if workload.restart.revives(container.status, notes::restarts(container)) {
-            describe(container)
-        } else if let Some(lack) = launch.lacks {
-            lack
-        } else if !notes::has(container, notes::INPUTS, &notary.digest(&launch.inputs)) {
-            format!("a Secret or a Volume of `{name}` has changed")
-        } else if let Some(target) = &container.stale_mount {
-            format!("the directory that `{name}` has at {target} was removed or replaced")
-        } else if container.is_running() && !same_limits(container.limits, member.spec.limits) {
-            format!("the limits of `{name}` differ")
-        } else {
-            continue;
-        };
-        return Ok(Some(reason));
+        let (workload, notary) = (&self.workload, Notary::of(&pod.name)?);
+        for member in &workload.members {
+            let name = &member.spec.name;
+            let Some(container) = pod.container(name) else {
+                return Ok(Some(format!("the container `{name}` is gone")));
+            };
+            if pod
+                .containers
+                .iter()
+                .any(|it| notes::is_stopped(it) && (member.is_init || it.name == *name))
+            {
+                continue;
+            }
+            let launch = Launch::of(member, self, wiring)?;
+            let is_amiss = if member.is_init {
+                container.status != Life::Exited(0)
+            } else {
+                is_due(workload, container)
+            };
+            let reason = if is_amiss {
+                describe(container)
+            } else if let Some(lack) = launch.lacks {
+                lack
+            } else if !notes::has(container, notes::INPUTS, &notary.digest(&launch.inputs)) {
+                format!("a Secret, a ConfigMap or a Volume of `{name}` has changed")
+            } else if let Some(target) = &container.stale_mount {
+                format!("the directory that `{name}` has at {target} was removed or replaced")
+            } else if container.is_running() && !same_limits(container.limits, member.spec.limits) {
+                format!("the limits of `{name}` differ")
+            } else {
+                continue;
+            };
+            return Ok(Some(reason));
+        }
+        if pod.drained {
+            return Ok(Some("it is sent no traffic".into()));
+        }
+        wiring.map_or_else(|| Ok(wiring::lack(workload)), Wiring::drift)
     }
-    let drift = wiring.map_or_else(|| Ok(wiring::lack(workload)), Wiring::drift)?;
-    Ok(drift.or_else(|| coming_change(workload, &target.inputs)))
 }
 
 /// What a dependency's change in this run will do to it.
-fn coming_change(workload: &Workload, inputs: &[Input]) -> Option<String> {
+pub fn coming_change(Instance { key, workload, inputs }: &Instance) -> Option<String> {
     let mounts = || workload.members.iter().flat_map(|member| &member.mounts);
-    inputs.iter().filter(|input| input.will_change).find_map(|input| {
+    inputs.iter().filter(|input| input.will_change).find_map(|input: &Input| {
         let Key { kind, name, .. } = &input.key;
         let is_mounted =
             |it: &Mounted| matches!(&it.source, Source::Volume(volume) if volume == name);
         let consequence = match kind.as_str() {
-            "Secret"
-                if workload.members.iter().flat_map(Member::secrets).any(|it| it.name == *name) =>
+            _ if workload
+                .members
+                .iter()
+                .flat_map(Member::stores)
+                .any(|it| it.key(key) == input.key) =>
             {
                 "changes, so the containers that have its old values are restarted"
             }
             "Volume" if input.will_be_made && mounts().any(is_mounted) => {
                 "is made again, so the containers that mount it are restarted"
             }
-            "Network" if input.will_be_made && workload.network.as_ref() == Some(name) => {
+            "Network" if input.will_be_made && workload.network_keys().contains(&input.key) => {
                 "is made again, so it is plugged in again"
             }
             _ => return None,
@@ -147,10 +160,16 @@ pub fn same_limits(one: Limits, other: Limits) -> bool {
     pages(one) == pages(other) && one.milli_cpus == other.milli_cpus
 }
 
-pub fn describe(Container { name, status, .. }: &Container) -> String {
+pub fn describe(Container { name, status, problem, ready, .. }: &Container) -> String {
+    let why = problem
+        .as_ref()
+        .filter(|it| !it.starts_with("it exited"))
+        .map(|it| format!(": {it}"))
+        .unwrap_or_default();
     match status {
-        Life::Running(_) => format!("the container `{name}` runs"),
-        Life::Exited(code) => format!("the container `{name}` exited with code {code}"),
+        Life::Running(_) if *ready => format!("the container `{name}` runs"),
+        Life::Running(_) => format!("the container `{name}` is not ready{why}"),
+        Life::Exited(code) => format!("the container `{name}` exited with code {code}{why}"),
         Life::Lost => format!("the container `{name}` is gone"),
     }
 }
@@ -163,21 +182,36 @@ pub fn presence<S: Shape>(target: &Target<S>) -> Result<Status> {
     if drift.is_none() && pod.containers.iter().any(notes::is_stopped) {
         return Ok(Status::Ready("stopped by an operator".into()));
     }
-    let failed = pod.containers.iter().find(|it| matches!(it.status, Life::Exited(1..)));
+    let all = Vec::from_iter(main_containers(&workload, &pod).map(|it| it.1));
+    let failed = all.iter().copied().find(|it| matches!(it.status, Life::Exited(1..)));
     if let Some(reason) = drift.or(failed.map(describe)) {
         return Ok(Status::Pending(reason));
     }
-    let running = pod.containers.iter().filter(|it| it.is_running()).count();
+    let running = all.iter().filter(|it| it.is_running()).count();
     if running == 0 {
         return Ok(Status::Ready("completed".into()));
     }
     // A change of `readiness` that never held is not noted on the pod.
-    let wanted = target.spec.workload(&target.key, &Reader::default()).unwrap_or(workload);
+    let wanted =
+        target.spec.workload(&target.key, &Reader::default()).unwrap_or_else(|_| workload.clone());
     if let Some(readiness) = &wanted.readiness
         && !containers::probe(&pod.name, readiness.tcp)?
     {
         return Ok(Status::Pending(format!("nothing listens on port {}", readiness.tcp)));
     }
+    if let Some(unready) = all.iter().find(|it| it.is_running() && !it.ready) {
+        return Ok(Status::Pending(describe(unready)));
+    }
+    let restarts = restarts([&pod]);
     let place = wiring.map(|wiring| format!(" at {}", wiring.address())).unwrap_or_default();
-    Ok(Status::Ready(format!("{running}/{} running{place}", pod.containers.len())))
+    Ok(Status::Ready(format!("{running}/{} running{place}{restarts}", all.len())))
+}
+
+/// The end of a status.
+pub fn restarts<'a>(pods: impl IntoIterator<Item = &'a Pod>) -> String {
+    match pods.into_iter().flat_map(|pod| &pod.containers).map(|it| u64::from(it.restarts)).sum() {
+        0u64 => String::new(),
+        1 => ", 1 restart".into(),
+        count => format!(", {count} restarts"),
+    }
 }

@@ -4,9 +4,10 @@ use delonix_sdk::ControlAction;
 use delonix_sdk::containers::{Container, Pod};
 use delonix_sdk::prelude::*;
 
-use crate::converge::{GRACE, Resume, bring};
+use crate::converge::bring;
 use crate::model::pod_name;
-use crate::{Reader, Shape, notes};
+use crate::notes::Notary;
+use crate::{Instance, Resume, Shape, Workload, notes};
 
 /// Implements them all for a Kind.
 #[macro_export]
@@ -14,7 +15,7 @@ macro_rules! operations {
     ($kind:ty) => {
         impl delonix_sdk::Logs for $kind {
             fn logs(target: &Target<Self>, tail: Option<u32>) -> Result<String> {
-                $crate::operate::logs(&target.key, tail)
+                $crate::operate::logs(&[$crate::operate::started(&target.key)?], tail)
             }
         }
 
@@ -24,13 +25,17 @@ macro_rules! operations {
                 cursor: Option<&str>,
                 tail: Option<u32>,
             ) -> Result<(String, String)> {
-                $crate::operate::follow(&target.key, cursor, tail)
+                $crate::operate::follow(
+                    &Vec::from_iter($crate::operate::find(&target.key)?),
+                    cursor,
+                    tail,
+                )
             }
         }
 
         impl delonix_sdk::Exec for $kind {
             fn exec(target: &Target<Self>, part: Option<&str>) -> Result<()> {
-                $crate::operate::exec(target, part)
+                $crate::operate::exec(&$crate::Instance::of(target, &target.spec)?, part)
             }
         }
 
@@ -42,55 +47,85 @@ macro_rules! operations {
     };
 }
 
-fn started(key: &Key) -> Result<Pod> {
-    let pod = containers::get(&pod_name(key))?.filter(|pod| pod.ours);
-    pod.ok_or_else(|| Error::failed("it has not been started").help("run `apply`"))
+pub fn find(key: &Key) -> Result<Option<Pod>> {
+    Ok(containers::get(&pod_name(key))?.filter(|pod| pod.ours))
 }
 
-/// With several containers, each line starts with its container's name.
-fn marked(pod: &Pod, name: &str, text: String) -> String {
-    match pod.containers.len() {
-        1 => text,
-        _ => text.lines().map(|line| format!("[{name}] {line}\n")).collect(),
+pub fn not_started() -> Error {
+    Error::failed("it has not been started").help("run `apply`")
+}
+
+pub fn started(key: &Key) -> Result<Pod> {
+    find(key)?.ok_or_else(not_started)
+}
+
+/// Each line starts with what tells its container from the others: a replica, a name, or both.
+fn marked(pod: &Pod, container: &str, text: String) -> String {
+    let replica = pod.name.splitn(3, '/').nth(2);
+    match Vec::from_iter(replica.into_iter().chain((pod.containers.len() > 1).then_some(container)))
+        .join("/")
+    {
+        mark if mark.is_empty() => text,
+        mark => text.lines().map(|line| format!("[{mark}] {line}\n")).collect(),
     }
 }
 
+/// Leaves out a container that was given a Secret's earlier value, which is no longer known as a secret.
+fn each(pods: &[Pod]) -> Result<Vec<(&Pod, &str)>> {
+    let mut all = Vec::new();
+    for (pod, container) in
+        pods.iter().flat_map(|pod| pod.containers.iter().map(move |it| (pod, it)))
+    {
+        let noted =
+            container.labels.get(notes::SECRETS).and_then(|it| Some((it, it.rsplit_once(' ')?.0)));
+        match noted {
+            Some((noted, names))
+                if *noted
+                    != Notary::of(&pod.name)?.secrets(&Vec::from_iter(names.split(' ')))? =>
+            {
+                context::warn(format!(
+                    "the log of `{}` is not shown, since it may hold a Secret's earlier value",
+                    container.name
+                ));
+            }
+            _ => all.push((pod, &*container.name)),
+        }
+    }
+    Ok(all)
+}
+
 /// `tail` counts for each container.
-pub fn logs(key: &Key, tail: Option<u32>) -> Result<String> {
-    let pod = started(key)?;
-    pod.containers
-        .iter()
-        .map(|it| Ok(marked(&pod, &it.name, containers::logs(&pod.name, &it.name, tail)?)))
+pub fn logs(pods: &[Pod], tail: Option<u32>) -> Result<String> {
+    each(pods)?
+        .into_iter()
+        .map(|(pod, name)| Ok(marked(pod, name, containers::logs(&pod.name, name, tail)?)))
         .collect()
 }
 
-/// The cursor has a line for each container: its name, and its own cursor.
-pub fn follow(key: &Key, cursor: Option<&str>, tail: Option<u32>) -> Result<(String, String)> {
-    // One that is being replaced is waited for.
-    let pod = match (containers::get(&pod_name(key))?, cursor) {
-        (None, Some(_)) => return Ok(Default::default()),
-        _ => started(key)?,
-    };
+/// The cursor has a line for each container: its name, and its own cursor. One that is being replaced is waited for.
+pub fn follow(pods: &[Pod], cursor: Option<&str>, tail: Option<u32>) -> Result<(String, String)> {
+    if pods.is_empty() && cursor.is_none() {
+        return Err(not_started());
+    }
     let (mut text, mut next) = (String::new(), String::new());
-    for Container { name, .. } in &pod.containers {
-        let own = cursor.map(|all| {
-            all.lines().find_map(|it| it.strip_prefix(name)?.strip_prefix(' ')).unwrap_or_default()
-        });
+    for (pod, name) in each(pods)? {
+        let start = format!("{}:{name} ", pod.name);
+        let own = cursor
+            .map(|all| all.lines().find_map(|it| it.strip_prefix(&start)).unwrap_or_default());
         let (lines, own) = containers::logs_after(&pod.name, name, own, tail)?;
-        text += &marked(&pod, name, lines);
-        next += &format!("{name} {own}\n");
+        text += &marked(pod, name, lines);
+        next += &format!("{start}{own}\n");
     }
     Ok((text, next))
 }
 
-pub fn exec<S: Shape>(target: &Target<S>, part: Option<&str>) -> Result<()> {
-    let members = target.spec.workload(&target.key, &Reader::default())?.members;
-    let names = Vec::from_iter(members.iter().map(|it| &*it.spec.name));
+pub fn exec(instance: &Instance, part: Option<&str>) -> Result<()> {
+    let names = Vec::from_iter(instance.workload.main_members().map(|it| &*it.spec.name));
     let name = names.iter().find(|name| part.is_none_or(|it| it == **name)).ok_or_else(|| {
         Error::invalid(format!("it has no container `{}`", part.unwrap_or_default()))
             .help(format!("it has {}", names.join(", ")))
     })?;
-    containers::enter(&started(&target.key)?.name, name)
+    containers::enter(&started(&instance.key)?.name, name)
 }
 
 pub fn control<S: Shape>(target: &Target<S>, action: ControlAction) -> Result<()> {
@@ -98,12 +133,18 @@ pub fn control<S: Shape>(target: &Target<S>, action: ControlAction) -> Result<()
     match action {
         ControlAction::Start => bring(target, Resume::Ended).map(drop),
         ControlAction::Restart => bring(target, Resume::All).map(drop),
-        ControlAction::Stop => {
-            pod.containers.into_iter().try_for_each(|Container { name, mut labels, .. }| {
-                labels.insert(notes::STOPPED.into(), String::new());
-                containers::set_labels(&pod.name, Some(&name), &labels)?;
-                containers::stop(&pod.name, &name, GRACE)
-            })
-        }
+        ControlAction::Stop => stop(&pod, &Instance::of(target, &target.spec)?.workload),
     }
+}
+
+/// It stays stopped until `start`, or a change.
+pub fn stop(pod: &Pod, workload: &Workload) -> Result<()> {
+    crate::readiness::main_containers(workload, pod).try_for_each(
+        |(_, Container { name, labels, .. })| {
+            let mut labels = labels.clone();
+            labels.insert(notes::STOPPED.into(), String::new());
+            containers::set_labels(&pod.name, Some(name), &labels)?;
+            containers::stop(&pod.name, name, workload.grace())
+        },
+    )
 }

@@ -4,39 +4,40 @@ use delonix_sdk::Input;
 use delonix_sdk::files::{Access, EntryType};
 use delonix_sdk::prelude::*;
 
-use crate::launch::{Launch, input, look};
-use crate::model::{Member, NO_NETWORK, Source, Workload};
-use crate::wiring;
+use crate::launch::look;
+use crate::model::{Member, NO_NETWORK, Source};
+use crate::{Instance, wiring};
 
-pub fn check(workload: &Workload, key: &Key, inputs: &[Input]) -> Result<()> {
-    if workload.network.as_deref() == Some(NO_NETWORK)
-        && !(workload.ports.is_empty() && workload.aliases.is_empty())
-    {
-        let what = if workload.ports.is_empty() { "has an alias" } else { "publishes a port" };
-        return Err(Error::conflict(format!("it {what}, and is on no Network"))
-            .help("declare a Network, and give its name as `network`"));
-    }
-    let mut specs = Vec::new();
-    for member in &workload.members {
-        specs.push(Launch::of(member, key, inputs)?.spec);
-        check_keys(member, inputs)?;
-    }
-    containers::check(&wiring::pod_spec(workload, key, None), &specs)?;
-    for mount in workload.members.iter().flat_map(|member| &member.mounts) {
-        if let Source::Path(path, expected) = &mount.source {
-            check_path(path, *expected, inputs)?;
+impl Instance<'_> {
+    pub fn check(&self) -> Result<()> {
+        let Self { workload, inputs, .. } = self;
+        if workload.network.as_deref() == Some(NO_NETWORK)
+            && !(workload.ports.is_empty() && workload.aliases.is_empty())
+        {
+            let what = if workload.ports.is_empty() { "has an alias" } else { "publishes a port" };
+            return Err(Error::conflict(format!("it {what}, and is on no Network"))
+                .help("declare a Network, and give its name as `network`"));
         }
+        let specs = Vec::from_iter(self.launches(None)?.into_iter().map(|it| it.spec));
+        workload.members.iter().try_for_each(|member| check_keys(member, self))?;
+        containers::check(&wiring::pod_spec(self, None), &specs)?;
+        for mount in workload.members.iter().flat_map(|member| &member.mounts) {
+            if let Source::Path(path, expected) = &mount.source {
+                check_path(path, *expected, inputs)?;
+            }
+        }
+        wiring::check(self)
     }
-    wiring::check(workload, key, inputs)
 }
 
-/// A Secret's document tells its keys before it is stored.
-fn check_keys(member: &Member, inputs: &[Input]) -> Result<()> {
-    for (secret, key) in member.env_keys.values().filter(|(secret, _)| !secret.optional) {
-        let keys = input(inputs, "Secret", &secret.name).and_then(|it| it.get("keys")?.as_array());
+/// A store's document tells its keys before it is applied.
+fn check_keys(member: &Member, instance: &Instance) -> Result<()> {
+    for (store, key) in member.env_keys.values().filter(|(store, _)| !store.optional) {
+        let found = instance.inputs.iter().find(|it| it.key == store.key(&instance.key));
+        let keys = found.and_then(|it| it.outputs.get("keys")?.as_array());
         if let Some(keys) = keys.filter(|keys| !keys.iter().any(|known| known == key)) {
-            let message = format!("the Secret `{}` has no key `{key}`", secret.name);
-            return Err(Error::conflict(message).help(format!("its keys are {}", json!(keys))));
+            return Err(Error::conflict(format!("{store} has no key `{key}`"))
+                .help(format!("its keys are {}", json!(keys))));
         }
     }
     Ok(())

@@ -9,14 +9,53 @@ use delonix_sdk::prelude::*;
 /// The default reads a spec in its normal form, with every value known.
 #[derive(Default)]
 pub struct Reader {
-    has_gaps: bool,
+    /// As `Document` has them, from the workload's own spec on.
+    unknown: Vec<String>,
+    sensitive: Vec<String>,
+    pub metadata: Fields,
     /// Where a field of the normal form was written, if not under its own name.
     origins: BTreeMap<String, String>,
 }
 
 impl Reader {
     pub fn of<S>(document: &Document<S>) -> Self {
-        Self { has_gaps: !document.unknown.is_empty(), origins: BTreeMap::new() }
+        Self::below(document, "")
+    }
+
+    /// For a spec that stands at a pointer in the document's.
+    pub fn below<S>(document: &Document<S>, pointer: &str) -> Self {
+        let inside = |all: &[String]| {
+            all.iter().filter_map(|it| Some(it.strip_prefix(pointer)?.to_owned())).collect()
+        };
+        let (unknown, sensitive) = (inside(&document.unknown), inside(&document.sensitive));
+        Self { unknown, sensitive, metadata: document.metadata.clone(), origins: BTreeMap::new() }
+    }
+
+    /// `field` is written `env/0/value`.
+    pub fn is_sensitive(&self, field: &str) -> bool {
+        let (field, holds) =
+            (format!("/{field}/"), |outer: &str, inner: &str| inner.starts_with(outer));
+        self.sensitive
+            .iter()
+            .map(|it| format!("{it}/"))
+            .any(|it| holds(&it, &field) || holds(&field, &it))
+    }
+
+    /// Any other field may end up in an id, an output or a rule. `may_hold` gets a pointer's steps.
+    pub fn refuse_stray_secrets(&self, may_hold: impl Fn(&[&str]) -> bool) -> Result<()> {
+        for pointer in &self.sensitive {
+            let steps: Vec<_> = pointer.split('/').skip(1).collect();
+            if !matches!(steps[..], ["secretEnv" | "reloadOn", ..]) && !may_hold(&steps) {
+                let field = steps.join(".");
+                // The host overlooks `invalid` in a value that is not known yet, and this holds anyway.
+                let refusal =
+                    if self.unknown.contains(pointer) { Error::conflict } else { Error::invalid };
+                return Err(refusal(format!("`{field}` cannot hold a sensitive value"))
+                    .field(field)
+                    .help("give it to the container in `env`"));
+            }
+        }
+        Ok(())
     }
 
     pub fn moved(&mut self, field: &str, from: String) {
@@ -31,7 +70,7 @@ impl Reader {
 
     /// Whether a text stands in for a value that is known only after apply.
     pub fn is_gap(&self, text: &str) -> bool {
-        self.has_gaps && text.contains("${")
+        !self.unknown.is_empty() && text.contains("${")
     }
 
     /// `None` for a gap.
@@ -91,35 +130,13 @@ pub fn not_built(field: &str) -> Error {
     Error::invalid(format!("`{field}` is not built yet")).field(field).help("take it out")
 }
 
-/// Takes out fields that are not carried out, and refuses one that says anything.
-pub fn refuse_unbuilt<const N: usize>(
-    parent: &str,
-    fields: [(&str, &mut Option<Value>); N],
-) -> Result<()> {
-    for (name, value) in fields {
-        if value.take().is_some_and(|value| !is_empty(&value)) {
-            return Err(not_built(&format!("{parent}{name}")));
-        }
+/// Refuses all of these fields at once, if there are any.
+pub fn refuse_unbuilt(fields: &[String]) -> Result<()> {
+    match fields {
+        [] => Ok(()),
+        [field] => Err(not_built(field)),
+        [first, ..] => Err(Error::invalid(format!("`{}` are not built yet", fields.join("`, `")))
+            .field(first)
+            .help("take them out")),
     }
-    Ok(())
-}
-
-/// Any other field may end up in an id, an output or a rule. `may_hold` gets a pointer's steps.
-pub fn refuse_stray_secrets<S>(
-    document: &Document<S>,
-    may_hold: impl Fn(&[&str]) -> bool,
-) -> Result<()> {
-    for pointer in &document.sensitive {
-        let steps: Vec<_> = pointer.split('/').skip(1).collect();
-        if !matches!(steps[..], ["secretEnv" | "reloadOn", ..]) && !may_hold(&steps) {
-            let field = steps.join(".");
-            // The host overlooks `invalid` in a value that is not known yet, and this holds anyway.
-            let is_known = !document.unknown.contains(pointer);
-            let refusal = if is_known { Error::invalid } else { Error::conflict };
-            return Err(refusal(format!("`{field}` cannot hold a sensitive value"))
-                .field(field)
-                .help("give it to the container in `env`"));
-        }
-    }
-    Ok(())
 }

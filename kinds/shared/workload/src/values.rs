@@ -4,7 +4,7 @@ use std::fmt;
 use std::net::Ipv4Addr;
 use std::str::FromStr;
 
-use delonix_sdk::containers::Status;
+use delonix_sdk::containers::RestartPolicy;
 use delonix_sdk::firewall::Protocol;
 use delonix_sdk::prelude::*;
 pub use delonix_shared_size::Size;
@@ -36,6 +36,31 @@ impl fmt::Display for Cpus {
     }
 }
 
+/// A file's permissions. As in Kubernetes, they are in decimal unless they start with 0.
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String", into = "String")]
+#[schemars(with = "String")]
+pub struct Mode(pub u32);
+
+impl TryFrom<String> for Mode {
+    type Error = String;
+
+    fn try_from(text: String) -> std::result::Result<Self, String> {
+        let bits = text.strip_prefix("0o").unwrap_or(&text);
+        let bits = u32::from_str_radix(bits, if text.starts_with('0') { 8 } else { 10 });
+        bits.ok()
+            .filter(|it| *it <= 0o777)
+            .map(Self)
+            .ok_or(format!("{text:?} is not a mode; write one such as 0440"))
+    }
+}
+
+impl From<Mode> for String {
+    fn from(mode: Mode) -> Self {
+        format!("0{:o}", mode.0)
+    }
+}
+
 pub fn address(text: &str) -> Result<Ipv4Addr> {
     text.parse().map_err(|_| match text.contains(':') {
         true => Error::invalid(format!("{text:?} is IPv6, which is not built yet")),
@@ -54,6 +79,42 @@ pub struct Port {
 }
 
 impl Port {
+    /// Also reads `9000-9002:80-82`.
+    pub fn range(text: &str) -> Result<Vec<Self>> {
+        const MOST: u16 = 256;
+        let (ports, protocol) = text.split_once('/').unwrap_or((text, "tcp"));
+        let mut parts =
+            ports.rsplitn(3, ':').map(|part| part.split_once('-').unwrap_or((part, part)));
+        let (Some(inner), Some(outer), true) = (parts.next(), parts.next(), ports.contains('-'))
+        else {
+            return Ok(vec![text.parse()?]);
+        };
+        let address = ports.rsplitn(3, ':').nth(2).map(|it| format!("{it}:")).unwrap_or_default();
+        let first: Self = format!("{address}{}:{}/{protocol}", outer.0, inner.0).parse()?;
+        let last: Self = format!("{address}{}:{}/{protocol}", outer.1, inner.1).parse()?;
+        match last.outer.checked_sub(first.outer) {
+            Some(more) if more < MOST && Some(more) == last.inner.checked_sub(first.inner) => {
+                Ok((0..=more)
+                    .map(|n| Self { outer: first.outer + n, inner: first.inner + n, ..first })
+                    .collect())
+            }
+            _ => Err(misread(
+                text,
+                "a range of ports to publish",
+                "write two rising ranges of one length, at most 256",
+            )),
+        }
+    }
+
+    pub fn claim<S: Serialize>(&self, wanted: Wanted<S>) -> Wanted<S> {
+        let (protocol, number) = (self.protocol_name(), u64::from(self.outer));
+        wanted.claim(
+            &format!("{protocol}-port"),
+            number..=number,
+            format!("the {protocol} port {number}"),
+        )
+    }
+
     pub fn protocol_name(&self) -> &'static str {
         if self.protocol == Protocol::Udp { "udp" } else { "tcp" }
     }
@@ -100,13 +161,11 @@ pub enum Restart {
 }
 
 impl Restart {
-    pub fn revives(self, status: Status, restarts: u32) -> bool {
-        match (status, self) {
-            (Status::Lost, _) | (Status::Exited(_), Self::Always) => true,
-            (Status::Exited(code), Self::OnFailure(most)) => {
-                code != 0 && most.is_none_or(|most| restarts < most)
-            }
-            (Status::Running(_), _) | (_, Self::Never) => false,
+    pub fn policy(self) -> RestartPolicy {
+        match self {
+            Self::Always => RestartPolicy { on_success: true, on_failure: true, most: None },
+            Self::OnFailure(most) => RestartPolicy { on_success: false, on_failure: true, most },
+            Self::Never => RestartPolicy::default(),
         }
     }
 }
@@ -151,6 +210,13 @@ pub fn name(text: &str) -> Result<String> {
             "a name",
             "start with a letter or digit, and go on with those, `-`, `_` and `.`",
         )),
+    }
+}
+
+pub fn dns_name(text: &str) -> Result<String> {
+    match dns::is_name(&text.to_ascii_lowercase()) {
+        true => Ok(text.into()),
+        false => Err(Error::invalid(format!("{text:?} is not a DNS name"))),
     }
 }
 

@@ -108,6 +108,11 @@ fn only_a_volume_or_a_granted_path_is_mounted_and_never_a_file_of_the_host() {
     let kept = node.sh(&format!("find {data} -name it -not -path '*/.node/*' -exec cat {{}} +"));
     assert_eq!(kept.stdout, "kept\n");
 
+    // With its supervisor, which would start it again.
+    node.processes()
+        .iter()
+        .filter(|it| it.command.contains("__supervise"))
+        .for_each(|it| it.kill());
     node.container("sleep").unwrap().kill();
     grant(&project, "", "files: { read: [.], write: [out] }");
     project.run("apply").exits(1).says("may not write").says("add Volume to `volumesOf`");

@@ -20,6 +20,18 @@ fn from_workload_and_to_workload_are_from_and_to() {
     assert_eq!(app.reaches(&db), [81]);
     assert_eq!((other.reaches(&db), app.reaches(&other)), (vec![], vec![]));
     project.converge_to(&policies("", "")).changes(&[]);
+
+    // A change of scope leaves none of the old rules.
+    let whole =
+        guard("NetworkPolicy", "out", "lab", "egress", "scope: network, defaultPolicy: deny");
+    project.declare(&with(&base, &[whole]));
+    project.converge("--prune --replace NetworkPolicy/out");
+    assert_eq!(app.reaches(&other), ALL);
+    let _server = node.outside().listen(80);
+    assert!(!other.net.reaches(&format!("{OUTSIDE}:80")));
+    project.declare(&policies("", ""));
+    project.converge("--replace NetworkPolicy/out");
+    assert!(other.net.reaches(&format!("{OUTSIDE}:80")));
 }
 
 #[test]

@@ -53,3 +53,18 @@ fn with_no_endpoint_a_route_is_valid_and_the_plan_says_how_to_add_one() {
     project.run("apply").exits(1);
     assert!(!node.data.join(".node/dns").exists());
 }
+
+#[test]
+fn an_annotation_that_would_guard_the_site_is_not_dropped() {
+    let with = |name: &str| {
+        let metadata = format!("i, annotations: {{ nginx.ingress.kubernetes.io/{name}: x }}");
+        crate::support::Project::with(&[document(
+            "Ingress",
+            &metadata,
+            "defaultBackend: { service: { name: web } }",
+        )])
+        .run("validate")
+    };
+    with("auth-type").exits(1).says("auth-type` is another controller's");
+    with("proxy-read-timeout").never_says("another controller's");
+}

@@ -46,8 +46,8 @@ fn a_bad_spec_is_refused_by_the_name_that_it_was_written_with() {
 fn a_sunset_kind_names_its_successor_and_an_unbuilt_one_says_so() {
     let project = Project::with(&[container("a", "")]);
     project.run("validate").exits(0).says("Container still works, but Pod succeeds it");
-    project.declare(&[document("VirtualMachine", "a", "")]);
-    project.run("validate").exits(1).says("`VirtualMachine` is not built yet");
+    project.declare(&[document("Gateway", "a", "")]);
+    project.run("validate").exits(1).says("`Gateway` is not built yet");
 }
 
 #[test]
@@ -55,13 +55,20 @@ fn a_workload_becomes_the_kind_that_its_type_names() {
     let project = Project::with(&[
         document("Workload", "a", "type: container, container: {image: one}"),
         document("Workload", "b", "type: pod, pod: {containers: [{image: two}]}"),
+        document("Workload", "c", "type: vm, vm: {disk: three}"),
     ]);
-    project.run("render").exits(0).says("kind: Container").says("kind: Pod").says("image: two");
+    project
+        .run("render")
+        .exits(0)
+        .says("kind: Container")
+        .says("kind: Pod")
+        .says("image: two")
+        .says("kind: VirtualMachine");
     project.declare(&[
-        document("Workload", "a", "type: vm, vm: {vcpus: 2}"),
+        document("Workload", "a", "type: microvm, microvm: {vcpus: 2}"),
         document("Workload", "b", "type: pod, container: {image: one}"),
     ]);
-    project.run("validate").exits(1).says("\"vm\" is not built yet").says("does not go with");
+    project.run("validate").exits(1).says("\"microvm\" is not built yet").says("does not go with");
 }
 
 #[test]

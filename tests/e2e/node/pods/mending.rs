@@ -33,10 +33,6 @@ fn what_is_lost_is_found_and_mended_and_the_process_kept_where_it_can_be() {
     let moved = project.outputs("Container/web");
     assert!(moved["address"].as_str().unwrap().starts_with("10.2.0."), "{moved}");
 
-    process(&node, "httpd").kill();
-    eventually("the exit", || project.run("plan").output().contains("exited with code 137"));
-    assert_ne!(mend("", "10.2.0.1"), pid);
-
     // As after a reboot.
     let ours = node.processes().into_iter().filter(|it| it.command.contains("delonix"));
     for pid in ours.map(|it| it.pid).chain(node.container("httpd").map(|it| it.pid)) {
@@ -48,7 +44,7 @@ fn what_is_lost_is_found_and_mended_and_the_process_kept_where_it_can_be() {
 }
 
 #[test]
-fn the_restart_policy_says_whether_an_exit_is_drift() {
+fn the_restart_policy_says_whether_an_exit_is_followed_by_a_start() {
     let Some(node) = Node::with_busybox() else { return };
     let cases = [
         ("always", "always", 0),
@@ -66,16 +62,18 @@ fn the_restart_policy_says_whether_an_exit_is_drift() {
         let running = process(&node, &format!("is-{name}"));
         eventually("its trap", || running.sh("test -e /up").code == Some(0));
         node.sh(&format!("kill -USR1 {}", running.pid)).exits(0);
-        let status = || project.run(&format!("get Container {name}")).exits(0).stdout;
-        eventually("its end", || !status().contains("running"));
+        eventually("its end", || running.read("cmdline").is_empty());
     };
     project.converge("");
     // With no `network` there is only loopback.
     assert_eq!(process(&node, "is-never").net().sh("ip -o link | wc -l").stdout, "1\n");
     cases.iter().for_each(|(name, ..)| end(name));
-    project.converge("").changes(&["update always done", "update failed done"]);
+    eventually("two restarts", || {
+        project.run("get containers").stdout.matches("1 restart").count() == 2
+    });
     end("failed");
     project.converge("").changes(&[]);
+    assert!(node.container("is-failed").is_none());
     project.run("get containers").says("completed").says("`never` exited with code 1");
 
     // One that is gone has not ended by itself, whatever its policy.

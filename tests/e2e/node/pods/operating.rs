@@ -61,15 +61,16 @@ fn what_is_stopped_stays_so_until_a_start_or_an_edit_and_then_has_its_secrets_an
     let project = node.project(&site("64M"));
     project.converge("");
     exec(&project, "Container/web", "echo kept >/data/a; touch /layer").exits(0);
+    let address = project.output("Container/web", "address");
     let is_whole = || {
         let found = exec(&project, "Container/web", "echo $PW; cat /data/a; ! test -e /layer");
         assert_eq!(found.exits(0).stdout, "correct-horse\nkept\n");
-        assert!(node.net().get("10.1.0.2:80", "/hosts").is_some());
+        assert!(node.net().get(&format!("{address}:80"), "/hosts").is_some());
         project.run("plan --detailed-exitcode").exits(0);
     };
     project.run("restart Container/web").exits(0);
     is_whole();
-    project.run("get Container").exits(0).says("ADDRESS").says("10.1.0.2");
+    project.run("get Container").exits(0).says("ADDRESS").says(&address);
 
     project.run("stop Container/web").exits(0);
     project.converge("").changes(&[]);

@@ -55,6 +55,49 @@ impl<'a> Net<'a> {
         self.connect(address).is_some()
     }
 
+    /// Asks each of these without a pause while `work` is done. Gives every body, with the address for a request that failed.
+    pub fn under_load(
+        &self,
+        addresses: &[&str],
+        work: impl FnOnce(),
+    ) -> Vec<Result<String, String>> {
+        let ask = |address: &str| {
+            let (mut stream, mut answer) = (
+                TcpStream::connect_timeout(&address.parse().unwrap(), 10 * PATIENCE)?,
+                String::new(),
+            );
+            stream.set_read_timeout(Some(Duration::from_secs(60)))?;
+            stream.write_all(b"GET / HTTP/1.0\r\nHost: shop.localhost\r\n\r\n")?;
+            stream.read_to_string(&mut answer)?;
+            let body = answer.split_once("\r\n\r\n").filter(|(head, _)| head.contains(" 200 "));
+            body.map(|it| it.1.trim().to_owned()).ok_or(std::io::Error::other(answer.clone()))
+        };
+        let namespace = self.namespace.as_fd();
+        std::thread::scope(|scope| {
+            // A panic in `work` drops these too.
+            let (going, clients): (Vec<_>, Vec<_>) = (addresses.iter())
+                .map(|address| {
+                    let (going, is_over) = std::sync::mpsc::channel::<()>();
+                    let client = scope.spawn(move || {
+                        move_into_link_name_space(namespace, Some(LinkNameSpaceType::Network))
+                            .unwrap();
+                        let goes_on = || {
+                            is_over.recv_timeout(Duration::from_millis(5))
+                                == Err(std::sync::mpsc::RecvTimeoutError::Timeout)
+                        };
+                        Vec::from_iter(std::iter::from_fn(|| {
+                            goes_on().then(|| ask(address).map_err(|it| format!("{address}: {it}")))
+                        }))
+                    });
+                    (going, client)
+                })
+                .unzip();
+            work();
+            drop(going);
+            clients.into_iter().flat_map(|it| it.join().unwrap()).collect()
+        })
+    }
+
     /// The body of the answer to an HTTP GET, or `None` if no connection opens.
     pub fn get(&self, address: &str, path: &str) -> Option<String> {
         let (mut stream, mut answer) = (self.connect(address)?, String::new());

@@ -38,7 +38,7 @@ impl<'a> Process<'a> {
     }
 
     /// Whether it has a root directory of its own.
-    pub(super) fn is_contained(&self) -> bool {
+    pub fn is_contained(&self) -> bool {
         let root = |pid| self.node.path(format!("/proc/{pid}/root/")).metadata();
         let identity = |pid| root(pid).map(|it| (it.dev(), it.ino())).ok();
         identity(self.pid).is_some_and(|own| Some(own) != identity(1))

@@ -10,10 +10,11 @@ use delonix_runtime::wit::containers::{ContainerSpec, Host, Image, Limits, Pod, 
 use delonix_runtime::wit::{Reply, containers as wit};
 use rustix::process::Signal as Raw;
 
-use super::ledger::{Container, ContainerFolder, Labels};
+use super::ledger::{Container, ContainerFolder, Labels, PodAdmission};
 use super::pods::{LockedPod, no_pod};
 use super::start::Mountables;
-use super::{Containers, cgroup, check, images, logs, running};
+use super::traffic;
+use super::{Containers, cgroup, check, extras, images, logs, running};
 use crate::capability::Calls;
 
 impl Host for Calls<'_, Containers> {
@@ -157,6 +158,39 @@ impl Host for Calls<'_, Containers> {
         })
     }
 
+    fn supervise(&mut self, pod: String, container: String, supervision: String) -> Reply<()> {
+        self.call(HostCall::write("containers.supervise", &pod), |containers| {
+            let held = containers.hold(&pod)?.ok_or_else(|| no_pod(&pod))?;
+            let ((folder, container), supervision) =
+                (member(&held, &container)?, extras::read(&supervision)?);
+            match container.supervision == supervision {
+                true => Ok(()),
+                false => folder.write(&Container { supervision, ..container }),
+            }
+        })
+    }
+
+    fn admit(&mut self, pod: String) -> Reply<()> {
+        self.call(HostCall::write("containers.admit", &pod), |containers| {
+            containers.admit(&pod, PodAdmission::WhileReady).map(drop)
+        })
+    }
+
+    fn drain(&mut self, pod: String, patience_ms: u32) -> Reply<()> {
+        self.call(HostCall::write("containers.drain", &pod), |containers| {
+            let patience = Duration::from_millis(patience_ms.into()).min(running::LONGEST_GRACE);
+            containers
+                .admit(&pod, PodAdmission::Drained)
+                .map(|pod| traffic::wait_for_clients(&pod, patience))
+        })
+    }
+
+    fn stop_pod(&mut self, pod: String, grace_ms: u32) -> Reply<()> {
+        self.call(HostCall::write("containers.stop-pod", &pod), |containers| {
+            containers.stop_pod(&pod, Duration::from_millis(grace_ms.into()))
+        })
+    }
+
     fn send_signal(&mut self, pod: String, container: String, signal: Signal) -> Reply<bool> {
         self.call(HostCall::write("containers.send-signal", &pod), |containers| {
             let Some(held) = containers.hold(&pod)? else { return Ok(false) };
@@ -207,8 +241,13 @@ fn stop_then(
 ) -> Result<(), Fault> {
     let Some(held) = containers.hold(pod)? else { return Ok(()) };
     let folder = held.folder.container(name)?;
-    running::stop(std::slice::from_ref(&folder), Duration::from_millis(grace_ms.into()))?;
-    then(&folder)
+    running::stop(
+        Some(&held.pod),
+        std::slice::from_ref(&folder),
+        Duration::from_millis(grace_ms.into()),
+    )?;
+    then(&folder)?;
+    traffic::follow(&containers.run.node, &held.folder)
 }
 
 impl From<images::Image> for Image {

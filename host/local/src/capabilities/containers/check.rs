@@ -8,6 +8,8 @@ use delonix_linux::node::invalid;
 use delonix_model::{Fault, clip};
 use delonix_runtime::wit::containers::{ContainerSpec, Limits, Mount, MountSource, PodSpec};
 
+use super::extras::{self, ContainerExtras, MountExtras};
+
 const MOST_ITEMS: usize = 256;
 const LABEL_BYTES: usize = 256 << 10;
 /// Linux starts no program with a longer argument or variable.
@@ -22,7 +24,7 @@ fn require(holds: bool, problem: impl FnOnce() -> String) -> Result<(), Fault> {
     if holds { Ok(()) } else { Err(invalid(problem())) }
 }
 
-fn word(what: &str, text: &str, longest: usize, marks: &str) -> Result<(), Fault> {
+pub fn word(what: &str, text: &str, longest: usize, marks: &str) -> Result<(), Fault> {
     let fits = text.len() <= longest
         && text.starts_with(|c: char| c.is_ascii_alphanumeric())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c));
@@ -110,6 +112,13 @@ pub fn container(spec: &ContainerSpec, has_scratch: impl Fn(&str) -> bool) -> Re
     distinct("mounts at", spec.mounts.iter().map(|it| it.target.as_ref()))?;
     spec.mounts.iter().try_for_each(|it| mount(it, &has_scratch))?;
     limits(&spec.limits)?;
+    let ContainerExtras { groups, fs_group, requests, .. } = extras::read(&spec.extras)?;
+    few("groups", groups.len())?;
+    let fits = groups.iter().chain(&fs_group).all(|it| i32::try_from(*it).is_ok());
+    require(fits, || format!("a group's number is at most {}", i32::MAX))?;
+    let fits =
+        requests.memory_bytes.is_none_or(|it| it <= spec.limits.memory_bytes.unwrap_or(MOST_BYTES));
+    require(fits, || "requests more memory than its limit".into())?;
     labels(&spec.labels)
 }
 
@@ -147,6 +156,18 @@ fn mount(mount: &Mount, has_scratch: impl Fn(&str) -> bool) -> Result<(), Fault>
     inner_path("the target of a mount", &mount.target)?;
     let is_whole = ["/", "/dev"].iter().any(|it| Path::new(&mount.target) == Path::new(it));
     require(!is_whole, || format!("nothing can be mounted over `{}`", clip(&mount.target)))?;
+    let MountExtras { sub_path, mode } = extras::read(&mount.extras)?;
+    require(mode.is_none_or(|it| it <= 0o777), || "the mode of a file is at most 0777".into())?;
+    if let Some(path) = sub_path {
+        let is_plain = Path::new(&path).components().all(|it| matches!(it, Component::Normal(_)));
+        let has_parts = matches!(mount.source, MountSource::Path(_) | MountSource::Scratch(_));
+        require(has_parts && is_plain && (1..4096).contains(&path.len()), || {
+            format!(
+                "`{}` cannot be a part of a volume: use a relative path with no `..`",
+                clip(&path)
+            )
+        })?;
+    }
     match &mount.source {
         MountSource::Path(_) => Ok(()),
         MountSource::Scratch(name) => require(has_scratch(name), || {

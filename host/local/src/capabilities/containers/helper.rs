@@ -77,7 +77,8 @@ pub fn spawn(node: &LinuxHost, role: &str, title: &str) -> Result<(Process, Json
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_read_timeout(Some(PATIENCE))?;
         command.arg0("delonix-host").args(loader_arguments()?).args([role, title]);
-        command.env_clear().current_dir("/");
+        // A supervisor runs runc and nft, as the run would.
+        command.env_clear().envs(std::env::var_os("PATH").map(|it| ("PATH", it))).current_dir("/");
         command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
         let mut child = command.spawn()?;
         let process = child.id().try_into().ok().and_then(Process::find);

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! pods/POD/{pod.json, etc/, memory/}
-//! pods/POD/containers/NAME/{container.json, progress.json, log, log.old, layer/}
+//! pods/POD/containers/NAME/{container.json, progress.json, health.json, stopping, log, log.old, layer/}
 //! ```
 
 use std::collections::BTreeMap;
@@ -13,13 +13,14 @@ use std::path::{Path, PathBuf};
 
 use delonix_linux::LinuxHost;
 use delonix_linux::node::failed;
-use delonix_linux::notes::{list, read, unless_absent, write};
+use delonix_linux::notes::{erase, list, read, unless_absent, write};
 use delonix_linux::process::Process;
 use delonix_model::Fault;
 use serde::{Deserialize, Serialize};
 
 use super::cgroup::{Cgroup, CgroupLimits};
 use super::check;
+use super::extras::Supervision;
 use super::stage::Mount;
 
 pub type Labels = Vec<(String, String)>;
@@ -34,6 +35,11 @@ pub struct Pod {
     pub shape: PodShape,
     pub hostname: String,
     pub address: Option<Ipv4Addr>,
+    /// On further links.
+    #[serde(default)]
+    pub addresses: Vec<Ipv4Addr>,
+    #[serde(default)]
+    pub admission: PodAdmission,
     pub labels: Labels,
 }
 
@@ -60,6 +66,8 @@ pub struct Container {
     /// Of all that it was given that may be a secret.
     #[serde(default)]
     pub given_digest: String,
+    #[serde(default)]
+    pub supervision: Supervision,
 }
 
 /// Written by the supervisor alone, once runc has started the container.
@@ -67,6 +75,31 @@ pub struct Container {
 pub enum ContainerProgress {
     Started(Process),
     Exited(u8),
+}
+
+/// Written by the supervisor alone, once it runs.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ContainerHealth {
+    /// It runs, and its own probes pass.
+    pub ready: bool,
+    /// A check that a set of names asks for fails.
+    pub fails_a_check: bool,
+    /// It has ended well, and for good.
+    pub completed: bool,
+    /// Its supervisor has ended it, for a probe or a hook.
+    pub was_ended: bool,
+    pub problem: Option<String>,
+    pub restarts: u32,
+}
+
+/// When a pod is sent traffic.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub enum PodAdmission {
+    /// Its Kind has never asked.
+    #[default]
+    Always,
+    WhileReady,
+    Drained,
 }
 
 pub struct PodFolder {
@@ -169,6 +202,36 @@ impl ContainerFolder {
         write(&self.path.join("progress.json"), progress)
     }
 
+    pub fn forget_progress(&self) -> Result<(), Fault> {
+        erase(&self.path.join("progress.json"))
+    }
+
+    /// `None` of a container that is older than probes.
+    pub fn health(&self) -> Result<Option<ContainerHealth>, Fault> {
+        read(&self.path.join("health.json"))
+    }
+
+    pub fn note_health(&self, health: &ContainerHealth) -> Result<(), Fault> {
+        write(&self.path.join("health.json"), health)
+    }
+
+    /// Tells the supervisor not to start it again.
+    pub fn begin_stopping(&self) -> Result<(), Fault> {
+        let path = self.path.join("stopping");
+        File::create(&path)
+            .map(drop)
+            .map_err(|it| failed(format_args!("make {}", path.display()), it))
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.path.join("stopping").exists()
+    }
+
+    /// In memory that only the supervisor's mount namespace has.
+    pub fn bundle(&self) -> PathBuf {
+        self.layer().join("bundle")
+    }
+
     /// What the container has written over its image.
     pub fn layer(&self) -> PathBuf {
         self.path.join("layer")
@@ -176,11 +239,13 @@ impl ContainerFolder {
 
     /// Makes the folder, with nothing of an earlier run but its record and its logs.
     pub fn renew(&self) -> Result<(), Fault> {
-        let (progress, layer) = (self.path.join("progress.json"), self.layer());
-        unless_absent("remove", &progress, fs::remove_file(&progress))?;
+        self.forget_progress()?;
+        erase(&self.path.join("stopping"))?;
+        let layer = self.layer();
         remove_tree(&layer)?;
         fs::create_dir_all(&layer)
-            .map_err(|it| failed(format_args!("make {}", layer.display()), it))
+            .map_err(|it| failed(format_args!("make {}", layer.display()), it))?;
+        self.note_health(&ContainerHealth::default())
     }
 
     pub fn remove(&self) -> Result<(), Fault> {

@@ -1,30 +1,35 @@
 //! The `containers` capability.
 //!
 //! Two sorts of process outlive a run, both of them this binary: a holder for each pod, which
-//! keeps its namespaces, and a supervisor for each container, which starts it with runc. Every
+//! keeps its namespaces, and a supervisor for each container, which starts it with runc, probes
+//! it and restarts it. Every
 //! mount is in their own mount namespaces and ends with them. `ledger` is what finds them again.
 
+mod action;
 mod calls;
 mod capabilities;
 mod cgroup;
-mod check;
+pub(super) mod check;
 mod etc;
+mod extras;
 mod grant;
-mod helper;
-mod holder;
+mod health;
+pub(super) mod helper;
+pub(super) mod holder;
 pub mod images;
 mod ledger;
-mod logs;
+pub(super) mod logs;
 mod oci;
 mod pods;
-pub mod roles;
+mod prober;
 mod running;
 mod seccomp;
 mod stage;
 mod start;
 mod stop_signal;
-mod supervisor;
+pub(super) mod supervisor;
 mod token;
+mod traffic;
 mod user;
 mod volume;
 
@@ -37,7 +42,6 @@ use wasmtime::component::Linker;
 
 pub use self::grant::ContainersGrant;
 pub use self::images::prune::{list_images, prune_images};
-pub use self::roles::supervise_if_asked;
 use super::files::Files;
 use super::links::PodNetworks;
 use super::secrets::SecretsCapability;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::cgroup::{Cgroup, CgroupLimits, PERIOD};
+use super::extras::Requests;
 use super::user::User;
 use super::{cgroup, seccomp};
 
@@ -40,6 +41,7 @@ pub struct RuncConfig {
     pub privileged: bool,
     pub cgroup: Cgroup,
     pub limits: CgroupLimits,
+    pub requests: Requests,
 }
 
 impl RuncConfig {
@@ -52,6 +54,13 @@ impl RuncConfig {
         let is_guarded = !self.privileged;
         let tasks = cgroup::most_tasks().filter(|_| is_guarded);
         let files = rustix::process::getrlimit(rustix::process::Resource::Nofile);
+        // As Kubernetes counts them.
+        let shares = self
+            .requests
+            .milli_cpus
+            .map(|milli| (u64::from(milli) * 1024 / 1000).clamp(2, 262_144));
+        let reserved =
+            self.requests.memory_bytes.map(|it| it.min(self.limits.memory_bytes.unwrap_or(it)));
         json!({
             "ociVersion": "1.0.2",
             "hostname": self.hostname,
@@ -73,8 +82,8 @@ impl RuncConfig {
                 "resources": {
                     // runc adds null, zero, full, random, urandom, the terminals and, in some versions, tun.
                     "devices": [{"allow": false, "access": "rwm"}],
-                    "memory": self.limits.memory_bytes.map(|bytes| json!({"limit": bytes})),
-                    "cpu": self.limits.quota().map(|it| json!({"quota": it, "period": PERIOD})),
+                    "memory": {"limit": self.limits.memory_bytes, "reservation": reserved},
+                    "cpu": {"quota": self.limits.quota(), "period": self.limits.quota().map(|_| PERIOD), "shares": shares},
                     "pids": tasks.map(|most| json!({"limit": most})),
                 },
                 "maskedPaths": is_guarded.then_some(MASKED),

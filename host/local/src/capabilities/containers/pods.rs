@@ -1,7 +1,6 @@
 //! Pods: whose they are, and making, reading and removing them.
 
 use std::fs::File;
-use std::net::{Ipv4Addr, TcpStream, UdpSocket};
 use std::os::fd::OwnedFd;
 use std::time::Duration;
 
@@ -14,9 +13,11 @@ use delonix_runtime::wit::containers::PodSpec;
 use ring::hmac;
 use rustix::process::Signal;
 
-use super::ledger::{Pod, PodFolder, PodShape};
+use super::extras::{self, PodExtras};
+use super::ledger::{Pod, PodAdmission, PodFolder, PodShape};
 use super::token::random;
-use super::{Containers, check, etc, helper, holder, running};
+use super::traffic;
+use super::{Containers, action, check, etc, helper, holder, running};
 use crate::run_context::RunContext;
 
 /// For containers that must go before others can start.
@@ -74,13 +75,24 @@ pub fn inventory(node: &LinuxHost) -> Result<Vec<String>, Fault> {
 pub fn clear(node: &LinuxHost) -> Result<(), Fault> {
     PodFolder::all(node)?.iter().try_for_each(|folder| {
         let _lock = folder.lock()?;
-        end(folder, folder.read()?.as_ref(), Duration::ZERO).and_then(|()| folder.remove())
+        remove(node, folder, folder.read()?.as_ref(), Duration::ZERO)
     })
+}
+
+fn remove(
+    node: &LinuxHost,
+    folder: &PodFolder,
+    pod: Option<&Pod>,
+    grace: Duration,
+) -> Result<(), Fault> {
+    end(folder, pod, grace)?;
+    pod.map_or(Ok(()), |pod| traffic::forget(node, folder, pod))?;
+    folder.remove()
 }
 
 /// Ends a pod's containers and then its holder.
 fn end(folder: &PodFolder, pod: Option<&Pod>, grace: Duration) -> Result<(), Fault> {
-    running::stop(&folder.containers()?, grace)?;
+    running::stop(pod, &folder.containers()?, grace)?;
     match pod.map(|pod| &pod.holder) {
         Some(holder) if holder.signal(Signal::KILL) && !holder.ends_within(GRACE) => {
             Err(failed(format_args!("end the pod {}", folder.name), "its holder does not end"))
@@ -139,7 +151,8 @@ impl Containers {
             labels: if is_shown { pod.labels } else { Vec::new() },
             stack: pod.stack,
             kind: pod.kind,
-            extras: String::new(),
+            extras: serde_json::json!({ "drained": pod.admission == PodAdmission::Drained })
+                .to_string(),
         })
     }
 
@@ -152,16 +165,18 @@ impl Containers {
     }
 
     pub(super) fn probe(&self, name: &str, port: u16) -> Result<bool, Fault> {
-        let Some((_, pod)) = self.own(name)? else { return Ok(false) };
-        let Ok(network) = helper::namespace(&pod.holder, "net") else { return Ok(false) };
-        node::within(&network, || {
-            // The address is the Kind's word, so it is tried only if the pod really has it.
-            let address = pod.address.filter(|address| UdpSocket::bind((*address, 0)).is_ok());
-            let accepts = |it: Ipv4Addr| {
-                TcpStream::connect_timeout(&(it, port).into(), PROBE_PATIENCE).is_ok()
-            };
-            Ok(accepts(Ipv4Addr::LOCALHOST) || address.is_some_and(accepts))
-        })
+        Ok(self
+            .own(name)?
+            .is_some_and(|(_, pod)| action::connect(&pod, port, PROBE_PATIENCE).is_ok()))
+    }
+
+    /// Gives the pod, so that its clients can be waited for with no lock held.
+    pub(super) fn admit(&self, name: &str, admission: PodAdmission) -> Result<Pod, Fault> {
+        let LockedPod { folder, mut pod, _lock } = self.hold(name)?.ok_or_else(|| no_pod(name))?;
+        if std::mem::replace(&mut pod.admission, admission) != admission {
+            folder.write(&pod)?;
+        }
+        traffic::settle(&self.run.node, &folder, true).map(|()| pod)
     }
 
     pub(super) fn ensure_pod(&self, spec: &PodSpec) -> Result<bool, Fault> {
@@ -174,7 +189,14 @@ impl Containers {
         let key = old.as_ref().map_or_else(random::<32>, |old| Ok(old.key.clone()))?;
         let record = |holder| {
             etc::write(&folder.etc(), spec)?;
-            folder.write(&self.record(spec, shape.clone(), key, holder))
+            let PodExtras { addresses } = extras::read(&spec.extras)?;
+            let admission = old.as_ref().map(|old| old.admission).unwrap_or_default();
+            folder.write(&Pod {
+                addresses,
+                admission,
+                ..self.record(spec, shape.clone(), key, holder)
+            })?;
+            traffic::follow(node, &folder)
         };
 
         if let Some(old) = old.as_ref().filter(|old| old.shape == shape && old.holder.is_alive()) {
@@ -201,6 +223,8 @@ impl Containers {
             shape,
             hostname: spec.hostname.clone(),
             address: spec.address.as_ref().and_then(|address| address.parse().ok()),
+            addresses: Vec::new(),
+            admission: PodAdmission::Always,
             labels: spec.labels.clone(),
         }
     }
@@ -208,7 +232,15 @@ impl Containers {
     pub(super) fn remove_pod(&self, name: &str, grace: Duration) -> Result<(), Fault> {
         let folder = self.folder(name)?;
         let Some(_lock) = folder.lock()? else { return Ok(()) };
-        end(&folder, own(&self.run, &self.grantee.kind, &folder)?.as_ref(), grace)?;
-        folder.remove()
+        remove(
+            &self.run.node,
+            &folder,
+            own(&self.run, &self.grantee.kind, &folder)?.as_ref(),
+            grace,
+        )
+    }
+
+    pub(super) fn stop_pod(&self, name: &str, grace: Duration) -> Result<(), Fault> {
+        self.hold(name)?.map_or(Ok(()), |held| end(&held.folder, Some(&held.pod), grace))
     }
 }

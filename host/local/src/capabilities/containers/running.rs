@@ -10,13 +10,14 @@ use delonix_runtime::Entrance;
 use delonix_runtime::wit::containers as wit;
 use delonix_runtime::wit::containers::Status;
 use rustix::process::{Pid, Signal, kill_process_group};
+use serde_json::json;
 
 use super::ledger::{Container, ContainerFolder, ContainerProgress, Pod};
-use super::stop_signal;
+use super::{action, stop_signal};
 
 /// How long a supervisor is given to finish a start, or to record an end.
 const PATIENCE: Duration = Duration::from_secs(10);
-const LONGEST_GRACE: Duration = Duration::from_secs(600);
+pub const LONGEST_GRACE: Duration = Duration::from_secs(600);
 
 /// The progress, once the supervisor is no longer about to change it.
 fn settled(
@@ -46,10 +47,15 @@ pub fn status(
 ) -> Result<(Status, Option<Process>), Fault> {
     Ok(match settled(folder, container)? {
         Some(ContainerProgress::Exited(code)) => (Status::Exited(code), None),
+        // `settled` has just seen it alive, unless its supervisor is gone. It may have ended since.
         Some(ContainerProgress::Started(first))
-            if [&first, &container.supervisor, &pod.holder].iter().all(|it| it.is_alive()) =>
+            if container.supervisor.is_alive() && pod.holder.is_alive() =>
         {
             (Status::Running(first.pid.unsigned_abs()), Some(first))
+        }
+        // Its supervisor may have noted an exit and gone meanwhile.
+        _ if let Some(ContainerProgress::Exited(code)) = folder.progress()? => {
+            (Status::Exited(code), None)
         }
         _ => (Status::Lost, None),
     })
@@ -59,12 +65,20 @@ pub fn describe(pod: &Pod, folder: &ContainerFolder) -> Result<Option<wit::Conta
     let Some(container) = folder.read()? else { return Ok(None) };
     // Before the status, so that they were read from a cgroup that was still there.
     let live = container.cgroup.limits(container.limits);
+    // Also before it, so that an earlier run's exit never passes for that of the last restart.
+    let restarts = folder.health()?.map(|it| it.restarts);
     let (status, first) = status(pod, folder, &container)?;
     let limits = if first.is_some() { live? } else { container.limits };
+    let health = folder.health()?;
+    let extras = json!({
+        "ready": first.is_some() && health.as_ref().is_none_or(|it| it.ready),
+        "restarts": restarts,
+        "problem": health.and_then(|it| it.problem),
+    });
     let stale = first.and_then(|_| container.directories.iter().find(|it| it.is_stale()));
     let stale_mount = stale.map(|mount| mount.target.to_string_lossy().into_owned());
     let Container { image, image_digest, started_ms, labels, .. } = container;
-    let (name, extras) = (folder.name.clone(), String::new());
+    let (name, extras) = (folder.name.clone(), extras.to_string());
     Ok(Some(wit::Container {
         name,
         image,
@@ -78,21 +92,14 @@ pub fn describe(pod: &Pod, folder: &ContainerFolder) -> Result<Option<wit::Conta
     }))
 }
 
-/// By runc, whose state is in the supervisor's mount namespace. A command gets all the container's confinement.
+/// A command gets all the container's confinement.
 pub fn entrance(pod: &Pod, folder: &ContainerFolder) -> Result<Entrance, Fault> {
     node::require_root("enter containers")?;
     let container = match folder.read()? {
         Some(container) if status(pod, folder, &container)?.1.is_some() => container,
         _ => return Err(invalid(format!("the container `{}` does not run", folder.name))),
     };
-    let start = [
-        node::program("nsenter", "util-linux")?.display().to_string(),
-        format!("--mount=/proc/{}/ns/mnt", container.supervisor.pid),
-        "--".into(),
-        node::program("runc", "runc")?.display().to_string(),
-        format!("--root={}", folder.layer().join("bundle/state").display()),
-        "exec".into(),
-    ];
+    let start = action::exec_words(folder, &container)?;
     let (name, terminal) =
         ([container.cgroup.name], ["--tty", "--env=TERM=xterm"].map(String::from));
     Ok(Entrance {
@@ -102,40 +109,57 @@ pub fn entrance(pod: &Pod, folder: &ContainerFolder) -> Result<Entrance, Fault> 
 }
 
 /// Ends containers side by side, in whatever state they are, and leaves no process or cgroup.
-pub fn stop(folders: &[ContainerFolder], grace: Duration) -> Result<(), Fault> {
-    let mut stopping = Vec::new();
-    for folder in folders {
-        let Some(container) = folder.read()? else { continue };
-        let first = match settled(folder, &container)? {
-            Some(ContainerProgress::Started(first)) => Some(first),
-            _ => None,
+pub fn stop(pod: Option<&Pod>, folders: &[ContainerFolder], grace: Duration) -> Result<(), Fault> {
+    std::thread::scope(|scope| {
+        let begin = |folder| {
+            std::thread::Builder::new().spawn_scoped(scope, move || stop_one(pod, folder, grace))
         };
-        let signal = stop_signal::numbered(container.stop_signal);
-        let was_asked =
-            first.as_ref().is_some_and(|it| would_hear(it, signal) && it.signal(signal));
-        stopping.push((folder, container, first, was_asked));
+        Vec::from_iter(folders.iter().map(begin)).into_iter().try_for_each(|thread| {
+            let ended = thread.map_err(|error| failed("start a thread", error))?.join();
+            ended.unwrap_or_else(|_| Err(failed("stop a container", "its thread was lost")))
+        })
+    })
+}
+
+fn stop_one(pod: Option<&Pod>, folder: &ContainerFolder, grace: Duration) -> Result<(), Fault> {
+    let Some(container) = folder.read()? else { return Ok(()) };
+    folder.begin_stopping()?;
+    if let Some(ContainerProgress::Started(first)) = settled(folder, &container)? {
+        end(&first, (pod, folder, &container), grace);
     }
-    let deadline = Instant::now() + grace.min(LONGEST_GRACE);
-    for (folder, Container { supervisor, cgroup, .. }, first, was_asked) in stopping {
-        if let Some(first) = &first {
-            if was_asked {
-                first.ends_within(deadline.saturating_duration_since(Instant::now()));
-            }
-            first.signal(Signal::KILL);
-        }
-        if !supervisor.ends_within(PATIENCE) {
-            // Its group has the runc that it may be waiting for.
-            _ = Pid::from_raw(supervisor.pid).map(|group| kill_process_group(group, Signal::KILL));
-        }
-        cgroup.remove()?;
-        if !supervisor.ends_within(PATIENCE) {
-            return Err(failed(
-                format_args!("stop {}", folder.name),
-                "its supervisor does not end",
-            ));
-        }
+    let Container { supervisor, cgroup, .. } = container;
+    if !supervisor.ends_within(PATIENCE) {
+        // Its group has the runc that it may be waiting for.
+        _ = Pid::from_raw(supervisor.pid).map(|group| kill_process_group(group, Signal::KILL));
     }
-    Ok(())
+    cgroup.remove()?;
+    match supervisor.ends_within(PATIENCE) {
+        true => Ok(()),
+        false => Err(failed(format_args!("stop {}", folder.name), "its supervisor does not end")),
+    }
+}
+
+/// Its hook and its stop signal share the grace. Then it is killed.
+pub fn end(
+    first: &Process,
+    (pod, folder, container): (Option<&Pod>, &ContainerFolder, &Container),
+    grace: Duration,
+) {
+    let (began, grace) = (Instant::now(), grace.min(LONGEST_GRACE));
+    if let Some((hook, pod)) = container
+        .supervision
+        .pre_stop
+        .as_ref()
+        .zip(pod)
+        .filter(|_| !grace.is_zero() && first.is_alive())
+    {
+        _ = action::perform(hook, (pod, folder, container), grace);
+    }
+    let signal = stop_signal::numbered(container.stop_signal);
+    if would_hear(first, signal) && first.signal(signal) {
+        first.ends_within(grace.saturating_sub(began.elapsed()));
+    }
+    first.signal(Signal::KILL);
 }
 
 /// The kernel drops a signal to a namespace's first process, unless that process catches it, blocks

@@ -4,19 +4,23 @@ use std::ffi::CString;
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::unix::fs::{PermissionsExt, chown};
 use std::path::{Path, PathBuf};
 
 use delonix_linux::node::failed;
 use delonix_model::Fault;
-use rustix::fs::{CWD, StatVfsMountFlags, fstat, statvfs};
+use rustix::fs::{CWD, FileType, StatVfsMountFlags, fstat, statvfs};
 use rustix::io::Errno;
-use rustix::mount::{MountFlags, MoveMountFlags, OpenTreeFlags, mount, move_mount, open_tree};
+use rustix::mount::{
+    MountFlags, MoveMountFlags, OpenTreeFlags, UnmountFlags, mount, move_mount, open_tree, unmount,
+};
 use rustix::thread::{LinkNameSpaceType, UnshareFlags, move_into_link_name_space};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::helper;
+use super::extras::MountExtras;
 use super::helper::tmpfs;
+use super::{helper, volume};
 use crate::capabilities::files::open_exactly;
 
 #[derive(Serialize, Deserialize)]
@@ -24,6 +28,11 @@ pub struct Mount {
     pub source: StagedSource,
     pub target: PathBuf,
     pub read_only: bool,
+    #[serde(default)]
+    pub extras: MountExtras,
+    /// Who is given a text.
+    #[serde(default)]
+    pub group: Option<u32>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -41,7 +50,12 @@ impl Mount {
     pub fn of_directory(&self) -> Option<Self> {
         let StagedSource::Path(path, checked) = &self.source else { return None };
         let source = StagedSource::Path(path.clone(), *checked);
-        path.is_dir().then(|| Self { source, target: self.target.clone(), ..*self })
+        path.is_dir().then(|| Self {
+            source,
+            target: self.target.clone(),
+            extras: self.extras.clone(),
+            ..*self
+        })
     }
 
     /// Whether its path no longer leads to what was mounted. The mount keeps that inode in use.
@@ -80,6 +94,26 @@ pub fn all(
     staged.collect()
 }
 
+/// Empties all that a container has written, but for its volumes and its pod's directories.
+pub fn afresh(bundle: &Path, image: &Path, layer: &Path, mounts: &[Mount]) -> io::Result<()> {
+    let root = bundle.join("rootfs");
+    // An earlier try may have got this far.
+    _ = unmount(&root, UnmountFlags::DETACH);
+    for part in
+        [&root, &layer.join("upper"), &layer.join("work")].into_iter().filter(|it| it.exists())
+    {
+        fs::remove_dir_all(part)?;
+    }
+    for (index, mount) in mounts.iter().enumerate() {
+        if let StagedSource::Tmpfs(bytes) = mount.source {
+            let place = bundle.join(index.to_string());
+            _ = unmount(&place, UnmountFlags::DETACH);
+            tmpfs(&place, "1777", bytes)?;
+        }
+    }
+    overlay(image, layer, &root)
+}
+
 /// A mount can be copied only from inside its namespace.
 fn from_holder(holder: &File, mounts: &[Mount]) -> io::Result<Vec<Option<OwnedFd>>> {
     let enter = |it: &File| move_into_link_name_space(it.as_fd(), Some(LinkNameSpaceType::Mount));
@@ -116,6 +150,15 @@ fn overlay(image: &Path, layer: &Path, root: &Path) -> io::Result<()> {
     Ok(with(",volatile").or_else(|_| with(""))?)
 }
 
+fn attach(tree: &OwnedFd, place: &Path) -> io::Result<()> {
+    if FileType::from_raw_mode(fstat(tree)?.st_mode).is_dir() {
+        fs::create_dir(place)
+    } else {
+        fs::write(place, "")
+    }?;
+    Ok(move_mount(tree, "", CWD, place, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?)
+}
+
 fn one(mount: &Mount, mut tree: Option<OwnedFd>, place: &Path) -> io::Result<Value> {
     match &mount.source {
         StagedSource::Path(path, checked) => {
@@ -127,12 +170,19 @@ fn one(mount: &Mount, mut tree: Option<OwnedFd>, place: &Path) -> io::Result<Val
         }
         StagedSource::Held(_) => {}
         StagedSource::Tmpfs(bytes) => tmpfs(place, "1777", *bytes)?,
-        StagedSource::Text(text) => fs::write(place, text)?,
+        StagedSource::Text(text) => {
+            fs::write(place, text)?;
+            let mode = mount.extras.mode.unwrap_or(0o644) | mount.group.map_or(0, |_| 0o440);
+            fs::set_permissions(place, fs::Permissions::from_mode(mode))?;
+            mount.group.map_or(Ok(()), |group| chown(place, None, Some(group)))?;
+        }
     }
-    if let Some(tree) = tree.map(File::from) {
-        if tree.metadata()?.is_dir() { fs::create_dir(place) } else { fs::write(place, "") }?;
-        move_mount(&tree, "", CWD, place, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?;
+    if let (Some(part), Some(whole)) = (&mount.extras.sub_path, &mut tree) {
+        let aside = place.with_extension("whole");
+        attach(whole, &aside)?;
+        *whole = copy(&volume::part(&aside, part.as_ref(), !mount.read_only)?)?;
     }
+    tree.map_or(Ok(()), |tree| attach(&tree, place))?;
     // runc sets the flags afresh, and would lift those that the source has.
     let has = statvfs(place)?.f_flag;
     let mut options = vec!["bind", "rprivate", "nosuid", "nodev"];
@@ -157,6 +207,8 @@ mod tests {
             source: StagedSource::Path(source.clone(), checked),
             target: "/m".into(),
             read_only: true,
+            extras: MountExtras::default(),
+            group: None,
         };
 
         assert!(mount.of_directory().is_some_and(|copy| !copy.is_stale()));

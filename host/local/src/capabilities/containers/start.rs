@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::cgroup::Cgroup;
+use super::extras::{self, ContainerExtras, MountExtras};
 use super::images::Image;
 use super::ledger::{Container, PodFolder};
 use super::oci::RuncConfig;
@@ -87,19 +88,24 @@ impl Containers {
     }
 
     /// Lets the container write to each volume that is new, and whose output `ownerless` allows it.
+    /// Its `fsGroup` gets each volume that it may write to.
     fn hand_over_volumes(
         &self,
         spec: &ContainerSpec,
         order: &supervisor::StartOrder,
+        group: Option<u32>,
         reach: Mountables,
     ) {
         for mount in spec.mounts.iter().filter(|mount| !mount.read_only) {
             if let MountSource::Path(path) = &mount.source
-                && self.volume_at(path, reach).is_some_and(|it| it["outputs"]["ownerless"] == true)
+                && let Some(giver) = self.volume_at(path, reach)
                 && let Ok(Some((_, volume))) = reach.files.vouched_to_mount(path, Access::Write)
             {
                 // An NFS server may refuse, and then the container itself says what it lacks.
-                _ = volume::hand_over(&volume, &order.image, &mount.target, &order.config.user);
+                if giver["outputs"]["ownerless"] == true {
+                    _ = volume::hand_over(&volume, &order.image, &mount.target, &order.config.user);
+                }
+                _ = group.map(|group| volume::share(&volume, group));
             }
         }
     }
@@ -119,9 +125,10 @@ impl Containers {
             return Ok(running);
         }
         firewall::restore(node)?;
-        running::stop(std::slice::from_ref(folder), GRACE)?;
+        running::stop(Some(&held.pod), std::slice::from_ref(folder), GRACE)?;
         folder.renew()?;
-        self.hand_over_volumes(spec, &order, reach);
+        let ContainerExtras { fs_group, supervision, .. } = extras::read(&spec.extras)?;
+        self.hand_over_volumes(spec, &order, fs_group, reach);
         // What it printed may hold a secret that has been changed, and is no longer known as one.
         if folder.read()?.is_some_and(|old| old.given_digest != given_digest(spec, &old.cgroup)) {
             logs::clear(&folder.path)?;
@@ -141,6 +148,7 @@ impl Containers {
             limits: order.config.limits,
             labels: spec.labels.clone(),
             given_digest: given_digest(spec, &order.config.cgroup),
+            supervision,
         })?;
         let doing = format!("start the container {}", spec.name);
         line.order(&doing, &order)?;
@@ -162,25 +170,40 @@ impl Containers {
         let image = images::find(&self.run.node, &spec.image)?
             .ok_or_else(|| invalid(format!("the image {} has not been pulled", spec.image)))?;
         let workdir = spec.workdir.as_ref().unwrap_or(&image.config.working_dir);
+        let ContainerExtras { requests, groups, fs_group, non_root, .. } =
+            extras::read(&spec.extras)?;
+        let mut user =
+            user::resolve(&image.root, spec.user.as_ref().unwrap_or(&image.config.user))?;
+        user.additional_gids.extend(groups.iter().chain(&fs_group));
+        if non_root && user.uid == 0 {
+            return Err(invalid(format!(
+                "the container {} must not run as root, and would",
+                spec.name
+            ))
+            .with_help("give it another user"));
+        }
         let config = RuncConfig {
             hostname: pod.hostname.clone(),
             args: arguments(spec, &image)?,
             env: environment(spec, &image, &pod.hostname),
             cwd: format!("/{}", workdir.trim_start_matches('/')),
-            user: user::resolve(&image.root, spec.user.as_ref().unwrap_or(&image.config.user))?,
+            user,
             capabilities: capabilities.into_iter().map(String::from).collect(),
             read_only_root: spec.security.read_only_root,
             unconfined: spec.security.unconfined,
             privileged: spec.security.privileged,
             cgroup: Cgroup::new()?,
             limits: (&spec.limits).into(),
+            requests,
         };
         let order = supervisor::StartOrder {
             runc: node::program("runc", "runc")?,
+            data_root: self.run.node.dir.parent().unwrap_or(&self.run.node.dir).into(),
+            pod: folder.name.clone(),
             folder: folder.container(&spec.name)?,
             holder: pod.holder.clone(),
             image: image.root.clone(),
-            mounts: self.mounts(folder, spec, reach)?,
+            mounts: self.mounts(folder, spec, fs_group, reach)?,
             config,
         };
         Ok((order, image))
@@ -191,17 +214,29 @@ impl Containers {
         &self,
         folder: &PodFolder,
         spec: &ContainerSpec,
+        group: Option<u32>,
         reach: Mountables,
     ) -> Result<Vec<stage::Mount>, Fault> {
         let mut mounts = BTreeMap::new();
-        let mut add = |target: &str, source, read_only| {
+        let mut add = |target: &str, source, read_only, extras| {
             let read_only = read_only || matches!(source, StagedSource::Text(_));
             let target = std::path::PathBuf::from(target);
-            mounts.insert(target.clone(), stage::Mount { source, target, read_only });
+            mounts
+                .insert(target.clone(), stage::Mount { source, target, read_only, extras, group });
         };
-        add("/dev/shm", StagedSource::Held(folder.memory().join(holder::SHM)), false);
+        add(
+            "/dev/shm",
+            StagedSource::Held(folder.memory().join(holder::SHM)),
+            false,
+            MountExtras::default(),
+        );
         for name in etc::FILES {
-            add(&format!("/etc/{name}"), StagedSource::Held(folder.etc().join(name)), true);
+            add(
+                &format!("/etc/{name}"),
+                StagedSource::Held(folder.etc().join(name)),
+                true,
+                MountExtras::default(),
+            );
         }
         for mount in &spec.mounts {
             let source = match &mount.source {
@@ -219,7 +254,7 @@ impl Containers {
                 MountSource::Tmpfs(bytes) => StagedSource::Tmpfs(*bytes),
                 MountSource::Text(text) => StagedSource::Text(text.clone()),
             };
-            add(&mount.target, source, mount.read_only);
+            add(&mount.target, source, mount.read_only, extras::read(&mount.extras)?);
         }
         Ok(mounts.into_values().collect())
     }

@@ -19,7 +19,7 @@ const LARGEST_TABLE: u64 = 4 << 20;
 pub struct User {
     pub uid: u32,
     pub gid: u32,
-    additional_gids: Vec<u32>,
+    pub additional_gids: Vec<u32>,
 }
 
 /// `text` is `USER` or `USER:GROUP`; empty is root.

@@ -24,7 +24,7 @@ use sha2::{Digest, Sha256};
 /// it has given up root, and could not then pass through the node's private folder.
 const SEEN_AT: &str = "/var/tmp";
 
-const OPTIONS: [&str; 9] = [
+const OPTIONS: [&str; 10] = [
     "--conf-file=/dev/null",
     "--no-hosts",
     "--log-facility=-",
@@ -33,6 +33,7 @@ const OPTIONS: [&str; 9] = [
     "--except-interface=lo",
     // Our names, bare names and private addresses are never passed on.
     "--local=/delonix.internal/",
+    "--local=/svc.cluster.local/",
     "--local=//",
     "--domain-needed",
     "--bogus-priv",

@@ -8,8 +8,10 @@ mod set;
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::net::Ipv4Addr;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
 
 use delonix_linux::node::{clash, invalid};
 use delonix_linux::{LinuxHost, node};
@@ -20,8 +22,10 @@ use wasmtime::component::Linker;
 
 use self::grant::DnsGrant;
 use self::server::Server;
+pub use self::set::PortCheck;
 use self::set::{DnsNames, Set};
-use super::firewall;
+use super::firewall::withheld::Withheld;
+use super::firewall::{self, Tag};
 use crate::capability::{Binding, Calls, Capability};
 use crate::grantee::Grantee;
 use crate::run_context::RunContext;
@@ -115,7 +119,7 @@ impl Dns {
             Some(server) if server.process().is_some() => server,
             _ => Server::start(self.node(), link, self.stamp.clone())?,
         };
-        server.load(&set::hosts(&Set::all(self.node())?, &self.stamp.stack, link))
+        load(self.node(), &self.stamp.stack, &[server])
     }
 
     /// Each obstacle is told once in a process.
@@ -147,7 +151,7 @@ impl Dns {
 
     /// Removes the set for `None`.
     fn put(&self, name: &str, names: Option<DnsNames>) -> Result<(), Fault> {
-        let mut links = names.iter().flat_map(|names| &names.links);
+        let mut links = names.iter().flat_map(|names| names.links.iter().chain(&names.extras.sees));
         links.try_for_each(|link| self.grant.check(&self.grantee, link))?;
         node::require_root("serve names")?;
         names.iter().flat_map(|names| &names.links).for_each(|link| self.warn_of_firewall(link));
@@ -157,11 +161,36 @@ impl Dns {
             None => Set::erase(self.node(), &self.stamp, name)?,
         }
         // Every server of the stack, since a killed run may have left any of them behind.
-        let (sets, stack) = (Set::all(self.node())?, &self.stamp.stack);
-        let servers = Server::all(self.node())?;
-        let mut servers = servers.iter().filter(|server| server.stamp().stack == *stack);
-        servers.try_for_each(|server| server.load(&set::hosts(&sets, stack, server.link())))
+        load(self.node(), &self.stamp.stack, &Server::all(self.node())?)
     }
+}
+
+/// Gives their names to those of the servers that are the stack's.
+fn load(node: &LinuxHost, stack: &str, servers: &[Server]) -> Result<(), Fault> {
+    let (sets, withheld) =
+        (Set::all(node)?, Withheld::read(node)?.beside(&Tag::new(stack, "", "")));
+    let mut servers = servers.iter().filter(|server| server.stamp().stack == stack);
+    servers.try_for_each(|server| server.load(&set::hosts(&sets, stack, server.link(), &withheld)))
+}
+
+/// Brings a stack's servers up to a change of what is withheld.
+pub fn follow_withheld(node: &LinuxHost, stack: &str) -> Result<(), Fault> {
+    let _turn = node.lock("dns")?;
+    load(node, stack, &Server::all(node)?)
+}
+
+/// What a stack's sets ask of the pod at an address.
+pub fn checks(node: &LinuxHost, stack: &str, address: Ipv4Addr) -> Result<Vec<PortCheck>, Fault> {
+    let ours = Set::all(node)?.into_iter().filter(|set| set.stamp.stack == stack);
+    Ok(ours
+        .filter_map(|set| set.names.extras.check)
+        .filter(|it| it.addresses.contains(&address))
+        .collect())
+}
+
+/// When a set was last stored or removed.
+pub fn last_change(node: &LinuxHost) -> Option<SystemTime> {
+    node.dir.join(set::FOLDER).metadata().and_then(|it| it.modified()).ok()
 }
 
 fn taken(server: &Server) -> Fault {

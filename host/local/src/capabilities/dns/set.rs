@@ -13,8 +13,9 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{DnsOwner, tidy};
+use crate::capabilities::extras;
 
-const FOLDER: &str = "dns/sets";
+pub const FOLDER: &str = "dns/sets";
 /// Links, names and addresses together, in one set.
 const LARGEST: usize = 10_000;
 
@@ -28,6 +29,28 @@ pub struct Set {
 pub struct DnsNames {
     pub links: BTreeSet<String>,
     pub addresses: BTreeMap<String, BTreeSet<Ipv4Addr>>,
+    #[serde(default)]
+    pub extras: NameExtras,
+}
+
+/// As in `wit/dns.wit`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct NameExtras {
+    pub only_ready: bool,
+    pub check: Option<PortCheck>,
+    pub sees: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PortCheck {
+    pub addresses: Vec<Ipv4Addr>,
+    pub port: u16,
+    pub period_ms: u64,
+    pub timeout_ms: u64,
+    pub successes: u32,
+    pub failures: u32,
 }
 
 impl Set {
@@ -59,11 +82,21 @@ fn path(node: &LinuxHost, stamp: &DnsOwner, name: &str) -> PathBuf {
 }
 
 /// What a stack's server on a link answers, in the format of /etc/hosts.
-pub fn hosts(sets: &[Set], stack: &str, link: &str) -> String {
+pub fn hosts(sets: &[Set], stack: &str, link: &str, withheld: &[Ipv4Addr]) -> String {
+    let ours = || sets.iter().filter(|it| it.stamp.stack == stack).map(|it| &it.names);
+    let own = Vec::from_iter(ours().filter(|it| it.links.contains(link)));
+    let taken = BTreeSet::from_iter(own.iter().flat_map(|it| it.addresses.keys()));
+    let seen = BTreeSet::from_iter(own.iter().flat_map(|it| &it.extras.sees));
     let mut lines = BTreeSet::new();
-    for set in sets.iter().filter(|it| it.stamp.stack == stack && it.names.links.contains(link)) {
-        for (name, addresses) in &set.names.addresses {
-            lines.extend(addresses.iter().map(|address| format!("{address} {name}\n")));
+    for set in ours() {
+        let (is_own, is_seen) =
+            (set.links.contains(link), set.links.iter().any(|it| seen.contains(it)));
+        for (name, addresses) in &set.addresses {
+            if is_own || is_seen && !taken.contains(name) {
+                let given =
+                    addresses.iter().filter(|it| !(set.extras.only_ready && withheld.contains(it)));
+                lines.extend(given.map(|address| format!("{address} {name}\n")));
+            }
         }
     }
     lines.into_iter().collect()
@@ -87,7 +120,8 @@ impl TryFrom<NameSet> for DnsNames {
                 "a set holds at most {LARGEST} links, names and addresses"
             )));
         }
-        let mut names = Self { links: set.links.into_iter().collect(), addresses: BTreeMap::new() };
+        let (links, extras) = (set.links.into_iter().collect(), extras::read(&set.extras)?);
+        let mut names = Self { links, addresses: BTreeMap::new(), extras };
         for Entry { name, addresses, .. } in set.entries {
             if !is_name(&name) {
                 return Err(invalid(format!("{:?} cannot be a name in DNS", clip(&name))).with_help(
@@ -114,7 +148,7 @@ impl From<DnsNames> for NameSet {
         Self {
             links: names.links.into_iter().collect(),
             entries: names.addresses.into_iter().map(entry).collect(),
-            extras: String::new(),
+            extras: serde_json::json!(names.extras).to_string(),
         }
     }
 }
@@ -152,6 +186,6 @@ mod tests {
             set("ours", "lab1", "10.0.0.3"),
             set("theirs", "lab0", "10.0.0.4"),
         ];
-        assert_eq!(hosts(&sets, "ours", "lab0"), "10.0.0.1 db\n10.0.0.2 db\n");
+        assert_eq!(hosts(&sets, "ours", "lab0", &[]), "10.0.0.1 db\n10.0.0.2 db\n");
     }
 }

@@ -78,6 +78,11 @@ pub fn redirect(to: &Backend) -> Value {
     json!({ "dnat": { "family": "ip", "addr": to.address.to_string(), "port": to.port } })
 }
 
+/// It must follow a test of TCP, or nft adds one of its own.
+pub fn reset() -> Value {
+    json!({ "reject": { "type": "tcp reset" } })
+}
+
 pub fn jump(chain: &str) -> Value {
     json!({ "jump": { "target": chain } })
 }

@@ -16,6 +16,7 @@ use super::rule::Port;
 use super::ruleset::{Changes, Ruleset};
 use super::script::NftScript;
 use super::tag::Tag;
+use super::withheld::Withheld;
 use super::{ledger, machine, nft};
 
 pub struct Kernel {
@@ -107,9 +108,10 @@ impl Kernel {
     fn find_damaged(&mut self, node: &LinuxHost) -> Result<&Changes, Fault> {
         let mut damaged = Changes::new();
         if self.damaged.is_none() {
+            let withheld = Withheld::read(node)?;
             for tag in ledger::tags(node)? {
                 let Some(entry) = ledger::read(node, &tag)? else { continue };
-                let wanted = entry.wanted(&tag);
+                let wanted = entry.wanted(&tag, &withheld);
                 if self.damage(node, &tag, &wanted.lines)?.is_some() {
                     damaged.insert(tag, wanted);
                 }
@@ -162,6 +164,10 @@ impl Kernel {
         if self.find_damaged(node)?.is_empty() {
             return Ok(());
         }
+        self.follow_ledger(node)
+    }
+
+    pub fn follow_ledger(&mut self, node: &LinuxHost) -> Result<(), Fault> {
         let _turn = self.take_turn(node)?;
         // Another run may have changed the ledger alone.
         self.damaged = None;
@@ -178,14 +184,15 @@ impl Kernel {
         tag: &Tag,
         entry: Option<&NotedRules>,
     ) -> Result<(), Fault> {
-        let before = ledger::read(node, tag)?;
-        let wanted = entry.map(|entry| entry.wanted(tag)).unwrap_or_default();
+        let (before, withheld) = (ledger::read(node, tag)?, Withheld::read(node)?);
+        let wanted = entry.map(|entry| entry.wanted(tag, &withheld)).unwrap_or_default();
         let mut changes = self.take_damaged(node)?;
         changes.remove(tag);
 
         // A link stops routing loopback addresses before its last guard goes.
         let mut unguarded = guarded(self.ruleset.lines_of(tag));
-        unguarded.extend(before.iter().flat_map(|entry| guarded(&entry.wanted(tag).lines)));
+        unguarded
+            .extend(before.iter().flat_map(|entry| guarded(&entry.wanted(tag, &withheld).lines)));
         let others = self.ruleset.sets.iter().filter(|(other, _)| *other != tag);
         let staying = others.flat_map(|(_, held)| &held.lines).chain(&wanted.lines);
         for link in staying.filter_map(NftRule::guarded_link) {

@@ -10,6 +10,7 @@ use super::rule::Rule;
 use super::ruleset::WantedRules;
 use super::tag::Tag;
 use super::translate;
+use super::withheld::Withheld;
 
 const FOLDER: &str = "firewall";
 
@@ -24,8 +25,11 @@ pub struct NotedRules {
 }
 
 impl NotedRules {
-    pub fn wanted(&self, tag: &Tag) -> WantedRules {
-        WantedRules { comment: tag.comment(&self.label), lines: translate::lines(tag, &self.rules) }
+    pub fn wanted(&self, tag: &Tag, withheld: &Withheld) -> WantedRules {
+        WantedRules {
+            comment: tag.comment(&self.label),
+            lines: translate::lines(tag, &self.rules, &withheld.beside(tag)),
+        }
     }
 }
 

@@ -19,6 +19,7 @@ pub(crate) mod tag;
 mod tests;
 pub(crate) mod translate;
 mod wire;
+pub(crate) mod withheld;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -40,6 +41,7 @@ pub use self::rule::{
 };
 pub use self::tag::Tag;
 pub use self::translate::lines;
+use self::withheld::Withheld;
 use crate::capability::{Binding, Calls, Capability};
 use crate::grantee::Grantee;
 use crate::run_context::RunContext;
@@ -50,6 +52,11 @@ const LARGEST_MEMO: u64 = 1 << 20;
 /// Puts back the rules that were last set on this node, where the kernel no longer has them.
 pub fn restore(node: &LinuxHost) -> Result<(), Fault> {
     kernel::with(node, |kernel| kernel.restore(node))
+}
+
+/// Brings the rules up to a change of what is withheld.
+pub fn follow_withheld(node: &LinuxHost) -> Result<(), Fault> {
+    kernel::with(node, |kernel| kernel.follow_ledger(node))
 }
 
 /// The firewall as one Kind may use it.
@@ -175,7 +182,11 @@ impl Firewall {
                 None if kernel.holds(&tag) => Default::default(),
                 None => return Ok(None),
             };
-            let damage = kernel.damage(node, &tag, &translate::lines(&tag, &rules))?;
+            let damage = kernel.damage(
+                node,
+                &tag,
+                &translate::lines(&tag, &rules, &Withheld::read(node)?.beside(&tag)),
+            )?;
             let rules = rules.into_iter().map(wire::give).collect();
             Ok(Some(wit::RuleSet { rules, memo, damage, extras: String::new() }))
         })

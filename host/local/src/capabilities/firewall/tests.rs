@@ -114,7 +114,7 @@ proptest! {
 
         let translated = sets.iter().enumerate().flat_map(|(number, set)| {
             let rules: Vec<_> = set.iter().cloned().map(Rule::Filter).collect();
-            translate::lines(&Tag::new("a", "B", &number.to_string()), &rules)
+            translate::lines(&Tag::new("a", "B", &number.to_string()), &rules, &[])
         });
         let lines: Vec<_> = translated.collect();
         let tiers = ["ingress-deny", "ingress-allow", "ingress-fallback"];
@@ -201,7 +201,8 @@ fn every_shape_of_rule_reads_back_and_any_damage_is_found_and_mended() {
     let damage = || {
         *delonix_model::locked(&node.caches.get_or_default::<std::sync::Mutex<Option<Kernel>>>()) =
             None;
-        let lines = ledger::read(node, tag).unwrap().unwrap().wanted(tag).lines;
+        let lines =
+            ledger::read(node, tag).unwrap().unwrap().wanted(tag, &Default::default()).lines;
         kernel::with(node, |kernel| kernel.damage(node, tag, &lines)).unwrap()
     };
     write(Some(every_shape()));

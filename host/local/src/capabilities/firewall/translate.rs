@@ -12,19 +12,31 @@ use super::tag::Tag;
 
 const LOOPBACK: Ipv4Net = Ipv4Net::new_assert(Ipv4Addr::new(127, 0, 0, 0), 8);
 
-/// Sorted by chain, and in their order within each.
-pub fn lines(tag: &Tag, rules: &[Rule]) -> Vec<NftRule> {
+/// Sorted by chain, and in their order within each. Nothing new is sent to an address that is `withheld`.
+pub fn lines(tag: &Tag, rules: &[Rule], withheld: &[Ipv4Addr]) -> Vec<NftRule> {
     let mut lines: Vec<NftRule> =
         FilterStage::ALL.iter().flat_map(|&it| gate(tag, it, rules)).collect();
-    for rule in rules {
+    // A pod's own ports lead to it whatever its state.
+    let is_own = |to: &Backend| {
+        rules.iter().any(|it| matches!(it, Rule::Pin { address, .. } if *address == to.address))
+    };
+    let is_open = |to: &Backend| !withheld.contains(&to.address) || is_own(to);
+    for (at, rule) in rules.iter().enumerate() {
         match rule {
             Rule::Filter(_) => {}
-            Rule::Publish(port, to) => lines.extend(publish(*port, to)),
-            Rule::Balance(port, to) => lines.extend(balance(*port, to)),
+            Rule::Publish(port, to) => {
+                let shares = |it: &&Rule| matches!(it, Rule::Publish(other, to) if other == port && is_open(to));
+                let left = is_open(to).then(|| rules.iter().skip(at).filter(shares).count());
+                lines.extend(publish(*port, to, left));
+            }
+            Rule::Balance(port, to) => lines.extend(balance(*port, to, withheld)),
             Rule::Masquerade { link, source, except } => {
                 lines.push(masquerade(link, *source, except.as_deref()));
             }
-            Rule::Pin { link, address } => lines.extend(pin(link, *address)),
+            Rule::Pin { link, address } => {
+                lines.extend(pin(link, *address));
+                lines.extend(withheld.contains(address).then(|| refuse(*address)));
+            }
         }
     }
     lines.sort_by(|a, b| (a.family, &a.chain).cmp(&(b.family, &b.chain)));
@@ -104,13 +116,16 @@ fn to_port(protocol: Protocol, number: u16) -> Value {
     expr::ports(protocol, number, number)
 }
 
-fn publish(port: Port, to: &Backend) -> Vec<NftRule> {
+/// `left` counts the backends of the port from this one on, unless this one is withheld.
+fn publish(port: Port, to: &Backend, left: Option<usize>) -> Vec<NftRule> {
     let at = port.only_at();
     let is_private = at.is_some_and(|address| address.is_loopback());
     let address = at.map_or_else(|| meta("nfproto", "ipv4"), |address| ip("daddr", address));
     let chain = if is_private { frame::PUBLISH_LOOPBACK } else { frame::PUBLISH };
     let number = to_port(port.protocol, port.number);
-    let mut lines = vec![line(chain, [address, expr::to_the_node(), number, expr::redirect(to)])];
+    let tests = [address, expr::to_the_node(), number];
+    let mut lines =
+        Vec::from_iter(left.map(|left| line(chain, tests.into_iter().chain(share(to, left)))));
     if !is_private {
         let mut tests = vec![meta("oifname", &to.link), was_redirected(), ip("daddr", to.address)];
         tests.extend([to_port(port.protocol, to.port), expr::original("proto-dst", port.number)]);
@@ -128,16 +143,26 @@ fn publish(port: Port, to: &Backend) -> Vec<NftRule> {
 }
 
 /// Of n backends the first takes every nth connection, the next one in n - 1 of the rest, and so on.
-fn balance(port: Port, backends: &[Backend]) -> Vec<NftRule> {
+fn share(to: &Backend, left: usize) -> impl Iterator<Item = Value> {
+    (left > 1).then(|| expr::one_in(left)).into_iter().chain([expr::redirect(to)])
+}
+
+fn balance(port: Port, backends: &[Backend], withheld: &[Ipv4Addr]) -> Vec<NftRule> {
     let address = port.address.unwrap_or(Ipv4Addr::UNSPECIFIED);
-    let share = |(position, to): (usize, &Backend)| {
-        let mut parts = vec![ip("daddr", address), to_port(port.protocol, port.number)];
-        let left = backends.len() - position;
-        parts.extend((left > 1).then(|| expr::one_in(left)));
-        parts.push(expr::redirect(to));
-        [line(frame::BALANCE, parts), hide(to.address.into(), to)]
-    };
-    backends.iter().enumerate().flat_map(share).collect()
+    let open = Vec::from_iter(backends.iter().filter(|it| !withheld.contains(&it.address)));
+    let shares = open.iter().enumerate().map(|(position, to)| {
+        let tests = [ip("daddr", address), to_port(port.protocol, port.number)];
+        line(frame::BALANCE, tests.into_iter().chain(share(to, open.len() - position)))
+    });
+    shares.chain(backends.iter().map(|to| hide(to.address.into(), to))).collect()
+}
+
+/// A proxy on the node then tries its next backend. Only a new connection passes through this chain.
+fn refuse(address: Ipv4Addr) -> NftRule {
+    line(
+        frame::PUBLISH_LOOPBACK,
+        [ip("daddr", address), expr::ports(Protocol::Tcp, 1, u16::MAX), expr::reset()],
+    )
 }
 
 /// A backend would not send its answer to itself, or to a loopback address, through the node.

@@ -113,7 +113,14 @@ fn wanted(link: &wire::Link) -> Result<Link, Fault> {
 }
 
 fn attachment(asked: &wire::Attachment) -> Result<Attachment, Fault> {
+    #[derive(Default, serde::Deserialize)]
+    #[serde(default)]
+    struct AttachmentExtras {
+        interface: u8,
+    }
+    let AttachmentExtras { interface } = crate::capabilities::extras::read(&asked.extras)?;
     Ok(Attachment {
+        interface: format!("eth{interface}"),
         link: asked.link.clone(),
         port: asked.port.clone(),
         address: subnet(&asked.address)?,

@@ -10,6 +10,7 @@ mod netlink;
 mod pod;
 mod put;
 mod routing;
+pub(super) mod tap;
 #[cfg(test)]
 mod tests;
 

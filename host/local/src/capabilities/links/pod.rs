@@ -1,4 +1,4 @@
-//! A pod's `eth0`.
+//! A pod's interfaces.
 
 use std::net::Ipv4Addr;
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -14,9 +14,9 @@ use super::machine::{LinkTable, Seen};
 use super::netlink::Netlink;
 use super::{Links, Owner, machine, write};
 
-const ETH0: &str = "eth0";
-
 pub struct Attachment {
+    /// Its name in the pod.
+    pub interface: String,
     pub link: String,
     pub port: String,
     pub address: Ipv4Net,
@@ -95,7 +95,7 @@ impl Attachment {
         Link { master: Some(self.link.clone()), mtu: bridge.link.mtu, ..port }
     }
 
-    fn eth0(&self, base: LowerLink) -> Link {
+    fn inner(&self, base: LowerLink) -> Link {
         let (device, mtu) = match base {
             LowerLink::Bridge(bridge) => (Device::Veth(String::new()), bridge.link.mtu),
             LowerLink::Parent(_) => (Device::Macvlan(String::new()), None),
@@ -103,7 +103,7 @@ impl Attachment {
         let default =
             self.gateway.map(|gateway| Route { to: Ipv4Net::default(), via: Some(gateway) });
         let (addresses, routes) = (vec![self.address], Vec::from_iter(default));
-        Link { mtu, addresses, routes, ..Link::new(ETH0, device) }
+        Link { mtu, addresses, routes, ..Link::new(&self.interface, device) }
     }
 }
 
@@ -115,7 +115,8 @@ impl Owner {
         inside: &LinkTable,
         attachment: &Attachment,
     ) -> Option<String> {
-        let Some(eth0) = inside.find(ETH0) else { return Some("it has no eth0".into()) };
+        let name = &attachment.interface;
+        let Some(inner) = inside.find(name) else { return Some(format!("it has no {name}")) };
         let lower = match base {
             LowerLink::Bridge(bridge) => {
                 if let Some(how) = self.differs(machine, &attachment.port(bridge)) {
@@ -128,12 +129,12 @@ impl Owner {
             LowerLink::Parent(seen) => Some(seen.index),
         };
         // What the pod has added for itself, if it may, is its own business.
-        let (wanted, mut found) = (attachment.eth0(base), eth0.link.clone());
+        let (wanted, mut found) = (attachment.inner(base), inner.link.clone());
         found.addresses.retain(|address| wanted.addresses.contains(address));
         found.routes.retain(|route| wanted.routes.contains(route));
-        let is_joined = eth0.lower == lower && eth0.mac == mac_of(attachment.address);
+        let is_joined = inner.lower == lower && inner.mac == mac_of(attachment.address);
         let unjoined = || (!is_joined).then(|| format!("is not joined to {}", attachment.link));
-        wanted.difference(&found).or_else(unjoined).map(|how| format!("its eth0 {how}"))
+        wanted.difference(&found).or_else(unjoined).map(|how| format!("its {name} {how}"))
     }
 
     /// Whatever is amiss, both ends are made anew: the pod's sockets outlive that.
@@ -153,10 +154,10 @@ impl Owner {
         if self.detached(machine, base, &inside, attachment).is_none() {
             return Ok(());
         }
-        let port = attachment.port.as_str();
+        let (port, name) = (attachment.port.as_str(), attachment.interface.as_str());
         self.check_among(machine, &Link::new(port, Device::Veth(port.into())), |_| true)?;
         self.remove(netlink, machine, port)?;
-        [ETH0, port]
+        [name, port]
             .iter()
             .filter_map(|name| inside.find(name))
             .try_for_each(|it| pod.delete(it))?;
@@ -183,8 +184,8 @@ impl Owner {
             LowerLink::Parent(parent) => netlink.create(port, [macvlan(parent), far].concat())?,
         }
         within(network, || {
-            pod.set(&pod.look_up(port)?, vec![LinkAttribute::IfName(ETH0.into())])?;
-            pod.shape(&pod.look_up(ETH0)?, &attachment.eth0(base))
+            pod.set(&pod.look_up(port)?, vec![LinkAttribute::IfName(name.into())])?;
+            pod.shape(&pod.look_up(name)?, &attachment.inner(base))
         })
     }
 }

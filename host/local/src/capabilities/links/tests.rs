@@ -150,8 +150,13 @@ fn a_pod_is_joined_by_a_veth_or_a_macvlan_and_mended() {
             network.remove(netlink, &now(netlink), &link.name).unwrap();
             network.put(netlink, &now(netlink), link).unwrap();
             let (address, gateway) = (net("10.1.0.9/24"), Some([10, 1, 0, 1].into()));
-            let attachment =
-                Attachment { link: link.name.clone(), port: "port".into(), address, gateway };
+            let attachment = Attachment {
+                interface: "eth0".into(),
+                link: link.name.clone(),
+                port: "port".into(),
+                address,
+                gateway,
+            };
             let machine = now(netlink);
             let base = if link.up { LowerLink::Bridge } else { LowerLink::Parent }(
                 machine.find(&link.name).unwrap(),

@@ -49,9 +49,9 @@ impl Buildah {
         configure(workshop, registries).map_err(|error| failed("set buildah up", error))?;
         let mut build = self.command(workshop, "build");
         // OCI's format has no place for SHELL. A pull that is skipped would skip the policy.
-        build.args(["--format=docker", "--pull=always", "--layers", "--force-rm", "--iidfile=id"]);
+        build.args(["--format=docker", "--pull=always", "--force-rm", "--iidfile=id"]);
         build.args(["--isolation=oci", "--network=host", "--runtime"]).arg(&self.runc);
-        build.args(spec.no_cache.then_some("--no-cache"));
+        build.arg(if spec.no_cache { "--no-cache" } else { "--layers" });
         build.args(spec.stage.iter().map(|stage| format!("--target={stage}")));
         build
             .args(spec.arguments.iter().map(|(name, value)| format!("--build-arg={name}={value}")));

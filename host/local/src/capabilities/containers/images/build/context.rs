@@ -30,13 +30,14 @@ pub struct BuildContext<'a> {
 impl<'a> BuildContext<'a> {
     /// `None` if the directory or its Containerfile is not there.
     pub fn open(files: &'a Files, spec: &'a BuildSpec) -> Result<Option<Self>, Fault> {
-        if !files.readable(&spec.context, true)?.exists() {
-            return Ok(None);
-        }
         let names = spec.file.as_deref().map_or(CONTAINERFILES.into(), |file| vec![file]);
         let Some(containerfile) = first_text(files, &spec.context, &names)? else {
             return Ok(None);
         };
+        // Second, since its denial would offer the directory above the context.
+        if !files.readable(&spec.context, true)?.exists() {
+            return Ok(None);
+        }
         let ignored = first_text(files, &spec.context, &IGNORE_FILES)?.unwrap_or_default();
         Ok(Some(Self { files, spec, containerfile, ignored: IgnoreRules::parse(&ignored)? }))
     }

@@ -1,7 +1,8 @@
 //! Where a helper process begins.
 
-use super::helper::{HOLD, SUPERVISE, detach};
-use super::{holder, supervisor};
+use super::containers::helper::{HOLD, SUPERVISE, detach};
+use super::containers::{holder, supervisor};
+use super::vms;
 
 /// Never returns if this process was started as a holder or a supervisor. Call it before any
 /// thread is started or any file is opened.
@@ -9,6 +10,7 @@ pub fn supervise_if_asked() {
     let serve = match std::env::args_os().nth(1) {
         Some(role) if role == HOLD => holder::serve,
         Some(role) if role == SUPERVISE => supervisor::serve,
+        Some(role) if role == vms::supervisor::ROLE => vms::supervisor::serve,
         _ => return,
     };
     std::process::exit(detach().and_then(serve).is_err().into());

@@ -1,0 +1,92 @@
+//! qemu's command line, and its monitor.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use delonix_linux::node;
+use delonix_model::Fault;
+use serde_json::{Value, json};
+
+use super::disk::OVERLAY;
+use super::ledger::VmFolder;
+use super::shape::{VmAdapter, VmShape, VmShare};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub fn program() -> Result<PathBuf, Fault> {
+    match std::env::consts::ARCH {
+        "x86_64" => node::program("qemu-system-x86_64", "qemu-system-x86"),
+        other => Err(node::invalid(format!("virtual machines are not built for {other}"))),
+    }
+}
+
+/// For a start in the VM's folder. Its console is the standard output.
+pub fn arguments(shape: &VmShape) -> Vec<String> {
+    let mut all = Vec::from(["-nodefaults", "-no-user-config"].map(String::from));
+    let mut add = |option: &str, value: &str| all.extend([option.into(), value.into()]);
+    add("-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny");
+    add("-machine", "q35");
+    // It takes the first that works.
+    add("-accel", "kvm");
+    add("-accel", "tcg");
+    add("-cpu", "max");
+    add("-smp", &shape.vcpus.to_string());
+    add("-m", &format!("{}M", shape.mebibytes));
+    add("-display", "none");
+    add("-serial", "stdio");
+    add("-qmp", "unix:qmp,server=on,wait=off");
+    add("-drive", &format!("id=root,if=none,format=qcow2,discard=unmap,file={OVERLAY}"));
+    add("-device", "virtio-blk-pci,drive=root,bootindex=0");
+    add(
+        "-drive",
+        "id=seed,if=none,format=raw,readonly=on,file.driver=vvfat,file.dir=seed,file.label=cidata",
+    );
+    add("-device", "virtio-blk-pci,drive=seed");
+    add("-device", "virtio-rng-pci");
+    if let Some((_, initrd, cmdline)) = &shape.kernel {
+        add("-kernel", "kernel");
+        initrd.iter().for_each(|_| add("-initrd", "initrd"));
+        cmdline.iter().for_each(|it| add("-append", it));
+    }
+    if let Some(VmAdapter { port, mac, .. }) = &shape.adapter {
+        add("-netdev", &format!("tap,id=net,ifname={port},script=no,downscript=no"));
+        add("-device", &format!("virtio-net-pci,netdev=net,mac={mac},romfile="));
+    }
+    for VmShare { tag, path, read_only, .. } in &shape.shares {
+        // A comma in a value is written twice.
+        let (path, read_only) = (path.replace(',', ",,"), if *read_only { "on" } else { "off" });
+        add(
+            "-fsdev",
+            &format!(
+                "local,id=share{tag},security_model=none,multidevs=remap,readonly={read_only},path={path}"
+            ),
+        );
+        add("-device", &format!("virtio-9p-pci,fsdev=share{tag},mount_tag={tag}"));
+    }
+    all
+}
+
+/// Gives the answer to one command of QMP.
+pub fn ask(folder: &VmFolder, command: &str) -> io::Result<Value> {
+    // A socket's path is short, and the folder's may not be.
+    let handle = File::open(&folder.path)?;
+    let socket = UnixStream::connect(format!("/proc/self/fd/{}/qmp", handle.as_raw_fd()))?;
+    socket.set_read_timeout(Some(PATIENCE))?;
+    writeln!(
+        &socket,
+        "{}{}",
+        json!({ "execute": "qmp_capabilities" }),
+        json!({ "execute": command, "id": 1 })
+    )?;
+    for line in BufReader::new(&socket).lines() {
+        let mut message: Value = serde_json::from_str(&line?)?;
+        if message["id"] == 1 {
+            return Ok(message["return"].take());
+        }
+    }
+    Err(io::ErrorKind::UnexpectedEof.into())
+}

@@ -1,0 +1,1 @@
+lowersTo: [Pod, Deployment, Job, Service, ConfigMap, Secret, Volume, Network, IPPool]

@@ -1,0 +1,14 @@
+dns:
+  links: [dlx]
+files:
+  read: [.]
+firewall:
+  stages: [publish, pin]
+  links: [dlx]
+  ports: ["1-65535"]
+links:
+  names: [dlx]
+  subnets: [0.0.0.0/0]
+vms:
+  run: true
+  volumesOf: [Volume]
