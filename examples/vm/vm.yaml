@@ -24,7 +24,7 @@ spec:
   network: lab
   ports: ["127.0.0.1:8080:80"]
   sshKeys: ["@admin.pub"]
-  volumes: [{ name: site, mountPath: /var/www/html, readOnly: true }]
+  volumes: [{ name: site, mountPath: /var/www/html/site, readOnly: true }]
 ---
 apiVersion: delonix.io/v1
 kind: Package

@@ -127,7 +127,7 @@ fn the_example_makes_a_machine_and_sets_it_up_in_one_apply() {
 
     project.converge("");
     let address = project.output("VirtualMachine/web1", "address");
-    let page = || node.net().get("127.0.0.1:8080", "/").unwrap_or_default();
+    let page = || node.net().get("127.0.0.1:8080", "/site/").unwrap_or_default();
     assert_eq!(
         (page(), project.read("site/index.html")),
         ("Served by web1\n".into(), "Served by web1\n".into())

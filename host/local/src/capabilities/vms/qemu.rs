@@ -24,6 +24,12 @@ pub fn program() -> Result<PathBuf, Fault> {
     }
 }
 
+/// Some clouds have a /dev/kvm without it, on which an ordinary kernel starts and never gets anywhere.
+fn has_hardware_support() -> bool {
+    let processors = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    processors.split_whitespace().any(|flag| matches!(flag, "vmx" | "svm"))
+}
+
 /// For a start in the VM's folder. Its console is the standard output.
 pub fn arguments(shape: &VmShape) -> Vec<String> {
     let mut all = Vec::from(["-nodefaults", "-no-user-config"].map(String::from));
@@ -31,7 +37,9 @@ pub fn arguments(shape: &VmShape) -> Vec<String> {
     add("-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny");
     add("-machine", "q35");
     // It takes the first that works.
-    add("-accel", "kvm");
+    if has_hardware_support() {
+        add("-accel", "kvm");
+    }
     add("-accel", "tcg");
     add("-cpu", "max");
     add("-smp", &shape.vcpus.to_string());
@@ -40,7 +48,8 @@ pub fn arguments(shape: &VmShape) -> Vec<String> {
     add("-serial", "stdio");
     add("-qmp", "unix:qmp,server=on,wait=off");
     add("-drive", &format!("id=root,if=none,format=qcow2,discard=unmap,file={OVERLAY}"));
-    add("-device", "virtio-blk-pci,drive=root,bootindex=0");
+    // A kernel that is given comes first, at 0.
+    add("-device", "virtio-blk-pci,drive=root,bootindex=1");
     add(
         "-drive",
         "id=seed,if=none,format=raw,readonly=on,file.driver=vvfat,file.dir=seed,file.label=cidata",
