@@ -133,13 +133,14 @@ fn the_example_makes_a_machine_and_sets_it_up_in_one_apply() {
         ("Served by web1\n".into(), "Served by web1\n".into())
     );
     project.run("logs Vm/web1").says("cloud-init");
-    println!("{}", project.run("get vms").stdout);
 
     project.write("vm.yaml", project.read("vm.yaml").replace("memory: 1G", "memory: 1200M"));
     project.run("apply --target VirtualMachine/web1").exits(0);
-    while !node.net().reaches(&format!("{address}:80")) {
-        assert!(qemu(&node).is_some());
-    }
-    assert_eq!(page(), "Served by web1\n");
+    // An emulated boot takes minutes.
+    let fetch = format!(
+        "curl -sSf --max-time 20 --retry 100 --retry-delay 5 --retry-all-errors {address}/site/"
+    );
+    assert_eq!(node.sh(&fetch).exits(0).stdout, "Served by web1\n");
+    assert!(qemu(&node).unwrap().command.contains("-m 1200M"));
     project.run("destroy --yes").exits(0);
 }
