@@ -65,7 +65,7 @@ fn bash_completes_commands_flags_kinds_and_fields() {
         ("grants -C ~/project Ban", &["Banner"]),
         ("-C project explain Banner.t", &["Banner.text"]),
         ("explain File.metadata.lifecycle.pro", &["File.metadata.lifecycle.protect"]),
-        ("schema conf", &["config"]),
+        ("schema conf", &["config", "configmap", "configmaps"]),
         ("-C project plan -f si", &["site.yaml"]),
         ("-C project plan --env ", &["production"]),
     ] {

@@ -169,9 +169,16 @@ impl Portable for Sqlite {
                         .execute([stack, &key.to_string()])?,
                 };
             }
+            for StoredEntry { space, key, .. } in entries {
+                transaction
+                    .prepare_cached(
+                        "DELETE FROM entries WHERE stack = ? AND space = ? AND key = ?",
+                    )?
+                    .execute(params![stack, space, key])?;
+            }
             for StoredEntry { space, key, value } in entries {
                 transaction
-                    .prepare_cached("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)")?
+                    .prepare_cached("INSERT INTO entries VALUES (?, ?, ?, ?)")?
                     .execute(params![stack, space, key, value])?;
             }
             Ok(transaction.commit()?)

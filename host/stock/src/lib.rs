@@ -19,12 +19,11 @@ mod tests {
     fn stock_components_are_small_and_hold_no_path_of_the_building_machine() {
         assert!(!super::STOCK.kinds.is_empty());
         let most = |folder| match folder {
-            "container" | "suite" | "virtual-machine" => 800_000,
-            "pod" | "deployment" | "job" => 1_200_000,
-            "file-key" => 1_000_000,
+            "container" | "suite" => 800_000,
+            "deployment" | "file-key" | "job" | "pod" => 1_000_000,
             "download" => 600_000,
-            "http-route" | "kubernetes-object" | "network" => 500_000,
-            "file-line" | "network-policy" | "unit" | "volume" => 340_000,
+            "http-route" | "kubernetes-object" | "network" | "virtual-machine" => 500_000,
+            "file-line" | "network-policy" | "secret" | "service" | "unit" | "volume" => 350_000,
             _ => 300_000,
         };
         let kinds =

@@ -14,8 +14,8 @@ use self::replicas::{Replicas, SPARE};
 #[derive(Clone, Serialize, Deserialize, JsonSchema, Spec)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("examples" = [
-    { "replicas": 2, "template": { "containers": [{ "image": "localhost/busybox:1" }] } },
-    { "replicas": 1, "strategy": "Recreate", "template": { "containers": [{ "image": "localhost/busybox:2" }] } },
+    { "replicas": 1, "minReadySeconds": 0, "template": { "containers": [{ "image": "localhost/busybox:1" }] } },
+    { "replicas": 2, "minReadySeconds": 0, "strategy": "Recreate", "template": { "containers": [{ "image": "localhost/busybox:2" }] } },
 ]))]
 struct Deployment {
     /// How many Pods.

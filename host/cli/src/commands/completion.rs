@@ -73,7 +73,7 @@ fn equip(command: Command, line: &Arc<PartialArgs>) -> Command {
             }
             (_, "KIND") if takes_names => CompletionTarget::KindOrKey,
             (_, "KIND") => CompletionTarget::Kind,
-            (_, "Kind/name") => CompletionTarget::Key,
+            (_, "Kind/name" | "Kind/name|SELECTOR") => CompletionTarget::Key,
             (_, "KIND[.FIELD]|CODE") => CompletionTarget::Field,
             (_, "manifests|config|kind|KIND") => CompletionTarget::Schema,
             ("names", _) => CompletionTarget::Name,
