@@ -15,7 +15,7 @@ use self::replicas::{Replicas, SPARE};
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("examples" = [
     { "replicas": 1, "minReadySeconds": 0, "template": { "containers": [{ "image": "localhost/busybox:1" }] } },
-    { "replicas": 2, "minReadySeconds": 0, "strategy": "Recreate", "template": { "containers": [{ "image": "localhost/busybox:2" }] } },
+    { "replicas": 0, "minReadySeconds": 0, "strategy": "Recreate", "template": { "containers": [{ "image": "localhost/busybox:2" }] } },
 ]))]
 struct Deployment {
     /// How many Pods.

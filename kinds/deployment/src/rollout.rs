@@ -26,8 +26,10 @@ impl Replicas<'_> {
             self.remove()?;
             networks::note(key, &networks)?;
         }
-        // Services have forgotten those that an earlier change has parked.
-        for replica in self.surplus()?.iter().rev().take_while(|it| it.is_parked()) {
+        // Services have forgotten those that an earlier change has parked, unless it was cut short.
+        for replica in
+            self.surplus()?.iter().rev().take_while(|it| it.is_parked() && !self.target.interrupted)
+        {
             self.remove_one(&replica.instance.key, &networks)?;
         }
         let spare = self.replica(SPARE)?;

@@ -73,10 +73,18 @@ fn a_container_that_ends_is_started_again_as_its_policy_says() {
     project.configure("policies: { Container: { resyncInterval: 200ms } }");
     let mut watching = project.watch("");
     node.container("sleep 7002").unwrap().kill();
+    let first = node.container("sleep 7001").unwrap().pid;
     for _ in 0..2 {
-        node.container("sleep 7001").unwrap().kill();
+        // The supervisor would else start it again, before `watch` can.
+        let supervisor = node
+            .processes()
+            .into_iter()
+            .find(|it| it.command.contains("__supervise default/always"));
+        supervisor.unwrap().kill();
         watching.expect("recovered Container/default/always");
     }
+    let last = node.container("sleep 7001").unwrap().pid;
+    assert_ne!(last, first);
     watching.printed().never_says("never");
     assert!(node.container("sleep 7001").is_some() && node.container("sleep 7002").is_none());
 }
