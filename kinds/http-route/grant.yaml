@@ -1,2 +1,6 @@
 http: [caddy]
 secrets: ["*"]
+firewall:
+  stages: [publish]
+  links: [dlx]
+  ports: [1]

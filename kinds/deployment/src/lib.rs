@@ -68,6 +68,7 @@ impl Kind for Deployment {
             ("running", "How many of them run."),
             ("addresses", "Their addresses, which a rollout does not change."),
             ("spare", "The address of the one more Pod that runs during a rollout."),
+            workload::ROUTED,
             workload::OUTPUTS[1],
             workload::OUTPUTS[2],
             workload::OUTPUTS[3],

@@ -187,14 +187,18 @@ impl<'a> Replicas<'a> {
 
     pub fn with_outputs(&self, observed: Observed<Deployment>) -> Result<Observed<Deployment>> {
         let (count, spare) = (self.target.spec.replicas, Wiring::find(&self.instance(SPARE))?);
-        let (mut addresses, mut running) = (Vec::new(), 0);
+        let (mut wirings, mut running) = (Vec::new(), 0);
         for number in 0..count {
-            addresses
-                .extend(Wiring::find(&self.instance(number))?.map(|it| it.address().to_string()));
+            wirings.extend(Wiring::find(&self.instance(number))?);
             let pod = operate::find(&self.instance(number).key)?;
             running +=
                 u32::from(pod.is_some_and(|pod| pod.containers.iter().any(|it| it.is_running())));
         }
+        let addresses = Vec::from_iter(wirings.iter().map(|it| it.address().to_string()));
+        let is_routed = wiring::macvlan(&self.whole).is_none();
+        let routed = wirings.iter().chain(&spare).filter(|_| is_routed);
+        let routed =
+            Fields::from_iter(routed.map(|it| (it.address().to_string(), it.link().into())));
         Ok((self
             .whole
             .workload
@@ -205,6 +209,7 @@ impl<'a> Replicas<'a> {
         .output("replicas", count)
         .output("running", running)
         .output("addresses", addresses)
+        .output("routed", routed)
         .output("spare", spare.as_ref().map(|it| it.address().to_string()))
         .output("link", spare.as_ref().map(Wiring::link)))
     }

@@ -1,13 +1,17 @@
 //! The Kind `HTTPRoute`.
 
 mod admin;
+mod balancer;
 mod config;
 mod site;
 mod spec;
 
+use std::collections::BTreeMap;
+
 use delonix_sdk::Input;
 use delonix_sdk::prelude::*;
 
+use self::balancer::Balancer;
 use self::site::{Owner, Site};
 use self::spec::HttpRoute;
 
@@ -32,6 +36,13 @@ impl Kind for HttpRoute {
                 wanted = wanted.claim(&format!("http-route:{port}:{url}"), exact..=exact, label);
             }
         }
+        let backends = spec.paths().map(|(_, path)| &path.backend);
+        for (number, backend) in
+            BTreeMap::from_iter(backends.map(|it| (u64::from(Balancer::number(&key, it)), it)))
+        {
+            let label = format!("the loopback address that leads to `{}`", backend.service);
+            wanted = wanted.claim("http-route:balancer", number..=number, label);
+        }
         Ok(wanted)
     }
 
@@ -49,21 +60,33 @@ impl Kind for HttpRoute {
         if let Some(lack) = &site.lacks {
             return Err(Error::failed(lack));
         }
-        admin::update(|current| config::rewrite(current, &owner, Some(&site)))?;
+        balancer::switch(&change.target.key, &site.rules, || {
+            admin::update(|current| config::rewrite(current, &owner, Some(&site)))
+        })?;
         Ok(change.applied())
     }
 
     fn remove(target: &Target<Self>) -> Result<()> {
-        admin::update(|current| config::rewrite(current, &Owner::of(target), None))
+        balancer::switch(&target.key, &[], || {
+            admin::update(|current| config::rewrite(current, &Owner::of(target), None))
+        })
     }
 }
 
 /// It stands if applying it again would change nothing.
 fn observe(target: &Target<HttpRoute>, current: &Value) -> Result<Option<Observed<HttpRoute>>> {
-    let owner = Owner::of(target);
-    let drift = match Site::of(target).and_then(|it| config::rewrite(current, &owner, Some(&it))) {
-        Ok(wanted) => (wanted != *current)
-            .then(|| "Caddy's routes, backends or certificates are out of date".into()),
+    let (owner, name) = (Owner::of(target), balancer::rule_set(&target.key));
+    let drift = |site: Site| {
+        if !site.rules.is_empty() {
+            firewall::check(&name, &site.rules)?;
+        }
+        match config::rewrite(current, &owner, Some(&site))? == *current {
+            true => firewall::drift(&name, &site.rules),
+            false => Ok(Some("Caddy's routes, backends or certificates are out of date".into())),
+        }
+    };
+    let drift = match Site::of(target).and_then(drift) {
+        Ok(drift) => drift,
         Err(error) if target.is_declared() => return Err(error),
         Err(error) => Some(error.to_string()),
     };
@@ -76,7 +99,7 @@ fn observe(target: &Target<HttpRoute>, current: &Value) -> Result<Option<Observe
     let drift = drift.or(followed.map(|it| format!("it follows {}/{}", it.kind, it.name)));
     let observed = Observed::new(target.spec.clone()).owner(&target.stack);
     let observed = drift.into_iter().fold(observed, Observed::drift);
-    Ok(config::holds(current, &owner).then_some(observed))
+    Ok((config::holds(current, &owner) || firewall::get(&name)?.is_some()).then_some(observed))
 }
 
 export_kind!(HttpRoute);

@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 
 use delonix_sdk::Input;
+use delonix_sdk::firewall::Rule;
 use delonix_sdk::prelude::*;
 
+use crate::balancer::Balancer;
 use crate::spec::{Backend, Entrypoint, HttpRoute, Mode, Path, Tls};
 
 const KEY_PAIRS: [[&str; 2]; 2] = [["tls.crt", "tls.key"], ["tls_crt", "tls_key"]];
@@ -30,6 +32,8 @@ pub struct Site {
     /// Those of an entrypoint with TLS, and of a plain one. As yet they have no `@id`.
     pub secure_routes: Vec<Value>,
     pub plain_routes: Vec<Value>,
+    /// Those of its balancers.
+    pub rules: Vec<Rule>,
     /// Who is to certify which hosts.
     pub issuer: Value,
     pub certified: BTreeSet<String>,
@@ -44,9 +48,9 @@ impl Site {
     pub fn of(target: &Target<HttpRoute>) -> Result<Self> {
         let mut site = Self { entrypoints: target.spec.entrypoints.clone(), ..Self::default() };
         for (host, path) in target.spec.paths() {
-            let upstreams = site.upstreams(&path.backend, target)?;
-            let plain = target.spec.redirect_port().map_or_else(|| proxy(&upstreams), redirect);
-            site.secure_routes.push(route(host, path, &proxy(&upstreams)));
+            let proxy = proxy(&site.upstreams(&path.backend, target)?);
+            let plain = target.spec.redirect_port().map_or_else(|| proxy.clone(), redirect);
+            site.secure_routes.push(route(host, path, &proxy));
             site.plain_routes.push(route(host, path, &plain));
         }
         match &target.spec.tls {
@@ -72,20 +76,33 @@ impl Site {
         };
         let listed = |name| output(name).as_array().into_iter().flatten();
         let (addresses, served) = match &*key.kind {
-            "Service" => (listed("members").chain(listed("spares")).collect(), "port"),
+            "Service" => (listed("members").collect(), "port"),
             _ if output("network").is_null() => {
                 return Err(refuse(
                     "is on no Network",
                     "give it a `network`, so that it has an address",
                 ));
             }
-            "Deployment" => (listed("addresses").chain([output("spare")]).collect(), "expose"),
+            "Deployment" => (listed("addresses").collect(), "expose"),
             _ if *output("running") == true => (vec![output("address")], "expose"),
             _ => (Vec::new(), "expose"),
         };
         let port = backend.port.map(u64::from).or(output(served).as_u64());
         let port = port.ok_or_else(|| refuse("has no port", "give the backend a `port`"))?;
         let port = output("ports")[port.to_string()].as_u64().unwrap_or(port);
+        let routed = output("routed").as_object().into_iter().flatten();
+        let members = Vec::from_iter(routed.filter_map(|(address, link)| {
+            let (link, port) = (link.as_str()?.into(), port.try_into().ok()?);
+            Some(firewall::Backend { link, address: address.parse().ok()?, port })
+        }));
+        if members.len() > 1 {
+            let balancer = Balancer::of(target, backend);
+            let rules = Vec::from_iter(members.into_iter().map(|to| balancer.rule(to)));
+            if !rules.first().is_some_and(|first| self.rules.contains(first)) {
+                self.rules.extend(rules);
+            }
+            return Ok(vec![balancer.dial()]);
+        }
         let addresses = addresses.into_iter().filter_map(Value::as_str);
         Ok(addresses.map(|address| format!("{address}:{port}")).collect())
     }
@@ -131,14 +148,12 @@ fn route(host: Option<&str>, path: &Path, handler: &Value) -> Value {
     json!({ "handle": [{ "handler": "subroute", "routes": [inner] }] })
 }
 
-/// The machine refuses a new connection to a pod that is not ready, and Caddy then tries another. So
-/// no connection is kept, and one that was refused is left alone for a moment.
+/// The kernel judges only new connections, so none is kept. A request waits a moment for a pod to be ready.
 fn proxy(upstreams: &[String]) -> Value {
     json!({
         "handler": "reverse_proxy",
         "upstreams": Vec::from_iter(upstreams.iter().map(|dial| json!({ "dial": dial }))),
-        "load_balancing": { "selection_policy": { "policy": "round_robin" }, "try_duration": "2s", "try_interval": "5ms" },
-        "health_checks": { "passive": { "fail_duration": "100ms" } },
+        "load_balancing": { "selection_policy": { "policy": "round_robin" }, "try_duration": "2s", "try_interval": "25ms" },
         "transport": { "protocol": "http", "keep_alive": { "enabled": false } },
     })
 }

@@ -25,18 +25,15 @@ pub struct Endpoint {
 impl Endpoint {
     pub fn of(target: &Target<Service>, vip: Option<Ipv4Addr>) -> Result<Self> {
         let (name, members, spec) = (name_of(&target.key), Members::of(target), &target.spec);
-        let all = || members.running.iter().chain(&members.spares);
-        let addresses = Vec::from_iter(all().map(|(&address, _)| address));
+        let addresses = Vec::from_iter(members.all().map(|(&address, _)| address));
         let answers = vip.map_or_else(|| addresses.clone(), |it| vec![it]);
         let known_as = [&name].into_iter().chain(spec.aliases.iter().flatten());
         let mut names = known_as
             .fold(dns::NameSet::on(&members.bridges), |set, name| set.name(name, answers.clone()));
         names.only_ready = true;
         names.check = spec.readiness.as_ref().map(|it| it.check(addresses, spec.port));
-        // What is on a macvlan Network never passes through the node.
         let backends = |port: Port| {
-            let routed = all().filter(|(_, link)| members.bridges.contains(*link));
-            routed.map(move |(&address, link)| Backend {
+            members.routed().map(move |(&address, link)| Backend {
                 link: link.clone(),
                 address,
                 port: port.inner,
@@ -66,11 +63,12 @@ impl Endpoint {
     }
 
     pub fn output(&self, observed: Observed<Service>) -> Observed<Service> {
-        let [members, spares] = [&self.members.running, &self.members.spares]
-            .map(|it| Vec::from_iter(it.keys().map(Ipv4Addr::to_string)));
+        let members = Vec::from_iter(self.members.running.keys().map(Ipv4Addr::to_string));
+        let routed =
+            self.members.routed().map(|(address, link)| (address.to_string(), json!(link)));
         observed
             .output("members", members)
-            .output("spares", Some(spares).filter(|it| !it.is_empty()))
+            .output("routed", Fields::from_iter(routed))
             .output("ports", Some(self.mapped.clone()).filter(|it| !it.is_empty()))
             .output("vip", self.vip.map(|vip| vip.to_string()))
     }

@@ -9,7 +9,7 @@ use std::net::Ipv4Addr;
 
 use delonix_sdk::prelude::*;
 
-use delonix_shared_workload::{Reader, values};
+use delonix_shared_workload::{self as workload, Reader, values};
 
 use self::endpoint::Endpoint;
 use self::ports::Readiness;
@@ -81,7 +81,7 @@ impl Kind for Service {
         .outputs(&[
             ("name", "Its name in DNS."),
             ("members", "The addresses of its running members."),
-            ("spares", "Those of the Pods that run only during a rollout."),
+            workload::ROUTED,
             ("ports", "The members' port for each of its own that differs."),
             ("port", "The port on which they listen."),
             ("vip", "Its virtual address, if it has one."),

@@ -72,4 +72,13 @@ impl Members {
         }
         members
     }
+
+    pub fn all(&self) -> impl Iterator<Item = (&Ipv4Addr, &String)> {
+        self.running.iter().chain(&self.spares)
+    }
+
+    /// What is on a macvlan Network never passes through the node.
+    pub fn routed(&self) -> impl Iterator<Item = (&Ipv4Addr, &String)> {
+        self.all().filter(|(_, link)| self.bridges.contains(*link))
+    }
 }

@@ -43,6 +43,11 @@ pub const OUTPUTS: [(&str, &str); 6] = [
     ("running", "Whether all its containers run."),
 ];
 
+pub const ROUTED: (&str, &str) = (
+    "routed",
+    "The link of each Pod's address that the machine routes to. A rollout's spare is among them.",
+);
+
 pub const COLUMNS: [&str; 2] = ["address", "running"];
 
 /// A spec in its normal form.

@@ -12,7 +12,7 @@ fn web(replicas: u32, version: &str, more: &str) -> String {
     let script = match version {
         "bad" => "echo no such table; exit 3".into(),
         _ => format!(
-            "cd /tmp; echo {version} >index.html; hostname >name; sleep 0.3; exec httpd -fp 80 -r {version}"
+            "cd /tmp; echo {version} >index.html; hostname >name; mkdir cgi-bin; echo \"#!/bin/sh\" >cgi-bin/echo; echo \"echo; cat\" >>cgi-bin/echo; chmod +x cgi-bin/echo; sleep 0.3; exec httpd -fp 80 -r {version}"
         ),
     };
     let container = format!(
@@ -99,6 +99,10 @@ fn no_request_is_lost_in_a_good_rollout_a_bad_one_a_restart_or_a_change_of_size(
             (0..20).map(|_| node.net().get("127.0.0.1:8088", "/name").unwrap()),
         );
         assert_eq!((running(&node, "two"), names.len()), (replicas as usize, replicas as usize));
+        // Caddy would lose the body of one that a parked Pod had refused.
+        let posts =
+            "for n in 1 2 3 4 5 6; do curl -sS -d $n 127.0.0.1:8088/cgi-bin/echo; sleep 0.05; done";
+        assert_eq!(node.sh(posts).stdout, "123456");
     }
     project.run("get deployments").says("2/2 ready");
     assert_eq!(project.run("exec Deployment/web -c 1 -- hostname").exits(0).stdout, "web-1\n");

@@ -157,7 +157,7 @@ fn balance(port: Port, backends: &[Backend], withheld: &[Ipv4Addr]) -> Vec<NftRu
     shares.chain(backends.iter().map(|to| hide(to.address.into(), to))).collect()
 }
 
-/// A proxy on the node then tries its next backend. Only a new connection passes through this chain.
+/// So a proxy on the node sends it nothing. Only a new connection passes through this chain.
 fn refuse(address: Ipv4Addr) -> NftRule {
     line(
         frame::PUBLISH_LOOPBACK,
