@@ -195,3 +195,29 @@ fn reading_commands_and_a_dry_run_write_nothing() {
     let documents = project.json("apply --dry-run").value()["documents"].clone();
     assert!(documents.as_array().unwrap().iter().any(|it| it["spec"]["driver"] == "local"));
 }
+
+#[test]
+fn init_starts_a_project_that_applies_and_never_touches_one_that_exists() {
+    let project = Project::new();
+    assert_eq!(project.json("init my+shop").exits(0).value()["stack"], "my-shop");
+    project.run("-C my+shop apply").exits(0).says("stack my-shop");
+    assert_eq!(project.read("my+shop/out/hello.txt"), "Hello, world\n");
+    assert_eq!(
+        project.read("my+shop/.schemas/manifests.json"),
+        project.run("-C my+shop schema").exits(0).stdout
+    );
+    let settings = project.read("my+shop/delonix.yaml");
+    let examples = settings.lines().map(|line| match line.strip_prefix("# ") {
+        Some(rest) if rest.starts_with(' ') || rest.ends_with(':') => rest,
+        _ => line,
+    });
+    project.write("my+shop/delonix.yaml", Vec::from_iter(examples).join("\n"));
+    project.run("-C my+shop validate").exits(0);
+    project.run("init my+shop").exits(1).says("delonix.yaml exists");
+
+    // Its resources belong to the stack `default`.
+    project.converge_to(&[file("a", "a.txt", "a")]);
+    project.run("init").exits(1).says(".delonix exists");
+    project.run("init other --stack a/b").exits(1).says("--stack");
+    assert!(!project.has("delonix.yaml") && !project.has("other"));
+}

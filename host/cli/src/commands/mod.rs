@@ -13,6 +13,7 @@ pub mod grants;
 pub mod graph;
 mod history;
 pub mod image;
+pub mod init;
 pub mod kind;
 mod kind_page;
 mod kinds;
@@ -117,6 +118,16 @@ impl Context {
     }
 }
 
+/// Prints a result in the form that was asked for.
+fn answer(context: &Context, json: &serde_json::Value, text: &str) -> Exit {
+    if context.wants_json() {
+        render::print_json(json);
+    } else {
+        render::print(&text.lines().map(|line| render::clean(line) + "\n").collect::<String>());
+    }
+    Exit::Done
+}
+
 /// The Kind that a name on the command line picks.
 async fn named_kind(catalogue: &mut Catalogue, name: &str) -> Result<Arc<Entry>, Errors> {
     Ok(catalogue.find(name).await?.ok_or_else(|| catalogue.unknown(name))?)
@@ -178,6 +189,7 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit, Error
             DocumentVerb::Schema(args) => schema::run(context, args).await,
             DocumentVerb::Render(files) => documents::render(context, files).await,
         },
+        Command::Init(args) => init::run(context, args).await,
         Command::Agent => machines::agent().await,
         Command::Operator(args) => operator::run(context, args).await,
         Command::Export(args) => export::run(context, args).await,

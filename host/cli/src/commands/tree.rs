@@ -6,8 +6,8 @@ use crate::args::manual::{CompletionArgs, ReferenceArgs};
 use crate::args::{ApplyArgs, DestroyArgs, FileArgs, ForgetArgs, Global, ImportArgs, PlanArgs};
 use crate::commands::kind::KindCommand;
 use crate::commands::{
-    DeleteArgs, ShowArgs, WaitArgs, cases, convert, explain, export, grants, graph, image, operate,
-    operator, output, schema, state, watch,
+    DeleteArgs, ShowArgs, WaitArgs, cases, convert, explain, export, grants, graph, image, init,
+    operate, operator, output, schema, state, watch,
 };
 
 /// Makes a Linux node and any REST API match YAML manifests.
@@ -22,6 +22,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Start a project, with its settings, a first manifest and schemas for an editor
+    Init(init::InitArgs),
     #[command(flatten)]
     Verb(StackCommand),
     #[command(flatten)]

@@ -16,10 +16,8 @@ mod test;
 use clap::{Args, Subcommand};
 use delonix_author::Transport;
 use delonix_model::Errors;
-use serde_json::Value;
 
-use super::{Context, Exit};
-use crate::render;
+use super::{Context, Exit, answer};
 
 #[derive(Subcommand)]
 pub enum KindCommand {
@@ -71,14 +69,4 @@ impl Network {
     fn transport(&self) -> Transport {
         if self.plain_http { Transport::PlainHttp } else { Transport::Secure }
     }
-}
-
-/// Prints a result in the form that was asked for.
-fn answer(context: &Context, json: &Value, text: &str) -> Exit {
-    if context.wants_json() {
-        render::print_json(json);
-    } else {
-        render::print(&text.lines().map(|line| render::clean(line) + "\n").collect::<String>());
-    }
-    Exit::Done
 }
