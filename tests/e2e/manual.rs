@@ -8,7 +8,7 @@ use crate::support::repository;
 /// What builds and tools leave in a checkout.
 const NOT_OURS: [&str; 4] = ["target", "node_modules", "out", "bindings"];
 
-fn files(dir: &Path, extension: &str) -> Vec<PathBuf> {
+pub fn files(dir: &Path, extension: &str) -> Vec<PathBuf> {
     let mut found = Vec::new();
     for entry in fs::read_dir(dir).unwrap().map(Result::unwrap) {
         let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
