@@ -215,6 +215,10 @@ fn init_starts_a_project_that_applies_and_never_touches_one_that_exists() {
     project.run("-C my+shop validate").exits(0);
     project.run("init my+shop").exits(1).says("delonix.yaml exists");
 
+    project.write("mixed/playbook.yml", "- hosts: all");
+    project.run("init mixed --env prod").exits(0);
+    project.run("-C mixed plan").exits(0).says("1 to create");
+
     // Its resources belong to the stack `default`.
     project.converge_to(&[file("a", "a.txt", "a")]);
     project.run("init").exits(1).says(".delonix exists");

@@ -92,11 +92,8 @@ fn with_settings(section: &[&str], settings: &str) -> Project {
 
 fn with_manifest(page: &str, section: &[&str], manifest: &str) -> Project {
     let shown = section.iter().find(|block| block.starts_with("# delonix.yaml"));
-    // A FileLine's file must exist, and this machine may have no sshd.
-    let relocate = |text: &str| text.replace("/etc/ssh", "../ssh");
-    let project = with_settings(section, &relocate(shown.unwrap_or(&DEFAULT_SETTINGS)));
-    project.write("../ssh/sshd_config", "");
-    project.write("site.yaml", relocate(manifest));
+    let project = with_settings(section, shown.unwrap_or(&DEFAULT_SETTINGS));
+    project.write("site.yaml", manifest);
     if shown.is_none() {
         // The lines after `---` and `apiVersion` hold the Kind and the name.
         let is_shown = |it: &String| it.lines().skip(2).take(2).all(|line| manifest.contains(line));

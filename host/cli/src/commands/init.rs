@@ -34,6 +34,11 @@ vars:
 #     auth: { bearer: { env: GITEA_TOKEN } }
 ";
 
+const ONLY_OURS: &str = "
+# Without this, every YAML file here would be read as a manifest.
+manifests: [main.yaml]
+";
+
 const MANIFEST: &str = "\
 # yaml-language-server: $schema=.schemas/manifests.json
 apiVersion: storage.delonix.io/v1alpha1
@@ -74,20 +79,25 @@ pub async fn run(context: &Context, InitArgs { into }: InitArgs) -> Result<Exit,
         let files = files.into_iter().map(|(name, text)| (name.into(), text.into()));
         delonix_author::replace_all(&dir, &BTreeMap::from_iter(files))
     };
-    write(vec![
-        ("delonix.yaml", SETTINGS.replace("STACK", &stack)),
-        ("main.yaml", MANIFEST.into()),
-    ])?;
-    let project = Project::open(Options { dir: dir.clone(), ..options })?;
+    let is_yaml = |path: PathBuf| path.extension().is_some_and(|it| it == "yaml" || it == "yml");
+    let has_others = dir.read_dir().into_iter().flatten().flatten().any(|it| is_yaml(it.path()));
+    let manifests = if has_others { ONLY_OURS } else { "" };
+    let settings = SETTINGS.replace("STACK", &stack) + manifests;
+    write(vec![("delonix.yaml", settings), ("main.yaml", MANIFEST.into())])?;
+    let (env, kinds, vars, var_files) = Default::default();
+    let options = Options { dir: dir.clone(), env, kinds, vars, var_files, ..options };
+    let project = Project::open(options)?;
     let all = Catalogue::stock(project.into())?.all().await?.to_vec();
     write(vec![
+        (".schemas/.gitignore", "# `delonix-host schema` prints them again.\n*\n".into()),
         (".schemas/config.json", format!("{:#}\n", editors::config())),
         (".schemas/manifests.json", format!("{:#}\n", editors::manifests(&all, &all)?)),
     ])?;
 
-    let dir = dir.to_string_lossy();
+    let (dir, go) =
+        (dir.to_string_lossy(), if into.is_some() { ", in that directory" } else { "" });
     let text = format!(
-        "Started the stack {stack} in {dir}, with delonix.yaml and main.yaml. Next, in that directory:\n\n    \
+        "Started the stack {stack} in {dir}/delonix.yaml, with a first manifest in main.yaml. Next{go}:\n\n    \
          delonix-host plan\n    delonix-host apply"
     );
     Ok(answer(context, &json!({ "stack": stack, "dir": dir }), &text))
@@ -96,5 +106,6 @@ pub async fn run(context: &Context, InitArgs { into }: InitArgs) -> Result<Exit,
 fn stack_name(dir: &Path) -> String {
     let whole = dir.canonicalize().unwrap_or(dir.into());
     let name = whole.file_name().unwrap_or_default().to_string_lossy();
-    name.replace(|it: char| !it.is_ascii_alphanumeric() && !"._".contains(it), "-")
+    let words = name.split(|it: char| !it.is_ascii_alphanumeric() && !"._".contains(it));
+    Vec::from_iter(words.filter(|it| !it.is_empty())).join("-")
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use delonix_model::{Code, Dependency, Errors, Key};
+use delonix_model::{Code, Dependency, Errors, Key, project_path};
 use delonix_plan::cycles;
 
 use crate::assess::{Assessment, Item};
@@ -23,7 +23,10 @@ pub fn check_needs(assessment: &Assessment, errors: &mut Errors) -> Vec<usize> {
             let found = || assessment.matches(item, dependency).len();
             let problem = match dependency {
                 Dependency::Maker(id)
-                    if !ids_unknown && found() == 0 && !assessment.awaits_a_group(item) =>
+                    if (assessment.reads_machine() || project_path(id).is_some())
+                        && !ids_unknown
+                        && found() == 0
+                        && !assessment.awaits_a_group(item) =>
                 {
                     format!("needs {id}, which does not exist, and which no document makes")
                 }

@@ -99,7 +99,7 @@ fn report(project: &Project, added: Added, verb: &str) -> Result<(Value, String)
     text += &match (grant_lines(&name, &entries), project.config.grants.contains_key(&name)) {
         (None, _) => "It needs no grant.".into(),
         (Some(lines), true) => {
-            format!("It keeps its grant in delonix.yaml. It needs one like this:\n\n{lines}")
+            format!("It keeps its grant in delonix.yaml. Check that it allows this:\n\n{lines}")
         }
         (Some(lines), false) => {
             format!("It has no grant yet. To give it one, add to delonix.yaml:\n\n{lines}")
