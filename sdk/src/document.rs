@@ -56,7 +56,7 @@ impl<S> Document<S> {
     /// Whether all of a field is known. If not, leave it as it is: `desired` is asked again.
     /// A nested field is written `share/from`.
     pub fn is_known(&self, field: &str) -> bool {
-        !touches(&self.unknown, &format!("/{field}"))
+        self.unknown.is_empty() || !touches(&self.unknown, &format!("/{field}"))
     }
 
     /// Whether it is only read, by `lifecycle.observe`, and so needs no right to write.
@@ -66,7 +66,7 @@ impl<S> Document<S> {
 
     /// Whether any of a field came from a secret.
     pub fn is_sensitive(&self, field: &str) -> bool {
-        touches(&self.sensitive, &format!("/{field}"))
+        !self.sensitive.is_empty() && touches(&self.sensitive, &format!("/{field}"))
     }
 
     pub(crate) fn from_wire(document: types::Document) -> Result<Self>

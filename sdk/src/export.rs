@@ -124,6 +124,11 @@ impl<K: Kind> reconcile::Guest for Reconciles<K> {
 
     fn actual(targets: Vec<reconcile::Target>) -> Vec<Answer<Option<reconcile::Observed>>> {
         log_panics();
+        if !K::BATCHES {
+            let look =
+                |it| K::actual(&Target::from_wire(it)?)?.map(Observed::into_wire).transpose();
+            return targets.into_iter().map(|target| answer(|| look(target))).collect();
+        }
         let mut readable = Vec::new();
         let read = |target| Target::from_wire(target).map(|target| readable.push(target));
         let outcomes: Vec<_> = targets.into_iter().map(read).collect();

@@ -15,7 +15,7 @@ pub fn parse(text: &str) -> Result<Value> {
 }
 
 pub fn parse_object(text: &str) -> Result<Fields> {
-    object(parse(text)?)
+    if text == "{}" { Ok(Fields::new()) } else { object(parse(text)?) }
 }
 
 pub fn parse_list(text: &str) -> Result<Vec<Value>> {

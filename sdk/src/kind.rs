@@ -48,6 +48,10 @@ pub trait Kind: Spec + Serialize + DeserializeOwned + JsonSchema {
     /// Looks the resource up. `None` means known to be absent; "could not tell" is an error.
     fn actual(target: &Target<Self>) -> Result<Option<Observed<Self>>>;
 
+    /// With `false`, [`Self::actual_batch`] is never called. Each target is then read and answered in
+    /// turn, which is quicker for a Kind that has thousands.
+    const BATCHES: bool = true;
+
     /// Looks many up at once, for an API that can list. One answer per target, in order.
     ///
     /// ```

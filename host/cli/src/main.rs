@@ -26,7 +26,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     // By default it keeps what is freed for a second, in which a large run grows by a tenth.
-    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 20);
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 3);
     delonix_local::capabilities::roles::supervise_if_asked();
     if commands::completion::answer() {
         return Exit::Done.into();

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use delonix_model::{Code, Diagnostic, Errors, Key, ThinVec};
+use delonix_model::{ArcStr, Code, Diagnostic, Errors, Key, ThinVec};
 use delonix_plan::{Action, Reason};
 
 use crate::assess::{Assessment, Item};
@@ -30,9 +30,9 @@ pub struct Row {
     pub forgets: bool,
     pub diffs: ThinVec<ShownDiff>,
     /// What a delete or a replace removes.
-    pub id: Option<String>,
+    pub id: Option<ArcStr>,
     /// What goes with it that the manifests cannot make again. The reason says so too.
-    pub loss: Option<String>,
+    pub loss: Option<ArcStr>,
     /// Fields that are written again beside the diffs.
     pub sent_along: ThinVec<String>,
     pub reasons: ThinVec<Reason>,
@@ -108,8 +108,8 @@ impl Row {
             action: verdict.action,
             forgets: verdict.action == Action::Delete && verdict.on_paper,
             diffs: verdict.diffs.iter().flat_map(|diff| redactor.show(diff)).collect(),
-            id: verdict.removes.as_deref().map(scrubbed),
-            loss: verdict.loss.as_deref().map(scrubbed),
+            id: verdict.removes.as_deref().map(|it| scrubbed(it).into()),
+            loss: verdict.loss.as_deref().map(|it| scrubbed(it).into()),
             sent_along: verdict.sent_along.clone(),
             reasons: verdict.reasons.iter().map(|reason| reason.map_text(scrubbed)).collect(),
             outcome: progress.and_then(|progress| progress.outcome),

@@ -20,7 +20,7 @@ impl StoredOutputs {
     pub fn new(snapshot: Snapshot) -> Self {
         let records =
             snapshot.records.into_iter().filter(|(_, it)| it.applied.is_some() || it.unowned);
-        Self(records.map(|(key, record)| (loosely(&key), (key, record))).collect())
+        Self(records.map(|(key, record)| (loosely(&key), (key, *record))).collect())
     }
 
     /// The resource that a path starts with, and the rest of the path.

@@ -249,7 +249,8 @@ impl<'a> World<'a> {
     }
 
     pub fn records(&self) -> Trial<Vec<(Key, Record)>> {
-        Ok(self.store.read(STACK).map_err(|error| self.broken(error.to_string()))?.records)
+        let snapshot = self.store.read(STACK).map_err(|error| self.broken(error.to_string()))?;
+        Ok(snapshot.records.into_iter().map(|(key, record)| (key, *record)).collect())
     }
 
     /// Has the state remember these resources again.

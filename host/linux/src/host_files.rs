@@ -1,13 +1,15 @@
 //! The host's own files, which no grant reaches.
 
-use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, FileType};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::path::{follow, is_within, normalise, real};
+use foldhash::HashSet;
+
+use crate::path::{below, follow, is_within, normalise, parts, real};
 
 /// Begins the name under which a file or a directory is made ready.
 pub const TEMPORARY_PREFIX: &str = ".delonix-new-";
@@ -34,9 +36,9 @@ struct ManifestFolder {
 
 impl ManifestFolder {
     fn covers(&self, path: &Path) -> bool {
-        let Ok(rest) = path.strip_prefix(&self.directory) else { return false };
+        let Some(rest) = below(path, &self.directory) else { return false };
         let depth = if self.recursive { usize::MAX } else { 1 };
-        let mut extensions = rest.iter().take(depth).filter_map(|name| Path::new(name).extension());
+        let mut extensions = parts(rest).take(depth).filter_map(|name| Path::new(name).extension());
         extensions
             .any(|found| self.extensions.iter().any(|known| known.eq_ignore_ascii_case(found)))
     }
@@ -85,7 +87,7 @@ impl HostFiles {
     /// Whether a normal, absolute path is the name of one of them.
     pub fn names(&self, path: &Path) -> bool {
         let index = self.index();
-        path.iter().any(is_reserved)
+        parts(path.as_os_str().as_bytes()).any(is_reserved)
             || is_process(path)
             || index.is_in_tree(path)
             || index.manifests.iter().any(|manifests| manifests.covers(path))
@@ -115,7 +117,7 @@ impl HostFiles {
     }
 
     fn gather_inodes(&self) -> HashSet<(u64, u64)> {
-        let mut inodes = HashSet::new();
+        let mut inodes = HashSet::default();
         let mut note = |path: &Path| {
             inodes.extend(path.symlink_metadata().map(|file| (file.dev(), file.ino())));
             true
@@ -138,7 +140,10 @@ struct Index {
 
 impl Index {
     fn is_in_tree(&self, path: &Path) -> bool {
-        path.ancestors().any(|above| self.trees.contains(above.as_os_str()))
+        let path = path.as_os_str().as_bytes();
+        let ends =
+            (1..=path.len()).filter(|&end| end == 1 || matches!(path.get(end), None | Some(b'/')));
+        ends.map(|end| OsStr::from_bytes(&path[..end])).any(|above| self.trees.contains(above))
     }
 
     /// Notes the way to a path, and gives where it ends.

@@ -1,5 +1,7 @@
 //! From a path as it was written to the one that it stands for.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
@@ -60,6 +62,19 @@ pub fn real(path: &Path) -> PathBuf {
 
 /// `path.starts_with(root)` for normal paths, without parsing them.
 pub fn is_within(path: &Path, root: &Path) -> bool {
+    below(path, root).is_some()
+}
+
+/// The same for `path.strip_prefix(root)`.
+pub fn below<'a>(path: &'a Path, root: &Path) -> Option<&'a [u8]> {
     let (path, root) = (path.as_os_str().as_encoded_bytes(), root.as_os_str().as_encoded_bytes());
-    path.strip_prefix(root).is_some_and(|rest| matches!(rest, [] | [b'/', ..]) || root == b"/")
+    match path.strip_prefix(root)? {
+        [b'/', rest @ ..] => Some(rest),
+        rest => (rest.is_empty() || root == b"/").then_some(rest),
+    }
+}
+
+/// The parts of a normal path, after an empty one if it is absolute.
+pub fn parts(path: &[u8]) -> impl Iterator<Item = &OsStr> {
+    path.split(|&byte| byte == b'/').map(OsStr::from_bytes)
 }

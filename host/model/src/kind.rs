@@ -198,7 +198,7 @@ impl Kind {
             endpoints.retain(|name, url| is_its(name, url));
         }
         let scope = self.scope(record.id.as_deref()).into();
-        let mut record = Record { scope, endpoints, ..record.clone() };
+        let mut record = Record { scope, endpoints: BTreeMap::into(endpoints), ..record.clone() };
         if record.metadata.endpoint != self.chosen_endpoint {
             record.metadata.endpoint.clone_from(&self.chosen_endpoint);
         }

@@ -30,6 +30,7 @@ mod text;
 mod time;
 mod type_map;
 
+pub use arcstr::ArcStr;
 pub use smol_str::SmolStr;
 pub use thin_vec::ThinVec;
 

@@ -1,5 +1,6 @@
 //! A field that most resources leave empty.
 
+use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
@@ -13,6 +14,13 @@ pub struct Rare<T>(Option<Arc<T>>);
 /// A type whose default can be borrowed.
 pub trait Empty: Clone + Default + PartialEq + 'static {
     fn empty() -> &'static Self;
+}
+
+impl Empty for BTreeMap<String, String> {
+    fn empty() -> &'static Self {
+        static EMPTY: BTreeMap<String, String> = BTreeMap::new();
+        &EMPTY
+    }
 }
 
 impl<T: Empty> Deref for Rare<T> {

@@ -8,7 +8,7 @@ use delonix_expr::child_pointer;
 use serde::{Deserialize, Serialize};
 
 use crate::metadata::is_default;
-use crate::{Fields, Key, Marks, Metadata, Packed, Range, Rare, SmolStr, ThinVec};
+use crate::{ArcStr, Fields, Key, Marks, Metadata, Packed, Range, Rare, ThinVec};
 
 /// A digest of a value that a server shows in a list's item, in a field that the schema lists and
 /// the manifest leaves out. It is the server's default, or someone else's change.
@@ -21,10 +21,10 @@ pub struct Record {
     #[serde(skip_serializing_if = "is_default")]
     pub id: Option<String>,
     /// Where the id means something: the project, a machine or an endpoint.
-    pub scope: SmolStr,
+    pub scope: ArcStr,
     /// The URL of each endpoint that it may be on, by its Kind's name for the endpoint.
     #[serde(skip_serializing_if = "is_default")]
-    pub endpoints: BTreeMap<String, String>,
+    pub endpoints: Rare<BTreeMap<String, String>>,
     /// The name under which its Kind keeps its data, if that is not its own. It outlasts renames.
     #[serde(skip_serializing_if = "is_default")]
     pub data_key: Option<Key>,
@@ -64,7 +64,7 @@ pub struct Record {
     pub sensitive_outputs: ThinVec<String>,
     /// In the state, the sensitive fields and outputs are here and not in their places.
     #[serde(skip_serializing_if = "is_default")]
-    pub sealed: Option<String>,
+    pub sealed: Option<ArcStr>,
     /// When it was made, in Unix seconds, if its server has not shown it since.
     #[serde(skip_serializing_if = "is_default")]
     pub unseen_since: Option<u64>,
@@ -84,12 +84,12 @@ pub struct Record {
     pub after_kinds: ThinVec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub metadata: Rare<Metadata>,
-    pub kind_version: SmolStr,
+    pub kind_version: ArcStr,
     #[serde(skip_serializing_if = "is_default")]
     pub stored_version: StoredVersion,
     /// The manifest that declared it; `None` for standard input.
     #[serde(skip_serializing_if = "is_default")]
-    pub file: Option<SmolStr>,
+    pub file: Option<ArcStr>,
     /// The idempotency key of its create.
     pub token: String,
     #[serde(skip_serializing_if = "is_default")]
@@ -133,6 +133,14 @@ pub struct Stored {
 }
 
 impl Record {
+    /// Gives up its own copies of what its neighbour mostly has too.
+    pub fn share_with(&mut self, other: &Self) {
+        let pairs =
+            [(&mut self.scope, &other.scope), (&mut self.kind_version, &other.kind_version)];
+        let pairs = pairs.into_iter().chain(self.file.as_mut().zip(other.file.as_ref()));
+        pairs.filter(|(own, twin)| own == twin).for_each(|(own, twin)| own.clone_from(twin));
+    }
+
     /// Every field that we have set, or may have.
     pub fn written(&self) -> Packed {
         let applied = self.applied.clone().unwrap_or_default();

@@ -68,7 +68,8 @@ impl Namespace {
                 self.tell_news()
             };
         }
-        object.unread_tag = object.status.record.as_ref().and_then(|it| it.sealed.clone());
+        object.unread_tag =
+            object.status.record.as_ref().and_then(|it| it.sealed.as_deref().map(Into::into));
         locked(&self.objects).insert(key, object);
         self.tell_news();
     }

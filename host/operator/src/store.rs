@@ -46,7 +46,9 @@ impl Store for InStatus {
                 let Some(record) = &object.status.record else { continue };
                 let is_here = object.node() == node;
                 if namespace.name == self.0.name {
-                    snapshot.records.push((key.clone(), remembered(object, record, is_here)));
+                    snapshot
+                        .records
+                        .push((key.clone(), remembered(object, record, is_here).into()));
                 } else if let Some(id) = record.id.clone().filter(|_| is_here) {
                     snapshot.claims.push(Claim {
                         stack: namespace.stack.clone(),
@@ -92,7 +94,7 @@ impl Store for InStatus {
 }
 
 fn remembered(object: &Object, record: &Record, is_here: bool) -> Record {
-    let mut record = Record { sealed: object.hidden.clone(), ..record.clone() };
+    let mut record = Record { sealed: object.hidden.clone().map(Into::into), ..record.clone() };
     if !is_here {
         // What it holds on another node is free on this one.
         (record.id, record.claims) = (None, Default::default());

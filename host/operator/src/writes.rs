@@ -43,10 +43,10 @@ impl Namespace {
         let version = if is_first { Some(self.claim(key, &object).await?) } else { None };
 
         let (saved, vault) = (object.saved.record.clone().unwrap_or_default(), self.vault(&object));
-        let hidden = record.as_mut().and_then(|it| it.sealed.take());
+        let hidden = record.as_mut().and_then(|it| Some(it.sealed.take()?.to_string()));
         if let (Some(record), Some(hidden)) = (&mut record, &hidden) {
             let before = saved.sealed.as_deref().zip(object.hidden.as_deref());
-            record.sealed = Some(vault.put(hidden, before, Some(object.reference())).await?);
+            record.sealed = Some(vault.put(hidden, before, Some(object.reference())).await?.into());
         }
         // Losing such an outcome costs only a look, so it waits to be written with the condition.
         let may_wait = !is_first

@@ -187,14 +187,15 @@ impl Declaration<'_> {
             observed.remarks.losses.iter().find(|it| action == Action::Update && is_changed(it.0));
         let loss = lost.map(|(_, loss)| loss.clone());
         let reasons = ThinVec::from_iter(loss.clone().map(Reason::Loss).or(reason));
-        Verdict { diffs, reasons, loss, ..Verdict::new(action) }
+        Verdict { diffs, reasons, loss: loss.map(Into::into), ..Verdict::new(action) }
     }
 }
 
 fn replace(cause: Reason, observed: &Observed) -> Verdict {
     let reasons =
         [cause].into_iter().chain(observed.remarks.loss.clone().map(Reason::Loss)).collect();
-    let (removes, loss) = (observed.id.clone(), observed.remarks.loss.clone());
+    let (removes, loss) =
+        (observed.id.as_ref().map(Into::into), observed.remarks.loss.as_ref().map(Into::into));
     Verdict { reasons, removes, loss, ..Verdict::new(Action::Replace) }
 }
 
@@ -221,10 +222,10 @@ pub fn delete(stack: &str, marks: &Marks, record: &Record, found: Option<&Observ
         None => Verdict::because(Action::Delete, Reason::AlreadyGone),
         Some(Whose::Ours) => {
             let loss = found.and_then(|found| found.remarks.loss.clone());
-            let removes = found.and_then(|found| found.id.clone());
+            let removes = found.and_then(|found| found.id.as_ref()).map(Into::into);
             let stays = found.and_then(|found| found.remarks.stays.clone()).map(Reason::Other);
             let reasons = stays.into_iter().chain(loss.clone().map(Reason::Loss)).collect();
-            Verdict { reasons, removes, loss, ..Verdict::new(Action::Delete) }
+            Verdict { reasons, removes, loss: loss.map(Into::into), ..Verdict::new(Action::Delete) }
         }
         Some(Whose::Strangers) => forget(Reason::NotWhatWeMade),
         Some(Whose::Disputed(verdict)) => verdict,

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use delonix_model::{Code, Diagnostic, Key, KeyParts, Lifecycle, Remedy, ReplacePolicy, ThinVec};
+use delonix_model::{
+    ArcStr, Code, Diagnostic, Key, KeyParts, Lifecycle, Remedy, ReplacePolicy, ThinVec,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::Diff;
@@ -62,9 +64,9 @@ pub struct Verdict {
     /// Only the state changes: the Kind is not called.
     pub on_paper: bool,
     /// The id of what a delete or a replace removes.
-    pub removes: Option<String>,
+    pub removes: Option<ArcStr>,
     /// What it destroys that the manifests cannot make again.
-    pub loss: Option<String>,
+    pub loss: Option<ArcStr>,
     /// Fields that are written again beside the diffs, since they cannot be read back.
     pub sent_along: ThinVec<String>,
 }

@@ -33,13 +33,18 @@ pub fn copy(stack: &str, from: &Location, to: &Location) -> Result<Copied> {
     lock_after_passes(&*destination, stack)?;
     let (records, entries) = look()?;
 
-    let records = Vec::from_iter(records.into_iter().map(|(key, record)| (key, Some(record))));
+    let records = Vec::from_iter(records.into_iter().map(|(key, record)| (key, Some(*record))));
     destination.fill(stack, &records, &entries)?;
     let is_sealed = entries.iter().any(|it| it.space == "/host" && it.key == sealed::FINGERPRINT);
     Ok(Copied { resources: records.len(), is_sealed })
 }
 
-fn check_room(store: &dyn Portable, name: &str, stack: &str, ours: &[(Key, Record)]) -> Result<()> {
+fn check_room(
+    store: &dyn Portable,
+    name: &str,
+    stack: &str,
+    ours: &[(Key, Box<Record>)],
+) -> Result<()> {
     let Snapshot { records, claims } = store.read(stack)?;
     if !records.is_empty() || !store.entries(stack)?.is_empty() {
         let message = format!("{name} has the stack `{stack}` already");

@@ -31,7 +31,7 @@ impl Store for MemoryStore {
         let mut snapshot = Snapshot::default();
         for ((owner, key), record) in locked(&self.records).clone() {
             if owner == stack {
-                snapshot.records.push((key, record));
+                snapshot.records.push((key, record.into()));
             } else if let Some(id) = record.id {
                 snapshot.claims.push(Claim { stack: owner, scope: record.scope, id });
             }

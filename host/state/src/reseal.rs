@@ -75,8 +75,8 @@ fn reseal(store: &dyn Portable, stack: &str, old: &StateKey, new: &StateKey) -> 
     let (mut records, mut entries) = (Vec::new(), Vec::new());
     for (key, mut record) in store.read(stack)?.records {
         if let Some(sealed) = record.sealed.take() {
-            record.sealed = Some(again(&sealed)?);
-            records.push((key, Some(record)));
+            record.sealed = Some(again(&sealed)?.into());
+            records.push((key, Some(*record)));
         }
     }
     for mut entry in store.entries(stack)? {

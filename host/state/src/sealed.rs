@@ -141,7 +141,7 @@ impl Sealed {
     fn seal_record(&self, mut record: Record) -> Result<Record> {
         let hidden = record.take_sensitive();
         if hidden.iter().any(|part| !part.is_empty()) {
-            record.sealed = Some(self.seal(&Value::from_iter(hidden).to_string())?);
+            record.sealed = Some(self.seal(&Value::from_iter(hidden).to_string())?.into());
         }
         Ok(record)
     }
@@ -149,7 +149,8 @@ impl Sealed {
     fn open_record(&self, record: &mut Record) -> Result<()> {
         if let Some(sealed) = record.sealed.take_if(|_| self.source.is_some()) {
             record.restore(
-                serde_json::from_str::<Vec<Fields>>(&self.open(sealed)?).map_err(|_| damaged())?,
+                serde_json::from_str::<Vec<Fields>>(&self.open(sealed.to_string())?)
+                    .map_err(|_| damaged())?,
             );
         }
         Ok(())
@@ -160,7 +161,7 @@ impl Sealed {
         let mut records = self.inner.read(&self.stack)?.records;
         records.retain_mut(|(_, record)| record.sealed.take().is_some());
         let records: Vec<_> =
-            records.into_iter().map(|(key, record)| (key, Some(record))).collect();
+            records.into_iter().map(|(key, record)| (key, Some(*record))).collect();
         self.inner.write(&self.stack, &records)?;
         // The fingerprint goes last, so that a run that dies here has changed no key.
         for StoredEntry { space, key, value } in

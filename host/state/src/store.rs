@@ -4,7 +4,7 @@ use std::future;
 use std::pin::Pin;
 use std::sync::Arc;
 
-use delonix_model::{Code, Diagnostic, Fault, Key, Record, SmolStr};
+use delonix_model::{ArcStr, Code, Diagnostic, Fault, Key, Record};
 
 pub type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -81,7 +81,7 @@ pub trait Stores: Send + Sync {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Snapshot {
     /// Sorted by key.
-    pub records: Vec<(Key, Record)>,
+    pub records: Vec<(Key, Box<Record>)>,
     /// The ids that other stacks hold.
     pub claims: Vec<Claim>,
 }
@@ -95,9 +95,12 @@ impl Snapshot {
         key: &str,
         json: &[u8],
     ) -> std::result::Result<(), String> {
-        let record: Record = serde_json::from_slice(json)
+        let mut record: Box<Record> = serde_json::from_slice(json)
             .map_err(|error| format!("the record of {key} is damaged: {error}"))?;
         if owner == stack {
+            if let Some((_, last)) = self.records.last() {
+                record.share_with(last);
+            }
             self.records.push((key.parse()?, record));
         } else if let Some(id) = record.id {
             self.claims.push(Claim { stack: owner.into(), scope: record.scope, id });
@@ -114,7 +117,7 @@ impl Snapshot {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Claim {
     pub stack: String,
-    pub scope: SmolStr,
+    pub scope: ArcStr,
     pub id: String,
 }
 

@@ -56,6 +56,7 @@ impl Kind for File {
             ("path", "Its absolute path."),
             ("digest", "`sha256:` and the hex digest of its contents."),
         ]);
+    const BATCHES: bool = false;
 
     fn desired(mut document: Document<Self>) -> Result<Wanted<Self>> {
         document.spec.check()?;

@@ -92,7 +92,8 @@ fn observe(target: &Target<HttpRoute>, current: &Value) -> Result<Option<Observe
     };
     let is_followed = |it: &&Input| match it.key.kind.as_str() {
         "Secret" | "Service" => it.will_change,
-        "Pod" | "Container" | "Deployment" => it.will_be_made,
+        "Deployment" if it.will_change => it.will_be_made || is_resized(it),
+        "Pod" | "Container" => it.will_be_made,
         _ => false,
     };
     let followed = target.inputs.iter().find(is_followed).map(|it| &it.key);
@@ -100,6 +101,11 @@ fn observe(target: &Target<HttpRoute>, current: &Value) -> Result<Option<Observe
     let observed = Observed::new(target.spec.clone()).owner(&target.stack);
     let observed = drift.into_iter().fold(observed, Observed::drift);
     Ok((config::holds(current, &owner) || firewall::get(&name)?.is_some()).then_some(observed))
+}
+
+fn is_resized(Input { outputs, .. }: &Input) -> bool {
+    let addresses = outputs.get("addresses").and_then(Value::as_array);
+    addresses.map(|it| it.len() as u64) != outputs.get("replicas").and_then(Value::as_u64)
 }
 
 export_kind!(HttpRoute);

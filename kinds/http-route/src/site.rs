@@ -148,7 +148,7 @@ fn route(host: Option<&str>, path: &Path, handler: &Value) -> Value {
     json!({ "handle": [{ "handler": "subroute", "routes": [inner] }] })
 }
 
-/// The kernel judges only new connections, so none is kept. A request waits a moment for a pod to be ready.
+/// The kernel judges only new connections, so none is kept. A request with no body waits a moment for a ready pod.
 fn proxy(upstreams: &[String]) -> Value {
     json!({
         "handler": "reverse_proxy",

@@ -32,8 +32,11 @@ impl Assessment {
         };
         let (keepers, others): (Vec<_>, Vec<_>) = batch.iter().copied().partition(keeps);
         // After each empty slice no answer is still to come.
-        let slices =
-            keepers.chunks(AT_ONCE).chain([&[][..]]).chain(others.chunks(AT_ONCE)).chain([&[][..]]);
+        let slices = keepers
+            .chunks(*AT_ONCE)
+            .chain([&[][..]])
+            .chain(others.chunks(*AT_ONCE))
+            .chain([&[][..]]);
         let mut asked = JoinSet::new();
         for slice in slices {
             let mut questions = Vec::new();

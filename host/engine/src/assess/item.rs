@@ -333,7 +333,7 @@ impl Item {
             self.wanted.fields.share_with(&declared.spec);
         }
         if let Some(record) = &mut self.record {
-            record.outputs.share_with(&self.wanted.outputs);
+            self.wanted.outputs.share_with(&record.outputs);
             record.applied.iter_mut().for_each(|it| it.share_with(&self.wanted.fields));
         }
     }

@@ -32,7 +32,7 @@ mod upgrade;
 mod visibility;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use delonix_model::{Code, Diagnostic, Errors, Key, Kind, KindHandle, Record, ThinVec, refuse_any};
 use delonix_plan::Verdict;
@@ -55,7 +55,9 @@ use crate::request::{Goal, Request};
 use crate::stack::Stack;
 
 /// The most resources that are asked about together, so that questions and answers take little memory.
-const AT_ONCE: usize = 2000;
+static AT_ONCE: LazyLock<usize> = LazyLock::new(|| {
+    500 * std::thread::available_parallelism().map_or(1, usize::from).clamp(2, 16)
+});
 
 /// How far an assessment goes.
 #[derive(Clone, Copy, PartialEq)]
@@ -248,6 +250,10 @@ impl Assessment {
 
     pub(crate) fn is_watching(&self) -> bool {
         self.is_watching
+    }
+
+    pub(crate) fn reads_machine(&self) -> bool {
+        self.depth == Depth::Machine
     }
 
     pub(crate) fn is_drift(&self) -> bool {

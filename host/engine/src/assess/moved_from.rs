@@ -218,7 +218,7 @@ impl Assessment {
             let written = item.former_name().unwrap_or_default();
             let problem = format!("cannot be moved from {written}: that is {held}, not {wanted}");
             let help = "keep what decides its id as it was; if that is its name, it cannot be \
-                        renamed from here: rename it on its server first, or take `movedFrom` out to make a new one";
+                        renamed from here: take `movedFrom` out to make a new one, or, if a server holds it, rename it there first";
             self.reject(index, item.bad_move(problem).help(help).into());
         } else {
             self.follow_server_rename(index);

@@ -103,7 +103,7 @@ impl Assessment {
         let (listed, others): (Vec<_>, Vec<_>) = batch
             .iter()
             .partition(|&&index| self.items[index].kind.as_ref().is_some_and(|kind| kind.lists));
-        for slice in [&listed[..]].into_iter().chain(others.chunks(AT_ONCE)).chain([&[][..]]) {
+        for slice in [&listed[..]].into_iter().chain(others.chunks(*AT_ONCE)).chain([&[][..]]) {
             let findable =
                 |&index: &usize| self.items[index].record.is_some() || self.can_look_ahead(index);
             let targets = slice.iter().copied().filter(findable).map(|at| (at, self.target(at)));

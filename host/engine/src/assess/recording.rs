@@ -32,7 +32,7 @@ impl Assessment {
         edges.sort();
         let mut record = Record {
             endpoints: match record.endpoints.is_empty() {
-                true => declared.kind.endpoints.clone(),
+                true => declared.kind.endpoints.clone().into(),
                 false => record.endpoints.clone(),
             },
             data_key: item.data_key.clone().or(record.data_key.clone()),

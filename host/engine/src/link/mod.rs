@@ -95,7 +95,7 @@ pub(crate) async fn link(
     let (mut upgraded, mut rehomed) = (Vec::new(), Vec::new());
     for (key, mut record) in snapshot.records {
         if record.unowned {
-            graph.published.insert(key, record);
+            graph.published.insert(key, *record);
             continue;
         }
         let index = graph.names.exact(&key).unwrap_or(resources.len());
@@ -124,16 +124,19 @@ pub(crate) async fn link(
             && (record.endpoints.is_empty() || record.scope != kind.scope(None))
             && kind.is_home_of(&record)
         {
-            record = kind.at_home(&record);
+            *record = kind.at_home(&record);
             upgraded.push(index);
         }
         if request.rehome
             && let Some(at_home) = home::rehomed(&stack, resource, &record)
         {
-            record = at_home;
+            *record = at_home;
             rehomed.push(index);
         }
-        *stored = Some(record.into());
+        if let Some((applied, declared)) = record.applied.as_mut().zip(resource.declared.as_ref()) {
+            applied.share_with(&declared.spec);
+        }
+        *stored = Some(record);
     }
     (0..resources.len()).for_each(|index| _ = localise_move(&graph, &mut resources, index));
     for claim in snapshot.claims {

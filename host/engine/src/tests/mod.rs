@@ -140,7 +140,7 @@ impl TestStack {
 
     fn record(&self, name: &str) -> Option<Record> {
         let records = self.store.read(self.name).unwrap().records;
-        records.into_iter().find(|(key, _)| key.name == name).map(|(_, record)| record)
+        records.into_iter().find(|(key, _)| key.name == name).map(|(_, record)| *record)
     }
 
     /// Changes a record behind the engine's back.

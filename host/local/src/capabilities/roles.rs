@@ -13,5 +13,7 @@ pub fn supervise_if_asked() {
         Some(role) if role == vms::supervisor::ROLE => vms::supervisor::serve,
         _ => return,
     };
+    // Our allocator has switched them off, and every container and guest would inherit that.
+    _ = rustix::thread::disable_transparent_huge_pages(false);
     std::process::exit(detach().and_then(serve).is_err().into());
 }

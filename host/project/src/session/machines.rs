@@ -145,7 +145,7 @@ impl Session {
 
     /// Takes out the records that have gone with their machine, and gives their keys.
     pub(super) fn drop_outlived(&self, snapshot: &mut Snapshot, request: &Request) -> Vec<Key> {
-        let is_gone = |(key, record): &mut (Key, Record)| {
+        let is_gone = |(key, record): &mut (Key, Box<Record>)| {
             !request.rehome && self.fleet.has_outlived(key, record)
         };
         snapshot.records.extract_if(.., is_gone).map(|(key, _)| key).collect()

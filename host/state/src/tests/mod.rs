@@ -64,7 +64,7 @@ fn postgres_passes_the_suite() {
 fn a_key_keeps_its_namespace(state: &Location) {
     let key = Key::new("File", Some("ns"), "a");
     locked(state, "ours").write("ours", &[(key.clone(), Some(record("file:a")))]).unwrap();
-    assert_eq!(state.open().read("ours").unwrap().records, [(key, record("file:a"))]);
+    assert_eq!(state.open().read("ours").unwrap().records, [(key, record("file:a").into())]);
 }
 
 fn nothing_is_written_without_the_lock(state: &Location) {

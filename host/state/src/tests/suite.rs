@@ -34,6 +34,7 @@ fn a_stack_reads_its_own_records_and_the_claims_of_others(open: Open) {
 
     let records = vec![(Key::new("File", None, "a"), record("file:a"))];
     let claims = vec![Claim { stack: "theirs".into(), scope: "here".into(), id: "file:c".into() }];
+    let records = records.into_iter().map(|(key, it)| (key, it.into())).collect();
     assert_eq!(open("ours").read("ours").unwrap(), Snapshot { records, claims });
 }
 
@@ -67,6 +68,6 @@ fn any_text_comes_back_as_it_was(open: Open) {
     store.write("ours", &[file("a", record.clone())]).unwrap();
     store.set(space, &text, Some(&text)).unwrap();
 
-    assert_eq!(store.read("ours").unwrap().records[0].1, record);
+    assert_eq!(*store.read("ours").unwrap().records[0].1, record);
     assert_eq!(store.list(space, "a\0").unwrap(), [(text.clone(), text)]);
 }

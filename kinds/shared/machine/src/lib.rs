@@ -15,6 +15,11 @@ pub use before::Before;
 pub use kept::Kept;
 pub use note::{Note, starts_afresh};
 
+/// These Kinds are asked about thousands of resources, and most of that is small allocations.
+#[cfg(target_arch = "wasm32")]
+#[global_allocator]
+static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
+
 pub const PUT_BACK: &str = "it was there before, and is only put back as it was";
 
 /// For `actual`: says what the removal of an adopted resource does.
@@ -31,7 +36,9 @@ fn stays<S: Serialize>(
 }
 
 pub fn digest_of(bytes: impl AsRef<[u8]>) -> String {
-    format!("sha256:{}", hex::encode(Sha256::digest(bytes)))
+    let mut digits = [0; 64];
+    _ = hex::encode_to_slice(Sha256::digest(bytes), &mut digits);
+    ["sha256:", str::from_utf8(&digits).unwrap_or_default()].concat()
 }
 
 /// For an id, in place of text that is long or may be secret.

@@ -111,6 +111,23 @@ fn no_request_is_lost_in_a_good_rollout_a_bad_one_a_restart_or_a_change_of_size(
 }
 
 #[test]
+fn a_pod_is_sent_nothing_new_while_it_stops() {
+    let Some(node) = Node::with_busybox() else { return };
+    let _default_route = node.outside();
+    let script = "cd /tmp; hostname >index.html; httpd -fp 80 & trap \"sleep 1; kill $!; sleep 1; exit\" TERM; wait";
+    let member = |name| {
+        let spec = "network: lab, readiness: {tcp: 80}";
+        pod(
+            &format!("{name}, labels: {{app: web}}"),
+            spec,
+            &[&format!("command: [sh, -c, '{script}']")],
+        )
+    };
+    let project = node.project(&site(member("a") + &member("b"))).applied();
+    served(node.net().under_load(&["10.96.0.9:81"], || drop(project.run("stop Pod/a").exits(0))));
+}
+
+#[test]
 fn a_rollout_that_is_killed_at_any_point_keeps_serving_and_is_finished_by_the_next() {
     let Some(node) = Node::with_busybox() else { return };
     let _default_route = node.outside();

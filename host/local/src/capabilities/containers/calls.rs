@@ -242,7 +242,7 @@ fn stop_then(
     let Some(held) = containers.hold(pod)? else { return Ok(()) };
     let folder = held.folder.container(name)?;
     running::stop(
-        Some(&held.pod),
+        (&containers.run.node, &held.folder, Some(&held.pod)),
         std::slice::from_ref(&folder),
         Duration::from_millis(grace_ms.into()),
     )?;

@@ -85,14 +85,19 @@ fn remove(
     pod: Option<&Pod>,
     grace: Duration,
 ) -> Result<(), Fault> {
-    end(folder, pod, grace)?;
+    end(node, folder, pod, grace)?;
     pod.map_or(Ok(()), |pod| traffic::forget(node, folder, pod))?;
     folder.remove()
 }
 
 /// Ends a pod's containers and then its holder.
-fn end(folder: &PodFolder, pod: Option<&Pod>, grace: Duration) -> Result<(), Fault> {
-    running::stop(pod, &folder.containers()?, grace)?;
+fn end(
+    node: &LinuxHost,
+    folder: &PodFolder,
+    pod: Option<&Pod>,
+    grace: Duration,
+) -> Result<(), Fault> {
+    running::stop((node, folder, pod), &folder.containers()?, grace)?;
     match pod.map(|pod| &pod.holder) {
         Some(holder) if holder.signal(Signal::KILL) && !holder.ends_within(GRACE) => {
             Err(failed(format_args!("end the pod {}", folder.name), "its holder does not end"))
@@ -202,7 +207,7 @@ impl Containers {
         if let Some(old) = old.as_ref().filter(|old| old.shape == shape && old.holder.is_alive()) {
             return record(old.holder.clone()).map(|()| false);
         }
-        end(&folder, old.as_ref(), GRACE)?;
+        end(node, &folder, old.as_ref(), GRACE)?;
         let (holder, mut line) = helper::spawn(node, helper::HOLD, &spec.name)?;
         line.order(
             "make the pod",
@@ -241,6 +246,7 @@ impl Containers {
     }
 
     pub(super) fn stop_pod(&self, name: &str, grace: Duration) -> Result<(), Fault> {
-        self.hold(name)?.map_or(Ok(()), |held| end(&held.folder, Some(&held.pod), grace))
+        self.hold(name)?
+            .map_or(Ok(()), |held| end(&self.run.node, &held.folder, Some(&held.pod), grace))
     }
 }

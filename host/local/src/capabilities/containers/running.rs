@@ -3,6 +3,7 @@
 use std::fs;
 use std::time::{Duration, Instant};
 
+use delonix_linux::LinuxHost;
 use delonix_linux::node::{self, failed, invalid};
 use delonix_linux::process::Process;
 use delonix_model::Fault;
@@ -12,7 +13,8 @@ use delonix_runtime::wit::containers::Status;
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::json;
 
-use super::ledger::{Container, ContainerFolder, ContainerProgress, Pod};
+use super::ledger::{Container, ContainerFolder, ContainerProgress, Pod, PodFolder};
+use super::traffic;
 use super::{action, stop_signal};
 
 /// How long a supervisor is given to finish a start, or to record an end.
@@ -109,7 +111,16 @@ pub fn entrance(pod: &Pod, folder: &ContainerFolder) -> Result<Entrance, Fault> 
 }
 
 /// Ends containers side by side, in whatever state they are, and leaves no process or cgroup.
-pub fn stop(pod: Option<&Pod>, folders: &[ContainerFolder], grace: Duration) -> Result<(), Fault> {
+pub fn stop(
+    (node, place, pod): (&LinuxHost, &PodFolder, Option<&Pod>),
+    folders: &[ContainerFolder],
+    grace: Duration,
+) -> Result<(), Fault> {
+    for folder in folders {
+        folder.read()?.iter().try_for_each(|_| folder.begin_stopping())?;
+    }
+    // No new connection is to meet one that is ending. A broken firewall must not keep it running.
+    _ = traffic::follow(node, place);
     std::thread::scope(|scope| {
         let begin = |folder| {
             std::thread::Builder::new().spawn_scoped(scope, move || stop_one(pod, folder, grace))
@@ -123,7 +134,6 @@ pub fn stop(pod: Option<&Pod>, folders: &[ContainerFolder], grace: Duration) -> 
 
 fn stop_one(pod: Option<&Pod>, folder: &ContainerFolder, grace: Duration) -> Result<(), Fault> {
     let Some(container) = folder.read()? else { return Ok(()) };
-    folder.begin_stopping()?;
     if let Some(ContainerProgress::Started(first)) = settled(folder, &container)? {
         end(&first, (pod, folder, &container), grace);
     }

@@ -125,7 +125,11 @@ impl Containers {
             return Ok(running);
         }
         firewall::restore(node)?;
-        running::stop(Some(&held.pod), std::slice::from_ref(folder), GRACE)?;
+        running::stop(
+            (&self.run.node, &held.folder, Some(&held.pod)),
+            std::slice::from_ref(folder),
+            GRACE,
+        )?;
         folder.renew()?;
         let ContainerExtras { fs_group, supervision, .. } = extras::read(&spec.extras)?;
         self.hand_over_volumes(spec, &order, fs_group, reach);

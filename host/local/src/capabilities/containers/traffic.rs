@@ -62,6 +62,7 @@ fn is_ready(folder: &PodFolder, pod: &Pod) -> Result<bool, Fault> {
             Some(health) if health.completed => {}
             health
                 if container.supervisor.is_alive()
+                    && !member.is_stopping()
                     && health.as_ref().is_none_or(|it| it.ready && !it.fails_a_check) =>
             {
                 serves = true

@@ -121,10 +121,10 @@ impl Files {
 
     /// The one spelling of a path: relative inside the project, else absolute.
     fn name(&self, path: &Path) -> String {
-        match path.strip_prefix(&self.run.project) {
-            Ok(inside) if inside.as_os_str().is_empty() => ".".into(),
-            Ok(inside) => inside.to_string_lossy().into_owned(),
-            Err(_) => path.to_string_lossy().into_owned(),
+        match path::below(path, &self.run.project) {
+            Some(b"") => ".".into(),
+            Some(inside) => String::from_utf8_lossy(inside).into_owned(),
+            None => path.to_string_lossy().into_owned(),
         }
     }
 

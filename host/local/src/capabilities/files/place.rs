@@ -32,7 +32,14 @@ pub struct CheckedPath {
 /// The path that a call has last looked at. A call that cannot write keeps it, and so opens a
 /// directory once for all the files in it.
 #[derive(Default)]
-pub struct LastPath(Mutex<Option<CheckedPath>>);
+pub struct LastPath(Mutex<Option<Reached>>);
+
+struct Reached {
+    /// As the Kind wrote it.
+    written: String,
+    access: Access,
+    place: CheckedPath,
+}
 
 impl Files {
     /// Follows the links among the parents, and not one at the end.
@@ -40,26 +47,32 @@ impl Files {
         self.place_after(path, access, &LastPath::default())
     }
 
-    /// The same, where what `last` has found still holds. The grant is checked all the same.
+    /// The same, where what `last` has found still holds.
     pub(super) fn place_after(
         &self,
         path: &str,
         access: Access,
         last: &LastPath,
     ) -> Result<CheckedPath, Fault> {
+        let last = &mut *locked(&last.0);
+        if let Some(same) = last.as_ref().filter(|it| it.written == path && it.access == access) {
+            return Ok(same.place.clone());
+        }
         let asked = self.parse(path)?;
-        self.reach(&asked, asked.clone(), access, last)
+        let place = self.reach(&asked, asked.clone(), access, last.as_ref().map(|it| &it.place))?;
+        *last = Some(Reached { written: path.into(), access, place: place.clone() });
+        Ok(place)
     }
 
     /// Follows a link at the end too.
     pub(super) fn place_to_read(&self, path: &str, last: &LastPath) -> Result<CheckedPath, Fault> {
-        let asked = self.parse(path)?;
-        let place = self.reach(&asked, asked.clone(), Access::Read, last)?;
+        let place = self.place_after(path, Access::Read, last)?;
         if place.found.as_ref().map(type_of) != Some(FileType::Symlink) {
             return Ok(place);
         }
+        let asked = self.parse(path)?;
         let end = follow(&place.path).0.ok_or_else(|| self.failed("reach", &asked, Errno::LOOP))?;
-        self.reach(&asked, end, Access::Read, last)
+        self.reach(&asked, end, Access::Read, None)
     }
 
     /// Where a path that the Kind may read really is. Only with `follows` is a link at its end followed.
@@ -101,11 +114,9 @@ impl Files {
         asked: &Path,
         mut path: PathBuf,
         access: Access,
-        last: &LastPath,
+        last: Option<&CheckedPath>,
     ) -> Result<CheckedPath, Fault> {
-        let mut last = locked(&last.0);
-        let open = |path: &Path| match last.as_ref().filter(|it| it.path.parent() == path.parent())
-        {
+        let open = |path: &Path| match last.filter(|it| are_siblings(&it.path, path)) {
             Some(sibling) => Ok(sibling.parent.clone()),
             None => open_parent(path).map(|parent| parent.map(Arc::new)),
         };
@@ -119,9 +130,6 @@ impl Files {
         // Before any error of the system is shown, which would tell what is outside the grant.
         self.authorise(asked, &path, access)?;
 
-        if let Some(same) = last.as_ref().filter(|it| it.path.as_os_str() == path.as_os_str()) {
-            return Ok(same.clone());
-        }
         let failed = |error| self.failed("reach", &path, error);
         let parent = parent.map_err(failed)?;
         let found = parent.as_ref().map(|parent| look(parent, leaf(&path)));
@@ -129,7 +137,7 @@ impl Files {
         if found.as_ref().is_some_and(|found| self.is_host_inode(found)) {
             return Err(self.host_file(asked, &path, access, "is a hard link to one of"));
         }
-        Ok(last.insert(CheckedPath { path, parent, found }).clone())
+        Ok(CheckedPath { path, parent, found })
     }
 
     pub(super) fn authorise(&self, asked: &Path, real: &Path, access: Access) -> Result<(), Fault> {
@@ -140,7 +148,9 @@ impl Files {
             let message =
                 format!("uses the relative path {}, and a machine has no project", self.name(real));
             Err(Fault::new(FaultClass::Invalid, message).with_help("write the whole path"))
-        } else if host_files.names(real) || (asked != real && host_files.names(asked)) {
+        } else if host_files.names(real)
+            || (asked.as_os_str() != real.as_os_str() && host_files.names(asked))
+        {
             Err(self.host_file(asked, shown(), access, "is one of"))
         } else if access == Access::Write
             && (host_files.leads_to_one(real) || policy.is_above_data(real))
@@ -189,6 +199,10 @@ impl Files {
         }
         Ok(Some(handle))
     }
+}
+
+fn are_siblings(one: &Path, other: &Path) -> bool {
+    parent_of(one).as_os_str() == parent_of(other).as_os_str()
 }
 
 pub fn type_of(found: &Stat) -> FileType {

@@ -50,13 +50,17 @@ impl Files {
 
     pub(super) fn read(&self, path: &str, last: &LastPath) -> Result<Option<Vec<u8>>, Fault> {
         let place = self.place_to_read(path, last)?;
-        let Some(file) = self.open_file(&place)? else { return Ok(None) };
+        let Some(mut file) = self.open_file(&place)? else { return Ok(None) };
         let size = place.found.map_or(0, |found| found.st_size.unsigned_abs());
         if size <= TRANSFER_BYTES {
-            let mut contents = Vec::with_capacity(size as usize);
-            // It may have grown since.
-            (file.take(TRANSFER_BYTES + 1).read_to_end(&mut contents))
-                .map_err(|error| self.failed("read", &place.path, error))?;
+            let failed = |error| self.failed("read", &place.path, error);
+            // One read that stops at the known size has found the end. It may have grown since.
+            let mut contents = vec![0; size as usize + 1];
+            let count = file.read(&mut contents).map_err(failed)?;
+            contents.truncate(count);
+            if count as u64 != size {
+                file.take(TRANSFER_BYTES + 1).read_to_end(&mut contents).map_err(failed)?;
+            }
             if contents.len() as u64 <= TRANSFER_BYTES {
                 return Ok(Some(contents));
             }
