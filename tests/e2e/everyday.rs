@@ -202,10 +202,6 @@ fn init_starts_a_project_that_applies_and_never_touches_one_that_exists() {
     assert_eq!(project.json("init my+shop").exits(0).value()["stack"], "my-shop");
     project.run("-C my+shop apply").exits(0).says("stack my-shop");
     assert_eq!(project.read("my+shop/out/hello.txt"), "Hello, world\n");
-    assert_eq!(
-        project.read("my+shop/.schemas/manifests.json"),
-        project.run("-C my+shop schema").exits(0).stdout
-    );
     let settings = project.read("my+shop/delonix.yaml");
     let examples = settings.lines().map(|line| match line.strip_prefix("# ") {
         Some(rest) if rest.starts_with(' ') || rest.ends_with(':') => rest,
@@ -224,4 +220,14 @@ fn init_starts_a_project_that_applies_and_never_touches_one_that_exists() {
     project.run("init").exits(1).says(".delonix exists");
     project.run("init other --stack a/b").exits(1).says("--stack");
     assert!(!project.has("delonix.yaml") && !project.has("other"));
+}
+
+#[test]
+fn starting_or_adding_a_kind_compiles_no_stock_kind() {
+    let project = Project::new().with_variable("DELONIX_CACHE", "../cache");
+    std::fs::copy(banners().path("kinds/banner.wasm"), project.root.join("banner.wasm")).unwrap();
+    for command in ["init", "kind new note --lang yaml", "kind add ../banner.wasm"] {
+        project.run(command).exits(0);
+    }
+    assert_eq!(project.tree("../cache").iter().filter(|it| it.ends_with(".code")).count(), 1);
 }

@@ -95,7 +95,7 @@ pub async fn add(
     };
     catalogue.check_newcomers(&entries).await?;
     let is_replaced = |old: &&Arc<Entry>| entries.iter().any(|new| new.replaces(old));
-    let replaced = Vec::from_iter(catalogue.all().await?.iter().filter(is_replaced).cloned());
+    let replaced = Vec::from_iter(catalogue.own().await?.filter(is_replaced).cloned());
 
     let imports = |all: &[Arc<Entry>]| {
         Vec::from_iter(BTreeSet::from_iter(
@@ -147,7 +147,7 @@ async fn check_file(
         return Err(Diagnostic::new(Code::LockMismatch, message).help(help).into());
     }
     let path = project.kinds_dir.join(file);
-    let occupants = catalogue.all().await?.iter().filter(|it| it.file.as_ref() == Some(&path));
+    let occupants = catalogue.own().await?.filter(|it| it.file.as_ref() == Some(&path));
     let occupant = occupants.map(|it| &it.facts().kind).max_by_key(|other| *other == kind);
     match lock.pin_of(file).map(|(kind, _)| kind).or(occupant).filter(|other| *other != kind) {
         Some(other) => {

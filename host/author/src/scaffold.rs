@@ -10,13 +10,13 @@ use crate::disk::unwritable;
 use crate::{GuestLanguage, KindName, embedded};
 
 /// Writes a working Kind into `dir`, which must be empty or missing.
-pub async fn scaffold(
-    stock: &mut Catalogue,
+pub fn scaffold(
+    stock: &Catalogue,
     name: &KindName,
     language: GuestLanguage,
     dir: &Path,
 ) -> Result<(), Errors> {
-    check_free(stock, name).await?;
+    check_free(stock, name)?;
     match fs::read_dir(dir).map(|mut entries| entries.next().is_none()) {
         Ok(true) => {}
         Ok(false) => {
@@ -34,13 +34,14 @@ pub async fn scaffold(
     Ok(())
 }
 
-async fn check_free(stock: &mut Catalogue, name: &KindName) -> Result<(), Errors> {
-    for entry in stock.all().await? {
-        let facts = entry.facts();
-        let is_taken = |word: &&String| facts.names().any(|it| it.eq_ignore_ascii_case(word));
-        let in_stack = facts.groups().iter().find(|key| key.eq_ignore_ascii_case(&name.plural));
-        if let Some(word) = [&name.kind, &name.plural].into_iter().find(is_taken).or(in_stack) {
-            let message = format!("the stock Kind {} already claims `{word}`", facts.kind);
+fn check_free(stock: &Catalogue, name: &KindName) -> Result<(), Errors> {
+    for listing in stock.listings() {
+        let is_ours = |(what, word): &(&str, &str)| {
+            word.eq_ignore_ascii_case(&name.plural)
+                || *what == "name" && word.eq_ignore_ascii_case(&name.kind)
+        };
+        if let Some((_, word)) = listing.words().find(is_ours) {
+            let message = format!("the stock Kind {} already claims `{word}`", listing.kind);
             return Err(Diagnostic::new(Code::NameClash, message).help("pick another name").into());
         }
     }

@@ -181,7 +181,8 @@ impl Catalogue {
 
     /// Fails if Kinds would clash, once these had taken the place of their file or their package.
     pub async fn check_newcomers(&mut self, new: &[Arc<Entry>]) -> Result<(), Errors> {
-        self.all().await?;
+        self.load_packaged(|_, _| true).await?;
+        self.load_rivals(new).await?;
         let mut errors = self.clashes(new);
         for entry in new {
             let others = self
@@ -225,6 +226,13 @@ impl Catalogue {
         Ok(&self.entries)
     }
 
+    /// Those of the project and its packages. It compiles no stock Kind.
+    pub async fn own(&mut self) -> Result<impl Iterator<Item = &Arc<Entry>>, Errors> {
+        self.load_packaged(|_, _| true).await?;
+        self.entries.sort_by(|a, b| a.facts().kind.cmp(&b.facts().kind));
+        Ok(self.entries.iter().filter(|entry| entry.file.is_some()))
+    }
+
     /// The error for a name that [`Self::find`] did not find.
     pub fn unknown(&self, name: &str) -> Diagnostic {
         if self.project.options.stock.not_built.iter().any(|kind| kind.eq_ignore_ascii_case(name)) {
@@ -256,7 +264,7 @@ impl Catalogue {
     }
 
     /// The project's Kinds come first, so that they win a word that a stock Kind yields.
-    fn listings(&self) -> Vec<Listing> {
+    pub fn listings(&self) -> Vec<Listing> {
         let loaded = self.entries.iter().map(|entry| (entry.file.is_none(), entry.listing()));
         let unloaded = self.unloaded.iter().filter_map(|stock| self.listed.get(stock.folder));
         let mut all: Vec<_> = loaded.chain(unloaded.map(|it| (true, it.clone()))).collect();

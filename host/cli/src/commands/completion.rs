@@ -187,9 +187,10 @@ impl PartialArgs {
 
     async fn kinds(&self, typed: &str) -> Result<Vec<String>, Errors> {
         let (mut catalogue, mut words) = (self.catalogue().await?, Vec::new());
-        for facts in catalogue.all().await?.iter().map(|entry| entry.facts()) {
-            words.extend(facts.names().map(String::from));
-            words.extend((!typed.is_empty()).then(|| facts.kind.to_lowercase()));
+        drop(catalogue.own().await?);
+        for listing in catalogue.listings() {
+            words.extend(listing.words().filter(|it| it.0 == "name").map(|it| it.1.to_owned()));
+            words.extend((!typed.is_empty()).then(|| listing.kind.to_lowercase()));
         }
         Ok(words)
     }

@@ -1,18 +1,14 @@
 //! `init`.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use delonix_model::{Code, Diagnostic, Errors, check_name};
-use delonix_project::{Catalogue, Options, Project, editors};
 use serde_json::json;
 
 use super::{Context, Exit, answer};
 
 const SETTINGS: &str = "\
-# yaml-language-server: $schema=.schemas/config.json
-
 # The name under which this project owns its resources. Another name is another stack.
 stack: \"STACK\"
 
@@ -40,7 +36,6 @@ manifests: [main.yaml]
 ";
 
 const MANIFEST: &str = "\
-# yaml-language-server: $schema=.schemas/manifests.json
 apiVersion: storage.delonix.io/v1alpha1
 kind: File
 metadata:
@@ -58,12 +53,12 @@ pub struct InitArgs {
     into: Option<PathBuf>,
 }
 
-pub async fn run(context: &Context, InitArgs { into }: InitArgs) -> Result<Exit, Errors> {
+pub fn run(context: &Context, InitArgs { into }: InitArgs) -> Result<Exit, Errors> {
     let options = context.global.options();
     let dir = options.dir.join(into.as_deref().unwrap_or(Path::new("")));
     let dir = if dir.as_os_str().is_empty() { ".".into() } else { dir };
     // With a state there, a `stack` of ours would leave its resources behind.
-    let names = ["delonix.yaml", "delonix.yml", ".delonix", "main.yaml", ".schemas"];
+    let names = ["delonix.yaml", "delonix.yml", ".delonix", "main.yaml"];
     if let Some(found) =
         names.iter().map(|it| dir.join(it)).find(|it| it.symlink_metadata().is_ok())
     {
@@ -75,24 +70,12 @@ pub async fn run(context: &Context, InitArgs { into }: InitArgs) -> Result<Exit,
         Diagnostic::new(Code::Usage, problem).help("name the stack with --stack")
     })?;
 
-    let write = |files: Vec<(&str, String)>| {
-        let files = files.into_iter().map(|(name, text)| (name.into(), text.into()));
-        delonix_author::replace_all(&dir, &BTreeMap::from_iter(files))
-    };
     let is_yaml = |path: PathBuf| path.extension().is_some_and(|it| it == "yaml" || it == "yml");
     let has_others = dir.read_dir().into_iter().flatten().flatten().any(|it| is_yaml(it.path()));
     let manifests = if has_others { ONLY_OURS } else { "" };
     let settings = SETTINGS.replace("STACK", &stack) + manifests;
-    write(vec![("delonix.yaml", settings), ("main.yaml", MANIFEST.into())])?;
-    let (env, kinds, vars, var_files) = Default::default();
-    let options = Options { dir: dir.clone(), env, kinds, vars, var_files, ..options };
-    let project = Project::open(options)?;
-    let all = Catalogue::stock(project.into())?.all().await?.to_vec();
-    write(vec![
-        (".schemas/.gitignore", "# `delonix-host schema` prints them again.\n*\n".into()),
-        (".schemas/config.json", format!("{:#}\n", editors::config())),
-        (".schemas/manifests.json", format!("{:#}\n", editors::manifests(&all, &all)?)),
-    ])?;
+    let files = [("delonix.yaml".into(), settings.into()), ("main.yaml".into(), MANIFEST.into())];
+    delonix_author::replace_all(&dir, &files.into())?;
 
     let (dir, go) =
         (dir.to_string_lossy(), if into.is_some() { ", in that directory" } else { "" });

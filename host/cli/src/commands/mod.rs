@@ -189,7 +189,7 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit, Error
             DocumentVerb::Schema(args) => schema::run(context, args).await,
             DocumentVerb::Render(files) => documents::render(context, files).await,
         },
-        Command::Init(args) => init::run(context, args).await,
+        Command::Init(args) => init::run(context, args),
         Command::Agent => machines::agent().await,
         Command::Operator(args) => operator::run(context, args).await,
         Command::Export(args) => export::run(context, args).await,

@@ -22,7 +22,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Start a project, with its settings, a first manifest and schemas for an editor
+    /// Start a project, with its settings and a first manifest
     Init(init::InitArgs),
     #[command(flatten)]
     Verb(StackCommand),

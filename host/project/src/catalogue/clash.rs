@@ -12,11 +12,8 @@ use super::{Catalogue, Entry, Listing};
 impl Catalogue {
     /// Adds the project's Kinds, and loads the stock ones that they may clash with.
     pub(super) async fn admit(&mut self, own: Vec<Arc<Entry>>) -> Result<(), Errors> {
-        let listings: Vec<_> = own.iter().map(|entry| entry.listing()).collect();
-        let is_rival =
-            |stock: &Listing| listings.iter().any(|it| !it.shared_with(stock).is_empty());
-        self.load_stock(|stock| stock.is_some_and(is_rival)).await?;
-        for (entry, listing) in own.iter().zip(&listings) {
+        self.load_rivals(&own).await?;
+        for (entry, listing) in own.iter().map(|entry| (entry, entry.listing())) {
             self.entries.retain(|stock| !entry.overrides(stock));
             for stock in self.entries.clone().into_iter().filter(|it| it.file.is_none()) {
                 let mut shared = listing.shared_with(&stock.listing()).into_iter();
@@ -34,6 +31,13 @@ impl Catalogue {
         }
         self.entries.extend(own);
         Ok(())
+    }
+
+    pub(super) async fn load_rivals(&mut self, own: &[Arc<Entry>]) -> Result<(), Errors> {
+        let listings: Vec<_> = own.iter().map(|entry| entry.listing()).collect();
+        let is_rival =
+            |stock: &Listing| listings.iter().any(|it| !it.shared_with(stock).is_empty());
+        self.load_stock(|stock| stock.is_some_and(is_rival)).await
     }
 
     /// One error for each Kind that claims a word of an earlier one.

@@ -43,7 +43,8 @@ impl Listing {
         self.words().any(|(what, word)| what == "name" && word.eq_ignore_ascii_case(name))
     }
 
-    pub(super) fn words(&self) -> impl Iterator<Item = (&'static str, &str)> {
+    /// Its names and its Stack groups, each after what it is.
+    pub fn words(&self) -> impl Iterator<Item = (&'static str, &str)> {
         let names = [&self.kind, &self.plural].into_iter().chain(&self.short).chain(&self.aliases);
         let groups = self.stack_group.keys().iter().map(|key| ("Stack group", key.as_str()));
         names.map(|name| ("name", name.as_str())).chain(groups)

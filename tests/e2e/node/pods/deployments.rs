@@ -31,8 +31,11 @@ fn site(deployment: String) -> [String; 3] {
     [network("10.1.0.0/24"), deployment, document("Service", "front", service)]
 }
 
+/// It counts containers, since httpd forks for each request.
 fn running(node: &Node, version: &str) -> usize {
-    node.processes().iter().filter(|it| it.command == format!("httpd -fp 80 -r {version}")).count()
+    let all = node.processes().into_iter();
+    let servers = all.filter(|it| it.command == format!("httpd -fp 80 -r {version}"));
+    BTreeSet::from_iter(servers.map(|it| it.read("cgroup")).filter(|it| !it.is_empty())).len()
 }
 
 #[track_caller]

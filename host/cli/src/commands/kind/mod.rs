@@ -45,7 +45,7 @@ pub enum KindCommand {
 
 pub async fn run(context: &mut Context, command: KindCommand) -> Result<Exit, Errors> {
     match command {
-        KindCommand::New(args) => new::run(context, args).await,
+        KindCommand::New(args) => new::run(context, args),
         KindCommand::Build(args) => build::run(context, args).await,
         KindCommand::Test(args) => test::run(context, args).await,
         KindCommand::Inspect(args) => inspect::run(context, args).await,

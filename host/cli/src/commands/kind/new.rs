@@ -22,13 +22,12 @@ pub struct NewArgs {
     into: Option<PathBuf>,
 }
 
-pub async fn run(context: &Context, args: NewArgs) -> Result<Exit, Errors> {
+pub fn run(context: &Context, args: NewArgs) -> Result<Exit, Errors> {
     let (project, name) = (context.project()?, KindName::new(&args.name)?);
     let named = |language: &GuestLanguage| Some(language.name()) == args.lang.as_deref();
     let language = GuestLanguage::ALL.into_iter().find(named).unwrap_or(GuestLanguage::Rust);
     let dir = args.into.unwrap_or_else(|| name.kebab.clone().into());
-    scaffold(&mut Catalogue::stock(project.clone())?, &name, language, &project.dir.join(&dir))
-        .await?;
+    scaffold(&Catalogue::stock(project.clone())?, &name, language, &project.dir.join(&dir))?;
 
     let (KindName { kind, kebab, .. }, dir) = (name, dir.to_string_lossy());
     let next = match language {

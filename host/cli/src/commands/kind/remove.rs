@@ -29,9 +29,8 @@ pub async fn run(
     if !force {
         let (mut catalogue, _) = Catalogue::salvage(project.clone(), &lock).await?;
         let own = catalogue
-            .all()
+            .own()
             .await?
-            .iter()
             .filter(|it| it.file.as_ref().is_some_and(|file| file.starts_with(&path)));
         let kinds = Vec::from_iter(own.map(|it| it.facts().kind.clone()).chain([name.clone()]));
         let dependencies = Dependencies::new(catalogue, project.stores()?.open()?);
