@@ -140,8 +140,10 @@ impl Debian {
     /// The part of an ssh_config by which `name` leads to it. Known hosts are in `../known`.
     pub fn ssh_config(&self, name: &str) -> String {
         format!(
-            "Host {name}\n  IdentityFile {}\n  UserKnownHostsFile ../known\n  ProxyCommand {} run {} '/usr/sbin/sshd -i'\n",
+            "Host {name}\n  IdentityFile {}\n  UserKnownHostsFile ../known\n  ProxyCommand env PATH={:?} {} run {} '/usr/sbin/sshd -i'\n",
             image_file("key").display(),
+            // The way into an emulator is by ssh too, and a test may put its own on the PATH.
+            std::env::var("PATH").unwrap(),
             repository().join("scripts/debian").display(),
             self.booted.dir.path().display()
         )
