@@ -27,6 +27,11 @@ impl SyntaxFault {
         Self { limit: Some("document"), ..Self::new(span, message) }
     }
 
+    pub fn too_many_values(span: Range<usize>, most: usize) -> Self {
+        let message = format!("the document has more than {most} values");
+        Self { limit: Some("document"), ..Self::new(span, message) }
+    }
+
     pub fn too_deep(span: Range<usize>, limits: &YamlLimits) -> Self {
         let message = format!("lists and maps nest more than {} deep", limits.nesting);
         Self { limit: Some("nesting"), ..Self::new(span, message) }

@@ -36,7 +36,7 @@ pub use tree::YamlNode;
 
 #[derive(Clone, Debug)]
 pub struct YamlLimits {
-    /// The size of one document, with its aliases expanded.
+    /// The size of one document, with its aliases expanded. It may have one value for every four bytes.
     pub document_bytes: usize,
     /// Levels of lists and maps. More than 255 counts as 255.
     pub nesting: usize,

@@ -61,6 +61,10 @@ impl Reader<'_> {
         depth: usize,
     ) -> Result<Extent, SyntaxFault> {
         let (slot, is_list) = (self.tree.next_slot(), matches!(event, Event::SequenceStart(..)));
+        // Reading takes its time by the value, so this is what keeps a refusal quick.
+        if slot >= self.limits.document_bytes / OVERHEAD {
+            return Err(SyntaxFault::too_many_values(span, slot));
+        }
         let (anchor, extent) = match event {
             Event::Alias(anchor) => return self.alias(anchor, span, depth),
             Event::Scalar(text, style, anchor, tag) => {

@@ -107,6 +107,18 @@ fn a_dense_document_is_refused_before_it_fills_the_memory() {
 }
 
 #[test]
+fn a_document_has_at_most_one_value_for_every_four_bytes_of_its_limit() {
+    let project = with_onions();
+    let refusal = |count: usize| {
+        project.declare(&[onion(&format!("filling: [{}]", "1,".repeat(count)))]);
+        project.run("validate").stderr
+    };
+    configure(&project, "document: 4KiB", "");
+    assert!(refusal(1024).contains("the document has more than 1024 values"));
+    assert!(!refusal(1000).contains("values"));
+}
+
+#[test]
 fn a_million_documents_and_one_are_refused() {
     let project = capped();
     project.write("site.yaml", "--- a\n".repeat(1_000_001));
