@@ -8,7 +8,7 @@ use std::sync::Arc;
 use delonix_linux::LinuxHost;
 use delonix_model::{Code, Effects, Fault, Progress, TypeMap};
 use delonix_runtime::wit::Reply;
-use delonix_runtime::{CallState, Component, HostCall, stop};
+use delonix_runtime::{CallState, Component, Export, HostCall, stop};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -17,6 +17,7 @@ use wasmtime::component::{HasData, Linker};
 
 use crate::endpoints::{EndpointChoice, EndpointGrant, EndpointInfo, EndpointSet, Granted};
 use crate::grantee::Grantee;
+use crate::path_watch::KindWatch;
 use crate::run_context::RunContext;
 use crate::system::{GrantedNames, NamesGrant};
 
@@ -29,6 +30,8 @@ pub trait Capability: Sized + Send + Sync + 'static {
     const EFFECTS: Effects;
     /// What the grant says, for its schema. `None` if every Kind may use it, and `Grant` is `()`.
     const GRANT_ABOUT: Option<&'static str>;
+    /// Whether what it reads can change unnoticed, so that `watch` has to keep looking.
+    const NEEDS_POLLING: bool = true;
     /// Its default allows nothing.
     type Grant: Default + Serialize + DeserializeOwned + JsonSchema;
 
@@ -115,8 +118,11 @@ impl<'a, C: Capability> Calls<'a, C> {
 
     /// For a host call that passes the gate once for each of its parts.
     pub fn bound(&self, call: HostCall) -> wasmtime::Result<Arc<C>> {
-        let bound = self.0.capabilities.as_ref().and_then(|bound| bound.all.get());
-        bound.ok_or_else(|| self.0.gate.wrong_phase(call))
+        let all = &self.0.capabilities.as_ref().ok_or_else(|| self.0.gate.wrong_phase(call))?.all;
+        if C::NEEDS_POLLING && self.gate.export() == Export::Actual {
+            all.get::<KindWatch>().inspect(|watch| watch.mark_partial());
+        }
+        all.get().ok_or_else(|| self.0.gate.wrong_phase(call))
     }
 }
 

@@ -10,6 +10,7 @@ pub mod endpoints;
 pub mod fuzzing;
 mod grant;
 mod grantee;
+mod path_watch;
 mod run_context;
 mod system;
 #[cfg(test)]
@@ -19,4 +20,5 @@ pub use self::bind::{Authority, bind, can_be_away, effects_of, runtime};
 pub use self::capabilities::files::GrantedPaths;
 pub use self::grant::Grant;
 pub use self::grantee::{Grantee, Offers, flow_yaml, yaml_text};
+pub use self::path_watch::PathWatch;
 pub use self::run_context::RunContext;

@@ -10,15 +10,32 @@ const FIRST_BACKOFF: Duration = Duration::from_secs(1);
 /// The pauses grow to half of the Kind's interval, within these bounds.
 const LONGEST_BACKOFF: (Duration, Duration) = (Duration::from_secs(30), Duration::from_secs(300));
 const SHORTEST_RESYNC: Duration = Duration::from_millis(10);
+/// For a Kind whose drift is told by events.
+const WATCHED_RESYNC: Duration = Duration::from_secs(600);
+/// From an event to its look.
+const FIRST_DELAY: Duration = Duration::from_millis(25);
+/// An event this soon after a look doubles that delay, so that a busy file costs little.
+const SOON: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Agenda {
-    /// Each Kind's interval, and its next turn.
-    resyncs: BTreeMap<String, (Duration, Instant)>,
+    /// By Kind.
+    resyncs: BTreeMap<String, Resync>,
     /// Each failing resource's last pause, and its end unless it is being tried now.
     backoffs: HashMap<Key, (Duration, Option<Instant>)>,
     /// Resources that are known to need a change.
     errands: HashMap<Key, Instant>,
+}
+
+#[derive(Clone, Copy)]
+struct Resync {
+    interval: Duration,
+    last: Instant,
+    next: Instant,
+    /// The delay after the last event, and whether its look is still to come.
+    delay: Duration,
+    is_hastened: bool,
+    busy_until: Instant,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -34,14 +51,48 @@ impl Agenda {
         let old = std::mem::take(&mut self.resyncs);
         for (kind, interval) in intervals {
             let interval = interval.max(SHORTEST_RESYNC);
-            let kept = old.get(&kind).filter(|it| it.0 == interval).copied();
-            self.resyncs.insert(kind, kept.unwrap_or_else(|| (interval, next_turn(interval))));
+            let kept = old.get(&kind).filter(|it| it.interval == interval).copied();
+            let (last, next) = (Instant::now(), next_turn(interval));
+            let new = Resync {
+                interval,
+                last,
+                next,
+                delay: FIRST_DELAY,
+                is_hastened: false,
+                busy_until: last,
+            };
+            self.resyncs.insert(kind, kept.unwrap_or(new));
         }
+    }
+
+    /// Brings a Kind's turn forward, since one of its files has changed.
+    pub fn hasten(&mut self, kind: &str) {
+        let Some(resync) = self.resyncs.get_mut(kind).filter(|it| !it.is_hastened) else { return };
+        let is_busy = Instant::now() < resync.busy_until;
+        resync.delay = if is_busy { resync.interval.min(resync.delay * 2) } else { FIRST_DELAY };
+        resync.next = resync.next.min(Instant::now() + resync.delay);
+        resync.is_hastened = true;
+    }
+
+    /// What changed during a pass is told only at its end.
+    pub fn end_pass(&mut self, kind: &str) {
+        self.resyncs.get_mut(kind).into_iter().for_each(|it| it.busy_until = Instant::now() + SOON);
+    }
+
+    /// Whether a Kind takes the turn that has come. One that `is_watched` passes up most.
+    pub fn begin_resync(&mut self, kind: &str, is_watched: bool) -> bool {
+        let Some(resync) = self.resyncs.get_mut(kind) else { return false };
+        let can_wait = resync.last.elapsed() + resync.interval <= WATCHED_RESYNC;
+        if is_watched && can_wait && !resync.is_hastened {
+            return false;
+        }
+        (resync.last, resync.is_hastened) = (Instant::now(), false);
+        true
     }
 
     /// Gives the pause. Those that fail at one `now` are tried again together.
     pub fn back_off(&mut self, key: &Key, now: Instant) -> Duration {
-        let interval = self.resyncs.get(&key.kind).map(|it| it.0).unwrap_or_default();
+        let interval = self.resyncs.get(&key.kind).map(|it| it.interval).unwrap_or_default();
         let longest = (interval / 2).clamp(LONGEST_BACKOFF.0, LONGEST_BACKOFF.1);
         let pause = self.backoffs.get(key).map_or(FIRST_BACKOFF, |it| longest.min(it.0 * 2));
         self.backoffs.insert(key.clone(), (pause, Some(now + pause)));
@@ -74,13 +125,13 @@ impl Agenda {
     pub fn next(&self, is_busy: impl Fn(&Key) -> bool) -> Option<Instant> {
         let retries = self.backoffs.iter().filter_map(|(key, it)| Some((key, it.1.as_ref()?)));
         let own = retries.chain(&self.errands).filter(|(key, _)| !is_busy(key)).map(|it| *it.1);
-        own.chain(self.resyncs.values().map(|it| it.1)).min()
+        own.chain(self.resyncs.values().map(|it| it.next)).min()
     }
 
     pub fn take_due(&mut self, is_busy: impl Fn(&Key) -> bool) -> Due {
         let (now, mut due) = (Instant::now(), Due::default());
-        for (kind, (interval, at)) in self.resyncs.iter_mut().filter(|it| it.1.1 <= now) {
-            *at = next_turn(*interval);
+        for (kind, resync) in self.resyncs.iter_mut().filter(|it| it.1.next <= now) {
+            resync.next = next_turn(resync.interval);
             due.kinds.push(kind.clone());
         }
         for (key, (_, end)) in self.backoffs.iter_mut().filter(|it| !is_busy(it.0)) {
@@ -141,8 +192,31 @@ mod tests {
             pauses.insert(pause);
         }
         assert!(pauses.len() > 10);
-        let slow = agenda.resyncs["Slow"].1 - Instant::now();
+        let slow = agenda.resyncs["Slow"].next - Instant::now();
         assert!(slow < 60 * minute, "a reload put off the slow Kind's turn");
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_watched_kind_is_looked_at_seldom_and_at_an_event_but_no_more_often_for_a_busy_file()
+    {
+        let (mut agenda, minute) = (Agenda::default(), Duration::from_secs(60));
+        agenda.set_resyncs([("File".into(), minute)].into_iter());
+        let next_look = async |agenda: &mut Agenda| {
+            let began = Instant::now();
+            while !wait(agenda).await.1.kinds.iter().any(|it| agenda.begin_resync(it, true)) {}
+            agenda.end_pass("File");
+            began.elapsed()
+        };
+        assert!((9 * minute..=10 * minute).contains(&next_look(&mut agenda).await));
+        let mut pauses = Vec::new();
+        for _ in 0..14 {
+            agenda.hasten("File");
+            pauses.push(next_look(&mut agenda).await);
+        }
+        assert!(pauses[0] < SOON && (minute / 2..=minute).contains(&pauses[13]), "{pauses:?}");
+        tokio::time::advance(SOON).await;
+        agenda.hasten("File");
+        assert_eq!(next_look(&mut agenda).await, FIRST_DELAY);
     }
 
     #[tokio::test(start_paused = true)]

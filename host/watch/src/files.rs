@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use delonix_engine::{Goal, History, Request, blocking};
+use delonix_local::PathWatch;
 use delonix_model::{Code, Diagnostic, Errors, locked};
 use delonix_project::{
     CONFIG_FILE, Catalogue, Dependencies, Inputs, LOCK_FILE, Lockfile, Options, Project, Session,
@@ -77,6 +78,8 @@ impl Feed {
         let (mut last, mut is_sound) = (None::<Arc<Revision>>, false);
         // How the files stood for `last`.
         let mut taken = None;
+        let paths =
+            PathWatch::new().inspect_err(|error| tracing::info!("no inotify: {error}")).ok();
         let mut stamp = self.stamp(Project::open(self.options.clone()).ok().map(Arc::new));
         loop {
             let trust = |freshness| {
@@ -88,7 +91,7 @@ impl Feed {
             let project = Project::open(self.options.clone()).map(Arc::new);
             let progress = self.progress(last.as_deref(), None).await;
             let loaded = match &project {
-                Ok(project) => self.load(project.clone()).await,
+                Ok(project) => self.load(project.clone(), paths.clone()).await,
                 Err(errors) => Err(errors.clone()),
             };
             let loaded =
@@ -171,7 +174,11 @@ impl Feed {
         FilesDigest::of(Arc::new(WatchedFiles { files, manifests }))
     }
 
-    async fn load(&self, project: Arc<Project>) -> Result<Revision, Errors> {
+    async fn load(
+        &self,
+        project: Arc<Project>,
+        paths: Option<PathWatch>,
+    ) -> Result<Revision, Errors> {
         let (catalogue, broken) =
             Catalogue::of_those_that_load(project.clone(), &Lockfile::read(&project)?).await?;
         let stores = project.stores()?;
@@ -182,8 +189,9 @@ impl Feed {
             &self.inputs,
             goal,
         );
-        let revision =
-            Revision::load(session.await?, stores, self.request.clone(), self.from_state);
+        let session = session.await?;
+        paths.into_iter().for_each(|paths| session.run_context().settings.insert(paths));
+        let revision = Revision::load(session, stores, self.request.clone(), self.from_state);
         let mut revision = revision.await?;
         if self.from_state && revision.members.is_empty() {
             let message =

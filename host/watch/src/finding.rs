@@ -24,7 +24,7 @@ pub struct Finding {
 impl Finding {
     pub(crate) fn of(outcomes: &Outcomes, index: usize, is_drift: bool) -> Self {
         let (item, row) = (&outcomes[index], outcomes.row(index));
-        let moved = item.moved_from.map(|old| &outcomes[old]);
+        let moved = item.rare.moved_from.map(|old| &outcomes[old]);
         let freed =
             Some(item).filter(|it| it.is_orphan()).or(moved.filter(|it| it.declared.is_none()));
         Self {

@@ -20,14 +20,16 @@ mod status;
 mod submitted_stack;
 mod webhook;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use delonix_engine::cases::{Notice, Topic};
+use delonix_local::PathWatch;
 use delonix_model::{Code, Diagnostic, Errors, Key, locked};
 use futures::FutureExt;
+use futures::future::OptionFuture;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until};
@@ -41,6 +43,7 @@ pub use self::status::{Drift, Health, ResourceStatus, WatchStatus};
 pub use self::submitted_stack::{Child, Problems, SubmittedStack};
 use self::webhook::Webhook;
 
+const RESYNC: Duration = Duration::from_secs(60);
 /// How often the state is read for what other runs did, such as `release`.
 const POLL: Duration = Duration::from_secs(1);
 /// The same with no open case, when only the list of runs can change.
@@ -48,13 +51,19 @@ const CALM_POLL: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Copy)]
 pub struct Settings {
-    /// For a Kind that has no interval of its own.
-    pub resync: Duration,
+    /// For a Kind that has no interval of its own. By default it depends on what the Kind reads.
+    pub resync: Option<Duration>,
     /// How long an orphan stays before it is pruned.
     pub grace: Duration,
     pub parallel: usize,
     /// Whether to ask if a resource that is as declared is also ready.
     pub asks_presence: bool,
+}
+
+impl Settings {
+    fn resync(&self) -> Duration {
+        self.resync.unwrap_or(RESYNC)
+    }
 }
 
 pub enum Update {
@@ -80,6 +89,8 @@ pub struct Watcher {
     /// That the state was lost, until all is well again.
     lost: Option<Diagnostic>,
     agenda: Agenda,
+    /// The Kinds whose files have changed, until no pass is under way that may have missed it.
+    touched: BTreeSet<String>,
     /// When each orphan's grace ends.
     graces: HashMap<Key, Instant>,
     /// The number of runs that the status has taken in.
@@ -110,6 +121,7 @@ impl Watcher {
             stuck: Errors::new(),
             lost: None,
             agenda: Agenda::default(),
+            touched: BTreeSet::new(),
             graces: HashMap::new(),
             serial: None,
             running: JoinSet::new(),
@@ -135,8 +147,10 @@ impl Watcher {
             self.start_due();
             let busy = self.busy();
             let next = self.agenda.next(|key| busy.contains(key));
+            let paths = self.revision.as_ref().and_then(|it| it.path_watch());
             tokio::select! {
                 _ = stop.changed() => break,
+                Some(kinds) = OptionFuture::from(paths.as_deref().map(PathWatch::changed)) => self.touched.extend(kinds),
                 Some(update) = updates.recv() => self.take_update(update),
                 Some(Ok(ended)) = self.running.join_next() => self.take_ended(ended),
                 () = sleep_until(next.unwrap_or_else(Instant::now)), if next.is_some() => {}
@@ -176,8 +190,17 @@ impl Watcher {
 
     fn start_due(&mut self) {
         let busy = self.busy();
-        let due = self.agenda.take_due(|key| busy.contains(key));
+        let is_under_way =
+            |kind: &String| self.looking.iter().chain(&busy).any(|it| it.kind == *kind);
+        self.touched
+            .extract_if(.., |kind| !is_under_way(kind))
+            .for_each(|kind| self.agenda.hasten(&kind));
+        let mut due = self.agenda.take_due(|key| busy.contains(key));
         let Some(revision) = self.revision.clone() else { return };
+        due.kinds.retain(|kind| {
+            let is_watched = self.is_watched(&revision, kind);
+            self.agenda.begin_resync(kind, is_watched)
+        });
         let (mut looks, mut errands) = (BTreeMap::<_, HashSet<Key>>::new(), due.errands);
         for key in due.retries {
             match self.graces.contains_key(&key) {
@@ -266,6 +289,17 @@ impl Watcher {
             let outcome = surviving(pass.run()).await;
             (pass, began.elapsed(), outcome)
         });
+    }
+
+    /// Whether all is well with a Kind, its drift would be told, and nobody has set its interval.
+    fn is_watched(&self, revision: &Revision, kind: &str) -> bool {
+        let own = revision.policies.get(kind).and_then(|it| it.resync_interval);
+        let is_calm = |(key, it): (&Key, &ResourceStatus)| {
+            key.kind != kind || key.machine().is_none() && it.health == Health::Synced
+        };
+        (own.is_none() && self.settings.resync.is_none())
+            && revision.path_watch().is_some_and(|it| it.covers(kind))
+            && locked(&self.status).resources.iter().all(is_calm)
     }
 
     /// Whether it has a document that can be applied.

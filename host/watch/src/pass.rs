@@ -84,7 +84,7 @@ impl Pass {
         findings.loss = self.loss(store.clone()).await?;
         let open = self.ledger(store.clone(), |ledger| Ok(ledger.resources())).await?;
         for (index, (item, is_drift)) in outcomes.items().iter().zip(drifts).enumerate() {
-            if self.due.contains(&item.key) && item.moved_to.is_none() {
+            if self.due.contains(&item.key) && item.rare.moved_to.is_none() {
                 let finding = Finding {
                     presence: presences.remove(&item.key),
                     ..Finding::of(&outcomes, index, is_drift)

@@ -27,6 +27,9 @@ impl Watcher {
         self.serial.take_if(|_| pass.mends);
         let busy = if pass.mends { &mut self.mending } else { &mut self.looking };
         pass.due.iter().for_each(|key| _ = busy.remove(key));
+        BTreeSet::from_iter(pass.due.iter().map(|key| &key.kind))
+            .into_iter()
+            .for_each(|kind| self.agenda.end_pass(kind));
         let now = Instant::now();
         let findings = match outcome {
             Ok(Some(findings)) => findings,
@@ -176,7 +179,7 @@ impl Watcher {
         self.mark(&finding.row.key, Health::Synced, detail);
         self.amend(&finding.row.key, |it| it.is_starting = is_starting);
         if is_starting {
-            self.agenda.look_again(&finding.row.key, now + STARTING.min(self.settings.resync));
+            self.agenda.look_again(&finding.row.key, now + STARTING.min(self.settings.resync()));
         }
     }
 

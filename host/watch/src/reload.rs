@@ -41,7 +41,7 @@ impl Watcher {
             ));
             self.announce_all(Topic::Warning, &revision.warnings);
         }
-        let interval = |it: &Option<Period>| it.map_or(self.settings.resync, |it| it.0);
+        let interval = |it: &Option<Period>| it.map_or(self.settings.resync(), |it| it.0);
         self.agenda.set_resyncs(
             revision
                 .policies

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use delonix_engine::cases::idle_signals;
 use delonix_engine::{Mode, Plan, Request};
+use delonix_local::PathWatch;
 use delonix_manifest::Manifests;
 use delonix_model::{Code, Diagnostic, Errors, Key, Policies, locked};
 use delonix_project::Session;
@@ -140,6 +141,10 @@ impl Revision {
 
     pub fn stack(&self) -> &str {
         self.session.stack()
+    }
+
+    pub(crate) fn path_watch(&self) -> Option<Arc<PathWatch>> {
+        self.session.run_context().settings.get()
     }
 
     /// Each with why it does not answer.

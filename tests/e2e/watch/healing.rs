@@ -168,3 +168,27 @@ fn sigterm_lets_a_running_change_finish_and_starts_no_other() {
     assert_eq!(server.count("PUT"), 1);
     project.json("plan").exits(0).changes(&["create b"]);
 }
+
+#[test]
+fn a_file_is_mended_long_before_its_resync_however_it_has_drifted() {
+    use std::fs;
+    use std::os::unix::fs::PermissionsExt;
+
+    let spec = "path: out/deep/a, content: ours, mode: '0644'";
+    let project = Project::with(&[document("File", "a", spec)]);
+    let mut watching = project.watch("--resync 1h");
+    watching.expect("changed File/a");
+    let path = project.path("out/deep/a");
+    let drifts: [&dyn Fn() -> std::io::Result<()>; 4] = [
+        &|| fs::write(&path, "else"),
+        &|| fs::set_permissions(&path, PermissionsExt::from_mode(0o600)),
+        &|| fs::rename(project.path("out"), project.path("moved")),
+        // In directories that are new since the start.
+        &|| fs::remove_file(&path),
+    ];
+    for drift in drifts {
+        drift().unwrap();
+        watching.expect("recovered File/a");
+        project.run("plan --detailed-exitcode").exits(0);
+    }
+}

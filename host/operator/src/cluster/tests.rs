@@ -34,7 +34,7 @@ async fn operator(dir: &Path) -> (Operator, Arc<Served>) {
         project,
         catalogue,
         share: Share::default(),
-        settings: Settings { resync: long, grace: long, parallel: 1, asks_presence: false },
+        settings: Settings { resync: Some(long), grace: long, parallel: 1, asks_presence: false },
         lease_namespace: None,
         lease_duration: long,
         tell: Box::new(|_| {}),

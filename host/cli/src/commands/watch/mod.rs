@@ -36,9 +36,9 @@ pub struct WatchArgs {
 
 #[derive(Args)]
 pub struct Looping {
-    /// How often to look at a Kind that has no interval of its own
-    #[arg(long, default_value = "60s", value_name = "TIME")]
-    resync: Period,
+    /// How often to look at a Kind that has no interval of its own. Default: 60s, or 10m where `watch` is told of drift
+    #[arg(long, value_name = "TIME")]
+    resync: Option<Period>,
     /// Serve the status page, /healthz, /readyz and /metrics. A port alone means loopback
     #[arg(long, value_name = "ADDR")]
     pub listen: Option<serve::ListenAddress>,
@@ -49,7 +49,7 @@ pub struct Looping {
 impl Looping {
     pub fn settings(&self, grace: Duration) -> Settings {
         Settings {
-            resync: self.resync.0,
+            resync: self.resync.map(|it| it.0),
             grace,
             parallel: self.pace.parallel.into(),
             asks_presence: false,

@@ -30,7 +30,7 @@ pub async fn print(context: &mut Context, args: &WatchArgs) -> Result<Exit, Erro
         ("--env", options.env.clone()),
         ("--state", options.state.clone()),
         ("--kinds", options.kinds.as_ref().map(|_| text(&project.kinds_dir))),
-        ("--resync", Some(args.looping.resync.into())),
+        ("--resync", args.looping.resync.map(Into::into)),
         ("--parallel", args.looping.pace.unless_default().map(|it| it.to_string())),
         ("--listen", args.looping.listen.as_ref().map(ToString::to_string)),
     ];

@@ -35,6 +35,7 @@ pub(crate) use self::remove::remove_all;
 pub use self::walk::WalkedEntry;
 use crate::capability::{Binding, Calls, Capability};
 use crate::grantee::Grantee;
+use crate::path_watch::{KindWatch, PathWatch};
 use crate::run_context::RunContext;
 
 /// Stands for the directories in an example of a grant, which only the operator knows.
@@ -62,16 +63,21 @@ pub struct Files {
     run: Arc<RunContext>,
     /// Worked out at the first use, since it takes a look at the disk.
     policy: OnceLock<PathPolicy>,
+    /// Only under `watch`.
+    watch: Option<KindWatch>,
 }
 
 impl Capability for Files {
     const INTERFACE: &'static str = "files";
     const EFFECTS: Effects = Effects::OUTSIDE_STATE.union(Effects::FOLLOWS_INPUTS);
     const GRANT_ABOUT: Option<&'static str> = Some("The files and directories that it may reach.");
+    const NEEDS_POLLING: bool = false;
     type Grant = FilesGrant;
 
     fn bind(grant: FilesGrant, binding: &Binding) -> Result<Self, Fault> {
-        Ok(Self::new(binding.grantee.clone(), grant, binding.run.clone()))
+        let files = Self::new(binding.grantee.clone(), grant, binding.run.clone());
+        files.watch.iter().for_each(|watch| binding.bound.insert(watch.clone()));
+        Ok(files)
     }
 
     fn link(linker: &mut Linker<CallState>) -> wasmtime::Result<()> {
@@ -97,7 +103,15 @@ impl Capability for Files {
 
 impl Files {
     pub(crate) fn new(grantee: Grantee, grant: FilesGrant, run: Arc<RunContext>) -> Self {
-        Self { grantee, grant, run, policy: OnceLock::new() }
+        let watch = run.settings.get::<PathWatch>();
+        let watch =
+            watch.map(|all| KindWatch { all: PathWatch::clone(&all), kind: grantee.kind.clone() });
+        Self { grantee, grant, run, policy: OnceLock::new(), watch }
+    }
+
+    /// What is read here can change with no event for its path.
+    fn needs_polling(&self) {
+        self.watch.iter().for_each(KindWatch::mark_partial);
     }
 
     fn policy(&self) -> &PathPolicy {

@@ -116,7 +116,8 @@ impl Files {
         access: Access,
         last: Option<&CheckedPath>,
     ) -> Result<CheckedPath, Fault> {
-        let open = |path: &Path| match last.filter(|it| are_siblings(&it.path, path)) {
+        let sibling = |path: &Path| last.filter(|it| are_siblings(&it.path, path));
+        let open = |path: &Path| match sibling(path) {
             Some(sibling) => Ok(sibling.parent.clone()),
             None => open_parent(path).map(|parent| parent.map(Arc::new)),
         };
@@ -125,10 +126,12 @@ impl Files {
             && let (Some(real), _) = follow(parent_of(&path))
         {
             path = real.join(leaf(&path));
+            self.needs_polling();
             parent = open(&path);
         }
         // Before any error of the system is shown, which would tell what is outside the grant.
         self.authorise(asked, &path, access)?;
+        self.watch.iter().for_each(|watch| watch.add(&path, sibling(&path).is_some()));
 
         let failed = |error| self.failed("reach", &path, error);
         let parent = parent.map_err(failed)?;
@@ -136,6 +139,9 @@ impl Files {
         let found = found.transpose().map_err(failed)?.flatten();
         if found.as_ref().is_some_and(|found| self.is_host_inode(found)) {
             return Err(self.host_file(asked, &path, access, "is a hard link to one of"));
+        }
+        if found.as_ref().is_some_and(has_other_names) {
+            self.needs_polling();
         }
         Ok(CheckedPath { path, parent, found })
     }
@@ -164,9 +170,7 @@ impl Files {
     }
 
     pub(super) fn is_host_inode(&self, found: &Stat) -> bool {
-        type_of(found) == FileType::RegularFile
-            && found.st_nlink > 1
-            && self.run.host_files.has_inode(found.st_dev, found.st_ino)
+        has_other_names(found) && self.run.host_files.has_inode(found.st_dev, found.st_ino)
     }
 
     /// Refuses to act on anything but the types given.
@@ -199,6 +203,10 @@ impl Files {
         }
         Ok(Some(handle))
     }
+}
+
+fn has_other_names(found: &Stat) -> bool {
+    type_of(found) == FileType::RegularFile && found.st_nlink > 1
 }
 
 fn are_siblings(one: &Path, other: &Path) -> bool {

@@ -50,13 +50,14 @@ impl Files {
 
     pub(super) fn read(&self, path: &str, last: &LastPath) -> Result<Option<Vec<u8>>, Fault> {
         let place = self.place_to_read(path, last)?;
-        let Some(mut file) = self.open_file(&place)? else { return Ok(None) };
+        let Some(file) = self.open_file(&place)? else { return Ok(None) };
         let size = place.found.map_or(0, |found| found.st_size.unsigned_abs());
         if size <= TRANSFER_BYTES {
-            let failed = |error| self.failed("read", &place.path, error);
+            let failed = |error: io::Error| self.failed("read", &place.path, error);
             // One read that stops at the known size has found the end. It may have grown since.
             let mut contents = vec![0; size as usize + 1];
-            let count = file.read(&mut contents).map_err(failed)?;
+            let count = rustix::io::retry_on_intr(|| rustix::io::read(&file, &mut contents[..]));
+            let count = count.map_err(|error| failed(error.into()))?;
             contents.truncate(count);
             if count as u64 != size {
                 file.take(TRANSFER_BYTES + 1).read_to_end(&mut contents).map_err(failed)?;
@@ -95,6 +96,7 @@ impl Files {
     pub(super) fn list(&self, path: &str) -> Result<Option<Vec<String>>, Fault> {
         let place = self.place_to_read(path, &LastPath::default())?;
         self.expect("list", &place, &[FileType::Directory])?;
+        self.needs_polling();
         let failed = |error| self.failed("list", &place.path, error);
         let Some(directory) = self.open(&place, OFlags::RDONLY).map_err(failed)? else {
             return Ok(None);

@@ -66,6 +66,7 @@ impl Capability for RecordsCapability {
     const INTERFACE: &'static str = "records";
     const EFFECTS: Effects = Effects::empty();
     const GRANT_ABOUT: Option<&'static str> = None;
+    const NEEDS_POLLING: bool = false;
     type Grant = ();
 
     fn bind((): (), binding: &Binding) -> Result<Self, Fault> {

@@ -1,0 +1,143 @@
+//! Tells `watch` when a path changes that a Kind has looked at, by inotify(7).
+
+use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsStr;
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use delonix_model::locked;
+use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
+use rustix::io::Errno;
+use tokio::io::unix::AsyncFd;
+
+/// Half of the least that a kernel allows a user, whose other programs need some too.
+const MOST_DIRECTORIES: usize = 4096;
+/// Events gather for so long, so that a busy directory costs little.
+const GATHER: Duration = Duration::from_millis(100);
+/// By statfs(2), those that only this kernel changes: ext4, XFS, Btrfs, ZFS, F2FS, tmpfs and overlayfs.
+const LOCAL_FILE_SYSTEMS: [u32; 7] =
+    [0xef53, 0x5846_5342, 0x9123_683e, 0x2fc1_2fc1, 0xf2f5_2010, 0x0102_1994, 0x794c_7630];
+
+const NAMES: WatchFlags = WatchFlags::CREATE
+    .union(WatchFlags::DELETE)
+    .union(WatchFlags::MOVE)
+    .union(WatchFlags::ATTRIB)
+    .union(WatchFlags::ONLYDIR)
+    .union(WatchFlags::MASK_ADD);
+const CONTENTS: WatchFlags = NAMES.union(WatchFlags::MODIFY).union(WatchFlags::CLOSE_WRITE);
+
+/// The paths that the Kinds of a stack have looked at. Clones share everything.
+#[derive(Clone)]
+pub struct PathWatch {
+    inotify: Arc<AsyncFd<OwnedFd>>,
+    watched: Arc<Mutex<Watched>>,
+}
+
+#[derive(Default)]
+struct Watched {
+    /// By watch descriptor. A bind mount gives a directory a second name.
+    directories: HashMap<i32, BTreeSet<PathBuf>>,
+    kinds: HashMap<String, KindPaths>,
+}
+
+#[derive(Default)]
+struct KindPaths {
+    /// With their parents.
+    paths: BTreeSet<PathBuf>,
+    /// It has also read something that can change with no event.
+    is_partial: bool,
+}
+
+/// One Kind's share of a [`PathWatch`].
+#[derive(Clone)]
+pub struct KindWatch {
+    pub all: PathWatch,
+    pub kind: String,
+}
+
+impl PathWatch {
+    #[expect(unsafe_code, reason = "tokio cannot tell that a descriptor stays open")]
+    pub fn new() -> io::Result<Self> {
+        let inotify = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?;
+        // SAFETY: an `OwnedFd` is open and the same until it is dropped.
+        let inotify = unsafe { AsyncFd::register(inotify) }?;
+        Ok(Self { inotify: inotify.into(), watched: Arc::default() })
+    }
+
+    /// Whether the Kind has read only paths whose change would be told.
+    pub fn covers(&self, kind: &str) -> bool {
+        locked(&self.watched).kinds.get(kind).is_some_and(|it| !it.is_partial)
+    }
+
+    /// Waits for events, and gives the Kinds that they concern. Nothing is lost if it is dropped.
+    pub async fn changed(&self) -> BTreeSet<String> {
+        let Ok(mut ready) = self.inotify.readable().await else {
+            return std::future::pending().await;
+        };
+        tokio::time::sleep(GATHER).await;
+        let (mut buffer, mut changed) = ([MaybeUninit::uninit(); 4096], BTreeSet::new());
+        let mut events = inotify::Reader::new(self.inotify.get_ref(), &mut buffer);
+        let Watched { directories, kinds } = &mut *locked(&self.watched);
+        while let Ok(event) = events.next() {
+            if event.events().contains(ReadFlags::IGNORED) {
+                directories.remove(&event.wd());
+            }
+            let name = OsStr::from_bytes(event.file_name().unwrap_or_default().to_bytes());
+            let paths = directories.get(&event.wd()).into_iter().flatten().map(|it| it.join(name));
+            let is_lost = event.events().intersects(ReadFlags::QUEUE_OVERFLOW | ReadFlags::UNMOUNT);
+            for (kind, own) in kinds.iter() {
+                if is_lost || paths.clone().any(|path| own.paths.contains(&path)) {
+                    changed.insert(kind.clone());
+                }
+            }
+        }
+        ready.clear_ready();
+        changed
+    }
+}
+
+impl KindWatch {
+    /// Notes a path that the Kind is about to look at. `is_beside_last`: its parents are watched already.
+    pub fn add(&self, path: &Path, is_beside_last: bool) {
+        let Watched { directories, kinds } = &mut *locked(&self.all.watched);
+        let own = kinds.entry(self.kind.clone()).or_default();
+        own.paths.insert(path.into());
+        if is_beside_last {
+            return;
+        }
+        // From the top, so that a directory which is made meanwhile is not missed.
+        let parents = Vec::from_iter(path.ancestors().skip(1));
+        for (height, &directory) in parents.iter().enumerate().rev() {
+            own.paths.insert(directory.into());
+            let events = if height == 0 { CONTENTS } else { NAMES };
+            let added = match directories.len() {
+                ..MOST_DIRECTORIES => {
+                    inotify::add_watch(self.all.inotify.get_ref(), directory, events)
+                }
+                _ => Err(Errno::NOSPC),
+            };
+            match added {
+                Ok(descriptor) => {
+                    directories.entry(descriptor).or_default().insert(directory.into());
+                    own.is_partial |= height == 0 && !is_local(directory);
+                }
+                Err(Errno::NOENT | Errno::NOTDIR) => return,
+                Err(_) => own.is_partial = true,
+            }
+        }
+    }
+
+    /// The Kind reads something that can change with no event.
+    pub fn mark_partial(&self) {
+        locked(&self.all.watched).kinds.entry(self.kind.clone()).or_default().is_partial = true;
+    }
+}
+
+fn is_local(directory: &Path) -> bool {
+    rustix::fs::statfs(directory).is_ok_and(|it| LOCAL_FILE_SYSTEMS.contains(&(it.f_type as u32)))
+}
