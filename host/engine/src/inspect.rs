@@ -23,7 +23,7 @@ impl Assessment {
     }
 
     pub fn resources(&self) -> impl Iterator<Item = KnownResource<'_>> {
-        self.items().iter().filter(|item| item.moved_to.is_none()).map(|item| {
+        self.items().iter().filter(|item| item.rare.moved_to.is_none()).map(|item| {
             let record = item.record.as_ref();
             let seen = item.observed.as_ref().and_then(|observed| observed.id.as_deref());
             KnownResource {

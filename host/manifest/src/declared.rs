@@ -25,7 +25,7 @@ pub struct Declared {
     pub key: Key,
     pub kind: Arc<Kind>,
     /// Which of its Kind's it is written for.
-    api_version: usize,
+    api_version: u16,
     pub metadata: Rare<Metadata>,
     /// In template form if it has `references`, or is yet to be lowered; else final.
     pub spec: Packed,
@@ -44,7 +44,7 @@ pub struct Declared {
     pub entry: Option<u64>,
     /// It holds a template or a variable whose file others may not read.
     pub holds_private_file: bool,
-    pub(crate) depth: usize,
+    pub(crate) depth: u32,
     pub(crate) machine: Option<Arc<Machine>>,
 }
 
@@ -167,7 +167,7 @@ impl Declared {
     }
 
     pub fn api_version(&self) -> &str {
-        self.kind.facts.api_versions.get(self.api_version).map_or("", String::as_str)
+        self.kind.facts.api_versions.get(usize::from(self.api_version)).map_or("", String::as_str)
     }
 
     /// Its spec, as a manifest would have to write it.

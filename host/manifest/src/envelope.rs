@@ -109,9 +109,10 @@ pub(crate) fn api_version(
     written: Option<String>,
     facts: &Facts,
     raw: &Raw,
-) -> Result<usize, Diagnostic> {
+) -> Result<u16, Diagnostic> {
     let (kind, versions) = (&facts.kind, &facts.api_versions);
-    if let Some(known) = versions.iter().position(|it| Some(it) == written.as_ref()) {
+    if let Some((known, _)) = (0..=u16::MAX).zip(versions).find(|it| Some(it.1) == written.as_ref())
+    {
         return Ok(known);
     }
     let message = match written {

@@ -34,7 +34,7 @@ pub(crate) fn next_batch(waiting: &mut Vec<Declared>) -> Vec<Declared> {
 }
 
 pub(crate) fn check_depth(batch: &[Declared], depth_limit: usize) -> Result<(), Errors> {
-    if let Some(deep) = batch.iter().find(|it| it.depth >= depth_limit) {
+    if let Some(deep) = batch.iter().find(|it| it.depth as usize >= depth_limit) {
         let problem = format!("is lowered more than {depth_limit} times over");
         let error = Diagnostic::about(&deep.key, Code::InputTooLarge, problem);
         return Err(error.at(deep.origin.name()).help(raise_limit("lowering")).into());

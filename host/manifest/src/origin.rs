@@ -3,14 +3,14 @@
 use std::ops::Range;
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use delonix_model::{Packed, Schema, masked_but, open_values};
+use delonix_model::{ArcStr, Packed, Schema, masked_but, open_values};
 use delonix_yaml::{Place, Source, SourceMap};
 
 #[derive(Clone)]
 pub struct Origin {
     map: Arc<SourceMap>,
     /// The manifest file, as the state names it.
-    pub file: Option<Arc<str>>,
+    pub file: Option<ArcStr>,
     /// The pointer to the document, within the YAML document.
     at: Option<Arc<String>>,
     layout: DocumentLayout,
@@ -39,7 +39,7 @@ enum DocumentLayout {
 }
 
 impl Origin {
-    pub(crate) fn new(map: Arc<SourceMap>, file: Option<Arc<str>>, discreet: bool) -> Self {
+    pub(crate) fn new(map: Arc<SourceMap>, file: Option<ArcStr>, discreet: bool) -> Self {
         let secrecy = discreet.then(Arc::default);
         Self { map, file, at: None, layout: DocumentLayout::Whole, secrecy }
     }

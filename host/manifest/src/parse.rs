@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use delonix_model::{Code, Diagnostic, Errors, Key, mask, speaks_of_secrets};
+use delonix_model::{ArcStr, Code, Diagnostic, Errors, Key, mask, speaks_of_secrets};
 use delonix_yaml::{Source, YamlDocument, YamlNode};
 use rayon::prelude::*;
 use serde_json::Value;
@@ -29,7 +29,7 @@ pub struct Sources {
 
 struct File {
     /// As the state has it.
-    name: Option<Arc<str>>,
+    name: Option<ArcStr>,
     discreet: bool,
     documents: Vec<Found>,
 }
@@ -38,7 +38,7 @@ impl File {
     /// Its text has its room already.
     pub fn new(
         source: &Arc<Source>,
-        name: Option<Arc<str>>,
+        name: Option<ArcStr>,
         budget: &mut InputBudget,
     ) -> Result<Self, Diagnostic> {
         let documents = budget.split(source)?;
@@ -90,11 +90,7 @@ fn is_list(kind: &str) -> bool {
 
 impl Sources {
     /// The documents of files whose text `budget` has taken, each with its name in the state.
-    pub fn add_files(
-        &mut self,
-        read: Vec<(Arc<Source>, Option<Arc<str>>)>,
-        mut budget: InputBudget,
-    ) {
+    pub fn add_files(&mut self, read: Vec<(Arc<Source>, Option<ArcStr>)>, mut budget: InputBudget) {
         let files = read.into_iter().map(|(source, name)| File::new(&source, name, &mut budget));
         match files.collect::<Result<_, _>>() {
             Ok(files) => self.parse(budget.limits, files),

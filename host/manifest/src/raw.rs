@@ -24,7 +24,7 @@ pub struct Raw {
     pub(crate) machine: Option<Arc<Machine>>,
     pub(crate) origin: Origin,
     /// How many lowerings led to it.
-    pub(crate) depth: usize,
+    pub(crate) depth: u32,
     /// The documents that it was lowered from, the nearest first.
     pub(crate) origins: ThinVec<Key>,
     /// The instance whose module it is written in.

@@ -1,7 +1,6 @@
 //! Finding the manifest files, and reading them.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::{fs, io};
 
 use delonix_linux::{HostFiles, unreadable};
@@ -85,7 +84,7 @@ impl Inputs {
             };
             let source = source.map_err(under_limit("manifests"));
             match source.and_then(|source| budget.take(source.text().len()).map(|()| source)) {
-                Ok(source) => read.push((source, name.map(Arc::from))),
+                Ok(source) => read.push((source, name.map(Into::into))),
                 Err(error) if error.code == Code::InputTooLarge => {
                     sources.errors.push(error);
                     return sources;

@@ -10,7 +10,7 @@ impl Assessment {
     pub(super) fn find_policies(&mut self) {
         let is_policy = |item: &Item| item.kind.as_ref().is_some_and(|it| it.admits.is_some());
         self.policies = self.indices(|item| {
-            is_policy(item) && !item.is_lookup() && item.moved_to.is_none() && self.stays(item)
+            is_policy(item) && !item.is_lookup() && item.rare.moved_to.is_none() && self.stays(item)
         });
     }
 

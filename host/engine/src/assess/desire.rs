@@ -185,7 +185,7 @@ impl Item {
         if self.declared.as_ref().is_some_and(|it| it.is_restored) {
             document.sensitive = self.was_sensitive.to_vec();
         }
-        if self.data_key.is_some() {
+        if self.rare.data_key.is_some() {
             document.metadata = self.metadata_for_kind();
         }
         if self.declared.as_ref().is_some_and(|it| it.holds_private_file) {

@@ -173,12 +173,12 @@ impl Assessment {
                 self.link_guarded(index);
             }
             let item = &self.items[index];
-            let mut after = item.guards.clone();
+            let mut after = item.rare.guards.clone();
             for dependency in item.wanted.after.iter() {
                 after.extend(self.matches(item, dependency));
             }
             after.retain(|&source| source != index);
-            match item.guarded.is_empty() {
+            match item.rare.guarded.is_empty() {
                 true => after.extend(item.named.iter().copied()),
                 false => after.extend(self.named_by(item)),
             }

@@ -22,11 +22,13 @@ impl Assessment {
             let Some(item) = self.items.get_mut(index).filter(|it| it.declared.is_some()) else {
                 continue;
             };
-            for list in [&mut item.guards, &mut item.after] {
+            for list in [&mut item.rare.guards, &mut item.after] {
                 _ = list.binary_search(&guard).map_err(|at| list.insert(at, guard));
             }
         }
-        self.items[guard].guarded = guarded.into();
+        if self.items[guard].rare.guarded != guarded {
+            self.items[guard].rare.guarded = guarded.into();
+        }
     }
 
     /// What a guard depends on by its manifest. It does not wait for what it guards, unless for a value.
@@ -36,7 +38,7 @@ impl Assessment {
         let awaited =
             Vec::from_iter(awaited.filter_map(|(it, _)| self.source_of(it, &item.key).ok()));
         let stays = |source: &usize| {
-            !item.guarded.contains(source) || awaited.iter().any(|(it, _)| it == source)
+            !item.rare.guarded.contains(source) || awaited.iter().any(|(it, _)| it == source)
         };
         item.named.iter().copied().filter(stays).collect()
     }

@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 use std::ops::Deref;
+use std::sync::LazyLock;
 
 use delonix_expr::normalise;
 use delonix_model::{
-    Code, Diagnostic, Empty, Fields, Key, Kind, Lifecycle, Metadata, Observed, Packed, Record,
-    Remedy, ThinVec, Wanted, carry_over, overlay, take_out,
+    Code, Diagnostic, Empty, Fields, Key, Kind, Lifecycle, Metadata, Observed, Packed, Rare,
+    Record, Remedy, ThinVec, Wanted, carry_over, overlay, take_out,
 };
 use delonix_plan::{Action, Reason, Rules, Verdict, relocates};
 use serde_json::Value;
@@ -47,12 +48,7 @@ impl Turn {
 pub struct Item {
     resource: Box<Resource>,
     pub record: Option<Box<Record>>,
-    /// The item under whose name its record was stored when the run began, if that is another.
-    pub moved_from: Option<usize>,
-    /// Where its record went, if that left it with neither a record nor a document.
-    pub moved_to: Option<usize>,
-    /// See [`Record::data_key`].
-    pub data_key: Option<Key>,
+    pub rare: Rare<ItemExtras>,
 
     /// The run was narrowed to other resources.
     pub left_out: bool,
@@ -61,9 +57,6 @@ pub struct Item {
     /// What the manifest makes it depend on, and that with what its Kind adds.
     pub named: ThinVec<usize>,
     pub after: ThinVec<usize>,
-    /// What it guards, and what guards it. Its guards are in `after` too.
-    pub guarded: ThinVec<usize>,
-    pub guards: ThinVec<usize>,
     pub wanted: Wanted,
     /// Those of `desired`, where the resource may stay unlike its document. They wait for a look.
     pub doubtful_outputs: Option<Packed>,
@@ -74,8 +67,6 @@ pub struct Item {
     pub sensitive: ThinVec<String>,
     /// Those of every record that it has had in this run, whose values a diff may show.
     pub was_sensitive: ThinVec<String>,
-    /// What a run without the key ignores, if that is more than the document says.
-    pub uncompared: ThinVec<String>,
     pub source_replaced: bool,
     /// Its server has refused to make its change in place.
     pub is_immutable: bool,
@@ -98,6 +89,29 @@ pub struct Item {
     pub is_done: bool,
 }
 
+/// What few resources have.
+#[derive(Clone, Default, PartialEq)]
+pub struct ItemExtras {
+    /// The item under whose name its record was stored when the run began, if that is another.
+    pub moved_from: Option<usize>,
+    /// Where its record went, if that left it with neither a record nor a document.
+    pub moved_to: Option<usize>,
+    /// See [`Record::data_key`].
+    pub data_key: Option<Key>,
+    /// What it guards, and what guards it. Its guards are in `after` too.
+    pub guarded: ThinVec<usize>,
+    pub guards: ThinVec<usize>,
+    /// What a run without the key ignores, if that is more than the document says.
+    pub uncompared: ThinVec<String>,
+}
+
+impl Empty for ItemExtras {
+    fn empty() -> &'static Self {
+        static EMPTY: LazyLock<ItemExtras> = LazyLock::new(ItemExtras::default);
+        &EMPTY
+    }
+}
+
 impl Deref for Item {
     type Target = Resource;
 
@@ -112,22 +126,17 @@ impl Item {
             left_out: resource.is_foreign,
             resource,
             record: None,
-            moved_from: None,
-            moved_to: None,
-            data_key: None,
+            rare: Rare::default(),
             turn: Turn::Due,
             stage: Stage::Listed,
             named: ThinVec::new(),
             after: ThinVec::new(),
-            guarded: ThinVec::new(),
-            guards: ThinVec::new(),
             wanted: Wanted::default(),
             doubtful_outputs: None,
             declared_outputs: Packed::default(),
             unknown: ThinVec::new(),
             sensitive: ThinVec::new(),
             was_sensitive: ThinVec::new(),
-            uncompared: ThinVec::new(),
             source_replaced: false,
             is_immutable: false,
             has_leftover: false,
@@ -144,7 +153,7 @@ impl Item {
 
     /// Whether a report lists it.
     pub fn is_shown(&self) -> bool {
-        self.moved_to.is_none() && !self.left_out
+        self.rare.moved_to.is_none() && !self.left_out
     }
 
     /// Whether it is this resource, or was lowered from it.
@@ -166,7 +175,7 @@ impl Item {
     }
 
     pub fn is_orphan(&self) -> bool {
-        self.declared.is_none() && self.moved_to.is_none() && !self.is_foreign
+        self.declared.is_none() && self.rare.moved_to.is_none() && !self.is_foreign
     }
 
     pub fn metadata(&self) -> &Metadata {
@@ -180,7 +189,7 @@ impl Item {
     pub fn metadata_for_kind(&self) -> Fields {
         let mut fields = self.metadata().to_fields();
         let recorded = self.record.as_ref().and_then(|record| record.data_key.as_ref());
-        if let Some(key) = self.data_key.as_ref().or(recorded) {
+        if let Some(key) = self.rare.data_key.as_ref().or(recorded) {
             let key = serde_json::json!({ "namespace": key.namespace, "name": key.name });
             fields.insert("dataKey".into(), key);
         }
@@ -190,7 +199,7 @@ impl Item {
     /// A record that has come from another name is still under that name's protection.
     pub fn lifecycle(&self) -> Cow<'_, Lifecycle> {
         let own = &self.metadata().lifecycle;
-        match self.record.as_ref().filter(|_| self.moved_from.is_some()) {
+        match self.record.as_ref().filter(|_| self.rare.moved_from.is_some()) {
             Some(record) if record.metadata.lifecycle.protect => {
                 Cow::Owned(Lifecycle { protect: true, ..own.clone() })
             }
@@ -200,7 +209,7 @@ impl Item {
 
     pub fn rules<'a>(&'a self, kind: &'a Kind) -> Rules<'a> {
         let own = &self.metadata().lifecycle.ignore;
-        let ignore = if self.uncompared.is_empty() { &own[..] } else { &self.uncompared };
+        let ignore = if self.rare.uncompared.is_empty() { &own[..] } else { &self.rare.uncompared };
         Rules { ignore, unknown: &self.unknown, ..Rules::of(kind) }
     }
 

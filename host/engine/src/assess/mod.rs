@@ -286,7 +286,7 @@ impl Assessment {
 
     /// The item of this name; for a name that has moved away, the one that it is now.
     pub fn index_of(&self, key: &Key) -> Option<usize> {
-        self.graph.names.exact(key).map(|index| self.items[index].moved_to.unwrap_or(index))
+        self.graph.names.exact(key).map(|index| self.items[index].rare.moved_to.unwrap_or(index))
     }
 
     /// The item that a name on the command line means.

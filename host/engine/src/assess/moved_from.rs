@@ -179,21 +179,24 @@ impl Assessment {
         for item in &mut self.items {
             let kept = item.record.as_ref().and_then(|record| record.data_key.clone());
             taken.extend(kept.clone());
-            item.data_key = kept;
+            if item.rare.data_key != kept {
+                item.rare.data_key = kept;
+            }
         }
         for (index, key) in former {
             if taken.insert(key.clone()) {
-                self.items[index].data_key = Some(key);
+                self.items[index].rare.data_key = Some(key);
             }
         }
         if taken.is_empty() {
             return;
         }
-        for item in self.items.iter_mut().filter(|it| it.data_key.is_none() && it.record.is_none())
+        for item in
+            self.items.iter_mut().filter(|it| it.rare.data_key.is_none() && it.record.is_none())
         {
             if item.declared.is_some() && taken.contains(&item.key) {
                 let numbered = |n| item.key.with_name(&format!("{}~{n}", item.key.name));
-                item.data_key = (2..).map(numbered).find(|key| !taken.contains(key));
+                item.rare.data_key = (2..).map(numbered).find(|key| !taken.contains(key));
             }
         }
     }
@@ -245,7 +248,7 @@ impl Assessment {
     fn is_named_move(&self, index: usize) -> bool {
         let item = &self.items[index];
         let old = &self.items[self.moves.stored(index)];
-        old.moved_to == Some(index)
+        old.rare.moved_to == Some(index)
             && (item.former_name().and_then(|written| written.parse::<Key>().ok()))
                 .is_some_and(|written| written.name == old.key.name)
     }
@@ -258,10 +261,10 @@ impl Assessment {
 
     /// Has a record that moves say where its data stays, before anything else is stored of it.
     pub(super) fn keep_data_key(&mut self, index: usize) {
-        let Item { record: Some(record), data_key: Some(key), .. } = &mut self.items[index] else {
-            return;
-        };
-        record.data_key.get_or_insert_with(|| key.clone());
+        let item = &mut self.items[index];
+        if let (Some(record), Some(key)) = (&mut item.record, &item.rare.data_key) {
+            record.data_key.get_or_insert_with(|| key.clone());
+        }
     }
 }
 

@@ -123,13 +123,14 @@ impl Assessment {
             }
             self.remember(to, record);
             let item = &mut self.items[to];
-            item.moved_from = has_moved.then_some(stored);
+            item.rare.moved_from = has_moved.then_some(stored);
             item.has_leftover = has_moved && to == giver;
             (item.observed, item.successor) = (None, None);
         }
         let left = &mut self.items[giver];
         if left.declared.is_none() && left.record.is_none() {
-            (left.moved_to, left.verdict, left.problem) = (Some(taker), Verdict::default(), None);
+            (left.rare.moved_to, left.verdict, left.problem) =
+                (Some(taker), Verdict::default(), None);
         }
     }
 
@@ -146,7 +147,7 @@ impl Assessment {
         let records = Vec::from_iter(dropped.iter().map(|&(_, now)| self.remember(now, None)));
         for (&(stored, now), record) in dropped.iter().zip(records) {
             self.remember(stored, record);
-            (self.items[stored].moved_to, self.items[now].moved_from) = (None, None);
+            (self.items[stored].rare.moved_to, self.items[now].rare.moved_from) = (None, None);
         }
         if made.is_empty() {
             return Vec::new();

@@ -166,7 +166,7 @@ impl Assessment {
             rules: item.rules(kind),
             wanted: &item.wanted,
             record: item.record.as_deref(),
-            moved_from: item.moved_from.map(|old| &self.items[old].key),
+            moved_from: item.rare.moved_from.map(|old| &self.items[old].key),
             observed: item.observed.as_ref(),
             successor: item.successor.as_deref(),
             source_replaced: item.source_replaced,
@@ -176,7 +176,7 @@ impl Assessment {
         }
         .decide();
         let item = &mut self.items[index];
-        if !item.uncompared.is_empty() && verdict.reasons.is_empty() {
+        if !item.rare.uncompared.is_empty() && verdict.reasons.is_empty() {
             verdict.reasons.push(Reason::Other("sensitive values were not compared".into()));
         }
         if matches!(verdict.action, Action::Update | Action::Move) && !verdict.on_paper {
@@ -239,7 +239,7 @@ impl Assessment {
                 self.items[index].pronounce(verdict);
             }
         }
-        for index in self.indices(|item| item.is_orphan() && item.moved_from.is_some()) {
+        for index in self.indices(|item| item.is_orphan() && item.rare.moved_from.is_some()) {
             let old = &self.items[self.moves.stored(index)].key;
             let was = Reason::MovedFrom(old.to_string());
             self.items[index].verdict.reasons.insert(0, was);

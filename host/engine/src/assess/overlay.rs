@@ -100,7 +100,7 @@ impl Overlay {
     pub fn vacate(&mut self, index: usize) -> Verdict {
         let item = &mut self.0.items[index];
         let verdict = item.verdict.clone();
-        (item.observed, item.moved_from) = (item.successor.take().map(|found| *found), None);
+        (item.observed, item.rare.moved_from) = (item.successor.take().map(|found| *found), None);
         item.observed.take_if(|_| !verdict.adopts);
         self.0.decide(index);
         verdict

@@ -89,7 +89,6 @@ impl Item {
 }
 
 fn record(origin: &Origin, outputs: Fields, sensitive_outputs: ThinVec<String>) -> Record {
-    let (file, outputs) =
-        (origin.file.as_deref().map(Into::into), Packed::checked(&outputs).unwrap_or_default());
+    let (file, outputs) = (origin.file.clone(), Packed::checked(&outputs).unwrap_or_default());
     Record { unowned: true, outputs, sensitive_outputs, file, ..Record::default() }
 }

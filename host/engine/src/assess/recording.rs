@@ -35,7 +35,7 @@ impl Assessment {
                 true => declared.kind.endpoints.clone().into(),
                 false => record.endpoints.clone(),
             },
-            data_key: item.data_key.clone().or(record.data_key.clone()),
+            data_key: item.rare.data_key.clone().or(record.data_key.clone()),
             entry: match declared.is_restored {
                 true => record.entry,
                 false => declared.entry.filter(|_| declared.kind.keeps_data()),
@@ -52,7 +52,7 @@ impl Assessment {
             metadata: declared.metadata.clone(),
             kind_version: declared.kind.facts().version.as_str().into(),
             stored_version: declared.kind.facts().extras.stored_version,
-            file: declared.origin.file.as_deref().map(Into::into),
+            file: declared.origin.file.clone(),
             ..with_id(&declared.kind, record, id)
         };
         item.record.iter().for_each(|earlier| keep_sealed(earlier, &mut record));

@@ -269,7 +269,7 @@ impl Item {
         let mut ignored: Vec<_> = fields.collect();
         if !ignored.is_empty() {
             ignored.extend(self.metadata().lifecycle.ignore.iter().cloned());
-            self.uncompared = ignored.into();
+            self.rare.uncompared = ignored.into();
         }
     }
 }

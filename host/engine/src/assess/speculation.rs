@@ -40,7 +40,7 @@ impl Assessment {
             if let (Some(declared), Stage::Listed) = (&item.declared, item.stage)
                 && let Ok(Some(document)) = self.fill(declared, &mut resolver)
                 && is_plain(&document)
-                && item.data_key.is_none()
+                && item.rare.data_key.is_none()
             {
                 questions.push((index, document));
             }

@@ -22,7 +22,8 @@ impl Assessment {
             outputs: Packed::default(),
             inputs: (item.after.iter().map(|&source| self.input(source, item)))
                 .chain(
-                    item.guarded
+                    item.rare
+                        .guarded
                         .iter()
                         .map(|&it| input(&self.items[it], self.items[it].intended_outputs(), None)),
                 )

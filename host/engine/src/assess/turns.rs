@@ -104,7 +104,7 @@ impl Item {
             && self.verdict.action != Action::Held
             && !self.verdict.on_paper
             && self.declared.is_some()
-            && self.moved_from.is_none()
+            && self.rare.moved_from.is_none()
             && self.record.as_deref().is_some_and(is_applied)
     }
 

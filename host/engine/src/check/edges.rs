@@ -63,7 +63,7 @@ pub fn check_needs(assessment: &Assessment, errors: &mut Errors) -> Vec<usize> {
 pub fn check_old_names(assessment: &Assessment, errors: &mut Errors) {
     for item in assessment.items() {
         for old in item.named.iter().map(|&source| &assessment[source]) {
-            let Some(new) = old.moved_to else { continue };
+            let Some(new) = old.rare.moved_to else { continue };
             let problem = format!("needs {}, which is now {}", old.key, assessment[new].key);
             errors.push(item.error(Code::MissingDependency, problem).help("write the new name"));
         }

@@ -226,7 +226,7 @@ pub fn single_out(
 fn items(assessment: &Assessment, written: &[Key]) -> Result<Vec<usize>, Diagnostic> {
     let meant: Vec<_> =
         written.iter().map(|key| meant(assessment, key)).collect::<Result<_, _>>()?;
-    Ok(meant.into_iter().flatten().map(|at| assessment[at].moved_to.unwrap_or(at)).collect())
+    Ok(meant.into_iter().flatten().map(|at| assessment[at].rare.moved_to.unwrap_or(at)).collect())
 }
 
 fn reach(mut unvisited: Vec<usize>, edges: &[Vec<usize>]) -> Vec<bool> {

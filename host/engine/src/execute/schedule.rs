@@ -17,7 +17,8 @@ pub(super) fn steps(
         let edges = item.record.iter().flat_map(|record| &record.edges);
         let was_after = Vec::from_iter(edges.filter_map(|key| assessment.end_of_edge(key)));
         let outlasts = was_after.iter().copied().filter(|&it| outlasts(item, &assessment[it]));
-        let leaving = item.guarded.iter().copied().filter(|&it| assessment[it].leaves_its_guards());
+        let leaving =
+            item.rare.guarded.iter().copied().filter(|&it| assessment[it].leaves_its_guards());
         // A service takes in the removal of one of its files, so that comes first.
         let follows =
             item.declared.is_some() && item.kind.as_ref().is_some_and(|it| it.follows_changes());

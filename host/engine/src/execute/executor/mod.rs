@@ -277,7 +277,7 @@ impl<'a> Executor<'a> {
         }
         let index = self.steps[step].node;
         self.early_removals.remove(&index);
-        if self.overlay[index].moved_to.is_some() {
+        if self.overlay[index].rare.moved_to.is_some() {
             // A document has turned out to describe it since it was queued.
             self.finish(step, Outcome::Done);
             return None;
