@@ -9,8 +9,16 @@ use serde_json::{Value, json};
 use crate::Share;
 use crate::definition::Served;
 
-/// The rules of its ClusterRole, and those of a Role in the namespace of its Lease.
-pub fn rules(served: &[Arc<Served>], share: &Share) -> (Vec<Value>, Vec<Value>) {
+/// RBAC rules, by where they must hold.
+pub struct Rules {
+    pub cluster: Vec<Value>,
+    /// In the namespace of its Lease.
+    pub home: Vec<Value>,
+    /// In each namespace that the share names.
+    pub served: Vec<Value>,
+}
+
+pub fn rules(served: &[Arc<Served>], share: &Share) -> Rules {
     let ours = Vec::from_iter(served.iter().filter(|it| share.has_kind(&it.facts.kind)));
     let mut cluster = [
         // An object may refer to one of another share.
@@ -20,16 +28,24 @@ pub fn rules(served: &[Arc<Served>], share: &Share) -> (Vec<Value>, Vec<Value>) 
         over(children(served, &ours).into_iter(), "", &["create", "patch", "delete"]),
     ]
     .concat();
-    cluster.extend([
+    let mut stores = vec![
         rule("", ["secrets"], &["get", "create", "update", "patch", "delete"]),
         rule("", ["configmaps"], &["get", "list", "create", "update", "delete"]),
-        rule("", ["events"], &["create"]),
-    ]);
+    ];
+    if share.namespaces.is_empty() {
+        cluster.append(&mut stores);
+    } else {
+        // To tell a namespace that is being deleted from a Role that is missing.
+        let mut namespaces = rule("", ["namespaces"], &["get"]);
+        namespaces["resourceNames"] = json!(share.namespaces);
+        cluster.push(namespaces);
+    }
+    cluster.push(rule("", ["events"], &["create"]));
     let leases = |verbs| rule("coordination.k8s.io", ["leases"], verbs);
     // RBAC cannot limit `create` to a name.
     let (any_lease, mut own_lease) = (leases(&["create"]), leases(&["get", "update"]));
     own_lease["resourceNames"] = json!([share.name()]);
-    (cluster, vec![any_lease, own_lease])
+    Rules { cluster, home: vec![any_lease, own_lease], served: stores }
 }
 
 /// The Kinds that these may lower into, in any number of steps.

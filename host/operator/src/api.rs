@@ -27,6 +27,8 @@ pub struct Api(pub Client);
 pub struct Collection {
     client: Client,
     request: Request,
+    /// For Secrets and ConfigMaps, which Kubernetes deletes with their namespace.
+    namespace: Option<String>,
 }
 
 /// A request as `kube` builds it, with the statuses that mean "no" and not a failure.
@@ -38,6 +40,11 @@ macro_rules! send {
             Ok(Err(Error::Api(status))) if matches!(status.code, $declined) => Ok(None),
             Ok(Err(Error::Api(status))) if is_terminating(&status) => {
                 Err(Diagnostic { remedy: Some(Remedy::Wait), ..$self.failure(&status.message) })
+            }
+            Ok(Err(Error::Api(status))) if status.code == 403 && $self.is_swept_away().await => {
+                let wait =
+                    Diagnostic { remedy: Some(Remedy::Wait), ..$self.failure(&status.message) };
+                if matches!(404, $declined) { Ok(None) } else { Err(wait) }
             }
             Ok(Err(error)) => Err($self.failure(&cause(&error))),
             Err(_) => Err($self.failure(&"there was no answer")),
@@ -57,6 +64,7 @@ impl Api {
         Collection {
             client: self.0.clone(),
             request: Request::new(format!("/{root}/{api_version}/{within}{plural}")),
+            namespace: namespace.filter(|_| api_version == "v1").map(Into::into),
         }
     }
 }
@@ -64,6 +72,17 @@ impl Api {
 impl Collection {
     fn failure(&self, cause: &dyn std::fmt::Display) -> Diagnostic {
         Diagnostic::new(Code::StateUnusable, format!("{}: {cause}", self.request.url_path))
+    }
+
+    /// Whether its namespace is being deleted. The operator's Role goes then, as the objects do.
+    async fn is_swept_away(&self) -> bool {
+        let Some(name) = &self.namespace else { return false };
+        let Ok(request) = Request::new("/api/v1/namespaces").get(name, &GetParams::default())
+        else {
+            return false;
+        };
+        let found = tokio::time::timeout(TIMEOUT, self.client.request::<Value>(request)).await;
+        matches!(found, Ok(Ok(namespace)) if namespace["status"]["phase"] == "Terminating")
     }
 
     /// A name goes into a URL, and may come from an object.
@@ -77,7 +96,7 @@ impl Collection {
 
     pub async fn list(&self, label: &str, value: &str) -> Result<Vec<Value>> {
         let params = ListParams::default().labels(&format!("{label}={value}"));
-        let list: Result<Option<Value>> = send!(self, self.request.list(&params), 0);
+        let list: Result<Option<Value>> = send!(self, self.request.list(&params), 404);
         Ok(list?
             .and_then(|mut list| serde_json::from_value(list["items"].take()).ok())
             .unwrap_or_default())

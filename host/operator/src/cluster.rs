@@ -108,7 +108,11 @@ impl Cluster {
         started: &mut HashMap<String, AbortHandle>,
         stop: &watch::Receiver<bool>,
     ) {
-        for (name, namespace) in locked(&self.namespaces).iter() {
+        // The objects of other namespaces are known only for what they own.
+        let namespaces = locked(&self.namespaces);
+        for (name, namespace) in
+            namespaces.iter().filter(|it| self.operator.share.has_namespace(it.0))
+        {
             let run = || tenant::run(self.operator.clone(), namespace.clone(), stop.clone());
             started.entry(name.clone()).or_insert_with(|| tenants.spawn(run()));
         }

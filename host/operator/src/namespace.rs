@@ -40,7 +40,9 @@ impl Namespace {
     }
 
     pub fn is_ours(&self, object: &Object) -> bool {
-        self.share.has_kind(&object.served.facts.kind) && object.node() == self.share.node.as_ref()
+        self.share.has_namespace(&self.name)
+            && self.share.has_kind(&object.served.facts.kind)
+            && object.node() == self.share.node.as_ref()
     }
 
     pub fn change<T>(&self, key: &Key, change: impl FnOnce(&mut Object) -> T) -> Option<T> {

@@ -13,6 +13,8 @@ pub struct Share {
     pub only: BTreeSet<String>,
     /// Without one, it takes the objects that name no node.
     pub node: Option<String>,
+    /// The namespaces that it serves; none means all.
+    pub namespaces: BTreeSet<String>,
 }
 
 impl Share {
@@ -21,6 +23,7 @@ impl Share {
         catalogue: &mut Catalogue,
         kinds: &[String],
         node: Option<String>,
+        namespaces: &[String],
     ) -> Result<Self, Errors> {
         if let Some(node) = node.as_ref().filter(|it| !is_label_value(it)) {
             let error = Diagnostic::new(
@@ -36,14 +39,19 @@ impl Share {
             let entry = catalogue.find(name).await?.ok_or_else(|| catalogue.unknown(name))?;
             only.insert(entry.facts().kind.clone());
         }
-        Ok(Self { only, node })
+        Ok(Self { only, node, namespaces: namespaces.iter().cloned().collect() })
     }
 
     pub fn has_kind(&self, kind: &str) -> bool {
         self.only.is_empty() || self.only.contains(kind)
     }
 
-    /// Also the name of its Lease.
+    pub fn has_namespace(&self, name: &str) -> bool {
+        self.namespaces.is_empty() || self.namespaces.contains(name)
+    }
+
+    /// Also the name of its Lease. It stays when a namespace is added, so that the operator with
+    /// the longer list waits for the one that it replaces.
     pub fn name(&self) -> String {
         match (&self.node, self.only.is_empty()) {
             (None, true) => "delonix-host".into(),

@@ -127,3 +127,35 @@ fn a_state_secret_that_cannot_be_read_holds_up_only_its_own_namespace() {
     closed.becomes("file/later", "Synced");
     assert_eq!(project.read("login"), "correct-horse");
 }
+
+#[test]
+fn an_operator_has_only_the_secrets_of_the_namespaces_that_it_serves() {
+    let (cluster, project) = (Cluster::start(), Project::new());
+    let [shop, bank] = ["shop", "bank"].map(|name| Namespace::create(&cluster, name));
+    install(&cluster, &project, "--profile monolith --serve shop");
+    let may_read = |namespace: &str| {
+        let account = format!("system:serviceaccount:{HOME}:{MONOLITH}");
+        cluster.kubectl(&format!("auth can-i get secrets -n {namespace} --as {account}")).code
+            == Some(0)
+    };
+    assert_eq!(["shop", "bank", HOME].map(may_read), [true, false, false]);
+    let deployment = cluster.get(&format!("deployment {MONOLITH} -n {HOME}"));
+    let arguments = &deployment["spec"]["template"]["spec"]["containers"][0]["args"];
+    assert_eq!(*arguments, serde_json::json!(["operator", "--serve", "shop"]));
+
+    bank.apply(&[file("other", "other", "x")]);
+    shop.kubectl("create secret generic db --from-literal password=correct-horse");
+    shop.apply(&[file("login", "deep/login", "${secret.db.password}")]);
+    let first = operator(&cluster, &project, MONOLITH, "--serve shop");
+    shop.becomes("file/login", "Synced");
+    assert_eq!(project.read("deep/login"), "correct-horse");
+    assert!(bank.get("file/other")["status"].is_null() && !project.has("other"));
+    first.stop();
+
+    // As the controller manager would, for a namespace that is deleted.
+    shop.kubectl("delete namespace shop --wait=false");
+    shop.kubectl("delete rolebindings,roles,secrets,configmaps --all");
+    let _second = operator(&cluster, &project, MONOLITH, "--serve shop");
+    shop.delete("file/login");
+    assert!(!project.has("deep/login"));
+}

@@ -29,6 +29,9 @@ pub struct InstallArgs {
     /// Run these Kinds, and no others
     #[arg(long, value_name = "KIND", value_delimiter = ',', conflicts_with = "group")]
     only: Vec<String>,
+    /// Serve these namespaces, and have no right to the Secrets of any other
+    #[arg(long, value_name = "NAMESPACE", value_delimiter = ',', value_parser = super::namespace)]
+    serve: Vec<String>,
     /// Add an account for `operator --node NAME`, which runs outside the cluster
     #[arg(long, value_name = "NAME")]
     node: Vec<String>,
@@ -55,9 +58,9 @@ pub async fn run(context: &mut Context, args: InstallArgs) -> Result<Exit, Error
     let mut catalogue = context.catalogue().await?;
     let served = definition::served(&mut catalogue).await?;
     let (mut all, mut groups) =
-        (Share::new(&mut catalogue, &args.only, None).await?, BTreeMap::<_, Vec<_>>::new());
+        (Share::new(&mut catalogue, &args.only, None, &[]).await?, BTreeMap::<_, Vec<_>>::new());
     for (name, kinds) in &args.group {
-        let kinds = Share::new(&mut catalogue, kinds, None).await?.only;
+        let kinds = Share::new(&mut catalogue, kinds, None, &[]).await?.only;
         groups.entry(name).or_default().extend(kinds.iter().map(|it| label(it)));
         all.only.extend(kinds);
     }
@@ -79,7 +82,7 @@ pub async fn run(context: &mut Context, args: InstallArgs) -> Result<Exit, Error
     let mut added = Vec::from_iter(served.iter().map(|it| it.definition()));
     for process in &processes {
         let kinds = if takes_all { Vec::new() } else { kinds_of(process) };
-        let share = Share::new(&mut catalogue, &kinds, None).await?;
+        let share = Share::new(&mut catalogue, &kinds, None, &args.serve).await?;
         added.extend(args.rights(
             process["metadata"]["name"].as_str().unwrap_or_default(),
             &served,
@@ -87,7 +90,7 @@ pub async fn run(context: &mut Context, args: InstallArgs) -> Result<Exit, Error
         ));
     }
     for node in &args.node {
-        let share = Share::new(&mut catalogue, &args.only, Some(node.clone())).await?;
+        let share = Share::new(&mut catalogue, &args.only, Some(node.clone()), &args.serve).await?;
         let name = format!("{SUITE}-node-{}", label(node));
         let metadata = json!({ "name": name, "namespace": args.namespace });
         added.push(json!({ "apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata }));
@@ -119,8 +122,11 @@ impl InstallArgs {
             realms.entry(label(&it.facts.domain)).or_default().push(label(&it.facts.kind))
         });
         let realms = realms.into_iter().map(|(name, kinds)| (name, json!({ "namespaces": kinds })));
-        let args: &[&str] =
-            if takes_all { &["operator"] } else { &["operator", "--only", "$(SUITE_NAMESPACES)"] };
+        let mut args = vec!["operator"];
+        if !takes_all {
+            args.extend(["--only", "$(SUITE_NAMESPACES)"]);
+        }
+        args.extend(self.serve.iter().flat_map(|namespace| ["--serve", namespace]));
         let spec = json!({
             "registry": { "realms": Value::from_iter(realms) },
             "profile": self.profile,
@@ -142,12 +148,20 @@ impl InstallArgs {
 
     /// The roles of one account, and their bindings.
     fn rights(&self, account: &str, served: &[Arc<Served>], share: &Share) -> Vec<Value> {
-        let (everywhere, at_home) = access::rules(served, share);
+        let rules = access::rules(served, share);
         let (version, namespace) = (format!("{RBAC}/v1"), &self.namespace);
-        let scopes = [
-            ("ClusterRole", json!({ "name": format!("{namespace}.{account}") }), everywhere),
-            ("Role", json!({ "name": account, "namespace": namespace }), at_home),
+        let mut scopes = vec![
+            ("ClusterRole", json!({ "name": format!("{namespace}.{account}") }), rules.cluster),
+            ("Role", json!({ "name": account, "namespace": namespace }), rules.home),
         ];
+        for served in &share.namespaces {
+            let name = format!("{namespace}.{account}.{served}");
+            scopes.push((
+                "Role",
+                json!({ "name": name, "namespace": served }),
+                rules.served.clone(),
+            ));
+        }
         let pair = |(role, metadata, rules): (&str, Value, Vec<Value>)| {
             let binding = json!({
                 "apiVersion": version,

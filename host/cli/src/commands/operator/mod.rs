@@ -24,6 +24,9 @@ pub struct OperatorArgs {
     /// Take the objects labelled `delonix.io/node: NAME`, and no others
     #[arg(long, value_name = "NAME")]
     node: Option<String>,
+    /// Take the objects of these namespaces, and no others
+    #[arg(long, value_name = "NAMESPACE", value_delimiter = ',', value_parser = namespace)]
+    serve: Vec<String>,
     /// How long a replica waits for a silent leader before it takes over
     #[arg(long, default_value = "15s", value_name = "TIME")]
     lease_duration: Period,
@@ -59,7 +62,7 @@ pub async fn run(context: &mut Context, args: OperatorArgs) -> Result<Exit, Erro
         Catalogue::of_those_that_load(project.clone(), &lock).await?;
     warnings.extend(catalogue.warnings().await?);
     render::diagnostics(&Report { warnings, ..Report::default() });
-    let share = Share::new(&mut catalogue, &args.only, args.node).await?;
+    let share = Share::new(&mut catalogue, &args.only, args.node, &args.serve).await?;
 
     let statuses = Arc::new(Mutex::new(Vec::new()));
     if let Some(address) = &args.looping.listen {
