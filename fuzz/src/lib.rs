@@ -1,12 +1,21 @@
 //! What must hold of our parsers, whatever they are given. `./dev fuzz` looks for an input that
 //! breaks it; `./dev test` only tries the seeds.
 
+mod agent;
+mod compose;
 mod conditions;
 mod firewall;
 mod grants;
+mod inventory;
+mod keys;
 mod kinds;
+mod openapi;
 mod references;
 mod seeds;
+mod templates;
+
+// FileKey's formats look for this here.
+use keys::format;
 
 use std::borrow::Cow;
 
@@ -24,8 +33,19 @@ pub struct Target {
     pub longest: usize,
 }
 
-pub static TARGETS: [Target; 5] =
-    [references::TARGET, conditions::TARGET, kinds::TARGET, grants::TARGET, firewall::TARGET];
+pub static TARGETS: [Target; 11] = [
+    agent::TARGET,
+    compose::TARGET,
+    inventory::TARGET,
+    keys::TARGET,
+    openapi::TARGET,
+    templates::TARGET,
+    references::TARGET,
+    conditions::TARGET,
+    kinds::TARGET,
+    grants::TARGET,
+    firewall::TARGET,
+];
 
 /// Stands between the fields of an input. No UTF-8 has it.
 const BETWEEN: u8 = 0xFF;

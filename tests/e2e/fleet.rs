@@ -7,6 +7,7 @@ mod faults;
 mod guards;
 mod inventory;
 mod made;
+mod model;
 mod names;
 mod showing;
 mod ssh;

@@ -2,7 +2,9 @@
 
 mod accounts;
 mod kernel;
+mod kubelet;
 mod laws;
+mod node;
 mod packages;
 mod units;
 
@@ -18,7 +20,7 @@ fn the_example_makes_a_web_server_of_a_fresh_debian_and_takes_it_back() {
     let Some(debian) = Debian::with("") else { return };
     let example = Project::example("server");
     for file in ["delonix.yaml", "access.yaml", "web.yaml", "site/index.html"] {
-        debian.write(file, &example.read(file));
+        debian.write(file, example.read(file));
     }
     let before = debian.sh(AS_IT_IS);
     let plan = debian.json("plan").exits(0);
@@ -42,7 +44,7 @@ fn the_example_makes_a_web_server_of_a_fresh_debian_and_takes_it_back() {
     debian.sh("systemctl is-active site-backup.timer");
     assert!(debian.sh("delonix-host logs Unit/nginx").contains("Started"));
 
-    debian.write("web.yaml", &example.read("web.yaml").replace("listen 80", "listn 80"));
+    debian.write("web.yaml", example.read("web.yaml").replace("listen 80", "listn 80"));
     debian.json("apply").exits(1).says("unknown directive");
     debian.sh("grep -q 'listen 80' /etc/nginx/nginx.conf");
 

@@ -23,6 +23,12 @@ pub fn in_own_scope(program: &Path, description: &str) -> Result<Command, Fault>
     Ok(command)
 }
 
+/// The unit of a process that was started by [`in_own_scope`].
+pub fn own_scope() -> Option<String> {
+    let cgroups = std::fs::read_to_string("/proc/self/cgroup").ok()?;
+    cgroups.split(['/', '\n']).rfind(|it| it.ends_with(".scope")).map(Into::into)
+}
+
 pub fn systemctl(arguments: &[&str]) -> Result<(), Fault> {
     node::run(Command::new(node::program("systemctl", "systemd")?).args(arguments), &[]).map(drop)
 }

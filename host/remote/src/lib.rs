@@ -16,6 +16,13 @@ mod sources;
 mod vet;
 mod wire;
 
+/// The pure parts that `fuzz/` reaches. They are no part of this crate's API.
+#[doc(hidden)]
+pub mod fuzzing {
+    pub use crate::vet::{observed, wanted};
+    pub use crate::wire::{FromAgent, frame, read};
+}
+
 pub use self::agent::serve;
 pub use self::config::MachineConfig;
 pub use self::facts::{MachineFacts, MachineIdentity};

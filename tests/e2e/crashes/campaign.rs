@@ -43,6 +43,9 @@ pub fn replaceable(name: &str) -> String {
     format!("{name}, lifecycle: {{ replace: allow }}")
 }
 
+/// Starts a thing that tells what a state on a server holds. It counts only after a run has ended.
+pub const ROWS: &str = "rows:";
+
 /// One thing on the machine or the server.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Thing {
@@ -108,6 +111,7 @@ impl Campaign<'_> {
             }
         }
         assert_eq!(landed, kills * 3 * self.steps.len());
+        println!("{landed} kills");
     }
 
     /// Takes the step undisturbed, and gives the instants at which it can be killed.
@@ -126,7 +130,9 @@ impl Campaign<'_> {
     fn round(&self, step: Step, instant: usize, sequel: Sequel, stages: &Stages) -> bool {
         println!("{step:?}, killed at {instant}, then {sequel:?}");
         let from = self.steps.iter().copied().rfind(|&it| it < step).unwrap_or(Step::Destroy);
-        fs::remove_dir_all(self.project.path(".delonix")).unwrap();
+        if self.project.has(STATE) {
+            fs::remove_dir_all(self.project.path(".delonix")).unwrap();
+        }
         if from != Step::Destroy {
             self.declare(from);
             self.project.run("apply").exits(0);
@@ -135,7 +141,8 @@ impl Campaign<'_> {
         self.declare(step);
         let landed = self.kill(step, instant);
         let left = (self.look)();
-        let stays = |thing: &&Thing| stages[&step].contains(&thing.what);
+        let stays =
+            |thing: &&Thing| stages[&step].contains(&thing.what) && !thing.what.starts_with(ROWS);
         let is_remade = |thing: &Thing| {
             step == Step::Replace && self.remade.iter().any(|word| thing.what.contains(word))
         };

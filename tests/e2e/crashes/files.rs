@@ -5,8 +5,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use super::campaign::Step::{self, Move, Prune, Replace, Update};
-use super::campaign::{Campaign, Thing, replaceable};
+use super::campaign::{Campaign, ROWS, Thing, replaceable};
+use super::servers::await_calm;
 use super::tracer::Trace;
+use crate::support::postgres::Postgres;
 use crate::support::{Project, document, file};
 
 /// Each file takes some pages, so that a disk can fill in the middle of one.
@@ -48,7 +50,7 @@ pub fn look(project: &Path) -> Vec<Thing> {
         for path in fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path()) {
             let name = path.strip_prefix(project).unwrap().to_str().unwrap();
             let what = format!("{name} {:o}", path.metadata().unwrap().mode());
-            if [".delonix", "site.yaml"].contains(&name) {
+            if [".delonix", "site.yaml", "delonix.yaml"].contains(&name) {
                 continue;
             } else if path.is_dir() {
                 things.push(Thing::new(what, ""));
@@ -75,6 +77,28 @@ fn killed_among_files_the_next_run_finishes_or_undoes_the_job() {
     Campaign { project: &project, site: &site, look: &look, steps: &Step::ALL, remade: &[] }
         .run(super::FILES);
     assert_eq!(look(), before);
+}
+
+#[test]
+#[ignore = "./dev soak kills"]
+fn killed_with_a_state_in_postgresql_the_next_run_finishes_or_undoes_the_job() {
+    let (project, server) =
+        (project().with_variable("STATE_KEY", &"7".repeat(64)), Postgres::start());
+    project.configure(format!(
+        "stack: site\nstate: '{}'\nstateKey: {{ env: STATE_KEY }}",
+        server.url()
+    ));
+    let look = || {
+        // A killed run's last statement may still be under way.
+        await_calm(&format!(":{}", server.port));
+        let keys = server.sql("SELECT string_agg(key, ' ' ORDER BY key) FROM delonix.resources");
+        look(&project.dir).into_iter().chain([Thing::new(format!("{ROWS} {keys}"), "")]).collect()
+    };
+    // Until a run has ended, it has no tables.
+    project.converge_to(&site(Step::Create));
+    project.run("destroy --yes").exits(0);
+    Campaign { project: &project, site: &site, look: &look, steps: &Step::ALL, remade: &[] }
+        .run(super::FILES);
 }
 
 #[test]

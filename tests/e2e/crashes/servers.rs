@@ -12,7 +12,7 @@ use crate::support::scripted::Reply;
 use crate::support::{Project, document, eventually};
 
 /// Waits until a server has dealt with what a killed run sent, and so has closed its connections.
-fn await_calm(address: &str) {
+pub fn await_calm(address: &str) {
     let port: u16 = address.rsplit(':').next().unwrap().parse().unwrap();
     let (own, open) = (format!("0100007F:{port:04X}"), ["01", "08"]);
     eventually("the server to close its connections", || {

@@ -18,11 +18,11 @@ fn process_of(fleet: &Fleet, machine: &str, file: &str) -> Pid {
     Pid::from_raw(text.trim().parse().unwrap()).unwrap()
 }
 
-fn agent_of(fleet: &Fleet, machine: &str) -> Pid {
+pub fn agent_of(fleet: &Fleet, machine: &str) -> Pid {
     process_of(fleet, machine, "pid")
 }
 
-fn await_end(agent: Pid) {
+pub fn await_end(agent: Pid) {
     let status = || std::fs::read_to_string(format!("/proc/{}/status", agent.as_raw_nonzero()));
     eventually("the agent to end", || status().ok().is_none_or(|it| it.contains("zombie")));
 }

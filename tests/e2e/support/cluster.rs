@@ -27,9 +27,23 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn start() -> Self {
+        Self::start_with(&[])
+    }
+
+    /// With a controller manager and a scheduler after all.
+    pub fn whole() -> Self {
+        Self::start_with(&["--whole"])
+    }
+
+    fn start_with(flags: &[&str]) -> Self {
         let (dir, port) = (TempDir::new().unwrap(), free_port());
         let mut script = Command::new(repository().join("scripts/cluster"));
-        script.arg(dir.path()).arg(port.to_string()).stdin(Stdio::piped()).stdout(Stdio::piped());
+        script
+            .args(flags)
+            .arg(dir.path())
+            .arg(port.to_string())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
         let mut script = script.spawn().unwrap();
         let answers = BufReader::new(script.stdout.take().unwrap());
         let kubectl = program("kubectl").get_program().into();

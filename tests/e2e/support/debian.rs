@@ -3,11 +3,13 @@
 //! Each test gets a container of its own. With `DELONIX_TEST_QEMU`, they take turns in one guest.
 
 use std::io::Write;
+use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 use std::{env, fs};
 
+use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 use tempfile::TempDir;
 
 use super::{Run, binary, eventually, repository, shared, skip};
@@ -101,9 +103,9 @@ impl Debian {
         Some(debian)
     }
 
-    pub fn write(&self, path: &str, contents: &str) {
+    pub fn write(&self, path: &str, contents: impl AsRef<[u8]>) {
         self.booted
-            .send(PathBuf::from(&self.project).join(path).to_str().unwrap(), contents.as_bytes());
+            .send(PathBuf::from(&self.project).join(path).to_str().unwrap(), contents.as_ref());
     }
 
     /// A shell script, which starts in the project and stops at its first failure.
@@ -126,7 +128,7 @@ impl Debian {
     }
 
     pub fn declare(&self, documents: &[String]) {
-        self.write("site.yaml", &documents.concat());
+        self.write("site.yaml", documents.concat());
     }
 
     /// Applies, which must succeed and leave nothing for the next plan.
@@ -164,6 +166,18 @@ impl Debian {
     /// The id of its systemd or qemu, as it is seen from here.
     pub fn pid(&self) -> String {
         Run::of(script().arg("pid").arg(self.booted.dir.path())).exits(0).stdout.trim().into()
+    }
+
+    /// Moves this thread, and what it starts, to where a guest's emulator is. The guest has that
+    /// loopback as 10.0.2.2.
+    pub fn stand_beside(&self) {
+        let namespace = fs::File::open(format!("/proc/{}/ns/net", self.pid())).unwrap();
+        move_into_link_name_space(namespace.as_fd(), Some(LinkNameSpaceType::Network)).unwrap();
+    }
+
+    /// From its own mirror.
+    pub fn install(&self, packages: &str) {
+        self.sh(&format!("apt-get -qq update; DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends {packages}"));
     }
 
     /// Only a guest can.

@@ -1,6 +1,7 @@
 //! The three sources of a certificate.
 
 use std::fs;
+use std::path::Path;
 
 use serde_json::json;
 
@@ -8,6 +9,7 @@ use super::super::services::server;
 use super::{config, empty_caddy, get_trusting, project, root_of, route, trusts_nothing_new};
 use crate::support::document;
 use crate::support::node::Node;
+use crate::support::servers::program;
 
 #[test]
 fn a_certificate_comes_from_caddy_from_a_secret_or_from_acme() {
@@ -65,4 +67,47 @@ fn a_certificate_comes_from_caddy_from_a_secret_or_from_acme() {
 
     project.run("destroy --yes").exits(0);
     assert!(config(&node).is_null());
+}
+
+#[test]
+fn an_acme_authority_checks_the_host_and_certifies_it() {
+    let Some(node) = Node::new() else { return };
+    node.sh("echo 127.0.0.1 localhost shop.test >/run/hosts; mount --bind /run/hosts /etc/hosts")
+        .exits(0);
+    let caddy = |dir: &Path| {
+        let mut command = node.command(program("caddy").get_program());
+        command.arg("run").envs(["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"].map(|it| (it, dir)));
+        command
+    };
+    let authority = node.start(14000, |dir| {
+        let settings = "{\nadmin off\nskip_install_trust\nauto_https disable_redirects\n}";
+        fs::write(
+            dir.join("Caddyfile"),
+            format!("{settings}\nlocalhost:14000 {{\nacme_server\n}}"),
+        )
+        .unwrap();
+        let mut command = caddy(dir);
+        command.args(["--config".as_ref(), dir.join("Caddyfile").as_os_str()]);
+        command
+    });
+    let (root, ca) = (root_of(&authority), "https://localhost:14000/acme/local/directory");
+    assert!(get_trusting(&node, &root, ca).contains("newOrder"));
+    let gateway = node.start(2019, |dir| {
+        let mut command = caddy(dir);
+        command.env("SSL_CERT_FILE", &root);
+        command
+    });
+
+    node.serve_busybox();
+    let tls = format!(
+        "entrypoints: [{{ port: 443, tls: true }}], tls: {{ mode: acme, ca: '{ca}', email: ops@example.org }}"
+    );
+    let site = [
+        document("Network", "lab", ""),
+        server("web", "app: web", "lab", 80),
+        route("shop", &tls, &[("shop.test", "/", "web")]),
+    ];
+    let _project = project(&node, "shop", &site).applied();
+    assert_eq!(get_trusting(&node, &root, "https://shop.test/b"), "web");
+    assert!(gateway.log().contains("validations succeeded"));
 }

@@ -9,13 +9,13 @@ use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use delonix_linux::LinuxHost;
 use delonix_linux::node::failed;
 use delonix_linux::process::Process;
+use delonix_linux::{LinuxHost, systemd};
 use delonix_model::Fault;
 use rustix::process::{Pid, Signal, WaitOptions, getpid, set_child_subreaper, waitpid};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::cgroup::Cgroup;
@@ -23,6 +23,7 @@ use super::health::HealthReporter;
 use super::helper::{self, JsonChannel};
 use super::ledger::{Container, ContainerFolder, ContainerHealth, ContainerProgress, PodFolder};
 use super::oci::RuncConfig;
+use super::pods::GRACE;
 use super::{logs, prober, stage};
 use crate::capabilities::firewall;
 
@@ -102,10 +103,13 @@ impl Supervisor {
         self.order.config.limits = record.limits;
         let StartOrder { runc, folder, config, .. } = &self.order;
         let path_of = |it: &File| format!("/proc/{}/fd/{}", std::process::id(), it.as_raw_fd());
-        let oci = config.to_oci(
+        let mut oci = config.to_oci(
             self.mounts.clone(),
             &self.shared.each_ref().map(|(sort, it)| (*sort, path_of(it))),
         );
+        if config.cgroup.is_scope {
+            oci["annotations"] = at_shutdown(&record);
+        }
         let cannot = |error| failed(format_args!("start the container {}", folder.name), error);
 
         let ((output, input), (ended, output_ended)) =
@@ -196,6 +200,19 @@ impl Supervisor {
             .map_err(|error| failed("make a fresh copy of the image", error))?;
         self.start()
     }
+}
+
+/// Has systemd stop the container's scope with its own signal and grace, while it still has its
+/// network, its volumes, and this process to take its output. The values are GVariants.
+fn at_shutdown(record: &Container) -> Value {
+    let grace = Some(record.supervision.grace()).filter(|it| !it.is_zero()).unwrap_or(GRACE);
+    let mut needed = vec!["network.target".into(), "remote-fs.target".into()];
+    needed.extend(systemd::own_scope());
+    json!({
+        "org.systemd.property.KillSignal": format!("int32 {}", record.stop_signal),
+        "org.systemd.property.TimeoutStopUSec": format!("uint64 {}", grace.as_micros()),
+        "org.systemd.property.After": json!(needed).to_string(),
+    })
 }
 
 fn wait((pid, output_ended): &Running) -> u8 {
