@@ -13,7 +13,7 @@ RUN cargo install --locked --path host/cli --root /built
 FROM debian:bookworm-slim
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /built/bin/delonix-host /usr/local/bin/
-RUN useradd --uid 65532 --create-home delonix && install -d -o delonix /project
+RUN useradd --uid 65532 --create-home delonix && mkdir /project
 # A number, or the kubelet could not tell that it is not root.
 USER 65532
 WORKDIR /project

@@ -13,14 +13,16 @@ use crate::support::{Project, Run, binary, eventually, repository};
 /// Makes `operator.tar` from the Containerfile, and `pause.tar`. The binary under test stands for the
 /// stage that compiles it, and a Debian that is made here for the base image.
 const BUILD: &str = r#"
-mount -t tmpfs none /var/lib/containers --mkdir
+mount -t tmpfs none /var/lib
+echo '{"default": [{"type": "insecureAcceptAnything"}]}' >/run/policy.json
+policy=--signature-policy=/run/policy.json
 buildah() { "$BUILDAH" --root "$PWD/storage" --runroot /run/buildah --storage-driver vfs "$@"; }
-import() { made=$(buildah from scratch); buildah add -q "$made" "$1" /; buildah config $3 "$made"; buildah commit -q "$made" "$2"; }
+import() { made=$(buildah from $policy scratch); buildah add -q "$made" "$1" /; buildah config $3 "$made"; buildah commit $policy -q "$made" "$2"; }
 install -D "$BINARY" build/built/bin/delonix-host
 install -D /etc/ssl/certs/ca-certificates.crt build/etc/ssl/certs/ca-certificates.crt
 import debian.tar docker.io/library/debian:bookworm-slim '--env PATH=/usr/local/bin:/usr/sbin:/usr/bin:/bin'
-buildah build --isolation chroot --pull=never --build-context build=build -f "$CONTAINERFILE" -t delonix-host build
-buildah push delonix-host docker-archive:operator.tar:docker.io/library/delonix-host:0.1.0
+buildah build $policy --isolation chroot --pull=never --build-context build=build -f "$CONTAINERFILE" -t delonix-host build
+buildah push $policy delonix-host docker-archive:operator.tar:docker.io/library/delonix-host:0.1.0
 install -D "$BUSYBOX" pause/sleep
 import pause docker-archive:pause.tar:docker.io/library/pause:1 '--entrypoint ["/sleep","inf"]'
 "#;
@@ -38,8 +40,8 @@ systemctl restart containerd
 for image in operator pause; do ctr -n k8s.io images import $image.tar; rm $image.tar; done
 ip route replace default via 10.0.2.2
 nft \"table ip cluster {
-    chain in { type nat hook prerouting priority 0; ip daddr 10.96.0.1 dnat to 10.0.2.2:$PORT; }
-    chain own { type nat hook output priority 0; ip daddr 10.96.0.1 dnat to 10.0.2.2:$PORT; }
+    chain in { type nat hook prerouting priority 0; ip daddr 10.96.0.1 tcp dport 443 dnat to 10.0.2.2:$PORT; }
+    chain own { type nat hook output priority 0; ip daddr 10.96.0.1 tcp dport 443 dnat to 10.0.2.2:$PORT; }
     chain out { type nat hook postrouting priority 0; ip daddr 10.0.2.2 masquerade; }
 }\"
 chmod +x kubelet
@@ -110,25 +112,21 @@ fn the_operators_suite_starts_its_pod_which_serves_a_namespace_until_that_is_del
     project.converge("");
     kubectl("wait --for=condition=Available -n delonix-system deployment/delonix --timeout 300s");
 
-    kubectl("create secret generic db -n shop --from-literal password=correct-horse");
-    let file = json!({ "apiVersion": "storage.delonix.io/v1alpha1", "kind": "File", "metadata": { "name": "login" },
-        "spec": { "path": "out/login", "content": "${secret.db.password}" } });
-    cluster.kubectl_with("apply -n shop -f -", &file.to_string()).exits(0);
-    let ready = cluster.kubectl("wait --for=condition=Ready -n shop file/login --timeout 180s");
     let story = || {
         kubectl("get delonix,events -A -o wide").stdout + &debian.sh("tail /var/log/pods/*/*/*.log")
     };
+    let secret = json!({ "apiVersion": "core.delonix.io/v1alpha1", "kind": "Secret", "metadata": { "name": "db" },
+        "spec": { "generate": { "password": { "length": 24 } } } });
+    cluster.kubectl_with("apply -n shop -f -", &secret.to_string()).exits(0);
+    let ready = cluster
+        .kubectl("wait --for=condition=Ready -n shop secrets.core.delonix.io/db --timeout 180s");
     assert_eq!(ready.code, Some(0), "{}", story());
-    let in_pod = |script: &str| {
-        debian.sh(&format!(
-            "cd /proc/$(pgrep -fx 'delonix-host operator --serve shop')/root/project; {script}"
-        ))
-    };
-    assert_eq!(in_pod("stat -c %u out/login; cat out/login"), "65532\ncorrect-horse");
+    assert_eq!(cluster.get("secret db -n shop")["data"]["password"].as_str().unwrap().len(), 32);
+    assert_eq!(debian.sh("ps -o uid= -C delonix-host"), "65532");
 
+    // Its Role goes with the namespace, which yet waits for its finalizer.
     let deleted = cluster.kubectl("delete namespace shop --timeout 180s");
     assert_eq!(deleted.code, Some(0), "{}", story());
-    in_pod("test ! -e out/login");
     project.run("destroy --yes").exits(0);
     eventually("its pod to end", || debian.try_sh("pgrep -x delonix-host").code == Some(1));
 }
