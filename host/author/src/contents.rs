@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use delonix_model::{Diagnostic, Errors};
+use delonix_model::{Diagnostic, Errors, digest_of};
 use delonix_project::signature::Signature;
-use delonix_project::{Catalogue, Entry, Package, digest_of};
+use delonix_project::{Catalogue, Entry, Package};
 
 pub enum Contents {
     File(Vec<u8>),

@@ -1,10 +1,10 @@
 //! Kinds in an OCI registry. A component is in the CNCF's layout for WebAssembly.
 
-use delonix_model::{Code, Diagnostic};
+use delonix_model::{Code, Diagnostic, digest_of, is_digest};
 use delonix_net::registry;
 use delonix_net::registry::{Error, Manifest, Reference, RegistryAccess, Repository};
 use delonix_project::signature::TrustedKeys;
-use delonix_project::{digest_of, is_digest, too_large};
+use delonix_project::too_large;
 
 use crate::contents::{Contents, Fetched};
 use crate::{Transport, cosign, credentials};

@@ -2,11 +2,11 @@
 
 use std::time::SystemTime;
 
-use delonix_model::{Code, Diagnostic, Errors};
+use delonix_model::{Code, Diagnostic, Errors, digest_of};
 use delonix_net::registry;
 use delonix_net::registry::{OCI_MANIFEST, Repository};
 use delonix_project::signature::{PACKAGE_DIGEST, content_digest};
-use delonix_project::{Catalogue, Entry, Project, digest_of};
+use delonix_project::{Catalogue, Entry, Project};
 use serde_json::{Value, json};
 use wasmparser::{Parser, Payload};
 
@@ -64,9 +64,7 @@ pub async fn push(
         there.as_ref().map(|bytes| serde_json::from_slice::<Value>(bytes).unwrap_or_default());
     let manifest = match there.zip(described) {
         // It keeps its manifest, and with that its signatures.
-        Some((bytes, described)) if content_digest(&described) == Some(&digest) => {
-            digest_of(&bytes)
-        }
+        Some((bytes, described)) if content_digest(&described) == Some(&digest) => digest_of(bytes),
         Some((_, described)) if !options.overwrites => {
             let theirs = described["annotations"][VERSION].as_str().map_or(
                 "something else".into(),

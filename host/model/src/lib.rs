@@ -3,6 +3,7 @@
 mod code;
 mod contract;
 mod diagnostic;
+mod digest;
 mod effects;
 mod facts;
 mod fields;
@@ -37,6 +38,7 @@ pub use thin_vec::ThinVec;
 pub use self::code::*;
 pub use self::contract::*;
 pub use self::diagnostic::*;
+pub use self::digest::*;
 pub use self::effects::*;
 pub use self::facts::*;
 pub use self::fields::*;

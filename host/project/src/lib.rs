@@ -21,7 +21,7 @@ pub use self::fetch::fetch;
 pub use self::files::{is_yaml, read_component, too_large};
 pub use self::fleet::Fleet;
 pub use self::inputs::Inputs;
-pub use self::lockfile::{Lockfile, Pin, digest_of, is_digest};
+pub use self::lockfile::{Lockfile, Pin};
 pub use self::package::{PACKAGE_FILE, Package};
 pub use self::project::{
     CONFIG_FILE, LOCK_FILE, Options, Project, WebhookConfig, is_database_url, own_directories,

@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use delonix_model::{Code, Diagnostic};
+use delonix_model::{Code, Diagnostic, is_digest};
 use delonix_yaml::YamlDocument;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use sha2::{Digest, Sha256};
 
 use crate::project::{LOCK_FILE, Project};
 use crate::signature::Signature;
@@ -121,13 +120,4 @@ impl Pin {
             format!("{name} differs from {LOCK_FILE}: its digest is {found}, not {pinned}");
         Err(Diagnostic::new(Code::LockMismatch, message))
     }
-}
-
-pub fn digest_of(bytes: &[u8]) -> String {
-    format!("sha256:{}", hex::encode(Sha256::digest(bytes)))
-}
-
-pub fn is_digest(text: &str) -> bool {
-    let is_hex = |byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f');
-    text.strip_prefix("sha256:").is_some_and(|hex| hex.len() == 64 && hex.bytes().all(is_hex))
 }

@@ -5,12 +5,11 @@ use std::io::Read;
 use std::path::Path;
 
 use delonix_linux::unreadable;
-use delonix_model::{Code, Diagnostic, Schema, StockPackage, read_typed};
+use delonix_model::{Code, Diagnostic, Schema, StockPackage, digest_of, read_typed};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::files::{KIND_EXTENSIONS, YAML, has_extension, list, read_component, too_large};
-use crate::lockfile::digest_of;
 use crate::project::CONFIG_FILE;
 
 pub const PACKAGE_FILE: &str = "package.yaml";

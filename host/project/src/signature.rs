@@ -1,7 +1,7 @@
 //! Cosign's signatures, as the lock keeps them, and the keys that a project trusts.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use delonix_model::{Code, Diagnostic};
+use delonix_model::{Code, Diagnostic, digest_of};
 use ring::signature::{ECDSA_P256_SHA256_ASN1, UnparsedPublicKey};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -58,7 +58,7 @@ impl TrustedKeys {
             [&signature.manifest, &signature.payload, &signature.value].map(decode);
         let [described, statement] =
             [&manifest, &payload].map(|it| serde_json::from_slice::<Value>(it).unwrap_or_default());
-        let own = delonix_net::registry::digest_of(&manifest);
+        let own = digest_of(&manifest);
         let (names_it, signed) = match &signature.payload_type {
             None => (statement["critical"]["image"]["docker-manifest-digest"] == own, payload),
             Some(media_type) => {

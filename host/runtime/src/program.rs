@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
-use delonix_model::Fault;
-use sha2::{Digest, Sha256};
+use delonix_model::{Fault, digest_of};
 use tokio::sync::OnceCell;
 use wasmtime::component::InstancePre;
 
@@ -26,8 +25,8 @@ impl Program {
 
     /// Its own digest, if there are no definitions.
     pub fn digest_with(&self, definitions: &[String]) -> String {
-        let own = self.digest.get_or_init(|| digest(&self.bytes)).clone();
-        definitions.iter().fold(own, |so_far, next| digest((so_far + next).as_bytes()))
+        let own = self.digest.get_or_init(|| digest_of(&self.bytes)).clone();
+        definitions.iter().fold(own, |so_far, next| digest_of(so_far + next))
     }
 
     pub async fn code(self: &Arc<Self>) -> Result<&InstancePre<CallState>, Fault> {
@@ -37,8 +36,4 @@ impl Program {
         };
         self.code.get_or_try_init(prepare).await
     }
-}
-
-fn digest(bytes: &[u8]) -> String {
-    format!("sha256:{}", hex::encode(Sha256::digest(bytes)))
 }

@@ -5,8 +5,8 @@ use std::fs;
 use std::path::Path;
 
 use delonix_local::yaml_text;
-use delonix_model::Diagnostic;
-use delonix_project::{PACKAGE_FILE, Package, digest_of};
+use delonix_model::{Diagnostic, digest_of};
+use delonix_project::{PACKAGE_FILE, Package};
 
 use super::{Generated, Hints};
 use crate::disk;

@@ -10,6 +10,7 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use bytes::Bytes;
+use delonix_model::digest_of;
 pub use oci_spec::distribution::Reference;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION, RANGE};
 use reqwest::{Method, StatusCode, Url};
@@ -176,10 +177,6 @@ fn in_memory() -> io::Result<File> {
 /// Its digest if it has one, and else its tag.
 pub fn version(reference: &Reference) -> &str {
     reference.digest().or(reference.tag()).unwrap_or("latest")
-}
-
-pub fn digest_of(bytes: impl AsRef<[u8]>) -> String {
-    format!("sha256:{}", hex::encode(Sha256::digest(bytes)))
 }
 
 pub fn is_loopback(url: &Url) -> bool {

@@ -3,14 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use delonix_model::{
-    Code, Diagnostic, Errors, Extras, Facts, Form, Module, Namespaced, StackGroup,
+    Code, Diagnostic, Errors, Extras, Facts, Form, Module, Namespaced, StackGroup, digest_of,
 };
 use delonix_plugin::{ModuleDefinition, plural};
 use delonix_runtime::Component;
 
 use super::Catalogue;
 use crate::files::{YAML, is_module, list};
-use crate::lockfile::digest_of;
 
 impl Catalogue {
     /// The folder may hold manifests too, as it could before there were modules.

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use delonix_model::{Code, Diagnostic, Errors};
+use delonix_model::{Code, Diagnostic, Errors, digest_of};
 use delonix_runtime::Component;
 
 use super::yaml::Neighbours;
 use super::{Catalogue, Entry, is_definition, refusal};
 use crate::files::read_component;
-use crate::lockfile::{Lockfile, Pin, digest_of};
+use crate::lockfile::{Lockfile, Pin};
 use crate::package::Package;
 use crate::project::LOCK_FILE;
 use crate::signature::{TrustedKeys, unsigned};

@@ -4,13 +4,12 @@ use std::fs;
 use std::path::Path;
 
 use delonix_linux::unreadable;
-use delonix_model::{Code, Diagnostic, Errors};
+use delonix_model::{Code, Diagnostic, Errors, digest_of};
 use delonix_plugin::{LARGEST_FILE, Loaded};
 use delonix_runtime::Component;
 
 use super::{Catalogue, refusal};
 use crate::files::{YAML, list};
-use crate::lockfile::digest_of;
 
 /// By its name, if that says; else text is taken for a definition, and the rest for a component.
 pub fn is_definition(name: &str, bytes: &[u8]) -> bool {

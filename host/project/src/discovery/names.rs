@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
+use delonix_model::digest_of;
+
 use super::Existing;
 use super::links::{OutputLink, text};
-use crate::lockfile::digest_of;
 
 /// With a suffix it is still a valid label in Kubernetes.
 const LONGEST: usize = 54;

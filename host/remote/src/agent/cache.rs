@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
+use delonix_model::digest_of;
 use tempfile::{NamedTempFile, TempDir};
 
 pub struct AgentCache {
@@ -15,10 +15,6 @@ pub struct AgentCache {
     pub sources: TempDir,
     /// Held while the agent lives, so that another can tell what a killed one has left.
     _claim: fs::File,
-}
-
-fn digest_of(bytes: &[u8]) -> String {
-    format!("sha256:{}", hex::encode(Sha256::digest(bytes)))
 }
 
 impl AgentCache {

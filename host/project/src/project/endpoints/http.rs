@@ -6,6 +6,7 @@ use delonix_local::capabilities::http::{
     BaseUrl, Endpoint, EndpointSettings, HeaderName, HttpPolicy, METHODS,
 };
 use delonix_local::endpoints::CredentialSource;
+use delonix_model::digest_of;
 
 use super::auth::{AuthConfig, header_name};
 use super::kubeconfig::ClusterAccess;
@@ -13,7 +14,6 @@ use super::source::Flaw;
 use super::{EndpointConfig, is_database_url};
 use crate::project::Project;
 use crate::project::setting::Setting;
-use delonix_net::registry::digest_of;
 
 /// They frame the message, or would bring an echoed credential back in a form that we miss.
 const OWN_HEADERS: [&str; 6] =

@@ -10,8 +10,7 @@ use std::time::Duration;
 
 use delonix_linux::node::{failed, require_root};
 use delonix_linux::notes::{list, store, unless_absent};
-use delonix_model::Fault;
-use delonix_net::registry::digest_of;
+use delonix_model::{Fault, digest_of};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 

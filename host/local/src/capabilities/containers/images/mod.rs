@@ -21,8 +21,8 @@ use std::path::{Path, PathBuf};
 
 use delonix_linux::LinuxHost;
 use delonix_linux::node::{failed, require_root};
-use delonix_model::{Code, Fault, SecretValues};
-use delonix_net::registry::{Descriptor, digest_of};
+use delonix_model::{Code, Fault, SecretValues, digest_of};
+use delonix_net::registry::Descriptor;
 use delonix_runtime::Cancel;
 use serde::{Deserialize, Deserializer, Serialize};
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use delonix_linux::node::invalid;
-use delonix_model::{Fault, clip};
+use delonix_model::{Fault, clip, is_digest};
 use delonix_net::registry::Reference;
 
 const LONGEST: usize = 600;
@@ -38,11 +38,6 @@ impl fmt::Display for ImageName {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.reference.whole())
     }
-}
-
-pub fn is_digest(text: &str) -> bool {
-    let is_hex = |digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f');
-    text.strip_prefix("sha256:").is_some_and(|hex| hex.len() == 64 && hex.bytes().all(is_hex))
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::fs::File;
 
 use delonix_linux::node::failed;
-use delonix_model::{Code, Fault, FaultClass, clip};
+use delonix_model::{Code, Fault, FaultClass, clip, is_digest};
 use delonix_net::registry;
 use delonix_net::registry::{Descriptor, Error, Login, Manifest, RegistryAccess, Repository};
 use delonix_runtime::Cancel;
@@ -13,7 +13,7 @@ use serde::Deserialize;
 use tokio::runtime::{Builder, Runtime};
 
 use super::layer::LIMITS;
-use super::name::{ImageName, is_digest};
+use super::name::ImageName;
 use super::{ImageConfig, bad, cache, platform};
 
 const MOST_LAYERS: usize = 256;

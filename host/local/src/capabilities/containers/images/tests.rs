@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use delonix_net::registry::digest_of;
+use delonix_model::digest_of;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use ruzstd::encoding::{CompressionLevel, compress_to_vec};

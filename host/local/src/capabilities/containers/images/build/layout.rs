@@ -4,13 +4,13 @@ use std::fs::{self, File};
 use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
 
-use delonix_model::Fault;
+use delonix_model::{Fault, is_digest};
 use delonix_net::registry::{Descriptor, Manifest};
 use serde::Deserialize;
 
 use super::super::cache::ImageCache;
 use super::super::layer::{LIMITS, Unpacker};
-use super::super::name::{ImageName, is_digest};
+use super::super::name::ImageName;
 use super::super::{ImageConfig, bad};
 
 #[derive(Deserialize)]
