@@ -45,6 +45,11 @@ pub fn erase(path: &Path) -> Result<(), Fault> {
     unless_absent("remove", path, fs::remove_file(path).and_then(sync)).map(drop)
 }
 
+/// Removes a folder and all inside it, if it is there.
+pub fn remove_tree(path: &Path) -> Result<(), Fault> {
+    unless_absent("remove", path, fs::remove_dir_all(path)).map(drop)
+}
+
 /// Replaces a private file, atomically and durably. Its writers must take turns.
 pub fn store(path: &Path, contents: &[u8]) -> Result<(), Fault> {
     let draft = path.with_added_extension("new");

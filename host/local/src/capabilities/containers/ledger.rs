@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use delonix_linux::LinuxHost;
 use delonix_linux::node::failed;
-use delonix_linux::notes::{erase, list, read, unless_absent, write};
+use delonix_linux::notes::{erase, list, read, remove_tree, unless_absent, write};
 use delonix_linux::process::Process;
 use delonix_model::Fault;
 use serde::{Deserialize, Serialize};
@@ -257,8 +257,4 @@ impl ContainerFolder {
 fn names_in(folder: &Path) -> Result<Vec<String>, Fault> {
     let name = |path: &PathBuf| Some(path.file_name()?.to_string_lossy().into_owned());
     Ok(list(folder)?.iter().filter_map(name).collect())
-}
-
-fn remove_tree(path: &Path) -> Result<(), Fault> {
-    unless_absent("remove", path, fs::remove_dir_all(path)).map(drop)
 }

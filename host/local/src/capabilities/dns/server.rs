@@ -1,12 +1,11 @@
 //! A link's server, as the node's folder remembers it.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use delonix_linux::LinuxHost;
 use delonix_linux::node::failed;
-use delonix_linux::notes::{list, read, unless_absent, write};
+use delonix_linux::notes::{list, read, remove_tree, write};
 use delonix_linux::process::Process;
 use delonix_model::Fault;
 use rustix::process::Signal;
@@ -103,7 +102,7 @@ impl<'a> Server<'a> {
 /// Removes the files of a server that has ended.
 pub fn erase(node: &LinuxHost, link: &str) -> Result<(), Fault> {
     let folder = folder(node, link);
-    unless_absent("remove", &folder, fs::remove_dir_all(&folder))?;
+    remove_tree(&folder)?;
     tidy(&node.dir.join(FOLDER));
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Reading, starting, stopping and removing a VM.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::time::{Duration, Instant};
 
@@ -192,6 +192,6 @@ pub fn remove(node: &LinuxHost, folder: &VmFolder) -> Result<(), Fault> {
     folder.read()?.map_or(Ok(()), |note| power_off(folder, &note, Duration::ZERO))?;
     // First the overlay, which must never be left without its base or its record.
     notes::erase(&folder.path.join(disk::OVERLAY))?;
-    notes::unless_absent("remove", &folder.path, fs::remove_dir_all(&folder.path))?;
+    notes::remove_tree(&folder.path)?;
     disk::forget_bases(node)
 }

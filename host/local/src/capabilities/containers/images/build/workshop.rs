@@ -1,11 +1,11 @@
 //! `builds/` in the node's folder: the layers that buildah keeps, and the files of the one build under way.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use delonix_linux::LinuxHost;
 use delonix_linux::node::failed;
-use delonix_linux::notes::unless_absent;
+use delonix_linux::notes::remove_tree;
 use delonix_model::Fault;
 
 const BUILDS: &str = "builds";
@@ -31,7 +31,7 @@ impl Workshop {
                 None => pause()?,
             }
         };
-        remove(&dir.join(WORK))?;
+        remove_tree(&dir.join(WORK))?;
         let work = node.folder(Path::new(BUILDS).join(WORK))?;
         Ok(Self { store: dir.join(STORE), work, _turn: turn })
     }
@@ -53,7 +53,7 @@ impl Workshop {
 impl Drop for Workshop {
     fn drop(&mut self) {
         // What this cannot remove, the next build will.
-        _ = remove(&self.work);
+        _ = remove_tree(&self.work);
     }
 }
 
@@ -64,7 +64,7 @@ pub fn clear(node: &LinuxHost) -> Result<(), Fault> {
         return Ok(());
     }
     let Some(_turn) = try_turn(&dir)? else { return Ok(()) };
-    [WORK, STORE].iter().try_for_each(|part| remove(&dir.join(part)))
+    [WORK, STORE].iter().try_for_each(|part| remove_tree(&dir.join(part)))
 }
 
 fn try_turn(dir: &Path) -> Result<Option<File>, Fault> {
@@ -75,8 +75,4 @@ fn try_turn(dir: &Path) -> Result<Option<File>, Fault> {
         Err(TryLockError::WouldBlock) => Ok(None),
         Err(TryLockError::Error(error)) => Err(unlocked(error)),
     }
-}
-
-fn remove(path: &Path) -> Result<(), Fault> {
-    unless_absent("remove", path, fs::remove_dir_all(path)).map(drop)
 }
