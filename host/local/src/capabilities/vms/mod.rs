@@ -19,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use wasmtime::component::Linker;
 
 use self::ledger::VmFolder;
+use super::containers::Containers;
 use super::files::Files;
 use super::links::Links;
 use crate::capability::{Binding, Calls, Capability};
@@ -47,13 +48,7 @@ pub struct Vms {
 
 impl Capability for Vms {
     const INTERFACE: &'static str = "vms";
-    const EFFECTS: Effects = Effects::KERNEL
-        .union(Effects::OUTSIDE_STATE)
-        .union(Effects::FOLLOWS_INPUTS)
-        .union(Effects::FATAL_CONFLICTS)
-        .union(Effects::NEEDS_ISOLATION)
-        .union(Effects::READS_INPUTS)
-        .union(Effects::WORKLOAD);
+    const EFFECTS: Effects = Containers::EFFECTS;
     const GRANT_ABOUT: Option<&'static str> = Some("The virtual machines that it may run.");
     type Grant = VmsGrant;
 
