@@ -31,10 +31,6 @@ impl BaseUrl {
         }
     }
 
-    pub fn is_tls(&self) -> bool {
-        self.0.scheme() == "https"
-    }
-
     /// Takes a path below this URL, or a full URL. The error says why it is refused.
     pub fn resolve(&self, target: &str) -> Result<Url, &'static str> {
         let path = target.split('?').next().unwrap_or_default();
