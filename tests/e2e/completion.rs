@@ -54,7 +54,7 @@ fn project() -> Project {
 #[test]
 fn bash_completes_commands_flags_kinds_and_fields() {
     let project = Project::new().with_kind("banner");
-    project.configure("environments: { production: {} }");
+    project.configure("environments: { production: {} }\nmachines: { web: { ssh: web } }\nendpoints: { api: { url: 'http://127.0.0.1' } }");
     project.write("site.yaml", "");
     for (words, expected) in [
         ("expl", &["explain"][..]),
@@ -68,6 +68,12 @@ fn bash_completes_commands_flags_kinds_and_fields() {
         ("schema conf", &["config", "configmap", "configmaps"]),
         ("-C project plan -f si", &["site.yaml"]),
         ("-C project plan --env ", &["production"]),
+        ("-C project plan --machine ", &["web"]),
+        ("-C project discover Ban", &["Banner"]),
+        ("-C project discover Banner --endpoint ", &["api"]),
+        ("-C project kind test Banner --endpoint ", &["api"]),
+        ("kind add gi", &["gitea"]),
+        ("kind test project/si", &["project/site.yaml"]),
     ] {
         assert_eq!(bash(&project, words), expected, "{words}");
     }
@@ -85,6 +91,7 @@ fn bash_completes_names_from_the_state_and_the_manifests() {
         ("get vol -n ", &["default", "team"]),
         ("apply --target ", &["File/new", "File/old", "Volume/team/data"]),
         ("apply -f - --replace File/n", &["File/new"]),
+        ("output File/o", &["File/old"]),
         ("--stack other forget F", &["File/new"]),
     ] {
         assert_eq!(bash(&project, &format!("-C project {words}")), expected, "{words}");

@@ -1,6 +1,6 @@
 //! Tells `watch` when a path changes that a Kind has looked at, by inotify(7).
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ffi::OsStr;
 use std::io;
 use std::mem::MaybeUninit;
@@ -8,7 +8,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use delonix_model::locked;
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
@@ -19,6 +19,8 @@ use tokio::io::unix::AsyncFd;
 const MOST_DIRECTORIES: usize = 4096;
 /// Events gather for so long, so that a busy directory costs little.
 const GATHER: Duration = Duration::from_millis(100);
+/// A path that changes again within this time is busy.
+const BUSY: Duration = Duration::from_secs(5);
 /// By statfs(2), those that only this kernel changes: ext4, XFS, Btrfs, ZFS, F2FS, tmpfs and overlayfs.
 const LOCAL_FILE_SYSTEMS: [u32; 7] =
     [0xef53, 0x5846_5342, 0x9123_683e, 0x2fc1_2fc1, 0xf2f5_2010, 0x0102_1994, 0x794c_7630];
@@ -30,6 +32,14 @@ const NAMES: WatchFlags = WatchFlags::CREATE
     .union(WatchFlags::ONLYDIR)
     .union(WatchFlags::MASK_ADD);
 const CONTENTS: WatchFlags = NAMES.union(WatchFlags::MODIFY).union(WatchFlags::CLOSE_WRITE);
+
+/// How a Kind's paths have changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stir {
+    /// Only those that have changed just before, as a log does.
+    Again,
+    AfterRest,
+}
 
 /// The paths that the Kinds of a stack have looked at. Clones share everything.
 #[derive(Clone)]
@@ -43,6 +53,8 @@ struct Watched {
     /// By watch descriptor. A bind mount gives a directory a second name.
     directories: HashMap<i32, BTreeSet<PathBuf>>,
     kinds: HashMap<String, KindPaths>,
+    /// When each busy path last changed.
+    busy: HashMap<PathBuf, Instant>,
 }
 
 #[derive(Default)]
@@ -75,24 +87,34 @@ impl PathWatch {
     }
 
     /// Waits for events, and gives the Kinds that they concern. Nothing is lost if it is dropped.
-    pub async fn changed(&self) -> BTreeSet<String> {
+    pub async fn changed(&self) -> BTreeMap<String, Stir> {
         let Ok(mut ready) = self.inotify.readable().await else {
             return std::future::pending().await;
         };
         tokio::time::sleep(GATHER).await;
-        let (mut buffer, mut changed) = ([MaybeUninit::uninit(); 4096], BTreeSet::new());
+        let (mut buffer, mut names, mut is_lost) =
+            ([MaybeUninit::uninit(); 4096], HashSet::new(), false);
         let mut events = inotify::Reader::new(self.inotify.get_ref(), &mut buffer);
-        let Watched { directories, kinds } = &mut *locked(&self.watched);
+        let Watched { directories, kinds, busy } = &mut *locked(&self.watched);
         while let Ok(event) = events.next() {
             if event.events().contains(ReadFlags::IGNORED) {
                 directories.remove(&event.wd());
             }
-            let name = OsStr::from_bytes(event.file_name().unwrap_or_default().to_bytes());
-            let paths = directories.get(&event.wd()).into_iter().flatten().map(|it| it.join(name));
-            let is_lost = event.events().intersects(ReadFlags::QUEUE_OVERFLOW | ReadFlags::UNMOUNT);
-            for (kind, own) in kinds.iter() {
-                if is_lost || paths.clone().any(|path| own.paths.contains(&path)) {
-                    changed.insert(kind.clone());
+            is_lost |= event.events().intersects(ReadFlags::QUEUE_OVERFLOW | ReadFlags::UNMOUNT);
+            names.insert((event.wd(), event.file_name().unwrap_or_default().to_owned()));
+        }
+        busy.retain(|_, since| since.elapsed() < BUSY);
+        let mut changed = BTreeMap::from_iter(
+            kinds.keys().filter(|_| is_lost).map(|it| (it.clone(), Stir::Again)),
+        );
+        for (descriptor, name) in names {
+            for directory in directories.get(&descriptor).into_iter().flatten() {
+                let path = directory.join(OsStr::from_bytes(name.to_bytes()));
+                let was_busy = busy.contains_key(&path);
+                for (kind, _) in kinds.iter().filter(|(_, own)| own.paths.contains(&path)) {
+                    busy.insert(path.clone(), Instant::now());
+                    let stir = changed.entry(kind.clone()).or_insert(Stir::Again);
+                    *stir = if was_busy { *stir } else { Stir::AfterRest };
                 }
             }
         }
@@ -104,7 +126,7 @@ impl PathWatch {
 impl KindWatch {
     /// Notes a path that the Kind is about to look at. `is_beside_last`: its parents are watched already.
     pub fn add(&self, path: &Path, is_beside_last: bool) {
-        let Watched { directories, kinds } = &mut *locked(&self.all.watched);
+        let Watched { directories, kinds, .. } = &mut *locked(&self.all.watched);
         let own = kinds.entry(self.kind.clone()).or_default();
         own.paths.insert(path.into());
         if is_beside_last {

@@ -34,9 +34,9 @@ pub struct Record {
     /// Its document was renamed, and its Kind has yet to give it the id of the new name.
     #[serde(skip_serializing_if = "is_default")]
     pub renaming: bool,
-    /// `createFirst` has set it aside for a new one, and once that has taken over it goes even without `--prune`.
+    /// `createFirst` has set it aside for this one, and once that has taken over it goes even without `--prune`.
     #[serde(skip_serializing_if = "is_default")]
-    pub deposed: bool,
+    pub deposed_by: Option<Key>,
     /// It was there before it was ours.
     #[serde(skip_serializing_if = "is_default")]
     pub adopted: bool,

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
+use delonix_local::Stir;
 use delonix_model::Key;
 use tokio::time::Instant;
 
@@ -66,11 +67,15 @@ impl Agenda {
     }
 
     /// Brings a Kind's turn forward, since one of its files has changed.
-    pub fn hasten(&mut self, kind: &str) {
-        let Some(resync) = self.resyncs.get_mut(kind).filter(|it| !it.is_hastened) else { return };
+    pub fn hasten(&mut self, kind: &str, stir: Stir) {
+        let Some(resync) = self.resyncs.get_mut(kind) else { return };
         let is_busy = Instant::now() < resync.busy_until;
-        resync.delay = if is_busy { resync.interval.min(resync.delay * 2) } else { FIRST_DELAY };
-        resync.next = resync.next.min(Instant::now() + resync.delay);
+        if stir == Stir::Again && !resync.is_hastened {
+            resync.delay =
+                if is_busy { resync.interval.min(resync.delay * 2) } else { FIRST_DELAY };
+        }
+        let delay = if stir == Stir::Again { resync.delay } else { FIRST_DELAY };
+        resync.next = resync.next.min(Instant::now() + delay);
         resync.is_hastened = true;
     }
 
@@ -210,12 +215,20 @@ mod tests {
         assert!((9 * minute..=10 * minute).contains(&next_look(&mut agenda).await));
         let mut pauses = Vec::new();
         for _ in 0..14 {
-            agenda.hasten("File");
+            agenda.hasten("File", Stir::Again);
             pauses.push(next_look(&mut agenda).await);
         }
         assert!(pauses[0] < SOON && (minute / 2..=minute).contains(&pauses[13]), "{pauses:?}");
+        for stir in [Stir::Again, Stir::AfterRest] {
+            agenda.hasten("File", stir);
+        }
+        assert_eq!(
+            next_look(&mut agenda).await,
+            FIRST_DELAY,
+            "another file waits for the busy one"
+        );
         tokio::time::advance(SOON).await;
-        agenda.hasten("File");
+        agenda.hasten("File", Stir::Again);
         assert_eq!(next_look(&mut agenda).await, FIRST_DELAY);
     }
 

@@ -2,6 +2,7 @@
 //!
 //! The files are polled. That also sees a swapped link, as in a ConfigMap, and an edit over NFS.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
@@ -74,7 +75,10 @@ fn same_stack(old: Option<&Revision>, new: Revision) -> Result<Revision, Errors>
 
 impl Feed {
     /// Runs until nobody listens.
-    pub async fn run(self, updates: Sender<Update>) {
+    pub async fn run(mut self, updates: Sender<Update>) {
+        // A relative path would follow the project's directory when a new one takes its name.
+        self.options.dir =
+            std::path::absolute(Path::new(".").join(&self.options.dir)).unwrap_or(self.options.dir);
         let (mut last, mut is_sound) = (None::<Arc<Revision>>, false);
         // How the files stood for `last`.
         let mut taken = None;

@@ -1,5 +1,6 @@
 //! How one resource came out of a pass.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::SystemTime;
 
 use delonix_engine::{Item, Outcome, Outcomes, Row};
@@ -14,6 +15,8 @@ pub struct Finding {
     pub is_drift: bool,
     /// It was not there.
     pub is_missing: bool,
+    /// A digest of what its users may refer to.
+    pub values: u64,
     pub error: Option<Diagnostic>,
     /// The state no longer has this name.
     pub freed: Option<Key>,
@@ -30,6 +33,8 @@ impl Finding {
         Self {
             presence: None,
             is_drift,
+            values: BuildHasherDefault::<DefaultHasher>::new()
+                .hash_one(item.observed.as_ref().map(|it| (&it.fields, &it.outputs))),
             is_missing: item.verdict.action == Action::Create
                 || item.verdict.action == Action::Unconverged && item.observed.is_none(),
             error: item

@@ -20,13 +20,13 @@ mod status;
 mod submitted_stack;
 mod webhook;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use delonix_engine::cases::{Notice, Topic};
-use delonix_local::PathWatch;
+use delonix_local::{PathWatch, Stir};
 use delonix_model::{Code, Diagnostic, Errors, Key, locked};
 use futures::FutureExt;
 use futures::future::OptionFuture;
@@ -90,7 +90,9 @@ pub struct Watcher {
     lost: Option<Diagnostic>,
     agenda: Agenda,
     /// The Kinds whose files have changed, until no pass is under way that may have missed it.
-    touched: BTreeSet<String>,
+    touched: BTreeMap<String, Stir>,
+    /// [`finding::Finding::values`], as last found of each resource that has users.
+    values: HashMap<Key, u64>,
     /// When each orphan's grace ends.
     graces: HashMap<Key, Instant>,
     /// The number of runs that the status has taken in.
@@ -121,7 +123,8 @@ impl Watcher {
             stuck: Errors::new(),
             lost: None,
             agenda: Agenda::default(),
-            touched: BTreeSet::new(),
+            touched: BTreeMap::new(),
+            values: HashMap::new(),
             graces: HashMap::new(),
             serial: None,
             running: JoinSet::new(),
@@ -150,7 +153,7 @@ impl Watcher {
             let paths = self.revision.as_ref().and_then(|it| it.path_watch());
             tokio::select! {
                 _ = stop.changed() => break,
-                Some(kinds) = OptionFuture::from(paths.as_deref().map(PathWatch::changed)) => self.touched.extend(kinds),
+                Some(kinds) = OptionFuture::from(paths.as_deref().map(PathWatch::changed)) => self.take_stirs(kinds),
                 Some(update) = updates.recv() => self.take_update(update),
                 Some(Ok(ended)) = self.running.join_next() => self.take_ended(ended),
                 () = sleep_until(next.unwrap_or_else(Instant::now)), if next.is_some() => {}
@@ -168,6 +171,12 @@ impl Watcher {
         }
         self.announce(Notice::new(Topic::Stopped, "stopped"));
         self.webhook.finish().await;
+    }
+
+    fn take_stirs(&mut self, kinds: BTreeMap<String, Stir>) {
+        for (kind, stir) in kinds {
+            self.touched.entry(kind).and_modify(|it| *it = stir.max(*it)).or_insert(stir);
+        }
     }
 
     fn expects_news(&self) -> bool {
@@ -193,8 +202,8 @@ impl Watcher {
         let is_under_way =
             |kind: &String| self.looking.iter().chain(&busy).any(|it| it.kind == *kind);
         self.touched
-            .extract_if(.., |kind| !is_under_way(kind))
-            .for_each(|kind| self.agenda.hasten(&kind));
+            .extract_if(.., |kind, _| !is_under_way(kind))
+            .for_each(|(kind, stir)| self.agenda.hasten(&kind, stir));
         let mut due = self.agenda.take_due(|key| busy.contains(key));
         let Some(revision) = self.revision.clone() else { return };
         due.kinds.retain(|kind| {

@@ -165,7 +165,11 @@ impl Watcher {
             self.announce(Notice::about(Topic::Recovered, key, "is as declared again"));
         }
         finding.freed.iter().for_each(|freed| self.drop_resource(freed));
-        has_changed || was.blocks() || was == Health::Drifted && finding.is_well()
+        // A lookup, for one, has new values with no change of ours.
+        let has_users = pass.revision.users_of(&[key]).next().is_some();
+        let earlier = has_users.then(|| self.values.insert(key.clone(), finding.values)).flatten();
+        let has_new_values = earlier.is_some_and(|it| it != finding.values);
+        has_changed || has_new_values || was.blocks() || was == Health::Drifted && finding.is_well()
     }
 
     fn take_presence(&mut self, finding: &Finding, now: Instant) {
@@ -186,6 +190,7 @@ impl Watcher {
     fn drop_resource(&mut self, key: &Key) {
         locked(&self.status).resources.remove(key);
         self.graces.remove(key);
+        self.values.remove(key);
         self.agenda.end_backoff(key);
     }
 

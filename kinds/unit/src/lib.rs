@@ -274,8 +274,8 @@ impl Kind for Unit {
         }
         match (unit.state, history.owed) {
             (Some(State::Stopped), _) => unit.stop(&now)?,
+            _ if runs && !is_running(&now) => units::run(name, Job::Start)?,
             (_, Some(owed)) => units::run(name, owed.job())?,
-            (_, None) if runs && !is_running(&now) => units::run(name, Job::Start)?,
             _ => {}
         }
         note.write(&History { owed: None, revisions, ..history })?;
@@ -294,6 +294,20 @@ impl Kind for Unit {
                 .help("take `state` out, or give it `RemainAfterExit=yes`"));
         }
         Ok(change.applied())
+    }
+
+    fn presence(target: &Target<Self>) -> Result<Status> {
+        let now = units::get(&target.spec.name)?;
+        let words = format!("{} ({})", now.active_state, now.sub_state);
+        let is_as_declared = target.spec.state.is_none_or(|state| state == state_of(&now));
+        let owes_a_job = target.spec.note().read::<History>()?.is_some_and(|it| it.owed.is_some());
+        Ok(match &*now.active_state {
+            _ if now.load_state == "not-found" => Status::Absent,
+            "activating" => Status::Pending(words),
+            _ if owes_a_job => Status::Pending("it is yet to be restarted or reloaded".into()),
+            _ if is_as_declared => Status::Ready(words),
+            _ => Status::Pending(words),
+        })
     }
 
     fn remove(target: &Target<Self>) -> Result<()> {

@@ -158,3 +158,29 @@ fn an_operator_stops_starts_enters_and_follows_it() {
     assert_eq!(count("one"), 3);
     debian.sh("kill $(cat /run/t-follower)");
 }
+
+#[test]
+fn one_that_has_died_is_not_ready_and_is_started_though_it_was_owed_a_restart() {
+    let Some(debian) = Debian::with(GRANTS) else { return };
+    let declare = |text: &str| {
+        let web = service(&format!("grep good {}/conf && exec sleep 1d", debian.sh("pwd")));
+        debian.declare(&[
+            stock("Unit", "t-web", &format!("{web}, state: running, restartOn: [File/conf]")),
+            stock("File", "conf", &format!("path: conf, content: {text}")),
+        ]);
+    };
+    declare("good");
+    debian.converge("");
+    debian.json("wait").exits(0);
+    debian.sh("systemctl stop t-web");
+    assert_ne!(debian.json("wait --timeout 1s").says("inactive (dead)").code, Some(0));
+    debian.converge("");
+
+    for text in ["bad", "worse"] {
+        declare(text);
+        debian.json("apply").exits(1).says("DX-6702");
+    }
+    declare("good again");
+    debian.converge("");
+    debian.json("destroy --yes").exits(0);
+}

@@ -192,3 +192,29 @@ fn a_file_is_mended_long_before_its_resync_however_it_has_drifted() {
         project.run("plan --detailed-exitcode").exits(0);
     }
 }
+
+#[test]
+fn what_a_lookup_finds_reaches_a_user_of_another_kind() {
+    let user = "path: out.json, key: version, create: true, value: '${ref.File/v.content}'";
+    let lookup = document("File", "v, lifecycle: { observe: true }", "path: VERSION");
+    let project = Project::with(&[lookup, crate::support::stock("FileKey", "k", user)]);
+    project.write("VERSION", "one");
+    let mut watching = project.watch("--resync 1h");
+    watching.expect("changed FileKey/k");
+    project.write("VERSION", "two");
+    watching.until("the key", |_| project.read("out.json").contains("two").then_some(()));
+}
+
+#[test]
+fn a_copy_that_takes_the_projects_name_is_kept_from_then_on() {
+    let project = Project::with(&[document("File", "a", "path: out/a, content: ours")]);
+    let mut watching = project.watch("--resync 1h");
+    watching.expect("changed File/a");
+    let swap =
+        "cp -a project new; sed -i s/ours/next/ new/site.yaml; mv project old; mv new project";
+    crate::support::Run::of(
+        std::process::Command::new("sh").args(["-ec", swap]).current_dir(&project.root),
+    )
+    .exits(0);
+    watching.until("the new text", |_| (project.read("out/a") == "next").then_some(()));
+}

@@ -38,10 +38,10 @@ pub struct Wishes {
 
 #[derive(Args)]
 pub struct ScopeArgs {
-    /// Only this resource, and what it needs
+    /// Only this resource, and what it needs; for a removal, what needs it
     #[arg(long, value_name = "Kind/name")]
     target: Vec<Key>,
-    /// Not this resource, nor what needs it
+    /// Not this resource, nor what needs it; for a removal, nor what it needs
     #[arg(long, value_name = "Kind/name")]
     exclude: Vec<Key>,
     /// Only what is on these machines, and what it needs

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::{Arg, ArgMatches, Command, CommandFactory, FromArgMatches};
+use clap_complete::engine::ValueCompleter;
 use clap_complete::env::Shells;
 use clap_complete::{ArgValueCompleter, CompleteEnv, CompletionCandidate, PathCompleter};
 use delonix_engine::Goal;
@@ -60,6 +61,11 @@ enum CompletionTarget {
     Field,
     Schema,
     Environment,
+    Endpoint,
+    Machine,
+    KindOrPackage,
+    /// Of those that are built in.
+    Package,
 }
 
 /// Arguments are known by the names of their values, so a new command needs nothing here.
@@ -73,17 +79,25 @@ fn equip(command: Command, line: &Arc<PartialArgs>) -> Command {
             }
             (_, "KIND") if takes_names => CompletionTarget::KindOrKey,
             (_, "KIND") => CompletionTarget::Kind,
-            (_, "Kind/name" | "Kind/name|SELECTOR") => CompletionTarget::Key,
+            (_, "Kind/name" | "Kind/name|SELECTOR" | "Kind/name[.OUTPUT]") => CompletionTarget::Key,
             (_, "KIND[.FIELD]|CODE") => CompletionTarget::Field,
             (_, "manifests|config|kind|KIND") => CompletionTarget::Schema,
             ("names", _) => CompletionTarget::Name,
             ("namespace", _) => CompletionTarget::Namespace,
             ("env", _) => CompletionTarget::Environment,
+            ("endpoint" | "endpoints", _) => CompletionTarget::Endpoint,
+            ("machine", _) => CompletionTarget::Machine,
+            (_, "KIND|PACKAGE" | "FILE|DIR|KIND|PACKAGE") => CompletionTarget::KindOrPackage,
+            _ if value.contains("DIR|") => CompletionTarget::Package,
             _ => return arg,
         };
-        let line = line.clone();
+        let (line, takes_paths) = (line.clone(), value.contains("DIR|"));
         arg.add(ArgValueCompleter::new(move |typed: &OsStr| {
-            line.complete(wanted, typed).unwrap_or_default()
+            let mut found = line.complete(wanted, typed).unwrap_or_default();
+            if takes_paths {
+                found.extend(PathCompleter::any().complete(typed));
+            }
+            found
         }))
     };
     command.mut_args(complete).mut_subcommands(|command| equip(command, line))
@@ -163,6 +177,16 @@ impl PartialArgs {
                 let project = Project::open(Options { env: None, ..self.options.clone() })?;
                 project.config.environments.into_keys().collect()
             }
+            (CompletionTarget::Endpoint, _) => {
+                Project::open(self.options.clone())?.config.endpoints.into_keys().collect()
+            }
+            (CompletionTarget::Machine, _) => {
+                Project::open(self.options.clone())?.config.machines.into_keys().collect()
+            }
+            (CompletionTarget::Package, _) => self.packages().collect(),
+            (CompletionTarget::KindOrPackage, _) => {
+                self.kinds(typed).await?.into_iter().chain(self.packages()).collect()
+            }
             (CompletionTarget::Field, Some((above, _))) => {
                 let below = |_: &_, path: &str, outline: &FieldOutline| {
                     let parts = ["spec", "metadata"].into_iter().filter(|_| path.is_empty());
@@ -179,6 +203,10 @@ impl PartialArgs {
                 self.kinds(typed).await?
             }
         })
+    }
+
+    fn packages(&self) -> impl Iterator<Item = String> {
+        self.options.stock.packages.iter().map(|it| it.name.into())
     }
 
     async fn catalogue(&self) -> Result<Catalogue, Errors> {

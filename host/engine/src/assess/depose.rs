@@ -17,8 +17,12 @@ impl Item {
         self.verdict.action == Action::Replace && self.metadata().lifecycle.create_first
     }
 
-    fn is_set_aside(&self) -> bool {
-        self.declared.is_none() && self.record.as_ref().is_some_and(|it| it.deposed)
+    pub(super) fn is_set_aside(&self) -> bool {
+        self.deposed_by().is_some()
+    }
+
+    fn deposed_by(&self) -> Option<&Key> {
+        self.record.as_ref().filter(|_| self.declared.is_none())?.deposed_by.as_ref()
     }
 
     /// The name under which its Kind knows it.
@@ -58,8 +62,13 @@ impl Assessment {
     pub(crate) fn handovers(&self) -> BTreeMap<usize, Vec<usize>> {
         let (mut handovers, mut old_of) = (BTreeMap::new(), HashMap::<_, Vec<_>>::new());
         for old in self.indices(Item::is_set_aside) {
-            let new = self.graph.names.exact(&self.items[old].key_for_kind());
-            if let Some(new) = new.filter(|&it| self.items[it].declared.is_some()) {
+            // The successor may have been renamed, or set aside in its turn.
+            let places = self.items[old]
+                .deposed_by()
+                .map(|key| [self.end_of_edge(key), self.graph.names.exact(key)]);
+            if let Some(new) =
+                places.into_iter().flatten().flatten().find(|&it| self.items[it].declared.is_some())
+            {
                 handovers.insert(old, vec![new]);
                 [old, new].into_iter().for_each(|it| old_of.entry(it).or_default().push(old));
             }
@@ -71,6 +80,14 @@ impl Assessment {
             }
         }
         handovers
+    }
+
+    /// Those that are set aside and that an item has used. It may go on doing so until its change has ended.
+    pub(crate) fn deposed_in_use(&self, index: usize) -> impl Iterator<Item = Key> {
+        let edges = self.items[index].record.iter().flat_map(|record| &record.edges);
+        edges
+            .filter(|key| self.end_of_edge(key).is_some_and(|it| self.items[it].is_set_aside()))
+            .cloned()
     }
 
     fn name_aside(&self, key: &Key) -> Key {
@@ -98,8 +115,8 @@ impl Overlay {
             this.exchange(old, index);
             this.items[index].successor = successor;
             let verdict = self.vacate(index);
-            let old = &mut self.0.items[old];
-            old.record.iter_mut().for_each(|record| record.deposed = true);
+            let (new, old) = (self[index].key.clone(), &mut self.0.items[old]);
+            old.record.iter_mut().for_each(|record| record.deposed_by = Some(new.clone()));
             // The consent to the replace covers what is lost with it.
             old.verdict = Verdict {
                 removes: verdict.removes.clone(),

@@ -110,7 +110,7 @@ impl Assessment {
             .map(|(from, to)| (self.moves.stored(from), self.remember(from, None), to));
         // Where a `createFirst` is taken back, the new one is set aside in place of the old.
         if let [(_, Some(one), _), (_, Some(other), _)] = &mut moving {
-            std::mem::swap(&mut one.deposed, &mut other.deposed);
+            std::mem::swap(&mut one.deposed_by, &mut other.deposed_by);
         }
         for (stored, record, to) in moving {
             self.moves.stored.remove(&to);
@@ -155,9 +155,13 @@ impl Assessment {
         made.iter().for_each(|&(_, now)| self.keep_data_key(now));
         let key = |index: usize| self.items[index].key.clone();
         let renamed: HashMap<_, _> = made.iter().map(|&(old, new)| (key(old), key(new))).collect();
+        let is_set_aside = |&&(_, now): &&(usize, usize)| self.items[now].is_set_aside();
+        let deposed = Vec::from_iter(made.iter().filter(is_set_aside).map(|it| key(it.0)));
         let mut unsaved = Vec::from_iter(made.into_iter().flat_map(<[usize; 2]>::from));
         for (index, item) in self.items.iter_mut().enumerate().filter(|(_, it)| !it.is_foreign) {
-            for edge in item.record.iter_mut().flat_map(|record| &mut record.edges) {
+            let Some(record) = item.record.as_deref_mut() else { continue };
+            let successor = record.deposed_by.as_mut().filter(|it| !deposed.contains(it));
+            for edge in record.edges.iter_mut().chain(successor) {
                 if let Some(new) = renamed.get(edge) {
                     edge.clone_from(new);
                     unsaved.push(index);

@@ -40,7 +40,7 @@ impl Assessment {
                 true => record.entry,
                 false => declared.entry.filter(|_| declared.kind.keeps_data()),
             },
-            deposed: false,
+            deposed_by: None,
             sensitive: item.sensitive.clone(),
             sensitive_outputs: item
                 .sensitive_outputs(&record.outputs, &self.graph.stack.scope.scrubber)

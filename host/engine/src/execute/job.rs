@@ -59,6 +59,7 @@ impl Job {
         let mut record = assessment.describe(index, target.id.clone(), record);
         earlier.retain(|at| !record.sensitive.contains(at));
         record.sensitive.extend(earlier);
+        record.edges.extend(assessment.deposed_in_use(index));
         let kind = item.kind.clone()?;
         let expectation = Expectation::new(item, &kind, &change.target);
         Some(Self { kind, record, task: Task::Converge(change.into(), expectation.into()) })

@@ -128,6 +128,31 @@ async fn whichever_step_of_create_first_fails_the_next_apply_finishes_or_takes_i
 }
 
 #[tokio::test]
+async fn the_old_one_outlasts_a_user_whose_update_was_cut_short_whatever_is_edited_next() {
+    let renamed = || {
+        let cert = with_lifecycle(at("pass", "two"), json!({"createFirst": true}));
+        [cert, saying("user", "${ref.Thing/pass.serial}")]
+    };
+    for (next, place, request) in [
+        (certificate("two"), "two", Request::default()),
+        (certificate("three"), "three", replace("cert")),
+        (renamed(), "two", prune()),
+        (renamed(), "two", Request::default()),
+    ] {
+        let stack = TestStack::holding(certificate("one")).await.edited(certificate("two"));
+        stack.machine().interrupted.insert("user".into());
+        assert_eq!(codes(&stack.apply(replace("cert")).await.errors), [Code::ChangeFailed]);
+        let stack = stack.edited(next);
+        assert_eq!(codes(&stack.apply(request).await.errors), [Code::ChangeFailed]);
+        assert!(stack.machine().things.contains_key("one"), "{place}");
+
+        stack.machine().interrupted.clear();
+        stack.converge(Request::default()).await;
+        assert_eq!(Vec::from_iter(stack.machine().things.keys().cloned()), [place, "user"]);
+    }
+}
+
+#[tokio::test]
 async fn create_first_is_refused_where_both_have_one_id() {
     let with = |extra| {
         with_lifecycle(
