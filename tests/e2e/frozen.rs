@@ -96,3 +96,22 @@ fn a_saved_plan_of_the_first_release_applies() {
     project.json("apply --plan plan.json").exits(0).changes(&["create sign done"]);
     assert_eq!(project.read("out/sign"), "saved");
 }
+
+#[test]
+fn a_state_with_a_module_a_lookup_and_an_unfinished_replace_opens_whole() {
+    let (project, state) = (thawed("2/project"), "--state state.db");
+    assert_eq!(project.run(&format!("output Page/news.text {state}")).exits(0).stdout, "7\n");
+    for (path, text) in [("out/old", ""), ("out/new", ""), ("out/user", "old")] {
+        project.write(path, text);
+    }
+    project.converge(state).changes(&["create page-news-text done", "update user done", "delete cert.replaced-1 done"]);
+    assert_eq!(project.read("out/news"), "7 6exK7AfxlhNHcREa");
+}
+
+#[test]
+fn a_lock_file_still_pins_its_package() {
+    let project = thawed("2/project");
+    project.run("explain PowerdnsZone").exits(0);
+    project.write("kinds/powerdns/package.yaml", project.read("kinds/powerdns/package.yaml") + "# edited");
+    project.run("explain PowerdnsZone").exits(1).says("delonix.lock");
+}

@@ -1,0 +1,4 @@
+stack: frozen
+manifests: [site.yaml]
+# It seals nothing but this fixture.
+stateKey: { file: state.key }
