@@ -104,7 +104,11 @@ fn a_state_with_a_module_a_lookup_and_an_unfinished_replace_opens_whole() {
     for (path, text) in [("out/old", ""), ("out/new", ""), ("out/user", "old")] {
         project.write(path, text);
     }
-    project.converge(state).changes(&["create page-news-text done", "update user done", "delete cert.replaced-1 done"]);
+    project.converge(state).changes(&[
+        "create page-news-text done",
+        "update user done",
+        "delete cert.replaced-1 done",
+    ]);
     assert_eq!(project.read("out/news"), "7 6exK7AfxlhNHcREa");
 }
 
@@ -112,6 +116,9 @@ fn a_state_with_a_module_a_lookup_and_an_unfinished_replace_opens_whole() {
 fn a_lock_file_still_pins_its_package() {
     let project = thawed("2/project");
     project.run("explain PowerdnsZone").exits(0);
-    project.write("kinds/powerdns/package.yaml", project.read("kinds/powerdns/package.yaml") + "# edited");
+    project.write(
+        "kinds/powerdns/package.yaml",
+        project.read("kinds/powerdns/package.yaml") + "# edited",
+    );
     project.run("explain PowerdnsZone").exits(1).says("delonix.lock");
 }
