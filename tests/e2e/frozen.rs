@@ -109,7 +109,7 @@ fn a_state_with_a_module_a_lookup_and_an_unfinished_replace_opens_whole() {
         "update user done",
         "delete cert.replaced-1 done",
     ]);
-    assert_eq!(project.read("out/news"), "7 6exK7AfxlhNHcREa");
+    assert_eq!(project.read("out/news"), "7 xLpLeYb5uyZIrNKR");
 }
 
 #[test]

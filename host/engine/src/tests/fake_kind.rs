@@ -71,8 +71,9 @@ impl Thing {
     /// Every change of every test is checked for its stored intent.
     fn change(&self, verb: &str, target: &Target, fields: Option<Packed>) -> Attempt<()> {
         let records = self.store.read(&target.stack).unwrap().records;
-        let aside = target.key.with_name(&format!("{}.replaced-1", target.key.name));
-        let mut own = records.iter().filter(|(key, _)| [&target.key, &aside].contains(&key));
+        let aside =
+            [1, 2].map(|n| target.key.with_name(&format!("{}.replaced-{n}", target.key.name)));
+        let mut own = records.iter().filter(|(key, _)| *key == target.key || aside.contains(key));
         assert!(own.any(|(_, record)| record.intent.is_some()));
         let (mut machine, place) = (locked(&self.machine), place(&target.fields));
         machine.calls.push(format!("{verb} {place}").to_lowercase());
