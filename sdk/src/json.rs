@@ -38,7 +38,7 @@ pub fn to_fields(spec: &impl Serialize) -> Result<Fields> {
 pub fn text(fields: Fields) -> String {
     let mut value = Value::Object(fields);
     drop_nulls(&mut value);
-    serde_json::to_string(&value).unwrap_or_default()
+    value.to_string()
 }
 
 /// The unescaped steps of a JSON Pointer.
