@@ -10,7 +10,7 @@ use crate::Share;
 use crate::definition::Served;
 
 /// RBAC rules, by where they must hold.
-pub struct Rules {
+pub struct RbacRules {
     pub cluster: Vec<Value>,
     /// In the namespace of its Lease.
     pub home: Vec<Value>,
@@ -18,7 +18,7 @@ pub struct Rules {
     pub served: Vec<Value>,
 }
 
-pub fn rules(served: &[Arc<Served>], share: &Share) -> Rules {
+pub fn rules(served: &[Arc<Served>], share: &Share) -> RbacRules {
     let ours = Vec::from_iter(served.iter().filter(|it| share.has_kind(&it.facts.kind)));
     let mut cluster = [
         // An object may refer to one of another share.
@@ -45,7 +45,7 @@ pub fn rules(served: &[Arc<Served>], share: &Share) -> Rules {
     // RBAC cannot limit `create` to a name.
     let (any_lease, mut own_lease) = (leases(&["create"]), leases(&["get", "update"]));
     own_lease["resourceNames"] = json!([share.name()]);
-    Rules { cluster, home: vec![any_lease, own_lease], served: stores }
+    RbacRules { cluster, home: vec![any_lease, own_lease], served: stores }
 }
 
 /// The Kinds that these may lower into, in any number of steps.

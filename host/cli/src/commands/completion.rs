@@ -82,12 +82,12 @@ fn equip(command: Command, line: &Arc<PartialArgs>) -> Command {
             (_, "Kind/name" | "Kind/name|SELECTOR" | "Kind/name[.OUTPUT]") => CompletionTarget::Key,
             (_, "KIND[.FIELD]|CODE") => CompletionTarget::Field,
             (_, "manifests|config|kind|KIND") => CompletionTarget::Schema,
+            (_, "KIND|PACKAGE" | "FILE|DIR|KIND|PACKAGE") => CompletionTarget::KindOrPackage,
             ("names", _) => CompletionTarget::Name,
             ("namespace", _) => CompletionTarget::Namespace,
             ("env", _) => CompletionTarget::Environment,
             ("endpoint" | "endpoints", _) => CompletionTarget::Endpoint,
             ("machine", _) => CompletionTarget::Machine,
-            (_, "KIND|PACKAGE" | "FILE|DIR|KIND|PACKAGE") => CompletionTarget::KindOrPackage,
             _ if value.contains("DIR|") => CompletionTarget::Package,
             _ => return arg,
         };
