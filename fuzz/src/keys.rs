@@ -65,6 +65,8 @@ fn check(input: &[u8]) {
         "j" => (&json::Json, value),
         "t" => (&toml::Toml, value),
         "y" => (&yaml::Yaml, value),
+        // Some read `z: a = 1` as a value of `z`, so the Kind then refuses to speak of `z`.
+        _ if key.iter().any(|name| name.contains(':')) => return,
         _ => match ini::check(&key, &value) {
             Ok(text) => (&ini::Ini, text.into()),
             Err(_) => return,

@@ -27,6 +27,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     // By default it keeps what is freed for a second, in which a large run grows by a tenth.
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 3);
+    // And it takes back sooner what one thread has allocated and another has freed.
+    mimalloc::option_set(mimalloc::sys::mi_option_generic_collect, 100);
     delonix_local::capabilities::roles::supervise_if_asked();
     if commands::completion::answer() {
         return Exit::Done.into();

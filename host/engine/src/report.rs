@@ -75,10 +75,12 @@ impl Report {
             };
             item.problem.as_deref().filter(is_news).cloned()
         });
+        let mut rows = Vec::with_capacity(assessment.items().len());
+        rows.extend(shown.map(row));
         Self {
             stack: Some(stack.name.clone()),
             is_drift: assessment.is_drift(),
-            rows: shown.map(row).collect(),
+            rows,
             errors: stack.scrub(problems.collect()),
             warnings: stack.scrub(warnings.clone()),
         }

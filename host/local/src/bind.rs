@@ -171,6 +171,7 @@ fn bind_at(
         scrubber: run.scrubber.clone(),
         probe: run.probe.clone(),
         reads_inputs: effects.contains(Effects::READS_INPUTS),
+        asks_in_bulk: effects.intersects(Effects::REMOTE | Effects::KERNEL),
     };
     let (plugin, awaited) = (Plugin::new(component.clone(), bound), run.settings.get_or_default());
     Ok((

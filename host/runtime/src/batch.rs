@@ -18,6 +18,8 @@ use crate::wit::types;
 
 const CHUNK_COUNT: usize = 500;
 const CHUNK_BYTES: usize = 4 << 20;
+/// A guest's memory is reused from one slice to the next, and so stays small and in the cache.
+const SLICE_COUNT: usize = 50;
 /// How many times larger a chunk is, where one listing may answer for all of it.
 pub const LISTED: usize = 20;
 /// After this many time-outs in a row, the Kind is at fault and not the resources.
@@ -106,14 +108,19 @@ impl<Q: Question, R: 'static, A: Send + 'static> Batch<'_, Q, R, A> {
         job.budget = job.budget.times(chunk.len().div_ceil(CHUNK_COUNT).clamp(1, LISTED) as u32);
         let attempt = job.run(move |store, instance| {
             let (asked, sent) = (chunk.len(), sent.get(chunk).unwrap_or(&[]));
-            let replies = call(store, instance, sent)?;
-            if replies.len() != asked {
-                let (given, export) = (replies.len(), export.name());
-                let wrong = format!("a list of length {given} in `{export}`, for one of {asked}");
-                return Ok(all_fail(asked, &answer::bad(wrong)));
+            let is_bulk = store.data().capabilities.as_ref().is_none_or(|it| it.asks_in_bulk);
+            let mut answers = Vec::with_capacity(asked);
+            for slice in sent.chunks(if is_bulk { usize::MAX } else { SLICE_COUNT }) {
+                let replies = call(store, instance, slice)?;
+                if replies.len() != slice.len() {
+                    let (given, export, due) = (replies.len(), export.name(), slice.len());
+                    let wrong = format!("a list of length {given} in `{export}`, for one of {due}");
+                    return Ok(all_fail(asked, &answer::bad(wrong)));
+                }
+                let checked = |(reply, sent)| check(store.data().log.reply(reply)?, sent);
+                answers.extend(replies.into_iter().zip(slice).map(checked));
             }
-            let checked = |(reply, sent)| check(store.data().log.reply(reply)?, sent);
-            Ok(replies.into_iter().zip(sent).map(checked).collect())
+            Ok(answers)
         });
         attempt.await.result
     }

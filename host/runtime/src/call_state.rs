@@ -22,6 +22,8 @@ pub struct BoundCapabilities {
     pub probe: Option<Arc<dyn Probe>>,
     /// Whether a call is to have [`CallContext::inputs`].
     pub reads_inputs: bool,
+    /// It reaches a server or the kernel, where one question may answer for many resources.
+    pub asks_in_bulk: bool,
 }
 
 /// What only some calls are given.

@@ -37,7 +37,8 @@ pub struct LastPath(Mutex<Option<Reached>>);
 struct Reached {
     /// As the Kind wrote it.
     written: String,
-    access: Access,
+    /// `None` if what is there has not been looked at.
+    access: Option<Access>,
     place: CheckedPath,
 }
 
@@ -55,13 +56,28 @@ impl Files {
         last: &LastPath,
     ) -> Result<CheckedPath, Fault> {
         let last = &mut *locked(&last.0);
-        if let Some(same) = last.as_ref().filter(|it| it.written == path && it.access == access) {
+        if let Some(same) =
+            last.as_ref().filter(|it| it.written == path && it.access == Some(access))
+        {
             return Ok(same.place.clone());
         }
         let asked = self.parse(path)?;
         let place = self.reach(&asked, asked.clone(), access, last.as_ref().map(|it| &it.place))?;
-        *last = Some(Reached { written: path.into(), access, place: place.clone() });
+        *last = Some(Reached { written: path.into(), access: Some(access), place: place.clone() });
         Ok(place)
+    }
+
+    /// Only where it really is. What is there is checked by each call that touches it.
+    pub(super) fn locate(
+        &self,
+        path: &str,
+        access: Access,
+        last: &LastPath,
+    ) -> Result<PathBuf, Fault> {
+        let (asked, last) = (self.parse(path)?, &mut *locked(&last.0));
+        let place =
+            self.reach_parent(&asked, asked.clone(), access, last.as_ref().map(|it| &it.place))?;
+        Ok(last.insert(Reached { written: String::new(), access: None, place }).place.path.clone())
     }
 
     /// Follows a link at the end too.
@@ -109,7 +125,7 @@ impl Files {
         }
     }
 
-    fn reach(
+    fn reach_parent(
         &self,
         asked: &Path,
         mut path: PathBuf,
@@ -133,10 +149,21 @@ impl Files {
         self.authorise(asked, &path, access)?;
         self.watch.iter().for_each(|watch| watch.add(&path, sibling(&path).is_some()));
 
-        let failed = |error| self.failed("reach", &path, error);
-        let parent = parent.map_err(failed)?;
+        let parent = parent.map_err(|error| self.failed("reach", &path, error))?;
+        Ok(CheckedPath { path, parent, found: None })
+    }
+
+    fn reach(
+        &self,
+        asked: &Path,
+        path: PathBuf,
+        access: Access,
+        last: Option<&CheckedPath>,
+    ) -> Result<CheckedPath, Fault> {
+        let CheckedPath { path, parent, .. } = self.reach_parent(asked, path, access, last)?;
         let found = parent.as_ref().map(|parent| look(parent, leaf(&path)));
-        let found = found.transpose().map_err(failed)?.flatten();
+        let found =
+            found.transpose().map_err(|error| self.failed("reach", &path, error))?.flatten();
         if found.as_ref().is_some_and(|found| self.is_host_inode(found)) {
             return Err(self.host_file(asked, &path, access, "is a hard link to one of"));
         }

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::path::PathBuf;
 
 use cap_std::fs::Dir;
 use delonix_model::{Fault, FaultClass};
@@ -15,7 +16,7 @@ use super::{Files, temporary};
 
 impl Files {
     pub fn resolve(&self, path: &str, access: Access) -> Result<Location, Fault> {
-        self.resolve_after(path, access, &LastPath::default())
+        self.location(self.place(path, access)?.path)
     }
 
     pub(super) fn resolve_after(
@@ -24,7 +25,10 @@ impl Files {
         access: Access,
         last: &LastPath,
     ) -> Result<Location, Fault> {
-        let CheckedPath { path, .. } = self.place_after(path, access, last)?;
+        self.location(self.locate(path, access, last)?)
+    }
+
+    fn location(&self, path: PathBuf) -> Result<Location, Fault> {
         let Some(absolute) = path.to_str() else {
             let message = format!("uses the path {}, which is not UTF-8", path.display());
             return Err(Fault::new(FaultClass::Invalid, message));
