@@ -119,8 +119,13 @@ fn under_systemd_all_that_lasts_has_a_scope_and_systemd_sets_its_limits() {
             .stdout
     };
     assert_eq!(scopes().lines().count(), 4, "{}", scopes());
-    let at_shutdown = node.sh("systemctl show -p TimeoutStopUSec,After 'delonix-*.scope'");
-    at_shutdown.says("TimeoutStopUSec=10s").says("network.target").says("run-");
+    let at_shutdown =
+        node.sh("systemctl show -p TimeoutStopUSec,After,Conflicts 'delonix-*.scope'");
+    at_shutdown
+        .says("TimeoutStopUSec=10s")
+        .says("Conflicts=shutdown.target")
+        .says("network.target")
+        .says("run-");
     let cgroups = process(&node, "sleep 4321").read("cgroup");
     assert!(cgroups.contains("/system.slice/delonix-"), "{cgroups}");
     assert_eq!(

@@ -211,6 +211,9 @@ fn at_shutdown(record: &Container) -> Value {
     json!({
         "org.systemd.property.KillSignal": format!("int32 {}", record.stop_signal),
         "org.systemd.property.TimeoutStopUSec": format!("uint64 {}", grace.as_micros()),
+        // runc turns the default dependencies off, and with them these two.
+        "org.systemd.property.Conflicts": "['shutdown.target']",
+        "org.systemd.property.Before": "['shutdown.target']",
         "org.systemd.property.After": json!(needed).to_string(),
     })
 }
