@@ -188,5 +188,7 @@ fn play(seed: usize) -> usize {
 fn each_machine_ends_with_its_files_through_random_histories() {
     let (first, histories) =
         (setting("DELONIX_MODEL_SEED", 0), setting("DELONIX_MODEL_HISTORIES", 1));
-    println!("{} kills", (first..first + histories).map(play).sum::<usize>());
+    let kills: usize = (first..first + histories).map(play).sum();
+    assert!(kills > 0 || first > 0, "no kill has landed");
+    println!("{kills} kills");
 }
