@@ -20,5 +20,5 @@ pub use self::bind::{Authority, bind, can_be_away, effects_of, runtime};
 pub use self::capabilities::files::GrantedPaths;
 pub use self::grant::Grant;
 pub use self::grantee::{Grantee, Offers, flow_yaml, yaml_text};
-pub use self::path_watch::{PathWatch, Stir};
+pub use self::path_watch::{PathChange, PathWatch};
 pub use self::run_context::RunContext;

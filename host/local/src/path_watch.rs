@@ -33,12 +33,13 @@ const NAMES: WatchFlags = WatchFlags::CREATE
     .union(WatchFlags::MASK_ADD);
 const CONTENTS: WatchFlags = NAMES.union(WatchFlags::MODIFY).union(WatchFlags::CLOSE_WRITE);
 
-/// How a Kind's paths have changed.
+/// Which of a Kind's paths have changed. The greater is the more urgent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stir {
-    /// Only those that have changed just before, as a log does.
-    Again,
-    AfterRest,
+pub enum PathChange {
+    /// Only busy ones, such as a log.
+    Repeated,
+    /// At least one that was not busy.
+    Fresh,
 }
 
 /// The paths that the Kinds of a stack have looked at. Clones share everything.
@@ -87,7 +88,7 @@ impl PathWatch {
     }
 
     /// Waits for events, and gives the Kinds that they concern. Nothing is lost if it is dropped.
-    pub async fn changed(&self) -> BTreeMap<String, Stir> {
+    pub async fn changed(&self) -> BTreeMap<String, PathChange> {
         let Ok(mut ready) = self.inotify.readable().await else {
             return std::future::pending().await;
         };
@@ -105,7 +106,7 @@ impl PathWatch {
         }
         busy.retain(|_, since| since.elapsed() < BUSY);
         let mut changed = BTreeMap::from_iter(
-            kinds.keys().filter(|_| is_lost).map(|it| (it.clone(), Stir::Again)),
+            kinds.keys().filter(|_| is_lost).map(|it| (it.clone(), PathChange::Repeated)),
         );
         for (descriptor, name) in names {
             for directory in directories.get(&descriptor).into_iter().flatten() {
@@ -113,8 +114,8 @@ impl PathWatch {
                 let was_busy = busy.contains_key(&path);
                 for (kind, _) in kinds.iter().filter(|(_, own)| own.paths.contains(&path)) {
                     busy.insert(path.clone(), Instant::now());
-                    let stir = changed.entry(kind.clone()).or_insert(Stir::Again);
-                    *stir = if was_busy { *stir } else { Stir::AfterRest };
+                    let change = changed.entry(kind.clone()).or_insert(PathChange::Repeated);
+                    *change = if was_busy { *change } else { PathChange::Fresh };
                 }
             }
         }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use delonix_local::Stir;
+use delonix_local::PathChange;
 use delonix_model::Key;
 use tokio::time::Instant;
 
@@ -67,14 +67,14 @@ impl Agenda {
     }
 
     /// Brings a Kind's turn forward, since one of its files has changed.
-    pub fn hasten(&mut self, kind: &str, stir: Stir) {
+    pub fn hasten(&mut self, kind: &str, change: PathChange) {
         let Some(resync) = self.resyncs.get_mut(kind) else { return };
         let is_busy = Instant::now() < resync.busy_until;
-        if stir == Stir::Again && !resync.is_hastened {
+        if change == PathChange::Repeated && !resync.is_hastened {
             resync.delay =
                 if is_busy { resync.interval.min(resync.delay * 2) } else { FIRST_DELAY };
         }
-        let delay = if stir == Stir::Again { resync.delay } else { FIRST_DELAY };
+        let delay = if change == PathChange::Repeated { resync.delay } else { FIRST_DELAY };
         resync.next = resync.next.min(Instant::now() + delay);
         resync.is_hastened = true;
     }
@@ -215,12 +215,12 @@ mod tests {
         assert!((9 * minute..=10 * minute).contains(&next_look(&mut agenda).await));
         let mut pauses = Vec::new();
         for _ in 0..14 {
-            agenda.hasten("File", Stir::Again);
+            agenda.hasten("File", PathChange::Repeated);
             pauses.push(next_look(&mut agenda).await);
         }
         assert!(pauses[0] < SOON && (minute / 2..=minute).contains(&pauses[13]), "{pauses:?}");
-        for stir in [Stir::Again, Stir::AfterRest] {
-            agenda.hasten("File", stir);
+        for change in [PathChange::Repeated, PathChange::Fresh] {
+            agenda.hasten("File", change);
         }
         assert_eq!(
             next_look(&mut agenda).await,
@@ -228,7 +228,7 @@ mod tests {
             "another file waits for the busy one"
         );
         tokio::time::advance(SOON).await;
-        agenda.hasten("File", Stir::Again);
+        agenda.hasten("File", PathChange::Repeated);
         assert_eq!(next_look(&mut agenda).await, FIRST_DELAY);
     }
 

@@ -26,7 +26,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use delonix_engine::cases::{Notice, Topic};
-use delonix_local::{PathWatch, Stir};
+use delonix_local::{PathChange, PathWatch};
 use delonix_model::{Code, Diagnostic, Errors, Key, locked};
 use futures::FutureExt;
 use futures::future::OptionFuture;
@@ -90,7 +90,7 @@ pub struct Watcher {
     lost: Option<Diagnostic>,
     agenda: Agenda,
     /// The Kinds whose files have changed, until no pass is under way that may have missed it.
-    touched: BTreeMap<String, Stir>,
+    touched: BTreeMap<String, PathChange>,
     /// [`finding::Finding::values`], as last found of each resource that has users.
     values: HashMap<Key, u64>,
     /// When each orphan's grace ends.
@@ -153,7 +153,7 @@ impl Watcher {
             let paths = self.revision.as_ref().and_then(|it| it.path_watch());
             tokio::select! {
                 _ = stop.changed() => break,
-                Some(kinds) = OptionFuture::from(paths.as_deref().map(PathWatch::changed)) => self.take_stirs(kinds),
+                Some(kinds) = OptionFuture::from(paths.as_deref().map(PathWatch::changed)) => self.take_path_changes(kinds),
                 Some(update) = updates.recv() => self.take_update(update),
                 Some(Ok(ended)) = self.running.join_next() => self.take_ended(ended),
                 () = sleep_until(next.unwrap_or_else(Instant::now)), if next.is_some() => {}
@@ -173,9 +173,9 @@ impl Watcher {
         self.webhook.finish().await;
     }
 
-    fn take_stirs(&mut self, kinds: BTreeMap<String, Stir>) {
-        for (kind, stir) in kinds {
-            self.touched.entry(kind).and_modify(|it| *it = stir.max(*it)).or_insert(stir);
+    fn take_path_changes(&mut self, kinds: BTreeMap<String, PathChange>) {
+        for (kind, change) in kinds {
+            self.touched.entry(kind).and_modify(|it| *it = change.max(*it)).or_insert(change);
         }
     }
 
@@ -203,7 +203,7 @@ impl Watcher {
             |kind: &String| self.looking.iter().chain(&busy).any(|it| it.kind == *kind);
         self.touched
             .extract_if(.., |kind, _| !is_under_way(kind))
-            .for_each(|(kind, stir)| self.agenda.hasten(&kind, stir));
+            .for_each(|(kind, change)| self.agenda.hasten(&kind, change));
         let mut due = self.agenda.take_due(|key| busy.contains(key));
         let Some(revision) = self.revision.clone() else { return };
         due.kinds.retain(|kind| {
