@@ -68,8 +68,10 @@ fn is_schedule(schedule: &str) -> bool {
             is_range && step.parse::<u8>().is_ok_and(|step| step > 0)
         })
     };
+    // `parse` takes a leading `+`, and cron does not.
     NICKNAMES.contains(&schedule)
-        || schedule.split(' ').count() == FIELDS.len()
+        || !schedule.contains('+')
+            && schedule.split(' ').count() == FIELDS.len()
             && schedule.split(' ').zip(FIELDS).all(is_field)
 }
 

@@ -74,6 +74,14 @@ impl Staging<'_> {
         Ok((parts.len() > self.strip).then(|| path(parts.len())))
     }
 
+    fn add_size(&mut self, bytes: u64) -> Result<()> {
+        self.size += bytes;
+        if self.size > LARGEST {
+            return Err(Error::invalid("the archive holds more than 16 GiB"));
+        }
+        Ok(())
+    }
+
     fn directory(&self, name: &str, mode: u32) -> Result<()> {
         self.place(name)?
             .map_or(Ok(()), |path| files::make_directory(&path, with_mode(mode | 0o700)))
@@ -83,13 +91,9 @@ impl Staging<'_> {
         let Some(path) = self.place(name)? else { return Ok(()) };
         for count in 0.. {
             let mut part = Vec::new();
-            self.size +=
-                contents.by_ref().take(PART.into()).read_to_end(&mut part).map_err(unreadable)?
-                    as u64;
+            contents.by_ref().take(PART.into()).read_to_end(&mut part).map_err(unreadable)?;
+            self.add_size(part.len() as u64)?;
             match count {
-                _ if self.size > LARGEST => {
-                    return Err(Error::invalid("the archive holds more than 16 GiB"));
-                }
                 0 => files::write_with(&path, &part, with_mode(mode | 0o600))?,
                 _ => files::append(&path, &part)?,
             }
@@ -131,11 +135,9 @@ impl Staging<'_> {
                 EntryType::Symlink => self.link(&name, &target)?,
                 EntryType::Link => {
                     if let Some(path) = self.place(&name)? {
-                        files::copy(
-                            &self.place(&target)?.ok_or_else(|| leaves(&name))?,
-                            &path,
-                            with_mode(mode | 0o600),
-                        )?;
+                        let source = self.place(&target)?.ok_or_else(|| leaves(&name))?;
+                        self.add_size(files::stat(&source)?.map_or(0, |it| it.size))?;
+                        files::copy(&source, &path, with_mode(mode | 0o600))?;
                     }
                 }
                 EntryType::XGlobalHeader => {}

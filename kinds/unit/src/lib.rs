@@ -140,6 +140,7 @@ impl Kind for Unit {
         if !unit.name.rsplit_once('.').is_some_and(|(_, suffix)| TYPES.contains(&suffix)) {
             unit.name += ".service";
         }
+        let written = unit.drop_ins.len();
         unit.drop_ins = unit
             .drop_ins
             .into_iter()
@@ -147,6 +148,10 @@ impl Kind for Unit {
             .collect();
         if unit.drop_ins.contains_key(OWN_FILE) {
             return Err(Error::invalid("a drop-in needs a name").field("dropIns"));
+        } else if unit.drop_ins.len() < written {
+            return Err(Error::invalid("a drop-in is named twice, with and without `.conf`")
+                .field("dropIns")
+                .help("keep one"));
         }
         units::check(&unit.name).map_err(|error| error.field("name"))?;
 

@@ -215,7 +215,7 @@ impl VirtualMachine {
             .filter(|it| says(&it.1))
         {
             let inside = match value {
-                Value::Object(inside) if name != "provider" => inside,
+                Value::Object(inside) if !UNBUILT.contains(&name.as_str()) => inside,
                 other => Fields::from_iter([(name.clone(), other)]),
             };
             for (field, value) in inside.into_iter().filter(|it| says(&it.1)) {
