@@ -16,20 +16,18 @@ pub async fn fetch(project: &Arc<Project>, place: &str) -> Result<Vec<u8>, Error
     let origin = |url: &str| Url::parse(url).ok().map(|url| url.origin().ascii_serialization());
     let names = || project.config.endpoints.keys();
     let of = |name: &str| project.endpoint(name, None).map(|it| it.policy.base.to_string());
-    let name = match place.split_once(':') {
+    let (name, target) = match place.split_once(':') {
         Some((_, rest)) if rest.starts_with("//") => {
-            names().find(|name| of(name).is_ok_and(|it| origin(&it) == origin(place)))
+            (names().find(|name| of(name).is_ok_and(|it| origin(&it) == origin(place))), place)
         }
-        parts => names().find(|name| parts.is_some_and(|it| it.0 == *name)),
+        Some((endpoint, path)) => (names().find(|name| *name == endpoint), path),
+        None => (None, place),
     };
     let unknown = || {
         Diagnostic::new(Code::Usage, "no endpoint of delonix.yaml is on that server")
             .help("declare one, or download the file")
     };
-    let (name, target) = (
-        name.ok_or_else(unknown)?,
-        if place.contains("://") { place } else { place.split_once(':').unwrap_or_default().1 },
-    );
+    let name = name.ok_or_else(unknown)?;
     let root = origin(&of(name)?).and_then(|it| BaseUrl::parse(&it).ok());
     let endpoint = Arc::new(project.endpoint(name, None)?.widened(root.ok_or_else(unknown)?));
 

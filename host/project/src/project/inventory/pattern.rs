@@ -41,9 +41,20 @@ fn range(inside: &str) -> Option<Box<dyn Iterator<Item = String>>> {
     {
         return Some(Box::new((first..=last).step_by(step).map(|it| char::from(it).into())));
     }
-    let width = if first.starts_with('0') { first.len() } else { 0 };
+    // `format!` panics on a width beyond 16 bits.
+    let width = if first.starts_with('0') { u16::try_from(first.len()).ok()? } else { 0 };
+    let width = usize::from(width);
     let (first, last): (u64, u64) =
         (if first.is_empty() { 0 } else { first.parse().ok()? }, last.parse().ok()?);
     (first <= last)
         .then(|| Box::new((first..=last).step_by(step).map(move |it| format!("{it:0width$}"))) as _)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_range_with_too_many_leading_zeros_is_refused() {
+        let written = format!("web[{}:2]", "0".repeat(70_000));
+        assert!(super::expand(&written, 10).is_err());
+    }
 }
