@@ -40,7 +40,7 @@ impl Replicas<'_> {
         let all = self.replicas()?;
         let (current, stale): (Vec<_>, Vec<_>) =
             all.iter().partition(|it| it.is_current && resume != Resume::All);
-        current.into_iter().try_for_each(|replica| self.mend(replica, resume))?;
+        current.into_iter().try_for_each(|replica| self.repair(replica, resume))?;
         self.replace(stale, spare, resume)?;
         self.front(&self.replicas()?)?.map_or(Ok(()), |front| front.put())?;
         for replica in self.surplus()?.iter().chain([&self.replica(SPARE)?]) {
@@ -144,7 +144,7 @@ impl Replicas<'_> {
     }
 
     /// For one that is current: what is lost is put back, and a reload is signalled.
-    fn mend(&self, replica: &Replica, resume: Resume) -> Result<()> {
+    fn repair(&self, replica: &Replica, resume: Resume) -> Result<()> {
         let Replica { instance, pod, .. } = replica;
         let is_stopped = pod
             .iter()

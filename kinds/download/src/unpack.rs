@@ -47,7 +47,7 @@ fn unreadable(error: impl std::fmt::Display) -> Error {
     .field("unpack")
 }
 
-fn leaves(name: &str) -> Error {
+fn escapes(name: &str) -> Error {
     Error::invalid(format!(
         "the archive's entry {name:?} leads out of `path`, so nothing was written"
     ))
@@ -69,7 +69,7 @@ impl Staging<'_> {
             || parts.contains(&"..")
             || (self.strip + 1..=parts.len()).any(|it| self.links.contains(&path(it)))
         {
-            return Err(leaves(name));
+            return Err(escapes(name));
         }
         Ok((parts.len() > self.strip).then(|| path(parts.len())))
     }
@@ -113,7 +113,7 @@ impl Staging<'_> {
             || parts[climbs..].contains(&"..")
             || climbs >= path[self.root.len()..].matches('/').count()
         {
-            return Err(leaves(name));
+            return Err(escapes(name));
         }
         files::link(&path, target)?;
         self.links.insert(path);
@@ -135,7 +135,7 @@ impl Staging<'_> {
                 EntryType::Symlink => self.link(&name, &target)?,
                 EntryType::Link => {
                     if let Some(path) = self.place(&name)? {
-                        let source = self.place(&target)?.ok_or_else(|| leaves(&name))?;
+                        let source = self.place(&target)?.ok_or_else(|| escapes(&name))?;
                         self.add_size(files::stat(&source)?.map_or(0, |it| it.size))?;
                         files::copy(&source, &path, with_mode(mode | 0o600))?;
                     }

@@ -1,4 +1,4 @@
-//! YAML. An entry of a block map is found by its indentation, and the parser then vouches that an
+//! YAML. An entry of a block map is found by its indentation, and the parser then verifies that an
 //! edit has changed that entry alone.
 
 use std::ops::Range;
@@ -83,7 +83,7 @@ fn comment_of(line: &str) -> &str {
 }
 
 /// Fails unless `edited` is `text` with just the key changed. No value removes it.
-fn vouched(text: &str, edited: String, key: &[&str], value: Option<&Value>) -> Result<String> {
+fn verified(text: &str, edited: String, key: &[&str], value: Option<&Value>) -> Result<String> {
     let (mut expected, mut found) = (parse(text)?, parse(&edited).unwrap_or(Value::Bool(false)));
     let is_as_asked = look_up(&found, key).is_ok_and(|it| it == value);
     if is_as_asked && look_up(&expected, key).is_ok() {
@@ -133,7 +133,7 @@ impl Format for Yaml {
             let end = lines.iter().rposition(|it| it.starts_with("...")).unwrap_or(lines.len());
             lines.insert(parent.map_or(end, |it| it.end), new);
         }
-        vouched(text, join(&lines), key, Some(&setting.value))
+        verified(text, join(&lines), key, Some(&setting.value))
     }
 
     fn remove(&self, text: &str, key: &[&str]) -> Result<String> {
@@ -141,6 +141,6 @@ impl Format for Yaml {
         if let Some(entry) = walk(&lines, key).get(key.len() - 1) {
             lines.drain(entry.lines.clone());
         }
-        vouched(text, join(&lines), key, None)
+        verified(text, join(&lines), key, None)
     }
 }

@@ -73,7 +73,7 @@ impl Kind for HttpRoute {
     }
 }
 
-/// It stands if applying it again would change nothing.
+/// A route has drifted if applying it again would change Caddy's config or the firewall.
 fn observe(target: &Target<HttpRoute>, current: &Value) -> Result<Option<Observed<HttpRoute>>> {
     let (owner, name) = (Owner::of(target), balancer::rule_set(&target.key));
     let drift = |site: Site| {

@@ -9,7 +9,7 @@ use crate::object::{Object, items};
 use crate::service::selects;
 use crate::workloads::pod_of;
 
-/// Leaves out a step that would close a circle.
+/// Leaves out a dependency that would make a cycle.
 pub fn by_mentions(all: &mut [Object]) {
     let members = |service: &Object| {
         (0..all.len())

@@ -120,7 +120,7 @@ fn pod(object: &mut Object, path: &str) -> Value {
             .and_then(Value::as_array_mut)
             .into_iter()
             .flatten()
-            .for_each(|it| stand_in(it, object));
+            .for_each(|it| resolve_field_ref(it, object));
     }
     // There, a volume with no source is an empty directory.
     for volume in spec
@@ -138,7 +138,7 @@ fn pod(object: &mut Object, path: &str) -> Value {
 }
 
 /// Gives a variable that names the node or the account a value.
-fn stand_in(variable: &mut Value, object: &mut Object) {
+fn resolve_field_ref(variable: &mut Value, object: &mut Object) {
     let (name, value) = match variable["valueFrom"]["fieldRef"]["fieldPath"].as_str() {
         Some("spec.nodeName") => ("nodeName", "localhost"),
         Some("spec.serviceAccountName") => ("serviceAccountName", "default"),

@@ -110,7 +110,7 @@ impl Discovery {
     }
 
     fn list(&mut self, path: &str, key: &str) -> Result<Option<&[Value]>> {
-        let fetch = || match http::get(ENDPOINT, path).send()? {
+        let fetch = || match get(path).send()? {
             response if response.status == 404 => Ok(None),
             response => answer(response).map(Some),
         };
@@ -177,7 +177,7 @@ pub fn dismiss_earlier_managers(path: &str, stack: &str) -> Result<()> {
 }
 
 /// Asks whether the server would take the object, and stores nothing.
-pub fn rehearse(path: &str, object: &KubernetesObject, stack: &str) -> Result<Response> {
+pub fn dry_run(path: &str, object: &KubernetesObject, stack: &str) -> Result<Response> {
     send(path, object, stack, |request| request.query("force", true).query("dryRun", "All"))
 }
 

@@ -111,8 +111,7 @@ pub fn strategy_patch(object: &KubernetesObject, live: &Value) -> Option<Value> 
     let sort = wanted["type"].as_str().filter(|sort| *sort != "RollingUpdate")?;
     let is_left =
         wanted["rollingUpdate"].is_null() && live["spec"][field]["rollingUpdate"].is_object();
-    (object.group() == "apps" && is_left)
-        .then(|| json!({ "spec": { field: { "type": sort, "rollingUpdate": null } } }))
+    is_left.then(|| json!({ "spec": { field: { "type": sort, "rollingUpdate": null } } }))
 }
 
 /// Whether the cluster deletes it once it has finished.

@@ -75,7 +75,7 @@ impl Kind for KubernetesObject {
             api::dismiss_earlier_managers(&path, &target.stack)?;
         }
         let live = api::apply(&path, spec, &target.stack, force)?;
-        if is_going(&live) {
+        if is_terminating(&live) {
             let error = Error::transient("it is being deleted");
             return Err(error.help("apply again once it is gone; its finalizers may hold it up"));
         }
@@ -154,7 +154,7 @@ fn check_successor(target: &Target<Object>) -> Result<()> {
     let Some(path) = Discovery::default().path(successor, &successor.api_version)? else {
         return Ok(());
     };
-    let response = api::rehearse(&path, successor, &target.stack)?;
+    let response = api::dry_run(&path, successor, &target.stack)?;
     if api::is_immutable(&response) {
         // It has the old object's name.
         return Ok(());
@@ -183,7 +183,8 @@ fn await_type(spec: &Object) -> Result<String> {
 }
 
 fn observe(target: &Target<Object>, live: Value) -> Result<Observed<Object>> {
-    let (sent, is_going, is_stamped) = (sent(target)?, is_going(&live), owner(&live).is_some());
+    let (sent, is_terminating, is_stamped) =
+        (sent(target)?, is_terminating(&live), owner(&live).is_some());
     let immutable = builtin::immutable_fields(&sent, &live);
     let (mut observed, lost) = compare(target, &sent, live)?;
     // Of an object that is being adopted, an apply changes only what differs in the server's form.
@@ -196,7 +197,7 @@ fn observe(target: &Target<Object>, live: Value) -> Result<Observed<Object>> {
     let (before, now) = (empty_places(&sent.fields()?), empty_places(&target.spec.fields()?));
     let mut unsent = before.iter().chain(&now).filter(|it| before.contains(it) != now.contains(it));
     let drift = match lost.as_slice() {
-        _ if is_going => Some("it is being deleted".into()),
+        _ if is_terminating => Some("it is being deleted".into()),
         _ if target.applied.is_none() => None,
         [field] => Some(format!("someone else has changed `{field}`")),
         [field, more @ ..] => {
@@ -249,13 +250,16 @@ fn owner(live: &Value) -> Option<&str> {
     live["metadata"]["annotations"][STAMP].as_str()
 }
 
-fn is_going(live: &Value) -> bool {
+fn is_terminating(live: &Value) -> bool {
     !live["metadata"]["deletionTimestamp"].is_null()
 }
 
 /// The cluster finishes a deletion by itself, so only a replace waits for the finalizers.
 fn is_as_good_as_gone(target: &Target<Object>, live: &Value) -> bool {
-    is_going(live) && target.interrupted && !target.is_declared() && target.successor.is_none()
+    is_terminating(live)
+        && target.interrupted
+        && !target.is_declared()
+        && target.successor.is_none()
 }
 
 fn loss(object: &Object) -> Option<&'static str> {

@@ -18,7 +18,7 @@ pub fn of(spec: &KubernetesObject, live: &Value) -> Status {
     let failed = named("Failed").filter(|it| it["status"] == "True");
     let awaited = awaited(spec).filter(|name| named(name).is_none());
 
-    if !live["metadata"]["deletionTimestamp"].is_null() {
+    if crate::is_terminating(live) {
         Status::Pending("it is being deleted".into())
     } else if is_behind(&live["status"]) || good().any(is_behind) {
         Status::Pending("its controller has not seen the latest change".into())

@@ -109,7 +109,7 @@ impl KubernetesObject {
         if builtin::is_own_group(self.group()) {
             builtin::normalise(&self.kind, &mut self.rest);
         }
-        self.keep_telling_words()?;
+        self.retain_ambiguous_unquoted()?;
         match self.is("", "Secret") {
             true => self.gather_values(is_known),
             false if self.secret_data.is_none() => Ok(()),
@@ -118,7 +118,7 @@ impl KubernetesObject {
     }
 
     /// The quotes matter only in a field of no type, which Kubernetes' own objects do not have.
-    fn keep_telling_words(&mut self) -> Result<()> {
+    fn retain_ambiguous_unquoted(&mut self) -> Result<()> {
         let may_matter = self.is_definition() || !builtin::is_own_group(self.group());
         let Some(mut pointers) = self.unquoted.take().filter(|_| may_matter) else { return Ok(()) };
         let rest = serde_json::to_value(&self.rest)?;

@@ -13,9 +13,11 @@ struct Typing<'a> {
 /// `body` is the object as the server gets it.
 pub fn apply(object: &KubernetesObject, body: &mut Value) -> Result<()> {
     let path = format!("/openapi/v3{}", api::root(&object.api_version));
+    let unpublished =
+        || Error::transient("the cluster has not published the schema of its type yet");
     let response = api::get(&path).send()?;
     if response.status == 404 {
-        return Err(Error::transient("the cluster has not published the schema of its type yet"));
+        return Err(unpublished());
     }
     let document = api::answer(response)?;
     let schemas = &document["components"]["schemas"];
@@ -25,9 +27,7 @@ pub fn apply(object: &KubernetesObject, body: &mut Value) -> Result<()> {
         schema["x-kubernetes-group-version-kind"].as_array().is_some_and(|all| all.contains(&own))
     };
     let schema = schemas.as_object().and_then(|all| all.values().find(describes));
-    let schema = schema.ok_or_else(|| {
-        Error::transient("the cluster has not published the schema of its type yet")
-    })?;
+    let schema = schema.ok_or_else(unpublished)?;
     Typing { schemas, unquoted: object.unquoted() }.walk(body, schema, "");
     Ok(())
 }

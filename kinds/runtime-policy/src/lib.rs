@@ -8,7 +8,7 @@ use delonix_sdk::prelude::*;
 use self::image::Reference;
 
 /// Either is as good as being privileged.
-const SWEEPING: [&str; 2] = ["ALL", "SYS_ADMIN"];
+const PRIVILEGED_CAPABILITIES: [&str; 2] = ["ALL", "SYS_ADMIN"];
 
 /// Limits on what the stack's Pods and Containers may ask for.
 #[derive(Serialize, Deserialize, JsonSchema, Spec)]
@@ -157,7 +157,8 @@ fn privilege(container: &Value) -> Option<(&'static str, String)> {
         Some(it) => ("securityContext", &it["privileged"], &it["capabilities"]["add"]),
         None => ("privileged", &container["privileged"], &container["capAdd"]),
     };
-    let sweeping = items(added).filter_map(Value::as_str).find(|name| SWEEPING.contains(name));
+    let capability =
+        items(added).filter_map(Value::as_str).find(|name| PRIVILEGED_CAPABILITIES.contains(name));
     if *switch == true {
         Some((field, "it is privileged".into()))
     } else if container["securityContext"]["seccompProfile"]["type"] == "Unconfined" {
@@ -165,7 +166,7 @@ fn privilege(container: &Value) -> Option<(&'static str, String)> {
     } else if items(&container["securityOpt"]).any(|option| option == "seccomp=unconfined") {
         Some(("securityOpt", "it has no seccomp filter".into()))
     } else {
-        sweeping.map(|name| (field, format!("it adds the capability {name}")))
+        capability.map(|name| (field, format!("it adds the capability {name}")))
     }
 }
 

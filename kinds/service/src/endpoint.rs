@@ -15,7 +15,7 @@ pub struct Endpoint {
     pub name: String,
     pub names: dns::NameSet,
     pub vip: Option<Ipv4Addr>,
-    /// None without a `vip` or `publish`.
+    /// Empty without a `vip` or `publish`.
     pub rules: Vec<Rule>,
     pub members: Members,
     /// What `ports` makes of each TCP port.

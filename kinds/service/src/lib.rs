@@ -220,7 +220,7 @@ impl Service {
     }
 }
 
-/// Or may have had: one that has neither needs no grant of the firewall.
+/// Whether it has firewall rules, or may have had. One with none needs no grant of the firewall.
 fn has_rules(target: &Target<Service>) -> bool {
     target.spec.r#type == Type::VirtualIp
         || target.spec.publish.is_some()

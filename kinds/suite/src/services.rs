@@ -1,4 +1,4 @@
-//! The switchboard: which services a Suite brings along, and the aliases by which it calls them.
+//! Which services a Suite brings along, and the aliases by which it calls them.
 
 use std::collections::BTreeMap;
 

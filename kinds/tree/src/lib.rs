@@ -47,7 +47,7 @@ impl Tree {
         Permissions { mode: None, owner: self.owner.clone(), group: self.group.clone() }
     }
 
-    /// For a look, an owner that is yet to be made owns nothing.
+    /// For `actual`. An owner that does not exist yet gets a uid that no file has.
     fn destination(&self) -> Result<Destination> {
         let nobody = Attributes { uid: Some(u32::MAX), ..Attributes::KEEP };
         Destination::new(&self.path, self.permissions().attributes().unwrap_or(nobody))

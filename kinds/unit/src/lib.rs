@@ -83,6 +83,10 @@ impl Unit {
             .collect()
     }
 
+    fn last_applied(target: &Target<Self>) -> Option<Self> {
+        Self::deserialize(Value::from(target.applied.clone()?)).ok()
+    }
+
     fn note(&self) -> Note {
         Note::of(&self.name)
     }
@@ -189,15 +193,15 @@ impl Kind for Unit {
         }
         let history =
             unit.note().read::<History>()?.filter(|_| target.applied.is_some()).unwrap_or_default();
-        let mut files = history.files_to_show(&unit.name, &unit.files())?;
         let wanted = unit.files();
+        let mut files = history.files_to_show(&unit.name, &wanted)?;
         let is_others = |(file, text): (&String, &String)| {
             !history.originals.contains_key(file) && wanted.get(file) != Some(text)
         };
         // What others have written there may be a secret.
         let private: &[&str] =
             if files.iter().any(is_others) { &["content", "dropIns"] } else { &[] };
-        let applied = target.applied.clone().and_then(|it| Self::deserialize(Value::from(it)).ok());
+        let applied = Self::last_applied(target);
         let is_new =
             |file: &String| applied.as_ref().is_some_and(|it| !it.files().contains_key(file));
         let taken = Vec::from_iter(
@@ -256,15 +260,7 @@ impl Kind for Unit {
             let for_files = (!writes.is_empty()).then_some(Owed::Restart);
             history.owed = history.owed.max(for_files).max(history.owed_for(&revisions));
         }
-        let is_edited = || {
-            change
-                .target
-                .applied
-                .clone()
-                .and_then(|it| Self::deserialize(Value::from(it)).ok())
-                .as_ref()
-                != Some(unit)
-        };
+        let is_edited = || Self::last_applied(&change.target).as_ref() != Some(unit);
         history.held = history.held && !is_running(&now) && !is_edited();
         let runs = unit.state == Some(State::Running) && !history.held;
         note.write(&history)?;

@@ -78,7 +78,7 @@ impl Kind for VirtualMachine {
 
     fn converge(change: &Change<Self>) -> Result<Observed<Self>> {
         let instance = instance(&change.target)?;
-        let (vm, wiring) = bring(change.spec(), &instance, !change.diffs.is_empty())?;
+        let (vm, wiring) = ensure_running(change.spec(), &instance, !change.diffs.is_empty())?;
         Ok(with_outputs(change.applied(), &vm, &instance, wiring.as_ref()))
     }
 
@@ -217,7 +217,7 @@ fn require_files(next: &VirtualMachine, target: &Target<VirtualMachine>) -> Resu
     Ok(())
 }
 
-fn lapse(vm: &Vm, spec: &VmSpec) -> Option<&'static str> {
+fn reason_to_start(vm: &Vm, spec: &VmSpec) -> Option<&'static str> {
     match vm.status {
         Life::Lost => Some("it does not run, as after a reboot"),
         Life::Ended if spec.restarts_on_success => Some("it has powered off"),
@@ -232,14 +232,18 @@ fn drift(
     instance: &Instance,
     wiring: Option<&Wiring>,
 ) -> Result<Option<String>> {
-    match lapse(vm, spec).map(String::from).or(vms::differs(&instance.name(), spec)?) {
+    match reason_to_start(vm, spec).map(String::from).or(vms::differs(&instance.name(), spec)?) {
         None => wiring.map_or_else(|| Ok(wiring::lack(&instance.workload)), Wiring::front_drift),
         drift => Ok(drift),
     }
 }
 
 /// One that may stay off does so, unless it `must_run` or its settings have changed.
-fn bring(vm: &VirtualMachine, instance: &Instance, must_run: bool) -> Result<(Vm, Option<Wiring>)> {
+fn ensure_running(
+    vm: &VirtualMachine,
+    instance: &Instance,
+    must_run: bool,
+) -> Result<(Vm, Option<Wiring>)> {
     let (name, key, wanted) = (instance.name(), &instance.key, instance.workload.network_keys());
     let noted = networks::noted(key)?;
     if noted != wanted {
@@ -258,7 +262,7 @@ fn bring(vm: &VirtualMachine, instance: &Instance, must_run: bool) -> Result<(Vm
     match vms::get(&name)? {
         Some(found)
             if !must_run
-                && lapse(&found, &spec).is_none()
+                && reason_to_start(&found, &spec).is_none()
                 && vms::differs(&name, &spec)?.is_none() =>
         {
             Ok((found, wiring))
@@ -316,7 +320,7 @@ impl Control for VirtualMachine {
         if matches!(action, ControlAction::Stop) {
             Ok(())
         } else {
-            bring(&target.spec, &instance, true).map(drop)
+            ensure_running(&target.spec, &instance, true).map(drop)
         }
     }
 }
