@@ -21,7 +21,7 @@ pub struct Revision {
     manifests: Option<Manifests>,
     pub(crate) request: Request,
     pub(crate) members: HashMap<Key, Member>,
-    /// By the name of a Kind that some come after.
+    /// By [`Key::family`], for each Kind that some come after.
     groups: HashMap<String, KindMembers>,
     /// By Kind.
     pub(crate) policies: BTreeMap<String, Policies>,
@@ -256,8 +256,8 @@ impl Revision {
 
     /// What depends directly on any of these.
     pub(crate) fn users_of(&self, keys: &[&Key]) -> impl Iterator<Item = &Key> {
-        let kinds = BTreeSet::from_iter(keys.iter().map(|key| &key.kind));
-        let grouped = kinds.into_iter().filter_map(|kind| self.groups.get(kind));
+        let families = BTreeSet::from_iter(keys.iter().map(|key| key.family()));
+        let grouped = families.into_iter().filter_map(|family| self.groups.get(&*family));
         let named = keys.iter().filter_map(|key| self.members.get(key));
         named.flat_map(|it| &it.users).chain(grouped.flat_map(|it| &it.users))
     }
