@@ -25,7 +25,7 @@ pub struct Agenda {
     /// Each failing resource's last pause, and its end unless it is being tried now.
     backoffs: HashMap<Key, (Duration, Option<Instant>)>,
     /// Resources that are known to need a change.
-    errands: HashMap<Key, Instant>,
+    mends: HashMap<Key, Instant>,
 }
 
 #[derive(Clone, Copy)]
@@ -36,14 +36,15 @@ struct Resync {
     /// The delay after the last event, and whether its look is still to come.
     delay: Duration,
     is_hastened: bool,
-    busy_until: Instant,
+    /// Until then, a repeated change doubles the delay. A later one resets it.
+    doubles_until: Instant,
 }
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Due {
     pub kinds: Vec<String>,
     pub retries: Vec<Key>,
-    pub errands: Vec<Key>,
+    pub mends: Vec<Key>,
 }
 
 impl Agenda {
@@ -60,7 +61,7 @@ impl Agenda {
                 next,
                 delay: FIRST_DELAY,
                 is_hastened: false,
-                busy_until: last,
+                doubles_until: last,
             };
             self.resyncs.insert(kind, kept.unwrap_or(new));
         }
@@ -69,10 +70,10 @@ impl Agenda {
     /// Brings a Kind's turn forward, since one of its files has changed.
     pub fn hasten(&mut self, kind: &str, change: PathChange) {
         let Some(resync) = self.resyncs.get_mut(kind) else { return };
-        let is_busy = Instant::now() < resync.busy_until;
+        let doubles = Instant::now() < resync.doubles_until;
         if change == PathChange::Repeated && !resync.is_hastened {
             resync.delay =
-                if is_busy { resync.interval.min(resync.delay * 2) } else { FIRST_DELAY };
+                if doubles { resync.interval.min(resync.delay * 2) } else { FIRST_DELAY };
         }
         let delay = if change == PathChange::Repeated { resync.delay } else { FIRST_DELAY };
         resync.next = resync.next.min(Instant::now() + delay);
@@ -81,7 +82,8 @@ impl Agenda {
 
     /// What changed during a pass is told only at its end.
     pub fn end_pass(&mut self, kind: &str) {
-        self.resyncs.get_mut(kind).into_iter().for_each(|it| it.busy_until = Instant::now() + SOON);
+        let Some(resync) = self.resyncs.get_mut(kind) else { return };
+        resync.doubles_until = Instant::now() + SOON;
     }
 
     /// Whether a Kind takes the turn that has come. One that `is_watched` passes up most.
@@ -117,19 +119,19 @@ impl Agenda {
         self.backoffs.remove(key);
     }
 
-    pub fn add_errand(&mut self, key: &Key, at: Instant) {
-        self.errands.insert(key.clone(), at);
+    pub fn add_mend(&mut self, key: &Key, at: Instant) {
+        self.mends.insert(key.clone(), at);
     }
 
     pub fn keep_only(&mut self, exists: impl Fn(&Key) -> bool) {
         self.backoffs.retain(|key, _| exists(key));
-        self.errands.retain(|key, _| exists(key));
+        self.mends.retain(|key, _| exists(key));
     }
 
     /// When something is next due, leaving aside the resources that are busy.
     pub fn next(&self, is_busy: impl Fn(&Key) -> bool) -> Option<Instant> {
         let retries = self.backoffs.iter().filter_map(|(key, it)| Some((key, it.1.as_ref()?)));
-        let own = retries.chain(&self.errands).filter(|(key, _)| !is_busy(key)).map(|it| *it.1);
+        let own = retries.chain(&self.mends).filter(|(key, _)| !is_busy(key)).map(|it| *it.1);
         own.chain(self.resyncs.values().map(|it| it.next)).min()
     }
 
@@ -142,8 +144,8 @@ impl Agenda {
         for (key, (_, end)) in self.backoffs.iter_mut().filter(|it| !is_busy(it.0)) {
             due.retries.extend(end.take_if(|end| *end <= now).map(|_| key.clone()));
         }
-        due.errands
-            .extend(self.errands.extract_if(|key, at| *at <= now && !is_busy(key)).map(|it| it.0));
+        due.mends
+            .extend(self.mends.extract_if(|key, at| *at <= now && !is_busy(key)).map(|it| it.0));
         due
     }
 }
@@ -233,13 +235,13 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn an_errand_waits_for_its_time_and_for_its_resource_to_be_free() {
+    async fn a_mend_waits_for_its_time_and_for_its_resource_to_be_free() {
         let (mut agenda, key) = (Agenda::default(), Key::new("File", None, "a"));
-        agenda.add_errand(&key, Instant::now() + Duration::from_secs(60));
+        agenda.add_mend(&key, Instant::now() + Duration::from_secs(60));
         tokio::time::advance(Duration::from_secs(59)).await;
         assert_eq!(agenda.take_due(|_| false), Due::default());
         tokio::time::advance(Duration::from_secs(1)).await;
         assert_eq!((agenda.next(|_| true), agenda.take_due(|_| true)), (None, Due::default()));
-        assert_eq!(agenda.take_due(|_| false).errands, [key]);
+        assert_eq!(agenda.take_due(|_| false).mends, [key]);
     }
 }

@@ -87,9 +87,9 @@ impl Feed {
         let mut stamp = self.stamp(Project::open(self.options.clone()).ok().map(Arc::new));
         loop {
             let trust = |freshness| {
-                last.iter()
-                    .zip([freshness])
-                    .for_each(|(it, freshness)| *locked(&it.freshness) = freshness)
+                if let Some(last) = &last {
+                    *locked(&last.freshness) = freshness;
+                }
             };
             stamp = settle(|| stamp.again(), || trust(Freshness::Trusted)).await;
             let project = Project::open(self.options.clone()).map(Arc::new);

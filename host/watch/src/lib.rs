@@ -210,10 +210,10 @@ impl Watcher {
             let is_watched = self.is_watched(&revision, kind);
             self.agenda.begin_resync(kind, is_watched)
         });
-        let (mut looks, mut errands) = (BTreeMap::<_, HashSet<Key>>::new(), due.errands);
+        let (mut looks, mut mends) = (BTreeMap::<_, HashSet<Key>>::new(), due.mends);
         for key in due.retries {
             match self.graces.contains_key(&key) {
-                true => errands.push(key),
+                true => mends.push(key),
                 false => _ = looks.entry(key.kind.clone()).or_default().insert(key),
             }
         }
@@ -230,7 +230,7 @@ impl Watcher {
                 looks.entry(key.kind.clone()).or_default().insert(key.clone());
             }
         }
-        self.start_mends(&revision, errands, &busy);
+        self.start_mends(&revision, mends, &busy);
         for mut keys in looks.into_values() {
             keys.retain(|key| !self.mending.contains(key) && !busy.contains(key));
             self.start(&revision, false, keys);
@@ -245,7 +245,7 @@ impl Watcher {
         let now = Instant::now();
         keys.retain(|key| {
             let end = self.graces.get(key).filter(|end| **end > now);
-            end.inspect(|end| self.agenda.add_errand(key, **end)).is_none()
+            end.inspect(|end| self.agenda.add_mend(key, **end)).is_none()
         });
         if keys.is_empty() {
             return;
@@ -295,7 +295,7 @@ impl Watcher {
         };
         self.running.spawn(async move {
             let began = Instant::now();
-            let outcome = surviving(pass.run()).await;
+            let outcome = catch_panic(pass.run()).await;
             (pass, began.elapsed(), outcome)
         });
     }
@@ -331,7 +331,7 @@ impl Watcher {
 }
 
 /// Makes a failure of a panic, so that the pass still ends and its resources are tried again.
-async fn surviving<T>(pass: impl Future<Output = Result<T, Errors>>) -> Result<T, Errors> {
+async fn catch_panic<T>(pass: impl Future<Output = Result<T, Errors>>) -> Result<T, Errors> {
     let bug =
         |_| Err(Diagnostic::new(Code::ChangeFailed, "a pass ended by a bug in the host").into());
     AssertUnwindSafe(pass).catch_unwind().await.unwrap_or_else(bug)
@@ -341,7 +341,7 @@ async fn surviving<T>(pass: impl Future<Output = Result<T, Errors>>) -> Result<T
 mod tests {
     #[tokio::test]
     async fn a_pass_that_panics_ends_as_a_failure() {
-        let ended = super::surviving::<()>(async { panic!("a bug") }).await;
+        let ended = super::catch_panic::<()>(async { panic!("a bug") }).await;
         assert!(ended.unwrap_err()[0].message.contains("a pass ended"));
     }
 }

@@ -213,7 +213,7 @@ impl Pass {
             gone.iter().try_for_each(|key| ledger.end(key, How::Removed).map(drop))?;
             sightings.iter().try_for_each(|it| ledger.note(it))
         };
-        let (note, trial) = (note.clone(), note);
+        let trial = note.clone();
         if !self.ledger(store, move |it| trial(it).map(|()| it.has_changed())).await? {
             return Ok(Vec::new());
         }

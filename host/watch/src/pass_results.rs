@@ -196,7 +196,7 @@ impl Watcher {
 
     /// An orphan's grace is never cut short.
     pub(crate) fn try_again(&mut self, key: &Key, at: Instant) {
-        self.agenda.add_errand(key, self.graces.get(key).map_or(at, |&end| end.max(at)));
+        self.agenda.add_mend(key, self.graces.get(key).map_or(at, |&end| end.max(at)));
     }
 
     fn set_stuck(&mut self, errors: Errors) {

@@ -81,7 +81,7 @@ impl Watcher {
                 self.take_orphan(key, &revision, is_same, now);
             } else if revision.renews_all || !is_same {
                 self.agenda.end_backoff(key);
-                self.agenda.add_errand(key, now);
+                self.agenda.add_mend(key, now);
                 if !is_same {
                     self.mark(key, Health::Pending, "");
                 }
@@ -108,7 +108,7 @@ impl Watcher {
         }
         if begins_grace {
             self.graces.insert(key.clone(), now + self.settings.grace);
-            self.agenda.add_errand(key, now + self.settings.grace);
+            self.agenda.add_mend(key, now + self.settings.grace);
         }
     }
 }
