@@ -20,7 +20,7 @@ pub struct Diff {
     pub unknown: bool,
     /// The schema marks the field, or a part of it, as sensitive.
     pub sensitive: bool,
-    /// `from` is not to be shown; see [`Observed::private`](delonix_model::Observed::private).
+    /// `from` is not to be shown; see `Remarks::private`.
     pub private: bool,
 }
 

@@ -35,7 +35,7 @@ pub fn copy(stack: &str, from: &Location, to: &Location) -> Result<Copied> {
 
     let records = Vec::from_iter(records.into_iter().map(|(key, record)| (key, Some(*record))));
     destination.fill(stack, &records, &entries)?;
-    let is_sealed = entries.iter().any(|it| it.space == "/host" && it.key == sealed::FINGERPRINT);
+    let is_sealed = entries.iter().any(sealed::is_fingerprint);
     Ok(Copied { resources: records.len(), is_sealed })
 }
 

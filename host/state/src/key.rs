@@ -43,7 +43,11 @@ impl StateKey {
                 read => read.map_err(|error| format!("cannot read {}: {error}", path.display()))?,
             },
         };
-        if is_blank(&material) {
+        Self::new(&material)
+    }
+
+    pub fn new(material: &str) -> Result<Self, String> {
+        if is_blank(material) {
             return Err("the key is empty".into());
         }
         let material = material.trim().to_owned();
@@ -56,11 +60,11 @@ impl StateKey {
     pub fn retired(source: &KeySource, fingerprint: &str) -> Option<Self> {
         let KeySource::Kept(path) = source else { return None };
         let all = read(&path.with_added_extension(RETIRED)).ok()?;
-        let keys = all.lines().filter_map(|line| {
+        let mut keys = all.lines().filter_map(|line| {
             let material = String::from_utf8(hex::decode(line).ok()?).ok()?;
-            Self::load(&KeySource::Given(Ok(material)), false).ok()
+            Self::new(&material).ok()
         });
-        keys.into_iter().find(|it| it.fingerprint() == fingerprint)
+        keys.find(|it| it.fingerprint() == fingerprint)
     }
 
     /// Puts a new key in a kept one's place. The old one is retired first, so that all still opens.
@@ -115,7 +119,6 @@ fn is_blank(text: &str) -> bool {
     text.chars().all(|it| it == '\0' || it.is_whitespace())
 }
 
-/// Durable before anything is sealed with it. Written in place, so a crash leaves no stray copy.
 fn read(path: &Path) -> io::Result<String> {
     const LARGEST: u64 = 1 << 20;
     match fs::metadata(path)? {
@@ -130,6 +133,7 @@ fn random_material() -> io::Result<String> {
     Ok(format!("{}\n", hex::encode(random)))
 }
 
+/// Durable before anything is sealed with it. Written in place, so a crash leaves no stray copy.
 fn create(path: &Path) -> Result<String, String> {
     let folder = path.parent().unwrap_or(path);
     let make = || {
@@ -155,7 +159,7 @@ mod tests {
     use super::*;
 
     fn key(text: &str) -> StateKey {
-        StateKey::load(&KeySource::Given(Ok(text.into())), false).unwrap()
+        StateKey::new(text).unwrap()
     }
 
     #[test]

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use delonix_model::{Code, Diagnostic};
 
 use super::key::{KeySource, SEALED, StateKey};
-use super::sealed::{FINGERPRINT, damaged, wrong_key};
-use super::{Location, Result, Space, lock_after_passes};
+use super::sealed::{damaged, fingerprint_of, is_fingerprint, wrong_key};
+use super::{Location, Result, lock_after_passes};
 use crate::store::Portable;
 
 /// Seals `stack`, and each other that has the same key, with the `given` key or else a new kept one.
@@ -22,14 +22,12 @@ pub fn rotate_key(
     let old = StateKey::load(source, false)
         .map_err(|why| bad(format!("there is no key to change: {why}")))?;
     let key_of = |fingerprint: &str| match old.fingerprint() == fingerprint {
-        true => StateKey::load(&KeySource::Given(Ok(old.material().into())), false).ok(),
+        true => StateKey::new(old.material()).ok(),
         false => StateKey::retired(source, fingerprint),
     };
     lock_after_passes(&*store, stack)?;
     let own = fingerprint_of(&*store, stack)?;
-    let given = given
-        .map(|text| StateKey::load(&KeySource::Given(Ok(text)), false).map_err(bad))
-        .transpose()?;
+    let given = given.map(|text| StateKey::new(&text).map_err(bad)).transpose()?;
     if own.is_some_and(|it| {
         key_of(&it).is_none() && given.as_ref().is_none_or(|new| new.fingerprint() != it)
     }) {
@@ -65,10 +63,6 @@ pub fn rotate_key(
     Ok(changed)
 }
 
-fn fingerprint_of(store: &dyn Portable, stack: &str) -> Result<Option<String>> {
-    store.get(Space { stack, name: "/host" }, FINGERPRINT)
-}
-
 fn reseal(store: &dyn Portable, stack: &str, old: &StateKey, new: &StateKey) -> Result<()> {
     let again =
         |sealed: &str| old.open(sealed).and_then(|plain| new.seal(&plain)).ok_or_else(damaged);
@@ -81,7 +75,7 @@ fn reseal(store: &dyn Portable, stack: &str, old: &StateKey, new: &StateKey) -> 
     }
     for mut entry in store.entries(stack)? {
         entry.value = match &entry.value {
-            _ if entry.space == "/host" && entry.key == FINGERPRINT => new.fingerprint(),
+            _ if is_fingerprint(&entry) => new.fingerprint(),
             sealed if sealed.starts_with(SEALED) => again(sealed)?,
             _ => continue,
         };

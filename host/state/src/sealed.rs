@@ -10,9 +10,9 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::key::{KeySource, SEALED, StateKey};
-use super::{LockPurpose, Loss, Result, SECRETS, Snapshot, Space, Store, StoredEntry, fault};
+use super::{HOST, LockPurpose, Loss, Result, SECRETS, Snapshot, Space, Store, StoredEntry, fault};
 
-pub(super) const FINGERPRINT: &str = "key-fingerprint";
+const FINGERPRINT: &str = "key-fingerprint";
 
 /// For one stack.
 pub struct Sealed {
@@ -71,7 +71,7 @@ impl Sealed {
         let source = self.source.as_ref();
         let source = source
             .ok_or_else(|| Diagnostic::new(Code::NoKey, "this run does without the state's key"))?;
-        let remembered = self.inner.get(self.space("/host"), FINGERPRINT)?;
+        let remembered = fingerprint_of(&*self.inner, &self.stack)?;
         let key = StateKey::load(source, remembered.is_none()).map_err(|why| match remembered {
             Some(_) => {
                 wrong_key(format!("the state holds sealed values, and there is no key: {why}"))
@@ -85,7 +85,7 @@ impl Sealed {
         let key = earlier.and_then(|it| StateKey::retired(source, it)).unwrap_or(key);
         match (remembered, key.fingerprint()) {
             (None, new) => {
-                _ = self.inner.swap(self.space("/host"), FINGERPRINT, None, Some(&new))?
+                _ = self.inner.swap(self.space(HOST.name), FINGERPRINT, None, Some(&new))?
             }
             (Some(old), new) if old != new => {
                 return Err(wrong_key(format!(
@@ -108,7 +108,7 @@ impl Sealed {
         let Some(source) = self.source.as_ref().filter(|_| !self.inner.guards_secrets()) else {
             return Ok(());
         };
-        let is_first = self.inner.get(self.space("/host"), FINGERPRINT)?.is_none();
+        let is_first = fingerprint_of(&*self.inner, &self.stack)?.is_none();
         let no_key = |why| Diagnostic::new(Code::BadConfig, format!("there is no key: {why}"));
         StateKey::load(source, is_first).map(drop).map_err(no_key)
     }
@@ -169,9 +169,18 @@ impl Sealed {
         {
             self.inner.swap(self.space(space), key, Some(value), None)?;
         }
-        self.inner.set(self.space("/host"), FINGERPRINT, None)?;
+        self.inner.set(self.space(HOST.name), FINGERPRINT, None)?;
         Ok(())
     }
+}
+
+/// That of the key which the stack is sealed with, if it has one yet.
+pub(super) fn fingerprint_of(store: &dyn Store, stack: &str) -> Result<Option<String>> {
+    store.get(Space { stack, ..HOST }, FINGERPRINT)
+}
+
+pub(super) fn is_fingerprint(entry: &StoredEntry) -> bool {
+    entry.space == HOST.name && entry.key == FINGERPRINT
 }
 
 pub(super) fn wrong_key(message: String) -> Diagnostic {
@@ -201,7 +210,7 @@ impl Store for Sealed {
 
     fn read(&self, stack: &str) -> Result<Snapshot> {
         let mut snapshot = self.inner.read(stack)?;
-        if self.source.is_some() && self.inner.get(self.space("/host"), FINGERPRINT)?.is_some() {
+        if self.source.is_some() && fingerprint_of(&*self.inner, &self.stack)?.is_some() {
             // From here on the scrubber knows every secret of the stack, used in this run or not.
             self.key()?;
             for (_, sealed) in self.inner.list(self.space(SECRETS), "")? {
@@ -244,7 +253,7 @@ impl Store for Sealed {
         let is_sensitive = |value: &&str| {
             space.name == SECRETS
                 || value.starts_with(SEALED)
-                || !["/host", "/runs"]
+                || ![HOST.name, "/runs"]
                     .iter()
                     .chain(&crate::store::CASE_SPACES)
                     .any(|it| *it == space.name)

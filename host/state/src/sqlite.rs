@@ -51,7 +51,7 @@ impl Sqlite {
         }
         let Some(connection) = &mut open.connection else { return Ok(T::default()) };
         query(connection).map_err(|error| {
-            self.file.spare(connection);
+            self.file.keep_log(connection);
             self.file.unusable(&*error)
         })
     }

@@ -87,8 +87,8 @@ impl Database {
         locked(&self.spare).get_or_insert(link);
     }
 
-    /// Refuses tables that are not ours to understand.
-    fn understand(&self, format: Option<i64>) -> Result<bool> {
+    /// Whether there are tables yet. Refuses those of another format.
+    fn check_format(&self, format: Option<i64>) -> Result<bool> {
         match format {
             None | Some(FORMAT) => Ok(format.is_some()),
             Some(newer) if newer > FORMAT => Err(super::too_new(&self.name(), newer, FORMAT)),
@@ -139,7 +139,7 @@ impl Postgres {
         if let Some(held) = self.held() {
             return self.under(&held, query);
         } else if !self.has_tables.load(Relaxed) {
-            if !self.database.understand(self.database.on_spare(rows::format)?)? {
+            if !self.database.check_format(self.database.on_spare(rows::format)?)? {
                 return Ok(T::default());
             }
             self.has_tables.store(true, Relaxed);
@@ -173,7 +173,7 @@ impl Store for Postgres {
                 format => Ok(format),
             }
         })?;
-        database.understand(format)?;
+        database.check_format(format)?;
         // After an error the connection is dropped, and with it a lock that it may have taken.
         match advisory::acquire(&link, stack, &holder)
             .map_err(|error| database.unusable(&*error))?

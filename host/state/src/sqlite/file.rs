@@ -115,7 +115,7 @@ impl StateFile {
             }
             _ => Ok(format.is_some()),
         });
-        verdict.inspect_err(|_| self.spare(connection))
+        verdict.inspect_err(|_| self.keep_log(connection))
     }
 
     /// `None` for a file that is still empty.
@@ -136,7 +136,7 @@ impl StateFile {
 
     /// Keeps the connection from folding the log into the file as it closes. After a crash that
     /// log may hold the only good copy of a damaged page.
-    pub fn spare(&self, connection: &Connection) {
+    pub fn keep_log(&self, connection: &Connection) {
         _ = connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, self.has_log());
     }
 
