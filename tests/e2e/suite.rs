@@ -35,7 +35,7 @@ fn artifact(digit: &str) -> Value {
     json!({ "url": "https://builds.example.org/shop.tgz", "digest": format!("sha256:{}", digit.repeat(64)) })
 }
 
-fn project_on(cluster: &Cluster) -> Project {
+pub fn project_on(cluster: &Cluster) -> Project {
     let project = Project::new();
     let endpoints = json!({ "kubernetes": { "kubeconfig": cluster.kubeconfig() } });
     project.configure(json!({ "endpoints": endpoints }).to_string());

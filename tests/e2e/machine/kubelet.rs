@@ -5,6 +5,7 @@ use std::process::Command;
 
 use serde_json::json;
 
+use crate::suite::project_on;
 use crate::support::cluster::Cluster;
 use crate::support::debian::{Debian, is_emulated};
 use crate::support::servers::program;
@@ -87,10 +88,10 @@ fn join(debian: &Debian, cluster: &Cluster) {
 #[ignore = "it needs a kernel of its own: ./dev machine"]
 fn the_operators_suite_starts_its_pod_which_serves_a_namespace_until_that_is_deleted() {
     assert!(is_emulated());
-    let (Some(debian), project) = (Debian::with(""), Project::new()) else { return };
-    build_images(&project);
+    let (Some(debian), images) = (Debian::with(""), Project::new()) else { return };
+    build_images(&images);
     for name in ["operator.tar", "pause.tar"] {
-        debian.write(name, fs::read(project.root.join(name)).unwrap());
+        debian.write(name, fs::read(images.root.join(name)).unwrap());
     }
     let kubelet = Run::of(
         Command::new(repository().join("scripts/tool")).args(["kubelet", "kubernetes-node=1.34.3"]),
@@ -103,10 +104,7 @@ fn the_operators_suite_starts_its_pod_which_serves_a_namespace_until_that_is_del
 
     let kubectl = |arguments: &str| cluster.kubectl(arguments).exits(0);
     kubectl("create namespace shop");
-    project.configure(
-        json!({ "endpoints": { "kubernetes": { "kubeconfig": cluster.kubeconfig() } } })
-            .to_string(),
-    );
+    let project = project_on(&cluster);
     let suite = project.run("operator install --profile monolith --serve shop").exits(0).stdout;
     project.write("operator.yaml", suite);
     project.converge("");

@@ -7,6 +7,7 @@ mod tls;
 mod webapp;
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use serde_json::{Value, json};
 
@@ -27,10 +28,16 @@ fn empty_caddy(node: &Node) -> Server {
          rm -rf /run/trust-before; cp -a {TRUST_STORE} /run/trust-before || mkdir /run/trust-before"
     ))
     .exits(0);
+    start_caddy(node, 2019, |_, _| {})
+}
+
+/// `caddy run`, at home in the server's directory, which `prepare` is given with the command.
+fn start_caddy(node: &Node, port: u16, prepare: impl FnOnce(&mut Command, &Path) + Send) -> Server {
     let caddy = program("caddy");
-    node.start(2019, |dir| {
+    node.start(port, |dir| {
         let mut command = node.command(caddy.get_program());
         command.arg("run").envs(["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"].map(|it| (it, dir)));
+        prepare(&mut command, dir);
         command
     })
 }

@@ -1,15 +1,15 @@
 //! The three sources of a certificate.
 
 use std::fs;
-use std::path::Path;
 
 use serde_json::json;
 
 use super::super::services::server;
-use super::{config, empty_caddy, get_trusting, project, root_of, route, trusts_nothing_new};
+use super::{
+    config, empty_caddy, get_trusting, project, root_of, route, start_caddy, trusts_nothing_new,
+};
 use crate::support::document;
 use crate::support::node::Node;
-use crate::support::servers::program;
 
 #[test]
 fn a_certificate_comes_from_caddy_from_a_secret_or_from_acme() {
@@ -74,28 +74,19 @@ fn an_acme_authority_checks_the_host_and_certifies_it() {
     let Some(node) = Node::new() else { return };
     node.sh("echo 127.0.0.1 localhost shop.test >/run/hosts; mount --bind /run/hosts /etc/hosts")
         .exits(0);
-    let caddy = |dir: &Path| {
-        let mut command = node.command(program("caddy").get_program());
-        command.arg("run").envs(["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"].map(|it| (it, dir)));
-        command
-    };
-    let authority = node.start(14000, |dir| {
+    let authority = start_caddy(&node, 14000, |command, dir| {
         let settings = "{\nadmin off\nskip_install_trust\nauto_https disable_redirects\n}";
         fs::write(
             dir.join("Caddyfile"),
             format!("{settings}\nlocalhost:14000 {{\nacme_server\n}}"),
         )
         .unwrap();
-        let mut command = caddy(dir);
         command.args(["--config".as_ref(), dir.join("Caddyfile").as_os_str()]);
-        command
     });
     let (root, ca) = (root_of(&authority), "https://localhost:14000/acme/local/directory");
     assert!(get_trusting(&node, &root, ca).contains("newOrder"));
-    let gateway = node.start(2019, |dir| {
-        let mut command = caddy(dir);
+    let gateway = start_caddy(&node, 2019, |command, _| {
         command.env("SSL_CERT_FILE", &root);
-        command
     });
 
     node.serve_busybox();
