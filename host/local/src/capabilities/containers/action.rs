@@ -56,7 +56,7 @@ pub fn connect(pod: &Pod, port: u16, timeout: Duration) -> Result<(), Fault> {
     })
 }
 
-/// The address is the Kind's word, so it is given only if the pod really has it.
+/// The Kind supplied the address, so `work` gets it only if the pod really has it.
 fn inside(
     pod: &Pod,
     work: impl FnOnce(Option<Ipv4Addr>) -> Result<(), Fault> + Send,
@@ -102,10 +102,10 @@ fn exec(
 ) -> Result<(), Fault> {
     let cannot = |error| node::failed("run its command", error);
     let pid_file = folder.layer().join(format!("{}.pid", random::<8>()?));
-    let start = exec_words(folder, container)?;
-    let mut command = Command::new(start.first().map_or("", String::as_str));
+    let [program, arguments @ ..] = exec_words(folder, container)?;
+    let mut command = Command::new(program);
     command
-        .args(start.iter().skip(1))
+        .args(arguments)
         .arg("--pid-file")
         .arg(&pid_file)
         .arg(&container.cgroup.name)

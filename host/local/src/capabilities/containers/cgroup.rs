@@ -70,13 +70,13 @@ impl Cgroup {
 
     /// `set` is what was asked for, and is given where the kernel has only rounded it.
     pub fn limits(&self, set: CgroupLimits) -> Result<CgroupLimits, Fault> {
-        Knobs::of(ROOT.as_ref(), &self.path()).read(set)
+        LimitFiles::of(ROOT.as_ref(), &self.path()).read(set)
     }
 
     pub fn set(&self, limits: CgroupLimits) -> Result<(), Fault> {
         // As in `runc update`, both are told: the kernel, since systemd passes on no refusal, and
         // systemd, which would else put back the old limits.
-        Knobs::of(ROOT.as_ref(), &self.path()).write(limits)?;
+        LimitFiles::of(ROOT.as_ref(), &self.path()).write(limits)?;
         if !self.is_scope {
             return Ok(());
         }
@@ -152,13 +152,13 @@ fn remove(cgroup: &Path, deadline: Instant) -> Result<(), Fault> {
 }
 
 /// The files that hold the limits. Each starts with a number, or with the word for no limit.
-struct Knobs {
+struct LimitFiles {
     memory: PathBuf,
     quota: PathBuf,
     no_limit: &'static str,
 }
 
-impl Knobs {
+impl LimitFiles {
     fn of(root: &Path, name: &str) -> Self {
         let (memory, quota, no_limit) = match is_unified(root) {
             true => (format!("{name}/memory.max"), format!("{name}/cpu.max"), "max"),
@@ -205,11 +205,11 @@ impl Knobs {
         if limits.memory_bytes.zip(self.pinned_memory()).is_some_and(|(limit, used)| limit < used) {
             return Err(failed("limit the container's memory", "more is in use"));
         }
-        let knobs = [
+        let files = [
             ("memory", &self.memory, limits.memory_bytes),
             ("processors", &self.quota, limits.quota()),
         ];
-        for (what, path, value) in knobs {
+        for (what, path, value) in files {
             let cause =
                 match fs::write(path, value.map_or(self.no_limit.into(), |it| it.to_string())) {
                     Ok(()) => continue,
@@ -241,21 +241,21 @@ mod tests {
         fs::write(file("cgroup.controllers"), "cpu memory\n").unwrap();
         fs::write(file("c/memory.max"), "9998336\n").unwrap();
         fs::write(file("c/cpu.max"), "max 100000\n").unwrap();
-        let knobs = Knobs::of(root.path(), "c");
+        let files = LimitFiles::of(root.path(), "c");
         let asked = CgroupLimits { memory_bytes: Some(10_000_000), milli_cpus: None };
-        assert_eq!(knobs.read(asked).unwrap(), asked);
-        assert_eq!(knobs.read(CgroupLimits::default()).unwrap().memory_bytes, Some(9_998_336));
+        assert_eq!(files.read(asked).unwrap(), asked);
+        assert_eq!(files.read(CgroupLimits::default()).unwrap().memory_bytes, Some(9_998_336));
 
         let half = CgroupLimits { memory_bytes: None, milli_cpus: Some(500) };
-        knobs.write(half).unwrap();
+        files.write(half).unwrap();
         let texts = ["c/memory.max", "c/cpu.max"].map(|it| fs::read_to_string(file(it)).unwrap());
         assert_eq!(texts, ["max", "50000"]);
-        assert_eq!(knobs.read(asked).unwrap(), half);
+        assert_eq!(files.read(asked).unwrap(), half);
 
         fs::write(file("c/memory.current"), "30000000\n").unwrap();
         fs::write(file("c/memory.stat"), "anon 12000000\ninactive_file 18000000\n").unwrap();
-        assert!(knobs.write(asked).unwrap_err().message.contains("more is in use"));
+        assert!(files.write(asked).unwrap_err().message.contains("more is in use"));
         assert_eq!(fs::read_to_string(file("c/memory.max")).unwrap(), "max");
-        knobs.write(CgroupLimits { memory_bytes: Some(13_000_000), ..asked }).unwrap();
+        files.write(CgroupLimits { memory_bytes: Some(13_000_000), ..asked }).unwrap();
     }
 }

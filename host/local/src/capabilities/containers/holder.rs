@@ -23,11 +23,12 @@ pub struct HoldOrder {
     pub memory: PathBuf,
 }
 
-pub fn serve(mut line: JsonChannel) -> io::Result<()> {
-    let made = make(&line.receive()?).map_err(|error| failed("make the pod's namespaces", error));
-    line.answer(&made);
+pub fn serve(mut channel: JsonChannel) -> io::Result<()> {
+    let made =
+        make(&channel.receive()?).map_err(|error| failed("make the pod's namespaces", error));
+    channel.answer(&made);
     // It stays only once the run has recorded it, since nothing else could find it.
-    line.receive::<()>()?;
+    channel.receive::<()>()?;
     loop {
         std::thread::park();
     }

@@ -29,13 +29,13 @@ pub type Labels = Vec<(String, String)>;
 pub struct Pod {
     pub stack: String,
     pub kind: String,
-    /// Of its fingerprints.
+    /// The HMAC key of its fingerprints.
     pub key: String,
     pub holder: Process,
     pub shape: PodShape,
     pub hostname: String,
     pub address: Option<Ipv4Addr>,
-    /// On further links.
+    /// Its addresses on further links.
     #[serde(default)]
     pub addresses: Vec<Ipv4Addr>,
     #[serde(default)]
@@ -63,7 +63,7 @@ pub struct Container {
     pub directories: Vec<Mount>,
     pub limits: CgroupLimits,
     pub labels: Labels,
-    /// Of all that it was given that may be a secret.
+    /// A digest of all that it was given that may be a secret.
     #[serde(default)]
     pub given_digest: String,
     #[serde(default)]

@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use delonix_linux::node::failed;
-use delonix_linux::notes::unless_absent;
+use delonix_linux::notes::{erase, unless_absent};
 use delonix_model::Fault;
 
 const FILE_BYTES: u64 = 512 << 10;
@@ -39,9 +39,7 @@ fn append(open: Option<File>, folder: &Path, bytes: &[u8]) -> io::Result<File> {
 }
 
 pub fn clear(folder: &Path) -> Result<(), Fault> {
-    let remove =
-        |path: std::path::PathBuf| unless_absent("remove", &path, fs::remove_file(&path)).map(drop);
-    ["log.old", "log"].map(|name| folder.join(name)).into_iter().try_for_each(remove)
+    ["log.old", "log"].iter().try_for_each(|name| erase(&folder.join(name)))
 }
 
 pub fn tail(folder: &Path, lines: Option<u32>) -> Result<String, Fault> {

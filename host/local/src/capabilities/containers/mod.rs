@@ -2,8 +2,8 @@
 //!
 //! Two sorts of process outlive a run, both of them this binary: a holder for each pod, which
 //! keeps its namespaces, and a supervisor for each container, which starts it with runc, probes
-//! it and restarts it. Every
-//! mount is in their own mount namespaces and ends with them. `ledger` is what finds them again.
+//! it and restarts it. Every mount is in their own mount namespaces and ends with them. `ledger`
+//! is what finds them again.
 
 mod action;
 mod calls;

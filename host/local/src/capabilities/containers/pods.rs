@@ -208,14 +208,14 @@ impl Containers {
             return record(old.holder.clone()).map(|()| false);
         }
         end(node, &folder, old.as_ref(), GRACE)?;
-        let (holder, mut line) = helper::spawn(node, helper::HOLD, &spec.name)?;
-        line.order(
+        let (holder, mut channel) = helper::spawn(node, helper::HOLD, &spec.name)?;
+        channel.order(
             "make the pod",
             &holder::HoldOrder { shape: shape.clone(), memory: folder.memory() },
         )?;
         // Only now, so that a recorded holder is never still in the node's own namespaces.
         record(holder)?;
-        line.send(&()).map_err(|error| failed("make the pod", error))?;
+        channel.send(&()).map_err(|error| failed("make the pod", error))?;
         Ok(true)
     }
 

@@ -22,8 +22,8 @@ pub fn watch(reporter: &HealthReporter, first: &Process) {
         reporter,
         first,
         began: Instant::now(),
-        stage: Life::Born,
-        trials: Vec::new(),
+        stage: StartupStage::Created,
+        probes: Vec::new(),
         checks: None,
     };
     let mut pause = Duration::ZERO;
@@ -33,8 +33,8 @@ pub fn watch(reporter: &HealthReporter, first: &Process) {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Life {
-    Born,
+enum StartupStage {
+    Created,
     Starting,
     Started,
 }
@@ -52,8 +52,8 @@ struct Prober<'a> {
     reporter: &'a HealthReporter,
     first: &'a Process,
     began: Instant,
-    stage: Life,
-    trials: Vec<ProbeTrial>,
+    stage: StartupStage,
+    probes: Vec<ProbeState>,
     /// With the time of the sets that they were read from.
     checks: Option<(Option<SystemTime>, Vec<HealthProbe>)>,
 }
@@ -80,8 +80,8 @@ impl Prober<'_> {
                 format!("it has not ended after {} s", deadline.as_secs()),
             );
         }
-        if self.stage == Life::Born {
-            self.stage = Life::Starting;
+        if self.stage == StartupStage::Created {
+            self.stage = StartupStage::Starting;
             if let Some(Err(fault)) =
                 supervision.post_start.as_ref().map(|it| action::perform(it, place, LONGEST_HOOK))
             {
@@ -92,46 +92,46 @@ impl Prober<'_> {
                 );
             }
         }
-        self.choose_trials(&pod, &container)?;
-        for trial in &mut self.trials {
-            if trial.due <= self.began.elapsed() {
-                let timeout = Duration::from_millis(trial.probe.timeout_ms)
+        self.sync_probes(&pod, &container)?;
+        for state in &mut self.probes {
+            if state.due <= self.began.elapsed() {
+                let timeout = Duration::from_millis(state.probe.timeout_ms)
                     .clamp(SHORTEST_PAUSE, LONGEST_HOOK);
-                let outcome = action::perform(&trial.probe.action, place, timeout);
-                trial.record(outcome.map_err(|fault| fault.message), self.began.elapsed());
+                let outcome = action::perform(&state.probe.action, place, timeout);
+                state.record(outcome.map_err(|fault| fault.message), self.began.elapsed());
             }
         }
         let failing =
-            |role| self.trials.iter().find(|it| it.role == role && it.passes == Some(false));
+            |role| self.probes.iter().find(|it| it.role == role && it.passes == Some(false));
         for (role, name) in [(ProbeRole::Startup, "start-up"), (ProbeRole::Liveness, "liveness")] {
-            if let Some(trial) = failing(role) {
+            if let Some(state) = failing(role) {
                 return self.end(
                     &pod,
                     &container,
-                    format!("its {name} probe failed: {}", trial.problem),
+                    format!("its {name} probe failed: {}", state.problem),
                 );
             }
         }
-        if self.trials.iter().any(|it| it.role == ProbeRole::Startup && it.passes == Some(true)) {
-            self.stage = Life::Started;
+        if self.probes.iter().any(|it| it.role == ProbeRole::Startup && it.passes == Some(true)) {
+            self.stage = StartupStage::Started;
             return Ok(Some(Duration::ZERO));
         }
         let waiting = |roles: &[ProbeRole]| {
-            self.trials.iter().find(|it| roles.contains(&it.role) && it.passes != Some(true))
+            self.probes.iter().find(|it| roles.contains(&it.role) && it.passes != Some(true))
         };
         let unready = waiting(&[ProbeRole::Startup, ProbeRole::Readiness]);
         self.report(|health| {
             (health.ready, health.fails_a_check) =
                 (unready.is_none(), waiting(&[ProbeRole::Check]).is_some());
-            if let Some(trial) = unready.filter(|it| !it.problem.is_empty()) {
-                health.problem = Some(trial.problem.clone());
+            if let Some(state) = unready.filter(|it| !it.problem.is_empty()) {
+                health.problem = Some(state.problem.clone());
             }
         });
-        Ok(self.trials.iter().map(|it| it.due.saturating_sub(self.began.elapsed())).min())
+        Ok(self.probes.iter().map(|it| it.due.saturating_sub(self.began.elapsed())).min())
     }
 
-    /// Keeps the trials of the probes that have not changed.
-    fn choose_trials(&mut self, pod: &Pod, container: &Container) -> Result<(), Fault> {
+    /// Keeps the state of the probes that have not changed.
+    fn sync_probes(&mut self, pod: &Pod, container: &Container) -> Result<(), Fault> {
         let (node, supervision) = (&self.reporter.node, &container.supervision);
         let changed = dns::last_change(node);
         if let Some(address) =
@@ -143,7 +143,7 @@ impl Prober<'_> {
             ));
         }
         let own = match (&supervision.startup, self.stage) {
-            (Some(_), Life::Starting) => vec![(ProbeRole::Startup, &supervision.startup)],
+            (Some(_), StartupStage::Starting) => vec![(ProbeRole::Startup, &supervision.startup)],
             _ => vec![
                 (ProbeRole::Readiness, &supervision.readiness),
                 (ProbeRole::Liveness, &supervision.liveness),
@@ -151,10 +151,10 @@ impl Prober<'_> {
         };
         let own = own.into_iter().filter_map(|(role, probe)| Some((role, probe.as_ref()?)));
         let checks = self.checks.iter().flat_map(|it| &it.1).map(|probe| (ProbeRole::Check, probe));
-        let mut old = std::mem::take(&mut self.trials);
+        let mut old = std::mem::take(&mut self.probes);
         for (role, probe) in own.chain(checks) {
             let kept = old.extract_if(.., |it| it.role == role && it.probe == *probe).next();
-            self.trials.push(kept.unwrap_or_else(|| ProbeTrial::new(role, probe.clone())));
+            self.probes.push(kept.unwrap_or_else(|| ProbeState::new(role, probe.clone())));
         }
         Ok(())
     }
@@ -203,7 +203,7 @@ fn probe_of(
 }
 
 /// One probe's outcomes. Times count from the container's start.
-struct ProbeTrial {
+struct ProbeState {
     role: ProbeRole,
     probe: HealthProbe,
     due: Duration,
@@ -213,7 +213,7 @@ struct ProbeTrial {
     problem: String,
 }
 
-impl ProbeTrial {
+impl ProbeState {
     fn new(role: ProbeRole, probe: HealthProbe) -> Self {
         let due = Duration::from_millis(probe.delay_ms);
         Self { role, probe, due, passes: None, streak: (false, 0), problem: String::new() }
@@ -256,11 +256,11 @@ mod tests {
             successes: 1,
             failures: 3,
         };
-        let (mut trial, mut last) = (ProbeTrial::new(role, probe), Duration::ZERO);
+        let (mut state, mut last) = (ProbeState::new(role, probe), Duration::ZERO);
         let each = outcomes.iter().map(|&is_good| {
-            last = trial.due;
-            trial.record(if is_good { Ok(()) } else { Err("no".into()) }, last);
-            trial.passes
+            last = state.due;
+            state.record(if is_good { Ok(()) } else { Err("no".into()) }, last);
+            state.passes
         });
         (each.collect(), last.as_secs())
     }

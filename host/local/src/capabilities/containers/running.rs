@@ -166,15 +166,15 @@ pub fn end(
         _ = action::perform(hook, (pod, folder, container), grace);
     }
     let signal = stop_signal::numbered(container.stop_signal);
-    if would_hear(first, signal) && first.signal(signal) {
+    if would_receive(first, signal) && first.signal(signal) {
         first.ends_within(grace.saturating_sub(began.elapsed()));
     }
     first.signal(Signal::KILL);
 }
 
 /// The kernel drops a signal to a namespace's first process, unless that process catches it, blocks
-/// it or waits for it. In doubt, it would hear.
-fn would_hear(process: &Process, signal: Signal) -> bool {
+/// it or waits for it. True if that cannot be told.
+fn would_receive(process: &Process, signal: Signal) -> bool {
     let read = |name| fs::read_to_string(format!("/proc/{}/{name}", process.pid)).ok();
     let look = || {
         let status = read("status")?;

@@ -30,7 +30,7 @@ pub struct Mount {
     pub read_only: bool,
     #[serde(default)]
     pub extras: MountExtras,
-    /// Who is given a text.
+    /// The group that may read a `Text` source.
     #[serde(default)]
     pub group: Option<u32>,
 }
@@ -95,7 +95,7 @@ pub fn all(
 }
 
 /// Empties all that a container has written, but for its volumes and its pod's directories.
-pub fn afresh(bundle: &Path, image: &Path, layer: &Path, mounts: &[Mount]) -> io::Result<()> {
+pub fn reset(bundle: &Path, image: &Path, layer: &Path, mounts: &[Mount]) -> io::Result<()> {
     let root = bundle.join("rootfs");
     // An earlier try may have got this far.
     _ = unmount(&root, UnmountFlags::DETACH);

@@ -38,7 +38,7 @@ pub struct Mountables<'a> {
 
 impl<'a> Mountables<'a> {
     /// The dependencies whose output `path` is this.
-    fn givers(self, path: &str) -> impl Iterator<Item = &'a Value> {
+    fn providers(self, path: &str) -> impl Iterator<Item = &'a Value> {
         self.inputs.iter().filter(move |input| input["outputs"]["path"] == path)
     }
 }
@@ -48,7 +48,7 @@ impl Containers {
         &self,
         pod: &PodSpec,
         containers: &[ContainerSpec],
-        reach: Mountables,
+        mountables: Mountables,
     ) -> Result<(), Fault> {
         self.check_pod(pod)?;
         check::members(containers)?;
@@ -58,20 +58,25 @@ impl Containers {
             self.allow_security(&spec.security)?;
             for mount in &spec.mounts {
                 if let MountSource::Path(path) = &mount.source {
-                    self.source(path, mount.read_only, reach)?;
+                    self.source(path, mount.read_only, mountables)?;
                 }
             }
         }
         Ok(())
     }
 
-    fn source(&self, path: &str, read_only: bool, reach: Mountables) -> Result<Mountable, Fault> {
+    fn source(
+        &self,
+        path: &str,
+        read_only: bool,
+        mountables: Mountables,
+    ) -> Result<Mountable, Fault> {
         let access = if read_only { Access::Read } else { Access::Write };
-        if self.volume_at(path, reach).is_some() {
-            return reach.files.vouched_to_mount(path, access);
+        if self.volume_at(path, mountables).is_some() {
+            return mountables.files.vouched_to_mount(path, access);
         }
-        let giver = reach.givers(path).find_map(|input| input["kind"].as_str());
-        reach.files.to_mount(path, access).map_err(|fault| match (giver, &fault.help) {
+        let provider = mountables.providers(path).find_map(|input| input["kind"].as_str());
+        mountables.files.to_mount(path, access).map_err(|fault| match (provider, &fault.help) {
             (Some(kind), Some(help)) if fault.code == Some(Code::PathDenied) => {
                 let help =
                     format!("add {kind} to `volumesOf` in its `containers` grant; or, {help}");
@@ -81,9 +86,9 @@ impl Containers {
         })
     }
 
-    fn volume_at<'a>(&self, path: &str, reach: Mountables<'a>) -> Option<&'a Value> {
-        reach
-            .givers(path)
+    fn volume_at<'a>(&self, path: &str, mountables: Mountables<'a>) -> Option<&'a Value> {
+        mountables
+            .providers(path)
             .find(|input| self.grant.volumes_of.iter().any(|it| input["kind"] == **it))
     }
 
@@ -94,15 +99,16 @@ impl Containers {
         spec: &ContainerSpec,
         order: &supervisor::StartOrder,
         group: Option<u32>,
-        reach: Mountables,
+        mountables: Mountables,
     ) {
         for mount in spec.mounts.iter().filter(|mount| !mount.read_only) {
             if let MountSource::Path(path) = &mount.source
-                && let Some(giver) = self.volume_at(path, reach)
-                && let Ok(Some((_, volume))) = reach.files.vouched_to_mount(path, Access::Write)
+                && let Some(provider) = self.volume_at(path, mountables)
+                && let Ok(Some((_, volume))) =
+                    mountables.files.vouched_to_mount(path, Access::Write)
             {
                 // An NFS server may refuse, and then the container itself says what it lacks.
-                if giver["outputs"]["ownerless"] == true {
+                if provider["outputs"]["ownerless"] == true {
                     _ = volume::hand_over(&volume, &order.image, &mount.target, &order.config.user);
                 }
                 _ = group.map(|group| volume::share(&volume, group));
@@ -114,32 +120,28 @@ impl Containers {
         &self,
         pod: &str,
         spec: &ContainerSpec,
-        reach: Mountables,
+        mountables: Mountables,
     ) -> Result<wit::Container, Fault> {
         let held = self.hold(pod)?.ok_or_else(|| no_pod(pod))?;
         let _no_pruning = images::hold(&self.run.node)?;
-        let (order, image) = self.order(&held, spec, reach)?;
+        let (order, image) = self.order(&held, spec, mountables)?;
         let (node, folder) = (&self.run.node, &order.folder);
         let now = running::describe(&held.pod, folder)?;
         if let Some(running) = now.filter(|it| matches!(it.status, Status::Running(_))) {
             return Ok(running);
         }
         firewall::restore(node)?;
-        running::stop(
-            (&self.run.node, &held.folder, Some(&held.pod)),
-            std::slice::from_ref(folder),
-            GRACE,
-        )?;
+        running::stop((node, &held.folder, Some(&held.pod)), std::slice::from_ref(folder), GRACE)?;
         folder.renew()?;
         let ContainerExtras { fs_group, supervision, .. } = extras::read(&spec.extras)?;
-        self.hand_over_volumes(spec, &order, fs_group, reach);
+        self.hand_over_volumes(spec, &order, fs_group, mountables);
         // What it printed may hold a secret that has been changed, and is no longer known as one.
         if folder.read()?.is_some_and(|old| old.given_digest != given_digest(spec, &old.cgroup)) {
             logs::clear(&folder.path)?;
         }
 
         let title = format!("{pod}:{}", spec.name);
-        let (supervisor, mut line) = helper::spawn(node, helper::SUPERVISE, &title)?;
+        let (supervisor, mut channel) = helper::spawn(node, helper::SUPERVISE, &title)?;
         let since = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         folder.write(&Container {
             image: spec.image.clone(),
@@ -155,7 +157,7 @@ impl Containers {
             supervision,
         })?;
         let doing = format!("start the container {}", spec.name);
-        line.order(&doing, &order)?;
+        channel.order(&doing, &order)?;
         running::describe(&held.pod, folder)?.ok_or_else(|| failed(doing, "its record is gone"))
     }
 
@@ -164,7 +166,7 @@ impl Containers {
         &self,
         held: &LockedPod,
         spec: &ContainerSpec,
-        reach: Mountables,
+        mountables: Mountables,
     ) -> Result<(supervisor::StartOrder, Image), Fault> {
         let LockedPod { folder, pod, .. } = held;
         check::container(spec, |name| pod.shape.scratch.contains_key(name))?;
@@ -207,7 +209,7 @@ impl Containers {
             folder: folder.container(&spec.name)?,
             holder: pod.holder.clone(),
             image: image.root.clone(),
-            mounts: self.mounts(folder, spec, fs_group, reach)?,
+            mounts: self.mounts(folder, spec, fs_group, mountables)?,
             config,
         };
         Ok((order, image))
@@ -219,7 +221,7 @@ impl Containers {
         folder: &PodFolder,
         spec: &ContainerSpec,
         group: Option<u32>,
-        reach: Mountables,
+        mountables: Mountables,
     ) -> Result<Vec<stage::Mount>, Fault> {
         let mut mounts = BTreeMap::new();
         let mut add = |target: &str, source, read_only, extras| {
@@ -247,7 +249,7 @@ impl Containers {
                 MountSource::Path(path) => {
                     let absent = || invalid(format!("cannot mount {path}, which does not exist"));
                     let (real, handle) =
-                        self.source(path, mount.read_only, reach)?.ok_or_else(absent)?;
+                        self.source(path, mount.read_only, mountables)?.ok_or_else(absent)?;
                     let identity = stage::identity(&handle);
                     StagedSource::Path(
                         real,

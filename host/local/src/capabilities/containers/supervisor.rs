@@ -28,7 +28,7 @@ use super::{logs, prober, stage};
 use crate::capabilities::firewall;
 
 /// The output ends with the container, unless it was handed to a process outside.
-const LAST_WORDS: Duration = Duration::from_secs(1);
+const OUTPUT_PATIENCE: Duration = Duration::from_secs(1);
 /// The pauses before restarts double from the first to the longest.
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
@@ -47,12 +47,12 @@ pub struct StartOrder {
     pub config: RuncConfig,
 }
 
-pub fn serve(mut line: JsonChannel) -> io::Result<()> {
-    let order: StartOrder = line.receive()?;
+pub fn serve(mut channel: JsonChannel) -> io::Result<()> {
+    let order: StartOrder = channel.receive()?;
     let cgroup = order.config.cgroup.clone();
     let started = Supervisor::new(order).and_then(|mut it| Ok((it.start()?, it)));
     let started = started.inspect_err(|_| drop(cgroup.remove()));
-    line.answer(&started);
+    channel.answer(&started);
     // Whatever fails from here on leaves the container lost, which the next run mends.
     if let Ok((run, supervisor)) = started {
         _ = supervisor.keep(run);
@@ -79,7 +79,7 @@ impl Supervisor {
         let shared = [("network", open("net")?), ("uts", open("uts")?), ("ipc", open("ipc")?)];
         let mounts =
             stage::all(&folder.bundle(), image, &folder.layer(), &open("mnt")?, &order.mounts)?;
-        adopt_and_catch().map_err(|error| failed("become a supervisor", error))?;
+        become_subreaper().map_err(|error| failed("become a supervisor", error))?;
         let node = LinuxHost::new(&order.data_root);
         let pod = PodFolder::new(&node, &order.pod)?;
         let reporter = Arc::new(HealthReporter {
@@ -145,7 +145,7 @@ impl Supervisor {
             if began.elapsed() > GOOD_RUN {
                 pause = FIRST_PAUSE;
             }
-            if !self.note_end(code, run.err())? || !self.rests(pause) {
+            if !self.note_end(code, run.err())? || !self.back_off(pause) {
                 return Ok(());
             }
             pause = (pause * 2).min(LONGEST_PAUSE);
@@ -182,7 +182,7 @@ impl Supervisor {
     }
 
     /// False if it is no longer wanted.
-    fn rests(&self, pause: Duration) -> bool {
+    fn back_off(&self, pause: Duration) -> bool {
         let began = Instant::now();
         while !self.order.folder.is_stopping() && self.order.holder.is_alive() {
             if began.elapsed() >= pause {
@@ -196,7 +196,7 @@ impl Supervisor {
     fn start_again(&mut self) -> Result<Running, Fault> {
         let StartOrder { folder, image, mounts, .. } = &self.order;
         firewall::follow_withheld(&self.reporter.node)?;
-        stage::afresh(&folder.bundle(), image, &folder.layer(), mounts)
+        stage::reset(&folder.bundle(), image, &folder.layer(), mounts)
             .map_err(|error| failed("make a fresh copy of the image", error))?;
         self.start()
     }
@@ -221,7 +221,7 @@ fn at_shutdown(record: &Container) -> Value {
 fn wait((pid, output_ended): &Running) -> u8 {
     let ended =
         rustix::io::retry_on_intr(|| waitpid(Some(*pid), WaitOptions::empty())).ok().flatten();
-    _ = output_ended.recv_timeout(LAST_WORDS);
+    _ = output_ended.recv_timeout(OUTPUT_PATIENCE);
     let code =
         ended.and_then(|(_, it)| it.exit_status().or(it.terminating_signal().map(|it| 128 + it)));
     code.and_then(|it| it.try_into().ok()).unwrap_or(u8::MAX)
@@ -229,7 +229,7 @@ fn wait((pid, output_ended): &Running) -> u8 {
 
 /// Makes the container this process's child once runc has gone. Also catches the signals that
 /// `nohup` and `&` ignore: a container would inherit that, and its shell could not trap them.
-fn adopt_and_catch() -> io::Result<()> {
+fn become_subreaper() -> io::Result<()> {
     set_child_subreaper(Some(getpid()))?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     let _inside = runtime.enter();
@@ -260,14 +260,14 @@ fn run(
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).status()?;
     if !status.success() {
         return Err(io::Error::other(
-            complaint(&log).unwrap_or(format!("runc ended with {status}")),
+            last_error(&log).unwrap_or(format!("runc ended with {status}")),
         ));
     }
     let pid = fs::read_to_string(pid)?.trim().parse().ok().filter(|pid| *pid > 0);
     pid.and_then(Pid::from_raw).ok_or_else(|| io::Error::other("runc gave no process id"))
 }
 
-fn complaint(log: &Path) -> Option<String> {
+fn last_error(log: &Path) -> Option<String> {
     let entry: Value = serde_json::from_str(fs::read_to_string(log).ok()?.lines().last()?).ok()?;
     let message = entry.get("msg")?.as_str()?;
     let preambles = ["runc run failed: ", "unable to start container process: "];

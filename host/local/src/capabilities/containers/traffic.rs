@@ -12,15 +12,15 @@ use crate::capabilities::firewall::{self, Tag, withheld};
 
 const LOCK: &str = "traffic";
 /// For a client that has just been told the pod's address.
-const LATECOMERS: Duration = Duration::from_millis(200);
+const CONNECT_DELAY: Duration = Duration::from_millis(200);
 
 /// Acts only on a change.
 pub fn follow(node: &LinuxHost, folder: &PodFolder) -> Result<(), Fault> {
     settle(node, folder, false)
 }
 
-/// With `insists` it also finishes what a killed run or supervisor has left half done.
-pub fn settle(node: &LinuxHost, folder: &PodFolder, insists: bool) -> Result<(), Fault> {
+/// With `force` it also finishes what a killed run or supervisor has left half done.
+pub fn settle(node: &LinuxHost, folder: &PodFolder, force: bool) -> Result<(), Fault> {
     let is_gated = |pod: &Pod| pod.admission != PodAdmission::Always && pod.address.is_some();
     if !folder.read()?.is_some_and(|pod| is_gated(&pod)) {
         return Ok(());
@@ -30,8 +30,8 @@ pub fn settle(node: &LinuxHost, folder: &PodFolder, insists: bool) -> Result<(),
     let is_open = pod.admission != PodAdmission::Drained && is_ready(folder, &pod)?;
     let addresses =
         Vec::from_iter(pod.address.iter().chain(&pod.addresses).copied().filter(|_| !is_open));
-    match withheld::set(node, &tag(folder, &pod), &addresses)? || insists {
-        true => spread(node, &pod),
+    match withheld::set(node, &tag(folder, &pod), &addresses)? || force {
+        true => propagate(node, &pod),
         false => Ok(()),
     }
 }
@@ -42,14 +42,14 @@ pub fn forget(node: &LinuxHost, folder: &PodFolder, pod: &Pod) -> Result<(), Fau
         return Ok(());
     }
     let _turn = node.lock(LOCK)?;
-    if withheld::set(node, &tag(folder, pod), &[])? { spread(node, pod) } else { Ok(()) }
+    if withheld::set(node, &tag(folder, pod), &[])? { propagate(node, pod) } else { Ok(()) }
 }
 
 fn tag(folder: &PodFolder, pod: &Pod) -> Tag {
     Tag::new(&pod.stack, &pod.kind, &folder.name)
 }
 
-fn spread(node: &LinuxHost, pod: &Pod) -> Result<(), Fault> {
+fn propagate(node: &LinuxHost, pod: &Pod) -> Result<(), Fault> {
     firewall::follow_withheld(node)?;
     dns::follow_withheld(node, &pod.stack)
 }
@@ -79,7 +79,7 @@ pub fn wait_for_clients(pod: &Pod, patience: Duration) {
     if pod.address.is_none() || !pod.holder.is_alive() {
         return;
     }
-    std::thread::sleep(LATECOMERS.min(patience));
+    std::thread::sleep(CONNECT_DELAY.min(patience));
     let read = |name| {
         std::fs::read_to_string(format!("/proc/{}/net/{name}", pod.holder.pid)).unwrap_or_default()
     };
@@ -91,7 +91,7 @@ pub fn wait_for_clients(pod: &Pod, patience: Duration) {
 /// The table is in the format of /proc/net/tcp.
 fn has_clients(table: &str) -> bool {
     const LISTENING: &str = "0A";
-    // Established, being accepted, and still to be answered after the client's last word.
+    // Established, being accepted, and still to be answered after the client has closed its half.
     const CONNECTED: [&str; 3] = ["01", "03", "08"];
     let sockets = Vec::from_iter(table.lines().filter_map(|line| {
         let mut fields = line.split_whitespace().skip(1);

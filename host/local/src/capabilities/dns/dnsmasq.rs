@@ -62,11 +62,11 @@ pub fn start(link: &str, home: &Path) -> Result<Process, Fault> {
             command.args(["--user=root", "--group="]);
         }
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(&log)?);
-        house(&mut command, home)?;
+        bind_home(&mut command, home)?;
         command.env_clear().current_dir("/").status()
     };
     let status = run().map_err(|error| failed("start dnsmasq", error))?;
-    living_in(home).filter(|_| status.success()).ok_or_else(|| {
+    find_process(home).filter(|_| status.success()).ok_or_else(|| {
         let said = fs::read_to_string(&log).unwrap_or_default();
         let why = said.lines().rfind(|line| !line.is_empty()).map_or(status.to_string(), clip);
         failed(format_args!("start dnsmasq on {link}"), why)
@@ -75,7 +75,7 @@ pub fn start(link: &str, home: &Path) -> Result<Process, Fault> {
 }
 
 #[expect(unsafe_code, reason = "only code between fork and exec can give a child its own mounts")]
-fn house(command: &mut Command, home: &Path) -> io::Result<()> {
+fn bind_home(command: &mut Command, home: &Path) -> io::Result<()> {
     let (home, seen_at) = (CString::new(home.as_os_str().as_bytes())?, CString::new(SEEN_AT)?);
     let enter = move || {
         // SAFETY: the table of descriptors is not unshared.
@@ -89,7 +89,7 @@ fn house(command: &mut Command, home: &Path) -> io::Result<()> {
 }
 
 /// The process in the pid file, if this is its home.
-pub fn living_in(home: &Path) -> Option<Process> {
+pub fn find_process(home: &Path) -> Option<Process> {
     let process = Process::find(fs::read_to_string(home.join("pid")).ok()?.trim().parse().ok()?)?;
     let identity = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
     let seen = identity(format!("/proc/{}/root{SEEN_AT}", process.pid).as_ref())?;

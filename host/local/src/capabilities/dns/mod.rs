@@ -201,6 +201,6 @@ fn taken(server: &Server) -> Fault {
 }
 
 /// Removes a folder of ours, and the one above it, unless they hold something.
-fn tidy(folder: &Path) {
+fn remove_if_empty(folder: &Path) {
     folder.ancestors().take(2).for_each(|folder| _ = fs::remove_dir(folder));
 }

@@ -11,7 +11,7 @@ use delonix_model::Fault;
 use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
 
-use super::{DnsOwner, dnsmasq, tidy};
+use super::{DnsOwner, dnsmasq, remove_if_empty};
 
 const FOLDER: &str = "dns/servers";
 const RECORD: &str = "server.json";
@@ -73,7 +73,7 @@ impl<'a> Server<'a> {
     pub fn process(&self) -> Option<Process> {
         match &self.record.process {
             Some(process) => process.is_alive().then(|| process.clone()),
-            None => dnsmasq::living_in(&self.home()),
+            None => dnsmasq::find_process(&self.home()),
         }
     }
 
@@ -103,7 +103,7 @@ impl<'a> Server<'a> {
 pub fn erase(node: &LinuxHost, link: &str) -> Result<(), Fault> {
     let folder = folder(node, link);
     remove_tree(&folder)?;
-    tidy(&node.dir.join(FOLDER));
+    remove_if_empty(&node.dir.join(FOLDER));
     Ok(())
 }
 

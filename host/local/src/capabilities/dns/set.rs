@@ -12,7 +12,7 @@ use delonix_runtime::wit::dns::{Entry, NameSet};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{DnsOwner, tidy};
+use super::{DnsOwner, remove_if_empty};
 use crate::capabilities::extras;
 
 pub const FOLDER: &str = "dns/sets";
@@ -71,7 +71,7 @@ impl Set {
 
     pub fn erase(node: &LinuxHost, stamp: &DnsOwner, name: &str) -> Result<(), Fault> {
         erase(&path(node, stamp, name))?;
-        tidy(&node.dir.join(FOLDER));
+        remove_if_empty(&node.dir.join(FOLDER));
         Ok(())
     }
 }

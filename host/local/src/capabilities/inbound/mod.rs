@@ -112,7 +112,8 @@ impl Inbound {
         self.allow()?;
         require_root("set the firewall")?;
         let (filter, _turn) = (script::filter(rules)?, self.run.node.lock("inbound")?);
-        nft(&(filter.clone() + &SshConnection::find().map(script::sparing).unwrap_or_default()))?;
+        nft(&(filter.clone()
+            + &SshConnection::find().map(script::session_rule).unwrap_or_default()))?;
         config_file::put(SCRIPT.as_ref(), Some(&filter), PUBLIC)?;
         config_file::put(LISTING.as_ref(), listing()?.as_deref(), PUBLIC)?;
         config_file::put(UNIT.as_ref(), Some(&format!("{HEADER}{UNIT_TEXT}")), PUBLIC)?;

@@ -81,7 +81,7 @@ pub fn filter(rules: &[Rule]) -> Result<String, Fault> {
 }
 
 /// The kernel may not have been tracking the connection, and would then take it for a new one.
-pub fn sparing(SshConnection { client, server }: SshConnection) -> String {
+pub fn session_rule(SshConnection { client, server }: SshConnection) -> String {
     let (address, port) = (client.ip(), client.port());
     format!(
         "add rule {TABLE} session {} saddr {address} tcp sport {port} tcp dport {} accept\n",

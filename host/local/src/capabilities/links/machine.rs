@@ -149,8 +149,9 @@ fn seen(message: &LinkMessage, names: &BTreeMap<u32, String>) -> Seen {
     let name_of = |index: &u32| names.get(index).cloned();
     let info = pick!(attributes, Is::LinkInfo(info) => &info[..]).unwrap_or_default();
     let lower = pick!(attributes, Is::Link(index) => *index);
-    let is_abroad = pick!(attributes, Is::LinkNetNsId(_) => ()).is_some();
-    let lower_name = lower.filter(|_| !is_abroad).as_ref().and_then(name_of).unwrap_or_default();
+    let is_in_other_namespace = pick!(attributes, Is::LinkNetNsId(_) => ()).is_some();
+    let lower_name =
+        lower.filter(|_| !is_in_other_namespace).as_ref().and_then(name_of).unwrap_or_default();
     let vxlan = pick!(info, LinkInfo::Data(InfoData::Vxlan(it)) => &it[..]).unwrap_or_default();
     let device = match pick!(info, LinkInfo::Kind(kind) => kind) {
         Some(InfoKind::Bridge) => Device::Bridge,

@@ -191,8 +191,11 @@ fn machine(node: &LinuxHost) -> Result<Arc<LinkTable>, Fault> {
     if let Some(machine) = &*known {
         return Ok(Arc::clone(machine));
     }
-    let machine = node.enter(|| LinkTable::read(&Netlink::open()?))?;
-    Ok(Arc::clone(known.insert(Arc::new(machine))))
+    Ok(Arc::clone(known.insert(Arc::new(read_uncached(node)?))))
+}
+
+fn read_uncached(node: &LinuxHost) -> Result<LinkTable, Fault> {
+    node.enter(|| LinkTable::read(&Netlink::open()?))
 }
 
 /// Changes take turns, across runs too, and each starts from a fresh look.

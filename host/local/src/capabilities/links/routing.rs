@@ -27,7 +27,7 @@ const RUNTIMES: [&str; 9] =
 
 /// Whether forwarding is on only for our sake, and the table that confines it is gone.
 pub fn is_unconfined(node: &LinuxHost) -> Result<bool, Fault> {
-    Ok(is_noted(node)? && !has_ip_table(node, "delonix-routing")?)
+    Ok(is_noted(node)? && !has_table(node)?)
 }
 
 /// Brings the switch and the table into line with the links. `arriving` is about to forward.
@@ -35,7 +35,7 @@ pub fn update(node: &LinuxHost, machine: &LinkTable, arriving: Option<&str>) -> 
     let is_on =
         node.enter(|| fs::read_to_string(SWITCH).map_err(|it| failed("read ip_forward", it)))?;
     let is_on = is_on.trim() != "0";
-    let is_ours = is_noted(node)? || has_ip_table(node, "delonix-routing")?;
+    let is_ours = is_noted(node)? || has_table(node)?;
     if !is_ours && (is_on || arriving.is_none()) {
         return Ok(());
     }
@@ -103,8 +103,8 @@ fn lifetime(node: &LinuxHost) -> Result<String, Fault> {
     Ok(format!("{} {}", *BOOT, namespace.ino()))
 }
 
-/// Whether a table of the family `ip` is in force. A kernel with no nftables has none.
-fn has_ip_table(node: &LinuxHost, name: &str) -> Result<bool, Fault> {
-    let table = || Netfilter::open()?.table(2, name);
+/// Whether [`TABLE`] is in force. A kernel with no nftables has none.
+fn has_table(node: &LinuxHost) -> Result<bool, Fault> {
+    let table = || Netfilter::open()?.table(2, "delonix-routing");
     node.enter(|| Ok(table().is_ok_and(|table| table == TableState::Active)))
 }

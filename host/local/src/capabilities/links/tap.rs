@@ -6,9 +6,7 @@ use delonix_model::Fault;
 use rtnetlink::packet_route::link::LinkAttribute;
 
 use super::link::{Device, Link, Stamp};
-use super::machine::LinkTable;
-use super::netlink::Netlink;
-use super::{Links, Owner, write};
+use super::{Links, Owner, read_uncached, write};
 
 impl Links {
     pub fn allow_tap(&self, port: &str, bridge: &str) -> Result<(), Fault> {
@@ -18,17 +16,15 @@ impl Links {
     }
 }
 
-fn look(node: &LinuxHost) -> Result<LinkTable, Fault> {
-    node.enter(|| LinkTable::read(&Netlink::open()?))
-}
-
 /// qemu would take over a tap that someone has left under this name.
 pub fn require_free(node: &LinuxHost, port: &str) -> Result<(), Fault> {
-    look(node)?.find(port).map_or(Ok(()), |_| Err(clash(format!("there is a link {port} already"))))
+    read_uncached(node)?
+        .find(port)
+        .map_or(Ok(()), |_| Err(clash(format!("there is a link {port} already"))))
 }
 
 pub fn is_plugged(node: &LinuxHost, port: &str, bridge: &str) -> Result<bool, Fault> {
-    Ok(look(node)?
+    Ok(read_uncached(node)?
         .find(port)
         .is_some_and(|it| it.link.up && it.link.master.as_deref() == Some(bridge)))
 }

@@ -54,7 +54,7 @@ struct MountPoint {
     /// On the topmost mount.
     handle: OwnedFd,
     line: Option<MountEntry>,
-    /// Only if it tells of that mount.
+    /// Only if it describes that mount.
     note: Option<Note>,
 }
 
@@ -205,7 +205,7 @@ impl Mounts {
         let (line, mut note) = (MountEntry::of(&handle)?, None);
         if let Some(line) = &line {
             let inode = note::inode_of(&handle)?;
-            note = Note::load(&self.run.node, &path)?.filter(|note| note.tells_of(line, inode));
+            note = Note::load(&self.run.node, &path)?.filter(|note| note.describes(line, inode));
         }
         Ok(Some(MountPoint { path, handle, line, note }))
     }

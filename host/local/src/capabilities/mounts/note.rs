@@ -39,7 +39,7 @@ impl Note {
     }
 
     /// A note outlives a restart, after which someone else may have mounted there.
-    pub fn tells_of(&self, line: &MountEntry, inode: (u64, u64)) -> bool {
+    pub fn describes(&self, line: &MountEntry, inode: (u64, u64)) -> bool {
         match &self.plan.source {
             MountedSource::Tmpfs(_) => line.file_system == "tmpfs" && line.source == TMPFS_SOURCE,
             MountedSource::Bind(_) => self.inode == inode,

@@ -66,7 +66,7 @@ pub fn make(
     if !shared.exists() {
         copy(&source, &shared)?;
     }
-    notes::unless_absent("remove", &base, fs::remove_file(&base))?;
+    notes::erase(&base)?;
     fs::hard_link(&shared, &base).map_err(cannot)?;
     drop(turn);
     qemu_img(

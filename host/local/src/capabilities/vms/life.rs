@@ -145,12 +145,12 @@ impl Vms {
         power_off(folder, &note, Duration::from_millis(policy.grace_ms.into()))?;
         spec.disk_bytes.map_or(Ok(()), |bytes| disk::grow(folder, bytes))?;
         disk::write_seed(folder, &spec.seed)?;
-        let (supervisor, mut line) = helper::spawn(node, ROLE, &folder.name)?;
+        let (supervisor, mut channel) = helper::spawn(node, ROLE, &folder.name)?;
         notes::erase(&folder.progress_file())?;
         folder.write(&VmNote { shape, supervisor: Some(supervisor), ..note })?;
         notes::erase(&folder.stopping())?;
         let data_root = node.dir.parent().unwrap_or(&node.dir).into();
-        line.order("start qemu", &VmOrder { data_root, folder: folder.clone() })
+        channel.order("start qemu", &VmOrder { data_root, folder: folder.clone() })
     }
 
     pub(super) fn stop(&self, folder: &VmFolder) -> Result<(), Fault> {

@@ -30,18 +30,18 @@ pub struct VmOrder {
     pub folder: VmFolder,
 }
 
-pub fn serve(mut line: JsonChannel) -> io::Result<()> {
-    let VmOrder { data_root, folder } = line.receive()?;
+pub fn serve(mut channel: JsonChannel) -> io::Result<()> {
+    let VmOrder { data_root, folder } = channel.receive()?;
     let node = LinuxHost::new(&data_root);
     let (mut run, mut pause) = (start(&node, &folder), FIRST_PAUSE);
-    line.answer(&run);
+    channel.answer(&run);
     // A VM that cannot be started is lost or failed, which the next run mends.
     while let Ok((mut child, mut progress)) = run {
         let began = Instant::now();
         child.stdout.take().into_iter().for_each(|console| logs::keep(console, &folder.path));
         // qemu also exits with 0 at a signal, and then says so.
         let is_good =
-            child.wait()?.success() && !complaint(&folder).contains("terminating on signal");
+            child.wait()?.success() && !last_error(&folder).contains("terminating on signal");
         progress.ended_well = Some(is_good);
         _ = notes::write(&folder.progress_file(), &progress);
         let Ok(Some(VmNote { policy, .. })) = folder.read() else { break };
@@ -62,7 +62,7 @@ pub fn serve(mut line: JsonChannel) -> io::Result<()> {
     Ok(())
 }
 
-fn complaint(folder: &VmFolder) -> String {
+fn last_error(folder: &VmFolder) -> String {
     clip(
         fs::read_to_string(folder.path.join("qemu.log"))
             .unwrap_or_default()
@@ -87,7 +87,7 @@ fn start(node: &LinuxHost, folder: &VmFolder) -> Result<(Child, VmProgress), Fau
     let child =
         File::create(folder.path.join("qemu.log")).and_then(|log| command.stderr(log).spawn());
     let mut child = child.map_err(|error| failed("start qemu", error))?;
-    match attend(node, folder, &note, &child) {
+    match finish_start(node, folder, &note, &child) {
         Ok(progress) => Ok((child, progress)),
         Err(fault) => {
             _ = (child.kill(), child.wait());
@@ -97,13 +97,13 @@ fn start(node: &LinuxHost, folder: &VmFolder) -> Result<(Child, VmProgress), Fau
 }
 
 /// Notes qemu, waits until it answers, and plugs it in.
-fn attend(
+fn finish_start(
     node: &LinuxHost,
     folder: &VmFolder,
     note: &VmNote,
     child: &Child,
 ) -> Result<VmProgress, Fault> {
-    let (began, refusal) = (Instant::now(), || failed("start qemu", complaint(folder)));
+    let (began, refusal) = (Instant::now(), || failed("start qemu", last_error(folder)));
     let qemu = child.id().try_into().ok().and_then(Process::find).ok_or_else(refusal)?;
     let mut progress = VmProgress { qemu, accelerated: false, ended_well: None };
     notes::write(&folder.progress_file(), &progress)?;

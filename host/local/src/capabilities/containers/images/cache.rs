@@ -164,12 +164,13 @@ impl ImageCache {
     }
 
     /// Removes these contents, and each layer that no pull has open. Names go first, and contents by way of `work/`.
-    pub fn remove(&self, doomed: &[&str]) -> Result<(), Fault> {
+    pub fn remove(&self, digests: &[&str]) -> Result<(), Fault> {
         let turn = self.take_turn().map_err(unwritable)?;
-        for (path, _) in self.names()?.iter().filter(|it| doomed.contains(&&*it.1.image.contents)) {
+        for (path, _) in self.names()?.iter().filter(|it| digests.contains(&&*it.1.image.contents))
+        {
             fs::remove_file(path).map_err(unwritable)?;
         }
-        for contents in doomed {
+        for contents in digests {
             let place = self.path(CONTENTS, contents);
             unless_absent("remove", &place, fs::rename(&place, self.path(WORK, contents)))?;
         }

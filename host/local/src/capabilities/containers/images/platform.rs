@@ -12,7 +12,7 @@ enum Fit {
     /// Such as `amd64/v3`, which this processor may lack.
     NewerProcessor,
     /// The entry names no platform. Its image's configuration is checked later.
-    Untold,
+    Unspecified,
 }
 
 pub fn name() -> String {
@@ -39,7 +39,7 @@ pub fn choose(entries: &[Descriptor]) -> Option<&str> {
 }
 
 fn fit(entry: &Descriptor) -> Option<Fit> {
-    let Some(platform) = &entry.platform else { return Some(Fit::Untold) };
+    let Some(platform) = &entry.platform else { return Some(Fit::Unspecified) };
     let is_ours = platform.os == "linux" && platform.architecture == architecture();
     let is_baseline = BASELINES.contains(&platform.variant.as_deref().unwrap_or_default());
     is_ours.then_some(if is_baseline { Fit::Baseline } else { Fit::NewerProcessor })

@@ -10,10 +10,10 @@ use delonix_model::Fault;
 use delonix_runtime::wit::containers::BuildSpec;
 use serde_json::{Value, json};
 
-use super::workshop::{LAYOUT, Workshop};
+use super::dir::{BuildDir, LAYOUT};
 use crate::system::tool::{Transcript, clean, last_lines};
 
-/// What a pull goes by too. The proxies' names count in either case.
+/// The variables that a pull also reads. The proxies' names count in either case.
 const PASSED_ON: [&str; 5] =
     ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR"];
 /// As for a pull: docker.io unless one is named, and plain HTTP only on loopback.
@@ -38,16 +38,16 @@ impl Buildah {
         })
     }
 
-    /// Builds the workshop's context into its layout. Base images come only from `registries`.
+    /// Builds the directory's context into its layout. Base images come only from `registries`.
     pub fn build(
         &self,
-        workshop: &Workshop,
+        build_dir: &BuildDir,
         spec: &BuildSpec,
         registries: &[String],
         pause: &dyn Fn() -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        configure(workshop, registries).map_err(|error| failed("set buildah up", error))?;
-        let mut build = self.command(workshop, "build");
+        configure(build_dir, registries).map_err(|error| failed("set buildah up", error))?;
+        let mut build = self.command(build_dir, "build");
         // OCI's format has no place for SHELL. A pull that is skipped would skip the policy.
         build.args(["--format=docker", "--pull=always", "--force-rm", "--iidfile=id"]);
         build.args(["--isolation=oci", "--network=host", "--runtime"]).arg(&self.runc);
@@ -55,18 +55,18 @@ impl Buildah {
         build.args(spec.stage.iter().map(|stage| format!("--target={stage}")));
         build
             .args(spec.arguments.iter().map(|(name, value)| format!("--build-arg={name}={value}")));
-        build.arg("--file").arg(workshop.containerfile()).arg(workshop.context());
+        build.arg("--file").arg(build_dir.containerfile()).arg(build_dir.context());
         let doing = format!("build {}", spec.tag);
         run(build, &doing, pause)?;
 
-        let id = fs::read_to_string(workshop.work.join("id")).map_err(|it| failed(&doing, it))?;
-        let mut export = self.command(workshop, "push");
+        let id = fs::read_to_string(build_dir.work.join("id")).map_err(|it| failed(&doing, it))?;
+        let mut export = self.command(build_dir, "push");
         export.args(["--format=oci", id.trim(), &format!("oci:{LAYOUT}")]);
         run(export, &doing, pause)
     }
 
     /// In namespaces of its own, so that its mounts and processes end with it, and it with the host.
-    fn command(&self, Workshop { store, work, .. }: &Workshop, verb: &str) -> Command {
+    fn command(&self, BuildDir { store, work, .. }: &BuildDir, verb: &str) -> Command {
         let mut command = clean(&self.setpriv);
         command.args(["--pdeathsig", "KILL"]).arg(&self.unshare);
         command.args(["--mount", "--pid", "--kill-child", "--mount-proc"]).arg(&self.buildah);
@@ -85,7 +85,7 @@ impl Buildah {
     }
 }
 
-fn configure(Workshop { work, .. }: &Workshop, registries: &[String]) -> io::Result<()> {
+fn configure(BuildDir { work, .. }: &BuildDir, registries: &[String]) -> io::Result<()> {
     let write = |name, text: &str| fs::write(work.join(name), text);
     // Else it makes /etc/cni. A JSON string is one in TOML too.
     let networks = json!(work.join("none").to_string_lossy());

@@ -12,8 +12,8 @@ use delonix_runtime::wit::containers::BuildSpec;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
+use super::dir::BuildDir;
 use super::ignore::IgnoreRules;
-use super::workshop::Workshop;
 use crate::capabilities::files::{Files, WalkedEntry};
 
 const CONTAINERFILES: [&str; 3] = ["Containerfile", "Delonixfile", "Dockerfile"];
@@ -42,15 +42,15 @@ impl<'a> BuildContext<'a> {
         Ok(Some(Self { files, spec, containerfile, ignored: IgnoreRules::parse(&ignored)? }))
     }
 
-    /// Of names, modes and contents, and not of times or owners. With a workshop, it copies them there.
+    /// Of names, modes and contents, and not of times or owners. It copies them to `build_dir`.
     pub fn digest(
         &self,
-        workshop: Option<&Workshop>,
+        build_dir: Option<&BuildDir>,
         is_cancelled: &dyn Fn() -> bool,
     ) -> Result<String, Fault> {
-        if let Some(workshop) = workshop {
-            let written = fs::write(workshop.containerfile(), &self.containerfile);
-            let made = written.and_then(|()| fs::create_dir(workshop.context()));
+        if let Some(build_dir) = build_dir {
+            let written = fs::write(build_dir.containerfile(), &self.containerfile);
+            let made = written.and_then(|()| fs::create_dir(build_dir.context()));
             made.map_err(|error| failed("copy the context", error))?;
         }
         let BuildSpec { context, stage, arguments, .. } = self.spec;
@@ -63,8 +63,8 @@ impl<'a> BuildContext<'a> {
             if self.ignored.leaves_out(path) {
                 return Ok(self.ignored.has_exceptions());
             }
-            if let Some(workshop) = workshop {
-                copy(&mut entry, &workshop.context().join(path))?;
+            if let Some(build_dir) = build_dir {
+                copy(&mut entry, &build_dir.context().join(path))?;
             }
             digest.update(Sha256::digest(path.as_os_str().as_bytes()));
             digest.update(digest_of_entry(entry)?);

@@ -2,9 +2,9 @@
 
 mod buildah;
 mod context;
+mod dir;
 mod ignore;
 mod layout;
-mod workshop;
 
 use std::path::Path;
 use std::time::Duration;
@@ -16,8 +16,8 @@ use delonix_runtime::wit::containers::BuildSpec;
 
 use self::buildah::Buildah;
 use self::context::BuildContext;
-use self::workshop::Workshop;
-pub(super) use self::workshop::clear;
+use self::dir::BuildDir;
+pub(super) use self::dir::clear;
 use super::Image;
 use super::cache::{CachedImage, ImageCache};
 use super::name::ImageName;
@@ -41,12 +41,12 @@ impl Containers {
             invalid(format!("the context {} is not there, or has no Containerfile", spec.context))
         })?;
         let node = &self.run.node;
-        let workshop = Workshop::enter(node, &|| pause(cancel))?;
+        let build_dir = BuildDir::lock(node, &|| pause(cancel))?;
         // Of the copy, so that it is true of the image even if a file changes meanwhile.
-        let source = context.digest(Some(&workshop), &|| is_cancelled(cancel))?;
-        node.enter(|| buildah.build(&workshop, spec, &self.grant.registries, &|| pause(cancel)))?;
+        let source = context.digest(Some(&build_dir), &|| is_cancelled(cancel))?;
+        node.enter(|| buildah.build(&build_dir, spec, &self.grant.registries, &|| pause(cancel)))?;
         let cache = ImageCache::new(&node.dir);
-        let digest = layout::unpack(&workshop.layout(), &cache, &name, &|| pause(cancel))?;
+        let digest = layout::unpack(&build_dir.layout(), &cache, &name, &|| pause(cancel))?;
         let (contents, source) = (digest.clone(), Some(source));
         cache.name(&name, &CachedImage { digest, contents, imported: false, source })
     }

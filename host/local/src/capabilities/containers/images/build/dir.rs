@@ -15,15 +15,15 @@ const WORK: &str = "work";
 pub const LAYOUT: &str = "image";
 
 /// No other build begins until this is dropped.
-pub struct Workshop {
+pub struct BuildDir {
     pub store: PathBuf,
     /// It starts empty, and goes with this.
     pub work: PathBuf,
     _turn: File,
 }
 
-impl Workshop {
-    pub fn enter(node: &LinuxHost, pause: &dyn Fn() -> Result<(), Fault>) -> Result<Self, Fault> {
+impl BuildDir {
+    pub fn lock(node: &LinuxHost, pause: &dyn Fn() -> Result<(), Fault>) -> Result<Self, Fault> {
         let dir = node.folder(BUILDS)?;
         let turn = loop {
             match try_turn(&dir)? {
@@ -50,7 +50,7 @@ impl Workshop {
     }
 }
 
-impl Drop for Workshop {
+impl Drop for BuildDir {
     fn drop(&mut self) {
         // What this cannot remove, the next build will.
         _ = remove_tree(&self.work);
