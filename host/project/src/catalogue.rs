@@ -19,7 +19,7 @@ use futures::future::join_all;
 use serde_json::{Value, json};
 
 pub use self::listing::Listing;
-use self::packages::{Shelf, is_file_of};
+use self::packages::{PackageFolder, is_file_of};
 pub use self::yaml::is_definition;
 use crate::files::{KIND_EXTENSIONS, is_yaml, list};
 use crate::lockfile::Lockfile;
@@ -91,10 +91,10 @@ pub struct Catalogue {
     /// What the stock Kinds are called, by folder.
     listed: Arc<HashMap<&'static str, Listing>>,
     unloaded: Vec<&'static StockKind>,
-    shelves: Vec<Shelf>,
+    folders: Vec<PackageFolder>,
     /// The words that no Kind of a project may claim.
     reserved: &'static str,
-    /// A warning for each stock Kind that gave up another.
+    /// A warning for each stock Kind that gave up a word to one of the project's.
     yielded: Errors,
 }
 
@@ -106,7 +106,7 @@ impl Catalogue {
         if errors.is_empty() { Ok(catalogue) } else { Err(errors) }
     }
 
-    /// Also says why the others do not. Where names clash, the project's Kinds are all left out.
+    /// As [`Self::salvage`], but where names clash, the project's Kinds are all left out.
     pub async fn of_those_that_load(
         project: Arc<Project>,
         lock: &Lockfile,
@@ -127,17 +127,16 @@ impl Catalogue {
         let listed = Arc::new(Listing::of_stock(&stock));
         let unloaded = stock.kinds.iter().collect();
         let interpreter = Interpreter::new(&runtime, stock.interpreter);
-        let (entries, reserved, yielded) = (Vec::new(), stock.reserved, Vec::new());
         Ok(Self {
             project,
             runtime,
             interpreter,
-            entries,
+            entries: Vec::new(),
             listed,
             unloaded,
-            shelves: Vec::new(),
-            reserved,
-            yielded,
+            folders: Vec::new(),
+            reserved: stock.reserved,
+            yielded: Vec::new(),
         })
     }
 
@@ -151,12 +150,10 @@ impl Catalogue {
     /// The same, with the Kinds of packages left for later.
     async fn gather(project: Arc<Project>, lock: &Lockfile) -> Result<(Self, Errors), Errors> {
         let mut catalogue = Self::stock(project)?;
-        let (files, keys) = (
-            list(&catalogue.project.kinds_dir, Some(&KIND_EXTENSIONS))?,
-            catalogue.project.trusted_keys()?,
-        );
+        let files = list(&catalogue.project.kinds_dir, Some(&KIND_EXTENSIONS))?;
+        let keys = catalogue.project.trusted_keys()?;
         let mut errors = catalogue.missing(lock);
-        errors.extend(catalogue.shelve_packages(lock, &keys)?);
+        errors.extend(catalogue.index_packages(lock, &keys)?);
         let mut own = Vec::new();
         let mut all =
             join_all(files.iter().map(|file| catalogue.load_pinned(file, lock, &keys))).await;
@@ -166,11 +163,7 @@ impl Catalogue {
         for loaded in all {
             match loaded {
                 Ok(entries) => own.extend(entries.into_iter().map(Arc::new)),
-                Err(mut found) => {
-                    // Each Kind that calls a shared primitive meets its mistakes.
-                    found.retain(|error| !errors.contains(error));
-                    errors.extend(found);
-                }
+                Err(found) => add_new(&mut errors, found),
             }
         }
         catalogue.admit(own).await?;
@@ -211,7 +204,7 @@ impl Catalogue {
         }
         let found =
             self.entries.iter().filter(named).max_by_key(|entry| entry.file.is_some()).cloned();
-        // It is to be told of all the others.
+        // An aggregate Kind is given a summary of all the others.
         if found.as_ref().is_some_and(|entry| entry.facts().form == Form::Aggregate) {
             self.load_packaged(|_, _| true).await?;
         }
@@ -246,13 +239,13 @@ impl Catalogue {
         let fits = |package: &&str| {
             name.to_lowercase().starts_with(*package) && !self.has_package(package)
         };
+        let error = Diagnostic::new(Code::UnknownKind, format!("there is no Kind `{name}`"));
         if let Some(package) = packages.find(fits) {
-            let error = Diagnostic::new(Code::UnknownKind, format!("there is no Kind `{name}`"));
             return error
                 .help(format!("`delonix-host kind add {package}` adds the Kinds for that server"));
         }
         let listings = self.listings();
-        Diagnostic::new(Code::UnknownKind, format!("there is no Kind `{name}`"))
+        error
             .help("`api-resources` lists the Kinds; a third party's goes into kinds/, and an object of a \
                  cluster into the `spec` of a KubernetesObject")
             .suggest(name, listings.iter().map(|listing| listing.kind.as_str()))
@@ -322,8 +315,14 @@ impl Catalogue {
         self.entries
             .iter()
             .filter_map(|entry| entry.file.as_deref())
-            .chain(self.shelves.iter().map(|it| &*it.dir))
+            .chain(self.folders.iter().map(|it| &*it.dir))
     }
+}
+
+/// Leaves out repeats: a mistake in a shared primitive is reported by each Kind that calls it.
+fn add_new(errors: &mut Errors, mut found: Errors) {
+    found.retain(|error| !errors.contains(error));
+    errors.extend(found);
 }
 
 fn refusal(name: &str, fault: Fault) -> Diagnostic {

@@ -2,13 +2,11 @@
 
 use std::sync::Arc;
 
-use delonix_engine::Goal;
 use delonix_local::capabilities::http::{self, BaseUrl, Url};
 use delonix_model::{Code, Diagnostic, Errors};
 
-use crate::catalogue::Catalogue;
 use crate::project::Project;
-use crate::session::{Dependencies, Session};
+use crate::session::Session;
 
 /// `place` is `ENDPOINT:/PATH`, or a URL. A description often lies beside its API and not below
 /// it, so the path starts at the server's root.
@@ -31,11 +29,7 @@ pub async fn fetch(project: &Arc<Project>, place: &str) -> Result<Vec<u8>, Error
     let root = origin(&of(name)?).and_then(|it| BaseUrl::parse(&it).ok());
     let endpoint = Arc::new(project.endpoint(name, None)?.widened(root.ok_or_else(unknown)?));
 
-    let dependencies =
-        Dependencies::new(Catalogue::stock(project.clone())?, project.stores()?.open()?);
-    let session =
-        Session::assemble(project.clone(), dependencies, &Default::default(), Goal::Remembered)
-            .await?;
+    let session = Session::of_stock(project.clone()).await?;
     let answer = http::request(session.run_context(), &endpoint, "GET", target, Vec::new()).await;
     answer.map_err(|fault| {
         let message = format!("cannot fetch {place}: {}", fault.message);

@@ -53,6 +53,13 @@ impl Session {
         Self::assemble(project, dependencies, inputs, goal).await
     }
 
+    /// With the stock Kinds alone, and no manifests.
+    pub(crate) async fn of_stock(project: Arc<Project>) -> Result<Self, Errors> {
+        let catalogue = Catalogue::stock(project.clone())?;
+        let dependencies = Dependencies::new(catalogue, project.stores()?.open()?);
+        Self::assemble(project, dependencies, &Inputs::default(), Goal::Remembered).await
+    }
+
     pub async fn assemble(
         project: Arc<Project>,
         dependencies: Dependencies,
@@ -153,7 +160,7 @@ impl Session {
         &self.stack.name
     }
 
-    /// Fails on bad input, and where no plan could be trusted. With `write`, it takes the lock.
+    /// Fails on bad input, and where no plan could be trusted. With `request.write`, it takes the lock.
     pub async fn plan(&mut self, request: &Request) -> Result<Plan, Errors> {
         let plan = match self.reach_for(request, Mode::Run).await {
             Ok(()) => self.make_plan(request, request.write).await,

@@ -9,7 +9,7 @@ use delonix_model::{Code, Diagnostic, Errors, refuse_any};
 use futures::future::join_all;
 
 use super::yaml::Neighbours;
-use super::{Catalogue, Entry};
+use super::{Catalogue, Entry, add_new};
 use crate::files::{is_hidden, list};
 use crate::lockfile::{Lockfile, Pin};
 use crate::package::Package;
@@ -17,7 +17,7 @@ use crate::signature::TrustedKeys;
 
 /// A package's folder, and what is yet to be loaded of it.
 #[derive(Clone)]
-pub(super) struct Shelf {
+pub(super) struct PackageFolder {
     name: String,
     pub dir: PathBuf,
     pin: Option<Pin>,
@@ -37,7 +37,7 @@ pub(super) fn is_file_of(file: &str, kind: &str) -> bool {
 }
 
 impl Catalogue {
-    pub(super) fn shelve_packages(
+    pub(super) fn index_packages(
         &mut self,
         lock: &Lockfile,
         keys: &TrustedKeys,
@@ -53,7 +53,7 @@ impl Catalogue {
                 Ok(paths) => {
                     let unloaded =
                         paths.into_iter().filter(|path| Package::is_kind_file(path)).collect();
-                    self.shelves.push(Shelf {
+                    self.folders.push(PackageFolder {
                         name,
                         dir,
                         pin,
@@ -69,7 +69,7 @@ impl Catalogue {
     }
 
     pub fn has_package(&self, name: &str) -> bool {
-        self.shelves.iter().any(|shelf| shelf.name == name)
+        self.folders.iter().any(|folder| folder.name == name)
     }
 
     /// The Kinds of a package of the project, sorted by name.
@@ -89,8 +89,8 @@ impl Catalogue {
 
     /// The files that are named as another Kind is. Which of the two is meant cannot be left open.
     pub(super) fn rival_files(&self) -> BTreeSet<String> {
-        let files = self.shelves.iter().flat_map(|shelf| &shelf.unloaded);
-        let listings = if self.shelves.is_empty() { Vec::new() } else { self.listings() };
+        let files = self.folders.iter().flat_map(|folder| &folder.unloaded);
+        let listings = if self.folders.is_empty() { Vec::new() } else { self.listings() };
         let mut counts = BTreeMap::<_, usize>::new();
         for name in listings.iter().map(|it| &it.kind).chain(files.clone()) {
             *counts.entry(stem(name)).or_default() += 1;
@@ -111,22 +111,22 @@ impl Catalogue {
         refuse_any(errors)
     }
 
-    /// Says why some do not load.
+    /// Loads the `wanted` files that can be loaded, and gives the errors of the others.
     pub(super) async fn salvage_packaged(
         &mut self,
         wanted: impl Fn(&str, &str) -> bool,
     ) -> Result<Errors, Errors> {
         let (mut errors, mut entries) = (Errors::new(), Vec::new());
-        for at in 0..self.shelves.len() {
-            let Shelf { name, unloaded, .. } = &mut self.shelves[at];
+        for at in 0..self.folders.len() {
+            let PackageFolder { name, unloaded, .. } = &mut self.folders[at];
             let due = Vec::from_iter(unloaded.extract_if(.., |file| wanted(name, file)));
             if due.is_empty() {
                 continue;
             }
-            match self.open_shelf(at) {
+            match self.open_package(at) {
                 Ok(package) => {
                     let (loaded, problems) =
-                        self.load_files(&package, &self.shelves[at].dir, &due).await;
+                        self.load_files(&package, &self.folders[at].dir, &due).await;
                     entries.extend(loaded);
                     errors.extend(problems);
                 }
@@ -139,28 +139,28 @@ impl Catalogue {
         Ok(errors)
     }
 
-    fn open_shelf(&mut self, at: usize) -> Result<Arc<Package>, Diagnostic> {
-        let shelf = &self.shelves[at];
-        if let Some(package) = &shelf.package {
+    fn open_package(&mut self, at: usize) -> Result<Arc<Package>, Diagnostic> {
+        let folder = &self.folders[at];
+        if let Some(package) = &folder.package {
             return Ok(package.clone());
         }
-        let source = self.project.name_of(&shelf.dir);
+        let source = self.project.name_of(&folder.dir);
         let package = Package::read(
-            &shelf.dir,
+            &folder.dir,
             &source,
             self.project.config.limits.sandbox().component_bytes,
         )?;
-        if shelf.pin.is_some() || !shelf.keys.is_empty() {
-            self.check_pin(&source, &package.digest(), shelf.pin.as_ref(), &shelf.keys)?;
+        if folder.pin.is_some() || !folder.keys.is_empty() {
+            self.check_pin(&source, &package.digest(), folder.pin.as_ref(), &folder.keys)?;
         }
         // Its grant goes by that name, so the two must not differ.
-        if package.header.name != shelf.name {
+        if package.header.name != folder.name {
             let message = format!("{source} holds the package `{}`", package.header.name);
             return Err(
                 Diagnostic::new(Code::BadPackage, message).help("give the folder that name")
             );
         }
-        Ok(self.shelves[at].package.insert(package.into()).clone())
+        Ok(self.folders[at].package.insert(package.into()).clone())
     }
 
     /// Checks all the Kinds of a package that is, or is to be, in `dir`, and keeps them out of the catalogue.
@@ -208,11 +208,7 @@ impl Catalogue {
         for loaded in join_all(Vec::from_iter(files.iter().map(load))).await {
             match loaded {
                 Ok(loaded) => entries.extend(loaded),
-                Err(mut found) => {
-                    // Each Kind that calls a shared primitive meets its mistakes.
-                    found.retain(|error| !errors.contains(error));
-                    errors.extend(found);
-                }
+                Err(found) => add_new(&mut errors, found),
             }
         }
         (entries, errors)

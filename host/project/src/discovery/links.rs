@@ -53,7 +53,7 @@ pub(super) fn link(all: &[Existing]) -> Vec<Vec<OutputLink>> {
                         candidates.filter(|&&to| has_same_parents(it, &all[to], field)).take(2),
                     );
                     if let [&to] = fitting[..]
-                        && !leads(&links, to, at)
+                        && !is_reachable(&links, to, at)
                     {
                         links[at].push(OutputLink {
                             field: field.into(),
@@ -91,7 +91,7 @@ fn has_same_parents(child: &Existing, parent: &Existing, except: &str) -> bool {
     )
 }
 
-fn leads(links: &[Vec<OutputLink>], from: usize, to: usize) -> bool {
+fn is_reachable(links: &[Vec<OutputLink>], from: usize, to: usize) -> bool {
     let (mut seen, mut unseen) = (HashSet::new(), vec![from]);
     while let Some(at) = unseen.pop() {
         if at == to {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use delonix_engine::{Execution, Goal, Mode, Request, blocking};
+use delonix_engine::{Execution, Mode, Request, blocking};
 use delonix_expr::{Failure, Output, Reference, Resolved};
 use delonix_local::Grant;
 use delonix_local::capabilities::files::Files;
@@ -18,10 +18,7 @@ use serde_json::Value;
 
 pub use self::kustomize::write_kustomize;
 use crate::Session;
-use crate::catalogue::Catalogue;
-use crate::inputs::Inputs;
 use crate::project::{Options, Project};
-use crate::session::Dependencies;
 
 /// The annotation by which a document says what of it is one cluster's.
 const LOCAL: &str = "delonix.io/local";
@@ -50,12 +47,7 @@ pub async fn of_stock(
 ) -> Result<Vec<ExportedObject>, Errors> {
     let mut project = Project::open(Options { state: None, no_secrets: true, ..options })?;
     project.config = Default::default();
-    let project = Arc::new(project);
-    let dependencies =
-        Dependencies::new(Catalogue::stock(project.clone())?, project.stores()?.open()?);
-    let mut session =
-        Session::assemble(project.clone(), dependencies, &Inputs::default(), Goal::Remembered)
-            .await?;
+    let mut session = Session::of_stock(Arc::new(project)).await?;
     let manifests = session.load(documents).await?;
     refuse_any(manifests.errors)?;
     manifests.documents.iter().filter(|it| is_object(it)).map(|it| session.object(it)).collect()

@@ -115,7 +115,7 @@ impl Limits {
         }
     }
 
-    pub fn route(&self) -> EndpointSettings {
+    pub fn endpoint(&self) -> EndpointSettings {
         let default = EndpointSettings::default();
         EndpointSettings {
             timeout: self.request.map_or(default.timeout, |period| period.0),
@@ -163,7 +163,7 @@ mod tests {
     #[test]
     fn the_time_limits_have_the_promised_defaults() {
         let it = Limits::default();
-        let times = [it.sandbox().compute, it.sandbox().change, it.route().timeout];
+        let times = [it.sandbox().compute, it.sandbox().change, it.endpoint().timeout];
         assert_eq!(times.map(|it| it.as_secs_f64()), [10.0, 300.0, 30.0]);
     }
 }

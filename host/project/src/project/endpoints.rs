@@ -21,7 +21,7 @@ use serde::Deserialize;
 
 use self::auth::AuthConfig;
 use self::kubeconfig::Kubeconfig;
-use self::source::{Flaw, file, pem_file};
+use self::source::{Flaw, pem_file};
 use super::setting::Setting;
 use super::{CONFIG_FILE, Project};
 
@@ -66,8 +66,10 @@ impl EndpointConfig {
     /// The files that it takes values from, and those that it runs.
     pub(super) fn files(&self, project: &Project) -> Vec<PathBuf> {
         let texts = self.proxy.iter().chain(&self.url).chain(self.headers.values());
-        let own =
-            texts.filter_map(file).chain(self.ca.iter().filter_map(pem_file)).map(PathBuf::from);
+        let own = texts
+            .filter_map(Setting::file)
+            .chain(self.ca.iter().filter_map(pem_file))
+            .map(PathBuf::from);
         let command = self.auth.as_ref().map_or(&[][..], AuthConfig::command);
         (own.chain(self.auth.iter().flat_map(AuthConfig::files)).map(|file| project.dir.join(file)))
             .chain(auth::files_of_command(&project.dir, &project.dir, command))
@@ -82,7 +84,8 @@ impl EndpointConfig {
     }
 
     fn timeout(&self, project: &Project) -> Result<Duration, Flaw> {
-        let timeout = self.timeout.map_or(project.config.limits.route().timeout, |period| period.0);
+        let timeout =
+            self.timeout.map_or(project.config.limits.endpoint().timeout, |period| period.0);
         if timeout.is_zero() {
             Err(("timeout", "must be more than zero".into()))
         } else {
@@ -179,7 +182,7 @@ impl Project {
         let built = match (self.config.endpoints.get(name), url) {
             (Some(config), url) => config.http(self, name, url),
             (None, Some(url)) => {
-                Ok(Endpoint::new(HttpPolicy::open(name, url), self.config.limits.route()))
+                Ok(Endpoint::new(HttpPolicy::open(name, url), self.config.limits.endpoint()))
             }
             (None, None) => Err(("url", "is missing".into())),
         };

@@ -66,10 +66,7 @@ impl Project {
         files.protect_manifests(&self.modules_dir(), false, YAML);
         let own = [CONFIG_FILE, LOCK_FILE, HIDDEN_DIR, "kinds"].map(|name| self.dir.join(name));
         let settings = self.config.state.iter().chain(&self.config.state_key);
-        let kept_in_files = settings.filter_map(|setting| match setting {
-            Setting::File { file } => Some(self.dir.join(file)),
-            _ => None,
-        });
+        let kept_in_files = settings.filter_map(Setting::file).map(|file| self.dir.join(file));
         let configs = self.config.environments.values().chain([&self.config]);
         let endpoints = configs.flat_map(|config| config.endpoints.values());
         (own.into_iter().chain(self.state()?.files()).chain(kept_in_files))

@@ -1,6 +1,6 @@
 //! A value of `delonix.yaml` that may come from elsewhere.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -26,4 +26,10 @@ pub enum Setting {
         /// The output that holds it, as Kind/name.OUTPUT. Only where a secret may stand.
         output: String,
     },
+}
+
+impl Setting {
+    pub(super) fn file(&self) -> Option<&Path> {
+        if let Self::File { file } = self { Some(file) } else { None }
+    }
 }

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use delonix_engine::{Request, blocking};
+use delonix_engine::Request;
 use delonix_model::{Errors, Key, refuse_any};
-use delonix_state::Store;
 
 use super::Session;
 
@@ -19,8 +18,7 @@ impl Session {
 
     /// What the manifests declare and the state holds, less whatever cannot be read.
     pub async fn known_keys(&mut self) -> BTreeSet<Key> {
-        let (store, stack) = (self.stack.store.clone(), self.stack().to_owned());
-        let records = blocking(move || store.read(&stack)).await.unwrap_or_default().records;
+        let records = self.snapshot().await.unwrap_or_default().records;
         let offline = Request { offline: true, ..Request::default() };
         let documents = self.manifests(&offline).await.unwrap_or_default().documents;
         let remembered = records.into_iter().map(|(key, record)| (key, record.origins));

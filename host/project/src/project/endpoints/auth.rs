@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
-use super::source::{Flaw, file, pem_file};
+use super::source::{Flaw, pem_file};
 use crate::project::Project;
 use crate::project::setting::Setting;
 
@@ -186,7 +186,11 @@ impl AuthConfig {
             .chain(sigv4.iter().flat_map(|it| [&it.region, &it.access_key, &it.secret_key]))
             .chain(sigv4.iter().flat_map(|it| &it.session_token));
         let pems = client_cert.iter().flat_map(|it| [&it.cert, &it.key]);
-        texts.filter_map(file).chain(pems.filter_map(pem_file)).map(PathBuf::from).collect()
+        texts
+            .filter_map(Setting::file)
+            .chain(pems.filter_map(pem_file))
+            .map(PathBuf::from)
+            .collect()
     }
 
     /// The words of its command.

@@ -18,8 +18,8 @@ use crate::project::setting::Setting;
 /// They frame the message, or would bring an echoed credential back in a form that we miss.
 const OWN_HEADERS: [&str; 6] =
     ["accept-encoding", "connection", "content-length", "range", "transfer-encoding", "upgrade"];
-/// They cannot pick a tenant.
-const IDLE_HEADERS: [&str; 4] = ["accept", "accept-language", "content-type", "user-agent"];
+/// They cannot pick a tenant, so they do not tell one server from another.
+const NEUTRAL_HEADERS: [&str; 4] = ["accept", "accept-language", "content-type", "user-agent"];
 
 impl EndpointConfig {
     pub(super) fn http(
@@ -36,8 +36,8 @@ impl EndpointConfig {
         let cluster = self.cluster(project)?;
         let base = url.or(cluster.as_ref().map(|it| it.server.clone()));
         let base = base.map_or_else(|| self.base(project), Ok)?;
-        let default = project.config.limits.route();
-        let mut route = EndpointSettings {
+        let default = project.config.limits.endpoint();
+        let mut settings = EndpointSettings {
             auth: self
                 .auth
                 .as_ref()
@@ -59,9 +59,9 @@ impl EndpointConfig {
             ..default
         };
         if let Some(ClusterAccess { auth, ca, proxy, .. }) = cluster {
-            route = EndpointSettings { auth, ca, proxy: route.proxy.or(proxy), ..route };
+            settings = EndpointSettings { auth, ca, proxy: settings.proxy.or(proxy), ..settings };
         }
-        Ok(Endpoint::new(self.policy(name, base)?, route))
+        Ok(Endpoint::new(self.policy(name, base)?, settings))
     }
 
     fn cluster(&self, project: &Arc<Project>) -> Result<Option<ClusterAccess>, Flaw> {
@@ -89,7 +89,7 @@ impl EndpointConfig {
     /// A socket or a header may lead to another server or tenant, where the same ids mean others.
     fn distinction(&self, project: &Project) -> Option<String> {
         let named = self.headers.iter().map(|(name, value)| (name.to_lowercase(), value));
-        let telling = named.filter(|(name, _)| !IDLE_HEADERS.contains(&name.as_str()));
+        let telling = named.filter(|(name, _)| !NEUTRAL_HEADERS.contains(&name.as_str()));
         let mut lines =
             Vec::from_iter(telling.flat_map(|(name, value)| {
                 project.setting(value).map(|it| format!("{name}: {it}"))

@@ -12,14 +12,10 @@ use crate::project::setting::Setting;
 /// A key below the endpoint, and what is wrong with it.
 pub(super) type Flaw = (&'static str, String);
 
-pub(super) fn file(setting: &Setting) -> Option<&Path> {
-    if let Setting::File { file } = setting { Some(file) } else { None }
-}
-
 pub(super) fn pem_file(setting: &Setting) -> Option<&Path> {
     match setting {
         Setting::Text(text) if !text.contains("-----BEGIN") => Some(text.as_ref()),
-        _ => file(setting),
+        _ => setting.file(),
     }
 }
 
@@ -39,7 +35,7 @@ impl Project {
         let (project, last) = (self.clone(), Mutex::new(None::<String>));
         CredentialSource::Host(Arc::new(move || {
             let mut last = locked(&last);
-            let may_change = file(&setting).is_some_and(|file| project.dir.join(file).is_file());
+            let may_change = setting.file().is_some_and(|file| project.dir.join(file).is_file());
             if let Some(value) = last.as_ref().filter(|_| !may_change) {
                 return Ok(value.clone());
             }

@@ -50,7 +50,7 @@ impl EndpointConfig {
         }
         let source = |setting| project.source("auth.basic", setting);
         let login = self.auth.as_ref().and_then(|auth| auth.basic.as_ref());
-        let default = project.config.limits.route();
+        let default = project.config.limits.endpoint();
         Ok(SqlServer::new(SqlSettings {
             name: name.into(),
             address: self.address(project, url)?,

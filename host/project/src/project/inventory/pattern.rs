@@ -1,6 +1,6 @@
 //! Hosts such as `web[01:20].example.org:2222`.
 
-/// At most `most` names, and the port.
+/// The names that `written` stands for, and its port. More than `most` names is an error.
 pub fn expand(written: &str, most: usize) -> Result<(Vec<String>, Option<u16>), String> {
     let with_port =
         written.rsplit_once(':').and_then(|(host, port)| Some((host, Some(port.parse().ok()?))));
