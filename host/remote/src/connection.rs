@@ -54,13 +54,13 @@ struct CancelOnDrop<'a>(&'a AgentConnection, u64);
 impl Drop for CancelOnDrop<'_> {
     fn drop(&mut self) {
         if locked(&self.0.calls).remove(&self.1).is_some() {
-            self.0.send_soon(&ToAgent::Cancel { call: self.1 });
+            self.0.try_send(&ToAgent::Cancel { call: self.1 });
         }
     }
 }
 
 impl AgentConnection {
-    /// The error says why not.
+    /// Starts the agent, and waits for its greeting.
     pub async fn open(
         name: &str,
         config: &MachineConfig,
@@ -69,10 +69,8 @@ impl AgentConnection {
         let (launch, mut child) = Launch::begin(config, dialer).await?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((mut input, output), errors) = pipes.ok_or(ErrorKind::BrokenPipe)?;
-        let (mut output, complaints) = (
-            BufReader::new(output),
-            tokio::spawn(relay(name.into(), errors, dialer.scrubber.clone())),
-        );
+        let mut output = BufReader::new(output);
+        let complaints = tokio::spawn(relay(name.into(), errors, dialer.scrubber.clone()));
         let greeting = async {
             launch.hand_over(&mut input, &mut output).await?;
             wire::read(&mut output, LARGEST_HELLO).await
@@ -128,8 +126,8 @@ impl AgentConnection {
         _ = self.outgoing.send(wire::frame(message, body)).await;
     }
 
-    /// For what only spares the agent some work.
-    pub fn send_soon(&self, message: &ToAgent) {
+    /// Drops the message if the queue is full, so it is for what only spares the agent some work.
+    pub fn try_send(&self, message: &ToAgent) {
         _ = self.outgoing.try_send(wire::frame(message, &[]));
     }
 
@@ -189,11 +187,9 @@ impl AgentConnection {
     async fn take_in(&self, message: FromAgent, body: Vec<u8>) -> io::Result<()> {
         match message {
             FromAgent::Answer { call } => {
-                locked(&self.calls)
-                    .remove(&call)
-                    .into_iter()
-                    .zip([body])
-                    .for_each(|(it, body)| _ = it.answer.send(body));
+                if let Some(pending) = locked(&self.calls).remove(&call) {
+                    _ = pending.answer.send(body);
+                }
             }
             FromAgent::Ask { ask, binding, request } => {
                 let own = |(call, it): (&u64, &PendingCall)| {
@@ -223,12 +219,11 @@ async fn listen(connection: Weak<AgentConnection>, mut output: BufReader<ChildSt
     loop {
         let frame = wire::read(&mut output, LARGEST_PART).await;
         let Some(connection) = connection.upgrade() else { return };
-        match async {
-            let (message, body) = frame?;
-            connection.take_in(message, body).await
-        }
-        .await
-        {
+        let handled = match frame {
+            Ok((message, body)) => connection.take_in(message, body).await,
+            Err(error) => Err(error),
+        };
+        match handled {
             Ok(()) => {}
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
                 return connection.close("the connection was lost".into());

@@ -79,7 +79,7 @@ struct RemoteKind {
 impl Drop for RemoteKind {
     fn drop(&mut self) {
         if let Some(&(ref connection, binding)) = self.bound.get() {
-            connection.send_soon(&ToAgent::Unbind { binding });
+            connection.try_send(&ToAgent::Unbind { binding });
         }
     }
 }
@@ -131,10 +131,8 @@ impl RemoteKind {
             let ((connection, binding), mut sent) = (self.binding().await?, self.sent.lock().await);
             let files = self.authority.files(&here.facts.kind, run);
             let at_field = |fault| Fault { field: Some(field.clone()), ..fault };
-            let (name, tree) = (
-                sources::name_of(&run.project, &path).map_err(at_field)?,
-                SourceTree::list(&files, &run.project, &path).map_err(at_field)?,
-            );
+            let tree = SourceTree::list(&files, &run.project, &path).map_err(at_field)?;
+            let name = tree.top.clone();
             if sent.get(&name) != Some(&tree) {
                 tree.send(connection, binding, sent.remove(&name).is_some())
                     .await
@@ -190,7 +188,7 @@ impl RemoteKind {
         };
         let answer = connection.call(request, secrets, allowance, patience).await;
         let answer = serde_json::from_slice::<Result<T, Fault>>(
-            &answer.map_err(|why| self.machine.silent(&why))?,
+            &answer.map_err(|why| self.machine.unreachable(&why))?,
         );
         answer
             .map_err(|_| vet::bad_answer("an answer of the wrong shape"))?

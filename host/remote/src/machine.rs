@@ -122,9 +122,9 @@ impl RemoteMachine {
         locked(&self.connection().ok()?.claims).get(stack).cloned()
     }
 
-    /// Makes that `owner`.
+    /// Gives a stack's name there to `owner`, or with `None` frees it.
     pub async fn claim(&self, stack: &str, owner: Option<&str>) -> Result<(), Fault> {
-        self.connection()?.claim(stack, owner).await.map_err(|why| self.silent(&why))
+        self.connection()?.claim(stack, owner).await.map_err(|why| self.unreachable(&why))
     }
 
     /// What runs these words there, on a connection of its own. Only `ssh` can give it a terminal.
@@ -157,12 +157,12 @@ impl RemoteMachine {
             return Ok(connection.clone());
         }
         Err(match self.problem() {
-            Some(why) => self.silent(&why),
+            Some(why) => self.unreachable(&why),
             None => Fault::new(FaultClass::Transient, "only a plan asks its machine"),
         })
     }
 
-    pub(crate) fn silent(&self, why: &str) -> Fault {
+    pub(crate) fn unreachable(&self, why: &str) -> Fault {
         Fault::failed(
             Code::Unreachable,
             format!("the machine {} does not answer: {why}", self.name),

@@ -33,7 +33,8 @@ pub fn named_by(document: &Document, schema: &Schema) -> Vec<(String, String)> {
 /// A file or a whole directory, as far as a Kind may read it. It differs after any change there.
 #[derive(PartialEq)]
 pub struct SourceTree {
-    top: String,
+    /// Its name inside the project.
+    pub top: String,
     entries: Vec<ListedSource>,
 }
 
@@ -47,8 +48,7 @@ struct ListedSource {
     stamp: (u64, u64, i64, i64),
 }
 
-/// Its name inside the project.
-pub fn name_of(project: &Path, written: &str) -> Result<String, Fault> {
+fn name_of(project: &Path, written: &str) -> Result<String, Fault> {
     let outside =
         |_| invalid(format!("{written} lies outside the project, so it is sent to no machine"));
     Ok(normalise(project, written.as_ref())
@@ -87,7 +87,7 @@ impl SourceTree {
             } else {
                 SourceEntry::File
             };
-            // The directories that close it here do not go along.
+            // The directories that keep it private here are not sent, so its own mode must do that.
             let is_closed = name == top && found.is_file() && is_private(&real, project);
             let mode = found.mode() & if is_closed { 0o700 } else { 0o7777 };
             let stamp = (found.ino(), found.len(), found.ctime(), found.ctime_nsec());
@@ -104,17 +104,9 @@ impl SourceTree {
         replaces: bool,
     ) -> Result<(), Fault> {
         if replaces {
-            connection
-                .send(
-                    &ToAgent::Source {
-                        binding,
-                        path: self.top.clone(),
-                        mode: 0,
-                        entry: SourceEntry::Gone,
-                    },
-                    &[],
-                )
-                .await;
+            let path = self.top.clone();
+            let message = ToAgent::Source { binding, path, mode: 0, entry: SourceEntry::Gone };
+            connection.send(&message, &[]).await;
         }
         for ListedSource { name, real, mode, entry, .. } in &self.entries {
             let contents = if *entry == SourceEntry::File {
@@ -123,17 +115,9 @@ impl SourceTree {
                 Ok(Vec::new())
             };
             let contents = contents.map_err(|error| failed(format_args!("read {name}"), error))?;
-            connection
-                .send(
-                    &ToAgent::Source {
-                        binding,
-                        path: name.clone(),
-                        mode: *mode,
-                        entry: entry.clone(),
-                    },
-                    &contents,
-                )
-                .await;
+            let message =
+                ToAgent::Source { binding, path: name.clone(), mode: *mode, entry: entry.clone() };
+            connection.send(&message, &contents).await;
         }
         Ok(())
     }
@@ -164,7 +148,7 @@ pub fn store(
         SourceEntry::Directory => fs::create_dir_all(&path)?,
         SourceEntry::File => fs::write(&path, contents)?,
     }
-    // Its entries are yet to come.
+    // The agent must be able to write the entries that follow.
     let own = if *entry == SourceEntry::Directory && !rustix::process::geteuid().is_root() {
         0o700
     } else {

@@ -40,26 +40,25 @@ pub struct RemoteState {
     controller: Arc<Controller>,
     binding: u64,
     /// `None` once a change has begun.
-    fetched: Arc<Mutex<Option<FetchedFile>>>,
+    fetched: Arc<Mutex<Option<ReadCache>>>,
 }
 
 /// What was read since the latest call began, so that a batch takes one round trip for all its records.
 #[derive(Default)]
-struct FetchedFile {
+struct ReadCache {
     spaces: HashMap<String, BTreeMap<String, String>>,
     secrets: HashMap<String, Option<SecretValues>>,
 }
 
 impl RemoteState {
     pub fn new(controller: Arc<Controller>, binding: u64) -> Self {
-        Self { controller, binding, fetched: Arc::new(Mutex::new(Some(FetchedFile::default()))) }
+        Self { controller, binding, fetched: Arc::new(Mutex::new(Some(ReadCache::default()))) }
     }
 
     /// It blocks while a reply is awaited.
     pub fn begin(&self, phase: Phase) {
         let mut fetched = locked(&self.fetched);
-        *fetched =
-            fetched.take().filter(|_| phase != Phase::Change).map(|_| FetchedFile::default());
+        *fetched = fetched.take().filter(|_| phase != Phase::Change).map(|_| ReadCache::default());
     }
 
     /// `None` if the controller must be asked each time.
@@ -68,7 +67,7 @@ impl RemoteState {
         space: &str,
         read: impl FnOnce(&BTreeMap<String, String>) -> T,
     ) -> Result<Option<T>, Fault> {
-        let Some(FetchedFile { spaces, .. }) = &mut *locked(&self.fetched) else { return Ok(None) };
+        let Some(ReadCache { spaces, .. }) = &mut *locked(&self.fetched) else { return Ok(None) };
         if !spaces.contains_key(space) {
             let all: Vec<_> =
                 self.ask(Callback::List { space: space.into(), prefix: "".into() })?;
