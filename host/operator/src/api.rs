@@ -41,7 +41,9 @@ macro_rules! send {
             Ok(Err(Error::Api(status))) if is_terminating(&status) => {
                 Err(Diagnostic { remedy: Some(Remedy::Wait), ..$self.failure(&status.message) })
             }
-            Ok(Err(Error::Api(status))) if status.code == 403 && $self.is_swept_away().await => {
+            Ok(Err(Error::Api(status)))
+                if status.code == 403 && $self.is_namespace_terminating().await =>
+            {
                 let wait =
                     Diagnostic { remedy: Some(Remedy::Wait), ..$self.failure(&status.message) };
                 if matches!(404, $declined) { Ok(None) } else { Err(wait) }
@@ -74,8 +76,8 @@ impl Collection {
         Diagnostic::new(Code::StateUnusable, format!("{}: {cause}", self.request.url_path))
     }
 
-    /// Whether its namespace is being deleted. The operator's Role goes then, as the objects do.
-    async fn is_swept_away(&self) -> bool {
+    /// The operator's Role is deleted with the namespace, so a 403 may mean only that.
+    async fn is_namespace_terminating(&self) -> bool {
         let Some(name) = &self.namespace else { return false };
         let Ok(request) = Request::new("/api/v1/namespaces").get(name, &GetParams::default())
         else {
@@ -177,7 +179,7 @@ pub fn cause(error: &(dyn std::error::Error + 'static)) -> String {
 }
 
 /// Finishes them all, and gives the first failure.
-pub async fn side_by_side(requests: Vec<impl Future<Output = Result<()>>>) -> Result<()> {
+pub async fn concurrently(requests: Vec<impl Future<Output = Result<()>>>) -> Result<()> {
     stream::iter(requests).buffer_unordered(AT_ONCE).collect::<Vec<_>>().await.into_iter().collect()
 }
 

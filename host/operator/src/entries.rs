@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use delonix_model::{Code, Diagnostic, Fields, Remedy};
-use delonix_state::{CASE_SPACES as LEDGER, SEALED, SECRETS};
+use delonix_state::{CASE_SPACES, SEALED, SECRETS};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
@@ -35,7 +35,7 @@ impl Entries {
     }
 
     fn is_ours_alone(space: &str) -> bool {
-        UNSAVED.contains(&space) || LEDGER.contains(&space)
+        UNSAVED.contains(&space) || CASE_SPACES.contains(&space)
     }
 
     /// A Kind's records are its node's, however the Kinds are split.

@@ -66,9 +66,10 @@ impl Namespace {
             })
         };
         if let Some(is_news) = self.change(&key, merge).flatten() {
-            return if is_news {
-                self.tell_news()
-            };
+            if is_news {
+                self.tell_news();
+            }
+            return;
         }
         object.unread_tag =
             object.status.record.as_ref().and_then(|it| it.sealed.as_deref().map(Into::into));

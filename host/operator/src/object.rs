@@ -168,7 +168,7 @@ impl Object {
         json!({"apiVersion": served.api_version, "kind": served.facts.kind, "name": it.name, "uid": it.uid})
     }
 
-    pub fn pronounce(&mut self, verdict: ReadyVerdict) {
+    pub fn set_ready(&mut self, verdict: ReadyVerdict) {
         self.status.ready = Some(ReadyCondition::after(
             self.status.ready.as_ref(),
             verdict,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use delonix_model::{Key, Record, locked};
 use delonix_state::{Claim, LockPurpose, Snapshot, Space, Store, Stores};
 
-use crate::api::{Result, side_by_side, wait};
+use crate::api::{Result, concurrently, wait};
 use crate::namespace::Namespace;
 use crate::object::Object;
 
@@ -66,7 +66,7 @@ impl Store for InStatus {
     fn write(&self, _: &str, records: &[(Key, Option<Record>)]) -> Result<()> {
         for removals in [false, true] {
             let due = records.iter().filter(|it| it.1.is_none() == removals);
-            wait(side_by_side(
+            wait(concurrently(
                 due.map(|(key, record)| self.0.remember(key, record.clone())).collect(),
             ))?;
         }

@@ -15,7 +15,7 @@ use serde_json::json;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::api::{Result, side_by_side};
+use crate::api::{Result, concurrently};
 use crate::condition::{ReadyCondition, ReadyVerdict};
 use crate::lowering::{Family, Objects};
 use crate::names::{ADOPT, RELEASE, REPLACE};
@@ -27,11 +27,11 @@ use crate::{Operator, advice, events, lowering};
 /// So that objects that are applied together are planned together.
 const GATHER: Duration = Duration::from_millis(100);
 /// What is wrong may be mended where no watch sees it, as a missing Secret is.
-pub const RETRY: Duration = Duration::from_secs(3);
+const RETRY: Duration = Duration::from_secs(3);
 
 struct Tenant {
     namespace: Arc<Namespace>,
-    tenancy: SubmittedStack,
+    stack: SubmittedStack,
     status: Arc<Mutex<WatchStatus>>,
     revision: Option<Arc<Revision>>,
     /// The generation that the revision has of each object.
@@ -49,9 +49,9 @@ pub async fn run(operator: Arc<Operator>, namespace: Arc<Namespace>, stop: watch
         stack: Some(namespace.stack.clone()),
         ..Dependencies::new(operator.catalogue.clone(), Arc::new(stores.clone()))
     };
-    let tenancy =
+    let stack =
         match SubmittedStack::new(operator.project.clone(), dependencies, Arc::new(stores)).await {
-            Ok(tenancy) => tenancy,
+            Ok(stack) => stack,
             Err(errors) => {
                 return errors
                     .iter()
@@ -70,15 +70,14 @@ pub async fn run(operator: Arc<Operator>, namespace: Arc<Namespace>, stop: watch
     locked(&status).how_to_release = Some(advice::for_held());
     locked(&status).reword = Some(advice::reworded);
     locked(&operator.statuses).push(status.clone());
-    let (generations, verdicts, families) = Default::default();
     let mut tenant = Tenant {
         namespace: namespace.clone(),
-        tenancy,
+        stack,
         status,
         revision: None,
-        generations,
-        verdicts,
-        families,
+        generations: HashMap::new(),
+        verdicts: BTreeMap::new(),
+        families: HashMap::new(),
         retry: None,
     };
     let (updates, received) = mpsc::channel(1);
@@ -89,7 +88,7 @@ pub async fn run(operator: Arc<Operator>, namespace: Arc<Namespace>, stop: watch
                 posts.push(events::post(&namespace, notice));
             }
             tenant.turn(&updates).await;
-            if let Err(error) = side_by_side(posts).await {
+            if let Err(error) = concurrently(posts).await {
                 tracing::debug!("an event is lost: {}", error.message);
             }
             let retry = tenant.retry;
@@ -138,9 +137,9 @@ impl Tenant {
         let (mut request, mut verdicts) =
             (Request { prune: true, ..Request::default() }, BTreeMap::new());
         for key in self.generations.keys() {
-            // A new object of that name starts with a clean sheet.
+            // A new object of that name must not inherit its cases.
             if !all.contains_key(key) {
-                self.tenancy.end_cases(key, How::Removed).await?;
+                self.stack.end_cases(key, How::Removed).await?;
             }
         }
         let users = self.users(&all);
@@ -175,11 +174,11 @@ impl Tenant {
             request.adopt.extend(object.allows(ADOPT).then(|| key.clone()));
             request.replace.extend(object.allows(REPLACE).then(|| key.clone()));
         }
-        let (children, mut rejected) = self.tenancy.lower(parents).await;
+        let (children, mut rejected) = self.stack.lower(parents).await;
         rejected.extend(verdicts.iter().map(|(key, it)| (key.clone(), it.1.clone())));
         self.families =
             lowering::keep_children(&self.namespace, &all, children, &mut rejected).await;
-        let (revision, invalid) = self.tenancy.revision(documents, doomed, request).await?;
+        let (revision, invalid) = self.stack.revision(documents, doomed, request).await?;
         for (key, problem) in rejected.into_iter().chain(invalid) {
             verdicts.entry(key).or_insert(("Invalid", problem));
         }
@@ -212,7 +211,7 @@ impl Tenant {
     }
 
     async fn release(&self, key: &Key, object: &Object) -> Result<()> {
-        self.tenancy.end_cases(key, How::Released).await?;
+        self.stack.end_cases(key, How::Released).await?;
         let step = json!({"op": "remove", "path": format!("/metadata/annotations/{}", jsonptr::Token::new(RELEASE).encoded())});
         // This fails if the watch has yet to show that it is done.
         _ = self
@@ -237,7 +236,9 @@ impl Tenant {
                 let has_children = object.lowers() && (!sees_all || owners.contains(&it.uid));
                 if it.is_deleting && (is_empty || stays) && !has_children {
                     writes.extend(
-                        object.has_finalizer.then(|| namespace.let_go(key.clone(), stays).boxed()),
+                        object
+                            .has_finalizer
+                            .then(|| namespace.remove_finalizer(key.clone(), stays).boxed()),
                     );
                 } else if !(is_empty || it.is_deleting || object.has_finalizer) {
                     // `kubectl replace` drops it.
@@ -254,7 +255,7 @@ impl Tenant {
                 }
             }
         }
-        side_by_side(writes).await
+        concurrently(writes).await
     }
 
     /// `None` until the spec as it is now has been looked at.

@@ -55,7 +55,7 @@ impl Namespace {
             });
         (object.status.record, object.status.node) = (record, self.share.node.clone());
         if object.current().is_none() {
-            object.pronounce(ReadyVerdict::unready("Reconciling", "it is being applied"));
+            object.set_ready(ReadyVerdict::unready("Reconciling", "it is being applied"));
         }
         if !may_wait && !self.save(key, &object, version).await? {
             return vault.remove().await.and(if_gone);
@@ -116,7 +116,7 @@ impl Namespace {
     pub async fn report(&self, key: Key, generation: i64, verdict: ReadyVerdict) -> Result<()> {
         let Some((mut object, _turn)) = self.in_turn(&key).await? else { return Ok(()) };
         if object.written.generation == generation && self.is_ours(&object) {
-            object.pronounce(verdict);
+            object.set_ready(verdict);
             if object.status != object.saved {
                 self.save(&key, &object, None).await?;
             }
@@ -145,7 +145,7 @@ impl Namespace {
     }
 
     /// Lets a deleted object go, unless a change to its resource has begun after all.
-    pub async fn let_go(&self, key: Key, with_record: bool) -> Result<()> {
+    pub async fn remove_finalizer(&self, key: Key, with_record: bool) -> Result<()> {
         let Some((object, _turn)) = self.in_turn(&key).await? else { return Ok(()) };
         if !object.written.is_deleting || !with_record && object.status.record.is_some() {
             return Ok(());
