@@ -125,7 +125,7 @@ pub fn choose_key(resource: &mut ApiResource) -> Result<(), String> {
                 resource.fields.get(*name).is_some_and(|it| {
                     it.in_create
                         && it.read_as.is_some()
-                        && it.definition["type"] == "string"
+                        && it.definition.get("type").is_some_and(|it| it == "string")
                         && !it.is("sensitive")
                 })
             };

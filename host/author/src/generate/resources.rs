@@ -163,3 +163,27 @@ fn operations(
 fn has_no_object(operation: &ApiOperation) -> bool {
     operation.body.as_ref().is_some_and(|body| body.is_scalar() || body.type_name == "array")
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_hint_may_add_a_field_that_is_named_like_a_key() {
+        let schema = json!({ "properties": { "name": { "type": "string" } } });
+        let post = json!({ "parameters": [{ "in": "body", "schema": schema }] });
+        let paths = json!({
+            "/widgets": { "get": {}, "post": post },
+            "/widgets/{id}": { "get": {}, "delete": {} },
+        });
+        let spec = json!({ "swagger": "2.0", "paths": paths }).to_string();
+        let spec = ApiSpec::parse("api.json", spec.into_bytes()).unwrap().below("");
+        let hints = "resources: { Widget: { fields: { label: { type: string } } } }";
+        let hints = Hints::read(vec![("hints.yaml".into(), hints.into())]).unwrap();
+        let (resources, _) = find(&spec, "shop", &hints).unwrap();
+        assert_eq!(resources[0].key, ["name"]);
+        assert!(resources[0].fields.contains_key("label"));
+    }
+}
