@@ -34,10 +34,11 @@ pub async fn print(context: &mut Context, args: &WatchArgs) -> Result<Exit, Erro
         ("--parallel", args.looping.pace.unless_default().map(|it| it.to_string())),
         ("--listen", args.looping.listen.as_ref().map(ToString::to_string)),
     ];
-    let Request { target, exclude, .. } = args.wishes.request();
+    let Request { target, exclude, machines, .. } = args.wishes.request();
     let scope = [("--target", target), ("--exclude", exclude)]
         .into_iter()
-        .flat_map(|(flag, keys)| keys.into_iter().map(move |key| (flag, Some(key.to_string()))));
+        .flat_map(|(flag, keys)| keys.into_iter().map(move |key| (flag, Some(key.to_string()))))
+        .chain(machines.into_iter().map(|machine| ("--machine", Some(machine))));
     // Only in an argument does systemd expand `$`.
     let flags = flags.into_iter().chain(scope).filter_map(|(flag, value)| {
         Some(format!(" {flag} {}", quoted(&value?).replace('$', "$$")))
