@@ -25,9 +25,9 @@ pub struct ConvertArgs {
 }
 
 pub fn run(context: &Context, ConvertArgs { file }: &ConvertArgs) -> Result<Exit, Errors> {
+    let file = &context.global.options().argument_path(file);
     let name = file.display().to_string();
-    let unreadable =
-        |error| Diagnostic::new(Code::Unreadable, format!("cannot read {name}: {error}"));
+    let unreadable = |error: std::io::Error| delonix_linux::unreadable(file, &error);
     let source = Source::decode(&name, std::fs::read(file).map_err(unreadable)?)
         .map_err(Diagnostic::from)?;
     let documents = delonix_yaml::parse(&source, &YamlLimits::default())

@@ -32,7 +32,7 @@ fn run_row(run: &PastRun) -> Vec<String> {
     vec![
         run.serial.to_string(),
         run.time.clone(),
-        run.user.clone(),
+        user(&run.user),
         run.command.clone(),
         result(run.result).0.into(),
         Vec::from_iter(counts.chain(forgotten).chain(tries)).join(", "),
@@ -42,4 +42,19 @@ fn run_row(run: &PastRun) -> Vec<String> {
 fn change_row(change: &PastChange) -> Vec<String> {
     let what = format!("{} {}", look_of(change.action, change.forgets).1, change.key);
     [vec![String::new(); 4], vec![result(change.result).0.into(), what]].concat()
+}
+
+/// A run with no `USER` stores a number, which alone would read as a count.
+fn user(stored: &str) -> String {
+    stored.parse::<u32>().map_or_else(|_| stored.into(), |uid| format!("uid {uid}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_user_with_no_name_is_shown_as_a_uid() {
+        assert_eq!([user("0"), user("root")], ["uid 0", "root"]);
+    }
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use delonix_model::{Code, Diagnostic, Errors, check_name};
+use delonix_project::is_yaml;
 use serde_json::json;
 
 use super::{Context, Exit, answer};
@@ -70,8 +71,7 @@ pub fn run(context: &Context, InitArgs { into }: InitArgs) -> Result<Exit, Error
         Diagnostic::new(Code::Usage, problem).help("name the stack with --stack")
     })?;
 
-    let is_yaml = |path: PathBuf| path.extension().is_some_and(|it| it == "yaml" || it == "yml");
-    let has_others = dir.read_dir().into_iter().flatten().flatten().any(|it| is_yaml(it.path()));
+    let has_others = dir.read_dir().into_iter().flatten().flatten().any(|it| is_yaml(&it.path()));
     let manifests = if has_others { ONLY_OURS } else { "" };
     let settings = SETTINGS.replace("STACK", &stack) + manifests;
     let files = [("delonix.yaml".into(), settings.into()), ("main.yaml".into(), MANIFEST.into())];

@@ -60,8 +60,12 @@ pub async fn update(context: &Context, args: UpdateArgs) -> Result<Exit, Errors>
             name: Some(name),
             is_dry_run: args.dry_run,
         };
-        let source = KindSource::parse(&project, args.source.as_ref().unwrap_or(&pin.source))?;
-        match add(&project, &source, &options).await {
+        let result = match KindSource::parse(&project, args.source.as_ref().unwrap_or(&pin.source))
+        {
+            Ok(source) => add(&project, &source, &options).await,
+            Err(error) => Err(error.into()),
+        };
+        match result {
             Ok(added) if added.pin.digest == pin.digest => {
                 text += &format!("{name} {} is up to date.\n", pin.version)
             }
@@ -115,7 +119,7 @@ fn report(project: &Project, added: Added, verb: &str) -> Result<(Value, String)
     json["gained"] = json!(gained);
     json["changes"] = json!(changes);
     json["grant"] = json!(needed_grant(&entries));
-    render::diagnostics(&Report { warnings, ..Report::failure(None, Vec::new()) });
+    render::diagnostics(&Report { warnings, ..Report::default() });
     Ok((json, text))
 }
 
