@@ -10,7 +10,7 @@ use clap::{ArgAction, Args, ValueEnum};
 use delonix_project::Options;
 
 pub use self::reconcile::{ApplyArgs, BatchSize, DestroyArgs, ForgetArgs, ImportArgs, PlanArgs};
-pub use self::shared::{FileArgs, ParallelArgs, Wishes};
+pub use self::shared::{FileArgs, ParallelArgs, PlanFlags};
 
 #[derive(Args)]
 #[command(next_help_heading = "Options of every command")]

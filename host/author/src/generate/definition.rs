@@ -67,12 +67,9 @@ pub fn definition(name: &str, shape: &ApiShape, depth: usize, prose: bool) -> Fi
         let is_usable = |it: &&Value| {
             *theirs != "pattern" || it.as_str().is_some_and(|it| regex::Regex::new(it).is_ok())
         };
-        shape
-            .keywords
-            .get(*theirs)
-            .filter(is_usable)
-            .into_iter()
-            .for_each(|limit| own[*ours] = limit.clone());
+        if let Some(limit) = shape.keywords.get(*theirs).filter(is_usable) {
+            own[*ours] = limit.clone();
+        }
     }
     // In a list or a map, it is the text that gets the mark.
     let may_be_secret =

@@ -188,9 +188,9 @@ fn select(
             _ => continue,
         };
         resource.fields.remove(name);
-        reason
-            .into_iter()
-            .for_each(|reason| resource.guess(format!("`{name}` is left out: {reason}")));
+        if let Some(reason) = reason {
+            resource.guess(format!("`{name}` is left out: {reason}"));
+        }
     }
     Ok(())
 }

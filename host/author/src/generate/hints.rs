@@ -69,10 +69,9 @@ pub enum WriteMode {
 }
 
 /// Those of several files, each laid over the ones before.
-#[derive(Default)]
 pub struct Hints {
-    pub version: Option<String>,
-    pub description: Option<String>,
+    pub(super) version: String,
+    pub(super) description: String,
     pub(super) base: String,
     /// Only the resources that are named are generated.
     pub(super) only: bool,
@@ -100,7 +99,14 @@ impl Hints {
         let HintsFile { version, description, base, only, prose, .. } =
             read_typed(&schema, written.clone().into())
                 .map_err(|it| Errors::from_iter(it.into_iter().map(|it| bad(it.message))))?;
-        Ok(Self { version, description, base, only, prose: prose.unwrap_or(true), written })
+        Ok(Self {
+            version: version.unwrap_or("0.1.0".into()),
+            description: description.unwrap_or_default(),
+            base,
+            only,
+            prose: prose.unwrap_or(true),
+            written,
+        })
     }
 
     pub(super) fn resources(&self) -> impl Iterator<Item = (&String, &Value)> {

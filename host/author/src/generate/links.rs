@@ -96,7 +96,8 @@ fn refer(all: &mut [ApiResource], at: usize, name: &str) {
 
 /// By the schema that the field is read back as, such as `BriefSite`; else by its name, such as `site_id`.
 fn target(all: &[ApiResource], name: &str, field: &ApiField) -> Option<usize> {
-    let with_ids = all.iter().enumerate().filter(|(_, it)| it.id.is_some() && it.parent.is_none());
+    let mut with_ids =
+        all.iter().enumerate().filter(|(_, it)| it.id.is_some() && it.parent.is_none());
     if let Some(shown) = field
         .shown_as
         .as_ref()
@@ -108,11 +109,11 @@ fn target(all: &[ApiResource], name: &str, field: &ApiField) -> Option<usize> {
                 .as_ref()
                 .is_some_and(|it| it.name.is_some() && bare.contains(&it.name.as_deref()))
         };
-        return { with_ids }.find(|(_, it)| is_meant(it)).map(|(at, _)| at);
+        return with_ids.find(|(_, it)| is_meant(it)).map(|(at, _)| at);
     }
     let name = name.to_snake_case();
     let stem = name.strip_suffix("_id").or(name.strip_suffix("_ids"))?;
-    { with_ids }.find(|(_, it)| it.name.to_snake_case() == stem).map(|(at, _)| at)
+    with_ids.find(|(_, it)| it.name.to_snake_case() == stem).map(|(at, _)| at)
 }
 
 /// The documents that a resource's examples refer to, and those that they need in turn.

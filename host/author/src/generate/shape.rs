@@ -129,10 +129,9 @@ impl ApiShape {
         }
         self.required.extend(other.required);
         self.items = self.items.take().or(other.items);
-        other
-            .keywords
-            .into_iter()
-            .for_each(|(key, value)| _ = self.keywords.entry(key).or_insert(value));
+        for (key, value) in other.keywords {
+            self.keywords.entry(key).or_insert(value);
+        }
     }
 }
 

@@ -32,13 +32,11 @@ pub(super) struct ApiOperation {
     pub answer: Option<ApiShape>,
     /// The parameters of its query, each with its schema.
     pub query: BTreeMap<String, Value>,
-    /// The description has it. One that only a hint names is not.
-    pub is_described: bool,
 }
 
 impl ApiSpec {
     pub fn parse(name: &str, bytes: Vec<u8>) -> Result<Self, Diagnostic> {
-        let root = match serde_json::from_slice(&bytes) {
+        let root: Value = match serde_json::from_slice(&bytes) {
             Ok(root) => root,
             Err(_) => {
                 let limits = YamlLimits { document_bytes: LARGEST_SPEC, nesting: 128 };
@@ -46,7 +44,6 @@ impl ApiSpec {
                 first.transpose()?.map(|document| document.value).unwrap_or_default()
             }
         };
-        let root: Value = root;
         if root.get("openapi").or(root.get("swagger")).is_none() || !root["paths"].is_object() {
             let message = format!(
                 "{name} is not Swagger 2.0 or OpenAPI 3: it needs `swagger` or `openapi`, and `paths`"
@@ -121,7 +118,6 @@ impl ApiSpec {
         };
         let Some((own, item)) = self.item(path) else { return operation };
         let Some(written) = item.get(method.to_lowercase()) else { return operation };
-        operation.is_described = true;
         operation.path.0 =
             path.0.trim_end_matches('/').to_owned() + if own.0.ends_with('/') { "/" } else { "" };
 

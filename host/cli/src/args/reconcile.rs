@@ -7,14 +7,14 @@ use std::str::FromStr;
 use clap::Args;
 use delonix_model::{Key, Period};
 
-use super::shared::{FileArgs, ParallelArgs, ScopeArgs, Wishes};
+use super::shared::{FileArgs, ParallelArgs, PlanFlags, ScopeArgs};
 
 #[derive(Args)]
 pub struct PlanArgs {
     #[command(flatten)]
     pub files: FileArgs,
     #[command(flatten)]
-    pub wishes: Wishes,
+    pub flags: PlanFlags,
     /// Exit with 2 if there are differences
     #[arg(long)]
     pub detailed_exitcode: bool,
@@ -34,7 +34,7 @@ pub struct ApplyArgs {
     #[command(flatten)]
     pub files: FileArgs,
     #[command(flatten)]
-    pub wishes: Wishes,
+    pub flags: PlanFlags,
     /// Carry out a saved plan, unless it is stale
     #[arg(long, value_name = "FILE")]
     #[arg(conflicts_with_all = ["paths", "prune", "adopt", "replace", "target", "exclude", "machine", "rehome"])]

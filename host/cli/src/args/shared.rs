@@ -18,7 +18,7 @@ pub struct FileArgs {
 }
 
 #[derive(Args)]
-pub struct Wishes {
+pub struct PlanFlags {
     /// Delete what the stack owns and no manifest declares
     #[arg(long)]
     prune: bool,
@@ -81,7 +81,7 @@ impl FileArgs {
     }
 }
 
-impl Wishes {
+impl PlanFlags {
     pub fn request(&self) -> Request {
         let (mut replace, mut replace_selected) = (Vec::new(), Vec::new());
         for replaced in self.replace.clone() {

@@ -82,7 +82,7 @@ fn text(case: &Case, verbose: bool) -> String {
     format!("#{} {} ({state})\n{}", case.id, case.resource, rows.collect::<String>())
 }
 
-pub fn ending(ending: &Ending) -> String {
+fn ending(ending: &Ending) -> String {
     let how = match ending.how {
         How::SpecChanged => tr("its spec was changed"),
         How::Released => tr("it was released"),

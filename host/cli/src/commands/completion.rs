@@ -47,7 +47,7 @@ pub fn answer() -> bool {
     }
     let line = Arc::new(PartialArgs::read().unwrap_or_default());
     let dir = env::current_dir().ok().map(|dir| dir.join(&line.options.dir));
-    let engine = CompleteEnv::with_factory(|| equip(Cli::command(), &line)).var(VARIABLE);
+    let engine = CompleteEnv::with_factory(|| with_completers(Cli::command(), &line)).var(VARIABLE);
     engine.try_complete(env::args_os(), dir.as_deref()).unwrap_or(true)
 }
 
@@ -69,7 +69,7 @@ enum CompletionTarget {
 }
 
 /// Arguments are known by the names of their values, so a new command needs nothing here.
-fn equip(command: Command, line: &Arc<PartialArgs>) -> Command {
+fn with_completers(command: Command, line: &Arc<PartialArgs>) -> Command {
     let takes_names = command.get_positionals().any(|arg| arg.get_id() == "names");
     let complete = |arg: Arg| {
         let value = arg.get_value_names().and_then(<[_]>::first).map_or("", |it| it.as_str());
@@ -100,7 +100,7 @@ fn equip(command: Command, line: &Arc<PartialArgs>) -> Command {
             found
         }))
     };
-    command.mut_args(complete).mut_subcommands(|command| equip(command, line))
+    command.mut_args(complete).mut_subcommands(|command| with_completers(command, line))
 }
 
 /// What the unfinished command line says so far.

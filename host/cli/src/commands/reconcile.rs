@@ -20,7 +20,7 @@ pub async fn plan(context: &mut Context, args: PlanArgs) -> Result<Exit, Errors>
     }
     context.global.no_secrets = args.no_secrets;
     let (mut session, request) =
-        (context.open(&args.files, Goal::Manifests).await?, args.wishes.request());
+        (context.open(&args.files, Goal::Manifests).await?, args.flags.request());
     let plan = session.plan(&request).await?;
     let mut report = plan.report();
     report.warnings.extend(plan.refusals().into_iter().chain(plan.holds()).chain(plan.unplanned()));
@@ -53,7 +53,7 @@ pub async fn apply(context: &mut Context, args: ApplyArgs) -> Result<Exit, Error
         }
         None => {
             let mut session = context.open(&args.files, Goal::Manifests).await?;
-            let request = Request { write, ..args.wishes.request() };
+            let request = Request { write, ..args.flags.request() };
             (session.plan(&request).await?, session, request)
         }
     };

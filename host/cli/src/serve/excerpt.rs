@@ -14,7 +14,7 @@ const MOST_LISTED: usize = 20;
 const MOST_RUNS: usize = 10;
 
 /// Enough of a stack to tell how it stands.
-pub struct Omitted {
+pub struct StackSummary {
     pub stack: Option<String>,
     /// The worst first, and none that is zero.
     pub counts: Vec<(Health, usize)>,
@@ -24,7 +24,7 @@ pub struct Omitted {
 }
 
 pub struct Excerpt {
-    pub summary: Omitted,
+    pub summary: StackSummary,
     pub problems: Listed<Notice>,
     /// Those that do not answer come first, each with why.
     pub machines: Listed<(String, Option<String>)>,
@@ -65,7 +65,7 @@ impl<T> Listed<T> {
     }
 }
 
-impl Omitted {
+impl StackSummary {
     pub fn of(status: &WatchStatus) -> Self {
         let counts = Health::ALL.into_iter().map(|health| (health, status.count(health)));
         Self {
@@ -100,7 +100,7 @@ impl Excerpt {
         let mut drifts = Vec::from_iter(ranked.iter().filter(|(_, it)| it.drift.is_some()));
         drifts.sort_by_key(|(_, it)| it.drift.as_ref().map(|it| (it.is_mended, Reverse(it.time))));
         Self {
-            summary: Omitted::of(status),
+            summary: StackSummary::of(status),
             problems: Listed::of(&status.problems, Notice::clone),
             machines: Listed::of(machines, |it| it),
             troubles: troubles(status, &ranked),
@@ -114,7 +114,7 @@ impl Excerpt {
 }
 
 /// A resource's error, as the log has it.
-pub fn told(status: &WatchStatus, standing: &ResourceStatus) -> Option<Notice> {
+pub fn error_notice(status: &WatchStatus, standing: &ResourceStatus) -> Option<Notice> {
     let notice = Notice::of_error(Topic::LoadFailed, standing.error.as_ref()?);
     Some(status.reword.into_iter().fold(notice, |notice, reword| reword(notice)))
 }
@@ -136,7 +136,7 @@ fn troubles(status: &WatchStatus, ranked: &[(&Key, &ResourceStatus)]) -> Listed<
     Listed::of(groups, |(key, it, others)| Trouble {
         key: key.clone(),
         standing: it.clone(),
-        error: told(status, it),
+        error: error_notice(status, it),
         others: Listed::of(others, Key::clone),
     })
 }

@@ -2,13 +2,13 @@
 
 mod address;
 mod diff;
-mod door;
 mod excerpt;
 mod graph;
 mod html;
 mod items;
 mod layers;
 mod list;
+mod listener;
 mod metrics;
 mod overview;
 mod page;
@@ -30,7 +30,7 @@ use delonix_watch::{Health, WatchStatus};
 use serde::Serialize;
 
 pub use self::address::ListenAddress;
-use self::door::BoundedListener;
+use self::listener::BoundedListener;
 use self::query::Query;
 use crate::render::{self, clean};
 
@@ -63,17 +63,17 @@ pub async fn start(
     let statuses: Statuses = Arc::new(statuses);
     let style = ([(header::CONTENT_TYPE, "text/css; charset=utf-8")], include_str!("page.css"));
     let routes = Router::new()
-        .route("/", made(&statuses, HTML, |all, query| overview::render(all, query, true)))
-        .route("/paused", made(&statuses, HTML, |all, query| overview::render(all, query, false)))
-        .route("/graph", made(&statuses, HTML, overview::graph_alone))
-        .route("/resources", made(&statuses, HTML, list::render))
-        .route("/resource", made(&statuses, HTML, resource::render))
+        .route("/", cached(&statuses, HTML, |all, query| overview::render(all, query, true)))
+        .route("/paused", cached(&statuses, HTML, |all, query| overview::render(all, query, false)))
+        .route("/graph", cached(&statuses, HTML, overview::graph_alone))
+        .route("/resources", cached(&statuses, HTML, list::render))
+        .route("/resource", cached(&statuses, HTML, resource::render))
         .route("/page.css", get(style))
         .route("/healthz", get("ok\n"))
-        .route("/readyz", made(&statuses, TEXT, |all, _| readiness(all)))
+        .route("/readyz", cached(&statuses, TEXT, |all, _| readiness(all)))
         .route(
             "/metrics",
-            made(&statuses, METRICS, |all, _| (StatusCode::OK, metrics::render(all))),
+            cached(&statuses, METRICS, |all, _| (StatusCode::OK, metrics::render(all))),
         )
         .fallback((
             StatusCode::NOT_FOUND,
@@ -89,7 +89,7 @@ pub async fn start(
 
 /// However many ask, one answer is made at a time, off the loop's threads, and shared by those
 /// who ask the same. No client is waited for with a status locked.
-fn made(
+fn cached(
     statuses: &Statuses,
     content_type: &'static str,
     make: fn(&[Shared], &Query) -> Answer,

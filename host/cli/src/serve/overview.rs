@@ -6,7 +6,7 @@ use delonix_model::locked;
 use delonix_watch::Health;
 
 use super::diff::DiffBudget;
-use super::excerpt::{Excerpt, Listed, Omitted, Trouble};
+use super::excerpt::{Excerpt, Listed, StackSummary, Trouble};
 use super::html::{Html, html};
 use super::page::{Refresh, badge, clock, frame, heading, name, section};
 use super::query::Query;
@@ -16,7 +16,7 @@ use super::{Answer, Shared, graph, items, word};
 const MOST_STACKS: usize = 10;
 
 pub fn render(statuses: &[Shared], query: &Query, refreshes: bool) -> Answer {
-    let mut stacks = Vec::from_iter(statuses.iter().map(|it| (Omitted::of(&locked(it)), it)));
+    let mut stacks = Vec::from_iter(statuses.iter().map(|it| (StackSummary::of(&locked(it)), it)));
     stacks.retain(|(summary, _)| query.takes_stack(summary.stack.as_deref()));
     stacks.sort_by_cached_key(|(summary, _)| (verdict(summary).0, summary.stack.clone()));
     let refresh = match refreshes {
@@ -48,7 +48,7 @@ fn nothing(query: &Query, refresh: Refresh) -> Answer {
 }
 
 /// How the stack stands as a whole.
-fn verdict(it: &Omitted) -> (Health, String) {
+fn verdict(it: &StackSummary) -> (Health, String) {
     let (all, unwell) = (it.count(|_| true), it.count(Health::is_unwell));
     let worst = it.counts.first().map_or(Health::Synced, |(health, _)| *health);
     let resources = if all == 1 { "resource" } else { "resources" };
@@ -68,8 +68,8 @@ fn verdict(it: &Omitted) -> (Health, String) {
     }
 }
 
-fn index<'a>(stacks: impl Iterator<Item = &'a Omitted>) -> Html {
-    let entry = |it: &Omitted| {
+fn index<'a>(stacks: impl Iterator<Item = &'a StackSummary>) -> Html {
+    let entry = |it: &StackSummary| {
         let (link, (health, text)) = (Query::of_stack(it.name()).link("./"), verdict(it));
         html!(r#"<li><a href="{}">{}</a> {}</li>"#, link, it.name(), badge(health, &text))
     };

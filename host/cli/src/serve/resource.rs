@@ -5,7 +5,7 @@ use delonix_model::{Key, locked};
 use delonix_watch::{ResourceStatus, WatchStatus};
 
 use super::diff::DiffBudget;
-use super::excerpt::told;
+use super::excerpt::error_notice;
 use super::html::{Html, html, left_out};
 use super::page::{Refresh, badge, frame, moment, name, section};
 use super::query::Query;
@@ -47,7 +47,7 @@ fn around_the_drift(
     it: &ResourceStatus,
 ) -> [Html; 2] {
     let advice = status.how_to_release.as_deref();
-    let said = match told(status, it) {
+    let said = match error_notice(status, it) {
         Some(error) => items::error(&error),
         None => html!("<p>{}</p>", it.detail),
     };

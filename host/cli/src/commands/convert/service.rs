@@ -140,11 +140,11 @@ impl Compose {
             "readOnlyRootFilesystem": switch("read_only"),
             "runAsUser": user.map(|it| it.0),
             "runAsGroup": user.and_then(|it| it.1),
-            "capabilities": said(json!({ "add": service.take("cap_add"), "drop": service.take("cap_drop") })),
+            "capabilities": unless_all_null(json!({ "add": service.take("cap_add"), "drop": service.take("cap_drop") })),
         });
         let resources = json!({
-            "limits": said(json!({ "memory": size(service.either("mem_limit", "deploy/resources/limits/memory")), "cpu": service.either("cpus", "deploy/resources/limits/cpus") })),
-            "requests": said(json!({ "memory": size(service.either("mem_reservation", "deploy/resources/reservations/memory")), "cpu": service.take("deploy/resources/reservations/cpus") })),
+            "limits": unless_all_null(json!({ "memory": size(service.either("mem_limit", "deploy/resources/limits/memory")), "cpu": service.either("cpus", "deploy/resources/limits/cpus") })),
+            "requests": unless_all_null(json!({ "memory": size(service.either("mem_reservation", "deploy/resources/reservations/memory")), "cpu": service.take("deploy/resources/reservations/cpus") })),
         });
         let pull = self.read(service, "pull_policy", |text| match text {
             "always" => Some("Always"),
@@ -166,8 +166,8 @@ impl Compose {
             "workingDir": service.take("working_dir"),
             "env": Value::from_iter(env.into_iter().map(|(name, value)| json!({ "name": name, "value": value }))),
             "envFrom": self.env_files(service),
-            "securityContext": said(security),
-            "resources": said(resources),
+            "securityContext": unless_all_null(security),
+            "resources": unless_all_null(resources),
         })
     }
 
@@ -260,7 +260,6 @@ pub fn size(value: Value) -> Option<String> {
     Some(if text.ends_with(|it: char| it.is_ascii_digit()) { text } else { text + "i" })
 }
 
-/// `None` for a map of nulls.
-fn said(map: Value) -> Option<Value> {
+fn unless_all_null(map: Value) -> Option<Value> {
     map.as_object().is_some_and(|it| it.values().any(|it| !it.is_null())).then_some(map)
 }

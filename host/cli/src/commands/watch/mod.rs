@@ -12,7 +12,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{mpsc, watch};
 
 use super::{Context, Exit};
-use crate::args::{FileArgs, ParallelArgs, Wishes};
+use crate::args::{FileArgs, ParallelArgs, PlanFlags};
 use crate::{render, serve};
 
 #[derive(Args)]
@@ -20,7 +20,7 @@ pub struct WatchArgs {
     #[command(flatten)]
     files: FileArgs,
     #[command(flatten)]
-    wishes: Wishes,
+    flags: PlanFlags,
     /// How long an orphan stays before --prune deletes it
     #[arg(long, default_value = "60s", value_name = "TIME")]
     grace: Period,
@@ -75,8 +75,7 @@ pub async fn run(context: &mut Context, args: WatchArgs) -> Result<Exit, Errors>
         let status = watcher.status();
         serve::start(address, move || vec![status.clone()]).await?;
     }
-    let feed =
-        Feed { options, inputs, request: args.wishes.request(), from_state: args.from_state };
+    let feed = Feed { options, inputs, request: args.flags.request(), from_state: args.from_state };
     let (updates, received) = mpsc::channel(1);
     tokio::spawn(feed.run(updates));
     watcher.run(received).await;

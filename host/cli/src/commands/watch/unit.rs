@@ -34,7 +34,7 @@ pub async fn print(context: &mut Context, args: &WatchArgs) -> Result<Exit, Erro
         ("--parallel", args.looping.pace.unless_default().map(|it| it.to_string())),
         ("--listen", args.looping.listen.as_ref().map(ToString::to_string)),
     ];
-    let Request { target, exclude, machines, .. } = args.wishes.request();
+    let Request { target, exclude, machines, .. } = args.flags.request();
     let scope = [("--target", target), ("--exclude", exclude)]
         .into_iter()
         .flat_map(|(flag, keys)| keys.into_iter().map(move |key| (flag, Some(key.to_string()))))

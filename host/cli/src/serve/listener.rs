@@ -12,19 +12,19 @@ use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 const MOST_CONNECTIONS: usize = 128;
-const LONGEST_VISIT: Duration = Duration::from_secs(30);
+const LONGEST_CONNECTION: Duration = Duration::from_secs(30);
 const BUFFER: usize = 16 << 10;
 
 /// axum cannot end a connection from outside, so each goes through a task that can be ended.
 pub struct BoundedListener {
     listener: TcpListener,
     /// The oldest first.
-    visits: VecDeque<JoinHandle<()>>,
+    connections: VecDeque<JoinHandle<()>>,
 }
 
 impl BoundedListener {
     pub fn new(listener: TcpListener) -> Self {
-        Self { listener, visits: VecDeque::new() }
+        Self { listener, connections: VecDeque::new() }
     }
 }
 
@@ -34,18 +34,18 @@ impl Listener for BoundedListener {
 
     async fn accept(&mut self) -> (DuplexStream, SocketAddr) {
         let (mut socket, peer) = Listener::accept(&mut self.listener).await;
-        self.visits.retain(|visit| !visit.is_finished());
+        self.connections.retain(|connection| !connection.is_finished());
         // The oldest makes room, or idle clients could keep a health probe out.
-        if self.visits.len() >= MOST_CONNECTIONS
-            && let Some(oldest) = self.visits.pop_front()
+        if self.connections.len() >= MOST_CONNECTIONS
+            && let Some(oldest) = self.connections.pop_front()
         {
             oldest.abort();
             _ = oldest.await;
         }
         let (inner, mut outer) = duplex(BUFFER);
         _ = socket.set_nodelay(true);
-        self.visits.push_back(tokio::spawn(async move {
-            _ = timeout(LONGEST_VISIT, copy_bidirectional(&mut socket, &mut outer)).await;
+        self.connections.push_back(tokio::spawn(async move {
+            _ = timeout(LONGEST_CONNECTION, copy_bidirectional(&mut socket, &mut outer)).await;
         }));
         (inner, peer)
     }
@@ -65,10 +65,10 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_silent_client_is_let_go() {
-        let mut door = BoundedListener::new(TcpListener::bind("127.0.0.1:0").await.unwrap());
-        let _client = TcpStream::connect(door.local_addr().unwrap()).await.unwrap();
-        let ((mut served, _), began) = (door.accept().await, Instant::now());
+        let mut listener = BoundedListener::new(TcpListener::bind("127.0.0.1:0").await.unwrap());
+        let _client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        let ((mut served, _), began) = (listener.accept().await, Instant::now());
         assert_eq!(served.read(&mut [0]).await.unwrap(), 0);
-        assert_eq!(began.elapsed().as_secs(), LONGEST_VISIT.as_secs());
+        assert_eq!(began.elapsed().as_secs(), LONGEST_CONNECTION.as_secs());
     }
 }
