@@ -85,13 +85,13 @@ impl DeclaredProgram {
         let arguments = &self.run[start..];
         let is_option = |it: &String| it.starts_with('-');
         let takes_code = |it: &String| is_option(it) && !it.starts_with("--") && it.ends_with('c');
-        let arguments = &arguments[arguments.iter().position(takes_code).unwrap_or(0)..];
+        let operand = |from: usize| arguments[from..].iter().find(|it| !is_option(it));
         // `sh -n FILE` and `php -l FILE` only check the file.
         let only_checks = matches!(arguments, [option, _] if option == "-n" || option == "-l");
-        self.run
-            .first()
-            .into_iter()
-            .chain(arguments.iter().find(|it| !is_option(it)).filter(|_| !only_checks))
+        let script = operand(0).filter(|_| !only_checks);
+        // Both count: a `-c` after a script is the script's own, and one after `-o pipefail` is not.
+        let inline = arguments.iter().position(takes_code).and_then(operand);
+        self.run.first().into_iter().chain(script).chain(inline)
     }
 
     /// Its code that lies in the project, which no Kind may then rewrite.
@@ -173,12 +173,19 @@ mod tests {
     }
 
     #[test]
+    fn a_script_is_code_whatever_options_it_takes() {
+        let program = program(&["python3", "check.py", "-c", "app.conf"]);
+        assert!(program.code().any(|it| it == "check.py"));
+    }
+
+    #[test]
     fn no_parameter_becomes_code() {
         for run in [
             &["{a}"][..],
             &["/bin/sh", "-ec", "echo {a}"],
             &["env", "bash", "-o", "pipefail", "-c", "echo {a}"],
             &["/usr/bin/python3.11", "{a}"],
+            &["python3", "{a}", "-c", "app.conf"],
         ] {
             assert!(program(run).check("p").is_err(), "{run:?}");
         }
