@@ -90,7 +90,7 @@ impl Credential {
             // With no password, the user's name is the key.
             let key = if password.is_empty() { &user } else { &password };
             credential.echoes.add(key);
-            credential.may_be_a_word = key.len() < UNMISTAKABLE;
+            credential.may_be_a_word |= key.len() < UNMISTAKABLE;
         }
         Ok(credential)
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use delonix_model::{Code, Fault, FaultClass, Scrubber, UNMISTAKABLE};
+use delonix_model::{Code, Fault, FaultClass, Scrubber, UNMISTAKABLE, clip};
 use reqwest::header::{HeaderName, HeaderValue};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
@@ -89,7 +89,8 @@ impl SignInSession {
 
     /// The Kind is given this, and a refusal may quote the password.
     fn fault(&self, SignInFailure { why, may_pass }: SignInFailure, scrubber: &Scrubber) -> Fault {
-        let (endpoint, why) = (&self.endpoint, scrubber.scrub(&why));
+        // Clipped last, or a secret that the cut splits would not be found.
+        let (endpoint, why) = (&self.endpoint, clip(&scrubber.scrub(&why)));
         let fault = Fault::failed(
             Code::SignInFailed,
             format!("could not sign in to the endpoint `{endpoint}`: {why}"),

@@ -5,7 +5,7 @@ use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
-use delonix_model::{Fault, clip, is_secret_name};
+use delonix_model::{Fault, is_secret_name};
 use reqwest::header::{
     ACCEPT, AUTHORIZATION, CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, SET_COOKIE,
 };
@@ -195,10 +195,8 @@ impl ReadySignIn {
             {
                 return Ok(answer.read(&headers, &body)?);
             }
-            let why = format!(
-                "the server answered {status}: {}",
-                clip(String::from_utf8_lossy(&body).trim())
-            );
+            let why =
+                format!("the server answered {status}: {}", String::from_utf8_lossy(&body).trim());
             refusal.get_or_insert(SignInFailure {
                 why,
                 may_pass: matches!(status.as_u16(), 502..=504),
@@ -260,8 +258,8 @@ impl TokenCommand {
         let output = command.stdin(Stdio::null()).kill_on_drop(true).output().await;
         let output = output.map_err(|error| format!("cannot run {program}: {error}"))?;
         if !output.status.success() {
-            let said = clip(String::from_utf8_lossy(&output.stderr).trim());
-            return Err(format!("{program} ended with {}: {said}", output.status));
+            let said = String::from_utf8_lossy(&output.stderr);
+            return Err(format!("{program} ended with {}: {}", output.status, said.trim()));
         }
         let (secret, ends) = match self.is_exec_plugin {
             true => {
