@@ -37,15 +37,14 @@ pub fn runtime(cache: Option<PathBuf>, limits: RuntimeLimits) -> Result<Runtime,
 
 /// Those of all the capabilities that it imports.
 pub fn effects_of(component: &Component) -> Effects {
-    let imported = capabilities::ALL.iter().filter(|it| component.imports(it.interface));
-    imported.map(|capability| capability.effects).collect()
+    capabilities::imported_by(component).map(|capability| capability.effects).collect()
 }
 
 /// Whether it can be on another machine. What only talks to servers has nothing to do there.
 pub fn can_be_away(component: &Component) -> bool {
     let is_local =
         |it: Effects| it & (Effects::OUTSIDE_STATE | Effects::REMOTE) == Effects::OUTSIDE_STATE;
-    let mut imported = capabilities::ALL.iter().filter(|it| component.imports(it.interface));
+    let mut imported = capabilities::imported_by(component);
     let is_bound_here = component.is_policy()
         || component.imports(Sql::INTERFACE)
         || !component.definitions().is_empty()

@@ -53,7 +53,7 @@ impl Grant {
     /// The least that a component's imports and form call for, with examples for what only the
     /// operator knows.
     pub fn example(component: &Component) -> Self {
-        let imported = capabilities::ALL.iter().filter(|it| component.imports(it.interface));
+        let imported = capabilities::imported_by(component);
         let examples = imported.map(|it| (it.interface.into(), (it.example_grant)(component)));
         Self {
             capabilities: CapabilityGrants(examples.collect()),

@@ -23,6 +23,8 @@ pub mod sysctl;
 pub mod units;
 pub mod vms;
 
+use delonix_runtime::Component;
+
 use crate::capability::{DeclaredCapability, declare};
 
 /// Every capability. One may use those that stand before it.
@@ -48,6 +50,10 @@ pub static ALL: &[DeclaredCapability] = &[
     declare::<inbound::Inbound>(),
     declare::<programs::Programs>(),
 ];
+
+pub fn imported_by(component: &Component) -> impl Iterator<Item = &'static DeclaredCapability> {
+    ALL.iter().filter(move |capability| component.imports(capability.interface))
+}
 
 pub fn named(interface: &str) -> Option<&'static DeclaredCapability> {
     ALL.iter().find(|capability| capability.interface == interface)

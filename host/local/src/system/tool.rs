@@ -10,7 +10,7 @@ use delonix_linux::node::{failed, lacks};
 use delonix_model::Fault;
 use rustix::fs::{MemfdFlags, memfd_create};
 
-const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+pub const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const KEPT_BYTES: u64 = 1 << 20;
 const SHOWN_LINES: usize = 12;
 

@@ -5,19 +5,19 @@
 
 mod expr;
 pub(crate) mod foreign;
-pub(crate) mod frame;
+mod frame;
 mod grant;
 mod kernel;
 mod ledger;
 mod machine;
 mod nft;
-pub(crate) mod rule;
+mod rule;
 mod ruleset;
 mod script;
-pub(crate) mod tag;
+mod tag;
 #[cfg(test)]
 mod tests;
-pub(crate) mod translate;
+mod translate;
 mod wire;
 pub(crate) mod withheld;
 

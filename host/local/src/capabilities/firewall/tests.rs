@@ -7,8 +7,6 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
 
-use super::frame::NftRule;
-use super::rule::{Backend, FilterStage, Port, Protocol, RuleVerdict};
 use super::*;
 use crate::grantee::Grantee;
 

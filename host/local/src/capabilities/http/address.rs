@@ -61,8 +61,9 @@ impl BaseUrl {
     /// The rest of the path: empty, or starting with `/`.
     pub fn below<'a>(&self, url: &'a Url) -> Option<&'a str> {
         let rest = url.path().strip_prefix(self.0.path().trim_end_matches('/'))?;
-        let is_home = url.scheme() == self.0.scheme() && url.origin() == self.0.origin();
-        (is_home && (rest.is_empty() || rest.starts_with('/'))).then_some(rest)
+        // A `blob:` URL has the origin of the one that it holds.
+        let is_same_server = url.scheme() == self.0.scheme() && self.is_at(url);
+        (is_same_server && (rest.is_empty() || rest.starts_with('/'))).then_some(rest)
     }
 }
 

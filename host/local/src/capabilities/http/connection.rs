@@ -125,7 +125,7 @@ impl Connection {
                 }
                 Err(why) => {
                     let fault = transient(format!("{} was not sent: {why}", request.label()));
-                    return HttpOutcome { result: Err(fault), changed: false };
+                    return HttpOutcome::unsent(fault);
                 }
             }
             let (outcome, may_pass, pause) = match self.try_patiently(request, budget).await {

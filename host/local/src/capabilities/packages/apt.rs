@@ -223,11 +223,8 @@ impl PackageManager for Apt<'_> {
             .with_help("if they may go, declare each as a Package with `absent: true`"));
         }
         let installed = named_by(&simulation, &["Inst", "Conf"]);
-        let held = Vec::from_iter(
-            installed.iter().filter(|&it| inventory.get(it).is_some_and(|it| it.held)),
-        );
-        if let Some(name) = held.into_iter().find(|&name| orders.iter().all(|it| it.name() != name))
-        {
+        let mut held = installed.iter().filter(|&it| inventory.get(it).is_some_and(|it| it.held));
+        if let Some(name) = held.find(|&name| orders.iter().all(|it| it.name() != name)) {
             return Err(clash(format!("apt would also change {name}, which is held")));
         }
         let is_passed_over =

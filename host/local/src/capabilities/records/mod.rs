@@ -112,7 +112,7 @@ impl RecordsCapability {
             *usage = Some(before);
             before.replacing(old, new).check_growth(before).map_err(refusal)?;
         }
-        // Not under the locked, so that the store can commit parallel swaps together.
+        // Not under the lock, so that the store can commit parallel swaps together.
         let swapped = self.records.swap(&self.space, key, expected, value)?;
         if swapped && let Some(usage) = locked(&self.usage).as_mut() {
             *usage = usage.replacing(old, new);

@@ -11,7 +11,6 @@ use super::Units;
 use crate::system::tool;
 
 const MOST_LINES: u32 = 10_000;
-const PATH: &str = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 #[derive(Deserialize)]
 struct JournalEntry {
@@ -91,8 +90,9 @@ impl Units {
             format!("--setuid={}", owner.uid()),
             format!("--setgid={}", owner.gid()),
         ];
+        let path = format!("PATH={}", tool::PATH);
         let words = |terminal| {
-            let start = ["env", "-i", PATH, terminal, &nsenter, "--all", "--root", "--wd"]
+            let start = ["env", "-i", path.as_str(), terminal, &nsenter, "--all", "--root", "--wd"]
                 .map(String::from);
             [&start[..], &ids, &["--".into()]].concat()
         };
