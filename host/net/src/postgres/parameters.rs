@@ -12,7 +12,7 @@ enum Use {
     /// The host acts on it.
     Own,
     /// It changes nothing that is sent or stored.
-    Idle,
+    Ignored,
     /// Only these values can be honoured.
     Only(&'static [&'static str]),
 }
@@ -21,20 +21,20 @@ enum Use {
 const KNOWN: [(&str, &str, Use); 41] = [
     ("application_name", "PGAPPNAME", Use::Driver),
     ("channel_binding", "PGCHANNELBINDING", Use::Driver),
-    ("client_encoding", "PGCLIENTENCODING", Use::Idle),
+    ("client_encoding", "PGCLIENTENCODING", Use::Ignored),
     ("connect_timeout", "PGCONNECT_TIMEOUT", Use::Driver),
     ("dbname", "PGDATABASE", Use::Driver),
     ("fallback_application_name", "", Use::Own),
-    ("gssdelegation", "PGGSSDELEGATION", Use::Idle),
+    ("gssdelegation", "PGGSSDELEGATION", Use::Ignored),
     ("gssencmode", "PGGSSENCMODE", Use::Only(&["disable", "prefer"])),
-    ("gsslib", "PGGSSLIB", Use::Idle),
+    ("gsslib", "PGGSSLIB", Use::Ignored),
     ("host", "PGHOST", Use::Driver),
     ("hostaddr", "PGHOSTADDR", Use::Driver),
     ("keepalives", "", Use::Driver),
     ("keepalives_count", "", Use::Own),
     ("keepalives_idle", "", Use::Driver),
     ("keepalives_interval", "", Use::Driver),
-    ("krbsrvname", "PGKRBSRVNAME", Use::Idle),
+    ("krbsrvname", "PGKRBSRVNAME", Use::Ignored),
     ("load_balance_hosts", "PGLOADBALANCEHOSTS", Use::Driver),
     ("options", "PGOPTIONS", Use::Driver),
     ("passfile", "PGPASSFILE", Use::Own),
@@ -52,7 +52,7 @@ const KNOWN: [(&str, &str, Use); 41] = [
     ),
     ("sslcert", "PGSSLCERT", Use::Own),
     ("sslcertmode", "PGSSLCERTMODE", Use::Only(&["allow"])),
-    ("sslcompression", "PGSSLCOMPRESSION", Use::Idle),
+    ("sslcompression", "PGSSLCOMPRESSION", Use::Ignored),
     ("sslcrl", "PGSSLCRL", Use::Only(&[])),
     ("sslcrldir", "PGSSLCRLDIR", Use::Only(&[])),
     ("sslkey", "PGSSLKEY", Use::Own),

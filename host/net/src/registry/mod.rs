@@ -18,7 +18,7 @@ use sha2::{Digest, Sha256};
 
 pub use self::error::{Error, causes};
 pub use self::manifest::{Descriptor, MANIFEST_TYPES, Manifest, OCI_MANIFEST};
-use self::session::{RegistrySession, body, persist};
+use self::session::{RegistrySession, body, with_retries};
 
 /// How long a server may be silent.
 pub const PATIENCE: Duration = Duration::from_secs(30);
@@ -86,7 +86,7 @@ impl Repository {
             let request = self.0.request(Method::GET, &url);
             body(self.0.send(request.header(ACCEPT, MANIFEST_TYPES.join(", "))).await?).await
         };
-        persist(fetch).await
+        with_retries(fetch).await
     }
 
     /// Completes a blob in a file that may hold its beginning, and rewinds the file. What has come
@@ -94,7 +94,7 @@ impl Repository {
     pub async fn download(&self, blob: &Descriptor, file: &mut File) -> Result<(), Error> {
         for _ in 0..2 {
             let was_empty = file.metadata()?.len() == 0;
-            persist(async || self.append(blob, file).await).await?;
+            with_retries(async || self.append(blob, file).await).await?;
             let mut hasher = Sha256::new();
             file.rewind()?;
             io::copy(file, &mut hasher)?;
@@ -156,7 +156,7 @@ impl Repository {
             let request = self.0.request(Method::PUT, &url).body(blob.clone());
             self.0.send(request.header(CONTENT_TYPE, "application/octet-stream")).await.map(drop)
         };
-        persist(upload).await
+        with_retries(upload).await
     }
 
     /// Gives its digest.
@@ -166,7 +166,7 @@ impl Repository {
             let request = self.0.request(Method::PUT, &url).header(CONTENT_TYPE, OCI_MANIFEST);
             self.0.send(request.body(manifest.clone())).await
         };
-        persist(put).await.map(|_| digest_of(&manifest))
+        with_retries(put).await.map(|_| digest_of(&manifest))
     }
 }
 

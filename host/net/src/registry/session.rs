@@ -182,7 +182,9 @@ pub async fn body(mut response: Response) -> Result<Vec<u8>, Error> {
 }
 
 /// Tries up to five times, while the failure may pass.
-pub async fn persist<T>(mut attempt: impl AsyncFnMut() -> Result<T, Error>) -> Result<T, Error> {
+pub async fn with_retries<T>(
+    mut attempt: impl AsyncFnMut() -> Result<T, Error>,
+) -> Result<T, Error> {
     for pause in PAUSES_MS.map(Duration::from_millis) {
         let pause = match attempt().await {
             Err(ref error @ Error::Answer { retry_after: Some(asked), .. })

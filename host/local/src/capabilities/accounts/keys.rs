@@ -16,7 +16,7 @@ use rustix::io::Errno;
 const FILE: &str = "authorized_keys";
 const LARGEST: u64 = 4 << 20;
 const OTHERS_WRITE: u32 = 0o022;
-const CAREFUL: OFlags = OFlags::NOFOLLOW.union(OFlags::NONBLOCK).union(OFlags::CLOEXEC);
+const OPEN_FLAGS: OFlags = OFlags::NOFOLLOW.union(OFlags::NONBLOCK).union(OFlags::CLOEXEC);
 
 pub struct KeyFile<'a> {
     pub root: &'a Path,
@@ -32,7 +32,8 @@ impl KeyFile<'_> {
     }
 
     fn open_folder(&self) -> io::Result<File> {
-        let folder = openat(self.open_home()?, ".ssh", CAREFUL | OFlags::DIRECTORY, Mode::empty())?;
+        let folder =
+            openat(self.open_home()?, ".ssh", OPEN_FLAGS | OFlags::DIRECTORY, Mode::empty())?;
         self.if_its_own(folder.into())
     }
 
@@ -49,8 +50,9 @@ impl KeyFile<'_> {
     }
 
     fn open(&self) -> io::Result<Option<File>> {
-        let opened =
-            self.open_folder().and_then(|folder| Ok(openat(folder, FILE, CAREFUL, Mode::empty())?));
+        let opened = self
+            .open_folder()
+            .and_then(|folder| Ok(openat(folder, FILE, OPEN_FLAGS, Mode::empty())?));
         match opened {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             opened => self.if_its_own(opened?.into()).map(Some),
@@ -89,7 +91,7 @@ impl KeyFile<'_> {
         }
         let (folder, draft) = (self.open_folder()?, format!("{TEMPORARY_PREFIX}{FILE}"));
         _ = unlinkat(&folder, &draft, AtFlags::empty());
-        let flags = CAREFUL | OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
+        let flags = OPEN_FLAGS | OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
         let mut file = File::from(openat(&folder, &draft, flags, Mode::RUSR | Mode::WUSR)?);
         file.write_all(text.as_bytes())?;
         let (uid, gid, mode) =

@@ -57,7 +57,7 @@ pub fn to_the_node() -> Value {
     test("==", json!({ "fib": { "result": "type", "flags": ["daddr"] } }), "local")
 }
 
-pub fn is_under_way() -> Value {
+pub fn is_established() -> Value {
     test("in", json!({ "ct": { "key": "state" } }), ["established", "related"])
 }
 

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::expr::{ether_type, is_under_way, jump, meta, then};
+use super::expr::{ether_type, is_established, jump, meta, then};
 use super::rule::FilterStage;
 
 pub const TABLE: &str = "delonix";
@@ -100,7 +100,7 @@ impl Family {
 
 impl BaseChain {
     pub fn rules(&self) -> Vec<Vec<Value>> {
-        let replies = self.is_gate.then(|| vec![is_under_way(), then("accept")]);
+        let replies = self.is_gate.then(|| vec![is_established(), then("accept")]);
         replies.into_iter().chain(self.stages.iter().flat_map(|stage| ways_into(stage))).collect()
     }
 }

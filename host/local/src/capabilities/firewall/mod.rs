@@ -107,7 +107,7 @@ impl Firewall {
     /// Every check but that of ports, which needs the kernel's rules.
     fn admit(&self, rules: Vec<wit::Rule>, purpose: Purpose) -> Result<Vec<Rule>, Fault> {
         let node = &self.run.node;
-        let rules = rules.into_iter().map(wire::take).collect::<Result<Vec<_>, _>>()?;
+        let rules = rules.into_iter().map(wire::from_wit).collect::<Result<Vec<_>, _>>()?;
         rule::validate(&rules, purpose)?;
         self.grant.check(&self.grantee, &rules)?;
         require_root("use the firewall")?;
@@ -187,7 +187,7 @@ impl Firewall {
                 &tag,
                 &translate::lines(&tag, &rules, &Withheld::read(node)?.beside(&tag)),
             )?;
-            let rules = rules.into_iter().map(wire::give).collect();
+            let rules = rules.into_iter().map(wire::to_wit).collect();
             Ok(Some(wit::RuleSet { rules, memo, damage, extras: String::new() }))
         })
     }

@@ -22,11 +22,11 @@ pub type Changes = BTreeMap<Tag, WantedRules>;
 #[derive(Debug, Default)]
 pub struct Ruleset {
     tables: BTreeMap<Family, Table>,
-    pub sets: BTreeMap<Tag, InstalledRule>,
+    pub sets: BTreeMap<Tag, InstalledRules>,
 }
 
 #[derive(Debug, Default)]
-pub struct InstalledRule {
+pub struct InstalledRules {
     pub comment: String,
     pub lines: Vec<NftRule>,
     /// One a line; or none, if we wrote the lines and have not listed them since.
@@ -113,7 +113,7 @@ impl Ruleset {
                     let held = self
                         .sets
                         .entry(tag)
-                        .or_insert(InstalledRule { comment, ..InstalledRule::default() });
+                        .or_insert(InstalledRules { comment, ..InstalledRules::default() });
                     held.lines.push(NftRule { family, chain, expr });
                     held.handles.push(handle);
                 }
@@ -153,7 +153,7 @@ impl Ruleset {
 
     /// Makes the changes here, and gives the one transaction that makes them in the kernel.
     pub fn change(&mut self, changes: Changes) -> Vec<Value> {
-        let old: Vec<InstalledRule> =
+        let old: Vec<InstalledRules> =
             changes.keys().filter_map(|tag| self.sets.remove(tag)).collect();
         let mut commands = Vec::new();
         for family in Family::ALL {
@@ -188,7 +188,7 @@ impl Ruleset {
         }
         let written = changes.into_iter().filter(|(_, wanted)| !wanted.lines.is_empty());
         for (tag, WantedRules { comment, lines }) in written {
-            self.sets.insert(tag, InstalledRule { comment, lines, handles: Vec::new() });
+            self.sets.insert(tag, InstalledRules { comment, lines, handles: Vec::new() });
         }
         commands
     }

@@ -131,13 +131,16 @@ fn publish(port: Port, to: &Backend, left: Option<usize>) -> Vec<NftRule> {
         tests.extend([to_port(port.protocol, to.port), expr::original("proto-dst", port.number)]);
         tests.extend(at.map(|address| expr::original("ip daddr", address.to_string())));
         tests.push(then("accept"));
-        lines.extend([line(&tier(FilterStage::Path, "allow"), tests), hide(to.address.into(), to)]);
+        lines.extend([
+            line(&tier(FilterStage::Path, "allow"), tests),
+            hairpin(to.address.into(), to),
+        ]);
     }
     if is_private || at.is_none() {
         // The link must then route loopback addresses, and nothing on it may use them.
         let guard = |field| [meta("iifname", &to.link), ip(field, LOOPBACK), then("drop")];
         lines.extend(["saddr", "daddr"].map(|field| line(frame::GUARD, guard(field))));
-        lines.push(hide(LOOPBACK, to));
+        lines.push(hairpin(LOOPBACK, to));
     }
     lines
 }
@@ -154,7 +157,7 @@ fn balance(port: Port, backends: &[Backend], withheld: &[Ipv4Addr]) -> Vec<NftRu
         let tests = [ip("daddr", address), to_port(port.protocol, port.number)];
         line(frame::BALANCE, tests.into_iter().chain(share(to, open.len() - position)))
     });
-    shares.chain(backends.iter().map(|to| hide(to.address.into(), to))).collect()
+    shares.chain(backends.iter().map(|to| hairpin(to.address.into(), to))).collect()
 }
 
 /// So a proxy on the node sends it nothing. Only a new connection passes through this chain.
@@ -166,7 +169,7 @@ fn refuse(address: Ipv4Addr) -> NftRule {
 }
 
 /// A backend would not send its answer to itself, or to a loopback address, through the node.
-fn hide(client: Ipv4Net, to: &Backend) -> NftRule {
+fn hairpin(client: Ipv4Net, to: &Backend) -> NftRule {
     let ends = [meta("oifname", &to.link), ip("saddr", client), ip("daddr", to.address)];
     line(frame::MASQUERADE, ends.into_iter().chain([was_redirected(), then("masquerade")]))
 }

@@ -29,7 +29,7 @@ both_ways!(FilterStage, Gate: Egress, Ingress, Path);
 both_ways!(RuleVerdict, Verdict: Allow, Deny, Fallback);
 both_ways!(Protocol, Protocol: Tcp, Udp, Icmp);
 
-pub fn take(rule: wit::Rule) -> Result<Rule, Fault> {
+pub fn from_wit(rule: wit::Rule) -> Result<Rule, Fault> {
     let ip = |(a, b, c, d)| Ipv4Addr::new(a, b, c, d);
     let subnet = |wit::Subnet { address, prefix }| {
         Ipv4Net::new(ip(address), prefix)
@@ -64,7 +64,7 @@ pub fn take(rule: wit::Rule) -> Result<Rule, Fault> {
     })
 }
 
-pub fn give(rule: Rule) -> wit::Rule {
+pub fn to_wit(rule: Rule) -> wit::Rule {
     let extras = String::new();
     let octets = |address: Ipv4Addr| wit::Address::from(address.octets());
     let subnet = |it: Ipv4Net| wit::Subnet { address: octets(it.addr()), prefix: it.prefix_len() };

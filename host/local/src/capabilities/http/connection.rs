@@ -35,9 +35,8 @@ pub struct Connection {
 /// Why one try gave no response.
 struct FailedTry {
     fault: Fault,
-    /// The server may have received the request.
-    left: bool,
-    may_pass: bool,
+    may_have_arrived: bool,
+    is_transient: bool,
 }
 
 impl Connection {
@@ -50,7 +49,7 @@ impl Connection {
         let _slot = self.endpoint.slots.acquire().await;
         let mut changed = false;
         for _ in 0..=MOST_REDIRECTS {
-            let outcome = self.persist(&request, budget).await;
+            let outcome = self.send_with_retries(&request, budget).await;
             changed |= outcome.changed;
             match outcome.result.as_ref().ok().and_then(|it| self.redirect(&request, it)) {
                 Some(Ok(next)) => request = next,
@@ -111,11 +110,11 @@ impl Connection {
     }
 
     /// Tries for as long as that is safe, and worth it.
-    async fn persist(&self, request: &HttpRequest, budget: &BodyBudget) -> HttpOutcome {
-        let (pace, timeout) = (&self.endpoint.pace, self.endpoint.route.timeout);
+    async fn send_with_retries(&self, request: &HttpRequest, budget: &BodyBudget) -> HttpOutcome {
+        let (backoff, timeout) = (&self.endpoint.backoff, self.endpoint.settings.timeout);
         let (began, mut retries) = (Instant::now(), 0);
         loop {
-            let wait = locked(pace).wait(began, Instant::now(), timeout);
+            let wait = locked(backoff).wait(began, Instant::now(), timeout);
             match wait {
                 Ok(wait) if wait.is_zero() => {}
                 Ok(wait) => {
@@ -128,24 +127,25 @@ impl Connection {
                     return HttpOutcome::unsent(fault);
                 }
             }
-            let (outcome, may_pass, pause) = match self.try_patiently(request, budget).await {
-                Ok(response) => {
-                    let pause = (response.header("retry-after"))
-                        .filter(|_| matches!(response.status, 429 | 503))
-                        .and_then(|text| retry_after(text, SystemTime::now()));
-                    let may_pass = matches!(response.status, 429 | 502..=504);
-                    if !may_pass {
-                        locked(pace).answered();
+            let (outcome, is_transient, pause) =
+                match self.try_while_starting(request, budget).await {
+                    Ok(response) => {
+                        let pause = (response.header("retry-after"))
+                            .filter(|_| matches!(response.status, 429 | 503))
+                            .and_then(|text| retry_after(text, SystemTime::now()));
+                        let is_transient = matches!(response.status, 429 | 502..=504);
+                        if !is_transient {
+                            locked(backoff).answered();
+                        }
+                        (HttpOutcome::answered(request, response), is_transient, pause)
                     }
-                    (HttpOutcome::answered(request, response), may_pass, pause)
-                }
-                Err(FailedTry { fault, left, may_pass }) => {
-                    let changed = left && !request.is_repeatable;
-                    (HttpOutcome { result: Err(fault), changed }, may_pass, None)
-                }
-            };
+                    Err(FailedTry { fault, may_have_arrived, is_transient }) => {
+                        let changed = may_have_arrived && !request.is_repeatable;
+                        (HttpOutcome { result: Err(fault), changed }, is_transient, None)
+                    }
+                };
             let times = (began, Instant::now());
-            let wait = may_pass.then(|| locked(pace).failed(pause, retries, times, timeout));
+            let wait = is_transient.then(|| locked(backoff).failed(pause, retries, times, timeout));
             match wait.flatten() {
                 Some(wait) if !outcome.changed => tokio::time::sleep(wait).await,
                 _ => return outcome,
@@ -155,18 +155,20 @@ impl Connection {
     }
 
     /// Waits for a server that this run has just started.
-    async fn try_patiently(
+    async fn try_while_starting(
         &self,
         request: &HttpRequest,
         budget: &BodyBudget,
     ) -> Result<Response, FailedTry> {
         let awaited = self.run.settings.get_or_default::<AwaitedResources>();
-        let until = awaited.patience(&self.endpoint.info.awaits, self.endpoint.route.timeout);
+        let until = awaited.patience(&self.endpoint.info.awaits, self.endpoint.settings.timeout);
         loop {
             let tried = self.try_signed_in(request, budget).await;
             let is_early = match &tried {
                 Ok(response) => request.is_repeatable && matches!(response.status, 502..=504),
-                Err(failed) => failed.may_pass && (request.is_repeatable || !failed.left),
+                Err(failed) => {
+                    failed.is_transient && (request.is_repeatable || !failed.may_have_arrived)
+                }
             };
             if !is_early || until.is_none_or(|until| Instant::now() > until) {
                 return tried;
@@ -188,9 +190,9 @@ impl Connection {
             let token =
                 session.token(refused, [&self.run.scrubber, &self.opened.credential.echoes]).await;
             token.map_err(|fault| FailedTry {
-                may_pass: fault.class == FaultClass::Transient,
+                is_transient: fault.class == FaultClass::Transient,
                 fault,
-                left: false,
+                may_have_arrived: false,
             })
         };
         let send = async |token: &SessionToken| {
@@ -215,14 +217,14 @@ impl Connection {
         token: Option<&SessionToken>,
         budget: &BodyBudget,
     ) -> Result<Response, FailedTry> {
-        let (route, Opened { client, credential, signer, .. }) =
-            (&self.endpoint.route, &*self.opened);
+        let (settings, Opened { client, credential, signer, .. }) =
+            (&self.endpoint.settings, &*self.opened);
         let mut sending = (client.request(request.method.clone(), request.url.clone()))
             .headers(request.headers.clone())
             .headers(credential.headers.clone())
             .headers(token.iter().map(|it| it.header.clone()).collect())
             .header(ACCEPT_ENCODING, "gzip")
-            .timeout(route.timeout);
+            .timeout(settings.timeout);
         if !request.body.is_empty() {
             sending = sending.body(request.body.clone());
         } else if matches!(request.method, Method::POST | Method::PUT | Method::PATCH) {
@@ -237,7 +239,7 @@ impl Connection {
                 Code::SignInFailed,
                 format!("{} could not be signed: {why}", request.label()),
             );
-            return Err(FailedTry { fault, left: false, may_pass: false });
+            return Err(FailedTry { fault, may_have_arrived: false, is_transient: false });
         }
         let response =
             client.execute(sending).await.map_err(|error| self.failure(request, error))?;
@@ -249,21 +251,25 @@ impl Connection {
             .filter(|(name, _)| !DROPPED_HEADERS.contains(&name.as_str()))
             .map(|(name, value)| (hide(name.as_ref()), hide(value.as_bytes())))
             .collect();
-        match body::read(response, route.response_bytes, budget).await {
+        match body::read(response, settings.response_bytes, budget).await {
             Ok(body) => {
                 let response = Response { status, headers, body: self.hide(&body) };
                 let may_be_a_word =
                     credential.may_be_a_word || token.is_some_and(|it| it.may_be_a_word);
                 if response.is_success() && response.body != body && may_be_a_word {
                     let fault = echoed("it is short enough to be a word of the answer's own");
-                    return Err(FailedTry { fault, left: true, may_pass: false });
+                    return Err(FailedTry { fault, may_have_arrived: true, is_transient: false });
                 }
                 Ok(response)
             }
             Err(Unread::Broken(error)) => Err(self.failure(request, error)),
             Err(Unread::Refused(fault)) => {
                 let message = format!("the answer to {} {}", request.label(), fault.message);
-                Err(FailedTry { fault: Fault { message, ..fault }, left: true, may_pass: false })
+                Err(FailedTry {
+                    fault: Fault { message, ..fault },
+                    may_have_arrived: true,
+                    is_transient: false,
+                })
             }
         }
     }
@@ -275,11 +281,11 @@ impl Connection {
     }
 
     fn failure(&self, request: &HttpRequest, error: reqwest::Error) -> FailedTry {
-        let (label, timeout) = (request.label(), self.endpoint.route.timeout);
-        let left = !error.is_connect() && !error.is_builder();
+        let (label, timeout) = (request.label(), self.endpoint.settings.timeout);
+        let may_have_arrived = !error.is_connect() && !error.is_builder();
         if error.is_timeout() {
-            locked(&self.endpoint.pace).timed_out(Instant::now(), timeout);
-            let what = if left {
+            locked(&self.endpoint.backoff).timed_out(Instant::now(), timeout);
+            let what = if may_have_arrived {
                 format!("no answer within {timeout:?}")
             } else {
                 "no connection in time".into()
@@ -287,7 +293,7 @@ impl Connection {
             let fault = transient(format!("{label} timed out: {what}")).with_help(
                 "to allow more, raise the endpoint's `timeout` or `limits.request` in delonix.yaml",
             );
-            return FailedTry { fault, left, may_pass: false };
+            return FailedTry { fault, may_have_arrived, is_transient: false };
         }
         let is_tls = delonix_net::tls::is_failure(&error);
         let why = causes(&error.without_url());
@@ -297,9 +303,9 @@ impl Connection {
                         issuer's, and its `url` must have a name that the certificate is for; the \
                         server may also want an `auth.clientCert`";
             let fault = Fault { class: FaultClass::Failed, ..fault.with_help(help) };
-            return FailedTry { fault, left, may_pass: false };
+            return FailedTry { fault, may_have_arrived, is_transient: false };
         }
-        FailedTry { fault, left, may_pass: true }
+        FailedTry { fault, may_have_arrived, is_transient: true }
     }
 }
 

@@ -14,9 +14,9 @@ use reqwest::{Client, Proxy, Url, redirect, retry};
 use tokio::sync::Semaphore;
 
 use super::address::BaseUrl;
+use super::backoff::Backoff;
 use super::cause::causes;
 use super::credential::{Auth, Credential};
-use super::pace::Backoff;
 use super::policy::HttpPolicy;
 use super::session::SignInSession;
 use super::sigv4::Signer;
@@ -76,9 +76,9 @@ impl Default for EndpointSettings {
 pub struct Endpoint {
     pub policy: HttpPolicy,
     pub(super) info: EndpointInfo,
-    pub(super) route: EndpointSettings,
+    pub(super) settings: EndpointSettings,
     pub(super) slots: Semaphore,
-    pub(super) pace: Mutex<Backoff>,
+    pub(super) backoff: Mutex<Backoff>,
     /// Its credential has been hidden in an answer.
     pub(super) has_hidden: AtomicBool,
     opened: Mutex<Option<(SourceValues, Arc<Opened>)>>,
@@ -102,36 +102,36 @@ impl AsRef<EndpointInfo> for Endpoint {
 }
 
 impl Endpoint {
-    pub fn new(policy: HttpPolicy, route: EndpointSettings) -> Self {
-        let address = match &route.distinction {
+    pub fn new(policy: HttpPolicy, settings: EndpointSettings) -> Self {
+        let address = match &settings.distinction {
             Some(distinction) => format!("{} ({distinction})", policy.base),
             None => policy.base.to_string(),
         };
         Self {
-            info: EndpointInfo::new(address, &route.depends_on, route.sources()),
-            slots: Semaphore::new(route.concurrency.max(1).into()),
-            pace: Mutex::default(),
+            info: EndpointInfo::new(address, &settings.depends_on, settings.sources()),
+            slots: Semaphore::new(settings.concurrency.max(1).into()),
+            backoff: Mutex::default(),
             has_hidden: AtomicBool::default(),
             opened: Mutex::default(),
             policy,
-            route,
+            settings,
         }
     }
 
     /// The same server from another base, for a request of the host's own.
     pub fn widened(self, base: BaseUrl) -> Self {
-        Self::new(HttpPolicy { base, methods: None, ..self.policy }, self.route)
+        Self::new(HttpPolicy { base, methods: None, ..self.policy }, self.settings)
     }
 
     /// May block. The sources are read each time, since a file may rotate and a secret may change.
     pub(super) fn open(&self, run: &RunContext) -> Result<Arc<Opened>, Fault> {
         let fetcher = Fetcher { endpoint: &self.policy.name, run };
-        let values = Vec::from_iter(self.route.sources().map(|source| source.read(run).ok()));
+        let values = Vec::from_iter(self.settings.sources().map(|source| source.read(run).ok()));
         let mut opened = locked(&self.opened);
         if let Some((_, kept)) = opened.as_ref().filter(|(kept, _)| *kept == values) {
             return Ok(kept.clone());
         }
-        let EndpointSettings { auth, headers, socket, timeout, .. } = &self.route;
+        let EndpointSettings { auth, headers, socket, timeout, .. } = &self.settings;
         let credential = Credential::fetch(auth, headers, &fetcher)?;
         let client = self.client(&fetcher, socket.as_deref())?;
         let session = auth.sign_in.as_ref().map(|sign_in| {
@@ -153,7 +153,7 @@ impl Endpoint {
 
     fn tls(&self, fetcher: &Fetcher) -> Result<Tls, Fault> {
         let mut tls = Tls::default();
-        if let Some(ca) = &self.route.ca {
+        if let Some(ca) = &self.settings.ca {
             let roots = fetcher.text("ca", ca).and_then(|pem| {
                 Roots::from_pem(pem.as_bytes())
                     .map_err(|why| fetcher.unusable("ca", &why.to_string()))
@@ -161,7 +161,7 @@ impl Endpoint {
             let help = "give a certificate in PEM; `openssl x509 -inform der` converts one";
             tls.roots = roots.map_err(|fault| fault.with_help(help))?;
         }
-        if let Some((cert, key)) = &self.route.auth.client_cert {
+        if let Some((cert, key)) = &self.settings.auth.client_cert {
             let cert = fetcher.text("auth.clientCert.cert", cert)?;
             let key = fetcher.secret("auth.clientCert.key", key)?;
             let identity = Identity::from_pem(cert.as_bytes(), key.as_bytes());
@@ -173,7 +173,7 @@ impl Endpoint {
     }
 
     fn client(&self, fetcher: &Fetcher, socket: Option<&Path>) -> Result<Client, Fault> {
-        let EndpointSettings { proxy, timeout, .. } = &self.route;
+        let EndpointSettings { proxy, timeout, .. } = &self.settings;
         let builder = self.tls(fetcher)?.http_client();
         let mut builder = (builder.map_err(|why| fetcher.unusable("ca", &why.to_string()))?)
             .no_proxy()

@@ -1,13 +1,13 @@
 //! The `http` capability: requests to named endpoints, with a credential that the Kind never sees.
 
 mod address;
+mod backoff;
 mod body;
 mod calls;
 mod cause;
 mod connection;
 mod credential;
 mod endpoint;
-mod pace;
 mod policy;
 mod relay;
 mod session;

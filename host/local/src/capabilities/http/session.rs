@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use super::sign_in::{AccessToken, ReadySignIn, SignInFailure};
 
 /// How long a refusal stands. Signing in again for each request would lock the account.
-const COOLING: Duration = Duration::from_secs(30);
+const COOLDOWN: Duration = Duration::from_secs(30);
 const MOST_MARGIN: Duration = Duration::from_secs(60);
 
 pub struct SignInSession {
@@ -57,10 +57,10 @@ impl SignInSession {
         if let Some((since, outcome)) = &*latest {
             let stands = match outcome {
                 _ if *since > asked => true,
-                Err(fault) => fault.class != FaultClass::Transient && since.elapsed() < COOLING,
+                Err(fault) => fault.class != FaultClass::Transient && since.elapsed() < COOLDOWN,
                 Ok(token) if token.renew_after.is_some_and(|it| since.elapsed() >= it) => false,
                 Ok(token) if refused.is_some_and(|it| Arc::ptr_eq(it, token)) => {
-                    token.is_on_trial.load(Relaxed) && since.elapsed() < COOLING
+                    token.is_on_trial.load(Relaxed) && since.elapsed() < COOLDOWN
                 }
                 Ok(_) => true,
             };
@@ -88,14 +88,18 @@ impl SignInSession {
     }
 
     /// The Kind is given this, and a refusal may quote the password.
-    fn fault(&self, SignInFailure { why, may_pass }: SignInFailure, scrubber: &Scrubber) -> Fault {
+    fn fault(
+        &self,
+        SignInFailure { why, is_transient }: SignInFailure,
+        scrubber: &Scrubber,
+    ) -> Fault {
         // Clipped last, or a secret that the cut splits would not be found.
         let (endpoint, why) = (&self.endpoint, clip(&scrubber.scrub(&why)));
         let fault = Fault::failed(
             Code::SignInFailed,
             format!("could not sign in to the endpoint `{endpoint}`: {why}"),
         );
-        let class = if may_pass { FaultClass::Transient } else { FaultClass::Failed };
+        let class = if is_transient { FaultClass::Transient } else { FaultClass::Failed };
         Fault {
             class,
             ..fault.with_help(format!("see `endpoints.{endpoint}.auth` in delonix.yaml"))

@@ -74,12 +74,12 @@ pub(super) struct AccessToken {
 pub(super) struct SignInFailure {
     pub why: String,
     /// Trying again may work, and locks no account.
-    pub may_pass: bool,
+    pub is_transient: bool,
 }
 
 impl From<String> for SignInFailure {
     fn from(why: String) -> Self {
-        Self { why, may_pass: false }
+        Self { why, is_transient: false }
     }
 }
 
@@ -183,7 +183,7 @@ impl ReadySignIn {
         let mut refusal = None;
         for request in requests.iter().filter_map(RequestBuilder::try_clone) {
             let response = request.send().await.map_err(|error| SignInFailure {
-                may_pass: !delonix_net::tls::is_failure(&error),
+                is_transient: !delonix_net::tls::is_failure(&error),
                 why: causes(&error.without_url()),
             })?;
             let (status, headers) = (response.status(), response.headers().clone());
@@ -199,7 +199,7 @@ impl ReadySignIn {
                 format!("the server answered {status}: {}", String::from_utf8_lossy(&body).trim());
             refusal.get_or_insert(SignInFailure {
                 why,
-                may_pass: matches!(status.as_u16(), 502..=504),
+                is_transient: matches!(status.as_u16(), 502..=504),
             });
             if !matches!(status.as_u16(), 400..=403 | 422) {
                 break;

@@ -207,7 +207,7 @@ impl PackageManager for Apt<'_> {
         Ok(())
     }
 
-    fn rehearse(&self, orders: &[&Order], inventory: &Inventory) -> Result<(), Fault> {
+    fn dry_run(&self, orders: &[&Order], inventory: &Inventory) -> Result<(), Fault> {
         let simulation = self.install(orders, inventory, &["--simulate"], &[])?;
         let is_ordered = |name: &str| {
             orders.iter().any(|it| matches!(it, Order::Remove { .. }) && it.name() == name)

@@ -94,7 +94,7 @@ impl PackageManager for Dnf<'_> {
         Ok(())
     }
 
-    fn rehearse(&self, orders: &[&Order], inventory: &Inventory) -> Result<(), Fault> {
+    fn dry_run(&self, orders: &[&Order], inventory: &Inventory) -> Result<(), Fault> {
         let (installs, removals) = Self::split(orders, inventory);
         if !removals.is_empty() {
             tool::finish(

@@ -46,7 +46,7 @@ pub trait PackageManager {
     fn take_turn(&self) -> Result<(), Fault>;
 
     /// Says whether the orders can be met, with no removal that they do not name. It installs nothing.
-    fn rehearse(&self, orders: &[&Order], inventory: &Inventory) -> Result<(), Fault>;
+    fn dry_run(&self, orders: &[&Order], inventory: &Inventory) -> Result<(), Fault>;
 
     fn commit(&self, orders: &[&Order], inventory: &Inventory) -> Result<(), Fault>;
 

@@ -20,34 +20,34 @@ pub fn run(
         Vec::from_iter(sound.map(|(order, _)| order).filter(|order| !order.is_met(&before)))
     };
     let is_install = |order: &Order| matches!(order, Order::Install(_));
-    let rehearse = |orders: &[&Order]| {
-        if orders.is_empty() { Ok(()) } else { manager.rehearse(orders, &before) }
+    let dry_run = |orders: &[&Order]| {
+        if orders.is_empty() { Ok(()) } else { manager.dry_run(orders, &before) }
     };
 
-    let mut rehearsal = rehearse(&due(&failures));
-    if rehearsal.is_err() && due(&failures).into_iter().any(is_install) {
+    let mut checked = dry_run(&due(&failures));
+    if checked.is_err() && due(&failures).into_iter().any(is_install) {
         // One source that is down does not keep the others from being read.
         manager.refresh(None).unwrap_or_else(|fault| {
             tracing::warn!("{}; {}", fault.message, fault.help.unwrap_or_default())
         });
-        rehearsal = rehearse(&due(&failures));
+        checked = dry_run(&due(&failures));
     }
-    if rehearsal.is_err() {
+    if checked.is_err() {
         // Removals are tried together, since one may need another to go.
         let removals = Vec::from_iter(due(&failures).into_iter().filter(|it| !is_install(it)));
-        let refused = rehearse(&removals).err();
+        let refused = dry_run(&removals).err();
         let allowed = if refused.is_none() { &removals[..] } else { &[] };
         for (order, failure) in orders.iter().zip(&mut failures).filter(|it| !it.0.is_met(&before))
         {
             *failure = match is_install(order) {
-                true => rehearse(&[allowed, &[order]].concat()).err(),
-                false => refused.as_ref().and_then(|_| rehearse(&[order]).err()),
+                true => dry_run(&[allowed, &[order]].concat()).err(),
+                false => refused.as_ref().and_then(|_| dry_run(&[order]).err()),
             };
         }
-        rehearsal = rehearse(&due(&failures));
+        checked = dry_run(&due(&failures));
     }
     let due = due(&failures);
-    let committed = match rehearsal {
+    let committed = match checked {
         Ok(()) if due.is_empty() => Ok(()),
         Ok(()) => manager.commit(&due, &before),
         refused => refused,
@@ -88,7 +88,7 @@ fn alone(manager: &dyn PackageManager, order: &Order) -> Result<(), Fault> {
     if order.is_met(&now) {
         return Ok(());
     }
-    manager.rehearse(&[order], &now)?;
+    manager.dry_run(&[order], &now)?;
     manager.commit(&[order], &now)
 }
 

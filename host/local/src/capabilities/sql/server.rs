@@ -15,8 +15,8 @@ use tokio_postgres::{Client, Config, Error, Row};
 use crate::endpoints::{AwaitedResources, CredentialSource, EndpointInfo, Fetcher};
 use crate::run_context::RunContext;
 
-/// Whether the login is, or can become, a role that a read-only transaction does not hold.
-const IS_MIGHTY: &str = "SELECT FROM pg_catalog.pg_roles
+/// Whether the login is, or can become, a role that can write in a read-only transaction.
+const IS_PRIVILEGED: &str = "SELECT FROM pg_catalog.pg_roles
     WHERE (rolsuper OR rolreplication) AND pg_catalog.pg_has_role(session_user, oid, 'MEMBER')";
 /// Between tries of a server that is starting.
 const POLL: Duration = Duration::from_millis(200);
@@ -140,9 +140,10 @@ impl SqlServer {
         // After a failure the connection is dropped, which ends its transaction.
         match timeout(self.settings.timeout, work(&client)).await {
             Ok(Ok(value)) => {
-                let is_home = config.get_dbname() == self.settings.address.config.get_dbname();
+                let is_own_database =
+                    config.get_dbname() == self.settings.address.config.get_dbname();
                 // It fails inside a transaction, so no Kind leaves one open for the next.
-                if is_home
+                if is_own_database
                     && timeout(self.settings.timeout, client.batch_execute("DISCARD ALL"))
                         .await
                         .is_ok_and(|it| it.is_ok())
@@ -185,7 +186,7 @@ impl SqlServer {
         tokio::spawn(connection);
         let name = &self.settings.name;
         let is_refused = !self.settings.allows_superuser
-            && !send(&client, IS_MIGHTY, &[]).await.map_err(|it| self.failure(&it))?.is_empty();
+            && !send(&client, IS_PRIVILEGED, &[]).await.map_err(|it| self.failure(&it))?.is_empty();
         if is_refused {
             let message = format!(
                 "the login of the endpoint `{name}` is a superuser, may become one, or may replicate, so a plan could write"
