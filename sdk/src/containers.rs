@@ -181,7 +181,7 @@ pub fn build(spec: &BuildSpec) -> Result<Image> {
 impl Image {
     /// If [`build`] made it: what [`source_of`] gave then.
     pub fn source(&self) -> Option<String> {
-        crate::json::parse(&self.extras).ok()?["source"].as_str().map(Into::into)
+        json::parse(&self.extras).ok()?["source"].as_str().map(Into::into)
     }
 }
 
@@ -270,8 +270,8 @@ pub fn send_signal(pod: &str, container: &str, signal: Signal) -> Result<bool> {
     host::send_signal(pod, container, signal).map_err(Error)
 }
 
-/// Asks a container to end, and kills it after the grace, or at once if it would not hear. Like
-/// the removals, it succeeds when nothing is there.
+/// Asks a container to end, and kills it after the grace, or at once if it would not get the
+/// signal. Like the removals, it succeeds when nothing is there.
 pub fn stop(pod: &str, container: &str, grace: Duration) -> Result<()> {
     host::stop(pod, container, millis(grace)).map_err(Error)
 }

@@ -1,5 +1,5 @@
-use crate::bindings::{discover, reconcile, types};
-use crate::export::{Reconciles, answer};
+use crate::bindings::{discover, reconcile};
+use crate::export::{Answer, Reconciles, answer};
 use crate::{Kind, Observed, Result};
 
 /// A Kind that answers `delonix-host discover`. Export it with `export_kind!(Name, discover)`.
@@ -15,16 +15,13 @@ pub trait Discover: Kind {
 }
 
 impl<K: Discover> discover::Guest for Reconciles<K> {
-    fn list(_: String) -> Result<Vec<Result<discover::Found, types::Error>>, types::Error> {
+    fn list(_: String) -> Answer<Vec<Answer<discover::Found>>> {
         Ok(answer(K::list)?.into_iter().map(|it| found(Ok(it), K::NAMED_BY)).collect())
     }
 }
 
 /// One item of a listing, as the contract has it.
-pub fn found<K: Kind>(
-    observed: Result<Observed<K>>,
-    named_by: &[&str],
-) -> Result<discover::Found, types::Error> {
+pub fn found<K: Kind>(observed: Result<Observed<K>>, named_by: &[&str]) -> Answer<discover::Found> {
     let reconcile::Observed { fields, id, outputs, owner, extras, .. } =
         answer(|| observed?.into_wire())?;
     let named_by = named_by.iter().map(|&name| name.into()).collect();

@@ -86,7 +86,8 @@ macro_rules! export_kind {
     };
 }
 
-type Answer<T> = Result<T, types::Error>;
+/// A result as it crosses the contract.
+pub type Answer<T> = Result<T, types::Error>;
 
 /// Exports `reconcile` and `upgrade` for a [`Kind`].
 pub struct Reconciles<K>(PhantomData<K>);
@@ -196,6 +197,7 @@ pub fn into_wire(error: Error) -> types::Error {
     error.0
 }
 
+/// Calls into a Kind, with panics logged and its error as the contract has it.
 pub fn answer<T>(call: impl FnOnce() -> Result<T>) -> Answer<T> {
     log_panics();
     call().map_err(into_wire)

@@ -2,10 +2,8 @@
 
 pub use crate::bindings::control::Action as ControlAction;
 use crate::bindings::{control, exec, follow, logs, rotate, types};
-use crate::export::{Reconciles, answer};
+use crate::export::{Answer, Reconciles, answer};
 use crate::{Kind, Result, Target};
-
-type Answer<T> = Result<T, types::Error>;
 
 /// A Kind that answers `delonix-host logs`. Export it with `export_kind!(Name, logs)`.
 pub trait Logs: Kind {

@@ -5,7 +5,7 @@ use super::{Attributes, Entry};
 use crate::{Change, Dependency, Document, Error, Result, Spec, Target, files};
 
 /// Stands for an account that does not exist yet.
-const STRANGER: u32 = u32::MAX - 1;
+const FUTURE_ACCOUNT: u32 = u32::MAX - 1;
 
 /// The fields `mode`, `owner` and `group`, to `#[serde(flatten)]` into a spec.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, Spec)]
@@ -28,7 +28,7 @@ impl Permissions {
         // One that is yet to be made is not the host's own, whatever its number will be.
         let number = |field, name: &Option<String>, look_up: fn(&str) -> Result<u32>| {
             let name = name.as_deref().filter(|_| document.is_known(field))?;
-            Some(look_up(name).unwrap_or(STRANGER))
+            Some(look_up(name).unwrap_or(FUTURE_ACCOUNT))
         };
         let mode = self.known_mode(document)?;
         let uid = number("owner", &self.owner, files::user_id);
@@ -63,7 +63,7 @@ impl Permissions {
         owner.into_iter().chain(need("group", "group", &self.group, files::group_id)).collect()
     }
 
-    /// The same for a directory inside the Kind's private one, which needs no grant.
+    /// As [`Self::normalised`], for a directory inside the Kind's private one, which needs no grant.
     pub fn respelt<S>(&self, document: &Document<S>) -> Result<Self> {
         let known =
             |field, name: &Option<String>| name.clone().filter(|_| document.is_known(field));
@@ -89,9 +89,9 @@ impl Permissions {
             // A name that no longer resolves is a difference, and must not block a removal.
             Some(if look_up(name).ok() == Some(number) { name.into() } else { number.to_string() })
         };
-        let is_let_go = self.mode.is_none() && target.was_applied("mode");
+        let is_taken_out = self.mode.is_none() && target.was_applied("mode");
         Self {
-            mode: (!is_let_go).then(|| spell_mode(entry.mode)),
+            mode: (!is_taken_out).then(|| spell_mode(entry.mode)),
             owner: spell(&self.owner, entry.uid, files::user_id),
             group: spell(&self.group, entry.gid, files::group_id),
         }
@@ -110,7 +110,8 @@ impl Permissions {
     }
 
     /// For `converge`, on something that exists: every attribute that is set and not ignored. One
-    /// that was taken out stays as it is, since a default could open the file to others.
+    /// that was taken out stays as it is, since a default could open the file to others. So
+    /// `_default_mode` has no effect.
     pub fn changes<S: Serialize>(
         &self,
         change: &Change<S>,
