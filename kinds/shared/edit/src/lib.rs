@@ -81,12 +81,12 @@ impl EditedFile {
                     .any(|field| ["content", "source", "sha256", "absent"].contains(&&**field))
                 && !["FileLine", "FileBlock", "FileKey"].contains(&&*it.key.kind)
         };
-        if let Some(rival) =
+        if let Some(writer) =
             target.inputs.iter().find(writes_it_all).filter(|_| target.is_declared())
         {
             return Err(Error::conflict(format!(
                 "{}/{} writes all of {}, and would undo this edit",
-                rival.key.kind, rival.key.name, self.path
+                writer.key.kind, writer.key.name, self.path
             ))
             .field("path")
             .help("make the edit there"));
@@ -94,7 +94,8 @@ impl EditedFile {
         Ok(files::read_text(&self.path)?.map(|saved| Style::read(&saved).1))
     }
 
-    /// For `actual`: adds what all edits say. `field` holds text from the file.
+    /// For `actual`: as [`Note::remark`]. It also hides `field`, which holds text from the file, if
+    /// the file is private.
     pub fn remark<S: Serialize>(
         &self,
         target: &Target<S>,

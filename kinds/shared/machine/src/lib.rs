@@ -91,7 +91,7 @@ pub fn recognise<S: Serialize + DeserializeOwned>(
     Ok(if is_known { found } else { found.drift("it is not as the manifest would write it") })
 }
 
-/// Those that are set.
+/// The fields of a spec that are set.
 fn fields_of(spec: &impl Serialize) -> Result<Fields> {
     let mut fields: Fields = serde_json::from_value(serde_json::to_value(spec)?)?;
     fields.retain(|_, value| !value.is_null());

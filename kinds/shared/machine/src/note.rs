@@ -46,7 +46,7 @@ impl Note {
         crate::stays(target, self.vouch(target, found)?, || self.exists())
     }
 
-    /// Claims what a change that was cut short has half made, which could pass for a stranger's.
+    /// Marks as ours what an interrupted change has half made, which would otherwise need adopting.
     pub fn vouch<S: Serialize>(
         &self,
         target: &Target<S>,
@@ -56,7 +56,8 @@ impl Note {
     }
 }
 
-/// Whether old notes are void. What is adopted just as it is wanted may be ours from a lost state, and they then still hold.
+/// Whether earlier notes are out of date: true for an adoption that changes something. One that
+/// changes nothing may follow a lost state, and the notes then still hold.
 pub fn starts_afresh<S>(change: &Change<S>) -> bool {
     // A write-only field differs at every adoption, though it is echoed or not reported at all.
     let found = |diff: &Diff| change.current.as_ref().and_then(|it| it.get(&diff.field));

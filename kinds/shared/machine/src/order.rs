@@ -3,8 +3,8 @@
 use delonix_sdk::files::Location;
 use delonix_sdk::prelude::*;
 
-/// Those that bring files and directories with them.
-pub const GROUND: [&str; 3] = ["Package", "Mount", "User"];
+/// The Kinds that bring files and directories with them.
+const PREREQUISITES: [&str; 3] = ["Package", "Mount", "User"];
 const FILES: [&str; 8] =
     ["Directory", "File", "Symlink", "Tree", "Download", "FileLine", "FileBlock", "FileKey"];
 const SETTINGS: [&str; 3] = ["Group", "KernelModule", "Sysctl"];
@@ -19,12 +19,15 @@ pub fn at<S: Serialize>(
     location: &Location,
     accounts: Vec<Dependency>,
 ) -> Wanted<S> {
-    let ground =
-        if location.name.starts_with('/') || !accounts.is_empty() { &GROUND[..] } else { &[] };
-    after_all(wanted.after(location.parents()).after(accounts), ground)
+    let first = if location.name.starts_with('/') || !accounts.is_empty() {
+        &PREREQUISITES[..]
+    } else {
+        &[]
+    };
+    after_all(wanted.after(location.parents()).after(accounts), first)
 }
 
 /// For what runs, once all that it may need is in place.
 pub fn last<S: Serialize>(wanted: Wanted<S>) -> Wanted<S> {
-    after_all(wanted, &[&GROUND[..], &FILES, &SETTINGS].concat())
+    after_all(wanted, &[&PREREQUISITES[..], &FILES, &SETTINGS].concat())
 }

@@ -72,7 +72,7 @@ impl StoreRef {
 }
 
 impl Variable {
-    /// Writes in a label or an annotation, which the document tells.
+    /// Replaces a `fieldRef` to a label or an annotation with its value, which the document has.
     pub fn fill_in(&mut self, reader: &Reader) {
         let path = self
             .value_from

@@ -17,9 +17,9 @@ impl PodSpec {
         })?;
         let shares = self.share_process_namespace.take().is_some_and(|it| !is_empty(&it));
         let mut unbuilt = Vec::from_iter(shares.then(|| "shareProcessNamespace".to_owned()));
-        self.settle_network()?;
+        self.normalise_network()?;
         self.common.normalise(reader)?;
-        self.settle_volumes(&mut unbuilt)?;
+        self.normalise_volumes(&mut unbuilt)?;
         let defaults = self
             .security_context
             .as_mut()
@@ -56,12 +56,12 @@ impl PodSpec {
             if allowance != Allowance::default() && limits.insert(name.clone(), allowance).is_some()
             {
                 let what = format!("`limits.{name}` and that container's `resources`");
-                return Err(both(&what, &format!("{field}resources")));
+                return Err(both_set(&what, &format!("{field}resources")));
             }
             let is_sensitive = |n| reader.is_sensitive(&format!("{list}/{at}/env/{n}/value"));
             let secrets = take_secrets(container, &field, is_sensitive)?;
             secret_env.entry(name.clone()).or_default().extend(secrets);
-            if !tidy(container, &defaults, reader) {
+            if !normalise_container(container, &defaults, reader) {
                 unbuilt.push(format!("{field}securityContext.allowPrivilegeEscalation"));
             }
             known.push(name);
@@ -84,11 +84,11 @@ impl PodSpec {
         Ok(())
     }
 
-    fn settle_network(&mut self) -> Result<()> {
+    fn normalise_network(&mut self) -> Result<()> {
         if self.host_network.take() == Some(true)
             && self.network.get_or_insert("host".into()) != "host"
         {
-            return Err(both("`network` and `hostNetwork`", "hostNetwork"));
+            return Err(both_set("`network` and `hostNetwork`", "hostNetwork"));
         }
         let first = || {
             self.networks
@@ -102,12 +102,12 @@ impl PodSpec {
         Ok(())
     }
 
-    fn settle_volumes(&mut self, unbuilt: &mut Vec<String>) -> Result<()> {
+    fn normalise_volumes(&mut self, unbuilt: &mut Vec<String>) -> Result<()> {
         for (at, volume) in self.volumes.iter_mut().flatten().enumerate() {
             let claim =
                 volume.source.take().map(|claim_name| Claim { claim_name, read_only: None });
             if claim.is_some_and(|it| volume.persistent_volume_claim.replace(it).is_some()) {
-                return Err(both(
+                return Err(both_set(
                     "`source` and `persistentVolumeClaim`",
                     &format!("volumes[{at}].source"),
                 ));
@@ -125,7 +125,7 @@ impl PodSpec {
     }
 }
 
-fn both(what: &str, field: &str) -> Error {
+fn both_set(what: &str, field: &str) -> Error {
     Error::invalid(format!("{what} are both set")).field(field).help("keep one")
 }
 
@@ -188,7 +188,10 @@ fn take_secrets(
             return Err(Error::invalid(message).field(format!("{field}env[{at}].name")));
         }
         if variable.value.is_some() && variable.value_from.is_some() {
-            return Err(both("`value` and `valueFrom`", &format!("{field}env[{at}].valueFrom")));
+            return Err(both_set(
+                "`value` and `valueFrom`",
+                &format!("{field}env[{at}].valueFrom"),
+            ));
         }
         let value = variable.value.take_if(|_| is_sensitive(at));
         secrets.extend(value.map(|value| (variable.name.clone(), value)));
@@ -197,7 +200,7 @@ fn take_secrets(
 }
 
 /// False if it asks for privileges that it would not get.
-fn tidy(container: &mut Container, defaults: &Inherited, reader: &Reader) -> bool {
+fn normalise_container(container: &mut Container, defaults: &Inherited, reader: &Reader) -> bool {
     container.image_pull_policy.take_if(|policy| *policy == Pull::IfNotPresent);
     for mount in container.volume_mounts.iter_mut().flatten() {
         mount.sub_path.take_if(|it| it.is_empty());

@@ -133,8 +133,8 @@ impl Clause {
                 (first, last) => Port::Text(format!("{first}-{last}")),
             });
         }
-        let is_open = self.fold_workload(direction, user, at, &is_known)?;
-        let peer = (is_known(far) && !is_open).then(|| self.peer(direction, user)).transpose();
+        let is_unknown = self.fold_workload(direction, user, at, &is_known)?;
+        let peer = (is_known(far) && !is_unknown).then(|| self.peer(direction, user)).transpose();
         let peer = peer.map_err(|error| error.field(format!("{at}{far}")))?;
         let (far_end, near_end) = match direction {
             Direction::Ingress => (&mut self.from, &mut self.to),
@@ -180,11 +180,11 @@ impl Clause {
             let error = Error::invalid(format!("`{far}` and `{field}` are both set"));
             return Err(place(error.help("write a rule for each")));
         }
-        let is_open = !is_known(&field);
-        *far_end = Some(match is_open {
+        let is_unknown = !is_known(&field);
+        *far_end = Some(match is_unknown {
             true => name,
             false => Workload::parse(&name, user).map_err(place)?.written_for(user),
         });
-        Ok(is_open)
+        Ok(is_unknown)
     }
 }

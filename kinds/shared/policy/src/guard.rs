@@ -1,4 +1,4 @@
-//! The life of a resource that is rules on one workload. Its spec is kept as its set's memo.
+//! The methods of a Kind that sets firewall rules on one workload. The spec is the rule set's memo.
 //!
 //! It comes before the workloads that it names, so that none is ever up without it.
 
@@ -20,7 +20,7 @@ pub trait Guard: Kind + Clone {
     /// Whether it denies what no rule allows.
     fn is_closed(&self) -> bool;
 
-    /// Also the name of its set.
+    /// Its id, which is also the name of its rule set.
     fn id(&self, key: &Key, target: &Workload) -> String;
 }
 
@@ -78,7 +78,7 @@ fn compile<G: Guard>(spec: &G, target: &Target<G>) -> Result<(Vec<Rule>, bool)> 
     };
     let (network, addresses) = place(&Workload::parse(spec.target(), key)?)?;
     let link = network.map(|network| bridge_of(network, inputs)).transpose()?.flatten();
-    let mut is_whole = link.is_some() && !addresses.contains(&None);
+    let mut is_known = link.is_some() && !addresses.contains(&None);
     let gate = if spec.direction() == Direction::Ingress { Gate::Ingress } else { Gate::Egress };
     let filter = |verdict| Filter::new(gate, verdict, link.unwrap_or_default());
 
@@ -98,7 +98,7 @@ fn compile<G: Guard>(spec: &G, target: &Target<G>) -> Result<(Vec<Rule>, bool)> 
             Peer::Subnet(subnet) => filters.push(filter.peer(subnet)),
             Peer::Workload(peer) => {
                 let (network, addresses) = place(&peer)?;
-                is_whole &= !addresses.contains(&None);
+                is_known &= !addresses.contains(&None);
                 // So that nobody outside gets in by claiming its address. A macvlan is outside.
                 let bridge = network.and_then(|network| bridge_of(network, inputs).ok()?);
                 filter.peer_link = bridge.filter(|_| allows).map(Into::into);
@@ -115,7 +115,7 @@ fn compile<G: Guard>(spec: &G, target: &Target<G>) -> Result<(Vec<Rule>, bool)> 
     let rules = locals
         .flat_map(|local| filters.iter().map(move |it| it.clone().local(local).into()))
         .collect();
-    Ok((rules, is_whole))
+    Ok((rules, is_known))
 }
 
 pub fn actual<G: Guard>(target: &Target<G>) -> Result<Option<Observed<G>>> {
@@ -130,7 +130,7 @@ pub fn actual<G: Guard>(target: &Target<G>) -> Result<Option<Observed<G>>> {
     };
     let has_moved = target.is_declared()
         && spec.clauses() == target.spec.clauses()
-        && compile(&spec, target).is_ok_and(|(rules, is_whole)| !is_whole || rules != set.rules);
+        && compile(&spec, target).is_ok_and(|(rules, is_known)| !is_known || rules != set.rules);
     let drift = set.damage.or_else(|| has_moved.then(|| "a workload has a new address".into()));
     Ok(Some(drift.into_iter().fold(Observed::new(spec).owner(&target.stack), Observed::drift)))
 }

@@ -12,15 +12,14 @@ fn output<'a>(input: &'a Input, name: &str) -> Option<&'a str> {
 /// The name of a workload's Network. `None` if it is not among the inputs.
 pub fn network_of<'a>(workload: &Workload, inputs: &'a [Input]) -> Result<Option<&'a str>> {
     let Some(input) = inputs.iter().find(|input| workload.is(&input.key)) else { return Ok(None) };
+    let Key { kind, name, .. } = &input.key;
     if input.outputs.get("networks").is_some_and(|it| !it.is_null()) {
-        let Key { kind, name, .. } = &input.key;
         return Err(Error::conflict(format!(
             "{kind}/{name} is on several Networks, and a rule holds on one"
         ))
         .help("keep it on one Network, and open the way to the others with a NetworkRoute"));
     }
     output(input, "network").map(Some).ok_or_else(|| {
-        let Key { kind, name, .. } = &input.key;
         Error::conflict(format!(
             "{kind}/{name} is on no Network, so it has no address to filter by"
         ))

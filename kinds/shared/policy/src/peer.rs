@@ -36,7 +36,7 @@ impl Workload {
         if is_near { self.name.clone() } else { self.to_string() }
     }
 
-    /// Those that it may have.
+    /// Its key under each Kind that it may be.
     pub fn keys(&self) -> [Key; 5] {
         KINDS.map(|kind| Key::new(kind, &self.name).in_namespace(Some(&self.namespace)))
     }

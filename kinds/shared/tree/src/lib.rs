@@ -46,7 +46,7 @@ pub fn scan(root: &str) -> Result<Listing> {
     Ok(listing)
 }
 
-/// The place of a copy.
+/// The directory that a copy goes into.
 pub struct Destination {
     root: String,
     /// Holds the listing of what we have put there, or were about to.
@@ -110,7 +110,7 @@ impl Destination {
         Ok(found)
     }
 
-    /// What is there, and in neither `listing` nor our last.
+    /// The paths that are there, and are neither in `listing` nor placed by us.
     pub fn strangers(&self, listing: &Listing) -> Result<Vec<String>> {
         let placed = self.placed()?;
         Ok(scan(&self.root)?
@@ -137,7 +137,7 @@ impl Destination {
                 kept.keep(Attributes::KEEP, differs)?;
             }
         }
-        // In a directory that we made, nothing is owed a return.
+        // What is pruned from a directory that we made is not put back.
         for name in unwanted.iter().filter(|_| change.target.adopted) {
             Kept::of(&self.path(name))?.keep(Attributes::KEEP, true)?;
             all.insert(name.clone(), String::new());

@@ -34,7 +34,7 @@ pub enum Resume {
     All,
 }
 
-/// Leaves out what an Image among `pullers` is to pull, for which that may have a login.
+/// Pulls its images, except those that an Image among `pullers` pulls, perhaps with its own login.
 pub fn fetch_images(workload: &Workload, pullers: &[Input]) -> Result<()> {
     let is_promised = |image: &str| {
         pullers.iter().any(|it| {
@@ -70,7 +70,7 @@ impl<'a> Instance<'a> {
         Ok(Self { key: target.key.clone(), workload, inputs: &target.inputs })
     }
 
-    /// Its pod's.
+    /// The name of its pod.
     pub fn name(&self) -> String {
         pod_name(&self.key)
     }
@@ -132,13 +132,14 @@ impl<'a> Instance<'a> {
             let own = found.iter().find(|it| it.name == member.spec.name);
             if !member.is_init {
                 started.extend(
-                    self.settle(&notary, launch, own, resume)?.then(|| member.spec.name.clone()),
+                    self.converge_container(&notary, launch, own, resume)?
+                        .then(|| member.spec.name.clone()),
                 );
                 continue;
             }
-            let whole = notary.digest(&launch.whole());
+            let digest = notary.digest(&launch.configuration());
             let current =
-                own.filter(|it| resume != Resume::All && notes::has(it, notes::LAUNCH, &whole));
+                own.filter(|it| resume != Resume::All && notes::has(it, notes::LAUNCH, &digest));
             if current.is_some_and(|it| it.status == Life::Exited(0)) {
                 continue;
             }
@@ -155,7 +156,7 @@ impl<'a> Instance<'a> {
         Ok(started)
     }
 
-    /// Gives the supervisors what may have changed in place, now that it has held, and lets traffic in.
+    /// Once the pod is ready: updates each container's supervision, and lets traffic in.
     pub fn admit(&self, wiring: Option<&Wiring>) -> Result<()> {
         let name = self.name();
         for Launch { spec, .. } in self.launches(wiring)? {
@@ -182,7 +183,7 @@ impl<'a> Instance<'a> {
     }
 
     /// True if it started the container.
-    fn settle(
+    fn converge_container(
         &self,
         notary: &Notary,
         launch: Launch,
@@ -196,9 +197,9 @@ impl<'a> Instance<'a> {
             }
             _ => {}
         }
-        let whole = notary.digest(&launch.whole());
+        let digest = notary.digest(&launch.configuration());
         let is_current = |it: &&Container| {
-            notes::has(it, notes::LAUNCH, &whole)
+            notes::has(it, notes::LAUNCH, &digest)
                 && it.stale_mount.is_none()
                 && !readiness::is_due(&self.workload, it)
         };
@@ -229,7 +230,7 @@ impl<'a> Instance<'a> {
     fn run(&self, notary: &Notary, mut launch: Launch, old: Option<&Container>) -> Result<bool> {
         old.map_or(Ok(()), |old| self.stop(old))?;
         let labels = [
-            (notes::LAUNCH, notary.digest(&launch.whole())),
+            (notes::LAUNCH, notary.digest(&launch.configuration())),
             (notes::INPUTS, notary.digest(&launch.inputs)),
             (notes::FILES, notary.digest(&launch.files()?)),
             (

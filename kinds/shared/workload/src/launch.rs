@@ -37,7 +37,8 @@ pub fn volume<'a>(inputs: &'a [Input], name: &str, user: &Key) -> Option<&'a str
     nearest?.outputs.get("path")?.as_str()
 }
 
-/// What is at a path. The `files` grant need not cover one that is a Volume's, which gives `None`.
+/// What is at a path: `Some(None)` if nothing is. `None` if the `files` grant does not cover it,
+/// as with a Volume's path.
 pub fn look(path: &str) -> Result<Option<Option<EntryType>>> {
     match files::stat(path) {
         Err(error) if error.class() == ErrorClass::Denied => Ok(None),
@@ -75,8 +76,9 @@ impl Launch {
         for mount in &member.mounts {
             launch.mount(mount, instance)?;
         }
-        let heard = imported.iter().filter(|(name, _)| !member.spec.env.contains_key(*name));
-        let env = BTreeMap::from_iter(heard.chain(&named));
+        let not_overridden =
+            imported.iter().filter(|(name, _)| !member.spec.env.contains_key(*name));
+        let env = BTreeMap::from_iter(not_overridden.chain(&named));
         launch.inputs = json!([env, launch.spec.mounts.iter().map(describe).collect::<Value>()]);
         member.expansion.expand(&mut launch.spec, named, imported);
 
@@ -93,8 +95,8 @@ impl Launch {
         Ok(launch)
     }
 
-    /// What a change in place may alter, and that takes a restart.
-    pub fn whole(&self) -> Value {
+    /// All that can change without a replace, but takes a restart.
+    pub fn configuration(&self) -> Value {
         let ContainerSpec { image, entrypoint, command, env, user, workdir, security, .. } =
             &self.spec;
         let capabilities = [&security.add_capabilities, &security.drop_capabilities];
@@ -154,7 +156,7 @@ impl Launch {
                 let of_key =
                     |key: &String| Item { key: key.clone(), path: key.clone(), mode: None };
                 let items = items.clone().unwrap_or_else(|| values.keys().map(of_key).collect());
-                self.files_of(store, &values, (&items, *mode), mounted);
+                self.files_of(store, &values, &items, *mode, mounted);
                 return Ok(());
             }
         };
@@ -168,7 +170,8 @@ impl Launch {
         &mut self,
         store: &Store,
         values: &BTreeMap<String, String>,
-        (items, mode): (&[Item], Option<Mode>),
+        items: &[Item],
+        mode: Option<Mode>,
         mounted: &Mounted,
     ) {
         let (part, before) =

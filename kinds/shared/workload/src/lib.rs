@@ -66,7 +66,7 @@ pub fn desired<S: Shape>(key: &Key, mut spec: S, reader: &Reader) -> Result<Want
     Ok(wanted(key, &spec, &workload))
 }
 
-/// Checks a spec, and gives it its last touch.
+/// Checks a spec, sorts its sets, and gives its workload.
 pub fn settle(key: &Key, spec: &mut impl Shape, reader: &Reader) -> Result<Workload> {
     let workload = spec.workload(key, reader)?;
     workload.validate()?;

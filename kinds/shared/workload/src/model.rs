@@ -12,7 +12,7 @@ use crate::common::Readiness;
 use crate::expansion::Expansion;
 use crate::values::{Mode, Port, Restart};
 
-pub const HOST_NETWORK: &str = "host";
+const HOST_NETWORK: &str = "host";
 pub const NO_NETWORK: &str = "none";
 const MOST_CONTAINERS: usize = 32;
 const MOST_NETWORKS: usize = 8;
@@ -194,7 +194,7 @@ impl Workload {
         self.members.iter().filter(|member| !member.is_init)
     }
 
-    /// Those that its document tells.
+    /// The outputs that its document alone decides.
     pub fn outputs(&self) -> [(&'static str, Value); 3] {
         let further = Some(&self.further_networks).filter(|it| !it.is_empty());
         [

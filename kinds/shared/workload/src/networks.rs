@@ -1,4 +1,5 @@
-//! The Networks on which a workload holds leases, noted first, for a Kind whose spec may no longer name them.
+//! A record of the Networks on which a workload holds leases. It is written before they are
+//! acquired, so that they can be released when the spec no longer names those Networks.
 
 use delonix_sdk::prelude::*;
 

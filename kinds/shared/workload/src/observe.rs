@@ -26,7 +26,7 @@ pub fn actual<S: Shape>(target: &Target<S>) -> Result<Option<Observed<S>>> {
         return Ok(Some(Observed::from_fields(Fields::new()).owner(&pod.stack)));
     }
     let Some(pod) = pod.filter(is_made) else { return check().map(|()| None) };
-    let Sighting { fields, workload, wiring, drift } = Sighting::of(target, &pod)?;
+    let Observation { fields, workload, wiring, drift } = Observation::of(target, &pod)?;
     // What is left as it stands needs no check.
     if drift.is_some() || fields != notes::fields(&target.spec)? {
         check()?;
@@ -36,14 +36,14 @@ pub fn actual<S: Shape>(target: &Target<S>) -> Result<Option<Observed<S>>> {
 }
 
 /// What a pod was last brought to, and how the machine has departed from that.
-struct Sighting {
+struct Observation {
     fields: Fields,
     workload: Workload,
     wiring: Option<Wiring>,
     drift: Option<String>,
 }
 
-impl Sighting {
+impl Observation {
     fn of<S: Shape>(target: &Target<S>, pod: &Pod) -> Result<Self> {
         let (notary, wanted) = (Notary::of(&pod.name)?, notes::fields(&target.spec)?);
         let known: Vec<_> = target.applied.iter().chain([&wanted]).collect();
@@ -81,7 +81,7 @@ pub fn with_outputs<S: Shape>(
 }
 
 impl Instance<'_> {
-    /// How its pod has departed from it.
+    /// The first way in which its pod differs from it.
     pub fn drift(&self, pod: &Pod, wiring: Option<&Wiring>) -> Result<Option<String>> {
         if !pod.running {
             return Ok(Some("its namespaces are gone, as after a reboot".into()));
@@ -100,12 +100,12 @@ impl Instance<'_> {
                 continue;
             }
             let launch = Launch::of(member, self, wiring)?;
-            let is_amiss = if member.is_init {
+            let needs_start = if member.is_init {
                 container.status != Life::Exited(0)
             } else {
                 is_due(workload, container)
             };
-            let reason = if is_amiss {
+            let reason = if needs_start {
                 describe(container)
             } else if let Some(lack) = launch.lacks {
                 lack
@@ -178,7 +178,7 @@ pub fn presence<S: Shape>(target: &Target<S>) -> Result<Status> {
     let Some(pod) = containers::get(&pod_name(&target.key))?.filter(is_made) else {
         return Ok(Status::Absent);
     };
-    let Sighting { workload, wiring, drift, .. } = Sighting::of(target, &pod)?;
+    let Observation { workload, wiring, drift, .. } = Observation::of(target, &pod)?;
     if drift.is_none() && pod.containers.iter().any(notes::is_stopped) {
         return Ok(Status::Ready("stopped by an operator".into()));
     }
@@ -207,7 +207,7 @@ pub fn presence<S: Shape>(target: &Target<S>) -> Result<Status> {
     Ok(Status::Ready(format!("{running}/{} running{place}{restarts}", all.len())))
 }
 
-/// The end of a status.
+/// A suffix for a status, such as `, 2 restarts`. Empty if there were none.
 pub fn restarts<'a>(pods: impl IntoIterator<Item = &'a Pod>) -> String {
     match pods.into_iter().flat_map(|pod| &pod.containers).map(|it| u64::from(it.restarts)).sum() {
         0u64 => String::new(),

@@ -33,12 +33,11 @@ impl Reader {
 
     /// `field` is written `env/0/value`.
     pub fn is_sensitive(&self, field: &str) -> bool {
-        let (field, holds) =
-            (format!("/{field}/"), |outer: &str, inner: &str| inner.starts_with(outer));
+        let field = format!("/{field}/");
         self.sensitive
             .iter()
             .map(|it| format!("{it}/"))
-            .any(|it| holds(&it, &field) || holds(&field, &it))
+            .any(|it| field.starts_with(it.as_str()) || it.starts_with(field.as_str()))
     }
 
     /// Any other field may end up in an id, an output or a rule. `may_hold` gets a pointer's steps.
@@ -73,7 +72,7 @@ impl Reader {
         !self.unknown.is_empty() && text.contains("${")
     }
 
-    /// `None` for a gap.
+    /// `None` for a value that is not known yet.
     pub fn read<T>(
         &self,
         field: &str,
@@ -93,7 +92,7 @@ impl Reader {
         text.as_ref().map_or(Ok(None), |text| self.read(field, text, parse))
     }
 
-    /// Leaves the gaps out.
+    /// Leaves out the values that are not known yet.
     pub fn list<T>(
         &self,
         field: &str,

@@ -11,7 +11,7 @@ use crate::notes;
 use crate::observe::describe;
 
 /// Long enough for a wrong command or option to show.
-const FIRST_MOMENT: Duration = Duration::from_millis(100);
+const STARTUP_WINDOW: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 const LINES_SHOWN: u32 = 10;
 
@@ -32,11 +32,11 @@ fn look(name: &str) -> Result<Pod> {
 }
 
 fn pause(waited: Duration) {
-    context::sleep((waited / 4).clamp(FIRST_MOMENT / 4, LONGEST_PAUSE));
+    context::sleep((waited / 4).clamp(STARTUP_WINDOW / 4, LONGEST_PAUSE));
 }
 
 /// A probe's own delays come on top of the usual time.
-fn patience(workload: &Workload) -> Duration {
+fn timeout(workload: &Workload) -> Duration {
     let own = |member: &Member| {
         let it = &member.spec.supervision;
         let start =
@@ -90,12 +90,12 @@ pub fn wait(name: &str, workload: &Workload, started: &[String]) -> Result<Pod> 
             find(&|own, it| it.is_running() && !it.ready && (is_new(it) || own.is_probed()));
         let age =
             |it: &Container| context::now().saturating_sub(Duration::from_millis(it.started_ms));
-        let is_young = waited < FIRST_MOMENT
-            && find(&|_, it| is_new(it) && age(it) < 2 * FIRST_MOMENT).is_some();
+        let is_young = waited < STARTUP_WINDOW
+            && find(&|_, it| is_new(it) && age(it) < 2 * STARTUP_WINDOW).is_some();
         match closed.and(running).or(unready) {
             None if !is_young => return Ok(pod),
-            Some(container) if waited >= patience(workload) => {
-                let seconds = patience(workload).as_secs();
+            Some(container) if waited >= timeout(workload) => {
+                let seconds = timeout(workload).as_secs();
                 return Err(match closed {
                     Some(port) => {
                         let advice = "check `readiness.tcp`, or raise `readiness.timeoutSeconds`";
