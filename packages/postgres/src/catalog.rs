@@ -9,6 +9,8 @@ use serde::de::DeserializeOwned;
 const ENDPOINT: &str = "postgres";
 /// A condition on `n.nspname`.
 pub const IS_USERS_SCHEMA: &str = "n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'";
+/// A condition on the role `r`: it is neither the server's own, nor the one that we sign in as.
+pub const IS_USERS_ROLE: &str = "r.oid >= 16384 AND r.rolname <> session_user";
 
 pub const fn facts(kind: &'static str, plural: &'static str) -> Facts {
     Facts::primary(kind, plural, "plugins.delonix.io/v1alpha1").endpoints(&[ENDPOINT])
@@ -137,6 +139,11 @@ pub fn only<S: Kind>(target: &Target<S>) -> Result<Option<Observed<S>>> {
     S::actual_batch(std::slice::from_ref(target))
         .pop()
         .unwrap_or_else(|| Err(Error::failed("no answer came")))
+}
+
+/// For `converge`: the resource as the server now has it.
+pub fn read_back<S: Kind>(change: &Change<S>) -> Result<Observed<S>> {
+    S::actual(&change.target)?.ok_or_else(|| Error::failed("it is gone"))
 }
 
 /// The role to own something. With none it is the login.

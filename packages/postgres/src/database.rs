@@ -55,8 +55,8 @@ impl Row {
         catalog::rows(&server(), QUERY, |it: &Self| it.spec.name.clone())
     }
 
-    /// A look is `asked` with the last applied `encoding` and `locale`, and not the wanted ones, so it
-    /// always gives both. A listing leaves out what is as by default.
+    /// `asked` is the spec in `actual`. It has the last applied `encoding` and `locale`, and not the
+    /// wanted ones, so both are always given. With none, as in `discover`, defaults are left out.
     fn observed(&self, asked: Option<&Database>) -> Observed<Database> {
         let mut spec = self.spec.clone();
         spec.owner.take_if(|_| self.is_ours && asked.is_none_or(|it| it.owner.is_none()));
@@ -129,7 +129,7 @@ impl Kind for Database {
                 .filter(|(field, _)| change.changed(field));
             server().execute(due.map(|(_, clause)| format!("ALTER DATABASE {name} {clause}")))?;
         }
-        Self::actual(&change.target)?.ok_or_else(|| Error::failed("it is gone"))
+        catalog::read_back(change)
     }
 
     fn remove(target: &Target<Self>) -> Result<()> {

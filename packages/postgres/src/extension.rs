@@ -87,7 +87,7 @@ impl Kind for Extension {
                 .map(|it| format!("ALTER EXTENSION {name} UPDATE TO {it}")),
         };
         server().database(&spec.database).execute(statement)?;
-        Self::actual(&change.target)?.ok_or_else(|| Error::failed("it is gone"))
+        catalog::read_back(change)
     }
 
     fn remove(target: &Target<Self>) -> Result<()> {

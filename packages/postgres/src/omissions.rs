@@ -3,11 +3,9 @@
 use delonix_sdk::prelude::*;
 use delonix_sdk::sql::SqlConnection;
 
-use crate::catalog::{IS_USERS_SCHEMA, server};
+use crate::catalog::{IS_USERS_ROLE, IS_USERS_SCHEMA, server};
 
 const MOST_NAMED: usize = 5;
-/// A condition on the role `r`.
-const IS_USERS_ROLE: &str = "r.oid >= 16384 AND r.rolname <> session_user";
 
 #[derive(Deserialize)]
 struct Row {

@@ -55,7 +55,8 @@ fn words<'a>(privileges: impl IntoIterator<Item = &'a Privilege>) -> String {
     Vec::from_iter(privileges.into_iter().map(|it| format!("{it:?}").to_uppercase())).join(", ")
 }
 
-/// Leave the role with exactly these. Nothing that stays is revoked, since others' grants may rest on it.
+/// The statements that grant `wanted`, and revoke the rest of `held`. Nothing that stays is
+/// revoked, since others' grants may rest on it.
 pub fn statements(
     on: &str,
     role: &str,

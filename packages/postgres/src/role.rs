@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use delonix_sdk::prelude::*;
 
-use crate::catalog::{self, server};
+use crate::catalog::{self, IS_USERS_ROLE, server};
 use crate::{omissions, password};
 
 /// What a role gets by having made another is not among its memberships.
@@ -93,16 +93,16 @@ impl Role {
             ("replication", "REPLICATION", self.replication),
             ("bypassRowSecurity", "BYPASSRLS", self.bypass_row_security),
         ];
-        let is_due = |field: &str| change.action == Action::Create || change.changed(field);
         let flag = |(_, word, is_set): (&str, &str, bool)| {
             format!(" {}{word}", if is_set { "" } else { "NO" })
         };
-        let mut options = String::from_iter(flags.into_iter().filter(|it| is_due(it.0)).map(flag));
-        if is_due("connectionLimit") {
+        let mut options =
+            String::from_iter(flags.into_iter().filter(|it| change.changed(it.0)).map(flag));
+        if change.changed("connectionLimit") {
             options += &format!(" CONNECTION LIMIT {}", self.connection_limit);
         }
         // No look can tell whether an interrupted change has set it.
-        if is_due("password") || change.target.interrupted && self.password.is_some() {
+        if change.changed("password") || change.target.interrupted && self.password.is_some() {
             let verifier = match &self.password {
                 Some(text) => sql::literal(&password::verifier(text)?)?,
                 None => "NULL".into(),
@@ -165,7 +165,7 @@ impl Kind for Role {
         // A membership that another role granted outlasts our REVOKE, with only a warning.
         match held.is_subset(&spec.member_of) {
             true => Ok(change.applied().output("name", spec.name.clone())),
-            false => Self::actual(&change.target)?.ok_or_else(|| Error::failed("it is gone")),
+            false => catalog::read_back(change),
         }
     }
 
@@ -177,12 +177,8 @@ impl Kind for Role {
 impl Discover for Role {
     const NAMED_BY: &[&str] = &["name"];
 
-    /// Less the server's own roles, and the one that we sign in as.
     fn list() -> Result<Vec<Observed<Self>>> {
         omissions::warn_of_roles()?;
-        Ok(Self::all("r.oid >= 16384 AND rolname <> session_user")?
-            .into_values()
-            .map(Self::observed)
-            .collect())
+        Ok(Self::all(IS_USERS_ROLE)?.into_values().map(Self::observed).collect())
     }
 }
