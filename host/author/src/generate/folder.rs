@@ -20,11 +20,15 @@ pub fn write(
     hints: &Hints,
     generated: &Generated,
 ) -> Result<Vec<String>, Diagnostic> {
+    let (version, about) = (
+        hints.version.as_deref().unwrap_or("0.1.0"),
+        hints.description.as_deref().unwrap_or_default(),
+    );
     let header = format!(
         "name: {}\nversion: {}\ndescription: {}\n",
         yaml_text(package),
-        yaml_text(&hints.version),
-        yaml_text(&hints.description)
+        yaml_text(version),
+        yaml_text(about)
     );
     let texts = generated
         .files

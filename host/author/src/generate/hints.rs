@@ -69,9 +69,10 @@ pub enum WriteMode {
 }
 
 /// Those of several files, each laid over the ones before.
+#[derive(Default)]
 pub struct Hints {
-    pub(super) version: String,
-    pub(super) description: String,
+    pub version: Option<String>,
+    pub description: Option<String>,
     pub(super) base: String,
     /// Only the resources that are named are generated.
     pub(super) only: bool,
@@ -99,14 +100,7 @@ impl Hints {
         let HintsFile { version, description, base, only, prose, .. } =
             read_typed(&schema, written.clone().into())
                 .map_err(|it| Errors::from_iter(it.into_iter().map(|it| bad(it.message))))?;
-        Ok(Self {
-            version: version.unwrap_or("0.1.0".into()),
-            description: description.unwrap_or_default(),
-            base,
-            only,
-            prose: prose.unwrap_or(true),
-            written,
-        })
+        Ok(Self { version, description, base, only, prose: prose.unwrap_or(true), written })
     }
 
     pub(super) fn resources(&self) -> impl Iterator<Item = (&String, &Value)> {

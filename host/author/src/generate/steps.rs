@@ -32,7 +32,7 @@ pub fn definition(
     written! {
         "plugin": written! {
             "type": &*resource.kebab,
-            "version": &*hints.version,
+            "version": hints.version.as_deref().unwrap_or("0.1.0"),
             "description": resource.hints.description.clone().unwrap_or(format!("What the API has at {}.", resource.item)),
             "auth": written! { "api": written! { "credentialRef": package } },
             "setting": resource.hints.setting.then_some(Value::from(true)),
