@@ -189,10 +189,7 @@ fn prepare(field: &Field, wanted: &mut Value, applied: &Value, merged: &Value) {
     for (name, field) in fields {
         let (applied, merged) = (&applied[name], &merged[name]);
         let is_taken_out = !wanted.contains_key(name) && !applied.is_null();
-        let is_map = match &field.shape {
-            FieldShape::Object(fields) => fields.is_empty(),
-            shape => matches!(shape, FieldShape::Map(_)),
-        };
+        let is_map = field.is_map();
         let is_shared = is_map && merged.as_object().is_some_and(|left| !left.is_empty());
         match (&field.clear_with, &field.shape, merged) {
             (Some(clear), ..) if is_taken_out && !is_shared => {

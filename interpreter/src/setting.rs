@@ -1,6 +1,5 @@
 //! Settings, which always exist. One counts as absent while it is nobody's and is as a reset leaves it.
 
-use delonix_plugin::FieldShape;
 use delonix_sdk::prelude::*;
 
 use crate::run::Run;
@@ -41,8 +40,8 @@ pub fn reset(run: &mut Run, mut found: Fields) {
     for (name, field) in run.definition.fields().filter(|(_, field)| !field.immutable) {
         let ours = spec.remove(name);
         let (was_set, mut value) = (ours.is_some(), field.reset_value().cloned());
-        if let (FieldShape::Map(_), Some(Value::Object(ours)), Some(Value::Object(mut left))) =
-            (&field.shape, ours, found.remove(name))
+        if let (true, Some(Value::Object(ours)), Some(Value::Object(mut left))) =
+            (field.is_map(), ours, found.remove(name))
         {
             take_out(&mut left, &ours);
             value = if left.is_empty() { value } else { Some(left.into()) };

@@ -236,6 +236,14 @@ impl Field {
             }
     }
 
+    /// Whether it takes any keys, so that others may add their own.
+    pub fn is_map(&self) -> bool {
+        match &self.shape {
+            FieldShape::Object(fields) => fields.is_empty(),
+            shape => matches!(shape, FieldShape::Map(_)),
+        }
+    }
+
     /// What a setting's field goes back to.
     pub fn reset_value(&self) -> Option<&Value> {
         self.clear_with.as_ref().or(self.default.as_ref())
