@@ -36,7 +36,7 @@ impl Samples {
             specs.push(invent(root, root, "example", 0));
         }
         let mut secrets = Vec::new();
-        for spec in &mut specs {
+        for spec in specs.iter_mut().filter(|spec| spec.is_object()) {
             // The marker is sure to be told from other text, where the schema allows it.
             let mut marked = spec.clone();
             for (name, _) in
@@ -238,6 +238,13 @@ mod tests {
             (json!(samples.specs), samples.secrets),
             (json!([expected]), vec![MARKER.to_owned()])
         );
+    }
+
+    #[test]
+    fn a_schema_with_no_type_gives_no_spec_to_mark() {
+        let password = json!({"type": "string", "x-delonix-sensitive": true});
+        let schema = Schema::new(json!({"properties": {"password": password}})).unwrap();
+        assert!(Samples::of(&schema).specs.is_empty());
     }
 
     #[test]
