@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use delonix_plugin::{Definition, Field, FieldShape, Id, Pipeline, SUSPENDED, Sending};
+use delonix_plugin::{
+    Definition, Field, FieldShape, Id, Pipeline, SUSPENDED, Sending, child_pointer,
+};
 use delonix_sdk::prelude::*;
 
 use crate::execute::{self, Mode, entry};
@@ -254,7 +256,7 @@ fn keep_changed(run: &mut Run) {
 
 /// What `${diff.FIELD…}` reads.
 fn diff(change: &Change<AnySpec>, name: &str) -> Value {
-    let pointer = format!("/{}", name.replace('~', "~0").replace('/', "~1"));
+    let pointer = child_pointer("", name);
     let (mut added, mut removed) = (Vec::new(), Vec::new());
     if change.action == Action::Create {
         added = members(&change.spec().0[name]);

@@ -20,7 +20,7 @@ pub(crate) const KEYS: [&str; 12] = [
     "setting",
     "needs",
 ];
-pub const API_VERSION: &str = "plugins.delonix.io/v1alpha1";
+const API_VERSION: &str = "plugins.delonix.io/v1alpha1";
 /// Leaves room for the plural's ending in the contract's 63.
 const LONGEST: usize = 60;
 

@@ -24,12 +24,12 @@ mod step;
 
 pub use call::{Call, Find, KeyPart, Next, Paging, Until, Url};
 pub use definition::{Definition, FIRST_STORED_VERSION, SUSPENDED};
-pub use delonix_expr::{NormalForm, Segment, is_mask, normalise};
+pub use delonix_expr::{Segment, child_pointer, is_mask, normalise};
 #[cfg(feature = "load")]
 pub use editor::file_schema;
 pub use expr::{Expr, References, Root, Test, TextPiece, Values, as_text};
 pub use field::{Field, FieldShape, Fields};
-pub use header::{API_VERSION, PluginHeader, plural};
+pub use header::{PluginHeader, plural};
 #[cfg(feature = "load")]
 pub use load::{LARGEST_FILE, Loaded, is_module, load, load_module};
 #[cfg(feature = "load")]

@@ -5,9 +5,7 @@ use std::collections::BTreeSet;
 use delonix_expr::Segment;
 
 use crate::compiler::Compiler;
-use crate::expr::entries;
-use crate::expr::keys;
-use crate::expr::{Expr, Root};
+use crate::expr::{Expr, Root, entries, keys};
 use crate::field::Field;
 use crate::pipeline::Id;
 

@@ -1,11 +1,9 @@
 //! The compiled sections of a Kind.
 
-use crate::expr::Expr;
-use crate::expr::keys;
-use crate::step::Observe;
-use crate::step::Step;
-use crate::step::StepAction;
 use std::collections::BTreeSet;
+
+use crate::expr::{Expr, keys};
+use crate::step::{Observe, Step, StepAction};
 
 #[derive(Debug, Default)]
 pub struct Pipeline {
@@ -80,7 +78,7 @@ impl Pipeline {
             StepAction::Expand { spec, .. } => Some(spec),
             _ => None,
         });
-        let mut seen = std::collections::BTreeSet::new();
+        let mut seen = BTreeSet::new();
         specs.flat_map(keys).filter(|name| seen.insert(*name)).collect()
     }
 

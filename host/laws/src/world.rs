@@ -7,7 +7,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use delonix_engine::{Execution, Goal, Plan, Report, Request, Shown};
+use delonix_engine::{Execution, Goal, Plan, Report, Request, Row, Shown};
 use delonix_linux::LinuxHost;
 use delonix_model::{Code, Diagnostic, Errors, Fields, Key, Kind, Record};
 use delonix_plan::Action;
@@ -267,6 +267,11 @@ impl<'a> World<'a> {
         } = self;
         World { subject, recorder, store, site, project, companions, scratch, machine, directory }
     }
+}
+
+/// The row's reason in parentheses, to follow a message.
+pub fn reason(row: &Row) -> String {
+    row.reason().map(|reason| format!(" ({reason})")).unwrap_or_default()
 }
 
 pub fn word(action: Action) -> String {

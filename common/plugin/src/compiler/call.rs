@@ -1,17 +1,17 @@
 //! Compiling a `rest-call`.
 
-use crate::call::RESULT;
-use crate::call::{Call, Next, Paging, Until, Url};
-use crate::compiler::Compiler;
-use crate::compiler::Section;
-use crate::expr::Expr;
-use crate::expr::Root;
-use crate::expr::TextPiece;
-use crate::expr::is_id;
-use crate::node::Located;
+use std::time::Duration;
+
 use delonix_expr::Segment;
 use serde_json::Value;
-use std::time::Duration;
+
+use crate::call::{Call, Next, Paging, RESULT, Until, Url};
+use crate::compiler::{Compiler, Section};
+use crate::expr::{Expr, Root, TextPiece, is_id};
+use crate::node::Located;
+
+/// Those before POST only read, and those after it always write.
+const METHODS: [&str; 7] = ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"];
 
 impl<'a> Compiler<'a> {
     pub(crate) fn call(&mut self, node: &Located<'a>) -> Option<Call> {
@@ -202,8 +202,6 @@ impl<'a> Compiler<'a> {
         Some(Until { condition: self.test(&condition)?, slot, interval, timeout })
     }
 }
-
-const METHODS: [&str; 7] = ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"];
 
 fn is_token(name: &str) -> bool {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);

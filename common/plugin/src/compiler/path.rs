@@ -1,12 +1,16 @@
 //! Compiling a JSONPath.
 
+use serde_json_path::JsonPath;
+
 use crate::compiler::Compiler;
-use crate::expr::Expr;
-use crate::expr::TextPiece;
-use crate::expr::is_id;
+use crate::expr::{Expr, TextPiece, is_id};
 use crate::node::Located;
 use crate::path::ValuePath;
-use serde_json_path::JsonPath;
+
+const LONGEST: usize = 1024;
+
+/// The parser backtracks, so its time multiplies with each level.
+const DEEPEST: usize = 6;
 
 impl<'a> Compiler<'a> {
     pub(crate) fn path(&mut self, node: &Located<'a>) -> Option<ValuePath> {
@@ -51,11 +55,6 @@ impl<'a> Compiler<'a> {
         path.or_else(|| node.refuse("this JSONPath cannot hold a reference", None))
     }
 }
-
-const LONGEST: usize = 1024;
-
-/// The parser backtracks, so its time multiplies with each level.
-const DEEPEST: usize = 6;
 
 /// Follows the quotes and brackets of a path.
 #[derive(Default)]

@@ -1,17 +1,15 @@
 //! Compiling a list of steps.
 
-use crate::call;
-use crate::compiler::Compiler;
-use crate::compiler::Section;
-use crate::expr::Expr;
-use crate::field::FieldShape;
-use crate::field::Fields;
-use crate::node::Located;
-use crate::node::VisibleNames;
-use crate::node::hint;
-use crate::node::is_name;
-use crate::step::{BUILT_IN, COMMON, Observe, OnError, Step, StepAction, VERDICTS, YIELDING};
 use std::time::Duration;
+
+use crate::call;
+use crate::compiler::{Compiler, Section};
+use crate::expr::Expr;
+use crate::field::{FieldShape, Fields};
+use crate::node::{Located, VisibleNames, hint, is_name};
+use crate::step::{BUILT_IN, COMMON, Observe, OnError, Step, StepAction, VERDICTS, YIELDING};
+
+const MOST_STEPS: usize = 1000;
 
 impl<'a> Compiler<'a> {
     /// Leaves in `scope` the results that the steps bind.
@@ -194,8 +192,6 @@ impl<'a> Compiler<'a> {
         observe
     }
 }
-
-const MOST_STEPS: usize = 1000;
 
 fn is_reference(node: &Located) -> bool {
     node.value.as_str().is_some_and(|text| text.starts_with("${") && text.ends_with('}'))

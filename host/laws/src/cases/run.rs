@@ -10,7 +10,7 @@ use super::{CaseEnding, Deed, ExpectedState, TestCase};
 use crate::http::{Script, Stub};
 use crate::laws::is_own;
 use crate::subject::TestedKind;
-use crate::world::{World, word};
+use crate::world::{World, reason, word};
 use crate::{Trial, TrialResult, describe};
 
 impl TestCase {
@@ -220,7 +220,7 @@ impl TestCase {
         };
         if let Some(expected) = assert.actual_state.filter(|expected| *expected != standing) {
             let [found, expected] = [standing, expected].map(|it| format!("{it:?}").to_uppercase());
-            let why = row.reason().map(|reason| format!(" ({reason})")).unwrap_or_default();
+            let why = reason(row);
             return Err(world.broken(format!("it is {found}{why}, not {expected}")));
         }
         if let Some(expected) = assert.plan.filter(|expected| *expected != row.action) {

@@ -1,13 +1,13 @@
 //! Law 4: what a change of each field does.
 
-use delonix_engine::{Plan, Row};
+use delonix_engine::Plan;
 use delonix_model::{Errors, LifecycleSupport, locked};
 use delonix_plan::Action;
 
 use super::life::is_own;
 use crate::samples::{Variation, fits, properties};
 use crate::subject::TestedKind;
-use crate::world::{World, word};
+use crate::world::{World, reason, word};
 use crate::{Trial, TrialResult};
 
 /// The most values that are tried for one field.
@@ -45,8 +45,11 @@ async fn take_out(subject: &TestedKind, field: &str) -> Trial {
         return Ok(());
     }
     let world = World::new(subject)?;
-    let is_refused = |errors: &Errors| errors.iter().any(|error| error.code.blames_the_input());
-    if world.try_plan(Some(&to), false).await.ok().is_none_or(|it| is_refused(&it.report().errors))
+    if world
+        .try_plan(Some(&to), false)
+        .await
+        .ok()
+        .is_none_or(|it| blames_input(&it.report().errors))
     {
         return Ok(());
     }
@@ -54,12 +57,16 @@ async fn take_out(subject: &TestedKind, field: &str) -> Trial {
     let rows = world.plan(Some(&to)).await?.report().rows;
     if rows.iter().any(|row| is_own(subject, &row.key) && row.action == Action::Update) {
         let applied = world.try_apply(Some(&to), false).await;
-        if !is_refused(&applied.errors) {
+        if !blames_input(&applied.errors) {
             world.sound(&applied)?;
             world.empty(&world.plan(Some(&to)).await?.report())?;
         }
     }
     Ok(())
+}
+
+fn blames_input(errors: &Errors) -> bool {
+    errors.iter().any(|error| error.code.blames_the_input())
 }
 
 /// The first change of the field that the Kind accepts, having held it to the law.
@@ -96,8 +103,7 @@ async fn holds(
     Variation { from, to, is_guess, calls }: &mut Variation,
 ) -> Trial<bool> {
     let world = World::new(subject)?;
-    let is_refused =
-        |errors: &Errors| *is_guess && errors.iter().any(|error| error.code.blames_the_input());
+    let is_refused = |errors: &Errors| *is_guess && blames_input(errors);
     if world.try_plan(Some(to), false).await.ok().is_none_or(|it| is_refused(&it.report().errors)) {
         return Ok(false);
     }
@@ -167,8 +173,4 @@ fn own_id(subject: &TestedKind, plan: &Plan) -> String {
         .and_then(|it| it.id)
         .unwrap_or_default()
         .into()
-}
-
-fn reason(row: &Row) -> String {
-    row.reason().map(|reason| format!(" ({reason})")).unwrap_or_default()
 }
