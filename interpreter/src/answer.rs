@@ -1,4 +1,4 @@
-//! What a response comes to.
+//! Turns an HTTP response into a step's result.
 
 use std::rc::Rc;
 
@@ -17,11 +17,11 @@ pub struct Answer {
     /// The response as an error, unless it was a success.
     pub refusal: Option<Error>,
     /// A read succeeded, and had no body.
-    pub is_hollow: bool,
+    pub lacks_body: bool,
 }
 
 /// The error that a body holds in place of data, as some servers send with a 200.
-pub fn complaint(body: &Value) -> Option<Error> {
+pub fn error_in_body(body: &Value) -> Option<Error> {
     let members = body.as_object()?;
     let is_error = |name: &str| ["error", "errors"].contains(&name.to_ascii_lowercase().as_str());
     let says_nothing = [json!(null), json!(false), json!(0), json!(""), json!([]), json!({})];
@@ -35,14 +35,14 @@ pub fn complaint(body: &Value) -> Option<Error> {
 
 impl Answer {
     pub fn failed(error: Error) -> Self {
-        Self { status: None, result: Err(error), refusal: None, is_hollow: false }
+        Self { status: None, result: Err(error), refusal: None, lacks_body: false }
     }
 
     pub fn of(response: &Response, call: &Call, mode: Mode) -> Self {
         let answer = Self::with_body(response, body(response, call, mode));
         let expects_body = call.method != "HEAD" && response.status != 204 && !call.answers_text;
-        let is_hollow = expects_body && response.is_success() && response.body.is_empty();
-        Self { is_hollow, ..answer }
+        let lacks_body = expects_body && response.is_success() && response.body.is_empty();
+        Self { lacks_body, ..answer }
     }
 
     pub fn with_body(response: &Response, body: Result<Value>) -> Self {
@@ -58,7 +58,7 @@ impl Answer {
             Rc::new(result)
         });
         let refusal = (!response.is_success()).then(|| response.error());
-        Self { status: Some(response.status), result, refusal, is_hollow: false }
+        Self { status: Some(response.status), result, refusal, lacks_body: false }
     }
 }
 

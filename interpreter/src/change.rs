@@ -13,7 +13,7 @@ use crate::run::{Run, Verdict, endpoints, merge};
 use crate::{AnySpec, read, setting};
 
 /// The waits, in milliseconds, for a server that is slow to show what it has just made.
-const PATIENCE: [u64; 6] = [100, 200, 400, 800, 1500, 2000];
+const READ_BACK_WAITS: [u64; 6] = [100, 200, 400, 800, 1500, 2000];
 
 pub fn converge(definition: &Definition, change: &Change<AnySpec>) -> Result<Observed<AnySpec>> {
     let mut run = Run::new(definition, &change.target, endpoints(definition)?);
@@ -75,7 +75,7 @@ pub fn remove(definition: &Definition, target: &Target<AnySpec>) -> Result<()> {
         return Ok(());
     }
     // A server says "not found" to a wrong URL too.
-    match &run.heard.refusal {
+    match &run.responses.refusal {
         Some(refusal) if matches!(read::again(&run), Ok(Some(_))) => {
             Err(Error::failed(format!("it is still there, although {refusal}"))
                 .help("check the URL in `deprovision`"))
@@ -120,7 +120,7 @@ fn main_steps<'a>(
     Ok(is_due.then(|| update.as_ref().unwrap_or(provision)))
 }
 
-/// No look can tell that a field which is never read back has kept its value.
+/// No read can tell that a field which is never read back has kept its value.
 fn check_removals(
     definition: &Definition,
     main: &Pipeline,
@@ -161,14 +161,14 @@ fn has_seen_all(run: &Run) -> bool {
 }
 
 fn find<'a>(run: &Run<'a>) -> Result<Run<'a>> {
-    let mut waits = PATIENCE.into_iter();
+    let mut waits = READ_BACK_WAITS.into_iter();
     loop {
         if let Some(found) = read::again(run)? {
             return Ok(found);
         }
         let Some(wait) = waits.next().filter(|_| may_appear(run)) else {
             // The server took the write, so the host must not believe that nothing was made.
-            if let Some(id) = run.id().filter(|_| run.heard.refusal.is_none()) {
+            if let Some(id) = run.id().filter(|_| run.responses.refusal.is_none()) {
                 context::checkpoint(&crate::run::full_id(&run.definition.header.kind, id))?;
             }
             return Err(run.failure("`actual-state` does not find it after its change"));
@@ -179,7 +179,7 @@ fn find<'a>(run: &Run<'a>) -> Result<Run<'a>> {
 
 /// After a refusal there is nothing to wait for.
 fn may_appear(run: &Run) -> bool {
-    run.heard.refusal.is_none() || run.heard.odd.is_empty()
+    run.responses.refusal.is_none() || run.responses.unexpected.is_empty()
 }
 
 /// Makes of a wanted value the one to send: a field that was taken out becomes its `clearWith`,
@@ -235,7 +235,7 @@ fn keep_others(field: &Field, wanted: &mut Value, applied: &Value, merged: &Valu
     }
 }
 
-/// The same for a setting, of which the host has told nothing.
+/// The same for a setting's create or reset, where the host gives no current fields.
 fn keep_found(pipeline: &Pipeline, run: &mut Run) -> Result<()> {
     if pipeline.erases()
         && let Some(found) = read::again(run)?
@@ -278,7 +278,7 @@ fn diff(change: &Change<AnySpec>, name: &str) -> Value {
             }
         }
     }
-    // After a create that stopped half way, a look leaves out what may not have been set yet.
+    // After a create that stopped half way, a read leaves out what may not have been set yet.
     let may_be_unset = change.target.interrupted && change.target.applied.is_none();
     let changed = change.changed(&pointer[1..])
         || may_be_unset && change.spec().0.pointer(&pointer).is_some_and(|it| !it.is_null());

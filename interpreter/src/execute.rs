@@ -41,7 +41,7 @@ pub fn steps(steps: &[Step], mut runs: Runs, mode: Mode) {
 fn reword(step: &Step, run: &mut Run) {
     if let (StepAction::Assert { condition, message }, None) = (&step.action, &step.when)
         && run.error.is_some()
-        && run.heard.refusal.is_some()
+        && run.responses.refusal.is_some()
         && run.holds(condition).is_ok_and(|holds| !holds)
         && let Ok(Some(message)) = message.text("message", run)
     {
@@ -114,7 +114,7 @@ pub fn entry(key: &str, value: &Value) -> Value {
 
 /// Acts, and deals with failures as `on-error` says.
 fn attempt(step: &Step, runs: &mut Runs, mode: Mode) {
-    let before: Vec<_> = runs.iter().map(|run| run.heard.clone()).collect();
+    let before: Vec<_> = runs.iter().map(|run| run.responses.clone()).collect();
     act(&step.action, borrow(runs), mode);
     match step.on_error {
         OnError::Fail => {}
@@ -122,7 +122,7 @@ fn attempt(step: &Step, runs: &mut Runs, mode: Mode) {
             for run in runs {
                 if let Some(error) = run.error.take() {
                     context::info(format!("{}: skipped a step: {error}", run.target.key.name));
-                    (run.heard.skipped, run.latest) = (Some(error), None);
+                    (run.responses.skipped, run.latest) = (Some(error), None);
                 }
             }
         }
@@ -132,8 +132,8 @@ fn attempt(step: &Step, runs: &mut Runs, mode: Mode) {
                 for (run, before) in runs.iter_mut().zip(&before) {
                     let may_help =
                         run.error.as_ref().is_some_and(|it| it.class() != ErrorClass::Denied);
-                    if may_help && run.heard.unrepeatable == before.unrepeatable {
-                        (run.error, run.heard) = (None, before.clone());
+                    if may_help && run.responses.unrepeatable == before.unrepeatable {
+                        (run.error, run.responses) = (None, before.clone());
                         again.push(&mut **run);
                     }
                 }
@@ -174,13 +174,13 @@ fn act(action: &StepAction, mut runs: Runs, mode: Mode) {
             runs.iter_mut().for_each(|run| slots.clone().for_each(|slot| run.set(slot, None)));
             steps(inner, borrow(&mut runs), mode);
             runs.retain(|run| run.is_going());
-            give(result, runs);
+            set_result(result, runs);
         }
     }
 }
 
 /// Sets a compound primitive's result. A listing that many runs hold is copied once for all.
-fn give(result: &Expr, runs: Runs) {
+fn set_result(result: &Expr, runs: Runs) {
     let mut copies = BTreeMap::new();
     for run in runs {
         let source = match result {

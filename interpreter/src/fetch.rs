@@ -7,7 +7,7 @@ use std::time::Duration;
 use delonix_plugin::{Call, Until};
 use delonix_sdk::prelude::*;
 
-use crate::answer::{Answer, complaint, is_not_found};
+use crate::answer::{Answer, error_in_body, is_not_found};
 use crate::execute::{Mode, Runs, guard};
 use crate::request::Request;
 use crate::run::Run;
@@ -73,10 +73,10 @@ pub fn take(
 ) -> Result<bool> {
     let was_refused = answer.status.is_some_and(|status| (400..500).contains(&status));
     if mode != Mode::Read && matches!(call.method.as_str(), "POST" | "PATCH") && !was_refused {
-        run.heard.unrepeatable += 1;
+        run.responses.unrepeatable += 1;
     }
-    run.heard.requests += 1;
-    run.heard.refusal.clone_from(&answer.refusal);
+    run.responses.requests += 1;
+    run.responses.refusal.clone_from(&answer.refusal);
     run.latest = answer.status.map(|status| Rc::new(json!({ "status": status })));
     let result = answer.result.map_err(|error| match (answer.status, &run.target.applied) {
         (Some(403), Some(_)) => {
@@ -93,13 +93,15 @@ pub fn take(
         }
     }
     if answer.refusal.is_none() {
-        run.heard.complaint = complaint(&result["body"]).or(run.heard.complaint.take());
-        run.heard.was_null |= result["body"].is_null();
+        run.responses.error_in_body =
+            error_in_body(&result["body"]).or(run.responses.error_in_body.take());
+        run.responses.was_null |= result["body"].is_null();
     }
-    let odd = answer.status.filter(|&status| !is_not_found(status)).zip(answer.refusal);
-    run.heard.odd.extend(odd);
-    if answer.is_hollow {
-        run.heard.hollow = Some(Error::failed(format!("the answer to a {} is empty", call.method)));
+    let unexpected = answer.status.filter(|&status| !is_not_found(status)).zip(answer.refusal);
+    run.responses.unexpected.extend(unexpected);
+    if answer.lacks_body {
+        run.responses.empty_body =
+            Some(Error::failed(format!("the answer to a {} is empty", call.method)));
     }
     run.latest = Some(result);
     Ok(true)

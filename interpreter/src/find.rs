@@ -121,7 +121,7 @@ fn take_one(find: &Find, get: &Call, answer: Answer, run: &mut Run, mode: Mode) 
     let is_absent =
         answer.status.is_some_and(|it| is_not_found(it) || find.absent.contains(&it.into()));
     if is_absent {
-        run.heard.requests += 1;
+        run.responses.requests += 1;
         run.latest = Some(Rc::new(Value::Null));
         return Ok(());
     }
@@ -134,10 +134,10 @@ fn take_one(find: &Find, get: &Call, answer: Answer, run: &mut Run, mode: Mode) 
         }
         None => Some(&result["body"]),
     };
-    let object = object.filter(|it| it.is_object() && is_telling(find, it));
+    let object = object.filter(|it| it.is_object() && has_identity(find, it));
     let object = object.ok_or_else(|| {
-        run.heard
-            .complaint
+        run.responses
+            .error_in_body
             .clone()
             .unwrap_or(Error::failed("the server answered with something else than the object"))
     })?;
@@ -157,7 +157,7 @@ fn take_listed(
     mode: Mode,
 ) -> Result<()> {
     take(list, answer.clone(), Duration::ZERO, run, mode)?;
-    if !index.is_telling {
+    if !index.has_identity {
         return Err(Error::failed("no item of the listing has what `match` and `id` look at"));
     }
     let found = index.search(find, run)?;
@@ -203,7 +203,7 @@ fn accept(find: &Find, object: Option<&Value>, run: &mut Run) -> Result<()> {
 struct Index<'a> {
     by_id: BTreeMap<String, Vec<&'a Value>>,
     by_key: BTreeMap<ObjectKey, Vec<&'a Value>>,
-    is_telling: bool,
+    has_identity: bool,
 }
 
 impl<'a> Index<'a> {
@@ -214,8 +214,8 @@ impl<'a> Index<'a> {
             .ok()
             .and_then(|it| it["body"].as_array())
             .map_or(&[][..], Vec::as_slice);
-        let is_telling = items.is_empty() || items.iter().any(|it| is_telling(find, it));
-        let mut index = Self { by_id: BTreeMap::new(), by_key: BTreeMap::new(), is_telling };
+        let has_identity = items.is_empty() || items.iter().any(|it| has_identity(find, it));
+        let mut index = Self { by_id: BTreeMap::new(), by_key: BTreeMap::new(), has_identity };
         for item in items {
             let id = id_of(find, item);
             // Two pages may overlap.
@@ -237,7 +237,7 @@ impl<'a> Index<'a> {
 }
 
 /// Whether an object has any of the values that tell which it is.
-fn is_telling(find: &Find, object: &Value) -> bool {
+fn has_identity(find: &Find, object: &Value) -> bool {
     let mut pointers = find.key.iter().map(|part| &part.pointer).chain(&find.id).peekable();
     pointers.peek().is_none() || pointers.any(|pointer| object.pointer(pointer).is_some())
 }

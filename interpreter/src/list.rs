@@ -6,7 +6,7 @@ use delonix_plugin::{Definition, Expr, Field, FieldShape, Step, StepAction};
 use delonix_sdk::prelude::*;
 
 use crate::execute::{self, Mode};
-use crate::run::{Heard, Run, endpoints};
+use crate::run::{ResponseSummary, Run, endpoints};
 use crate::{AnySpec, paging, read, setting};
 
 pub fn all(definition: &Definition) -> Result<Vec<Result<Observed<AnySpec>>>> {
@@ -25,7 +25,7 @@ pub fn all(definition: &Definition) -> Result<Vec<Result<Observed<AnySpec>>>> {
     }
     for run in &mut runs {
         run.slots.fill(None);
-        (run.latest, run.heard) = (None, Heard::default());
+        (run.latest, run.responses) = (None, ResponseSummary::default());
         definition.spec.fill(&mut run.spec);
     }
     execute::steps(&definition.actual.steps, runs.iter_mut().collect(), Mode::Read);

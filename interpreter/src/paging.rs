@@ -45,8 +45,8 @@ fn listing_key(call: &Call, request: &Request) -> (String, Request) {
     (format!("{} {} {items:?}", call.method, call.endpoint), request.clone())
 }
 
-/// One answer for each request, in order. The listings turn their pages together. Each is given up
-/// once it is known to have more items than its number.
+/// One answer for each request, in order. The listings are paged side by side. Each is given up
+/// once it is known to have more items than the limit that comes with its request.
 pub fn read_all<'a>(
     call: &Call,
     paging: &Paging,
@@ -70,7 +70,7 @@ pub fn read_all<'a>(
         for listing in open {
             listing.answer = match responses.next().ok_or_else(unanswered).flatten() {
                 Ok(response) => {
-                    let body = listing.turn(&response).transpose();
+                    let body = listing.add_page(&response).transpose();
                     body.map(|body| Answer::with_body(&response, body))
                 }
                 Err(error) => Some(Answer::failed(error)),
@@ -111,7 +111,7 @@ impl<'a> Listing<'a> {
     }
 
     /// Takes in a page, and gives all the items if it was the last.
-    fn turn(&mut self, response: &Response) -> Result<Option<Value>> {
+    fn add_page(&mut self, response: &Response) -> Result<Option<Value>> {
         if self.pages == 0 && is_not_found(response.status) {
             return Ok(Some(json!([])));
         }

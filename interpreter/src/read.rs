@@ -4,7 +4,7 @@ use delonix_plugin::{Definition, Field, Id};
 use delonix_sdk::prelude::*;
 
 use crate::execute::{self, Mode};
-use crate::run::{Heard, Run, Verdict, endpoints};
+use crate::run::{ResponseSummary, Run, Verdict, endpoints};
 use crate::{AnySpec, setting};
 
 pub fn all(
@@ -52,7 +52,7 @@ pub fn again<'a>(earlier: &Run<'a>) -> Result<Option<Run<'a>>> {
     let mut run = earlier.clone();
     run.spec = run.target.spec.0.clone();
     run.slots.fill(None);
-    (run.verdict, run.fields, run.heard) = (None, Fields::new(), Heard::default());
+    (run.verdict, run.fields, run.responses) = (None, Fields::new(), ResponseSummary::default());
     execute::steps(&earlier.definition.actual.steps, vec![&mut run], Mode::Read);
     conclude(run)
 }
@@ -60,18 +60,20 @@ pub fn again<'a>(earlier: &Run<'a>) -> Result<Option<Run<'a>>> {
 /// `None` if the resource is absent.
 pub fn conclude(run: Run) -> Result<Option<Run>> {
     let reads_fields = !run.definition.actual.fields().is_empty();
-    match (&run.error, &run.verdict, &run.heard.hollow) {
+    match (&run.error, &run.verdict, &run.responses.empty_body) {
         (Some(error), ..) => Err(error.clone()),
         (_, Some(Verdict::Absent), _) => Ok(None),
         (_, _, Some(error)) if reads_fields => Err(error.clone()),
-        (_, Some(_), _) if reads_fields && run.fields.is_empty() => match &run.heard {
-            Heard { complaint: Some(error), .. } => Err(error.clone()),
-            Heard { was_null: true, .. } => Err(Error::failed("the server answered with `null`")),
+        (_, Some(_), _) if reads_fields && run.fields.is_empty() => match &run.responses {
+            ResponseSummary { error_in_body: Some(error), .. } => Err(error.clone()),
+            ResponseSummary { was_null: true, .. } => {
+                Err(Error::failed("the server answered with `null`"))
+            }
             _ => Ok(Some(run)),
         },
         (_, Some(_), _) => Ok(Some(run)),
         (_, None, _) => {
-            Err(run.heard.skipped.clone().unwrap_or(run.failure("no `compare-state` ran")))
+            Err(run.responses.skipped.clone().unwrap_or(run.failure("no `compare-state` ran")))
         }
     }
 }

@@ -1,4 +1,4 @@
-//! One resource's way through some steps.
+//! The state of one resource while steps run for it.
 
 use std::rc::Rc;
 
@@ -31,24 +31,24 @@ pub struct Run<'a> {
     pub fields: Fields,
     pub outputs: Fields,
     pub loss: Option<String>,
-    pub heard: Heard,
+    pub responses: ResponseSummary,
 }
 
-/// What the server's answers say of how far to trust the steps.
+/// What the server has answered so far. It decides whether a verdict can be trusted, and a step retried.
 #[derive(Clone, Default)]
-pub struct Heard {
+pub struct ResponseSummary {
     pub requests: usize,
     /// Requests that may have been carried out, and are not safe to repeat.
     pub unrepeatable: usize,
     /// The latest answer, if it was no success.
     pub refusal: Option<Error>,
     /// Refusals that do not mean "not found", with their statuses.
-    pub odd: Vec<(u16, Error)>,
+    pub unexpected: Vec<(u16, Error)>,
     pub skipped: Option<Error>,
     /// A read succeeded, and had no body.
-    pub hollow: Option<Error>,
+    pub empty_body: Option<Error>,
     /// A success whose body is an error, or an object that has one.
-    pub complaint: Option<Error>,
+    pub error_in_body: Option<Error>,
     /// A success whose body is `null`.
     pub was_null: bool,
 }
@@ -97,7 +97,7 @@ impl<'a> Run<'a> {
             fields: Fields::new(),
             outputs: Fields::new(),
             loss: None,
-            heard: Heard::default(),
+            responses: ResponseSummary::default(),
         };
         if let Some(id) = &target.id {
             run.set_id(id.strip_prefix(&full_id(&definition.header.kind, "")).unwrap_or(id).into());
@@ -135,7 +135,7 @@ impl<'a> Run<'a> {
 
     /// A failure, with the server's refusal if that came just before.
     pub fn failure(&self, message: &str) -> Error {
-        match &self.heard.refusal {
+        match &self.responses.refusal {
             Some(refusal) => Error::failed(format!("{message} ({refusal})")),
             None => Error::failed(message),
         }
@@ -144,13 +144,17 @@ impl<'a> Run<'a> {
     /// Takes the resource for absent, unless something speaks against that. `because` is the
     /// condition that says so.
     pub fn conclude_absent(&mut self, because: Option<&Test>) -> Result<()> {
-        let Heard { requests, odd, skipped, hollow, complaint, .. } = &self.heard;
+        let ResponseSummary { requests, unexpected, skipped, empty_body, error_in_body, .. } =
+            &self.responses;
         let is_named =
             |status: u16| because.is_some_and(|it| it.written.contains(&status.to_string()));
-        let odd = odd.iter().find(|(status, _)| !is_named(*status)).map(|(_, error)| error);
+        let unexpected =
+            unexpected.iter().find(|(status, _)| !is_named(*status)).map(|(_, error)| error);
         let reads_errors = because.is_some_and(|it| it.written.to_lowercase().contains("error"));
-        let complaint = complaint.as_ref().filter(|_| !reads_errors);
-        if let Some(doubt) = skipped.as_ref().or(hollow.as_ref()).or(odd).or(complaint) {
+        let error_in_body = error_in_body.as_ref().filter(|_| !reads_errors);
+        if let Some(doubt) =
+            skipped.as_ref().or(empty_body.as_ref()).or(unexpected).or(error_in_body)
+        {
             return Err(doubt.clone());
         }
         let was_looked_for = because.is_some() && *requests > 0;

@@ -34,7 +34,7 @@ mod tests {
             ("/$defs/primitive", &compound::KEYS),
             ("/$defs/situation", &policies::SITUATION),
             ("/$defs/common", &step::COMMON),
-            ("/$defs/step", &[&step::BUILT_IN[..], &step::YIELDING].concat()),
+            ("/$defs/step", &[&step::BUILT_IN[..], &step::SHADOWABLE].concat()),
             ("/$defs/step/properties/find", &call::FIND),
             ("/$defs/step/properties/rest-call", &call::PARAMETERS),
             ("/$defs/step/properties/compare-state", &step::VERDICTS),

@@ -9,8 +9,8 @@ use crate::path::ValuePath;
 
 pub(crate) const BUILT_IN: [&str; 5] =
     ["rest-call", "json-extract", "compare-state", "observe", "assert"];
-/// Those whose names a compound primitive may take.
-pub(crate) const YIELDING: [&str; 2] = ["find", "expand"];
+/// The built-in primitives whose names a compound primitive may take.
+pub(crate) const SHADOWABLE: [&str; 2] = ["find", "expand"];
 /// The parameters that any step takes.
 pub(crate) const COMMON: [&str; 6] =
     ["when", "result", "for-each", "on-error", "max-retries", "backoff"];

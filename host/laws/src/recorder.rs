@@ -1,4 +1,4 @@
-//! Traces one world's host calls, and springs the fault that a trial has armed.
+//! Traces one world's host calls, and injects the fault that a trial has armed.
 
 use std::sync::{Arc, Mutex};
 
@@ -33,7 +33,7 @@ pub struct Recorder {
     log: Mutex<CallLog>,
     secrets: Vec<String>,
     evidence: Arc<Mutex<Evidence>>,
-    watch: CallGuard,
+    guard: CallGuard,
 }
 
 #[derive(Default)]
@@ -42,15 +42,15 @@ struct CallLog {
     trap: Option<Trap>,
     counted: usize,
     /// The call at which the trap went off.
-    sprung: Option<String>,
+    hit: Option<String>,
     /// The run has been stopped, as if its process had died.
     stopped: bool,
     dies_after_this_call: bool,
 }
 
 impl Recorder {
-    pub fn new(secrets: Vec<String>, evidence: Arc<Mutex<Evidence>>, watch: CallGuard) -> Self {
-        Self { log: Mutex::default(), secrets, evidence, watch }
+    pub fn new(secrets: Vec<String>, evidence: Arc<Mutex<Evidence>>, guard: CallGuard) -> Self {
+        Self { log: Mutex::default(), secrets, evidence, guard }
     }
 
     /// Marks the start of a run in the trace.
@@ -63,14 +63,14 @@ impl Recorder {
 
     pub fn arm(&self, trap: Trap) {
         let mut log = locked(&self.log);
-        (log.trap, log.counted, log.sprung) = (Some(trap), 0, None);
+        (log.trap, log.counted, log.hit) = (Some(trap), 0, None);
     }
 
     /// Gives the call that the trap hit, if the run got that far.
     pub fn disarm(&self) -> Option<String> {
         let mut log = locked(&self.log);
         (log.trap, log.stopped, log.dies_after_this_call) = (None, false, false);
-        log.sprung.take()
+        log.hit.take()
     }
 
     /// Their names, less what they were about.
@@ -123,7 +123,7 @@ impl Probe for Recorder {
         };
         log.lines.push(format!("{}: {what}{injected}", export.name()));
         if interference != Interference::None {
-            (log.sprung, log.dies_after_this_call) =
+            (log.hit, log.dies_after_this_call) =
                 (Some(what), interference == Interference::StopAfter);
         }
         drop(log);
@@ -131,7 +131,7 @@ impl Probe for Recorder {
             locked(&self.evidence).stray_write.get_or_insert_with(|| self.trace());
         }
         if matches!(interference, Interference::None | Interference::StopAfter)
-            && let Err(reason) = self.watch.prepare(call)
+            && let Err(reason) = self.guard.prepare(call)
         {
             locked(&self.evidence).hindrance.get_or_insert(reason);
             return Interference::Stop;
@@ -140,7 +140,7 @@ impl Probe for Recorder {
     }
 
     fn after(&self, fault: Option<&Fault>) {
-        if let Some(reason) = fault.and_then(|fault| self.watch.excuse(fault)) {
+        if let Some(reason) = fault.and_then(|fault| self.guard.excuse(fault)) {
             locked(&self.evidence).hindrance.get_or_insert(reason);
         }
         let mut log = locked(&self.log);

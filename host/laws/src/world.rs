@@ -77,8 +77,8 @@ impl<'a> World<'a> {
             Err(reason) => (TestNamespaces::Nowhere(reason), None),
         };
         let (secrets, evidence) = (subject.samples.secrets.clone(), subject.evidence.clone());
-        let watch = CallGuard { may_change_system: subject.may_change_system, namespaces };
-        let recorder = Arc::new(Recorder::new(secrets, evidence, watch));
+        let guard = CallGuard { may_change_system: subject.may_change_system, namespaces };
+        let recorder = Arc::new(Recorder::new(secrets, evidence, guard));
         let state = Sqlite::new(scratch.join("project/.delonix/state.db"));
         state
             .lock(STACK, state::LockPurpose::Run)
@@ -110,7 +110,7 @@ impl<'a> World<'a> {
     pub async fn holding_nothing(subject: &'a TestedKind) -> Trial<Self> {
         let world = Self::new(subject)?;
         if !world.companions.is_empty() {
-            world.sound(&world.try_apply(None, false).await)?;
+            world.check_succeeded(&world.try_apply(None, false).await)?;
         }
         Ok(world)
     }
@@ -202,7 +202,7 @@ impl<'a> World<'a> {
         self.recorder.note("plan");
         let plan =
             self.try_plan(spec, false).await.map_err(|errors| self.broken(describe(&errors)))?;
-        self.sound(&plan.report())?;
+        self.check_succeeded(&plan.report())?;
         Ok(plan)
     }
 
@@ -217,17 +217,17 @@ impl<'a> World<'a> {
 
     /// Applies, which must succeed and leave the next plan empty. Gives that plan.
     pub async fn converge(&self, spec: Option<&Fields>) -> Trial<Plan> {
-        self.sound(&self.try_apply(spec, false).await)?;
+        self.check_succeeded(&self.try_apply(spec, false).await)?;
         let plan = self.plan(spec).await?;
-        self.empty(&plan.report()).map_err(|failure| failure.during("after an apply"))?;
+        self.check_empty(&plan.report()).map_err(|failure| failure.during("after an apply"))?;
         Ok(plan)
     }
 
-    pub fn sound(&self, report: &Report) -> Trial {
+    pub fn check_succeeded(&self, report: &Report) -> Trial {
         if report.errors.is_empty() { Ok(()) } else { Err(self.broken(describe(&report.errors))) }
     }
 
-    pub fn empty(&self, report: &Report) -> Trial {
+    pub fn check_empty(&self, report: &Report) -> Trial {
         let Some(row) = report.rows.iter().find(|row| row.action.is_difference()) else {
             return Ok(());
         };
@@ -254,7 +254,7 @@ impl<'a> World<'a> {
     }
 
     /// Has the state remember these resources again.
-    pub fn recall(&self, records: Vec<(Key, Record)>) -> Trial {
+    pub fn restore_records(&self, records: Vec<(Key, Record)>) -> Trial {
         let records: Vec<_> =
             records.into_iter().map(|(key, record)| (key, Some(record))).collect();
         self.store.write(STACK, &records).map_err(|error| self.broken(error.to_string()))

@@ -7,7 +7,7 @@ use crate::compiler::{Compiler, Section};
 use crate::expr::Expr;
 use crate::field::{FieldShape, Fields};
 use crate::node::{Located, VisibleNames, hint, is_name};
-use crate::step::{BUILT_IN, COMMON, Observe, OnError, Step, StepAction, VERDICTS, YIELDING};
+use crate::step::{BUILT_IN, COMMON, Observe, OnError, SHADOWABLE, Step, StepAction, VERDICTS};
 
 const MOST_STEPS: usize = 1000;
 
@@ -168,7 +168,7 @@ impl<'a> Compiler<'a> {
             }
             _ => {
                 let known =
-                    BUILT_IN.into_iter().chain(YIELDING).chain(self.primitives.keys().copied());
+                    BUILT_IN.into_iter().chain(SHADOWABLE).chain(self.primitives.keys().copied());
                 whole.key_error(name, format!("there is no primitive `{name}`"), hint(name, known));
                 None
             }

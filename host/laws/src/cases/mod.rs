@@ -48,7 +48,7 @@ struct Variables {
 }
 
 impl Setup {
-    fn serve(&self, mut case: TestCase) -> TestCase {
+    fn apply_to(&self, mut case: TestCase) -> TestCase {
         case.given.http.extend_from_slice(&self.stubs);
         let own = std::mem::replace(&mut case.spec, self.variables.spec.clone());
         case.spec.extend(own);
@@ -70,7 +70,7 @@ pub struct TestCase {
     expectations: Vec<Stub>,
     #[serde(rename = "fault-injection")]
     fault_injection: Option<Injection>,
-    action: Deed,
+    action: CaseAction,
     assert: Assertion,
 }
 
@@ -89,7 +89,7 @@ struct Given {
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-enum Deed {
+enum CaseAction {
     Provision,
     Deprovision,
     ActualState,
@@ -161,7 +161,7 @@ pub fn read_cases(
             findings.into_iter().map(|it| it.locate(&document.map)).collect::<Errors>()
         })?;
         if file.plugin.as_deref().is_none_or(&is_for) {
-            cases.extend(file.tests.into_iter().map(|case| file.setup.serve(case)));
+            cases.extend(file.tests.into_iter().map(|case| file.setup.apply_to(case)));
         }
     }
     Ok(cases)

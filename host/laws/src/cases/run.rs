@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use delonix_model::Errors;
 use delonix_plan::Action;
 
-use super::{CaseEnding, Deed, ExpectedState, TestCase};
+use super::{CaseAction, CaseEnding, ExpectedState, TestCase};
 use crate::http::{Script, Stub};
 use crate::laws::is_own;
 use crate::subject::TestedKind;
@@ -16,7 +16,7 @@ use crate::{Trial, TrialResult, describe};
 impl TestCase {
     pub async fn run(&self, subject: &TestedKind) -> TrialResult {
         let trial = async { self.trial(subject).await.map(|()| String::new()) };
-        let trial = subject.servers.hold_case(&self.name, trial).await;
+        let trial = subject.servers.run_case(&self.name, trial).await;
         subject.unless_hindered(trial).map_or_else(|ended| ended, TrialResult::passed)
     }
 
@@ -26,7 +26,7 @@ impl TestCase {
 
     async fn trial(&self, subject: &TestedKind) -> Trial {
         let mut world = World::new(subject)?;
-        if self.action == Deed::Expand {
+        if self.action == CaseAction::Expand {
             let expansion = self.expand(subject).await;
             self.check_ending(&world, &expansion.as_ref().err().cloned().unwrap_or_default())?;
             return expansion
@@ -37,13 +37,13 @@ impl TestCase {
         world.declare_too(&self.given.documents);
         let stubs = [self.expectations.as_slice(), &self.given.http].concat();
         if !stubs.is_empty() || self.fault_injection.is_some() {
-            let removes = self.action == Deed::Deprovision && self.given.applied.is_none();
+            let removes = self.action == CaseAction::Deprovision && self.given.applied.is_none();
             world.site.follow(match Script::new(stubs) {
                 script if removes && self.expects_write() => script.presuming(self.spec.clone()),
                 script => script,
             });
         } else if subject.servers.are_shared() {
-            self.spare_what_exists(&world).await?;
+            self.check_absent(&world).await?;
         }
         self.prepare(&world).await.map_err(|it| it.during("while making what is given"))?;
         world.site.begin_action(self.fault_injection.clone());
@@ -59,7 +59,7 @@ impl TestCase {
     }
 
     /// A case adopts what it finds, and on a real server that would be someone's own.
-    async fn spare_what_exists(&self, world: &World<'_>) -> Trial {
+    async fn check_absent(&self, world: &World<'_>) -> Trial {
         let plan = world.try_plan(Some(&self.spec), false).await;
         let rows = plan.map(|plan| plan.report().rows).unwrap_or_default();
         match rows.iter().find(|row| !matches!(row.action, Action::Create | Action::Noop)) {
@@ -73,7 +73,7 @@ impl TestCase {
     }
 
     fn expects_write(&self) -> bool {
-        matches!(self.action, Deed::Provision | Deed::Deprovision)
+        matches!(self.action, CaseAction::Provision | CaseAction::Deprovision)
             && self.expectations.iter().any(Stub::is_write)
     }
 
@@ -86,7 +86,7 @@ impl TestCase {
         let plan = world.try_plan(Some(&self.spec), true).await.ok()?;
         world.site.begin_action(self.fault_injection.clone());
         let row = plan.report().rows.into_iter().find(|row| is_own(world.subject, &row.key))?;
-        let removes = self.action == Deed::Deprovision;
+        let removes = self.action == CaseAction::Deprovision;
         let is_due = match row.action {
             Action::Create => !removes,
             Action::Adopt => removes || !row.diffs.is_empty(),
@@ -96,7 +96,7 @@ impl TestCase {
     }
 
     async fn prepare(&self, world: &World<'_>) -> Trial {
-        world.sound(&world.try_apply(self.given.applied.as_ref(), false).await)?;
+        world.check_succeeded(&world.try_apply(self.given.applied.as_ref(), false).await)?;
         for (name, text) in &self.given.files {
             let path = inside(world, name)?;
             let written = path
@@ -113,19 +113,19 @@ impl TestCase {
     async fn act(&self, world: &World<'_>) -> Trial<Errors> {
         let spec = Some(&self.spec);
         Ok(match self.action {
-            Deed::Provision => world.try_apply(spec, true).await.errors,
-            Deed::Validate | Deed::Expand => {
+            CaseAction::Provision => world.try_apply(spec, true).await.errors,
+            CaseAction::Validate | CaseAction::Expand => {
                 world.try_plan(spec, true).await.err().unwrap_or_default()
             }
-            Deed::ActualState => {
+            CaseAction::ActualState => {
                 world.try_plan(spec, true).await.map_or_else(|e| e, |plan| plan.report().errors)
             }
-            Deed::Deprovision => {
+            CaseAction::Deprovision => {
                 let plan = world
                     .try_plan(spec, true)
                     .await
                     .map_err(|errors| world.broken(describe(&errors)))?;
-                world.recall(plan.as_if_applied())?;
+                world.restore_records(plan.as_if_applied())?;
                 world.try_apply(None, false).await.errors
             }
         })
@@ -134,11 +134,11 @@ impl TestCase {
     fn check_ending(&self, world: &World, errors: &Errors) -> Trial {
         let assert = &self.assert;
         let endings = [
-            (Deed::Provision, assert.provision),
-            (Deed::Deprovision, assert.deprovision),
-            (Deed::Validate, assert.validate),
+            (CaseAction::Provision, assert.provision),
+            (CaseAction::Deprovision, assert.deprovision),
+            (CaseAction::Validate, assert.validate),
         ];
-        if endings.iter().any(|(deed, ending)| ending.is_some() && *deed != self.action) {
+        if endings.iter().any(|(action, ending)| ending.is_some() && *action != self.action) {
             return Err(TrialResult::failed(
                 "`assert` may name `provision`, `deprovision` or `validate` only if that is the `action`",
             ));

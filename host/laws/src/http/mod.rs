@@ -49,12 +49,12 @@ pub struct Servers {
     aliases: BTreeMap<String, String>,
     live: BTreeMap<String, Arc<Endpoint>>,
     databases: BTreeMap<String, Arc<SqlServer>>,
-    sitting: Mutex<Sitting>,
+    current: Mutex<TrialState>,
 }
 
-/// One law, or one case.
+/// The state of the law or case that is running.
 #[derive(Default)]
-struct Sitting {
+struct TrialState {
     recording: Recording,
     sites: Vec<Arc<Site>>,
     /// The one world that may have something on the real servers.
@@ -137,7 +137,7 @@ impl Servers {
     }
 
     fn endpoint(&self, own: &str) -> Result<Arc<Endpoint>, Fault> {
-        let addresses = &mut locked(&self.sitting).recording.endpoints;
+        let addresses = &mut locked(&self.current).recording.endpoints;
         match &self.backend {
             TestBackend::BuiltIn => self.pretend(own),
             TestBackend::Live { .. } => {
@@ -175,19 +175,19 @@ impl Servers {
 
     /// Keeps what the last world made on the real servers, until it is given to [`Self::evict`].
     pub(crate) fn spare_tenant(&self) -> Option<(Arc<Site>, WorldCleanup)> {
-        locked(&self.sitting).tenant.take()
+        locked(&self.current).tenant.take()
     }
 
     pub(crate) fn take_left_behind(&self) -> Vec<String> {
-        std::mem::take(&mut locked(&self.sitting).left_behind)
+        std::mem::take(&mut locked(&self.current).left_behind)
     }
 
     pub(crate) fn new_site(self: &Arc<Self>) -> Arc<Site> {
-        let mut sitting = locked(&self.sitting);
-        let number = sitting.sites.len();
-        let tape = sitting.recording.worlds.get(number).cloned().unwrap_or_default();
-        let site = Arc::new(Site::new(self.clone(), sitting.recording.seed, number, tape));
-        sitting.sites.push(site.clone());
+        let mut current = locked(&self.current);
+        let number = current.sites.len();
+        let tape = current.recording.worlds.get(number).cloned().unwrap_or_default();
+        let site = Arc::new(Site::new(self.clone(), current.recording.seed, number, tape));
+        current.sites.push(site.clone());
         site
     }
 
@@ -198,7 +198,7 @@ impl Servers {
     /// Clears the real servers of the world before, if `site` is of another.
     pub(crate) async fn admit(&self, site: &Arc<Site>, tenant: WorldCleanup) {
         if self.are_live() && !site.is_scripted() {
-            let before = locked(&self.sitting).tenant.replace((site.clone(), tenant));
+            let before = locked(&self.current).tenant.replace((site.clone(), tenant));
             self.evict(before.filter(|(old, _)| !Arc::ptr_eq(old, site))).await;
         }
     }
@@ -217,15 +217,15 @@ impl Servers {
         };
         let errors = destroy.await.unwrap_or_else(|errors| errors);
         let failure = (!errors.is_empty()).then(|| describe(&errors));
-        locked(&self.sitting).left_behind.extend(site.inventory().into_iter().chain(failure));
+        locked(&self.current).left_behind.extend(site.inventory().into_iter().chain(failure));
     }
 
-    pub(crate) async fn hold_law(
+    pub(crate) async fn run_law(
         &self,
         law: usize,
         trial: impl Future<Output = Trial<String>>,
     ) -> Trial<String> {
-        let (trial, sites) = self.hold(&format!("law-{law}"), trial).await;
+        let (trial, sites) = self.run_trial(&format!("law-{law}"), trial).await;
         let failure = match trial {
             Err(it) if it.result == Ruling::Failed && law >= 3 && !self.are_shared() => it,
             trial => return trial,
@@ -240,16 +240,16 @@ impl Servers {
         })
     }
 
-    pub(crate) async fn hold_case(
+    pub(crate) async fn run_case(
         &self,
         name: &str,
         trial: impl Future<Output = Trial<String>>,
     ) -> Trial<String> {
-        self.hold(&format!("case-{name}"), trial).await.0
+        self.run_trial(&format!("case-{name}"), trial).await.0
     }
 
     /// Runs one law or case with its own recording, and clears the servers after it.
-    async fn hold(
+    async fn run_trial(
         &self,
         name: &str,
         trial: impl Future<Output = Trial<String>>,
@@ -259,14 +259,16 @@ impl Servers {
             _ => Recording::fresh(),
         };
         match recording {
-            Ok(recording) => *locked(&self.sitting) = Sitting { recording, ..Sitting::default() },
+            Ok(recording) => {
+                *locked(&self.current) = TrialState { recording, ..TrialState::default() }
+            }
             Err(problem) => return (Err(TrialResult::failed(problem)), Vec::new()),
         }
         let mut trial = Box::pin(trial).await;
-        let last = locked(&self.sitting).tenant.take();
+        let last = locked(&self.current).tenant.take();
         self.evict(last).await;
-        let Sitting { mut recording, sites, mut left_behind, .. } =
-            std::mem::take(&mut *locked(&self.sitting));
+        let TrialState { mut recording, sites, mut left_behind, .. } =
+            std::mem::take(&mut *locked(&self.current));
 
         // A trial expects some runs to fail, and so may take a gap in the recording for a fault.
         if let Some(missed) = sites.iter().find_map(|site| site.missed()) {

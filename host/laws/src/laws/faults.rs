@@ -81,7 +81,7 @@ impl FaultedStep {
     async fn start<'a>(&self, subject: &'a TestedKind) -> Trial<World<'a>> {
         let world = World::holding_nothing(subject).await?;
         if self.from.is_some() {
-            world.sound(&world.try_apply(self.from.as_ref(), false).await)?;
+            world.check_succeeded(&world.try_apply(self.from.as_ref(), false).await)?;
         }
         Ok(world)
     }

@@ -58,8 +58,8 @@ async fn take_out(subject: &TestedKind, field: &str) -> Trial {
     if rows.iter().any(|row| is_own(subject, &row.key) && row.action == Action::Update) {
         let applied = world.try_apply(Some(&to), false).await;
         if !blames_input(&applied.errors) {
-            world.sound(&applied)?;
-            world.empty(&world.plan(Some(&to)).await?.report())?;
+            world.check_succeeded(&applied)?;
+            world.check_empty(&world.plan(Some(&to)).await?.report())?;
         }
     }
     Ok(())
@@ -133,10 +133,10 @@ async fn holds(
     if is_refused(&applied.errors) {
         return Ok(false);
     }
-    world.sound(&applied)?;
+    world.check_succeeded(&applied)?;
     *calls = world.recorder.calls_of_last_change();
     let after = world.plan(Some(to)).await?;
-    world.empty(&after.report())?;
+    world.check_empty(&after.report())?;
     let id_after = own_id(subject, &after);
     if is_hot && id_after != id_before {
         return Err(world.broken(format!("the id went from {id_before:?} to {id_after:?}")));

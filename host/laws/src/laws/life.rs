@@ -14,7 +14,7 @@ use crate::world::{World, word};
 use crate::{Trial, TrialResult};
 
 /// How long a new resource may stay pending.
-const PATIENCE: Duration = Duration::from_secs(20);
+const READY_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub async fn deterministic(subject: &TestedKind) -> Trial<String> {
     for spec in &subject.samples.specs {
@@ -72,7 +72,7 @@ async fn create_one(subject: &TestedKind, spec: &Fields) -> Trial {
     let plan = world.converge(Some(spec)).await?;
     let began = Instant::now();
     while let Some((key, reason)) = unready(&world, &plan).await? {
-        if began.elapsed() > PATIENCE {
+        if began.elapsed() > READY_TIMEOUT {
             return Err(world.broken(format!("{key} never became ready: {reason}")));
         }
         tokio::time::sleep(began.elapsed() / 4 + Duration::from_millis(10)).await;
@@ -126,7 +126,7 @@ pub async fn remove(subject: &TestedKind) -> Trial<String> {
         world.converge(Some(spec)).await?;
         let records = world.records()?;
         for time in ["after `remove`", "after a second `remove`"] {
-            world.recall(records.clone())?;
+            world.restore_records(records.clone())?;
             let removed = async {
                 world.converge(None).await?;
                 world.holds_as_much_as(&before).await?;
@@ -145,7 +145,7 @@ pub async fn upgrade(subject: &TestedKind, old: Option<&TestedKind>) -> Trial<St
             World::holding(old, spec).await.map_err(|it| it.during("with the old version"))?;
         let world = world.handed_to(subject);
         let upgraded = async {
-            world.empty(&world.plan(Some(spec)).await?.report())?;
+            world.check_empty(&world.plan(Some(spec)).await?.report())?;
             world.converge(Some(spec)).await
         };
         upgraded.await.map_err(|it| it.during(format!("with {}", json!(spec))))?;

@@ -62,14 +62,14 @@ async fn try_laws(
     let needed = |law| wanted(law) || (3..=8).contains(&law) && (wanted(5) || wanted(9));
     let mut findings = Vec::new();
     let servers = &subject.servers;
-    let basis = servers.hold_law(3, life::create(subject)).await;
+    let basis = servers.run_law(3, life::create(subject)).await;
     let hindrance = subject.unless_hindered(Ok(())).err();
     let basis = hindrance.clone().map_or(basis, Err);
     let has_basis = basis.is_ok();
     for law in [1, 2, 3, 4, 6, 7, 8, 10, 5, 9].into_iter().filter(|&law| needed(law)) {
         let trial = match law {
-            1 => servers.hold_law(law, facts::agree(subject)).await,
-            2 => servers.hold_law(law, life::deterministic(subject)).await,
+            1 => servers.run_law(law, facts::agree(subject)).await,
+            2 => servers.run_law(law, life::deterministic(subject)).await,
             3 => basis.clone(),
             5 => no_stray_write(subject, has_basis),
             9 => no_leak(subject, has_basis),
@@ -77,11 +77,11 @@ async fn try_laws(
             _ if servers.are_shared() && !subject.lowers() && !subject.tears_down() => {
                 Err(TrialResult::skipped("it needs a clean server, and the Kind removes nothing"))
             }
-            4 => servers.hold_law(law, fields::change(subject)).await,
-            6 => servers.hold_law(law, life::remove(subject)).await,
-            7 => servers.hold_law(law, faults::recover(subject)).await,
-            8 => servers.hold_law(law, faults::never_absent(subject)).await,
-            _ => servers.hold_law(law, life::upgrade(subject, old)).await,
+            4 => servers.run_law(law, fields::change(subject)).await,
+            6 => servers.run_law(law, life::remove(subject)).await,
+            7 => servers.run_law(law, faults::recover(subject)).await,
+            8 => servers.run_law(law, faults::never_absent(subject)).await,
+            _ => servers.run_law(law, life::upgrade(subject, old)).await,
         };
         let unhindered = old.map_or(Ok(()), |old| old.unless_hindered(Ok(())));
         let trial = match subject.unless_hindered(unhindered) {

@@ -16,7 +16,7 @@ use serde_json::Value;
 use super::IsolationProof;
 
 /// How long killed processes may take to end.
-const PATIENCE: Duration = Duration::from_secs(10);
+const KILL_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Those of this thread's network namespace.
 pub fn links() -> Result<Vec<String>, Fault> {
@@ -75,7 +75,7 @@ pub fn daemons(isolation: IsolationProof, network: &OwnedFd) -> Vec<String> {
 pub fn end_processes(isolation: IsolationProof, network: &OwnedFd) {
     let began = Instant::now();
     while let others @ [_, ..] = processes(isolation, network).as_slice()
-        && began.elapsed() < PATIENCE
+        && began.elapsed() < KILL_TIMEOUT
     {
         for id in others.iter().filter_map(|process| Pid::from_raw(process.id)) {
             _ = kill_process(id, Signal::KILL);

@@ -1,10 +1,10 @@
 //! A world's stand-in for the machine, for Kinds that make links, rules, mounts or containers.
 
+mod guard;
 mod image;
 mod isolation;
 mod kernel;
 mod network;
-mod watch;
 
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
@@ -14,8 +14,8 @@ use delonix_linux::node::failed;
 use delonix_local::capabilities;
 use delonix_model::Fault;
 
+pub use self::guard::{CallGuard, TestNamespaces};
 pub use self::isolation::{IsolationProof, run_again_isolated};
-pub use self::watch::{CallGuard, TestNamespaces};
 
 /// Its processes are its pods, and whatever else runs in its network namespace.
 pub struct TestMachine {

@@ -22,7 +22,7 @@ pub fn fresh() -> Result<OwnedFd, Fault> {
         // SAFETY: only `FILES` is unsafe to unshare, since it parts the threads' descriptors.
         #[allow(unsafe_code)]
         unsafe { unshare_unsafe(UnshareFlags::NEWNET) }?;
-        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(furnish())?;
+        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(add_links())?;
         Ok(File::open("/proc/thread-self/ns/net")?.into())
     });
     let made =
@@ -30,7 +30,7 @@ pub fn fresh() -> Result<OwnedFd, Fault> {
     made.map_err(|error| failed("make a network namespace", error))
 }
 
-async fn furnish() -> Result<(), Failure> {
+async fn add_links() -> Result<(), Failure> {
     let (connection, handle, _) = rtnetlink::new_connection()?;
     tokio::spawn(connection);
     handle.link().add(LinkVeth::new(UPLINK, "void").build()).execute().await?;

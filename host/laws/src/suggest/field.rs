@@ -45,8 +45,8 @@ pub struct FieldTrial<'a> {
     pub is_erased: bool,
 }
 
-/// How a value fared.
-enum Fate {
+/// What the server did with a value that was written.
+enum WriteResult {
     Kept,
     Refused(String),
     /// The server took it, and shows this.
@@ -63,30 +63,30 @@ impl FieldTrial<'_> {
         let candidates = self.candidates();
         let (mut worked, mut failure) = (None, None);
         for (at, values) in candidates.iter().enumerate() {
-            let mut fates = Vec::new();
+            let mut results = Vec::new();
             for value in values {
-                fates.push(self.try_value(value, self.marks.hot).await?);
-                if !matches!(fates.last(), Some(Fate::Kept)) {
+                results.push(self.try_value(value, self.marks.hot).await?);
+                if !matches!(results.last(), Some(WriteResult::Kept)) {
                     break;
                 }
             }
-            match fates.pop() {
-                Some(Fate::Kept) => {
+            match results.pop() {
+                Some(WriteResult::Kept) => {
                     worked = Some((at, values));
                     break;
                 }
-                fate => failure = failure.or(fate.zip(values.get(fates.len()).cloned())),
+                result => failure = failure.or(result.zip(values.get(results.len()).cloned())),
             }
         }
         match (worked, failure) {
             (Some((at, values)), failure) => {
-                if let (true, Some((fate, value))) = (at > 0, failure) {
-                    self.hint("examples", values.clone(), fate.words(&value));
+                if let (true, Some((result, value))) = (at > 0, failure) {
+                    self.hint("examples", values.clone(), result.words(&value));
                 }
                 self.try_spellings(values).await?;
                 self.try_clearing(values).await
             }
-            (None, Some((fate, value))) => self.give_up(fate, &value).await,
+            (None, Some((result, value))) => self.give_up(result, &value).await,
             (None, None) => Ok(()),
         }
     }
@@ -122,7 +122,7 @@ impl FieldTrial<'_> {
     }
 
     /// By an update of a fresh object, or else by a create. An error is one that the value did not cause.
-    async fn try_value(&mut self, value: &Value, by_update: bool) -> Result<Fate, Fault> {
+    async fn try_value(&mut self, value: &Value, by_update: bool) -> Result<WriteResult, Fault> {
         let (specimen, read) = match by_update {
             true => {
                 let mut specimen = Specimen::make(self.kind, self.base).await?;
@@ -139,18 +139,18 @@ impl FieldTrial<'_> {
                         .map(|mut all| all.remove(self.field).unwrap_or_default());
                     (specimen, read)
                 }
-                Err(fault) => return Ok(Fate::Refused(fault.message)),
+                Err(fault) => return Ok(WriteResult::Refused(fault.message)),
             },
         };
         let answers = self.world.site.take_answers();
         specimen.remove().await;
         Ok(read.map_or_else(
-            |fault| Fate::Refused(fault.message),
+            |fault| WriteResult::Refused(fault.message),
             |read| self.judge(value, read, &answers),
         ))
     }
 
-    fn judge(&mut self, value: &Value, read: Value, answers: &[Value]) -> Fate {
+    fn judge(&mut self, value: &Value, read: Value, answers: &[Value]) -> WriteResult {
         let seen = format!("{value} reads back as {read}");
         if reading::agrees(value, &read, &self.marks)
             || self.suggestion.hints.contains_key("readAs")
@@ -169,9 +169,9 @@ impl FieldTrial<'_> {
         } else if let Some(path) = reading::place(self.field, value, answers) {
             self.hint("readAs", path.clone(), format!("{value} shows at `{path}`"));
         } else if !self.marks.write_only {
-            return Fate::Lost(read);
+            return WriteResult::Lost(read);
         }
-        Fate::Kept
+        WriteResult::Kept
     }
 
     /// Finds a normal form that tidy examples do not show.
@@ -263,13 +263,14 @@ impl FieldTrial<'_> {
         );
     }
 
-    async fn give_up(&mut self, fate: Fate, value: &Value) -> Result<(), Fault> {
-        let seen = fate.words(value);
-        if self.kind.requires(self.field) && matches!(fate, Fate::Refused(_)) {
+    async fn give_up(&mut self, result: WriteResult, value: &Value) -> Result<(), Fault> {
+        let seen = result.words(value);
+        if self.kind.requires(self.field) && matches!(result, WriteResult::Refused(_)) {
             self.hint("immutable", true, seen);
-        } else if self.marks.hot && matches!(self.try_value(value, false).await?, Fate::Kept) {
+        } else if self.marks.hot && matches!(self.try_value(value, false).await?, WriteResult::Kept)
+        {
             self.hint("immutable", true, format!("a create takes it, and in an update {seen}"));
-        } else if matches!(fate, Fate::Lost(Value::Null)) {
+        } else if matches!(result, WriteResult::Lost(Value::Null)) {
             self.hint("writeOnly", true, seen);
         } else {
             self.hint("omit", true, format!("{seen}; to keep it, give it `examples` that work"));
@@ -278,7 +279,7 @@ impl FieldTrial<'_> {
     }
 }
 
-impl Fate {
+impl WriteResult {
     fn words(&self, value: &Value) -> String {
         match self {
             Self::Kept => format!("{value} is kept"),
