@@ -87,6 +87,24 @@ fn a_download_is_checked_unpacked_and_mended_and_no_plan_fetches() {
 }
 
 #[test]
+fn every_frame_of_a_zstd_archive_is_unpacked() {
+    const SKIPPABLE: &[u8] = &[0x50, 0x2a, 0x4d, 0x18, 2, 0, 0, 0, 7, 7];
+    // A frame's header, and that of its only block: 1024 bytes as they are.
+    const HEADERS: &[u8] = &[0x28, 0xb5, 0x2f, 0xfd, 0, 0x38, 0x01, 0x20, 0];
+    let project = Project::new();
+    sh(&project, "mkdir served; echo 1 >a; echo 2 >b; tar -cf a.tar a b");
+    let tar = fs::read(project.path("a.tar")).unwrap();
+    for before in [&SKIPPABLE[..0], SKIPPABLE] {
+        let frames = tar.chunks(1024).flat_map(|part| [before, HEADERS, part].concat());
+        fs::write(project.path("served/a.tzst"), Vec::from_iter(frames)).unwrap();
+        let _server = download(&project, "a.tzst", "path: out/both, unpack: true");
+        project.converge("");
+        assert_eq!(project.read("out/both/b"), "2\n");
+        project.run("destroy --yes").exits(0);
+    }
+}
+
+#[test]
 fn no_entry_of_an_archive_leaves_its_target() {
     for archive in [
         "tar -cPf ../served/a --transform 's,^,../,' f",

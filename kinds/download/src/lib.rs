@@ -2,6 +2,7 @@
 
 mod fetch;
 mod unpack;
+mod zstd;
 
 use delonix_sdk::files::{Access, Attributes, EntryType, Permissions};
 use delonix_sdk::prelude::*;

@@ -7,6 +7,8 @@ use delonix_sdk::files::Attributes;
 use delonix_sdk::prelude::*;
 use tar::EntryType;
 
+use crate::zstd::Frames;
+
 const PART: u32 = 8 << 20;
 const LARGEST: u64 = 16 << 30;
 
@@ -180,8 +182,9 @@ pub fn unpack(path: &str, root: &str, strip: usize) -> Result<()> {
     match archive.fill_buf().map_err(unreadable)? {
         [b'P', b'K', 3, 4, ..] => staging.unzip(archive),
         [0x1f, 0x8b, ..] => staging.untar(flate2::bufread::MultiGzDecoder::new(archive)),
-        [0x28, 0xb5, 0x2f, 0xfd, ..] => {
-            staging.untar(ruzstd::decoding::StreamingDecoder::new(archive).map_err(unreadable)?)
+        // pzstd starts with a skippable frame.
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+            staging.untar(Frames::new(archive))
         }
         _ => staging.untar(archive),
     }?;
