@@ -43,6 +43,16 @@ fn a_tree_follows_its_source_and_leaves_or_puts_back_what_is_others() {
     assert_eq!(project.tree("out/www").join(" "), "other run");
 }
 
+#[test]
+fn a_link_that_others_have_retargeted_outlasts_its_tree() {
+    let project = Project::with(&[stock("Tree", "www", "path: out/www, source: src")]);
+    sh(&project, "mkdir src; ln -s 'a x' src/edited; ln -s 'a x' src/same");
+    project.converge("");
+    sh(&project, "ln -sfn 'b x' out/www/edited");
+    project.run("destroy --yes").exits(0).says("was edited");
+    assert_eq!(sh(&project, "ls out/www"), "edited\n");
+}
+
 /// Serves the project's `served/`, and declares a Download of one file there.
 fn download(project: &Project, name: &str, spec: &str) -> Scripted {
     let folder = project.path("served");

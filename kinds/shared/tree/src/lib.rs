@@ -28,6 +28,14 @@ fn is_directory(description: &str) -> bool {
     description.ends_with(DIRECTORY) && !description.starts_with(LINK)
 }
 
+/// A description without its owner and mode. A link has neither, and its target may hold spaces.
+fn contents(description: &str) -> &str {
+    match description.rsplit_once(' ') {
+        Some((_, last)) if !description.starts_with(LINK) => last,
+        _ => description,
+    }
+}
+
 /// All that is below `root`, as a copy is to have it: only its owner may write, and nothing is setuid.
 pub fn scan(root: &str) -> Result<Listing> {
     let (mut listing, mut pending) = (Listing::new(), vec![String::new()]);
@@ -198,10 +206,9 @@ impl Destination {
         let placed = self.placed()?;
         let (found, mut edited) = (self.look(&placed)?, Vec::new());
         for (name, there) in found.iter().rev() {
-            let contents = |description: &str| description.rsplit(' ').next().map(str::to_owned);
             let kept = Kept::of(&self.path(name))?;
             if !is_directory(there)
-                && placed.get(name).and_then(|it| contents(it)) != contents(there)
+                && placed.get(name).map(|it| contents(it)) != Some(contents(there))
             {
                 context::warn(format!("{} was edited, so it is left in place", self.path(name)));
                 edited.push(name);
