@@ -53,6 +53,16 @@ fn a_link_that_others_have_retargeted_outlasts_its_tree() {
     assert_eq!(sh(&project, "ls out/www"), "edited\n");
 }
 
+#[test]
+fn prune_leaves_a_pipe_and_the_directory_that_holds_it() {
+    let project = Project::with(&[stock("Tree", "www", "path: out/www, source: src, prune: true")]);
+    sh(&project, "mkdir src; touch src/a");
+    project.converge("");
+    sh(&project, "cd out/www; mkdir run; mkfifo run/pipe; touch r run/other");
+    project.converge("");
+    assert_eq!(sh(&project, "cd out/www; echo * run/*"), "a run run/pipe\n");
+}
+
 /// Serves the project's `served/`, and declares a Download of one file there.
 fn download(project: &Project, name: &str, spec: &str) -> Scripted {
     let folder = project.path("served");

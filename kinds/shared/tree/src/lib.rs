@@ -38,6 +38,10 @@ fn contents(description: &str) -> &str {
 
 /// All that is below `root`, as a copy is to have it: only its owner may write, and nothing is setuid.
 pub fn scan(root: &str) -> Result<Listing> {
+    walk(root, |path, entry| describe(path, entry, 0o755))
+}
+
+fn walk(root: &str, label: fn(&str, &Entry) -> Result<String>) -> Result<Listing> {
     let (mut listing, mut pending) = (Listing::new(), vec![String::new()]);
     while let Some(folder) = pending.pop() {
         for name in files::list(&format!("{root}/{folder}"))?.unwrap_or_default() {
@@ -48,7 +52,7 @@ pub fn scan(root: &str) -> Result<Listing> {
             pending.extend(
                 (entry.entry_type == EntryType::Directory).then(|| format!("{folder}{name}/")),
             );
-            listing.insert(format!("{folder}{name}"), describe(&path, &entry, 0o755)?);
+            listing.insert(format!("{folder}{name}"), label(&path, &entry)?);
         }
     }
     Ok(listing)
@@ -118,13 +122,26 @@ impl Destination {
         Ok(found)
     }
 
-    /// The paths that are there, and are neither in `listing` nor placed by us.
+    /// The paths that are there, and are neither in `listing` nor placed by us. A device, a pipe or
+    /// a socket could not be put back, so it is left out, with the directories that lead to it.
     pub fn strangers(&self, listing: &Listing) -> Result<Vec<String>> {
+        const SPECIAL: &str = "special";
         let placed = self.placed()?;
-        Ok(scan(&self.root)?
-            .into_keys()
-            .filter(|name| !listing.contains_key(name) && !placed.contains_key(name))
-            .collect())
+        let found = walk(&self.root, |_, entry| {
+            Ok(String::from(if entry.entry_type == EntryType::Other { SPECIAL } else { "" }))
+        })?;
+        let mut strangers = Vec::new();
+        let special = Vec::from_iter(found.iter().filter(|(_, label)| *label == SPECIAL));
+        for name in found.keys() {
+            let stays = special.iter().any(|(path, _)| {
+                let rest = path.strip_prefix(name.as_str());
+                rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+            });
+            if !stays && !listing.contains_key(name) && !placed.contains_key(name) {
+                strangers.push(name.clone());
+            }
+        }
+        Ok(strangers)
     }
 
     /// Makes it hold `listing`, from `source`, and none of `unwanted`. What it replaces of others' is kept.
