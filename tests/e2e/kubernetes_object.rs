@@ -5,8 +5,11 @@ mod fields;
 mod kubectl;
 mod life;
 
+use serde_json::json;
+
 use crate::support::Project;
 use crate::support::cluster::Cluster;
+use crate::support::scripted::{Reply, Scripted};
 
 /// `spec` is the inside of a flow map, and `metadata` as for [`crate::support::document`].
 fn object(metadata: &str, spec: &str) -> String {
@@ -46,5 +49,23 @@ fn what_no_cluster_would_take_is_refused_without_one() {
         let run = Project::with(&[document]).run("validate");
         assert_ne!(run.code, Some(0));
         run.says(words).says("site.yaml:").never_says("not-base64!");
+    }
+}
+
+#[test]
+fn an_answer_of_the_wrong_shape_does_not_crash_the_read_of_a_secret() {
+    for (answer, words) in [
+        (json!([]), "it is no object"),
+        (json!({ "metadata": 1 }), "--adopt"),
+        (json!({ "metadata": { "managedFields": [1] } }), "--adopt"),
+    ] {
+        let types =
+            json!({ "resources": [{ "kind": "Secret", "name": "secrets", "namespaced": true }] });
+        let server = Scripted::start(move |request| {
+            Reply::json(200, if request.target == "/api/v1" { &types } else { &answer })
+        });
+        let project = Project::with(&[core("Secret", "a", "data: { key: YQ== }")]);
+        project.configure(format!("endpoints: {{ kubernetes: {{ url: '{}' }} }}", server.url));
+        project.run("plan").says(words);
     }
 }

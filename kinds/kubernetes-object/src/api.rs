@@ -252,7 +252,10 @@ fn no_api_server(path: &str) -> Error {
 
 pub fn answer(response: Response) -> Result<Value> {
     if response.is_success() {
-        return response.json();
+        let object = Some(response.json::<Value>()?).filter(Value::is_object);
+        return object.ok_or_else(|| {
+            Error::failed("the answer is not that of a Kubernetes API server: it is no object")
+        });
     }
     let status = response.json::<Value>().unwrap_or_default();
     let Some(said) = status["message"].as_str() else { return Err(response.error()) };

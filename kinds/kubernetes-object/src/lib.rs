@@ -218,8 +218,11 @@ fn compare(
 ) -> Result<(Observed<Object>, Vec<String>)> {
     if sent.is("", "Secret") {
         rename(&mut live, "data", SECRET_DATA);
-        for entry in live["metadata"]["managedFields"].as_array_mut().into_iter().flatten() {
-            rename(&mut entry["fieldsV1"], "f:data", &format!("f:{SECRET_DATA}"));
+        let entries = live.get_mut("metadata").and_then(|it| it.get_mut("managedFields"));
+        for entry in entries.and_then(Value::as_array_mut).into_iter().flatten() {
+            if let Some(fields) = entry.get_mut("fieldsV1") {
+                rename(fields, "f:data", &format!("f:{SECRET_DATA}"));
+            }
         }
     }
     let owned = owned::fields_of(&api::manager(&target.stack), &live);
