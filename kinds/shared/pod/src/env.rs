@@ -77,6 +77,8 @@ impl Variable {
         let path = self
             .value_from
             .as_ref()
+            // One with a second source stays, for `add` to refuse.
+            .filter(|it| it.secret_key_ref.is_none() && it.config_map_key_ref.is_none())
             .and_then(|it| it.field_ref.as_ref()?.field_path.strip_prefix("metadata."));
         if let Some((map @ ("labels" | "annotations"), key)) =
             path.and_then(|it| it.strip_suffix("']")?.split_once("['"))

@@ -43,6 +43,17 @@ fn a_bad_spec_is_refused_by_the_name_that_it_was_written_with() {
 }
 
 #[test]
+fn a_variable_from_a_label_may_have_no_second_source() {
+    for second in ["secretKeyRef", "configMapKeyRef"] {
+        let label = "fieldRef: {fieldPath: \"metadata.labels['tier']\"}";
+        let env =
+            format!("env: [{{name: A, valueFrom: {{{label}, {second}: {{name: s, key: k}}}}}}]");
+        let project = Project::with(&[pod("a", "", &[env.as_str()])]);
+        project.run("validate").exits(1).says("exactly one source");
+    }
+}
+
+#[test]
 fn a_sunset_kind_names_its_successor_and_an_unbuilt_one_says_so() {
     let project = Project::with(&[container("a", "")]);
     project.run("validate").exits(0).says("Container still works, but Pod succeeds it");
