@@ -1,6 +1,6 @@
 //! Comparing with what a server shows, which leaves out empty values and adds keys of its own.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use delonix_model::{Addition, Marks, is_empty};
 use serde_json::{Value, json};
@@ -71,7 +71,7 @@ fn digest(value: &Value) -> Addition {
 }
 
 /// Finds each wanted item a shown one of its own. Only those are tried that agree in the scalars
-/// which all have.
+/// which all have. What `fit` gives for the pairs comes in no order.
 fn pair_off<T>(
     shown: &[Value],
     wanted: &[Value],
@@ -87,18 +87,57 @@ fn pair_off<T>(
         ),
         false => vec![canonical(item, marks).to_string()],
     };
-    let mut free = HashMap::<_, Vec<_>>::new();
-    shown.iter().for_each(|item| free.entry(signature(item)).or_default().push(item));
+    let mut groups = HashMap::<_, Alike<T>>::new();
+    for item in shown {
+        let empty = || Alike { free: Vec::new(), taken: Vec::new() };
+        groups.entry(signature(item)).or_insert_with(empty).free.push(item);
+    }
     // An item that asks for more has fewer to choose from.
     let mut order = Vec::from_iter(0..wanted.len());
     order.sort_by_cached_key(|&index| std::cmp::Reverse(wanted[index].to_string().len()));
-    let take = |index: usize| {
-        let alike = free.get_mut(&signature(&wanted[index]))?;
-        let (at, fitting) = (0..alike.len()).find_map(|at| Some((at, fit(alike[at], index)?)))?;
-        alike.swap_remove(at);
-        Some(fitting)
-    };
-    order.into_iter().map(take).collect()
+    for index in order {
+        groups.get_mut(&signature(&wanted[index]))?.pair(index, &fit)?;
+    }
+    Some(groups.into_values().flat_map(|it| it.taken).map(|(_, _, fitting)| fitting).collect())
+}
+
+/// Shown items that agree in their scalars.
+struct Alike<'a, T> {
+    free: Vec<&'a Value>,
+    /// Each with the index of its wanted item, and how that fits.
+    taken: Vec<(&'a Value, usize, T)>,
+}
+
+impl<T> Alike<'_, T> {
+    /// Gives a wanted item a free one. If none fits, it looks for the shortest chain of earlier
+    /// items that can each move on to another.
+    fn pair(&mut self, index: usize, fit: impl Fn(&Value, usize) -> Option<T>) -> Option<()> {
+        // A wanted item, the place in `taken` that it would leave, and the seeker that would get it.
+        let mut seekers: Vec<(usize, Option<(usize, usize)>)> = vec![(index, None)];
+        let mut asked = HashSet::new();
+        let mut turn = 0;
+        loop {
+            let (index, mut leaves) = *seekers.get(turn)?;
+            let found = (0..self.free.len()).find_map(|at| Some((at, fit(self.free[at], index)?)));
+            if let Some((at, fitting)) = found {
+                self.taken.push((self.free.swap_remove(at), index, fitting));
+                while let Some((place, seeker)) = leaves {
+                    let item = self.taken[place].0;
+                    let (index, next) = seekers[seeker];
+                    self.taken[place] = (item, index, fit(item, index)?);
+                    leaves = next;
+                }
+                return Some(());
+            }
+            for (place, &(item, holder, _)) in self.taken.iter().enumerate() {
+                if !asked.contains(&place) && fit(item, index).is_some() {
+                    asked.insert(place);
+                    seekers.push((holder, Some((place, turn))));
+                }
+            }
+            turn += 1;
+        }
+    }
 }
 
 #[cfg(test)]
@@ -131,6 +170,17 @@ mod tests {
         assert!(differs(r#"{"env": {"a": ""}}"#, r#"{"env": {}}"#, None));
         assert!(!differs(r#"{"list": [{"log": false}]}"#, r#"{"list": [{}]}"#, None));
         assert!(differs(r#"{"list": [{"tls": false}]}"#, r#"{"list": [{}]}"#, None));
+    }
+
+    #[test]
+    fn a_set_matches_if_any_pairing_of_its_items_does() {
+        let two = r#"{"set": [{"a": true}, {"b": true}]}"#;
+        assert!(!differs(two, r#"{"set": [{"a": true, "b": true}, {"a": true}]}"#, None));
+        let three = r#"{"set": [{"a": true}, {"b": true}, {"c": true}]}"#;
+        let chain = r#"{"set": [{"a": true, "b": true}, {"b": true, "c": true}, {"a": true}]}"#;
+        assert!(!differs(three, chain, None));
+        let short = r#"{"set": [{"a": true, "b": true, "c": true}, {"a": true}, {"a": true}]}"#;
+        assert!(differs(three, short, None));
     }
 
     #[test]
