@@ -184,6 +184,16 @@ mod tests {
     }
 
     #[test]
+    fn additions_are_found_below_a_key_that_a_pointer_escapes() {
+        let list = json!({"items": {"properties": {"port": {}, "log": {}}}});
+        let schema = Schema::new(json!({"properties": {"a/b~1": list}})).unwrap();
+        let rules = Rules { is_served: true, ..Rules::plain(schema.marks()) };
+        let wanted = fields(json!({"a/b~1": [{"port": 1}]})).into();
+        let shown = fields(json!({"a/b~1": [{"port": 1, "log": true}]})).into();
+        assert_eq!(rules.additions_in(&wanted, &shown).len(), 1);
+    }
+
+    #[test]
     fn an_item_may_gain_keys_and_a_list_may_not_gain_items() {
         let wanted = r#"{"set": [{"port": 1}, {"port": 1, "log": true}, {"port": 2}]}"#;
         let shown =
