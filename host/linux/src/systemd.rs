@@ -15,6 +15,14 @@ pub fn is_running() -> bool {
     Path::new("/run/systemd/system").is_dir()
 }
 
+/// Whether the machine is shutting down. False if that cannot be told.
+pub fn is_shutting_down() -> bool {
+    let Ok(systemctl) = node::program("systemctl", "systemd") else { return false };
+    // It exits with 0 only at `running`.
+    let answer = Command::new(systemctl).arg("is-system-running").output();
+    answer.is_ok_and(|it| it.stdout == b"stopping\n")
+}
+
 /// A command whose process has left the run's cgroup before `program` takes it over.
 pub fn in_own_scope(program: &Path, description: &str) -> Result<Command, Fault> {
     let mut command = Command::new(node::program("systemd-run", "systemd")?);

@@ -104,6 +104,23 @@ fn a_job_that_a_killed_run_has_started_is_neither_started_again_nor_cut_short() 
 }
 
 #[test]
+fn a_job_that_a_shutdown_cuts_short_runs_again_though_it_exits_with_0() {
+    let Some(node) = Node::with_systemd().inspect(Node::serve_busybox) else { return };
+    let script = "[ -e /out/cut ] && exit; trap \"touch /out/cut; exit 0\" TERM; sleep 60 & wait";
+    let project = node.project(&site(job(script, "")));
+    kill_at(&node, &project, "apply", 1);
+    // The target alone ends no machine. The slow unit gives the supervisor time to see the exit.
+    node.sh("cp /run/units/default.target /run/units/shutdown.target; systemctl daemon-reload
+        cd /run/systemd/transient
+        systemd-run -q -p \"After=$(echo run-*.scope)\" -p 'ExecStop=/bin/sleep 1' sleep 60
+        systemctl start shutdown.target; systemctl stop shutdown.target")
+        .exits(0);
+    assert!(project.has("out/cut"));
+    project.converge("");
+    assert_eq!(runs(&project), 2);
+}
+
+#[test]
 fn a_log_that_may_hold_a_secrets_earlier_value_is_not_shown() {
     let Some(node) = Node::with_busybox() else { return };
     let prints = job("echo it is $PW", "")

@@ -142,6 +142,13 @@ impl Supervisor {
         loop {
             let began = Instant::now();
             let code = run.as_ref().map_or(u8::MAX, wait);
+            // One that a shutdown cut short may exit with 0. With no end noted it is lost, and runs again.
+            if self.order.config.cgroup.is_scope
+                && !self.order.folder.is_stopping()
+                && systemd::is_shutting_down()
+            {
+                return Ok(());
+            }
             if began.elapsed() > GOOD_RUN {
                 pause = FIRST_PAUSE;
             }
