@@ -106,6 +106,34 @@ fn what_it_prints_runs_and_what_it_leaves_out_is_named() {
 }
 
 #[test]
+fn a_value_that_cannot_be_carried_over_is_named() {
+    let project = Project::new();
+    // This makes `job` a Job.
+    let waits = "b: {image: b, depends_on: {job: {condition: service_completed_successfully}}}";
+    for (service, fields, named) in [
+        ("a", "scale: two", "scale"),
+        ("a", "deploy: {replicas: two}", "deploy.replicas"),
+        ("a", "deploy: {replicas: 2}, scale: 3", "scale"),
+        ("a", "deploy: {replicas: 2}, scale: 2, privileged: maybe", "privileged"),
+        ("a", "mem_limit: [1g]", "mem_limit"),
+        ("a", "command: [a, [b]]", "command"),
+        ("a", "environment: {A: [b]}", "environment.A"),
+        ("a", "healthcheck: {test: [curl, localhost]}", "healthcheck.test"),
+        ("a", "depends_on: {b: {restart: true}}", "depends_on.b.restart"),
+        ("a", "volumes: [{type: tmpfs, target: /a, read_only: maybe}]", "volumes[0].read_only"),
+        ("a", "secrets: [{target: a}]", "secrets[0]"),
+        ("job", "scale: 2", "scale"),
+        ("job", "restart: 'on-failure:often'", "restart"),
+    ] {
+        let other = if service == "job" { waits } else { "b: {image: b}" };
+        let text = format!("services: {{{service}: {{image: a, {fields}}}, {other}}}");
+        let run = convert(&project, &text).exits(0);
+        let lines = run.stdout.lines().filter_map(|it| it.strip_prefix("# Not carried over: "));
+        assert_eq!(Vec::from_iter(lines), [format!("services.{service}.{named}")], "{fields}");
+    }
+}
+
+#[test]
 fn a_build_becomes_an_image_and_bad_input_is_refused() {
     let project = Project::new();
     let run = convert(

@@ -66,6 +66,20 @@ impl Compose {
         }
     }
 
+    /// Names the value if it is not text.
+    pub fn text_at(&mut self, path: &str, value: &Value) -> Option<String> {
+        let found = text(value);
+        if found.is_none() {
+            self.name_rest(path, value);
+        }
+        found
+    }
+
+    /// Names the items that are not text.
+    pub fn texts_at(&mut self, path: &str, value: Value) -> Vec<String> {
+        list(value).iter().filter_map(|it| self.text_at(path, it)).collect()
+    }
+
     pub fn declare(&mut self, kind: &str, name: &str, spec: Value) {
         self.declare_with(kind, json!({ "name": name }), spec);
     }
@@ -109,6 +123,12 @@ fn tidy(value: Value) -> Value {
 /// Takes a field of what may not be a map.
 pub fn take(value: &mut Value, field: &str) -> Value {
     value.get_mut(field).map(Value::take).unwrap_or_default()
+}
+
+/// A value that is neither `true` nor `false` stays, to be named.
+pub fn take_switch(value: &mut Value, path: &str) -> bool {
+    let Some(switch) = value.pointer_mut(&format!("/{path}")) else { return false };
+    matches!(text(switch).as_deref(), Some("true" | "false")) && is_true(&switch.take())
 }
 
 pub fn text(value: &Value) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::compose::{Compose, is_true, list, pairs, take, text};
+use super::compose::{Compose, is_true, list, pairs, take, take_switch, text};
 use super::service::ComposeService;
 
 impl Compose {
@@ -57,7 +57,7 @@ impl Compose {
         let [subnet, gateway] = ["subnet", "gateway"]
             .map(|it| declared.pointer_mut(&format!("/ipam/config/0/{it}")).map(Value::take));
         self.declare("Network", &name, json!({ "subnet": subnet, "gateway": gateway }));
-        if is_true(&take(&mut declared, "internal")) {
+        if take_switch(&mut declared, "internal") {
             self.declare("NetworkPolicy", &name, json!({ "scope": "network", "target": name, "direction": "egress", "defaultPolicy": "deny" }));
         }
         self.name_rest(&format!("networks.{written}"), &declared);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::compose::{Compose, is_true, list, pairs, take, text};
+use super::compose::{Compose, list, pairs, take, take_switch, text};
 use super::variables;
 
 /// For messages, its path in the file; and what has not been taken of it.
@@ -19,9 +19,14 @@ impl ComposeService {
         self.rest.pointer_mut(&format!("/{path}")).map(Value::take).unwrap_or_default()
     }
 
-    /// The first of two spellings that is there.
-    fn either(&mut self, one: &str, other: &str) -> Value {
-        [self.take(one), self.take(other)].into_iter().find(|it| !it.is_null()).unwrap_or_default()
+    /// The first of two spellings that is there. If the second differs from it, that stays to be named.
+    fn either<'a>(&mut self, one: &'a str, other: &'a str) -> &'a str {
+        let [first, second] = [one, other]
+            .map(|path| self.rest.pointer(&format!("/{path}")).cloned().unwrap_or_default());
+        if first == second {
+            self.take(other);
+        }
+        if first.is_null() { other } else { one }
     }
 }
 
@@ -57,33 +62,39 @@ impl Compose {
         pod["hostname"] = service.take("hostname");
         pod["terminationGracePeriodSeconds"] =
             json!(self.read(service, "stop_grace_period", seconds));
-        let (restart, replicas) =
-            (service.take("restart"), service.either("deploy/replicas", "scale"));
+        let replicas = service.either("deploy/replicas", "scale");
         let kind = kinds.get(&service.name).copied().unwrap_or_default();
         let spec = if kind == "Job" {
-            let most = text(&restart).and_then(|it| {
-                Some(it.strip_prefix("on-failure")?.trim_start_matches(':').parse().unwrap_or(6))
+            // A Job runs one Pod.
+            self.read(service, replicas, |it| (it == "1").then_some(()));
+            let most = self.read(service, "restart", |it| match it {
+                "no" | "false" => Some(None),
+                "on-failure" => Some(Some(6)),
+                _ => it.strip_prefix("on-failure:")?.parse::<u32>().ok().map(Some),
             });
-            json!({ "template": pod, "backoffLimit": most })
+            json!({ "template": pod, "backoffLimit": most.flatten() })
         } else {
-            pod["restartPolicy"] =
-                text(&restart).filter(|it| it != "false").unwrap_or("no".into()).into();
+            let restart = self.read(service, "restart", |it| Some(it.to_owned()));
+            pod["restartPolicy"] = restart.filter(|it| it != "false").unwrap_or("no".into()).into();
+            let replicas = self.read(service, replicas, |it| it.parse::<u32>().ok());
             // Two versions must not write to the same files.
-            let replicas = text(&replicas).and_then(|it| it.parse::<u32>().ok());
             json!({ "replicas": replicas, "strategy": writes.then_some("Recreate"), "progressDeadlineSeconds": deadline, "template": pod })
         };
         let mut after = Vec::new();
-        for (name, _) in pairs(service.take("depends_on")) {
+        for (name, mut need) in pairs(service.take("depends_on")) {
+            let path = format!("{}.depends_on.{name}", service.path);
+            take(&mut need, "condition");
+            take(&mut need, "required");
+            self.name_rest(&path, &need);
             match kinds.get(&name) {
                 Some(kind) => after.push(format!("{kind}/{}/{name}", self.project)),
-                None => self.left_out.push(format!("{}.depends_on.{name}", service.path)),
+                None => self.left_out.push(path),
             }
         }
-        let notes = Value::from_iter(
-            pairs(service.take("labels"))
-                .iter()
-                .map(|(name, it)| (name, text(it).unwrap_or_default())),
-        );
+        let notes = Value::from_iter(pairs(service.take("labels")).iter().map(|(name, it)| {
+            let path = format!("{}.labels.{name}", service.path);
+            (name, self.text_at(&path, it).unwrap_or_default())
+        }));
         let metadata = json!({ "name": service.name, "dependsOn": after, "annotations": Some(notes).filter(|it| *it != json!({})) });
         // It opens nothing.
         service.take("expose");
@@ -107,18 +118,17 @@ impl Compose {
 
     fn words(&mut self, service: &mut ComposeService, field: &str) -> Option<Vec<String>> {
         match service.rest[field].is_array() {
-            true => Some(list(service.take(field)).iter().filter_map(text).collect()),
+            true => Some(self.texts_at(&format!("{}.{field}", service.path), service.take(field))),
             false => self.read(service, field, shlex::split),
         }
     }
 
     fn container(&mut self, service: &mut ComposeService) -> Value {
         let mut env = BTreeMap::new();
-        env.extend(
-            pairs(service.take("environment"))
-                .into_iter()
-                .filter_map(|(name, it)| Some((name, text(&it)?))),
-        );
+        for (name, value) in pairs(service.take("environment")) {
+            let path = format!("{}.environment.{name}", service.path);
+            env.extend(self.text_at(&path, &value).map(|it| (name, it)));
+        }
         let user = self.read(service, "user", |text| {
             let number = |it: &str| if it == "root" { Some(0) } else { it.parse::<u32>().ok() };
             text.split_once(':').map_or(number(text).map(|it| (it, None)), |(user, group)| {
@@ -134,7 +144,7 @@ impl Compose {
                 )
             });
         }
-        let mut switch = |field| is_true(&service.take(field)).then_some(true);
+        let mut switch = |field| take_switch(&mut service.rest, field).then_some(true);
         let security = json!({
             "privileged": switch("privileged"),
             "readOnlyRootFilesystem": switch("read_only"),
@@ -142,9 +152,15 @@ impl Compose {
             "runAsGroup": user.and_then(|it| it.1),
             "capabilities": unless_all_null(json!({ "add": service.take("cap_add"), "drop": service.take("cap_drop") })),
         });
+        let [most_memory, least_memory] = [
+            service.either("mem_limit", "deploy/resources/limits/memory"),
+            service.either("mem_reservation", "deploy/resources/reservations/memory"),
+        ]
+        .map(|field| self.read(service, field, |it| size(it.into())));
+        let cpus = service.either("cpus", "deploy/resources/limits/cpus");
         let resources = json!({
-            "limits": unless_all_null(json!({ "memory": size(service.either("mem_limit", "deploy/resources/limits/memory")), "cpu": service.either("cpus", "deploy/resources/limits/cpus") })),
-            "requests": unless_all_null(json!({ "memory": size(service.either("mem_reservation", "deploy/resources/reservations/memory")), "cpu": service.take("deploy/resources/reservations/cpus") })),
+            "limits": unless_all_null(json!({ "memory": most_memory, "cpu": service.take(cpus) })),
+            "requests": unless_all_null(json!({ "memory": least_memory, "cpu": service.take("deploy/resources/reservations/cpus") })),
         });
         let pull = self.read(service, "pull_policy", |text| match text {
             "always" => Some("Always"),
@@ -177,9 +193,10 @@ impl Compose {
             return tag;
         }
         let context = if build.is_string() { build.take() } else { take(&mut build, "context") };
-        let arguments = pairs(take(&mut build, "args"))
-            .into_iter()
-            .filter_map(|(name, it)| Some(format!("{name}={}", text(&it)?)));
+        let arguments = pairs(take(&mut build, "args")).into_iter().filter_map(|(name, it)| {
+            let path = format!("{}.build.args.{name}", service.path);
+            Some(format!("{name}={}", self.text_at(&path, &it)?))
+        });
         let spec = json!({
             "context": context,
             "tag": tag,
@@ -212,9 +229,10 @@ impl Compose {
 
     /// Gives the time after which compose would call it unhealthy.
     fn health(&mut self, service: &mut ComposeService, container: &mut Value) -> Option<u64> {
-        let words = Vec::from_iter(list(service.take("healthcheck/test")).iter().filter_map(text));
+        let path = format!("{}.healthcheck.test", service.path);
+        let words = self.texts_at(&path, service.take("healthcheck/test"));
         let command = match &words[..] {
-            _ if is_true(&service.take("healthcheck/disable")) => None,
+            _ if take_switch(&mut service.rest, "healthcheck/disable") => None,
             [only] if only == "NONE" => None,
             [sort, words @ ..] if sort == "CMD" => Some(words.to_vec()),
             [sort, script @ ..] if sort == "CMD-SHELL" => {
@@ -222,7 +240,11 @@ impl Compose {
             }
             [script] => Some(vec!["/bin/sh".into(), "-c".into(), script.clone()]),
             // It tunes the image's own check, which is not run here.
-            _ => return None,
+            [] => return None,
+            _ => {
+                self.name_rest(&path, &json!(words));
+                return None;
+            }
         };
         let [period, timeout, start] = [("interval", 30), ("timeout", 30), ("start_period", 0)]
             .map(|(field, usual)| {

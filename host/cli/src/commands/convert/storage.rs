@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::compose::{Compose, is_true, list, take, text};
+use super::compose::{Compose, list, take, take_switch, text};
 use super::service::{ComposeService, size};
 
 /// A Pod's volume and its mount, both without their name.
@@ -24,7 +24,7 @@ impl Compose {
                 entry,
             ));
         }
-        for entry in list(service.take("tmpfs")).iter().filter_map(text) {
+        for entry in self.texts_at(&format!("{}.tmpfs", service.path), service.take("tmpfs")) {
             let (target, options) = entry.split_once(':').unwrap_or((&entry, ""));
             let (sizes, others): (Vec<_>, Vec<_>) =
                 options.split_terminator(',').partition(|it| it.starts_with("size="));
@@ -64,7 +64,7 @@ impl Compose {
         let mut entry = entry.as_str().map_or(entry.clone(), long_form);
         let (sort, source) = (text(&take(&mut entry, "type")), text(&take(&mut entry, "source")));
         let part = entry.pointer_mut("/volume/subpath").map(Value::take);
-        let mount = json!({ "mountPath": take(&mut entry, "target"), "readOnly": is_true(&take(&mut entry, "read_only")).then_some(true), "subPath": part });
+        let mount = json!({ "mountPath": take(&mut entry, "target"), "readOnly": take_switch(&mut entry, "read_only").then_some(true), "subPath": part });
         let volume = match (sort.as_deref(), source) {
             (Some("tmpfs"), _) => {
                 json!({ "emptyDir": { "sizeLimit": entry.pointer_mut("/tmpfs/size").and_then(|it| size(it.take())) } })
@@ -103,8 +103,8 @@ impl Compose {
     }
 
     fn file(&mut self, section: &str, home: &str, path: &str, mut entry: Value) -> Option<Mounted> {
-        let name =
-            text(&if entry.is_string() { entry.take() } else { take(&mut entry, "source") })?;
+        let name = text(&if entry.is_string() { entry.take() } else { take(&mut entry, "source") })
+            .unwrap_or_default();
         let target = text(&take(&mut entry, "target")).unwrap_or(name.clone());
         let mut mount = json!({ "mountPath": if target.starts_with('/') { target } else { format!("{home}/{target}") }, "readOnly": true });
         let mut declared = self.peek(section, &name);
