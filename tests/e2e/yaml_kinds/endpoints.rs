@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Api, Thing, thing};
+use super::{Api, COMPARE, Thing, thing};
 use crate::support::scripted::Reply;
 use crate::support::{Project, document, file};
 
@@ -97,4 +97,28 @@ fn what_an_endpoint_waits_for_must_be_declared_and_not_behind_it() {
     project.declare(&[thing("a", ""), file("server, dependsOn: [Thing/a]", "server", "")]);
     project.run("apply").exits(1).says("depends on itself");
     assert!(api.writes().is_empty());
+}
+
+#[test]
+fn discovery_on_a_chosen_endpoint_keeps_a_name_that_the_id_gives() {
+    for (id, name) in [("things/a", "a"), ("only", "api-thing")] {
+        let actual = format!(
+            "{{ rest-call: {{ url: /things/a, result: got }} }}, {COMPARE}, \
+             {{ observe: {{ id: {id}, fields: {{ note: '${{result.got.body.note}}' }} }} }}"
+        );
+        let kind = Thing {
+            fields: "note: { type: string }".into(),
+            actual,
+            provision:
+                "{ rest-call: { method: PUT, url: /things/a, body: { note: '${spec.note}' } } }"
+                    .into(),
+            deprovision: "{ rest-call: { method: DELETE, url: /things/a } }".into(),
+            sections: "list: { steps: [] }".into(),
+            ..Thing::default()
+        };
+        let api = Api::new();
+        api.put("/v1/things/a", json!({ "note": "theirs" }));
+        let found = kind.project(&api, "").json("discover Thing --endpoint api").exits(0).value();
+        assert_eq!(found["items"][0]["metadata"], json!({ "name": name, "endpoint": "api" }));
+    }
 }

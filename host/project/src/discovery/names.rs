@@ -13,6 +13,7 @@ const LONGEST: usize = 54;
 const DEEPEST: usize = 4;
 
 /// Those on a chosen endpoint start with its name, since the usual server may have the same things.
+/// A name that the state or the resource itself gives stays as it is.
 pub(super) fn name(
     all: &[Existing],
     links: &[Vec<OutputLink>],
@@ -20,7 +21,7 @@ pub(super) fn name(
 ) -> Vec<String> {
     let start = endpoint.map(|name| slug(name) + "-").unwrap_or_default();
     let plain = Vec::from_iter((0..all.len()).map(|at| match plain(all, links, at, 0) {
-        name if all[at].owned_as.is_some() || name.starts_with(&start) => name,
+        name if is_fixed(&all[at]) || name.starts_with(&start) => name,
         name => start.clone() + &name,
     }));
     let mut counts = HashMap::<_, usize>::new();
@@ -28,10 +29,7 @@ pub(super) fn name(
         *counts.entry((&it.kind.facts.kind, name)).or_default() += 1;
     }
     let unique = |(it, name): (&Existing, &String)| {
-        if it.owned_as.is_some()
-            || given(it).is_some()
-            || counts[&(&it.kind.facts.kind, name)] == 1 && name.len() <= LONGEST
-        {
+        if is_fixed(it) || counts[&(&it.kind.facts.kind, name)] == 1 && name.len() <= LONGEST {
             return name.clone();
         }
         let digest = digest_of(it.id.as_bytes());
@@ -70,6 +68,10 @@ fn plain(all: &[Existing], links: &[Vec<OutputLink>], at: usize, depth: usize) -
     Some(slug(&parts.join("-")))
         .filter(|name| !name.is_empty())
         .unwrap_or_else(|| it.kind.facts.kind.to_lowercase())
+}
+
+fn is_fixed(it: &Existing) -> bool {
+    it.owned_as.is_some() || given(it).is_some()
 }
 
 /// The name that a resource must have, since it is found by that.
