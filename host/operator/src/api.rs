@@ -193,6 +193,8 @@ pub fn short_digest(value: &impl Serialize) -> String {
     format!("{:.20}", hex::encode(Sha256::digest(json!(value).to_string())))
 }
 
-pub fn random_word() -> String {
-    format!("{:016x}", getrandom::u64().unwrap_or_default())
+pub fn random_word() -> Result<String> {
+    let number = getrandom::u64()
+        .map_err(|error| Diagnostic::new(Code::Unreadable, format!("no randomness: {error}")))?;
+    Ok(format!("{number:016x}"))
 }

@@ -43,17 +43,17 @@ impl Fence {
 }
 
 impl LeaderLease {
-    pub fn new(api: Api, operator: &Operator) -> Self {
+    pub fn new(api: Api, operator: &Operator) -> Result<Self> {
         let namespace = operator.lease_namespace.as_deref().unwrap_or(api.0.default_namespace());
         let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
-        Self {
+        Ok(Self {
             leases: api.collection(API_VERSION, Some(namespace), "leases"),
             name: operator.share.name(),
-            identity: format!("{host}_{}", api::random_word()),
+            identity: format!("{host}_{}", api::random_word()?),
             duration: operator.lease_duration.max(Duration::from_secs(1)),
             seen: None,
             fence: Fence(Mutex::new(Instant::now()).into()),
-        }
+        })
     }
 
     pub async fn acquire(&mut self) -> Fence {

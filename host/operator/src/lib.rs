@@ -58,7 +58,7 @@ impl Operator {
                 .help("set KUBECONFIG, or run in a Pod")
         })?;
         let served = definition::served(&mut self.catalogue).await?;
-        let (mut lease, operator) = (LeaderLease::new(api.clone(), &self), Arc::new(self));
+        let (mut lease, operator) = (LeaderLease::new(api.clone(), &self)?, Arc::new(self));
         loop {
             let fence = tokio::select! {
                 fence = lease.acquire() => fence,

@@ -41,7 +41,7 @@ impl Vault {
         if let Some((tag, _)) = before.filter(|it| it.1 == value) {
             return Ok(tag.into());
         }
-        let tag = api::random_word();
+        let tag = api::random_word()?;
         let data = Value::from_iter(
             before.into_iter().chain([(&*tag, value)]).map(|(tag, it)| (tag, encode(it))),
         );

@@ -84,7 +84,7 @@ async fn the_status_of_objects_passes_the_suite() {
         while files.list(&Default::default()).await.is_err() {
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
-        LeaderLease::new(api.clone(), &operator).acquire().await
+        LeaderLease::new(api.clone(), &operator).unwrap().acquire().await
     };
     let fence = tokio::time::timeout(Duration::from_secs(120), served).await.unwrap();
     let cluster = Cluster::new(Arc::new(operator), api, vec![file], fence);
