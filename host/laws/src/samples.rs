@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 
 /// A recursive schema has no smallest value.
 const DEEPEST: usize = 8;
+/// Of values in one that is made up, since nested lists and objects multiply.
+const MOST_VALUES: usize = 10_000;
 const MARKER: &str = "Marked-5ecret-Value";
 
 pub struct Samples {
@@ -129,6 +131,17 @@ fn shape<'a>(root: &'a Value, node: &'a Value) -> &'a Value {
 }
 
 fn invent(root: &Value, outer: &Value, name: &str, depth: usize) -> Value {
+    invent_counted(root, outer, name, depth, &mut 0)
+}
+
+fn invent_counted(
+    root: &Value,
+    outer: &Value,
+    name: &str,
+    depth: usize,
+    made: &mut usize,
+) -> Value {
+    *made += 1;
     let node = shape(root, outer);
     let given = [outer, node]
         .into_iter()
@@ -139,15 +152,15 @@ fn invent(root: &Value, outer: &Value, name: &str, depth: usize) -> Value {
     let types = node["type"].as_array().map_or(std::slice::from_ref(&node["type"]), Vec::as_slice);
     let at_least = |key: &str| node[key].as_u64().unwrap_or(0).min(256) as usize;
     match types.iter().filter_map(Value::as_str).find(|it| *it != "null") {
-        _ if depth > DEEPEST => Value::Null,
+        _ if depth > DEEPEST || *made > MOST_VALUES => Value::Null,
         Some("boolean") => false.into(),
         Some("integer" | "number") => {
             let least = node["minimum"].as_i64().unwrap_or(1).max(1);
             least.min(node["maximum"].as_i64().unwrap_or(least)).into()
         }
-        Some("array") => {
-            vec![invent(root, &node["items"], name, depth + 1); at_least("minItems").max(1)].into()
-        }
+        Some("array") => (0..at_least("minItems").max(1))
+            .map(|_| invent_counted(root, &node["items"], name, depth + 1, made))
+            .collect(),
         Some("object") => {
             let is_required = |key: &str| {
                 node["required"].as_array().is_some_and(|all| all.iter().any(|it| it == key))
@@ -157,7 +170,9 @@ fn invent(root: &Value, outer: &Value, name: &str, depth: usize) -> Value {
                 Some(&node["additionalProperties"]).filter(|it| it.is_object() && depth > 0);
             let fields =
                 fields.map(|(key, it)| (key.as_str(), it)).chain(others.map(|it| ("key", it)));
-            fields.map(|(key, field)| (key, invent(root, field, key, depth + 1))).collect()
+            fields
+                .map(|(key, field)| (key, invent_counted(root, field, key, depth + 1, made)))
+                .collect()
         }
         _ => {
             let text =
@@ -245,6 +260,14 @@ mod tests {
         let password = json!({"type": "string", "x-delonix-sensitive": true});
         let schema = Schema::new(json!({"properties": {"password": password}})).unwrap();
         assert!(Samples::of(&schema).specs.is_empty());
+    }
+
+    #[test]
+    fn nested_lists_do_not_multiply_without_bound() {
+        let list = |items: Value| json!({"type": "array", "minItems": 64, "items": items});
+        let node = list(list(list(json!({"type": "boolean"}))));
+        let made = invent(&node, &node, "cube", 0).to_string().matches("false").count();
+        assert!((1..=MOST_VALUES).contains(&made), "{made}");
     }
 
     #[test]
