@@ -76,7 +76,7 @@ fn the_unit_runs_from_the_state_and_its_words_stay_words() {
 #[test]
 fn the_unit_keeps_what_narrows_the_watch() {
     let project = Project::new();
-    let flags = "--parallel 2 --target File/a --exclude File/b";
+    let flags = "--parallel 2 --target File/a --exclude File/b --machine web1";
     let printed = project.json(&format!("watch --print-unit {flags}")).exits(0).value();
     assert!(printed["unit"].as_str().unwrap().contains(&format!(" {flags}\n")), "{printed}");
     project.run("watch --print-unit --adopt").exits(1).says("cannot be used with");
