@@ -123,6 +123,8 @@ fn an_edit_that_could_mislead_is_refused_and_changes_nothing() {
             vec![stock("Cron", "e", "schedule: 0 0 * * fri-mon, command: date")],
             "a range goes upwards",
         ),
+        (vec![stock("Cron", "e", "schedule: +5 0 * * *, command: date")], "a schedule is minute"),
+        (vec![stock("Unit", "e", "dropIns: { a: '# 1', a.conf: '# 2' }")], "is named twice"),
         (
             vec![
                 stock("FileLine", "e", "path: out/f, line: a"),

@@ -115,23 +115,25 @@ fn an_update_over_a_read_keeps_what_the_kind_does_not_know() {
 
 #[test]
 fn a_map_keeps_the_keys_of_others_at_any_depth_and_through_a_reset() {
-    let (api, mut kind) = (Api::new(), valued("type: map, value-type: any, clearWith: {}"));
-    kind.deprovision.clear();
-    let project = kind.project(&api, "value: { db: { host: a }, ours: 1 }");
-    project.write(
-        "kinds/thing.yaml",
-        kind.text()
-            .replace("version: 1,", "version: 1, setting: true,")
-            .replace("deprovision: { steps: [] },", ""),
-    );
-    api.put(PATH, json!({ "value": { "db": { "port": 1 }, "theirs": 2 } }));
-    project.converge("--adopt");
-    assert_eq!(
-        api.object(PATH)["value"],
-        json!({ "db": { "host": "a", "port": 1 }, "ours": 1, "theirs": 2 })
-    );
-    project.run("destroy --yes").exits(0);
-    assert_eq!(api.object(PATH)["value"], json!({ "db": { "port": 1 }, "theirs": 2 }));
+    for shape in ["map, value-type: any", "object"] {
+        let (api, mut kind) = (Api::new(), valued(&format!("type: {shape}, clearWith: {{}}")));
+        kind.deprovision.clear();
+        let project = kind.project(&api, "value: { db: { host: a }, ours: 1 }");
+        project.write(
+            "kinds/thing.yaml",
+            kind.text()
+                .replace("version: 1,", "version: 1, setting: true,")
+                .replace("deprovision: { steps: [] },", ""),
+        );
+        api.put(PATH, json!({ "value": { "db": { "port": 1 }, "theirs": 2 } }));
+        project.converge("--adopt");
+        assert_eq!(
+            api.object(PATH)["value"],
+            json!({ "db": { "host": "a", "port": 1 }, "ours": 1, "theirs": 2 })
+        );
+        project.run("destroy --yes").exits(0);
+        assert_eq!(api.object(PATH)["value"], json!({ "db": { "port": 1 }, "theirs": 2 }));
+    }
 }
 
 #[test]

@@ -29,6 +29,7 @@ fn a_bad_spec_is_refused_by_the_name_that_it_was_written_with() {
         (pod("u", "volumes: [{name: v}]", &[""]), "exactly one source"),
         (pod("p", "", &["resources: {limits: {memory: 64m}}"]), "did you mean 64Mi"),
         (pod("y", "limits: {c0: {memory: 32m}}", &[""]), "did you mean 32Mi"),
+        (document("VirtualMachine", "z", "disk: a, vnc: {port: 1}"), "`vnc` is not built yet"),
         (container("v", "") + &pod("v", "", &[""]), "both claim workload:default/v"),
         (claim("w") + &claim("x"), "the tcp port 9000"),
     ];
