@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use delonix_linux::path::{is_within, normalise};
+use delonix_local::capabilities::files::{Access, PathPolicy};
 use delonix_local::capabilities::http::{BaseUrl, HttpPolicy, HttpRequest, METHODS, Url};
-use delonix_local::fuzzing::Access;
-use delonix_local::{fuzzing, yaml_text};
+use delonix_local::yaml_text;
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
@@ -44,7 +44,7 @@ fn paths(input: &[u8]) {
         path.starts_with(root) && (!path.starts_with(&data_root) || root.starts_with(&data_root))
     };
     let expected = [opens(&write), opens(&write) || opens(&read)];
-    let policy = fuzzing::PathPolicy { read: vec![read], write: vec![write], data_root };
+    let policy = PathPolicy { read: vec![read], write: vec![write], data_root };
     assert_eq!([Access::Write, Access::Read].map(|it| policy.allows(&path, it)), expected);
 
     let (text, shown) = (&written[3], yaml_text(&written[3]));

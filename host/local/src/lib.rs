@@ -6,8 +6,6 @@ mod bind;
 pub mod capabilities;
 mod capability;
 pub mod endpoints;
-#[doc(hidden)]
-pub mod fuzzing;
 mod grant;
 mod grantee;
 mod path_watch;

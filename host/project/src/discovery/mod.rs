@@ -16,6 +16,7 @@ use delonix_state::Snapshot;
 use futures::future::join_all;
 use serde_json::{Value, json};
 
+pub use self::names::slug;
 use crate::session::Session;
 
 #[derive(Default)]

@@ -79,7 +79,8 @@ fn given(it: &Existing) -> Option<&str> {
     it.id.rsplit_once('/').map(|(_, name)| name).filter(|_| it.named_by.is_empty())
 }
 
-fn slug(text: &str) -> String {
+/// Its ASCII letters and digits in lower case, with a `-` between words.
+pub fn slug(text: &str) -> String {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     Vec::from_iter(words).join("-").to_ascii_lowercase()
 }

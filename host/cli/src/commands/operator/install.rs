@@ -8,6 +8,7 @@ use delonix_expr::escaped;
 use delonix_model::{Code, Diagnostic, Errors, Key};
 use delonix_operator::definition::{self, Served};
 use delonix_operator::{Share, access};
+use delonix_project::discovery::slug;
 use delonix_project::export::of_stock;
 use serde_json::{Value, json};
 
@@ -61,7 +62,7 @@ pub async fn run(context: &mut Context, args: InstallArgs) -> Result<Exit, Error
         (Share::new(&mut catalogue, &args.only, None, &[]).await?, BTreeMap::<_, Vec<_>>::new());
     for (name, kinds) in &args.group {
         let kinds = Share::new(&mut catalogue, kinds, None, &[]).await?.only;
-        groups.entry(name).or_default().extend(kinds.iter().map(|it| label(it)));
+        groups.entry(name).or_default().extend(kinds.iter().map(|it| slug(it)));
         all.only.extend(kinds);
     }
     let takes_all = args.profile == "monolith" && all.only.is_empty();
@@ -91,7 +92,7 @@ pub async fn run(context: &mut Context, args: InstallArgs) -> Result<Exit, Error
     }
     for node in &args.node {
         let share = Share::new(&mut catalogue, &args.only, Some(node.clone()), &args.serve).await?;
-        let name = format!("{SUITE}-node-{}", label(node));
+        let name = format!("{SUITE}-node-{}", slug(node));
         let metadata = json!({ "name": name, "namespace": args.namespace });
         added.push(json!({ "apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata }));
         added.extend(args.rights(&name, &served, &share));
@@ -119,7 +120,7 @@ impl InstallArgs {
     fn suite<'a>(&self, kinds: impl Iterator<Item = &'a Arc<Served>>, takes_all: bool) -> Value {
         let mut realms = BTreeMap::<_, Vec<_>>::new();
         kinds.for_each(|it| {
-            realms.entry(label(&it.facts.domain)).or_default().push(label(&it.facts.kind))
+            realms.entry(slug(&it.facts.domain)).or_default().push(slug(&it.facts.kind))
         });
         let realms = realms.into_iter().map(|(name, kinds)| (name, json!({ "namespaces": kinds })));
         let mut args = vec!["operator"];
@@ -197,10 +198,4 @@ fn as_document(object: Value) -> Value {
         metadata["lifecycle"] = json!({ "keep": true });
     }
     json!({ "apiVersion": API_VERSION, "kind": "KubernetesObject", "metadata": metadata, "spec": escaped(object) })
-}
-
-/// A domain such as `example.org`, as a part of a Kubernetes name.
-fn label(text: &str) -> String {
-    let words = text.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
-    Vec::from_iter(words).join("-").to_lowercase()
 }

@@ -25,8 +25,7 @@ use super::{
 };
 use crate::capabilities::files::{Files, Mountable};
 use crate::capabilities::firewall;
-
-const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+use crate::system::tool::PATH;
 
 /// What decides which of the machine's paths may be mounted.
 #[derive(Clone, Copy)]

@@ -23,6 +23,7 @@ use std::sync::{Arc, OnceLock};
 
 use delonix_linux::path;
 use delonix_model::{Effects, Fault, FaultClass, check_name};
+pub use delonix_runtime::wit::files::Access;
 use delonix_runtime::{CallState, Component};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
