@@ -24,9 +24,15 @@ pub fn is_shutting_down() -> bool {
 }
 
 /// A command whose process has left the run's cgroup before `program` takes it over.
-pub fn in_own_scope(program: &Path, description: &str) -> Result<Command, Fault> {
+/// `properties` are the scope's, each as `NAME=VALUE`.
+pub fn in_own_scope(
+    program: &Path,
+    description: &str,
+    properties: &[&str],
+) -> Result<Command, Fault> {
     let mut command = Command::new(node::program("systemd-run", "systemd")?);
     command.args(["--scope", "--quiet", "--collect", "--slice", SLICE]);
+    command.args(properties.iter().map(|it| format!("--property={it}")));
     command.arg(format!("--description=delonix-host {description}")).arg("--").arg(program);
     Ok(command)
 }

@@ -24,6 +24,14 @@ fn qemu(node: &Node) -> Option<Process<'_>> {
     node.processes().into_iter().find(|it| it.command.contains("-nodefaults"))
 }
 
+/// Signals the supervisor and qemu as systemd does at a shutdown, and waits for both to end.
+fn shut_down(node: &Node) {
+    let supervisor = || node.processes().into_iter().find(|it| it.command.contains(" __vm "));
+    let pids = format!("{} {}", qemu(node).unwrap().pid, supervisor().unwrap().pid);
+    node.sh(&format!("kill -WINCH {pids}")).exits(0);
+    eventually("the guest to be off", || qemu(node).is_none() && supervisor().is_none());
+}
+
 #[test]
 fn a_change_of_size_keeps_the_disk_and_the_key_and_only_another_disk_is_a_replace() {
     let Some(node) = Node::with_qemu() else { return };
@@ -58,6 +66,9 @@ fn a_change_of_size_keeps_the_disk_and_the_key_and_only_another_disk_is_a_replac
     project.converge("").changes(&[]);
     assert!(qemu(&node).is_none());
     project.run("start Vm/box").exits(0);
+    shut_down(&node);
+    project.converge("").changes(&["update box done"]);
+    assert!(qemu(&node).is_some());
 
     project.write("packed.xz", b"\xfd7zXZ\0");
     for (disk, more, words) in [
@@ -142,5 +153,10 @@ fn the_example_makes_a_machine_and_sets_it_up_in_one_apply() {
     );
     assert_eq!(node.sh(&fetch).exits(0).stdout, "Served by web1\n");
     assert!(qemu(&node).unwrap().command.contains("-m 1200M"));
+
+    let power_downs = || project.run("logs Vm/web1").stdout.matches("reboot: Power down").count();
+    let before = power_downs();
+    shut_down(&node);
+    assert_eq!(power_downs(), before + 1);
     project.run("destroy --yes").exits(0);
 }

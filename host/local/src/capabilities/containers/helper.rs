@@ -66,10 +66,20 @@ impl JsonChannel {
 
 /// `title` is only for whoever lists the machine's processes.
 pub fn spawn(node: &LinuxHost, role: &str, title: &str) -> Result<(Process, JsonChannel), Fault> {
+    spawn_with(node, role, title, &[])
+}
+
+/// The same, with properties for its scope under systemd.
+pub fn spawn_with(
+    node: &LinuxHost,
+    role: &str,
+    title: &str,
+    properties: &[&str],
+) -> Result<(Process, JsonChannel), Fault> {
     let mut command = match systemd::is_running() {
         true => {
             let own = format!("/proc/{}/exe", std::process::id());
-            systemd::in_own_scope(own.as_ref(), title)?
+            systemd::in_own_scope(own.as_ref(), title, properties)?
         }
         false => Command::new("/proc/self/exe"),
     };

@@ -48,7 +48,7 @@ pub fn start(link: &str, home: &Path) -> Result<Process, Fault> {
     let (program, log) = (program()?, home.join("log"));
     let program = program.canonicalize().map_err(|error| failed("find dnsmasq", error))?;
     let mut command = match systemd::is_running() {
-        true => systemd::in_own_scope(&program, &format!("names on {link}"))?,
+        true => systemd::in_own_scope(&program, &format!("names on {link}"), &[])?,
         false => Command::new(program),
     };
     let mut run = || {

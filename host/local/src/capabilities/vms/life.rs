@@ -13,7 +13,7 @@ use rustix::process::Signal;
 
 use super::ledger::{VmFolder, VmNote, VmProgress};
 use super::shape::{VmPolicy, VmShape};
-use super::supervisor::{ROLE, VmOrder};
+use super::supervisor::{AT_SHUTDOWN, ROLE, VmOrder};
 use super::{Vms, disk, qemu};
 use crate::capabilities::containers::helper;
 use crate::capabilities::links::tap;
@@ -145,7 +145,7 @@ impl Vms {
         power_off(folder, &note, Duration::from_millis(policy.grace_ms.into()))?;
         spec.disk_bytes.map_or(Ok(()), |bytes| disk::grow(folder, bytes))?;
         disk::write_seed(folder, &spec.seed)?;
-        let (supervisor, mut channel) = helper::spawn(node, ROLE, &folder.name)?;
+        let (supervisor, mut channel) = helper::spawn_with(node, ROLE, &folder.name, AT_SHUTDOWN)?;
         notes::erase(&folder.progress_file())?;
         folder.write(&VmNote { shape, supervisor: Some(supervisor), ..note })?;
         notes::erase(&folder.stopping())?;
@@ -162,7 +162,8 @@ impl Vms {
     }
 }
 
-fn power_off(folder: &VmFolder, note: &VmNote, grace: Duration) -> Result<(), Fault> {
+/// Presses the power button until the grace is over, and then ends qemu. It is not started again.
+pub fn end_qemu(folder: &VmFolder, grace: Duration) -> Result<(), Fault> {
     File::create(folder.stopping()).map_err(|error| failed("stop qemu", error))?;
     if let Some(VmProgress { qemu, .. }) = folder.progress()? {
         let began = Instant::now();
@@ -178,6 +179,11 @@ fn power_off(folder: &VmFolder, note: &VmNote, grace: Duration) -> Result<(), Fa
             return Err(failed("stop qemu", format!("process {} lives on", qemu.pid)));
         }
     }
+    Ok(())
+}
+
+fn power_off(folder: &VmFolder, note: &VmNote, grace: Duration) -> Result<(), Fault> {
+    end_qemu(folder, grace)?;
     match &note.supervisor {
         Some(supervisor) if !supervisor.ends_within(PATIENCE) => {
             Err(failed("stop qemu", "its supervisor does not end"))

@@ -11,15 +11,23 @@ use delonix_linux::process::Process;
 use delonix_linux::{LinuxHost, notes};
 use delonix_model::{Fault, clip};
 use serde::{Deserialize, Serialize};
+use tokio::signal::unix::{SignalKind, signal};
 
 use super::ledger::{VmFolder, VmNote, VmProgress};
-use super::qemu;
+use super::{life, qemu};
 use crate::capabilities::containers::helper::JsonChannel;
 use crate::capabilities::containers::logs;
 use crate::capabilities::firewall;
 use crate::capabilities::links::tap;
 
 pub const ROLE: &str = "__vm";
+/// systemd signals qemu too, for which TERM would be a power cut and WINCH is nothing. The timeout
+/// is above the longest grace. The guest keeps its network and its volumes until it is off.
+pub const AT_SHUTDOWN: &[&str] = &[
+    "KillSignal=SIGWINCH",
+    "TimeoutStopSec=12min",
+    "After=network.target local-fs.target remote-fs.target",
+];
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const TO_START: Duration = Duration::from_secs(50);
@@ -32,6 +40,7 @@ pub struct VmOrder {
 
 pub fn serve(mut channel: JsonChannel) -> io::Result<()> {
     let VmOrder { data_root, folder } = channel.receive()?;
+    power_off_at_shutdown(folder.clone())?;
     let node = LinuxHost::new(&data_root);
     let (mut run, mut pause) = (start(&node, &folder), FIRST_PAUSE);
     channel.answer(&run);
@@ -60,6 +69,22 @@ pub fn serve(mut channel: JsonChannel) -> io::Result<()> {
         (run, pause) = (start(&node, &folder), (pause * 2).min(LONGEST_PAUSE));
     }
     Ok(())
+}
+
+/// Waits on a thread for the signal of [`AT_SHUTDOWN`]. The VM is then lost, so the next run starts it.
+fn power_off_at_shutdown(folder: VmFolder) -> io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+    let mut shutdown = {
+        let _inside = runtime.enter();
+        signal(SignalKind::window_change())?
+    };
+    let wait = move || {
+        if runtime.block_on(shutdown.recv()).is_some() {
+            let grace_ms = folder.read().ok().flatten().map_or(0, |it| it.policy.grace_ms);
+            _ = life::end_qemu(&folder, Duration::from_millis(grace_ms.into()));
+        }
+    };
+    std::thread::Builder::new().spawn(wait).map(drop)
 }
 
 fn last_error(folder: &VmFolder) -> String {
