@@ -74,7 +74,11 @@ impl KeyFile<'_> {
 
     /// With no text the file goes, and the directory too if it is then empty.
     pub fn write(&self, text: &str) -> io::Result<()> {
-        let (home, old) = (self.open_home()?, self.open()?.map(|it| it.metadata()).transpose()?);
+        let old = self.open()?.map(|it| it.metadata()).transpose()?;
+        if text.is_empty() && old.is_none() {
+            return Ok(());
+        }
+        let home = self.open_home()?;
         if text.is_empty() {
             unlinkat(self.open_folder()?, FILE, AtFlags::empty())?;
             _ = unlinkat(&home, ".ssh", AtFlags::REMOVEDIR);
@@ -102,5 +106,22 @@ impl KeyFile<'_> {
         file.sync_all()?;
         renameat(&folder, &draft, &folder, FILE)?;
         Ok(fsync(&folder)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn removing_keys_that_are_not_there_succeeds() {
+        let root = tempfile::tempdir().unwrap();
+        let owner = root.path().metadata().unwrap();
+        let file = KeyFile { root: root.path(), home: "/ann", uid: owner.uid(), gid: owner.gid() };
+        file.write("").unwrap();
+        for folder in ["ann", "ann/.ssh"] {
+            std::fs::create_dir(root.path().join(folder)).unwrap();
+            file.write("").unwrap();
+        }
     }
 }
