@@ -2,7 +2,7 @@
 
 use crate::support::guests::variant;
 use crate::support::postgres::{PASSWORD, Postgres};
-use crate::support::{Project, document};
+use crate::support::{Project, document, eventually};
 
 fn connect(project: &Project, server: &Postgres, user: &str, more: &str) {
     let (url, password) = (format!("postgres://127.0.0.1:{}/postgres", server.port), PASSWORD);
@@ -61,6 +61,17 @@ fn a_plan_cannot_write_and_a_superuser_must_be_named() {
         connect(&project, &server, user, "superuser: true");
         plan(&["SELECT 1 AS n"]).says(r#"gave [{"n":1}]"#);
     }
+}
+
+#[test]
+fn a_statement_that_times_out_is_cancelled_on_the_server() {
+    let (server, project) = (Postgres::start(), Project::new());
+    project.write("kinds/querier.wasm", variant("remote", "querier"));
+    connect(&project, &server, "keeper", "superuser: true, timeout: 2s");
+    project.declare(&[document("Querier", "q", "statements: ['SELECT 1 FROM pg_sleep(600)']")]);
+    project.run("plan").exits(1).says("no answer within 2s");
+    let sleeping = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
+    eventually("the statement to end", || server.sql(sleeping) == "0");
 }
 
 #[test]

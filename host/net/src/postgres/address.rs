@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tokio_postgres::config::Host;
-use tokio_postgres::{Client, Config, Error};
+use tokio_postgres::{CancelToken, Client, Config, Error};
 
 use super::cause::explain;
 use super::parameters::Parameters;
@@ -77,9 +77,8 @@ impl DatabaseAddress {
         (Client, impl Future<Output = Result<(), Error>>),
         Box<dyn std::error::Error + Send + Sync>,
     > {
-        let Self { mut config, tls, .. } = self;
-        let is_local = config.get_hosts().iter().all(|host| matches!(host, Host::Unix(_)));
-        let tls = if is_local { TlsSettings::off() } else { tls };
+        let tls = self.tls_in_use();
+        let mut config = self.config;
         let (connector, (first, second)) = (tls.connector()?, tls.attempts());
         let connected = config.ssl_mode(first).connect(connector.clone()).await;
         Ok(match (connected, second) {
@@ -91,6 +90,17 @@ impl DatabaseAddress {
             },
             (connected, _) => connected?,
         })
+    }
+
+    /// Asks the server to stop what a client is running. The server does not say whether it did.
+    pub async fn cancel(self, token: CancelToken) {
+        let Ok(connector) = self.tls_in_use().connector() else { return };
+        _ = token.cancel_query(connector).await;
+    }
+
+    fn tls_in_use(&self) -> TlsSettings {
+        let is_local = self.config.get_hosts().iter().all(|host| matches!(host, Host::Unix(_)));
+        if is_local { TlsSettings::off() } else { self.tls.clone() }
     }
 
     /// The driver takes one for all hosts, so the file must give them the same.

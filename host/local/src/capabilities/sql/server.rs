@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use delonix_model::{Code, Fault, FaultClass, Key, clip, locked, raise_limit};
 use delonix_net::postgres::{DatabaseAddress, explain};
 use delonix_runtime::wit::sql::Statement;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, oneshot};
 use tokio::time::{sleep, timeout};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
@@ -20,6 +20,7 @@ const IS_PRIVILEGED: &str = "SELECT FROM pg_catalog.pg_roles
     WHERE (rolsuper OR rolreplication) AND pg_catalog.pg_has_role(session_user, oid, 'MEMBER')";
 /// Between tries of a server that is starting.
 const POLL: Duration = Duration::from_millis(200);
+const LONGEST_CANCEL: Duration = Duration::from_secs(2);
 
 pub struct SqlSettings {
     /// The endpoint's name in `delonix.yaml`.
@@ -133,12 +134,28 @@ impl SqlServer {
         work: impl AsyncFnOnce(&Client) -> Result<T, Error>,
     ) -> (Result<T, Fault>, bool) {
         let (_slot, config) = (self.slots.acquire().await, address.config.clone());
-        let client = match self.connect(run, address).await {
+        let client = match self.connect(run, address.clone()).await {
             Ok(client) => client,
             Err(fault) => return (Err(fault), false),
         };
+        // Closing a connection does not stop its statement. A task cancels it, so that this is also
+        // done when the caller drops this future.
+        let (finished, has_finished) = oneshot::channel::<()>();
+        let token = client.cancel_token();
+        let canceller = tokio::spawn(async move {
+            if has_finished.await.is_err() {
+                _ = timeout(LONGEST_CANCEL, address.cancel(token)).await;
+            }
+        });
+        let outcome = timeout(self.settings.timeout, work(&client)).await;
+        if outcome.is_ok() {
+            _ = finished.send(());
+        } else {
+            drop(finished);
+            _ = canceller.await;
+        }
         // After a failure the connection is dropped, which ends its transaction.
-        match timeout(self.settings.timeout, work(&client)).await {
+        match outcome {
             Ok(Ok(value)) => {
                 let is_own_database =
                     config.get_dbname() == self.settings.address.config.get_dbname();
