@@ -1,5 +1,6 @@
 //! The `programs` capability: the project declares a program, and a Kind only names it.
 
+mod interpreter;
 mod program;
 
 use std::collections::BTreeMap;

@@ -10,13 +10,8 @@ use delonix_model::{Fault, Period};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::interpreter;
 use crate::system::tool;
-
-/// Their arguments may be code. A version, as in `python3.11`, does not count.
-const INTERPRETERS: [&str; 14] = [
-    "ash", "awk", "bash", "csh", "dash", "fish", "ksh", "node", "perl", "php", "python", "ruby",
-    "sh", "zsh",
-];
 
 /// A program that Kinds may be granted.
 #[derive(Clone, Deserialize, serde::Serialize, JsonSchema)]
@@ -68,30 +63,14 @@ fn parameters_in(argument: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-fn is_interpreter(argument: &str) -> bool {
-    let name = argument.rsplit('/').next().unwrap_or_default();
-    INTERPRETERS.contains(&name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.'))
-}
-
 impl DeclaredProgram {
     pub fn parameters(&self) -> BTreeSet<&str> {
         self.run.iter().flat_map(|argument| parameters_in(argument)).collect()
     }
 
     /// The arguments that are code: the program, and the script that an interpreter is given.
-    fn code(&self) -> impl Iterator<Item = &String> {
-        let start =
-            self.run.iter().position(|it| is_interpreter(it)).map_or(self.run.len(), |at| at + 1);
-        let arguments = &self.run[start..];
-        let is_option = |it: &String| it.starts_with('-');
-        let takes_code = |it: &String| is_option(it) && !it.starts_with("--") && it.ends_with('c');
-        let operand = |from: usize| arguments[from..].iter().find(|it| !is_option(it));
-        // `sh -n FILE` and `php -l FILE` only check the file.
-        let only_checks = matches!(arguments, [option, _] if option == "-n" || option == "-l");
-        let script = operand(0).filter(|_| !only_checks);
-        // Both count: a `-c` after a script is the script's own, and one after `-o pipefail` is not.
-        let inline = arguments.iter().position(takes_code).and_then(operand);
-        self.run.first().into_iter().chain(script).chain(inline)
+    fn code(&self) -> impl Iterator<Item = &str> {
+        self.run.first().map(String::as_str).into_iter().chain(interpreter::code(&self.run))
     }
 
     /// Its code that lies in the project, which no Kind may then rewrite.
@@ -101,7 +80,7 @@ impl DeclaredProgram {
     }
 
     pub fn check(&self, name: &str) -> Result<(), Fault> {
-        let Some(parameter) = self.code().flat_map(|code| parameters_in(code)).next() else {
+        let Some(parameter) = self.code().flat_map(parameters_in).next() else {
             return Ok(());
         };
         Err(invalid(format!("the program {name} would run its parameter `{parameter}` as code"))
@@ -186,6 +165,18 @@ mod tests {
             &["env", "bash", "-o", "pipefail", "-c", "echo {a}"],
             &["/usr/bin/python3.11", "{a}"],
             &["python3", "{a}", "-c", "app.conf"],
+            &["python3", "-W", "error", "{a}"],
+            &["python3", "-c{a}"],
+            &["perl", "-I", "lib", "-e", "{a}"],
+            &["perl", "-e", "1;", "-e", "{a}"],
+            &["perl", "-i.save", "-pe", "{a}"],
+            &["perl", "-n", "{a}"],
+            &["awk", "-F", ",", "{a}"],
+            &["node", "--eval={a}"],
+            &["node", "--require", "./setup.js", "{a}"],
+            &["bash", "-euo", "pipefail", "{a}"],
+            &["bash", "-l", "{a}"],
+            &["sudo", "-u", "node", "sh", "-c", "{a}"],
         ] {
             assert!(program(run).check("p").is_err(), "{run:?}");
         }
@@ -193,6 +184,11 @@ mod tests {
             &["sh", "-c", "echo \"$1\"", "sh", "{a}"][..],
             &["sh", "-n", "{a}"],
             &["nginx", "-c", "{a}"],
+            &["php", "-l", "{a}"],
+            &["python3", "tool.py", "-c", "{conf}"],
+            &["python3", "-m", "pytest", "-c", "{conf}"],
+            &["perl", "-Mstrict", "-ne", "print", "{a}"],
+            &["awk", "-F", "{a}", "-v", "b={b}", "-f", "sum.awk", "{c}"],
         ] {
             assert!(program(run).check("p").is_ok(), "{run:?}");
         }
