@@ -28,7 +28,7 @@ impl IgnoreRules {
             let parts =
                 rest.unwrap_or(line).trim().split('/').filter(|it| !matches!(*it, "" | "."));
             let pattern = Vec::from_iter(parts).join("/").replace("[^", "[!");
-            let pattern = Pattern::new(&pattern).map_err(|error| {
+            let pattern = Pattern::new(&for_glob(&pattern)).map_err(|error| {
                 invalid(format!("its ignore file has the pattern {:?}: {}", clip(line), error.msg))
             })?;
             rules.push(IgnoreRule { pattern, is_exception: rest.is_some() });
@@ -48,5 +48,39 @@ impl IgnoreRules {
     /// If not, nothing below a directory that is left out can come back.
     pub fn has_exceptions(&self) -> bool {
         self.0.iter().any(|rule| rule.is_exception)
+    }
+}
+
+/// `glob` takes `**` only as a whole name. Docker also takes it at the start of a name, for any
+/// depth, and at the end of a pattern, where `*` is enough since a directory takes its files along.
+fn for_glob(pattern: &str) -> String {
+    let widen = |name: &str| match name.strip_prefix("**") {
+        Some(rest) if !rest.is_empty() => format!("**/*{}", rest.trim_start_matches('*')),
+        _ => name.to_owned(),
+    };
+    let mut pattern = Vec::from_iter(pattern.split('/').map(widen)).join("/");
+    if pattern.strip_suffix("**").is_some_and(|it| !it.is_empty() && !it.ends_with('/')) {
+        pattern.pop();
+    }
+    pattern
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_stars_may_be_part_of_a_name() {
+        for (pattern, left_out, kept) in [
+            ("**.md", ["a.md", "docs/more/a.md"], "a.mdx"),
+            ("foo**", ["foo", "food/a/b"], "a/foo"),
+            ("docs/**.md", ["docs/a.md", "docs/more/a.md"], "a.md"),
+            ("**tmp**", ["tmp", "a/my-tmp-1/b"], "a/tm/p"),
+            ("**/a", ["a", "b/a"], "ba"),
+        ] {
+            let rules = IgnoreRules::parse(pattern).unwrap();
+            assert!(left_out.iter().all(|it| rules.leaves_out(Path::new(it))), "{pattern}");
+            assert!(!rules.leaves_out(Path::new(kept)), "{pattern}");
+        }
     }
 }
