@@ -63,8 +63,16 @@ pub fn refusal(holder: &str) -> Diagnostic {
     Diagnostic { remedy: holder.ends_with(IN_A_PASS).then_some(Remedy::Wait), ..refusal }
 }
 
+/// `$USER`, or else the account's name, or else its number.
 pub fn user() -> String {
-    std::env::var("USER").unwrap_or_else(|_| rustix::process::getuid().as_raw().to_string())
+    user_given(std::env::var("USER").ok())
+}
+
+fn user_given(variable: Option<String>) -> String {
+    variable
+        .filter(|name| !name.is_empty())
+        .or_else(|| uzers::get_current_username()?.into_string().ok())
+        .unwrap_or_else(|| rustix::process::getuid().as_raw().to_string())
 }
 
 pub fn holder(stack: &str, purpose: LockPurpose) -> String {
@@ -76,4 +84,18 @@ pub fn holder(stack: &str, purpose: LockPurpose) -> String {
         delonix_model::timestamp(),
         if purpose == LockPurpose::Pass { IN_A_PASS } else { "" },
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn with_no_user_variable_the_account_gives_the_name() {
+        let name = uzers::get_current_username().map(|it| it.into_string().unwrap());
+        let expected = name.unwrap_or_else(|| uzers::get_current_uid().to_string());
+        assert_eq!(user_given(None), expected);
+        assert_eq!(user_given(Some(String::new())), expected);
+        assert_eq!(user_given(Some("ann".into())), "ann");
+    }
 }

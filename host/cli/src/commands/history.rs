@@ -44,7 +44,7 @@ fn change_row(change: &PastChange) -> Vec<String> {
     [vec![String::new(); 4], vec![result(change.result).0.into(), what]].concat()
 }
 
-/// A run with no `USER` stores a number, which alone would read as a count.
+/// A run by a user with no name stores a number, which alone would read as a count.
 fn user(stored: &str) -> String {
     stored.parse::<u32>().map_or_else(|_| stored.into(), |uid| format!("uid {uid}"))
 }
