@@ -60,8 +60,9 @@ fn check(input: &[u8]) {
         serde_json::from_slice::<Result<Observed, Fault>>(&body).map(|it| it.map(fuzzing::observed))
     {
         _ = (found.fields.to_value(), found.outputs.to_value());
+        let (drift, loss) = (&found.remarks.drift, &found.remarks.loss);
         let mut shown =
-            [&found.id, &found.remarks.drift, &found.remarks.loss].into_iter().flatten();
+            [found.id.as_deref(), drift.as_deref(), loss.as_deref()].into_iter().flatten();
         assert_eq!(shown.find(|it| it.contains('\x1b')), None, "it can write to the terminal");
     }
 }

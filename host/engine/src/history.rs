@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use delonix_model::{Key, Record, timestamp};
 use delonix_plan::Action;
-use delonix_state::{Result, Space, Store};
+use delonix_state::{HOST, Result, Space, Store};
 use serde::{Deserialize, Serialize};
 
 use crate::outcome::Outcome;
@@ -36,7 +36,7 @@ pub struct PastRun {
 }
 
 impl PastRun {
-    fn is_vain_pass(&self) -> bool {
+    fn is_failed_pass(&self) -> bool {
         (&*self.command, self.result, self.forgotten) == ("watch", Outcome::Failed, 0)
             && self.counts.is_empty()
     }
@@ -70,7 +70,7 @@ impl History<'_> {
 
     /// The number of runs that have begun to write.
     pub fn serial(&self) -> Result<u64> {
-        let serial = self.store.get(self.space("/host"), "serial")?;
+        let serial = self.store.get(self.space(HOST.name), "serial")?;
         Ok(serial.and_then(|text| text.parse().ok()).unwrap_or(0))
     }
 
@@ -78,10 +78,10 @@ impl History<'_> {
     pub fn begin(&self) -> Result<u64> {
         loop {
             // Passes of `watch` share the lock.
-            let old = self.store.get(self.space("/host"), "serial")?;
+            let old = self.store.get(self.space(HOST.name), "serial")?;
             let serial = old.as_ref().and_then(|text| text.parse().ok()).unwrap_or(0) + 1u64;
             if self.store.swap(
-                self.space("/host"),
+                self.space(HOST.name),
                 "serial",
                 old.as_deref(),
                 Some(&serial.to_string()),
@@ -119,11 +119,11 @@ impl History<'_> {
     fn add(&self, mut run: PastRun) -> Result<()> {
         let mut entries = self.store.list(self.space(RUNS), "")?;
         let mut dropped = Vec::new();
-        if run.is_vain_pass() {
+        if run.is_failed_pass() {
             // Resources that fail apart from each other take turns.
             let earlier = (entries.iter().enumerate().rev())
                 .map_while(|(at, (_, json))| Some((at, serde_json::from_str(json).ok()?)))
-                .take_while(|(_, it): &(_, PastRun)| it.is_vain_pass())
+                .take_while(|(_, it): &(_, PastRun)| it.is_failed_pass())
                 .find(|(_, it)| it.changes == run.changes);
             if let Some((at, earlier)) = earlier {
                 run.retries = earlier.retries.saturating_add(1);

@@ -128,8 +128,7 @@ impl Redactor<'_> {
         } else {
             return None;
         };
-        let marks = self.item.kind.as_ref()?.schema.marks();
-        let marks = diff.pointer.split('/').skip(1).fold(marks, |marks, key| marks.child(key));
+        let marks = self.item.kind.as_ref()?.schema.marks().at(&diff.pointer);
         let part = |(key, step): (String, String)| {
             let inner =
                 |side: &Option<Value>| side.as_ref()?.pointer(&child_pointer("", &key)).cloned();

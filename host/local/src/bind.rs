@@ -166,7 +166,7 @@ fn bind_at(
     };
     let bound = BoundCapabilities {
         kind,
-        all: binding.bound,
+        all: binding.bound.freeze(),
         scrubber: run.scrubber.clone(),
         probe: run.probe.clone(),
         reads_inputs: effects.contains(Effects::READS_INPUTS),

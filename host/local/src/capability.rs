@@ -8,7 +8,7 @@ use std::sync::Arc;
 use delonix_linux::LinuxHost;
 use delonix_model::{Code, Effects, Fault, Progress, TypeMap};
 use delonix_runtime::wit::Reply;
-use delonix_runtime::{CallState, Component, Export, HostCall, stop};
+use delonix_runtime::{BoundCapabilities, CallState, Component, Export, Gate, HostCall, stop};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -112,18 +112,27 @@ impl<'a, C: Capability> Calls<'a, C> {
         call: HostCall,
         body: impl FnOnce(&C) -> Result<T, Fault>,
     ) -> Reply<T> {
-        let capability = self.bound(call)?;
-        self.0.gate.pass(call, || body(&capability))
+        let CallState { gate, capabilities, .. } = &mut *self.0;
+        let capability = find::<C>(capabilities.as_deref(), gate, call)?;
+        gate.pass(call, || body(capability))
     }
 
     /// For a host call that passes the gate once for each of its parts.
     pub fn bound(&self, call: HostCall) -> wasmtime::Result<Arc<C>> {
-        let all = &self.0.capabilities.as_ref().ok_or_else(|| self.0.gate.wrong_phase(call))?.all;
-        if C::NEEDS_POLLING && self.gate.export() == Export::Actual {
-            all.get::<KindWatch>().inspect(|watch| watch.mark_partial());
-        }
-        all.get().ok_or_else(|| self.0.gate.wrong_phase(call))
+        find(self.capabilities.as_deref(), &self.gate, call).cloned()
     }
+}
+
+fn find<'a, C: Capability>(
+    bound: Option<&'a BoundCapabilities>,
+    gate: &Gate,
+    call: HostCall,
+) -> wasmtime::Result<&'a Arc<C>> {
+    let all = &bound.ok_or_else(|| gate.wrong_phase(call))?.all;
+    if C::NEEDS_POLLING && gate.export() == Export::Actual {
+        all.get::<KindWatch>().inspect(|watch| watch.mark_partial());
+    }
+    all.get().ok_or_else(|| gate.wrong_phase(call))
 }
 
 impl<C: 'static> HasData for Calls<'static, C> {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::code::Remedy;
 use crate::packed::Fields;
-use crate::{Code, Empty, Key, Packed, Range, Rare, ThinVec};
+use crate::{ArcStr, Code, Empty, Key, Packed, Range, Rare, ThinVec};
 
 pub type Labels = BTreeMap<String, String>;
 
@@ -32,7 +32,7 @@ pub struct Lowered {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Wanted {
     pub fields: Packed,
-    pub id: Option<String>,
+    pub id: Option<ArcStr>,
     pub outputs: Packed,
     pub after: Arc<[Dependency]>,
     /// The Kinds whose every resource comes before it. Those are not among its inputs.
@@ -58,7 +58,7 @@ pub struct Target {
     pub metadata: Fields,
     pub fields: Packed,
     pub applied: Option<Packed>,
-    pub id: Option<String>,
+    pub id: Option<ArcStr>,
     pub outputs: Packed,
     pub inputs: Vec<Value>,
     pub token: String,
@@ -95,7 +95,7 @@ pub struct Found {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Observed {
     pub fields: Packed,
-    pub id: Option<String>,
+    pub id: Option<ArcStr>,
     pub outputs: Packed,
     pub remarks: Rare<Remarks>,
 }

@@ -19,7 +19,7 @@ pub type Addition = u64;
 #[serde(rename_all = "camelCase", default)]
 pub struct Record {
     #[serde(skip_serializing_if = "is_default")]
-    pub id: Option<String>,
+    pub id: Option<ArcStr>,
     /// Where the id means something: the project, a machine or an endpoint.
     pub scope: ArcStr,
     /// The URL of each endpoint that it may be on, by its Kind's name for the endpoint.
@@ -126,7 +126,7 @@ impl fmt::Display for StoredVersion {
 /// The part of a record whose shape is the Kind's, as `upgrade` takes and gives it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stored {
-    pub id: Option<String>,
+    pub id: Option<ArcStr>,
     pub applied: Packed,
     #[serde(default)]
     pub outputs: Packed,

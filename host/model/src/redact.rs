@@ -1,9 +1,11 @@
 //! Keeping secrets out of errors, which quote manifests and pass on what Kinds and servers say.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use delonix_expr::{Part, Template, child_pointer};
 use delonix_yaml::Place;
+use regex::Regex;
 use serde_json::Value;
 
 use crate::diagnostic::{Diagnostic, Errors};
@@ -16,11 +18,8 @@ const BLANK: char = '•';
 
 /// Before a document is understood, only its words can tell that it may hold a secret.
 pub fn speaks_of_secrets(text: &str) -> bool {
-    static WORDS: std::sync::LazyLock<Option<aho_corasick::AhoCorasick>> =
-        std::sync::LazyLock::new(|| {
-            let words = ["secret", "sensitive", "password", "token", "bearer", "stateKey"];
-            aho_corasick::AhoCorasick::builder().ascii_case_insensitive(true).build(words).ok()
-        });
+    static WORDS: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new("(?i-u)secret|sensitive|password|token|bearer|stateKey").ok());
     WORDS.as_ref().is_none_or(|words| words.is_match(text))
 }
 

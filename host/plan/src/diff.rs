@@ -55,9 +55,7 @@ impl<'a> Rules<'a> {
         let exact = Self { is_served: false, unknown: &[], ..*self };
         let diffs = (self.is_served).then(|| exact.diff(wanted, observed, Some(wanted)));
         let of = |diff: Diff| {
-            let steps = diff.pointer.split('/').skip(1);
-            let keys = steps.map(|step| step.replace("~1", "/").replace("~0", "~"));
-            let marks = keys.fold(self.marks, |it, key| it.child(&key));
+            let marks = self.marks.at(&diff.pointer);
             served::additions(&diff.from?, &diff.to?, &diff.pointer, marks, true)
         };
         let mut found = Vec::from_iter(diffs.into_iter().flatten().filter_map(of).flatten());

@@ -56,7 +56,7 @@ pub fn wanted(wanted: reconcile::Wanted, spec: &str) -> Result<Wanted, Fault> {
     let before: Vec<Vec<Key>> = extra(extras, "before", "is not a list of lists of keys")?;
     Ok(Wanted {
         fields: packed_like("fields", &wanted.fields, Some(spec))?,
-        id: wanted.id.map(id).transpose()?,
+        id: wanted.id.map(id).transpose()?.map(Into::into),
         outputs: packed("outputs", &wanted.outputs)?,
         after: wanted.after.into_iter().map(dependency).collect::<Result<_, _>>()?,
         after_kinds: extra(extras, "afterKinds", "is not a list of names")?,
@@ -133,7 +133,7 @@ pub fn observed(
     };
     Ok(Observed {
         fields: packed_like("fields", &observed.fields, asked.map(|it| &*it.fields))?,
-        id: observed.id.map(id).transpose()?,
+        id: observed.id.map(id).transpose()?.map(Into::into),
         outputs: packed_like("outputs", &observed.outputs, asked.map(|it| &*it.outputs))?,
         remarks: remarks.into(),
     })

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use delonix_model::{Checkpoint, Code, Fault, Scrubber, TypeMap, clip};
+use delonix_model::{Checkpoint, Code, Fault, FrozenTypeMap, Scrubber, TypeMap, clip};
 use serde_json::Value;
 use wasmtime::Trap;
 
@@ -17,7 +17,7 @@ use crate::wit::context::Level;
 /// The capabilities of one Kind in one stack, each already limited by its grant.
 pub struct BoundCapabilities {
     pub kind: String,
-    pub all: TypeMap,
+    pub all: FrozenTypeMap,
     pub scrubber: Arc<Scrubber>,
     pub probe: Option<Arc<dyn Probe>>,
     /// Whether a call is to have [`CallContext::inputs`].

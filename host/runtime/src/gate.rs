@@ -181,7 +181,7 @@ impl Gate {
         if let Some(call) = calls.iter().find(is_early) {
             return Err(self.wrong_phase(*call));
         }
-        // Under the locked, so that `CancelGuard::release` either counts a write or prevents it.
+        // Under the lock, so that `CancelGuard::release` either counts a write or prevents it.
         let mut writes = locked(&self.writes);
         self.cancel.check()?;
         *writes += calls.iter().filter(|call| call.effect == Effect::Write).count() as u64;

@@ -69,7 +69,7 @@ impl Question for Target {
             metadata: json(&self.metadata),
             fields: self.fields.text().into(),
             applied: self.applied.map(|it| it.text().into()),
-            id: self.id,
+            id: self.id.as_deref().map(Into::into),
             outputs: self.outputs.text().into(),
             inputs: json(&self.inputs),
             token: self.token,

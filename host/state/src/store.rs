@@ -118,7 +118,7 @@ impl Snapshot {
 pub struct Claim {
     pub stack: String,
     pub scope: ArcStr,
-    pub id: String,
+    pub id: ArcStr,
 }
 
 /// One key-value registry: a Kind's own, or with a leading `/`, the host's.

@@ -1,6 +1,6 @@
 //! Tying a document to a resource that exists.
 
-use delonix_model::{Code, Diagnostic, Key, Record, Remedy, take_out};
+use delonix_model::{ArcStr, Code, Diagnostic, Key, Record, Remedy, take_out};
 use delonix_plan::Action;
 
 use super::Assessment;
@@ -38,7 +38,7 @@ impl Assessment {
         let is_typed = written
             .split_once(':')
             .is_some_and(|(start, _)| start == own_type || item.wanted.id.is_none());
-        let id = if is_typed { written } else { format!("{own_type}:{written}") };
+        let id = ArcStr::from(if is_typed { written } else { format!("{own_type}:{written}") });
         if let Some(wanted) = item.wanted.id.as_ref().filter(|wanted| **wanted != id) {
             return Err(item.error(Code::Usage, format!("describes {wanted}, not {id}")));
         } else if let Some(holder) = self.holder(index, &id) {

@@ -26,8 +26,8 @@ pub enum Stage {
     Settled,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
 /// Whether a run is to look at a resource.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Turn {
     Due,
     /// It is taken to stand as the state says.
@@ -255,8 +255,7 @@ impl Item {
     /// Whether one of the pointers leads to a field that is not hot.
     pub fn names_itself_by(&self, pointers: &[String]) -> bool {
         let Some(kind) = &self.kind else { return false };
-        let marks = kind.schema.marks();
-        pointers.iter().any(|at| !at.split('/').skip(1).fold(marks, |m, key| m.child(key)).hot)
+        pointers.iter().any(|pointer| !kind.schema.marks().at(pointer).hot)
     }
 
     /// The wanted fields, with those that are ignored as they were first applied. One that is
@@ -342,6 +341,9 @@ impl Item {
             self.wanted.fields.share_with(&declared.spec);
         }
         if let Some(record) = &mut self.record {
+            if self.wanted.id == record.id {
+                self.wanted.id.clone_from(&record.id);
+            }
             self.wanted.outputs.share_with(&record.outputs);
             record.applied.iter_mut().for_each(|it| it.share_with(&self.wanted.fields));
         }

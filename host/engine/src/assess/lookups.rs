@@ -10,7 +10,7 @@ use super::{Assessment, Item, Stage};
 impl Item {
     /// A lookup claims nothing, and needs only the resource of this stack that it may be about.
     pub(super) fn want_nothing(&mut self) {
-        let maker = self.wanted.id.clone().map(Dependency::Claimant);
+        let maker = self.wanted.id.as_deref().map(|id| Dependency::Claimant(id.into()));
         (self.wanted.after, self.wanted.before, self.wanted.claims) =
             (maker.into_iter().collect(), Default::default(), Default::default());
     }

@@ -206,7 +206,10 @@ impl Assessment {
             self.holders.entry(scope, id).retain(|&holder| holder != index);
         }
         if let Some(Record { id: Some(id), scope, .. }) = self.items[index].record.as_deref() {
-            self.holders.entry(scope, id).push(index);
+            let holders = self.holders.entry(scope, id);
+            // A second holder is rare.
+            holders.reserve_exact(1);
+            holders.push(index);
         }
         old
     }

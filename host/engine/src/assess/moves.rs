@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use delonix_model::{Key, Record};
+use delonix_model::{ArcStr, Key, Record};
 use delonix_plan::Verdict;
 
 use super::{Assessment, Item, Stage, Turn};
@@ -191,7 +191,7 @@ impl Item {
     }
 
     /// The id of what stands where its document says, unless its record led there.
-    pub(crate) fn found_by_name(&self) -> Option<&String> {
+    pub(crate) fn found_by_name(&self) -> Option<&ArcStr> {
         let is_unrecorded =
             self.record.as_ref().is_none_or(|it| it.id.is_none() && !self.relocates());
         self.successor.as_deref().or(self.observed.as_ref().filter(|_| is_unrecorded))?.id.as_ref()

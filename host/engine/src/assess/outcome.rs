@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use delonix_model::{Code, Diagnostic, Effects, Kind, Observed, Record, now};
+use delonix_model::{ArcStr, Code, Diagnostic, Effects, Kind, Observed, Record, now};
 use delonix_plan::{Action, Holder, Rules};
 
 use super::item::Item;
@@ -13,7 +13,7 @@ use super::recording::identified;
 #[derive(Default)]
 pub struct Learnt {
     /// The id that a checkpoint stored.
-    pub id: Option<String>,
+    pub id: Option<ArcStr>,
     /// See [`Record::accepted`].
     pub accepted: bool,
     /// The Kind's names for the endpoints that it used.
@@ -61,7 +61,7 @@ impl Overlay {
     }
 
     /// Gives the record the id that its Kind reports, unless that is not its to have.
-    fn identify(&mut self, index: usize, id: Option<String>) -> Result<(), Diagnostic> {
+    fn identify(&mut self, index: usize, id: Option<ArcStr>) -> Result<(), Diagnostic> {
         let item = &self.items[index];
         let (Some(kind), Some(record)) = (item.kind.clone(), item.record.as_deref().cloned())
         else {

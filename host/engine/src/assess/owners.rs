@@ -1,6 +1,6 @@
 //! One object has one owner: who else has an id, and what follows when two records have the same.
 
-use delonix_model::{Kind, ThinVec};
+use delonix_model::{ArcStr, Kind, ThinVec};
 use delonix_plan::{Action, Holder, Reason, Verdict, forget};
 
 use super::{Assessment, Item};
@@ -63,7 +63,7 @@ impl Assessment {
                 && !other.metadata().lifecycle.keep
         };
         let holds = |&other: &usize| !lets_go(&self.items[other]);
-        let owned = |id: &String| {
+        let owned = |id: &ArcStr| {
             // What it has only found, by its name or its path, may be what a document wants.
             let finder = || {
                 let scope = item.kind.as_ref().filter(|_| recorded != Some(id))?.scope(Some(id));

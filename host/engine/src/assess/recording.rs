@@ -1,13 +1,13 @@
 //! The record that is stored of a resource, before its change and after it.
 
-use delonix_model::{Effects, Intent, Kind, Record, ThinVec, now, take_out};
+use delonix_model::{ArcStr, Effects, Intent, Kind, Record, ThinVec, now, take_out};
 use delonix_plan::Action;
 
 use super::Assessment;
 use super::item::Stage;
 
 /// The record of a resource that is now known to be ours, though its change has not finished.
-pub fn identified(kind: &Kind, mut record: Record, id: Option<String>) -> Record {
+pub fn identified(kind: &Kind, mut record: Record, id: Option<ArcStr>) -> Record {
     let (intent, unseen_since) = match record.intent.take() {
         Some(Intent::Create(fields)) => {
             (Some(Intent::Change(fields)), kind.has(Effects::REMOTE).then(now))
@@ -17,14 +17,14 @@ pub fn identified(kind: &Kind, mut record: Record, id: Option<String>) -> Record
     Record { intent, unseen_since, ..with_id(kind, record, id) }
 }
 
-fn with_id(kind: &Kind, record: Record, id: Option<String>) -> Record {
+fn with_id(kind: &Kind, record: Record, id: Option<ArcStr>) -> Record {
     let in_stack = id.as_deref().is_some_and(|id| kind.keeps_in_stack(id));
     Record { scope: kind.scope(id.as_deref()).into(), in_stack, id, ..record }
 }
 
 impl Assessment {
     /// `record`, with what the document says now.
-    pub(crate) fn describe(&self, index: usize, id: Option<String>, record: Record) -> Record {
+    pub(crate) fn describe(&self, index: usize, id: Option<ArcStr>, record: Record) -> Record {
         let item = &self.items[index];
         let Some(declared) = &item.declared else { return record };
         let mut edges: Vec<_> =

@@ -11,7 +11,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use delonix_model::{Code, Diagnostic, Effects};
+use delonix_model::{ArcStr, Code, Diagnostic, Effects};
 use delonix_plan::Action;
 use delonix_state::Location;
 
@@ -35,7 +35,7 @@ struct Rival {
     state: PathBuf,
     is_earlier: bool,
     /// `None` if it cannot be read from here.
-    ids: Option<HashSet<String>>,
+    ids: Option<HashSet<ArcStr>>,
 }
 
 impl DataFolder {
@@ -76,7 +76,10 @@ impl DataFolder {
     pub fn refusal(&self, item: &Item) -> Option<Diagnostic> {
         let verdict = &item.verdict;
         let is_forgotten = verdict.action == Action::Delete && verdict.on_paper;
-        let rival = self.owner(item).filter(|_| verdict.action.is_change() && !is_forgotten)?;
+        if !verdict.action.is_change() || is_forgotten {
+            return None;
+        }
+        let rival = self.owner(item)?;
         let problem = format!("is not ours: it belongs to the stack in {}", rival.display());
         Some(item.error(Code::Conflict, problem).help(format!(
             "give this project a `stack` name of its own; if that state is gone, or this one is to \
@@ -91,7 +94,7 @@ impl DataFolder {
         let held = item.record.as_ref().and_then(|record| record.id.as_ref());
         // What no stack may remove, such as an image, is every stack's.
         let is_shared = item.kind.as_ref()?.facts().reach().limit().is_some();
-        let is_private = |id: &&String| {
+        let is_private = |id: &&ArcStr| {
             (item.has(Effects::KERNEL) && !is_shared)
                 || id
                     .split_once(':')
@@ -152,7 +155,7 @@ fn noted(dir: &Path, own: &Path) -> Vec<NotedState> {
     let user = |line: &[u8]| {
         let mut words = line.splitn(2, |&byte| byte == b' ');
         let inode = words.next().and_then(|word| str::from_utf8(word).ok()?.parse().ok());
-        // The last release noted the state alone.
+        // 2faa2df noted no inode.
         let (inode, path) = inode.zip(words.next()).unwrap_or((0, line));
         let path = real(OsStr::from_bytes(path).into());
         let is_own = path == own || inode == now && inode != 0 && !path.exists();

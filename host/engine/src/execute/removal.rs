@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use delonix_model::{Attempt, Code, Fault, FaultClass, Kind, Observed, Record, Remedy, Target};
+use delonix_model::{
+    ArcStr, Attempt, Code, Fault, FaultClass, Kind, Observed, Record, Remedy, Target,
+};
 use delonix_plan::{Action, delete};
 use tokio::time::{Instant, sleep};
 
@@ -16,7 +18,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 pub(super) struct Removal {
     pub target: Target,
     /// The id that was checked against all others' just before.
-    pub checked_id: Option<String>,
+    pub checked_id: Option<ArcStr>,
     /// Someone has named it, so its data may go with it.
     pub is_named: bool,
     /// Its Kind has found it since it was made.

@@ -1,10 +1,10 @@
 //! Finding something by the id of a resource.
 
-use delonix_model::SmolStr;
+use delonix_model::{ArcStr, SmolStr};
 use foldhash::HashMap;
 
 /// Values by scope and id.
-pub(crate) struct ById<T>(HashMap<SmolStr, HashMap<SmolStr, T>>);
+pub(crate) struct ById<T>(HashMap<SmolStr, HashMap<ArcStr, T>>);
 
 impl<T> Default for ById<T> {
     fn default() -> Self {
@@ -26,18 +26,18 @@ impl<T> ById<T> {
         self.0.values().flat_map(HashMap::values)
     }
 
-    pub fn insert(&mut self, scope: &str, id: &str, value: T) -> Option<T> {
-        self.0.entry(scope.into()).or_default().insert(id.into(), value)
+    pub fn insert(&mut self, scope: &str, id: &ArcStr, value: T) -> Option<T> {
+        self.0.entry(scope.into()).or_default().insert(id.clone(), value)
     }
 
     pub fn in_scopes(&self, id: &str, is_meant: impl Fn(&str) -> bool) -> Option<&T> {
         self.0.iter().find_map(|(scope, ids)| ids.get(id).filter(|_| is_meant(scope)))
     }
 
-    pub fn entry(&mut self, scope: &str, id: &str) -> &mut T
+    pub fn entry(&mut self, scope: &str, id: &ArcStr) -> &mut T
     where
         T: Default,
     {
-        self.0.entry(scope.into()).or_default().entry(id.into()).or_default()
+        self.0.entry(scope.into()).or_default().entry(id.clone()).or_default()
     }
 }

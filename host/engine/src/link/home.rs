@@ -64,7 +64,8 @@ fn other_data_dir(stack: &Stack, key: &Key, record: &Record) -> Option<String> {
 fn in_this_data_dir(stack: &Stack, record: &Record, dir: &str) -> Option<Record> {
     let here = real(stack.data_dir.clone());
     let moved = |text: &str| text.replacen(dir, &here.to_string_lossy(), 1);
-    let mut record = Record { id: record.id.as_deref().map(moved), ..record.clone() };
+    let mut record =
+        Record { id: record.id.as_deref().map(|id| moved(id).into()), ..record.clone() };
     record.outputs.edit(|outputs| {
         for value in outputs.values_mut().filter(|value| value.is_string()) {
             *value = value.as_str().map(moved).into();

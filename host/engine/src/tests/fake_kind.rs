@@ -96,7 +96,7 @@ impl KindHandle for Thing {
     async fn desired(&self, documents: Vec<Document>) -> Answers<Wanted> {
         let wanted = |Document { spec, .. }| {
             Ok(Wanted {
-                id: Some(format!("thing:{}", place(&spec))),
+                id: Some(format!("thing:{}", place(&spec)).into()),
                 outputs: outputs(&spec).into(),
                 fields: spec,
                 ..Wanted::default()
@@ -134,7 +134,7 @@ impl KindHandle for Thing {
         let upgrade = |(_, Stored { applied, .. })| {
             let note = applied.open().remove("note").expect("it is upgraded only once");
             let outputs = outputs(&Fields::from_iter([("text".into(), note)]).into()).into();
-            Ok(Stored { id: Some(format!("thing:{}", place(&applied))), applied, outputs })
+            Ok(Stored { id: Some(format!("thing:{}", place(&applied)).into()), applied, outputs })
         };
         old.into_iter().map(upgrade).collect()
     }

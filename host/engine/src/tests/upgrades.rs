@@ -11,7 +11,7 @@ async fn outdated(documents: &[(Key, Value)]) -> TestStack {
         stack.rewrite(&key.name, |record| {
             let fields = record.applied.take().unwrap().to_value();
             record.applied = Some(old_fields(&key.name, &fields["text"]));
-            record.id = Some(format!("old:{}", key.name));
+            record.id = Some(format!("old:{}", key.name).into());
             record.outputs = Packed::default();
             record.metadata.lifecycle.ignore.fill("note".into());
             record.kind_version = "1.0.0".into();

@@ -201,7 +201,7 @@ async fn answers_keep_their_order_and_a_short_list_fails_only_its_chunk() {
     for (n, answer) in answers.into_iter().enumerate() {
         match n {
             500..1000 => assert_eq!(answer.unwrap_err().code, Some(Code::BadAnswer)),
-            _ => assert_eq!(answer.unwrap().id, Some(format!("rogue:{n}"))),
+            _ => assert_eq!(answer.unwrap().id, Some(format!("rogue:{n}").into())),
         }
     }
 }

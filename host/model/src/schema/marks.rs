@@ -44,6 +44,11 @@ impl Marks {
         })
     }
 
+    /// The marks of what a JSON Pointer leads to.
+    pub fn at(&self, pointer: &str) -> &Marks {
+        super::wording::keys(pointer).fold(self, |marks, key| marks.child(key.as_ref()))
+    }
+
     /// Whether this, or anything in it, is sensitive.
     pub fn holds_sensitive(&self) -> bool {
         self.sensitive

@@ -20,8 +20,8 @@ struct Scene {
     only_ensures: bool,
 }
 
-fn id_of(fields: &Fields) -> Option<String> {
-    Some(format!("file:{}", fields.get("path")?.as_str()?))
+fn id_of(fields: &Fields) -> Option<delonix_model::ArcStr> {
+    Some(format!("file:{}", fields.get("path")?.as_str()?).into())
 }
 
 fn found(fields: Fields) -> Option<Observed> {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use delonix_engine::Request;
 use delonix_model::{
-    Awaited, Code, Diagnostic, Document, Errors, Fields, Found, Key, Kind, Packed, Scrubber,
+    ArcStr, Awaited, Code, Diagnostic, Document, Errors, Fields, Found, Key, Kind, Packed, Scrubber,
 };
 use delonix_plan::Rules;
 use delonix_state::Snapshot;
@@ -32,7 +32,7 @@ pub struct Discovery {
 /// Something that exists: newly found, or this stack's already.
 struct Existing {
     kind: Arc<Kind>,
-    id: String,
+    id: ArcStr,
     /// With plain values, and no reference.
     spec: Fields,
     outputs: Fields,
@@ -220,7 +220,7 @@ async fn describe(
         if id.as_ref().is_some_and(|id| held.contains(id) || !seen.insert(id.clone())) {
             continue;
         }
-        let id = id.unwrap_or_else(|| name.clone());
+        let id = id.unwrap_or_else(|| name.as_str().into());
         let mut warn =
             |why: String| warnings.push(Diagnostic::new(Code::LeftOut, format!("{id}: {why}")));
         let wanted = match spec.refusal.map_or(wanted.map_err(|fault| fault.message), Err) {

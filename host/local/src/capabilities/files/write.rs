@@ -14,7 +14,7 @@ use rustix::fs::{AtFlags, FileType, OFlags, StatxAttributes, StatxFlags, statx};
 use rustix::io::Errno;
 
 use super::modes::{self, Extended};
-use super::place::{CheckedPath, LastPath, leaf, open_leaf, sync, type_of};
+use super::place::{CheckedPath, LastPath, has_other_names, leaf, open_leaf, sync, type_of};
 use super::temporary::WriteClaim;
 use super::{Files, attributes, parents, temporary};
 
@@ -175,7 +175,7 @@ impl Files {
                 return (self.overwrite(&place, Attributes { mode, ..kept }, fill))
                     .map_err(|error| self.failed("write", &place.path, error));
             }
-            Some(file) if file.st_nlink > 1 => {
+            Some(file) if has_other_names(file) => {
                 let cause = "it has other hard links, which would keep the old contents";
                 let fault = self.in_the_way("write", &place.path, cause);
                 return Err(fault.with_help("remove the other names, or make them symbolic links"));
