@@ -26,7 +26,7 @@ struct Tree {
     #[spec(hot)]
     #[schemars(length(min = 1), extend("x-delonix-source" = true))]
     source: String,
-    /// Remove all else that is there.
+    /// Remove all else that is there, except sockets, pipes and devices.
     #[spec(hot)]
     #[serde(default, skip_serializing_if = "is_false")]
     prune: bool,

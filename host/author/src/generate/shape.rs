@@ -9,6 +9,8 @@ use serde_json::Value;
 const DEEPEST: usize = 6;
 /// How many schemas one shape may be made of.
 const MOST_STEPS: usize = 20_000;
+/// How many may be read inside one another, by any keyword.
+const MOST_NESTED: usize = 64;
 const KEYWORDS: [&str; 16] = [
     "default",
     "deprecated",
@@ -70,7 +72,7 @@ fn follow<'a>(root: &'a Value, target: &str) -> &'a Value {
 
 impl ApiShape {
     pub fn of(root: &Value, schema: &Value) -> Self {
-        ShapeReader { root, open: Vec::new(), steps: 0 }.read(schema, 0)
+        ShapeReader { root, open: Vec::new(), steps: 0, nested: 0 }.read(schema, 0)
     }
 
     pub fn flag(&self, keyword: &str) -> bool {
@@ -140,14 +142,22 @@ struct ShapeReader<'a> {
     /// The references that are being followed.
     open: Vec<&'a str>,
     steps: usize,
+    nested: usize,
 }
 
 impl<'a> ShapeReader<'a> {
     fn read(&mut self, schema: &'a Value, depth: usize) -> ApiShape {
         self.steps += 1;
-        if depth > DEEPEST || self.steps > MOST_STEPS || self.open.len() > 32 {
+        if depth > DEEPEST || self.steps > MOST_STEPS || self.nested == MOST_NESTED {
             return ApiShape::default();
         }
+        self.nested += 1;
+        let shape = self.read_keywords(schema, depth);
+        self.nested -= 1;
+        shape
+    }
+
+    fn read_keywords(&mut self, schema: &'a Value, depth: usize) -> ApiShape {
         let types =
             schema["type"].as_array().map_or(std::slice::from_ref(&schema["type"]), Vec::as_slice);
         let named =
@@ -248,4 +258,23 @@ fn choose(mut alternatives: Vec<ApiShape>, is_body: bool) -> ApiShape {
     let mut rest = alternatives.into_iter();
     let chosen = rest.next().and_then(|first| rest.try_fold(first, merge));
     ApiShape { is_nullable, ..chosen.unwrap_or_default() }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_id_of_the_shape_that_holds_it_is_not_followed_for_ever() {
+        let itself = json!({ "$ref": "#/note" });
+        let root =
+            json!({ "note": { "properties": { "id": itself, "title": { "type": "string" } } } });
+        let shape = ApiShape::of(&root, &itself);
+        let ids = std::iter::successors(Some(&shape), |it| it.properties.get("id"));
+        assert!(ids.count() <= MOST_NESTED);
+        assert_eq!(shape.properties["id"].type_name, "recursive");
+        assert_eq!(shape.properties["title"].type_name, "string");
+    }
 }
