@@ -34,7 +34,7 @@ impl Vars {
         self.0.entry(name).or_insert_with(stray).value = Ok(value);
     }
 
-    /// Another variable that `name` may be a slip for. Two that differ in their digits are both meant.
+    /// Another variable that `name` may be a typo for. Two that differ in their digits are both meant.
     pub(crate) fn nearest(&self, name: &str) -> Option<&str> {
         let stem = |name: &str| name.replace(|c: char| c.is_ascii_digit(), "");
         let others = self
@@ -121,15 +121,17 @@ impl Vars {
         });
         let mut resolve = |reference: &Reference, _: &str| {
             chain.push(reference.fields().next().unwrap_or_default().into());
-            self.interpolate_one(chain, pending, most_bytes)?;
+            let done = self.interpolate_one(chain, pending, most_bytes);
             chain.pop();
+            done?;
             let (used, value) = self.find(reference)?;
             var.sensitive |= used.sensitive;
             var.is_private |= used.is_private;
             Ok(Resolved::Value(value.clone()))
         };
-        var.value = match expand(&mut value, &["var"], Output::Text, most_bytes, &mut resolve).pop()
-        {
+        let problems = expand(&mut value, &["var"], Output::Text, most_bytes, &mut resolve);
+        // An unset variable matters only if this one is used, and must not hide an error.
+        var.value = match problems.into_iter().max_by_key(|it| !it.failure.is_unset) {
             None => Ok(value),
             Some(problem) if problem.failure.is_unset => Err(problem.failure.message),
             Some(problem) => return Err(problem.failure),
@@ -164,6 +166,24 @@ impl Var {
             file: None,
             stray_from: None,
             is_used: Arc::default(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cycle_is_reported_whatever_follows_the_reference_to_it() {
+        for text in ["${var.b} ${var.missing}", "${var.b} ${var.c}", "${var.b} ${var.b}"] {
+            let mut vars = Vars::default();
+            for (name, value) in [("a", text), ("b", "${var.b}"), ("c", "c")] {
+                vars.set(name.into(), value.into(), "a test");
+            }
+            let written = vars.0.keys().cloned().collect();
+            let (_, why) = vars.interpolate(written, 1 << 10).unwrap_err();
+            assert!(why.ends_with("each other: a uses b uses b"), "{text}: {why}");
         }
     }
 }
