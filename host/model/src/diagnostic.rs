@@ -83,7 +83,7 @@ impl Diagnostic {
         let server = |url: &str| url.splitn(4, '/').take(3).collect::<String>();
         let is_url = |word: &&str| word.starts_with("http://") || word.starts_with("https://");
         let is_path = |word: &str| word.contains('/') && !word.contains(['"', '{', '<']);
-        let mut words = text.split_whitespace();
+        let words = text.split_whitespace();
         let general = |word: &str| match word {
             _ if is_url(&word) => server(word),
             _ if self.help.is_none() && is_path(word) => String::new(),
@@ -92,7 +92,7 @@ impl Diagnostic {
         Some(match words.clone().find(is_url) {
             // One server that is down fails requests in several ways.
             Some(url) if self.code == Code::NoResponse => (self.code, server(url)),
-            _ => (self.code, Vec::from_iter(words.by_ref().map(general)).join(" ")),
+            _ => (self.code, Vec::from_iter(words.map(general)).join(" ")),
         })
     }
 

@@ -54,7 +54,7 @@ pub use self::range::*;
 pub use self::rare::*;
 pub use self::record::*;
 pub use self::redact::*;
-pub use self::schema::{BundledSchema, *};
+pub use self::schema::*;
 pub use self::scrubber::*;
 pub use self::secrecy::*;
 pub use self::selector::*;

@@ -80,8 +80,7 @@ fn blank_values(line: &str) -> String {
     let mut is_quoted = false;
     let mut mask = |word: &str| {
         let name = word.trim_end_matches(is_mark).strip_suffix(':').map(|it| it.trim_matches('"'));
-        let is_key = !is_quoted
-            && name.is_some_and(|it| it.chars().all(|c| c.is_alphanumeric() || "._-/".contains(c)));
+        let is_key = !is_quoted && name.is_some_and(|it| it.chars().all(is_name_char));
         is_quoted ^= word.matches(['"', '\'']).count() % 2 == 1;
         let shown = |c| if is_key || word == "- " || is_mark(c) && !is_quoted { c } else { BLANK };
         word.chars().map(shown).collect::<String>()
@@ -89,20 +88,20 @@ fn blank_values(line: &str) -> String {
     line.split_inclusive(is_mark).map(&mut mask).collect()
 }
 
-/// Each `${…}` that is a reference, or a slip for one.
+/// Each `${…}` that is a reference, or a misspelt one.
 fn references(line: &str) -> Vec<Range<usize>> {
     let span = |(start, _)| {
         let end = start + line.get(start..)?.find('}')? + 1;
         match Template::parse(&line[start..end], ROOTS).as_ref().map(|it| &it.parts[..]) {
             Ok([Part::Reference(_)]) => Some(start..end),
-            Err(_) if line[start + 2..end - 1].trim().chars().all(is_of_a_name) => Some(start..end),
+            Err(_) if line[start + 2..end - 1].trim().chars().all(is_name_char) => Some(start..end),
             _ => None,
         }
     };
     line.match_indices("${").filter_map(span).collect()
 }
 
-fn is_of_a_name(letter: char) -> bool {
+fn is_name_char(letter: char) -> bool {
     letter.is_alphanumeric() || "._-/".contains(letter)
 }
 

@@ -171,7 +171,6 @@ impl Conformance<'_> {
     }
 
     fn is_sensitive(&self, pointer: &str) -> bool {
-        self.sensitive.covers(pointer)
-            || wording::keys(pointer).fold(self.marks, |marks, key| marks.child(&key)).sensitive
+        self.sensitive.covers(pointer) || self.marks.at(pointer).sensitive
     }
 }

@@ -104,7 +104,7 @@ impl<'a> Resolver<'a> {
             Some(value) => Lookup::Known { value, sensitive },
             None => Lookup::Later { sensitive, source_replaced: false },
         };
-        // What a private file gives only now has not closed the document's own file.
+        // A value from a private file is sensitive, unless the document is already marked as holding one.
         let is_open = self.user.is_none_or(|it| !it.holds_private_file);
         match reference.root.as_str() {
             "var" => {
@@ -182,14 +182,7 @@ impl<'a> Resolver<'a> {
                 self.trace.is_postponed = true;
                 Ok(Lookup::UNKNOWN)
             }
-            // Reported when the items were linked.
-            Err(_)
-                if self
-                    .user
-                    .is_some_and(|user| user.references.iter().any(|it| it.0 == *reference)) =>
-            {
-                Ok(Lookup::UNKNOWN)
-            }
+            Err(_) if was_linked(reference, self.user) => Ok(Lookup::UNKNOWN),
             Err(_) if assessment.graph.incomplete => Ok(Lookup::UNKNOWN),
             Err(error) => Err(Failure { detail: error.help.clone(), ..error.as_reason().into() }),
         }
@@ -251,6 +244,11 @@ impl Assessment {
             .find_map(|(key, path)| Some((self.graph.instances.find_for(&key, machine)?.0, path)))
     }
 
+    /// Whether the assessment has a stage still to run on the item.
+    pub(super) fn is_pending(&self, item: &Item) -> bool {
+        item.stage == Stage::Listed || item.stage == Stage::Desired && self.depth == Depth::Machine
+    }
+
     fn output(&self, index: usize, path: &[Segment]) -> Result<Lookup, Failure> {
         let (source, stack) = (&self.items[index], &self.graph.stack);
         let Some((Segment::Field(name), rest)) = path.split_first() else {
@@ -283,9 +281,7 @@ impl Assessment {
             Err(format!("the `{name}` of {} cannot be used: {why}", source.key).into())
         } else if certain.is_some() || undeclared {
             Err(no_output(&source.key, path, output_names(source)))
-        } else if source.stage == Stage::Listed
-            || source.stage == Stage::Desired && self.depth == Depth::Machine
-        {
+        } else if self.is_pending(source) {
             Ok(Lookup::Pending(index))
         } else {
             Ok(Lookup::Later {
@@ -325,7 +321,12 @@ impl Assessment {
     }
 }
 
-/// Those that are known of. A lookup gives its fields too.
+/// Whether the reference was checked when the items were linked, which reported any fault in it.
+pub(super) fn was_linked(reference: &Reference, user: Option<&Declared>) -> bool {
+    user.is_some_and(|user| user.references.iter().any(|it| it.0 == *reference))
+}
+
+/// The names of the outputs known so far. A lookup gives its fields too.
 pub(super) fn output_names(source: &Item) -> impl Iterator<Item = String> {
     let declared = source.kind.iter().flat_map(|kind| kind.facts().extras.outputs.keys());
     let fields = source

@@ -11,8 +11,8 @@ use delonix_model::{
 use delonix_plan::{Action, Diff};
 use serde_json::Value;
 
-use super::resolve::Lookup;
-use super::{Assessment, Depth, Item, Stage};
+use super::resolve::{Lookup, was_linked};
+use super::{Assessment, Item};
 
 impl Assessment {
     /// The resource that stores a secret: the one of its name whose Kind may.
@@ -116,10 +116,7 @@ impl Assessment {
         });
         let keeper = allowed.as_ref().ok().and_then(|(name, _)| self.keeper(name));
         match allowed {
-            // Reported when the items were linked.
-            Err(_)
-                if user.is_some_and(|user| user.references.iter().any(|it| it.0 == *reference)) =>
-            {
+            Err(_) if was_linked(reference, user) => {
                 Ok((Lookup::Later { source_replaced: false, sensitive: true }, None))
             }
             Err(why) => Err(why.into()),
@@ -142,9 +139,7 @@ impl Assessment {
         let declared = self.keeper(&name).filter(|&index| self.items[index].declared.is_some());
         if let Some(index) = declared {
             let keeper = &self.items[index];
-            if keeper.stage == Stage::Listed
-                || keeper.stage == Stage::Desired && self.depth == Depth::Machine
-            {
+            if self.is_pending(keeper) {
                 return Ok(Lookup::Pending(index));
             }
             let outputs = self.memo.open(&keeper.wanted.outputs);
@@ -275,7 +270,7 @@ impl Item {
 }
 
 /// Marks the fields to which a private file has brought a secret, as when a template is a Secret's
-/// own file. Elsewhere a match may be chance, which must not close a file that others read.
+/// own file. Elsewhere a match may be chance, which must not make private a file that others read.
 pub(super) fn mark_copied_secrets(
     document: &mut Document,
     declared: &Declared,

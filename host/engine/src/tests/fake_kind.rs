@@ -151,18 +151,11 @@ impl KindHandle for Thing {
         unreachable!()
     }
 
-    async fn list(
-        &self,
-        _: Vec<delonix_model::Awaited>,
-    ) -> Result<Answers<delonix_model::Found>, Fault> {
+    async fn list(&self, _: Vec<Awaited>) -> Result<Answers<Found>, Fault> {
         Ok(Vec::new())
     }
 
-    async fn operate(
-        &self,
-        _: Target,
-        _: delonix_model::Operation,
-    ) -> Result<delonix_model::OperationAnswer, Fault> {
+    async fn operate(&self, _: Target, _: Operation) -> Result<OperationAnswer, Fault> {
         unreachable!()
     }
 

@@ -6,6 +6,8 @@ use std::ops::Index;
 use jsonschema::{JsonType, JsonTypeSet};
 use serde_json::Value;
 
+use super::keywords::{referred, texts, under};
+
 const MOST_NODES: usize = 50_000;
 
 pub(super) type Id = usize;
@@ -147,10 +149,8 @@ impl<'a> GraphBuilder<'a> {
         })
     }
 
-    /// The subschemas under `keywords`, each of which holds one, or a list.
     fn each(&mut self, schema: &'a Value, keywords: &[&str]) -> Vec<Id> {
-        let held = keywords.iter().filter_map(|keyword| schema.get(keyword));
-        held.flat_map(one_or_many).map(|schema| self.id(schema)).collect()
+        under(schema, keywords).into_iter().map(|schema| self.id(schema)).collect()
     }
 
     fn named(&mut self, schema: &'a Value, keyword: &str) -> Option<BTreeMap<String, Id>> {
@@ -176,7 +176,7 @@ impl<'a> GraphBuilder<'a> {
 
         let mut all = self.each(schema, &["allOf"]);
         if let Some(reference) = schema["$ref"].as_str() {
-            let target = local_pointer(reference).and_then(|pointer| self.root.pointer(&pointer));
+            let target = referred(schema, self.root);
             all.push(self.id(target.ok_or_else(|| {
                 format!("the `$ref` {reference:?} is not a pointer to a part of this schema")
             })?));
@@ -187,8 +187,8 @@ impl<'a> GraphBuilder<'a> {
         };
         let flag = |keyword: &str| schema[keyword] == true;
         let allows = |keyword: &str| schema.get(keyword).is_some_and(|others| others != false);
-        let texts = |keyword: &str| one_or_many(&schema[keyword]).iter().filter_map(Value::as_str);
-        let types = texts("type").filter_map(|name| name.parse::<JsonType>().ok());
+        let types =
+            texts(schema, "type").into_iter().filter_map(|name| name.parse::<JsonType>().ok());
         let choices = ["anyOf", "oneOf"].map(|keyword| self.each(schema, &[keyword]));
         let mut conditional = self.each(schema, &["then", "else"]);
         conditional.extend(self.values_of(schema, &["dependentSchemas", "dependencies"]));
@@ -199,7 +199,7 @@ impl<'a> GraphBuilder<'a> {
                 .or_else(|| schema["enum"].as_array().cloned()),
             has_pattern: schema.get("pattern").is_some(),
             properties: self.named(schema, "properties"),
-            required: texts("required").map(String::from).collect(),
+            required: texts(schema, "required").into_iter().map(String::from).collect(),
             additional: self.each(schema, &["additionalProperties"]).pop(),
             patterned: self.values_of(schema, &["patternProperties"]),
             is_open: flag("x-kubernetes-preserve-unknown-fields")
@@ -224,20 +224,4 @@ impl<'a> GraphBuilder<'a> {
             renamed_from: schema["x-delonix-renamed-from"].as_str().map(String::from),
         })
     }
-}
-
-pub(super) fn one_or_many(value: &Value) -> &[Value] {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
-}
-
-/// The JSON Pointer in `#/…`, with its percent-encoding undone.
-pub(super) fn local_pointer(reference: &str) -> Option<String> {
-    let mut pieces = reference.strip_prefix('#')?.split('%');
-    let mut bytes = Vec::from(pieces.next()?);
-    for piece in pieces {
-        let (digits, rest) = piece.split_at_checked(2)?;
-        bytes.push(u8::from_str_radix(digits, 16).ok()?);
-        bytes.extend(rest.bytes());
-    }
-    String::from_utf8(bytes).ok()
 }

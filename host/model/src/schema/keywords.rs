@@ -1,14 +1,18 @@
-//! Reading a schema's own JSON, for what its graph leaves out.
+//! Reads the keywords of a schema's JSON.
 
 use std::collections::HashSet;
 
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use super::graph::{local_pointer, one_or_many};
-
-/// What the `$ref` of `schema` points to.
+/// What the `$ref` of `schema` points to. Only `#` with a JSON Pointer is followed.
 pub(super) fn referred<'a>(schema: &Value, root: &'a Value) -> Option<&'a Value> {
-    root.pointer(&local_pointer(schema["$ref"].as_str()?)?)
+    let fragment = schema["$ref"].as_str()?.strip_prefix('#')?;
+    root.pointer(&percent_decode_str(fragment).decode_utf8().ok()?)
+}
+
+fn one_or_many(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
 /// The subschemas under `keywords`, each of which holds one, or a list.
