@@ -1,9 +1,8 @@
 //! An error that has no file yet.
 
-use crate::Error;
-use crate::Source;
-use crate::YamlLimits;
 use std::ops::Range;
+
+use crate::{Error, Source, YamlLimits};
 
 /// An error at a range of bytes, counted from the start of its document.
 pub(crate) struct SyntaxFault {

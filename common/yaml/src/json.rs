@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 
 use crate::split;
 
-/// Rewrites a JSON document so that every token starts at the same byte. Leaves any other be.
+/// Rewrites a JSON document so that every token starts at the same byte. Other text is unchanged.
 pub(crate) fn as_yaml(text: &str) -> Cow<'_, str> {
     let body = split::body(text);
     let needs_it = body.trim_ascii_start().starts_with(['{', '['])

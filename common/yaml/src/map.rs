@@ -63,7 +63,7 @@ impl SourceMap {
         entries.get(entries.binary_search_by_key(&path, |entry| entry.path).ok()?).copied()
     }
 
-    /// The document has been within its limits once.
+    /// Applies no limits, since the document passed them when it was first read.
     fn read(&self) -> Box<[MapEntry]> {
         let limits = YamlLimits { document_bytes: usize::MAX, nesting: usize::MAX }.feasible();
         let mut places = Places::new(&self.source, self.range.start, true);

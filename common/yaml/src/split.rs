@@ -45,7 +45,7 @@ fn is_preamble(line: &str) -> bool {
     line.starts_with('%') || is_blank(line)
 }
 
-/// But for a comment.
+/// A line with only a comment is blank too.
 fn is_blank(line: &str) -> bool {
     let content = line.trim_ascii_start();
     content.is_empty() || content.starts_with('#')

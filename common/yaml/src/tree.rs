@@ -117,12 +117,12 @@ impl<'t> YamlNode<'t> {
         children.pairs().find(|(name, _)| name.text() == Some(key)).map(|(_, value)| value)
     }
 
-    /// An alias has its own.
+    /// For an alias, the span of the alias itself.
     pub(crate) fn span(self) -> Range<usize> {
         widen(&self.tree.slots[self.at].span)
     }
 
-    /// An alias has its anchor's.
+    /// For an alias, the content of its anchor.
     pub(crate) fn content(self) -> Content<'t> {
         let Self { tree, at } = self;
         match tree.slots[at].shape {

@@ -13,19 +13,19 @@ use crate::tree::{Children, Content, YamlNode};
 
 type Pairs<'t> = BTreeMap<&'t str, (YamlNode<'t>, YamlNode<'t>)>;
 
-pub(crate) fn build(root: YamlNode, map: &mut Places) -> Result<Value, SyntaxFault> {
-    value(root, root.span(), Path::default(), map)
+pub(crate) fn build(root: YamlNode, places: &mut Places) -> Result<Value, SyntaxFault> {
+    value(root, root.span(), Path::default(), places)
 }
 
 fn value(
     node: YamlNode,
     key: Range<usize>,
     path: Path,
-    map: &mut Places,
+    places: &mut Places,
 ) -> Result<Value, SyntaxFault> {
     let content = node.content();
     let is_omitted = matches!(content, Content::Scalar { text: "", is_plain: true, .. });
-    map.insert(path, &key, &if is_omitted { key.clone() } else { node.span() });
+    places.insert(path, &key, &if is_omitted { key.clone() } else { node.span() });
     match content {
         Content::Scalar { tagged: Some(value), .. } => Ok(value.clone()),
         Content::Scalar { text, is_plain: true, .. } => Ok(scalar(text)),
@@ -33,19 +33,21 @@ fn value(
         Content::List(items) => {
             let mut values = Vec::with_capacity(items.clone().count());
             for (index, item) in items.enumerate() {
-                values.push(value(item, item.span(), path.child(&index.to_string()), map)?);
+                values.push(value(item, item.span(), path.child(&index.to_string()), places)?);
             }
             Ok(Value::Array(values))
         }
-        Content::Map(written) => pairs(written, map)?
+        Content::Map(written) => pairs(written, places)?
             .into_iter()
-            .map(|(name, (key, item))| Ok((name, value(item, key.span(), path.child(name), map)?)))
+            .map(|(name, (key, item))| {
+                Ok((name, value(item, key.span(), path.child(name), places)?))
+            })
             .collect(),
     }
 }
 
 /// A map's own pairs, and those that `<<` brings in under other keys.
-fn pairs<'t>(written: Children<'t>, map: &Places) -> Result<Pairs<'t>, SyntaxFault> {
+fn pairs<'t>(written: Children<'t>, places: &Places) -> Result<Pairs<'t>, SyntaxFault> {
     let mut own = Pairs::new();
     let mut merge = None;
     for (key, item) in written.pairs() {
@@ -62,7 +64,7 @@ fn pairs<'t>(written: Children<'t>, map: &Places) -> Result<Pairs<'t>, SyntaxFau
             (own.insert(name, (key, item)), "remove one, or put `---` between two documents")
         };
         if let Some((earlier, _)) = earlier {
-            let line = map.line(&earlier.span());
+            let line = places.line(&earlier.span());
             let message = format!("the key `{name}` is repeated: it is also on line {line}");
             return Err(SyntaxFault::new(key.span(), message).help(help));
         }
@@ -75,7 +77,7 @@ fn pairs<'t>(written: Children<'t>, map: &Places) -> Result<Pairs<'t>, SyntaxFau
         let Content::Map(merged) = source.content() else {
             return Err(SyntaxFault::new(source.span(), "`<<` takes a map, or a list of maps"));
         };
-        for (name, pair) in pairs(merged, map)? {
+        for (name, pair) in pairs(merged, places)? {
             own.entry(name).or_insert(pair);
         }
     }

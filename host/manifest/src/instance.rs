@@ -202,7 +202,8 @@ impl Instance {
     }
 }
 
-/// The module is in it, since instances of two modules may have one name.
+/// What the names of an instance's members start with. It names the module too, since
+/// instances of two modules may have one name.
 pub(crate) fn prefix(instance: &Key) -> String {
     format!("{}-{}-", instance.kind.to_lowercase(), instance.own_name())
 }

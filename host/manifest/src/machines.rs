@@ -24,7 +24,7 @@ pub struct Machines {
     value: Value,
     /// The names of those.
     pub unmade: Vec<String>,
-    /// The inventory's. Such a label is no slip, even if no machine has it.
+    /// The inventory's. Such a label is no typo, even if no machine has it.
     groups: BTreeSet<String>,
 }
 
@@ -84,7 +84,7 @@ impl Machines {
         self.by_name.get(name).map(|it| &**it)
     }
 
-    /// Those that a name, `all` or a selector means. To mean none is taken for a slip, since
+    /// Those that a name, `all` or a selector means. To mean none is taken for a typo, since
     /// `--prune` would then clear the machines that were meant.
     pub fn select(&self, written: &str) -> Result<Vec<&Arc<Machine>>, String> {
         if let Some(named) = self.by_name.get(written) {
@@ -118,7 +118,7 @@ impl Machines {
                 hint.unwrap_or_default()
             ));
         }
-        // A slip here would take in the very machines that were to be spared.
+        // A typo here would take in the very machines that were to be spared.
         let is_held = |label: &str, value: &str| {
             self.by_name.values().any(|it| it.labels.get(label).is_some_and(|it| it == value))
         };

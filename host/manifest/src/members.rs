@@ -85,10 +85,10 @@ impl<'a> Blueprint<'a> {
             Err(Diagnostic::about(&key, code, problem).at(origin.name()).into())
         };
         if let Some(outer) = origins.iter().position(|it| it.kind == key.kind) {
-            let ring = Vec::from_iter(
+            let cycle = Vec::from_iter(
                 origins[..=outer].iter().rev().chain([&key]).map(|it| it.kind.as_str()),
             );
-            return refuse(Code::Cycle, format!("holds itself: {}", ring.join(" holds ")));
+            return refuse(Code::Cycle, format!("holds itself: {}", cycle.join(" holds ")));
         } else if !metadata.lifecycle.ignore.is_empty() {
             return refuse(Code::BadValue, "has no fields to ignore; its members may have".into());
         }
@@ -145,7 +145,7 @@ impl<'a> Blueprint<'a> {
     }
 }
 
-/// A default is data.
+/// Defaults are escaped, so a `${…}` in one stays text.
 fn fill_defaults(value: &mut Value, schema: &Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(|it| fill_defaults(it, &schema["items"])),

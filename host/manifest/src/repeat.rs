@@ -122,7 +122,7 @@ impl Expander<'_> {
             Diagnostic::new(Code::BadValue, format!("`when`: {problem}")).at(raw.origin.value(at))
         };
         let condition = self.condition(when, raw).map_err(bad)?;
-        // A slip behind an `and` or an `or` must not wait for the day that it is reached.
+        // A typo behind an `and` or an `or` must not wait for the day that it is reached.
         for reference in condition.references().into_iter().filter(|it| it.root == "var") {
             let name = reference.fields().next().unwrap_or_default();
             if let (Err(why), Some(_)) = (self.scope.vars.get(name), self.scope.vars.nearest(name))
@@ -147,12 +147,12 @@ impl Expander<'_> {
         });
         let Some(holds) = holds.collect::<Result<Option<Vec<_>>, _>>()? else { return Ok(None) };
         let drops_all = !holds.contains(&true);
-        let slip = |reference| slip(reference, copies, drops_all);
+        let typo = |reference| typo(reference, copies, drops_all);
         condition
             .references()
             .into_iter()
-            .find_map(slip)
-            .map_or(Ok(Some(holds)), |slip| Err(bad(slip)))
+            .find_map(typo)
+            .map_or(Ok(Some(holds)), |typo| Err(bad(typo)))
     }
 
     /// How many copies `copies` will give at least, found without making them.
@@ -229,8 +229,8 @@ fn in_value(reference: &Reference) -> Option<&[Segment]> {
     }
 }
 
-/// A field that no entry has is a slip if it is close to one that some entry has, or leaves no copy.
-fn slip(reference: &Reference, copies: &[Option<Each>], drops_all: bool) -> Option<String> {
+/// A field that no entry has is a typo if it is close to one that some entry has, or leaves no copy.
+fn typo(reference: &Reference, copies: &[Option<Each>], drops_all: bool) -> Option<String> {
     let path = in_value(reference)?;
     let reach = |length: usize| {
         copies.iter().flatten().filter_map(move |each| follow(&each.value, &path[..length]).ok())

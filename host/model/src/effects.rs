@@ -27,7 +27,7 @@ bitflags::bitflags! {
         const CARRIES_WORKLOADS = 1 << 9;
         /// `kind test` can run it only in namespaces of its own.
         const NEEDS_ISOLATION = 1 << 10;
-        /// It changes the system itself, so `kind test` runs it only on a machine that is given up to that.
+        /// It changes the system itself, so `kind test` runs it only on a disposable machine.
         const CHANGES_SYSTEM = 1 << 11;
         /// Its changes cost less together, so they wait for each other and then all begin at once.
         const BATCHED = 1 << 12;

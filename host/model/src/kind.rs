@@ -34,7 +34,7 @@ pub struct KindInfo {
     pub effects: Effects,
     /// The machine that it runs on, as records name that. Empty for one that has never answered.
     pub machine: String,
-    /// That is one of the project's `machines`, where nothing lies inside the project.
+    /// It runs on one of the project's `machines`, where nothing lies inside the project.
     pub is_away: bool,
     /// The URL of each of its endpoints, by its name for that.
     pub endpoints: BTreeMap<String, String>,
@@ -130,7 +130,7 @@ impl Kind {
     }
 
     /// The Kind that serves a record. If its endpoint is no longer granted, that is one of the same URL,
-    /// or else the usual one. It is at home with neither.
+    /// or else the usual one. [`Self::is_home_of`] is then false for both.
     pub fn of_record(self: &Arc<Self>, record: &Record) -> Arc<Self> {
         let renamed = || self.alternatives.values().find(|it| record.scope == it.servers);
         self.at(record.metadata.endpoint.as_deref())

@@ -49,7 +49,7 @@ fn entries<T: DeserializeOwned>(
     stack: &str,
     name: &str,
 ) -> Result<Vec<(String, T)>> {
-    // To pass one over would lift its hold.
+    // Skipping a damaged entry would release a held resource.
     let read = |(key, json): (String, String)| match serde_json::from_str(&json) {
         Ok(entry) => Ok((key, entry)),
         Err(error) => {

@@ -115,9 +115,9 @@ fn weighs_contents(kind: &Kind) -> bool {
 /// The faults of the branch that fits best, or one fault that stands for them all.
 fn best_branch(at: &str, mut branches: Vec<Faults>) -> Faults {
     let is_expected = |fault: &Violation| matches!(fault, Violation::Expected { .. });
-    let is_shut = |faults: &Faults| faults.get(at).is_some_and(is_expected);
-    if !branches.iter().all(is_shut) {
-        branches.retain(|faults| !is_shut(faults));
+    let rejects_value = |faults: &Faults| faults.get(at).is_some_and(is_expected);
+    if !branches.iter().all(rejects_value) {
+        branches.retain(|faults| !rejects_value(faults));
     }
     // Every branch wants something else in one place: the value itself, or its tag.
     let mut places = branches.first().into_iter().flat_map(Faults::keys);

@@ -90,9 +90,10 @@ impl Marks {
         let (mut marks, mut renamed) = (self, Vec::new());
         for key in keys {
             let old = key.as_ref();
-            let heir = marks.fields.iter().find(|(_, it)| it.renamed_from.as_deref() == Some(old));
-            let heir = heir.filter(|_| !marks.fields.contains_key(old));
-            let new = heir.map_or(old, |(name, _)| name);
+            let successor =
+                marks.fields.iter().find(|(_, it)| it.renamed_from.as_deref() == Some(old));
+            let successor = successor.filter(|_| !marks.fields.contains_key(old));
+            let new = successor.map_or(old, |(name, _)| name);
             marks = marks.child(new);
             renamed.push(new.to_owned());
         }
@@ -126,15 +127,19 @@ impl Marks {
     }
 
     pub(super) fn new(graph: &SchemaGraph) -> Result<Self, String> {
-        let mut builder =
-            MarksBuilder { graph, secretive: secretive(graph), above: Vec::new(), steps: 0 };
+        let mut builder = MarksBuilder {
+            graph,
+            reaches_sensitive: reaches_sensitive(graph),
+            above: Vec::new(),
+            steps: 0,
+        };
         builder.marks(vec![ROOT], &Self::default())
     }
 }
 
 struct MarksBuilder<'a> {
     graph: &'a SchemaGraph,
-    secretive: Vec<bool>,
+    reaches_sensitive: Vec<bool>,
     /// The subschemas of each level above, to notice recursion.
     above: Vec<Vec<Id>>,
     steps: usize,
@@ -163,7 +168,7 @@ impl MarksBuilder<'_> {
         };
         if self.above.len() == DEEPEST || self.above.contains(&own) {
             // A tree cannot follow a recursive schema. Hiding too much is the safe side.
-            marks.sensitive |= ids.iter().any(|&id| self.secretive[id]);
+            marks.sensitive |= ids.iter().any(|&id| self.reaches_sensitive[id]);
             return Ok(marks);
         }
         self.above.push(own);
@@ -186,7 +191,7 @@ impl MarksBuilder<'_> {
 }
 
 /// For each node, whether a sensitive one can be reached from it.
-fn secretive(graph: &SchemaGraph) -> Vec<bool> {
+fn reaches_sensitive(graph: &SchemaGraph) -> Vec<bool> {
     let mut parents = vec![Vec::new(); graph.nodes.len()];
     for (id, node) in graph.nodes.iter().enumerate() {
         for child in node.alternatives().chain(node.unlisted()).chain(node.listed().map(|f| f.1)) {

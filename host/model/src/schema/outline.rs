@@ -103,8 +103,8 @@ impl<'a> FieldOutline<'a> {
 
     /// The field of this name, or the one that used to have it.
     pub fn field(&self, name: &str) -> Option<&Self> {
-        let heir = || self.fields.iter().find(|it| it.renamed_from == Some(name));
-        self.fields.iter().find(|it| it.name == name).or_else(heir)
+        let successor = || self.fields.iter().find(|it| it.renamed_from == Some(name));
+        self.fields.iter().find(|it| it.name == name).or_else(successor)
     }
 
     /// Every field below this one, each with its path, such as `ports[].name`.
