@@ -53,7 +53,7 @@ impl Term {
             None => (text.trim().trim_start_matches('!'), None, text.trim().starts_with('!')),
         };
         let label = label.trim();
-        (!label.is_empty() && !label.contains([' ', '(', ')'])).then(|| Self {
+        (!label.is_empty() && !label.contains([' ', '(', ')', '!'])).then(|| Self {
             label: label.into(),
             values,
             negated,
@@ -93,6 +93,10 @@ mod tests {
         assert!(
             !["app=db", "app!=web", "app=web,tier", "!app", "tier in (a,b)"].into_iter().any(holds)
         );
-        assert!(["", "=web", "app in web"].iter().all(|text| text.parse::<Selector>().is_err()));
+        assert!(
+            ["", "=web", "app in web", "!app=web"]
+                .iter()
+                .all(|text| text.parse::<Selector>().is_err())
+        );
     }
 }

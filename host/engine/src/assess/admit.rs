@@ -1,6 +1,6 @@
 //! Having the policies judge the documents.
 
-use delonix_model::{Admission, Code, Diagnostic, Document, Fault, HIDDEN, Packed};
+use delonix_model::{Admission, Code, Diagnostic, Document, Fault, HIDDEN, Packed, each_leaf};
 use serde_json::Value;
 
 use super::{Assessment, Item, Stage};
@@ -87,10 +87,9 @@ impl Item {
 
 /// Keeps the shape, so that the policy can still read the rest.
 fn mask(value: &mut Value) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(mask),
-        Value::Object(map) => map.values_mut().for_each(mask),
-        Value::Null => {}
-        _ => *value = HIDDEN.into(),
-    }
+    each_leaf(value, &mut |leaf| {
+        if !leaf.is_null() {
+            *leaf = HIDDEN.into();
+        }
+    });
 }
