@@ -1,7 +1,7 @@
 //! Which arguments of a command line an interpreter runs as code.
 
 /// Each field is a list of words.
-struct Interpreter {
+struct ScriptOptions {
     names: &'static str,
     /// Options whose value is the script, so that no operand is.
     script: &'static str,
@@ -15,53 +15,53 @@ struct Interpreter {
     checks: &'static str,
 }
 
-const PLAIN: Interpreter =
-    Interpreter { names: "", script: "", valued: "", data: "", attached: "", checks: "" };
+const PLAIN: ScriptOptions =
+    ScriptOptions { names: "", script: "", valued: "", data: "", attached: "", checks: "" };
 
-const INTERPRETERS: [Interpreter; 8] = [
+const INTERPRETERS: [ScriptOptions; 8] = [
     // A shell's `-c` takes no value: the script is the first operand either way.
-    Interpreter {
+    ScriptOptions {
         names: "ash bash csh dash ksh sh zsh",
         valued: "-o -O --emulate --init-file --rcfile",
         checks: "-n",
         ..PLAIN
     },
-    Interpreter {
+    ScriptOptions {
         names: "awk gawk mawk",
         script: "-e -E -f --exec --file --source",
         valued: "-i -l -W --include --load",
         data: "-F -v --assign --field-separator",
         ..PLAIN
     },
-    Interpreter {
+    ScriptOptions {
         names: "fish",
         script: "-c --command",
         valued: "-C -d -f -o -p --init-command",
         checks: "-n",
         ..PLAIN
     },
-    Interpreter {
+    ScriptOptions {
         names: "node nodejs",
         script: "-e --eval",
         valued: "-C -r --conditions --env-file --import --input-type --loader --require",
         ..PLAIN
     },
-    Interpreter {
+    ScriptOptions {
         names: "perl",
         script: "-e -E",
         valued: "-I",
         attached: "-C -D -F -i -m -M -x",
         ..PLAIN
     },
-    Interpreter {
+    ScriptOptions {
         names: "php",
         script: "-B -E -f -F -r -R",
         valued: "-c -d -z",
         checks: "-l",
         ..PLAIN
     },
-    Interpreter { names: "python", script: "-c -m", valued: "-W -X", ..PLAIN },
-    Interpreter {
+    ScriptOptions { names: "python", script: "-c -m", valued: "-W -X", ..PLAIN },
+    ScriptOptions {
         names: "ruby",
         script: "-e",
         valued: "-C -E -I -r",
@@ -78,7 +78,7 @@ pub fn code(run: &[String]) -> Vec<&str> {
     let mut code = Vec::new();
     let mut is_first = true;
     for (at, argument) in run.iter().enumerate() {
-        let Some(interpreter) = Interpreter::named(argument) else { continue };
+        let Some(interpreter) = ScriptOptions::named(argument) else { continue };
         let arguments = &run[at + 1..];
         // A later name may be a shell's `$0`, so it counts only before an option.
         if is_first || arguments.first().is_some_and(|it| it.starts_with('-')) {
@@ -89,7 +89,7 @@ pub fn code(run: &[String]) -> Vec<&str> {
     code
 }
 
-impl Interpreter {
+impl ScriptOptions {
     /// A version, as in `python3.11`, does not count.
     fn named(path: &str) -> Option<Self> {
         let name = path.rsplit('/').next().unwrap_or_default();

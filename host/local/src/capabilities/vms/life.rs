@@ -1,15 +1,13 @@
 //! Reading, starting, stopping and removing a VM.
 
-use std::fs::File;
 use std::os::fd::AsRawFd;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use delonix_linux::node::{clash, failed};
 use delonix_linux::process::Process;
 use delonix_linux::{LinuxHost, notes};
 use delonix_model::Fault;
 use delonix_runtime::wit::vms::{Status, Vm, VmSpec};
-use rustix::process::Signal;
 
 use super::ledger::{VmFolder, VmNote, VmProgress};
 use super::shape::{VmPolicy, VmShape};
@@ -17,10 +15,6 @@ use super::supervisor::{AT_SHUTDOWN, ROLE, VmOrder};
 use super::{Vms, disk, qemu};
 use crate::capabilities::containers::helper;
 use crate::capabilities::links::tap;
-
-const PATIENCE: Duration = Duration::from_secs(60);
-/// A guest that is still booting does not hear the button.
-const BETWEEN_PRESSES: Duration = Duration::from_secs(3);
 
 fn status(folder: &VmFolder, note: &VmNote) -> Result<Status, Fault> {
     let is_kept = note.supervisor.as_ref().is_some_and(Process::is_alive);
@@ -162,30 +156,10 @@ impl Vms {
     }
 }
 
-/// Presses the power button until the grace is over, and then ends qemu. It is not started again.
-pub fn end_qemu(folder: &VmFolder, grace: Duration) -> Result<(), Fault> {
-    File::create(folder.stopping()).map_err(|error| failed("stop qemu", error))?;
-    if let Some(VmProgress { qemu, .. }) = folder.progress()? {
-        let began = Instant::now();
-        while began.elapsed() < grace && qemu.is_alive() {
-            _ = qemu::ask(folder, "system_powerdown");
-            qemu.ends_within(BETWEEN_PRESSES.min(grace.saturating_sub(began.elapsed())));
-        }
-        // At TERM it still writes out what it holds of the disk.
-        if ![Signal::TERM, Signal::KILL]
-            .into_iter()
-            .any(|signal| !qemu.signal(signal) || qemu.ends_within(PATIENCE))
-        {
-            return Err(failed("stop qemu", format!("process {} lives on", qemu.pid)));
-        }
-    }
-    Ok(())
-}
-
 fn power_off(folder: &VmFolder, note: &VmNote, grace: Duration) -> Result<(), Fault> {
-    end_qemu(folder, grace)?;
+    qemu::end(folder, grace)?;
     match &note.supervisor {
-        Some(supervisor) if !supervisor.ends_within(PATIENCE) => {
+        Some(supervisor) if !supervisor.ends_within(qemu::TO_END) => {
             Err(failed("stop qemu", "its supervisor does not end"))
         }
         _ => Ok(()),

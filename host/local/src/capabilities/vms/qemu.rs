@@ -1,19 +1,25 @@
-//! qemu's command line, and its monitor.
+//! qemu's command line, its monitor, and its end.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use delonix_linux::node;
+use delonix_linux::node::{self, failed};
 use delonix_model::Fault;
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::disk::OVERLAY;
-use super::ledger::VmFolder;
+use super::ledger::{VmFolder, VmProgress};
 use super::shape::{VmAdapter, VmShape, VmShare};
+
+/// How long a process may take to end.
+pub const TO_END: Duration = Duration::from_secs(60);
+/// A guest that is still booting does not hear the button.
+const BETWEEN_PRESSES: Duration = Duration::from_secs(3);
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -98,4 +104,24 @@ pub fn ask(folder: &VmFolder, command: &str) -> io::Result<Value> {
         }
     }
     Err(io::ErrorKind::UnexpectedEof.into())
+}
+
+/// Presses the power button until the grace is over, and then ends qemu. It is not started again.
+pub fn end(folder: &VmFolder, grace: Duration) -> Result<(), Fault> {
+    File::create(folder.stopping()).map_err(|error| failed("stop qemu", error))?;
+    if let Some(VmProgress { qemu, .. }) = folder.progress()? {
+        let began = Instant::now();
+        while began.elapsed() < grace && qemu.is_alive() {
+            _ = ask(folder, "system_powerdown");
+            qemu.ends_within(BETWEEN_PRESSES.min(grace.saturating_sub(began.elapsed())));
+        }
+        // At TERM it still writes out what it holds of the disk.
+        if ![Signal::TERM, Signal::KILL]
+            .into_iter()
+            .any(|signal| !qemu.signal(signal) || qemu.ends_within(TO_END))
+        {
+            return Err(failed("stop qemu", format!("process {} lives on", qemu.pid)));
+        }
+    }
+    Ok(())
 }

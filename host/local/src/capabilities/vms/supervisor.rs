@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::ledger::{VmFolder, VmNote, VmProgress};
-use super::{life, qemu};
+use super::qemu;
 use crate::capabilities::containers::helper::JsonChannel;
 use crate::capabilities::containers::logs;
 use crate::capabilities::firewall;
@@ -81,7 +81,7 @@ fn power_off_at_shutdown(folder: VmFolder) -> io::Result<()> {
     let wait = move || {
         if runtime.block_on(shutdown.recv()).is_some() {
             let grace_ms = folder.read().ok().flatten().map_or(0, |it| it.policy.grace_ms);
-            _ = life::end_qemu(&folder, Duration::from_millis(grace_ms.into()));
+            _ = qemu::end(&folder, Duration::from_millis(grace_ms.into()));
         }
     };
     std::thread::Builder::new().spawn(wait).map(drop)
