@@ -27,18 +27,22 @@ struct File {
     /// Its text. Left alone if neither this nor `source` was ever set; taking it out empties the
     /// file. Text from a secret, or from a file that not everyone may read, makes `mode` default to 0600.
     #[spec(hot)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     content: Option<String>,
     /// A file to copy, of any size, in place of `content`. If not everyone may read it, `mode`
     /// defaults to 0600.
     #[spec(hot, write_only)]
     #[schemars(length(min = 1), extend("x-delonix-source" = true))]
+    #[serde(skip_serializing_if = "Option::is_none")]
     source: Option<String>,
     /// The digest of `source`. It is worked out for you; give it to pin the source.
     #[spec(hot)]
     #[schemars(pattern(r"^sha256:[0-9a-f]{64}$"))]
+    #[serde(skip_serializing_if = "Option::is_none")]
     digest: Option<String>,
     /// One of the project's `programs`, which checks new text as `{path}` before it takes the old one's place.
     #[spec(hot)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     validate: Option<String>,
     /// No file or link is to be there.
     #[spec(hot)]

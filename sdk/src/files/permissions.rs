@@ -13,12 +13,15 @@ pub struct Permissions {
     /// The permission bits in octal, such as "0644". Left alone if unset.
     #[spec(hot)]
     #[schemars(pattern(r"^(0o|0)?[0-7]{3,4}$"))]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<String>,
     /// The owner's name or number. Left alone if unset.
     #[spec(hot)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
     /// The group's name or number. Left alone if unset.
     #[spec(hot)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<String>,
 }
 

@@ -1,6 +1,8 @@
 //! What the Kinds that set a machine up have in common: their order, what they note so that a
 //! removal can put things back, and how they follow other resources' changes.
 
+#[cfg(target_arch = "wasm32")]
+mod allocator;
 mod before;
 mod kept;
 mod note;
@@ -14,11 +16,6 @@ use sha2::{Digest, Sha256};
 pub use before::Before;
 pub use kept::Kept;
 pub use note::{Note, starts_afresh};
-
-/// These Kinds are asked about thousands of resources, and most of that is small allocations.
-#[cfg(target_arch = "wasm32")]
-#[global_allocator]
-static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
 
 pub const PUT_BACK: &str = "it was there before, and is only put back as it was";
 
