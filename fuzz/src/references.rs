@@ -1,5 +1,8 @@
 //! Texts with references. The fields: a text, a template that it may include, and two values.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
 use delonix_expr::{
     Failure, Output, Part, Problem, Reference, Resolved, Segment, Template, expand,
 };
@@ -22,7 +25,8 @@ const ROOTS: &[&str] = &["var", "template", "item", "spec", "ref"];
 
 fn check(input: &[u8]) {
     let [text, template, early, late] = fields(input);
-    let world = World { template: &template, early: &early, late: &late };
+    let world =
+        World { template: &template, early: &early, late: &late, asked: RefCell::default() };
 
     let parsed = Template::parse(&text, ROOTS);
     if let Ok(parsed) = &parsed {
@@ -32,7 +36,7 @@ fn check(input: &[u8]) {
     let at_once = world.stages(&text, &[(true, Output::Text)]);
     let in_steps = world.stages(&text, STEPS);
     let problems = [&at_once, &in_steps].into_iter().filter_map(|it| it.as_ref().err());
-    if !problems.flatten().any(|problem| problem.too_large) {
+    if !problems.flatten().any(|problem| problem.too_large) && world.is_consistent() {
         assert_eq!(in_steps.as_ref().ok(), at_once.as_ref().ok(), "several stages equal one");
     }
     if let Ok(value) = at_once {
@@ -61,6 +65,7 @@ struct World<'a> {
     template: &'a str,
     early: &'a str,
     late: &'a str,
+    asked: RefCell<BTreeSet<Reference>>,
 }
 
 impl World<'_> {
@@ -76,7 +81,16 @@ impl World<'_> {
         Ok(value)
     }
 
+    /// A path's value does not hold those of longer paths, so it must not be asked for both. A key
+    /// that is computed late does that.
+    fn is_consistent(&self) -> bool {
+        let asked = self.asked.borrow();
+        let mut neighbours = asked.iter().zip(asked.iter().skip(1));
+        !neighbours.any(|(one, next)| one.root == next.root && next.path.starts_with(&one.path))
+    }
+
     fn resolve(&self, reference: &Reference, is_late: bool) -> Result<Resolved, Failure> {
+        self.asked.borrow_mut().insert(reference.clone());
         let text = match &*reference.root {
             "template" => return Ok(Resolved::Template(Template::parse(self.template, ROOTS)?)),
             "ref" if !is_late => return Ok(Resolved::Later),
