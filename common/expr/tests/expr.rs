@@ -178,6 +178,14 @@ fn a_template_stage_escapes_only_what_would_be_misread() {
 }
 
 #[test]
+fn an_expression_that_waits_does_not_turn_into_text() {
+    for text in ["${ref.trim()}", "${ref[1:]}"] {
+        let waiting = stage(json!(text), &known(), Output::Template).unwrap();
+        assert!(delonix_expr::is_open(&waiting, ROOTS), "{waiting}");
+    }
+}
+
+#[test]
 fn references_are_listed_with_their_pointers() {
     let mut found = Vec::new();
     let value = json!({"a": ["${ref.File/index.html[0]} $${var.no}", "${var.broken"]});
