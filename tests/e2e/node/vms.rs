@@ -145,6 +145,8 @@ fn the_example_makes_a_machine_and_sets_it_up_in_one_apply() {
     );
     project.run("logs Vm/web1").says("cloud-init");
 
+    shut_down(&node);
+    project.run("logs Vm/web1").says("reboot: Power down");
     project.write("vm.yaml", project.read("vm.yaml").replace("memory: 1G", "memory: 1200M"));
     project.run("apply --target VirtualMachine/web1").exits(0);
     // An emulated boot takes minutes.
@@ -153,10 +155,5 @@ fn the_example_makes_a_machine_and_sets_it_up_in_one_apply() {
     );
     assert_eq!(node.sh(&fetch).exits(0).stdout, "Served by web1\n");
     assert!(qemu(&node).unwrap().command.contains("-m 1200M"));
-
-    let power_downs = || project.run("logs Vm/web1").stdout.matches("reboot: Power down").count();
-    let before = power_downs();
-    shut_down(&node);
-    assert_eq!(power_downs(), before + 1);
     project.run("destroy --yes").exits(0);
 }
