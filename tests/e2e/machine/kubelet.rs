@@ -116,8 +116,9 @@ fn the_operators_suite_starts_its_pod_which_serves_a_namespace_until_that_is_del
     let secret = json!({ "apiVersion": "core.delonix.io/v1alpha1", "kind": "Secret", "metadata": { "name": "db" },
         "spec": { "generate": { "password": { "length": 24 } } } });
     cluster.kubectl_with("apply -n shop -f -", &secret.to_string()).exits(0);
+    // The Pod compiles its Kinds first, on an emulated processor.
     let ready = cluster
-        .kubectl("wait --for=condition=Ready -n shop secrets.core.delonix.io/db --timeout 180s");
+        .kubectl("wait --for=condition=Ready -n shop secrets.core.delonix.io/db --timeout 900s");
     assert_eq!(ready.code, Some(0), "{}", story());
     assert_eq!(cluster.get("secret db -n shop")["data"]["password"].as_str().unwrap().len(), 32);
     assert_eq!(debian.sh("ps -o uid= -C delonix-host"), "65532");
