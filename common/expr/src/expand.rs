@@ -181,7 +181,7 @@ enum Piece {
 impl Expansion<'_, '_> {
     fn walk(&mut self, value: &mut Value, trail: &Trail) {
         match value {
-            Value::String(text) if text.contains("${") && !self.is_spent() => {
+            Value::String(text) if text.contains("${") && !self.has_ended() => {
                 if let Some(expanded) = self.string(text, &trail.pointer()) {
                     *value = expanded;
                 }
@@ -212,7 +212,7 @@ impl Expansion<'_, '_> {
             if let Err(why) = self.take(part, pointer, &mut pieces) {
                 self.report(pointer, why, Some(written));
             }
-            if self.is_spent() {
+            if self.has_ended() {
                 return None;
             }
         }
@@ -309,6 +309,8 @@ impl Expansion<'_, '_> {
 
     /// Expands a value that stands inside the string at `pointer`.
     fn nested(&mut self, mut value: Value, pointer: &str) -> Result<Resolved, Failure> {
+        // Paid first, or a failure would be free.
+        self.spend(size(&value))?;
         let Self { roots, max_bytes, spent, depth, .. } = *self;
         let resolve = &mut |reference: &Reference, _: &str| (self.resolve)(reference, pointer);
         let (output, problems) = (Output::Template, Vec::new());
@@ -372,6 +374,11 @@ impl Expansion<'_, '_> {
 
     fn is_spent(&self) -> bool {
         self.spent > self.max_bytes
+    }
+
+    /// Inside another value, only one problem can be told.
+    fn has_ended(&self) -> bool {
+        self.is_spent() || self.depth > 0 && !self.problems.is_empty()
     }
 
     fn report(&mut self, pointer: &str, failure: Failure, culprit: Option<String>) {

@@ -171,6 +171,15 @@ fn expansion_stops_at_its_limit_even_if_it_comes_to_nothing() {
 }
 
 #[test]
+fn a_template_that_includes_itself_in_many_expressions_fails_at_the_first() {
+    let text = "${template.t | trim}".repeat(4);
+    let problems =
+        stage(json!("${template.t | trim}"), &json!({"template": {"t": text}}), Output::Text);
+    let message = &problems.unwrap_err()[0].failure.message;
+    assert!(message.contains("includes itself"), "{message}");
+}
+
+#[test]
 fn a_template_stage_escapes_only_what_would_be_misread() {
     let value = json!(["${HOME} $${HOME} ${var.sly}", "${ref.a}"]);
     let expected = json!(["${HOME} ${HOME} $${var.port}", "${ref.a}"]);
