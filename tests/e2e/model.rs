@@ -53,6 +53,9 @@ fn play(seed: usize) -> Vec<&'static str> {
             (4..6, Some(path)) => history.run_unable_to_read(&order, &path),
             _ => history.run(&order),
         }
+        if history.has_ended {
+            return std::mem::take(&mut history.seen);
+        }
     }
     history.run(&Order::new(Verb::Destroy));
     std::mem::take(&mut history.seen)

@@ -18,6 +18,8 @@ pub struct History {
     log: Vec<String>,
     /// Each action that was carried out, and each fault that had an effect.
     pub seen: Vec<&'static str>,
+    /// The model no longer knows how the project stands.
+    pub has_ended: bool,
 }
 
 impl History {
@@ -25,7 +27,13 @@ impl History {
         // Root could read a file of any mode.
         let project = Project::new().without_root();
         fs::create_dir(project.path("shared")).unwrap();
-        Self { project, world: World::default(), log: vec![title], seen: Vec::new() }
+        Self {
+            project,
+            world: World::default(),
+            log: vec![title],
+            seen: Vec::new(),
+            has_ended: false,
+        }
     }
 
     pub fn world(&self) -> &World {
@@ -77,6 +85,10 @@ impl History {
         };
         self.seen.push("unknown");
         self.note(&run);
+        if order.verb == Verb::Apply && self.moves_late(&forecast, path) {
+            self.has_ended = true;
+            return self.check_late_move(path, &forecast, &before, &run);
+        }
         assert_eq!(run.change(reader)["action"], "unknown", "6");
         let is_refused = order.verb != Verb::Plan && forecast.is_refused && run.code == Some(3);
         let run = run.exits(if is_refused { 3 } else { 1 });

@@ -41,6 +41,8 @@ impl History {
             let is_fresh = before.held().all(|it| it.2 != stored);
             let creating = match &stored["intent"]["create"] {
                 intent if intent.is_null() => None,
+                // A move stores it anew. What it has made already would be changed, not created.
+                _ if is_in(old) && old.owns(path) => old.records[name].creating.clone(),
                 _ if is_fresh && is_in(new) => new.disk.get(path).cloned(),
                 _ => old.records[name].creating.clone(),
             };
@@ -68,6 +70,28 @@ impl History {
         let old = old.clone();
         self.world = next;
         old
+    }
+
+    /// Whether the record of `path` is to move to a document that waits for a value. Its holder is
+    /// then read first, and if that fails it keeps the record, while other moves are made.
+    pub(super) fn moves_late(&self, forecast: &Forecast, path: &str) -> bool {
+        let heir = forecast.moved.holder(path).filter(|it| self.world.holder(path) != Some(it));
+        let document = heir.and_then(|name| self.world.document(name));
+        document.is_some_and(|it| !matches!(it.content, Content::Text(_)))
+    }
+
+    /// After such a failure. The model cannot go on from half of the moves.
+    pub(super) fn check_late_move(
+        &self,
+        path: &str,
+        forecast: &Forecast,
+        before: &Sight,
+        run: &Run,
+    ) {
+        assert!(matches!(run.code, Some(1 | 3)), "6: {}", run.output());
+        let now = Sight::of(&self.project);
+        check_untouched(forecast, before, &now);
+        assert_eq!(now.held().filter(|it| it.1 == path).count(), 1, "6: the state has lost {path}");
     }
 
     /// After an apply in which `reader` was unknown: it holds up what needs it, and nothing else.
