@@ -53,11 +53,8 @@ impl Term {
             None => (text.trim().trim_start_matches('!'), None, text.trim().starts_with('!')),
         };
         let label = label.trim();
-        (!label.is_empty() && !label.contains([' ', '(', ')', '!'])).then(|| Self {
-            label: label.into(),
-            values,
-            negated,
-        })
+        (!label.is_empty() && !label.starts_with('!') && !label.contains([' ', '(', ')']))
+            .then(|| Self { label: label.into(), values, negated })
     }
 }
 
