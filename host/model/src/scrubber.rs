@@ -23,8 +23,10 @@ const SHORTEST: usize = 4;
 pub const UNMISTAKABLE: usize = 12;
 /// A line of a longer secret is hidden from this length on.
 const SHORTEST_LINE: usize = 16;
-/// A larger value is known only by its digest, so that the search stays small.
-const LONGEST: usize = 16 << 10;
+/// A longer spelling is looked for by itself, since an automaton takes many times its size.
+const LONGEST_SHARED: usize = 16 << 10;
+/// Of a larger value, only this much is known.
+const LONGEST: usize = 1 << 20;
 
 const UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -33,9 +35,12 @@ pub struct Scrubber(Mutex<Known>);
 
 #[derive(Default)]
 struct Known {
+    /// Those whose spellings are all in `all`.
+    secrets: HashSet<String>,
     all: HashSet<Arc<str>>,
     short: HashSet<String>,
-    /// Those that no finder has yet.
+    long: Vec<Arc<str>>,
+    /// The others that no finder has yet.
     fresh: Vec<Arc<str>>,
     /// Each less than half the size of the one before, so that learning and searching by turns
     /// builds each spelling into only a few of them.
@@ -49,11 +54,13 @@ struct Finder {
 
 impl Scrubber {
     pub fn add(&self, secret: &str) {
-        let lines = secret.lines().filter(|line| line.len() >= SHORTEST_LINE && *line != secret);
-        let whole = (secret.len() <= LONGEST)
-            .then(|| spellings(secret).into_iter().chain(lines.map(Into::into)));
-        self.learn(whole.into_iter().flatten().filter(|_| secret.len() >= SHORTEST));
         self.add_digest(secret);
+        let secret = &secret[..secret.floor_char_boundary(LONGEST)];
+        if secret.len() >= SHORTEST && !locked(&self.0).secrets.contains(secret) {
+            let lines = secret.lines().filter(|line| line.len() >= SHORTEST_LINE);
+            self.learn(spellings(secret).into_iter().chain(lines.map(Into::into)));
+            locked(&self.0).secrets.insert(secret.into());
+        }
         if (1..SHORTEST).contains(&secret.trim().len()) {
             locked(&self.0).short.insert(secret.trim().into());
         }
@@ -79,7 +86,8 @@ impl Scrubber {
         let mut known = locked(&self.0);
         for spelling in spellings.filter(|it| it.len() >= SHORTEST).map(Arc::<str>::from) {
             if known.all.insert(spelling.clone()) {
-                known.fresh.push(spelling);
+                let is_long = spelling.len() > LONGEST_SHARED;
+                if is_long { &mut known.long } else { &mut known.fresh }.push(spelling);
             }
         }
     }
@@ -104,8 +112,19 @@ impl Scrubber {
         let Ok(finders) = self.finders() else { return std::iter::once(0..text.len()).collect() };
         let found = finders.iter().flat_map(|finder| finder.automaton.find_overlapping_iter(text));
         let mut spans = Vec::from_iter(found.map(|it| it.range()));
+        spans.extend(self.long_spans(text));
         spans.sort_unstable_by_key(|span| span.start);
         spans
+    }
+
+    fn long_spans(&self, text: &str) -> Vec<Range<usize>> {
+        if text.len() <= LONGEST_SHARED {
+            return Vec::new();
+        }
+        let long = locked(&self.0).long.clone();
+        let fitting = long.iter().filter(|spelling| spelling.len() <= text.len());
+        let found = fitting.flat_map(|spelling| text.match_indices(&**spelling));
+        found.map(|(start, found)| start..start + found.len()).collect()
     }
 
     /// For what a Kind or a server says: also hides the shortest secrets, where they stand alone.
@@ -130,13 +149,12 @@ impl Scrubber {
 
     /// The length of the longest secret in a text, or 0.
     pub fn longest_in(&self, text: &str) -> usize {
-        let Ok(finders) = self.finders() else { return text.len() };
-        let found = finders.iter().flat_map(|finder| finder.automaton.find_overlapping_iter(text));
-        found.map(|it| it.len()).max().unwrap_or_default()
+        self.spans(text).iter().map(Range::len).max().unwrap_or_default()
     }
 
     pub fn finds(&self, text: &str) -> bool {
         self.finders().map_or(true, |all| all.iter().any(|finder| finder.automaton.is_match(text)))
+            || !self.long_spans(text).is_empty()
     }
 
     pub fn finds_in(&self, value: &Value) -> bool {
@@ -233,6 +251,18 @@ mod tests {
         }
         assert_eq!(scrubber.scrub(&format!("bad {SECRET}!")), "bad (sensitive)!");
         assert_eq!(scrubber.scrub("a password"), "a password");
+    }
+
+    #[test]
+    fn a_large_secret_is_found_whole_in_its_encodings_and_by_its_lines() {
+        let secret =
+            String::from_iter((0..2000).map(|line| format!("line \"{line}\" of a long key\n")));
+        let scrubber = scrubber(&[&secret]);
+        assert_eq!(scrubber.scrub(&format!("bad {secret}!")), "bad (sensitive)!");
+        assert_eq!(scrubber.scrub(&Value::from(&*secret).to_string()), "\"(sensitive)\"");
+        assert!(scrubber.scrub(&STANDARD.encode(&secret)).len() < 20);
+        assert!(scrubber.finds(&hex::encode(&secret)));
+        assert_eq!(scrubber.scrub("at line \"1999\" of a long key"), "at (sensitive)");
     }
 
     #[test]
