@@ -37,6 +37,8 @@ fn a_template_lies_in_the_project_and_is_not_the_hosts() {
     std::os::unix::fs::symlink("../outside", project.path("link")).unwrap();
     for (name, cause) in [
         ("../outside", "not inside"),
+        ("/no/such/file", "not inside"),
+        ("none/../../none", "not inside"),
         ("link", "not inside"),
         ("delonix.yaml", "host's own"),
         ("none", "cannot read"),

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use delonix_expr::Failure;
 use delonix_linux::HostFiles;
-use delonix_linux::path::is_private;
+use delonix_linux::path::{is_private, normalise};
 use delonix_model::locked;
 
 #[derive(Clone)]
@@ -19,24 +19,28 @@ pub(crate) struct ProjectFiles {
 }
 
 impl ProjectFiles {
-    /// Has `watch` follow it, whether or not it exists.
     pub fn exists(&self, name: &str) -> bool {
-        locked(&self.files_read).insert(self.dir.join(name));
-        self.dir.join(name).exists()
+        self.inside(name).is_some_and(|path| path.exists())
+    }
+
+    /// It goes by the name alone, so that no answer tells what exists outside the project.
+    /// `watch` then follows the path, whether or not it exists.
+    fn inside(&self, name: &str) -> Option<PathBuf> {
+        let path =
+            Some(normalise(&self.dir, name.as_ref())).filter(|it| it.starts_with(&self.dir))?;
+        locked(&self.files_read).insert(path.clone());
+        Some(path)
     }
 
     /// Its bytes, and whether others may not read it. One that is missing is unset.
     pub fn read(&self, name: &str) -> Result<(Vec<u8>, bool), Failure> {
         let outside = || format!("the template {name} is not inside the project").into();
-        if Path::new(name).components().next() == Some(Component::ParentDir) {
-            return Err(outside());
-        }
+        let path = self.inside(name).ok_or_else(outside)?;
         let cannot_read = |error: std::io::Error| Failure {
             is_unset: error.kind() == ErrorKind::NotFound,
             ..format!("cannot read the template {name}: {error}").into()
         };
-        self.exists(name);
-        let path = self.dir.join(name).canonicalize().map_err(cannot_read)?;
+        let path = path.canonicalize().map_err(cannot_read)?;
         let metadata = path.metadata().map_err(cannot_read)?;
         if !path.starts_with(&self.dir) {
             return Err(outside());
