@@ -17,7 +17,7 @@ pub struct Build {
     file: Option<String>,
     /// The stage to build. If unset, the last.
     target: Option<String>,
-    /// Values for its `ARG`s, each as `NAME=VALUE`. The image may keep them, so give no secret.
+    /// Values for its `ARG`s, each as `NAME=VALUE`. The image may keep them, so a secret is refused.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     build_args: Vec<String>,
     /// Whether a build runs every step, and reuses no layer of an earlier one.
@@ -30,6 +30,10 @@ fn project() -> String {
 }
 
 impl Build {
+    pub fn has_arguments(&self) -> bool {
+        !self.build_args.is_empty()
+    }
+
     pub fn arguments(&self) -> Result<Vec<(String, String)>> {
         let split = |(index, text): (usize, &String)| match text.split_once('=') {
             Some((name, value)) => Ok((name.into(), value.into())),

@@ -63,7 +63,11 @@ impl Kind for Image {
             (None, Some(build)) => ("build.tag", &build.tag),
             _ => return Err(Error::invalid("it needs one of `pull` and `build`, and not both")),
         };
-        if document.is_known("build/buildArgs") {
+        if document.is_sensitive("build/buildArgs") && build.iter().any(Build::has_arguments) {
+            return Err(Error::invalid("a build argument holds a secret")
+                .field("build.buildArgs")
+                .help("every user could read it in the list of processes, and the image would keep it; give it to the container instead"));
+        } else if document.is_known("build/buildArgs") {
             build.iter().try_for_each(|build| build.arguments().map(drop))?;
         }
         let name = name.as_deref().filter(|_| document.is_known(&field.replace('.', "/")));

@@ -234,3 +234,11 @@ fn a_wrong_build_fails_validation() {
         Project::with(&[document("Image", "app", spec)]).run("validate").exits(1).says(refusal);
     }
 }
+
+#[test]
+fn a_secret_is_no_build_argument() {
+    let login = document("Secret", "login", "stringData: { token: hunter2hunter2 }");
+    let project = Project::with(std::slice::from_ref(&login)).applied();
+    project.declare(&[login, image("buildArgs: ['TOKEN=${secret.login.token}']")]);
+    project.run("plan").exits(1).says("holds a secret").never_says("hunter2");
+}
