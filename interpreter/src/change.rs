@@ -38,6 +38,7 @@ pub fn converge(definition: &Definition, change: &Change<AnySpec>) -> Result<Obs
     let suspension = definition.suspension.as_ref().filter(|_| flips);
     let main = main_steps(change, &run, suspension.is_some())?;
     main.map_or(Ok(()), |main| check_removals(definition, main, change))?;
+    main.map_or(Ok(()), |main| check_ignored(definition, main, change))?;
     let due = [
         suspension.filter(|_| !is_suspended).map(|[_, resume]| resume),
         main,
@@ -138,6 +139,33 @@ fn check_removals(
             Err(Error::invalid(format!("`{name}` was taken out, and a PATCH would leave it"))
                 .help("give the field a `clearWith` in its Kind, or list it in `lifecycle.ignore`"))
         }
+        None => Ok(()),
+    }
+}
+
+/// The host withholds an ignored field that is never read back, so nothing can keep it in a PUT.
+/// A `clearWith` shows that the server keeps what is left out.
+fn check_ignored(definition: &Definition, main: &Pipeline, change: &Change<AnySpec>) -> Result<()> {
+    let is_erased = |name: &&str| {
+        let (mut field, whole) = (&definition.spec, definition.schema());
+        let mut schema = &whole;
+        for key in name.split('.') {
+            let FieldShape::Object(fields) = &field.shape else { return false };
+            let Some(inner) = fields.get(key) else { return false };
+            (field, schema) = (inner, &schema["properties"][key]);
+        }
+        schema["writeOnly"] == true
+            && schema["x-delonix-hot"] == true
+            && field.clear_with.is_none()
+            && name.split('.').next().is_some_and(|top| main.replaces(top))
+    };
+    let ignored = change.target.metadata.get("lifecycle").and_then(|it| it["ignore"].as_array());
+    let mut ignored = ignored.into_iter().flatten().filter_map(Value::as_str);
+    match ignored.find(is_erased).filter(|_| change.action != Action::Create) {
+        Some(name) => Err(Error::invalid(format!(
+            "`{name}` is ignored and cannot be read back, so this update would erase it"
+        ))
+        .help("declare it and take it out of `lifecycle.ignore`; or, if the server keeps what is left out, give the field a `clearWith` in its Kind")),
         None => Ok(()),
     }
 }

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::expr::{Expr, keys};
+use delonix_expr::Segment;
+
+use crate::call::Call;
+use crate::expr::{Expr, Root, keys};
 use crate::step::{Observe, Step, StepAction};
 
 #[derive(Debug, Default)]
@@ -84,14 +87,17 @@ impl Pipeline {
 
     /// Whether it erases what it omits, as a PUT does.
     pub fn erases(&self) -> bool {
-        fn puts(step: &Step) -> bool {
-            match &step.action {
-                StepAction::Call(call) => call.method == "PUT",
-                StepAction::Group { steps, .. } => steps.iter().any(puts),
-                _ => false,
-            }
-        }
-        self.send.map_or_else(|| self.steps.iter().any(puts), |send| send == Sending::All)
+        let puts = || self.steps.iter().flat_map(calls).any(|call| call.method == "PUT");
+        self.send.map_or_else(puts, |send| send == Sending::All)
+    }
+
+    /// Whether a body holds this field of the spec, in a request that erases what it omits.
+    pub fn replaces(&self, field: &str) -> bool {
+        let erases = |call: &&Call| self.send.map_or(call.method == "PUT", |it| it == Sending::All);
+        let is_field = |first: &Segment| matches!(first, Segment::Field(name) if name == field);
+        let mut sent =
+            self.steps.iter().flat_map(calls).filter(erases).flat_map(|it| it.body.lookups());
+        sent.any(|(root, path)| root == Root::Spec && path.first().is_none_or(is_field))
     }
 
     /// Whether it sends a POST whatever it finds, and then takes an id.
@@ -110,5 +116,13 @@ impl Pipeline {
                 }
         }
         self.steps.iter().any(posts)
+    }
+}
+
+fn calls(step: &Step) -> Vec<&Call> {
+    match &step.action {
+        StepAction::Call(call) => vec![call],
+        StepAction::Group { steps, .. } => steps.iter().flat_map(calls).collect(),
+        _ => Vec::new(),
     }
 }

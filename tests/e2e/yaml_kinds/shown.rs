@@ -26,6 +26,19 @@ fn a_field_that_cannot_be_read_back_is_named_when_it_is_sent_along_and_not_sent_
 }
 
 #[test]
+fn a_put_that_would_erase_an_ignored_field_is_not_sent() {
+    let api = Api::new();
+    let ignoring = |spec| document("Thing", "a, lifecycle: { ignore: [tags] }", spec);
+    let project = Thing::default().project(&api, "");
+    project.converge_to(&[ignoring("name: a, note: one, tags: [x]")]);
+    project.declare(&[ignoring("name: a, note: two, tags: [x]")]);
+    project.run("apply").exits(1).says("`tags` is ignored").says("clearWith");
+    assert_eq!(api.last("PUT").json(), json!({ "note": "one", "tags": ["x"] }));
+    project.converge_to(&[thing("a", "note: two, tags: [x]")]);
+    assert_eq!(api.last("PUT").json(), json!({ "note": "two", "tags": ["x"] }));
+}
+
+#[test]
 fn an_import_shows_the_plan_that_follows_it() {
     let api = Api::new();
     api.put("/v1/things/a", json!({ "note": "one" }));
