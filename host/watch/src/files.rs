@@ -144,7 +144,7 @@ impl Feed {
                 return;
             }
             // However many files there are, this takes little of a core.
-            sleep((looking.elapsed() * 400).clamp(POLL, 40 * POLL)).await;
+            sleep((looking.elapsed() * 400).clamp(2 * POLL, 40 * POLL)).await;
         }
     }
 
