@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use delonix_model::{Key, Record, timestamp};
 use delonix_plan::Action;
-use delonix_state::{HOST, Result, Space, Store};
+use delonix_state::{HOST, RUNS, Result, Space, Store};
 use serde::{Deserialize, Serialize};
 
 use crate::outcome::Outcome;
@@ -13,8 +13,6 @@ use crate::report::Report;
 /// How many runs a stack keeps, and how many of its changes a run lists.
 const KEPT_RUNS: usize = 200;
 const LISTED_CHANGES: usize = 200;
-
-const RUNS: &str = "/runs";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PastRun {

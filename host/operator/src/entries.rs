@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use delonix_model::{Code, Diagnostic, Fields, Remedy};
-use delonix_state::{CASE_SPACES, HOST, SEALED, SECRETS};
+use delonix_state::{CASE_SPACES, HOST, RUNS, SEALED, SECRETS};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
@@ -13,7 +13,7 @@ use crate::vault::{self, Vault};
 
 const LABEL: &str = "delonix.io/records";
 /// The history is not kept: the objects' events tell it.
-const UNSAVED: [&str; 2] = [HOST.name, "/runs"];
+const UNSAVED: [&str; 2] = [HOST.name, RUNS];
 
 /// Of one namespace.
 pub struct Entries {

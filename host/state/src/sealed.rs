@@ -10,7 +10,9 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::key::{KeySource, SEALED, StateKey};
-use super::{HOST, LockPurpose, Loss, Result, SECRETS, Snapshot, Space, Store, StoredEntry, fault};
+use super::{
+    HOST, LockPurpose, Loss, RUNS, Result, SECRETS, Snapshot, Space, Store, StoredEntry, fault,
+};
 
 const FINGERPRINT: &str = "key-fingerprint";
 
@@ -253,7 +255,7 @@ impl Store for Sealed {
         let is_sensitive = |value: &&str| {
             space.name == SECRETS
                 || value.starts_with(SEALED)
-                || ![HOST.name, "/runs"]
+                || ![HOST.name, RUNS]
                     .iter()
                     .chain(&crate::store::CASE_SPACES)
                     .any(|it| *it == space.name)

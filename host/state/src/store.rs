@@ -134,6 +134,9 @@ pub const SECRETS: &str = "/secrets";
 /// The spaces of failures by resource, and of open and past cases by id. They hold no secret.
 pub const CASE_SPACES: [&str; 3] = ["/failures", "/cases", "/past-cases"];
 
+/// The space of past runs. It holds no secret.
+pub const RUNS: &str = "/runs";
+
 /// What the host notes for all stacks.
 pub const HOST: Space = Space { stack: "", name: "/host" };
 

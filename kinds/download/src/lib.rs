@@ -2,7 +2,6 @@
 
 mod fetch;
 mod unpack;
-mod zstd;
 
 use delonix_sdk::files::{Access, Attributes, EntryType, Permissions};
 use delonix_sdk::prelude::*;

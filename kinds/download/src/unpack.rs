@@ -5,9 +5,8 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 
 use delonix_sdk::files::Attributes;
 use delonix_sdk::prelude::*;
+use delonix_zstd::Frames;
 use tar::EntryType;
-
-use crate::zstd::Frames;
 
 const PART: u32 = 8 << 20;
 const LARGEST: u64 = 16 << 30;

@@ -135,29 +135,7 @@ pub fn bad(message: impl Into<String>) -> Diagnostic {
     Diagnostic::new(Code::BadSpec, message)
 }
 
-/// A `*` at either end of a pattern, or at both, stands for any text.
+/// A `*` stands for any text, and a `?` for one character.
 pub fn matches(pattern: &str, name: &str) -> bool {
-    match (pattern.strip_prefix('*'), pattern.strip_suffix('*')) {
-        (Some(end), _) => match end.strip_suffix('*') {
-            Some(middle) => name.contains(middle),
-            None => name.ends_with(end),
-        },
-        (_, Some(start)) => name.starts_with(start),
-        _ => pattern == name,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_star_stands_for_any_text_at_one_end_or_both() {
-        for pattern in ["*", "**", "has*", "*url", "*_web_*", "*has_web_url*", "has_web_url"] {
-            assert!(matches(pattern, "has_web_url"), "{pattern}");
-        }
-        for pattern in ["web*", "*web", "*api*", "web"] {
-            assert!(!matches(pattern, "has_web_url"), "{pattern}");
-        }
-    }
+    wildmatch::WildMatch::new(pattern).matches(name)
 }

@@ -64,13 +64,8 @@ impl JsonChannel {
     }
 }
 
-/// `title` is only for whoever lists the machine's processes.
-pub fn spawn(node: &LinuxHost, role: &str, title: &str) -> Result<(Process, JsonChannel), Fault> {
-    spawn_with(node, role, title, &[])
-}
-
-/// The same, with properties for its scope under systemd.
-pub fn spawn_with(
+/// `title` is only for whoever lists the machine's processes. `properties` are for its scope under systemd.
+pub fn spawn(
     node: &LinuxHost,
     role: &str,
     title: &str,

@@ -208,7 +208,7 @@ impl Containers {
             return record(old.holder.clone()).map(|()| false);
         }
         end(node, &folder, old.as_ref(), GRACE)?;
-        let (holder, mut channel) = helper::spawn(node, helper::HOLD, &spec.name)?;
+        let (holder, mut channel) = helper::spawn(node, helper::HOLD, &spec.name, &[])?;
         channel.order(
             "make the pod",
             &holder::HoldOrder { shape: shape.clone(), memory: folder.memory() },

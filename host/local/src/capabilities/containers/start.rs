@@ -140,7 +140,7 @@ impl Containers {
         }
 
         let title = format!("{pod}:{}", spec.name);
-        let (supervisor, mut channel) = helper::spawn(node, helper::SUPERVISE, &title)?;
+        let (supervisor, mut channel) = helper::spawn(node, helper::SUPERVISE, &title, &[])?;
         let since = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         folder.write(&Container {
             image: spec.image.clone(),

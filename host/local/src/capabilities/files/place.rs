@@ -35,8 +35,8 @@ pub struct CheckedPath {
 pub struct LastPath(Mutex<Option<Reached>>);
 
 struct Reached {
-    /// As the Kind wrote it. Empty if what is there has not been looked at.
-    written: String,
+    /// As the Kind wrote it. `None` if what is there has not been looked at.
+    written: Option<String>,
     access: Access,
     place: CheckedPath,
 }
@@ -56,13 +56,13 @@ impl Files {
     ) -> Result<CheckedPath, Fault> {
         let last = &mut *locked(&last.0);
         if let Some(same) =
-            last.as_ref().filter(|it| !path.is_empty() && it.written == path && it.access == access)
+            last.as_ref().filter(|it| it.written.as_deref() == Some(path) && it.access == access)
         {
             return Ok(same.place.clone());
         }
         let asked = self.parse(path)?;
         let place = self.reach(&asked, asked.clone(), access, last.as_ref().map(|it| &it.place))?;
-        *last = Some(Reached { written: path.into(), access, place: place.clone() });
+        *last = Some(Reached { written: Some(path.into()), access, place: place.clone() });
         Ok(place)
     }
 
@@ -76,7 +76,7 @@ impl Files {
         let (asked, last) = (self.parse(path)?, &mut *locked(&last.0));
         let place =
             self.reach_parent(&asked, asked.clone(), access, last.as_ref().map(|it| &it.place))?;
-        Ok(last.insert(Reached { written: String::new(), access, place }).place.path.clone())
+        Ok(last.insert(Reached { written: None, access, place }).place.path.clone())
     }
 
     /// Follows a link at the end too.

@@ -139,7 +139,7 @@ impl Vms {
         power_off(folder, &note, Duration::from_millis(policy.grace_ms.into()))?;
         spec.disk_bytes.map_or(Ok(()), |bytes| disk::grow(folder, bytes))?;
         disk::write_seed(folder, &spec.seed)?;
-        let (supervisor, mut channel) = helper::spawn_with(node, ROLE, &folder.name, AT_SHUTDOWN)?;
+        let (supervisor, mut channel) = helper::spawn(node, ROLE, &folder.name, AT_SHUTDOWN)?;
         notes::erase(&folder.progress_file())?;
         folder.write(&VmNote { shape, supervisor: Some(supervisor), ..note })?;
         notes::erase(&folder.stopping())?;

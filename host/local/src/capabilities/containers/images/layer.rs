@@ -12,6 +12,7 @@ use std::path::{Component, Path, PathBuf};
 
 use cap_std::fs::Dir;
 use delonix_model::clip;
+use delonix_zstd::Frames;
 use flate2::bufread::MultiGzDecoder;
 use rustix::fs::{self, AtFlags, FileType, Gid, Mode, OFlags, Uid, XattrFlags};
 use rustix::io::Errno;
@@ -19,7 +20,6 @@ use tar::{Archive, Entry, EntryType, Header};
 
 use super::tree;
 use super::tree::{RootFs, keeping_time};
-use super::zstd::Frames;
 
 pub const LIMITS: LayerLimits = LayerLimits { bytes: 64 << 30, entries: 2_000_000 };
 /// The tar crate holds an entry's long names and extensions in memory.

@@ -12,7 +12,6 @@ mod registry;
 #[cfg(test)]
 mod tests;
 mod tree;
-mod zstd;
 
 use std::fmt::Display;
 use std::fs::File;
