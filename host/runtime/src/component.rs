@@ -161,7 +161,7 @@ impl Component {
         }
     }
 
-    /// Checks a component against the contract, and learns its facts.
+    /// Checks a component against the contract, and learns its facts. Only a built-in one is borrowed.
     pub async fn load(runtime: &Runtime, bytes: Cow<'static, [u8]>) -> Result<Self, Fault> {
         let limit = runtime.limits().component_bytes;
         if bytes.len() as u64 > limit {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use delonix_model::{Fault, FaultClass};
 use wasmtime::component::{self, HasSelf, InstancePre, Linker};
-use wasmtime::{Config, Engine};
+use wasmtime::{Config, Engine, Strategy};
 
 use crate::cache::CompileCache;
 use crate::call_state::CallState;
@@ -27,6 +27,7 @@ pub struct Interface {
 struct Shared {
     interfaces: Vec<Interface>,
     engine: Engine,
+    baseline_engine: Option<Engine>,
     cache: Option<CompileCache>,
     limits: RuntimeLimits,
     ticker: Ticker,
@@ -49,8 +50,13 @@ impl Runtime {
         let engine = Engine::new(&config).map_err(|error| {
             Fault::new(FaultClass::Failed, format!("WebAssembly cannot run here: {error:#}"))
         })?;
+        // Elsewhere, Wasmtime does not give Winch its highest tier of support.
+        let baseline_engine = Engine::new(config.strategy(Strategy::Winch))
+            .ok()
+            .filter(|_| cfg!(target_arch = "x86_64"));
         let cache = cache.and_then(|root| CompileCache::open(&root, &engine));
-        Ok(Self(Arc::new(Shared { interfaces, engine, cache, limits, ticker: Ticker::default() })))
+        let ticker = Ticker::new([&engine].into_iter().chain(&baseline_engine).cloned().collect());
+        Ok(Self(Arc::new(Shared { interfaces, engine, baseline_engine, cache, limits, ticker })))
     }
 
     pub(crate) fn surface(&self, compiled: &component::Component) -> Result<Surface, Fault> {
@@ -66,11 +72,25 @@ impl Runtime {
     }
 
     pub(crate) fn tick(&self) -> Result<Ticking<'_>, Fault> {
-        self.0.ticker.start(&self.0.engine)
+        self.0.ticker.start()
     }
 
-    /// Code ready to instantiate, from the cache if it is there.
-    pub(crate) fn prepare(
+    /// Code that is quick to make, unless an earlier run has used this component.
+    pub(crate) fn baseline(&self, digest: &str, bytes: &[u8]) -> Option<InstancePre<CallState>> {
+        let engine = self.0.baseline_engine.as_ref()?;
+        if let Some(cache) = self.cache() {
+            if cache.get(digest, "used").is_some() {
+                return None;
+            }
+            cache.put(digest, "used", &[]);
+        }
+        let compiled = compiler::compile(engine, digest, bytes, self.0.limits.compile);
+        let code = compiled.and_then(|compiled| self.link(&compiled));
+        code.inspect_err(|fault| tracing::info!("no baseline code: {}", fault.message)).ok()
+    }
+
+    /// Code that runs fast, from the cache if it is there.
+    pub(crate) fn optimised(
         &self,
         digest: &str,
         bytes: &[u8],
@@ -99,7 +119,7 @@ impl Runtime {
     fn link(&self, compiled: &component::Component) -> Result<InstancePre<CallState>, Fault> {
         let surface = self.surface(compiled)?;
         let link = || {
-            let mut linker = Linker::new(&self.0.engine);
+            let mut linker = Linker::new(compiled.engine());
             wit::types::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
             wit::context::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
             for interface in &self.0.interfaces {

@@ -1,4 +1,4 @@
-//! Advances the engine's epoch while a guest runs, and sleeps while none does.
+//! Advances the engines' epochs while a guest runs, and sleeps while none does.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
@@ -11,8 +11,8 @@ use wasmtime::Engine;
 
 const TICK: Duration = Duration::from_millis(20);
 
-#[derive(Default)]
 pub struct Ticker {
+    engines: Vec<Engine>,
     running: Arc<AtomicUsize>,
     thread: OnceLock<std::io::Result<Thread>>,
 }
@@ -21,8 +21,12 @@ pub struct Ticker {
 pub struct Ticking<'a>(&'a AtomicUsize);
 
 impl Ticker {
-    pub fn start(&self, engine: &Engine) -> Result<Ticking<'_>, Fault> {
-        let thread = self.thread.get_or_init(|| self.spawn(engine.clone())).as_ref();
+    pub fn new(engines: Vec<Engine>) -> Self {
+        Self { engines, running: Arc::default(), thread: OnceLock::new() }
+    }
+
+    pub fn start(&self) -> Result<Ticking<'_>, Fault> {
+        let thread = self.thread.get_or_init(|| self.spawn()).as_ref();
         let thread = thread.map_err(|error| {
             Fault::new(FaultClass::Failed, format!("could not start a thread: {error}"))
         })?;
@@ -32,7 +36,8 @@ impl Ticker {
         Ok(Ticking(&self.running))
     }
 
-    fn spawn(&self, engine: Engine) -> std::io::Result<Thread> {
+    fn spawn(&self) -> std::io::Result<Thread> {
+        let engines = self.engines.clone();
         let running = Arc::downgrade(&self.running);
         let tick = move || {
             while let Some(guests) = running.upgrade().map(|count| count.load(SeqCst)) {
@@ -40,7 +45,7 @@ impl Ticker {
                     thread::park();
                 } else {
                     thread::sleep(TICK);
-                    engine.increment_epoch();
+                    engines.iter().for_each(Engine::increment_epoch);
                 }
             }
         };

@@ -101,6 +101,22 @@ fn a_damaged_or_lost_key_is_refused_and_made_anew_only_if_nothing_was_sealed_wit
 }
 
 #[test]
+fn a_stock_kind_is_optimised_by_its_second_run_or_a_long_one() {
+    for (count, runs) in [(1, 2), (100, 1)] {
+        let files = (0..count).map(|n| file(&format!("f{n}"), &n.to_string(), "1"));
+        let project = Project::with(&Vec::from_iter(files));
+        let cache = project.root.join("cache");
+        let project = project.with_variable("DELONIX_CACHE", cache.to_str().unwrap());
+        for run in 1..=runs {
+            project.run("apply").exits(0);
+            let has_code = project.tree("../cache/compiled").iter().any(|it| it.ends_with(".code"));
+            assert_eq!(has_code, run == runs, "{count} files, run {run}");
+        }
+        project.run("plan --detailed-exitcode").exits(0);
+    }
+}
+
+#[test]
 fn a_compile_cache_that_is_half_written_or_damaged_is_mended() {
     let project = Project::with(&[file("a", "a", "1")]);
     let cache = project.root.join("cache");
@@ -115,6 +131,7 @@ fn a_compile_cache_that_is_half_written_or_damaged_is_mended() {
 
     // The kernel kills a process that writes past this size.
     fs::remove_dir_all(&cache).unwrap();
+    project.run("plan").exits(0);
     Run::of(&mut wrapped(&project, &["prlimit", "--fsize=50000", "--core=0"], "plan"));
     assert!(entries().iter().any(|(bytes, _)| bytes.len() == 50_000));
     project.converge("");
