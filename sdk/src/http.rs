@@ -203,13 +203,16 @@ impl Response {
     /// This answer as an error, of the class that its status calls for.
     pub fn error(&self) -> Error {
         let text = self.text();
-        let words =
+        let mut words =
             text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars()));
-        let said: String = words.take(QUOTED).collect();
+        let mut said: String = words.by_ref().take(QUOTED).collect();
+        // By this mark the host knows to look for half a secret.
+        said.extend(words.next().map(|_| '…'));
         let colon = if said.is_empty() { "" } else { ":" };
         let message = format!("{} answered {}{colon}{said}", self.request, self.status);
         match self.status {
             400 | 422 => Error::invalid(message),
+            401 => Error::failed(message).help("check the endpoint's credential"),
             409 | 412 => Error::conflict(message),
             408 | 425 | 429 | 502..=504 => Error::transient(message),
             _ => Error::failed(message),

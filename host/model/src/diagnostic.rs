@@ -84,9 +84,12 @@ impl Diagnostic {
         let is_url = |word: &&str| word.starts_with("http://") || word.starts_with("https://");
         let is_path = |word: &str| word.contains('/') && !word.contains(['"', '{', '<']);
         let words = text.split_whitespace();
+        // A help that names a path holds for that path alone.
+        let help = self.help.as_deref().unwrap_or_default().replace(&key.to_string(), "");
+        let is_particular = help.contains('/');
         let general = |word: &str| match word {
             _ if is_url(&word) => server(word),
-            _ if self.help.is_none() && is_path(word) => String::new(),
+            _ if !is_particular && is_path(word) => String::new(),
             _ => word.into(),
         };
         Some(match words.clone().find(is_url) {

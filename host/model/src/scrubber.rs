@@ -1,8 +1,8 @@
 //! Finds the secrets that a run knows of in any text, in their usual encodings too.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
-use std::ops::Range;
+use std::collections::{BTreeSet, HashSet};
+use std::ops::{Bound, Range};
 use std::sync::{Arc, Mutex};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
@@ -27,6 +27,9 @@ const SHORTEST_LINE: usize = 16;
 const LONGEST_SHARED: usize = 16 << 10;
 /// Of a larger value, only this much is known.
 const LONGEST: usize = 1 << 20;
+/// How far before a cut the start of a secret is looked for. The SDK quotes less than this.
+const LONGEST_QUOTE: usize = 2 << 10;
+const MOST_CUTS: usize = 16;
 
 const UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -37,7 +40,7 @@ pub struct Scrubber(Mutex<Known>);
 struct Known {
     /// Those whose spellings are all in `all`.
     secrets: HashSet<String>,
-    all: HashSet<Arc<str>>,
+    all: BTreeSet<Arc<str>>,
     short: HashSet<String>,
     long: Vec<Arc<str>>,
     /// The others that no finder has yet.
@@ -57,7 +60,10 @@ impl Scrubber {
         self.add_digest(secret);
         let secret = &secret[..secret.floor_char_boundary(LONGEST)];
         if secret.len() >= SHORTEST && !locked(&self.0).secrets.contains(secret) {
-            let lines = secret.lines().filter(|line| line.len() >= SHORTEST_LINE);
+            // A large file has lines that any other may have.
+            let is_telling =
+                |line: &&str| line.len() >= SHORTEST_LINE && secret.len() <= LONGEST_SHARED;
+            let lines = secret.lines().filter(is_telling);
             self.learn(spellings(secret).into_iter().chain(lines.map(Into::into)));
             locked(&self.0).secrets.insert(secret.into());
         }
@@ -93,18 +99,7 @@ impl Scrubber {
     }
 
     pub fn scrub<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let spans = self.spans(text);
-        if spans.is_empty() {
-            return text.into();
-        }
-        let (mut scrubbed, mut done) = (String::new(), 0);
-        for Range { start, end } in spans {
-            if start > done || scrubbed.is_empty() {
-                scrubbed.extend([text.get(done..start).unwrap_or_default(), HIDDEN]);
-            }
-            done = done.max(end);
-        }
-        (scrubbed + text.get(done..).unwrap_or_default()).into()
+        hide(text, self.spans(text))
     }
 
     /// Where the secrets are, by their starts. They may overlap, and no part of either may be left.
@@ -127,9 +122,28 @@ impl Scrubber {
         found.map(|(start, found)| start..start + found.len()).collect()
     }
 
-    /// For what a Kind or a server says: also hides the shortest secrets, where they stand alone.
+    /// Where a secret starts at the end of a quotation that was cut short.
+    fn cut_spans(&self, text: &str) -> Vec<Range<usize>> {
+        let all = &locked(&self.0).all;
+        let begins_one = |end: &str| {
+            let mut later = all.range::<str, _>((Bound::Included(end), Bound::Unbounded));
+            later.next().is_some_and(|spelling| spelling.starts_with(end))
+        };
+        let span = |(cut, shortest): (usize, usize)| {
+            let mut spans =
+                (shortest..=cut.min(LONGEST_QUOTE)).rev().map(|length| cut - length..cut);
+            spans.find(|span| text.get(span.clone()).is_some_and(begins_one))
+        };
+        let marked = text.match_indices('…').take(MOST_CUTS).map(|(cut, _)| (cut, SHORTEST));
+        // A Kind may not mark its cut, so the end of the text may be one.
+        marked.chain([(text.len(), UNMISTAKABLE)]).filter_map(span).collect()
+    }
+
+    /// For what a Kind or a server says: also hides a secret that is cut short, and the shortest
+    /// ones where they stand alone.
     pub fn scrub_words(&self, text: &str) -> String {
-        let (text, mut scrubbed) = (self.scrub(text), String::new());
+        let spans = [self.spans(text), self.cut_spans(text)].concat();
+        let (text, mut scrubbed) = (hide(text, spans), String::new());
         let short = &locked(&self.0).short;
         let mut rest = &*text;
         while let Some(first) = rest.chars().next() {
@@ -184,6 +198,21 @@ impl Scrubber {
     }
 }
 
+fn hide(text: &str, mut spans: Vec<Range<usize>>) -> Cow<'_, str> {
+    spans.sort_unstable_by_key(|span| span.start);
+    if spans.is_empty() {
+        return text.into();
+    }
+    let (mut scrubbed, mut done) = (String::new(), 0);
+    for Range { start, end } in spans {
+        if start > done || scrubbed.is_empty() {
+            scrubbed.extend([text.get(done..start).unwrap_or_default(), HIDDEN]);
+        }
+        done = done.max(end);
+    }
+    (scrubbed + text.get(done..).unwrap_or_default()).into()
+}
+
 fn spellings(secret: &str) -> Vec<String> {
     let unquoted = |quoted: String| {
         quoted.get(1..quoted.len().saturating_sub(1)).unwrap_or_default().to_owned()
@@ -207,6 +236,10 @@ fn spellings(secret: &str) -> Vec<String> {
         hex::encode(secret),
         hex::encode_upper(secret),
     ];
+    // An error quotes a server's answer on one line.
+    let on_one_line = |text: &String| Vec::from_iter(text.split_whitespace()).join(" ");
+    let spaced = all.iter().filter(|text| text.contains(char::is_whitespace));
+    all.extend(Vec::from_iter(spaced.map(on_one_line)));
     for reserved in [NON_ALPHANUMERIC, UNRESERVED] {
         let encoded = utf8_percent_encode(secret, reserved).to_string();
         all.extend([encoded.replace("%20", "+"), encoded]);
@@ -254,7 +287,7 @@ mod tests {
     }
 
     #[test]
-    fn a_large_secret_is_found_whole_in_its_encodings_and_by_its_lines() {
+    fn a_large_secret_is_found_whole_in_its_encodings_and_not_by_its_lines() {
         let secret =
             String::from_iter((0..2000).map(|line| format!("line \"{line}\" of a long key\n")));
         let scrubber = scrubber(&[&secret]);
@@ -262,7 +295,21 @@ mod tests {
         assert_eq!(scrubber.scrub(&Value::from(&*secret).to_string()), "\"(sensitive)\"");
         assert!(scrubber.scrub(&STANDARD.encode(&secret)).len() < 20);
         assert!(scrubber.finds(&hex::encode(&secret)));
-        assert_eq!(scrubber.scrub("at line \"1999\" of a long key"), "at (sensitive)");
+        assert!(!scrubber.finds("line \"1999\" of a long key\n"));
+    }
+
+    #[test]
+    fn a_secret_that_is_quoted_on_one_line_or_cut_short_is_hidden() {
+        let scrubber = scrubber(&["correct  horse\tbattery staple", "correct"]);
+        for (said, shown) in [
+            ("bad correct horse battery staple!", "bad (sensitive)!"),
+            ("(bad correct horse b…) é…", "(bad (sensitive)…) é…"),
+            ("bad corr…", "bad (sensitive)…"),
+            ("bad correct horse bat", "bad (sensitive)"),
+            ("bad corr", "bad corr"),
+        ] {
+            assert_eq!(scrubber.scrub_words(said), shown);
+        }
     }
 
     #[test]
