@@ -143,29 +143,28 @@ fn check_removals(
     }
 }
 
-/// The host withholds an ignored field that is never read back, so nothing can keep it in a PUT.
-/// A `clearWith` shows that the server keeps what is left out.
+/// An ignored field is sent as the server has it, so a PUT would erase what is never read back.
 fn check_ignored(definition: &Definition, main: &Pipeline, change: &Change<AnySpec>) -> Result<()> {
+    fn holds_unread(schema: &Value) -> bool {
+        let mut inner = schema["properties"].as_object().into_iter().flat_map(|it| it.values());
+        schema["writeOnly"] == true && schema["x-delonix-hot"] == true || inner.any(holds_unread)
+    }
     let is_erased = |name: &&str| {
-        let (mut field, whole) = (&definition.spec, definition.schema());
-        let mut schema = &whole;
-        for key in name.split('.') {
-            let FieldShape::Object(fields) = &field.shape else { return false };
-            let Some(inner) = fields.get(key) else { return false };
-            (field, schema) = (inner, &schema["properties"][key]);
-        }
-        schema["writeOnly"] == true
-            && schema["x-delonix-hot"] == true
-            && field.clear_with.is_none()
-            && name.split('.').next().is_some_and(|top| main.replaces(top))
+        let whole = definition.schema();
+        // The keys of a map have no schemas of their own.
+        let field = name.split('.').fold(&whole, |it, key| it["properties"].get(key).unwrap_or(it));
+        name.split('.').next().is_some_and(|top| main.replaces(top)) && holds_unread(field)
     };
     let ignored = change.target.metadata.get("lifecycle").and_then(|it| it["ignore"].as_array());
     let mut ignored = ignored.into_iter().flatten().filter_map(Value::as_str);
     match ignored.find(is_erased).filter(|_| change.action != Action::Create) {
         Some(name) => Err(Error::invalid(format!(
-            "`{name}` is ignored and cannot be read back, so this update would erase it"
+            "`{name}` is ignored and cannot be read back whole, so this update would erase it"
         ))
-        .help("declare it and take it out of `lifecycle.ignore`; or, if the server keeps what is left out, give the field a `clearWith` in its Kind")),
+        .help(
+            "declare it, and take it out of `lifecycle.ignore`; or, if the server keeps what an \
+             update leaves out, give its Kind's `update` `send: declared`",
+        )),
         None => Ok(()),
     }
 }
@@ -199,7 +198,10 @@ fn find<'a>(run: &Run<'a>) -> Result<Run<'a>> {
             if let Some(id) = run.id().filter(|_| run.responses.refusal.is_none()) {
                 context::checkpoint(&crate::run::full_id(&run.definition.header.kind, id))?;
             }
-            return Err(run.failure("`actual-state` does not find it after its change"));
+            return Err(Error::failed(match &run.responses.refusal {
+                Some(refusal) => format!("{refusal}; `actual-state` does not find it after that"),
+                None => "`actual-state` does not find it after its change".into(),
+            }));
         };
         context::sleep(Duration::from_millis(wait));
     }

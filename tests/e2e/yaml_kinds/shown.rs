@@ -5,7 +5,9 @@ use super::*;
 fn with_password(api: &Api) -> Project {
     let fields = format!("{FIELDS}, password: {{ type: string, clearWith: '' }}");
     let provision = PUT.replace("tags: '${spec.tags}'", "password: '${spec.password}'");
-    Thing { fields, provision, ..Thing::default() }.project(api, "note: one, password: first")
+    let changes = format!("update: {{ send: declared, steps: [{provision}] }}");
+    Thing { fields, provision, changes, ..Thing::default() }
+        .project(api, "note: one, password: first")
 }
 
 #[test]
@@ -27,15 +29,44 @@ fn a_field_that_cannot_be_read_back_is_named_when_it_is_sent_along_and_not_sent_
 
 #[test]
 fn a_put_that_would_erase_an_ignored_field_is_not_sent() {
+    let object = "type: object, fields: { user: { type: string }, key: { type: string } }";
+    for (field, ignored, read) in [
+        ("type: map, value-type: string, clearWith: {}", "login", ""),
+        ("type: map, value-type: string", "login.key", ""),
+        (object, "login.key", "login: { user: '${result.got.body.login.user}' }, "),
+        (object, "login", "login: { user: '${result.got.body.login.user}' }, "),
+    ] {
+        let (api, usual) = (Api::new(), Thing::default());
+        let kind = Thing {
+            fields: format!("{FIELDS}, login: {{ {field} }}"),
+            actual: usual.actual.replace("labels: ", &format!("{read}labels: ")),
+            provision: PUT.replace("tags: '${spec.tags}'", "login: '${spec.login}'"),
+            ..usual
+        };
+        let spec = |note| format!("note: {note}, login: {{ user: u, key: k }}");
+        let metadata = format!("a, lifecycle: {{ ignore: [{ignored}] }}");
+        let project = kind.project(&api, &spec("one")).applied();
+        project.declare(&[document("Thing", &metadata, &format!("name: a, {}", spec("two")))]);
+        project.run("apply").exits(1).says("would erase it").says("send: declared");
+        assert_eq!(api.last("PUT").json()["note"], "one");
+        project.converge_to(&[thing("a", &spec("two"))]);
+        assert_eq!(api.last("PUT").json()["login"], json!({ "user": "u", "key": "k" }));
+    }
+}
+
+#[test]
+fn a_secret_that_an_error_cuts_short_or_puts_on_one_line_is_hidden() {
     let api = Api::new();
-    let ignoring = |spec| document("Thing", "a, lifecycle: { ignore: [tags] }", spec);
-    let project = Thing::default().project(&api, "");
-    project.converge_to(&[ignoring("name: a, note: one, tags: [x]")]);
-    project.declare(&[ignoring("name: a, note: two, tags: [x]")]);
-    project.run("apply").exits(1).says("`tags` is ignored").says("clearWith");
-    assert_eq!(api.last("PUT").json(), json!({ "note": "one", "tags": ["x"] }));
-    project.converge_to(&[thing("a", "note: two, tags: [x]")]);
-    assert_eq!(api.last("PUT").json(), json!({ "note": "two", "tags": ["x"] }));
+    let echo = |sent: Value| json!({ "error": format!("{} {}", "bad".repeat(85), sent["note"].as_str().unwrap()) });
+    api.script(move |request| {
+        (request.method == "PUT").then(|| Reply::json(400, &echo(request.json())))
+    });
+    let fields = FIELDS.replace("clearWith", "sensitive: true, clearWith");
+    for secret in ["Marked  twice".to_owned(), "Marked".repeat(10), "Marked".repeat(9000)] {
+        let thing = Thing { fields: fields.clone(), ..Thing::default() };
+        let project = thing.project(&api, &format!("note: '{secret}'"));
+        project.run("apply").exits(1).says("badbad (sensitive)").never_says("Marked");
+    }
 }
 
 #[test]
