@@ -83,9 +83,13 @@ impl Envelope {
         };
         let Some(Value::String(kind)) = kind else {
             let error = needs("kind", "the name of its Kind");
-            let help =
-                "if this is a compose file, `convert` prints manifests for it; name those with -f";
-            return Err(if body.contains_key("services") { error.help(help) } else { error }.into());
+            let help = if body.contains_key("services") {
+                "if this is a compose file, `convert` prints manifests for it; name those with -f"
+            } else {
+                "if this file is no manifest, move it to a subfolder, or list the others under `manifests` in delonix.yaml"
+            };
+            let is_foreign = metadata.is_none() || body.contains_key("services");
+            return Err(if is_foreign { error.help(help) } else { error }.into());
         };
         let Some(metadata @ Value::Object(_)) = metadata else {
             return Err(needs("metadata", "a map with its `name`").into());

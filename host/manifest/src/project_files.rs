@@ -26,10 +26,11 @@ impl ProjectFiles {
     /// It goes by the name alone, so that no answer tells what exists outside the project.
     /// `watch` then follows the path, whether or not it exists.
     fn inside(&self, name: &str) -> Option<PathBuf> {
-        let path =
-            Some(normalise(&self.dir, name.as_ref())).filter(|it| it.starts_with(&self.dir))?;
-        locked(&self.files_read).insert(path.clone());
-        Some(path)
+        let path = self.dir.join(name);
+        normalise(&self.dir, name.as_ref()).starts_with(&self.dir).then(|| {
+            locked(&self.files_read).insert(path.clone());
+            path
+        })
     }
 
     /// Its bytes, and whether others may not read it. One that is missing is unset.

@@ -39,6 +39,8 @@ struct Rendering<'a, 'r> {
     resolve: &'a mut Resolve<'r>,
     files: BTreeSet<String>,
     lacks_a_value: bool,
+    /// The bare names that are no input and no variable.
+    meaningless: BTreeSet<String>,
     /// The first lookup that failed, and the last that found nothing.
     failure: Option<Failure>,
     unset: Option<(String, Failure)>,
@@ -92,6 +94,7 @@ pub(crate) fn render(
         resolve,
         files: [name.into()].into(),
         lacks_a_value: false,
+        meaningless: BTreeSet::new(),
         failure: None,
         unset: None,
     };
@@ -100,9 +103,18 @@ pub(crate) fn render(
 
     let used = Vec::from_iter(run.files.iter().flat_map(|name| templates.get(&files, name)));
     let text = text.or_else(|error| {
+        let unset = run.unset.as_ref().map(|(name, _)| name.clone());
         let mut why = run.explain(&error);
-        let is_own =
-            why.is_runaway || jinja::causes(&error).any(|it| it.kind() == ErrorKind::SyntaxError);
+        // No value that comes later can give it a meaning.
+        let is_meaningless = |name: String| {
+            run.meaningless.contains(&name)
+                && why.is_unset
+                && why.message.contains(&format!("{name}`"))
+                && !used.iter().any(|file| file.assigned.contains(&name))
+        };
+        let is_own = why.is_runaway
+            || unset.is_some_and(is_meaningless)
+            || jinja::causes(&error).any(|it| it.kind() == ErrorKind::SyntaxError);
         let cause = jinja::causes(&error).filter(|it| it.line().is_some()).last();
         let place =
             cause.and_then(|it| Some(templates.get(&files, it.name()?).ok()?.line(it.line()?)));
@@ -183,6 +195,7 @@ impl Lookups for Rendering<'_, '_> {
         match is_root {
             true => Some(Value::from_object(Prefix(Reference::new(name, &[])))),
             false => {
+                self.meaningless.extend((!is_input && !is_var).then(|| name.into()));
                 self.reference(&Reference::new(if is_input { "spec" } else { "var" }, &[name]))
             }
         }

@@ -1,6 +1,6 @@
 //! Jinja files, read once and set up as Ansible has them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -34,6 +34,8 @@ pub(crate) struct TemplateFile {
     pub is_private: bool,
     /// Each `ref("…").NAME` and `secret("…").NAME` that is written out.
     pub mentions: Vec<Reference>,
+    /// Every name in the tags that may give one a value.
+    pub assigned: HashSet<String>,
 }
 
 impl Templates {
@@ -125,7 +127,9 @@ impl TemplateFile {
             return Err(format!("a tag has more than the limit of {LONGEST_TAG} words and signs"));
         }
         let mentions = tokens.windows(6).filter_map(mention).collect();
+        let assigned = tokens.split(is_end).flat_map(assigned).map(Into::into).collect();
         Ok(Self {
+            assigned,
             source,
             text: rewrite::template(&text, &tokens),
             syntax,
@@ -154,6 +158,16 @@ impl TemplateFile {
         let line = lines.next().unwrap_or_default();
         self.source.place(start + line.len() - line.trim_start().len(), line.trim().len())
     }
+}
+
+fn assigned<'a>(tag: &[(Token<'a>, Span)]) -> Vec<&'a str> {
+    let name = |(token, _): &(Token<'a>, Span)| match token {
+        Token::Ident(name) => Some(*name),
+        _ => None,
+    };
+    let names = Vec::from_iter(tag.iter().filter_map(name));
+    let assigns = matches!(names.first(), Some(&("set" | "macro" | "import" | "from")));
+    if assigns { names } else { Vec::new() }
 }
 
 fn mention(tokens: &[(Token, Span)]) -> Option<Reference> {

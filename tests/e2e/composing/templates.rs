@@ -179,3 +179,25 @@ fn a_minus_with_no_spaces_is_explained() {
     project.configure("vars: { n: 2 }");
     project.run("validate").exits(1).says("to subtract, write `n - 1`");
 }
+
+#[test]
+fn a_misspelt_variable_is_found_after_a_value_that_is_not_known_yet() {
+    let project = rendering("{{ secret('db').password }} {{ prot }}", "vars: { port: 80 }");
+    project.write("db.yaml", document("Secret", "db", "generate: { password: { length: 20 } }"));
+    project.run("validate").exits(1).says("did you mean `port`?");
+    let setting = "{% if secret('db').password %}{% set prot = port %}{% endif %}{{ prot }}";
+    project.write("templates/conf.j2", setting);
+    project.converge("");
+    assert_eq!(project.read("conf"), "80");
+}
+
+#[test]
+fn a_name_leads_out_of_a_linked_folder_as_it_does_in_a_shell() {
+    let project = rendering("{% include 'current/../part.j2' %}", "{}");
+    project.write("shared/v2/unused", "");
+    project.write("shared/part.j2", "beside the target");
+    project.write("templates/part.j2", "beside the link");
+    std::os::unix::fs::symlink("../shared/v2", project.path("templates/current")).unwrap();
+    project.converge("");
+    assert_eq!(project.read("conf"), "beside the target");
+}
