@@ -58,6 +58,8 @@ pub struct Gate {
     /// Those under way, and those that were not refused.
     writes: Arc<Mutex<u64>>,
     compute: Duration,
+    /// Processor time counts for so many times less.
+    slowness: u32,
     /// The clock and the thread's processor clock, when the guest began.
     began: (Instant, Duration),
     in_host: Duration,
@@ -75,6 +77,7 @@ impl Gate {
                 cancel: Cancel(cancel),
                 writes,
                 compute,
+                slowness: 1,
                 began: (Instant::now(), Duration::ZERO),
                 in_host: Duration::ZERO,
                 probe: None,
@@ -84,8 +87,8 @@ impl Gate {
     }
 
     /// Starts the compute budget, on the thread that will run the guest.
-    pub fn open(&mut self, probe: Option<Arc<dyn Probe>>) {
-        self.probe = probe;
+    pub fn open(&mut self, probe: Option<Arc<dyn Probe>>, slowness: u32) {
+        (self.probe, self.slowness) = (probe, slowness);
         self.began = (Instant::now(), thread_time());
     }
 
@@ -103,7 +106,8 @@ impl Gate {
         // Each is at least the guest's processor time, which would take two system calls in every
         // host call to tell exactly.
         let outside_host = self.began.0.elapsed().saturating_sub(self.in_host);
-        if outside_host.min(thread_time().saturating_sub(self.began.1)) > self.compute {
+        let spent = outside_host.min(thread_time().saturating_sub(self.began.1));
+        if spent > self.compute.saturating_mul(self.slowness) {
             return Err(stop(limits::out_of_compute(self.compute)));
         }
         Ok(())
@@ -249,7 +253,7 @@ mod tests {
     fn host_time_is_not_the_guests() {
         let budget = Duration::from_millis(250);
         let (mut gate, _leash) = Gate::new(Export::Actual, budget);
-        gate.open(None);
+        gate.open(None, 1);
         let slow = || {
             spin(2 * budget);
             Ok(())

@@ -45,7 +45,7 @@ impl GuestCall {
         let Self { runtime, code, budget, capabilities, context, .. } = self;
         let _ticking = runtime.tick()?;
         let probe = capabilities.as_ref().and_then(|bound| bound.probe.clone());
-        gate.open(probe.clone());
+        gate.open(probe.clone(), runtime.slowness(code.engine()));
         let scrubber =
             capabilities.as_ref().map(|bound| bound.scrubber.clone()).unwrap_or_default();
         let kind = capabilities.as_ref().map_or("a new Kind", |bound| &bound.kind);

@@ -75,6 +75,11 @@ impl Runtime {
         self.0.ticker.start()
     }
 
+    /// What fits in `limits.compute` with a warm cache must also fit with an empty one.
+    pub(crate) fn slowness(&self, engine: &Engine) -> u32 {
+        if Engine::same(engine, &self.0.engine) { 1 } else { 4 }
+    }
+
     /// Code that is quick to make, unless an earlier run has used this component.
     pub(crate) fn baseline(&self, digest: &str, bytes: &[u8]) -> Option<InstancePre<CallState>> {
         let engine = self.0.baseline_engine.as_ref()?;
