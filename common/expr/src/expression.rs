@@ -145,12 +145,12 @@ fn visit<'a>(
 }
 
 fn print(tokens: &[Token]) -> String {
-    // The space keeps a `-` that follows from becoming part of a name.
     let goes_on = |at: usize| matches!(tokens.get(at + 1), Some(Token::Code(sign)) if sign == "." || sign == "[");
     let text = |(at, token): (usize, &Token)| match token {
         Token::Code(code) => code.clone(),
         // `${ref .a()}` would read as plain text.
         Token::Operand(Operand::Reference(it)) if it.path.is_empty() && goes_on(at) => it.bare(),
+        // The space keeps a `-` that follows from becoming part of a name.
         Token::Operand(Operand::Reference(reference)) => reference.bare() + " ",
         Token::Operand(Operand::Data(value)) => quote(&value.to_string()) + ".json ",
         Token::Operand(Operand::Open(value)) => quote(&value.to_string()) + ".later ",

@@ -130,18 +130,17 @@ impl Destination {
         let found = walk(&self.root, |_, entry| {
             Ok(String::from(if entry.entry_type == EntryType::Other { SPECIAL } else { "" }))
         })?;
-        let mut strangers = Vec::new();
-        let special = Vec::from_iter(found.iter().filter(|(_, label)| *label == SPECIAL));
-        for name in found.keys() {
-            let stays = special.iter().any(|(path, _)| {
-                let rest = path.strip_prefix(name.as_str());
-                rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-            });
-            if !stays && !listing.contains_key(name) && !placed.contains_key(name) {
-                strangers.push(name.clone());
-            }
-        }
-        Ok(strangers)
+        let special = found.iter().filter(|(_, label)| *label == SPECIAL);
+        let special = Vec::from_iter(special.map(|(name, _)| name));
+        let leads_to_one = |inside: String| {
+            let first = special.get(special.partition_point(|path| **path < inside));
+            first.is_some_and(|path| path.starts_with(&inside))
+        };
+        let is_stranger = |name: &&String| {
+            let stays = special.binary_search(name).is_ok() || leads_to_one(format!("{name}/"));
+            !stays && !listing.contains_key(*name) && !placed.contains_key(*name)
+        };
+        Ok(found.keys().filter(is_stranger).cloned().collect())
     }
 
     /// Makes it hold `listing`, from `source`, and none of `unwanted`. What it replaces of others' is kept.
