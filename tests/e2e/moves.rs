@@ -218,15 +218,25 @@ fn a_list_of_data_that_is_named_by_index_may_grow_and_may_not_shift() {
 }
 
 #[test]
-fn a_rename_with_no_moved_from_is_pointed_out_and_stops_a_watch_that_prunes() {
+fn a_rename_with_no_moved_from_hands_no_user_a_new_secret() {
     let project = in_use();
     let password = project.read("login");
     project.declare(&with_data("db", "login-key"));
     project.run("plan").exits(0).says("movedFrom: Secret/key");
-    let mut watch = project.watch("--prune");
-    watch.expect("failed Secret/login-key");
-    watch.stop();
+    project.run("apply").exits(3).says("DX-4212");
+    for flags in ["", "--prune"] {
+        let mut watch = project.watch(flags);
+        watch.expect("failed Secret/login-key");
+        watch.stop();
+    }
     assert_eq!(project.read("login"), password);
+
+    let old = document("Secret", "key", "generate: { password: { length: 24 } }");
+    project.converge_to(&[with_data("db", "login-key"), vec![old]].concat());
+    assert_ne!(project.read("login"), password);
+    // Nothing used this one.
+    project.declare(&with_data("orders", "login-key"));
+    project.run("apply").exits(0).says("movedFrom: Volume/db");
 }
 
 #[test]

@@ -69,7 +69,8 @@ pub async fn plan(
 
     let mut plan = check(assessed, request, on_error).await?;
     plan.warnings.splice(..0, warnings);
-    Ok(Plan { with_cases, prune_doubts, ..plan })
+    (plan.with_cases, plan.prune_doubts) = (with_cases, prune_doubts);
+    Ok(plan)
 }
 
 /// The outputs as far as a plan would know them. It makes none of a plan's checks.

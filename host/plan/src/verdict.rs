@@ -179,7 +179,7 @@ fn would_lose_data(key: &Key, loss: &str, flags: &str) -> Diagnostic {
         format!(
             "if only its name has changed, give the new document `metadata.movedFrom: {key}`\n\
          to delete it, run `delonix-host delete {kind} {name}{namespace}{flags}`; if others still \
-         use it, first apply without `--prune`\n\
+         use it, first apply without `--prune`, or `delete` them or their whole instance\n\
          to leave it where it is, run `delonix-host forget {key}{flags}`"
         ),
     )

@@ -300,3 +300,21 @@ fn an_unset_input_hides_a_variable_and_a_failed_member_holds_back_an_output() {
     project.run("apply --replace App/a").exits(1);
     assert_eq!(project.run("output App/a.path").exits(0).stdout, "one\n");
 }
+
+#[test]
+fn each_renamed_instance_is_told_its_own_old_name() {
+    let key = document("Secret", "key", "generate: { value: { length: 20 } }");
+    let members = [key, file("env", "${spec.path}", "${secret.key.value}")];
+    let apps = |names: [&str; 2]| {
+        [instance("App", names[0], "path: one"), instance("App", names[1], "path: two")]
+    };
+    let project = Project::with(&apps(["api", "web"]));
+    project.write("modules/app.yaml", module("app", "path: { type: string }", &members, ""));
+    project.converge("");
+    let values = ["one", "two"].map(|path| project.read(path));
+    project.declare(&apps(["new-api", "new-web"]));
+    let refused = project.run("apply").exits(3);
+    refused.says("movedFrom: App/api` on App/new-api").says("movedFrom: App/web` on App/new-web");
+    project.converge_to(&apps(["new-api, movedFrom: App/api", "new-web, movedFrom: App/web"]));
+    assert_eq!(["one", "two"].map(|path| project.read(path)), values);
+}

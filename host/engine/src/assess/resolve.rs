@@ -343,6 +343,9 @@ fn no_output(source: &Key, path: &[Segment], names: impl Iterator<Item = String>
     let listed =
         if names.is_empty() { String::new() } else { format!("; it has `{}`", names.join("`, `")) };
     match path.first() {
+        Some(Segment::Field(name)) if names.contains(name) => Failure::unset(format!(
+            "the output `{name}` of {source} has no value; a server may tell it only to whoever creates the resource"
+        )),
         Some(Segment::Field(name)) => {
             Failure::unset(format!("{source} has no output `{name}`{listed}"))
         }

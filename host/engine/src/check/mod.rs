@@ -26,6 +26,8 @@ use crate::request::{Goal, Request};
 pub struct Plan {
     pub(crate) assessment: Assessment,
     pub(crate) successions: Successions,
+    /// Refusals to create what looks like a rename of data.
+    renamed: Errors,
     pub(crate) consent: Consent,
     pub(crate) data: DataFolder,
     pub(crate) request: Request,
@@ -53,9 +55,10 @@ pub(crate) async fn check(
 ) -> Result<Plan, Errors> {
     let Assessed { mut assessment, mut errors, mut warnings } = assessed;
     let (mut successions, mut in_need) = (Successions::new(), Vec::new());
+    let mut renamed = Errors::new();
     if request.goal != Goal::Remembered {
         renames::check_shifted_data(&assessment, &mut errors);
-        renames::check_renamed_data(&assessment, &mut errors, &mut warnings).await;
+        renames::check_renamed_data(&assessment, &mut renamed, &mut warnings).await;
         in_need = edges::check_needs(&assessment, &mut errors);
         edges::check_old_names(&assessment, &mut errors);
         edges::check_cycles(&assessment, &mut errors);
@@ -104,6 +107,7 @@ pub(crate) async fn check(
         prune_doubts: Errors::new(),
         assessment,
         successions,
+        renamed,
         consent,
         errors,
         warnings,
@@ -160,7 +164,12 @@ impl Plan {
             Some(refusal) => vec![refusal],
             None => consent::refusals(self, index, &self.consent),
         };
-        self.stack().scrub((0..self.items().len()).flat_map(refusals).collect())
+        let is_due = |refusal: &&Diagnostic| {
+            let index = refusal.resource.as_ref().and_then(|key| self.index_of(key));
+            index.is_some_and(|index| self[index].due().is_some())
+        };
+        let renamed = self.renamed.iter().filter(is_due).cloned();
+        self.stack().scrub((0..self.items().len()).flat_map(refusals).chain(renamed).collect())
     }
 
     /// In a pass of `watch`, what would refuse a whole apply stops only its own resource.
