@@ -17,7 +17,7 @@ const AS_IT_IS: &str = "dpkg-query -W; nft list ruleset; sysctl net.ipv4.conf.al
 
 #[test]
 fn the_example_makes_a_web_server_of_a_fresh_debian_and_takes_it_back() {
-    let Some(debian) = Debian::with("") else { return };
+    let Some(debian) = Debian::fresh("") else { return };
     let example = Project::example("server");
     for file in ["delonix.yaml", "access.yaml", "web.yaml", "site/index.html"] {
         debian.write(file, example.read(file));

@@ -6,7 +6,7 @@ use crate::support::{Project, stock};
 
 #[test]
 fn a_fresh_debian_is_set_up_over_ssh_and_an_unknown_host_key_is_refused() {
-    let Some(debian) = Debian::with("") else { return };
+    let Some(debian) = Debian::fresh("") else { return };
     debian.sh("apt-get -qq update; apt-get -qq install sudo; useradd -m -p '*' deploy; cp -r /root/.ssh ~deploy; chown -R deploy ~deploy
         echo 'deploy ALL=NOPASSWD: ALL' >/etc/sudoers.d/deploy
         echo 'echo Welcome' >~deploy/.bashrc; usermod -s /bin/bash deploy");

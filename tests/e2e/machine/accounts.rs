@@ -55,7 +55,7 @@ fn a_user_comes_before_its_files_and_what_was_there_stays() {
     debian.sh("! id app && ! getent group app-team");
 
     // The home that was kept is its user's again, and no newcomer's.
-    debian.sh("chown -R 1001 /home/app");
+    debian.sh("chown -R $(($(id -u app-old) + 1)) /home/app");
     debian.declare(&[
         stock("User", "app-new", "removeHome: true"),
         stock("User", "app, dependsOn: [User/app-new]", "removeHome: true"),

@@ -1,6 +1,6 @@
 //! A throwaway Debian with systemd, made by `scripts/debian`.
 //!
-//! Each test gets a container of its own. With `DELONIX_TEST_QEMU`, they take turns in one guest.
+//! Each test gets a container of its own. With `DELONIX_TEST_QEMU`, they take turns, most of them in one guest.
 
 use std::io::Write;
 use std::os::fd::AsFd;
@@ -91,12 +91,21 @@ pub struct Debian {
 impl Debian {
     /// `settings` is its `delonix.yaml`.
     pub fn with(settings: &str) -> Option<Self> {
+        Self::on(settings, || if is_emulated() { GUEST.0.clone() } else { Booted::new().into() })
+    }
+
+    /// One that no other test has used or will use, even under qemu.
+    pub fn fresh(settings: &str) -> Option<Self> {
+        Self::on(settings, || Booted::new().into())
+    }
+
+    fn on(settings: &str, boot: impl FnOnce() -> Arc<Booted>) -> Option<Self> {
         if !rustix::process::geteuid().is_root() {
             skip("a Debian with systemd needs root");
             return None;
         }
         let turn = is_emulated().then(|| GUEST.1.lock().unwrap_or_else(|it| it.into_inner()));
-        let booted = if is_emulated() { GUEST.0.clone() } else { Booted::new().into() };
+        let booted = boot();
         let name = std::thread::current().name().unwrap().replace(':', "-");
         let debian = Self { booted, project: format!("/root/{name}"), _turn: turn };
         debian.write("delonix.yaml", settings);
