@@ -157,6 +157,7 @@ fn an_operator_stops_starts_enters_and_follows_it() {
     crate::support::eventually("the new line", || count("two") == 2);
     assert_eq!(count("one"), 3);
     debian.sh("kill $(cat /run/t-follower)");
+    debian.json("destroy --yes").exits(0);
 }
 
 #[test]
