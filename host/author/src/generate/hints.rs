@@ -139,3 +139,18 @@ pub fn bad(message: impl Into<String>) -> Diagnostic {
 pub fn matches(pattern: &str, name: &str) -> bool {
     wildmatch::WildMatch::new(pattern).matches(name)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_star_stands_for_any_text_at_one_end_or_both() {
+        for pattern in ["*", "**", "has*", "*url", "*_web_*", "*has_web_url*", "has_web_url"] {
+            assert!(matches(pattern, "has_web_url"), "{pattern}");
+        }
+        for pattern in ["web*", "*web", "*api*", "web"] {
+            assert!(!matches(pattern, "has_web_url"), "{pattern}");
+        }
+    }
+}
