@@ -39,6 +39,8 @@ fn a_template_lies_in_the_project_and_is_not_the_hosts() {
         ("../outside", "not inside"),
         ("/no/such/file", "not inside"),
         ("none/../../none", "not inside"),
+        ("../project/site.yaml", "not inside"),
+        ("../none/../project/site.yaml", "not inside"),
         ("link", "not inside"),
         ("delonix.yaml", "host's own"),
         ("none", "cannot read"),

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Component, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use delonix_expr::Failure;
 use delonix_linux::HostFiles;
-use delonix_linux::path::{is_private, normalise};
+use delonix_linux::path::is_private;
 use delonix_model::locked;
 
 #[derive(Clone)]
@@ -27,10 +27,15 @@ impl ProjectFiles {
     /// `watch` then follows the path, whether or not it exists.
     fn inside(&self, name: &str) -> Option<PathBuf> {
         let path = self.dir.join(name);
-        normalise(&self.dir, name.as_ref()).starts_with(&self.dir).then(|| {
-            locked(&self.files_read).insert(path.clone());
-            path
-        })
+        let mut steps = path.strip_prefix(&self.dir).ok()?.components();
+        // No step may leave, even to come back.
+        steps.try_fold(0_usize, |depth, step| match step {
+            Component::ParentDir => depth.checked_sub(1),
+            Component::Normal(_) => Some(depth + 1),
+            _ => Some(depth),
+        })?;
+        locked(&self.files_read).insert(path.clone());
+        Some(path)
     }
 
     /// Its bytes, and whether others may not read it. One that is missing is unset.
