@@ -43,7 +43,7 @@ pub fn update(rewrite: impl Fn(&Value) -> Result<Value>) -> Result<()> {
         }
         tries += 1;
         match write("/config/", &config, &wanted)?.header("if-match", etag).send() {
-            Ok(response) if response.status == 412 && tries < TRIES => {}
+            Ok(response) if is_untimely(&response) && tries < TRIES => {}
             // Each change restarts the admin API, which breaks the connections of other writers.
             Err(error) if error.class() == ErrorClass::Transient && tries < TRIES => {}
             outcome => return outcome?.success().map(drop),
@@ -51,6 +51,13 @@ pub fn update(rewrite: impl Fn(&Value) -> Result<Value>) -> Result<()> {
         let jitter = context::random(1).first().copied().unwrap_or_default() / 8;
         context::sleep(Duration::from_millis(jitter.into()) * tries.min(8));
     }
+}
+
+/// Someone else has changed the config, or Caddy met a certificate that it was still writing, for
+/// an earlier change. It has kept its old config.
+fn is_untimely(response: &http::Response) -> bool {
+    response.status == 412
+        || response.status == 500 && response.text().contains("caching certificate")
 }
 
 /// The request that replaces the smallest object that holds every difference.

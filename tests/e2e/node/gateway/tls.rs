@@ -4,12 +4,37 @@ use std::fs;
 
 use serde_json::json;
 
-use super::super::services::server;
+use super::super::services::{server, service};
 use super::{
     config, empty_caddy, get_trusting, project, root_of, route, start_caddy, trusts_nothing_new,
 };
-use crate::support::document;
 use crate::support::node::Node;
+use crate::support::{document, eventually};
+
+#[test]
+fn a_change_waits_for_a_certificate_that_caddy_is_still_writing() {
+    let Some(node) = Node::new() else { return };
+    let caddy = empty_caddy(&node);
+    let mut documents =
+        vec![service("web", "web", "port: 80"), route("a", "tls: {}", &[("a.test", "/", "web")])];
+    let project = project(&node, "shop", &documents).applied();
+    eventually("the certificate", || caddy.log().contains("certificate obtained successfully"));
+    let metadata = caddy.path("caddy/certificates/local/a.test/a.test.json");
+    let whole = fs::read(&metadata).unwrap();
+    fs::write(&metadata, "").unwrap();
+
+    documents.push(route("b", "", &[("b.test", "/", "web")]));
+    project.declare(&documents);
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            eventually("a refusal", || caddy.log().contains("decoding certificate metadata"));
+            fs::write(&metadata, whole).unwrap();
+        });
+        project.converge("").changes(&["create b done"]);
+    });
+    // It runs what it shows: a host with no route would get 404.
+    node.sh("curl -sSi -H 'Host: b.test' http://127.0.0.1/").says("HTTP/1.1 50");
+}
 
 #[test]
 fn a_certificate_comes_from_caddy_from_a_secret_or_from_acme() {
