@@ -10,6 +10,7 @@ programs:
   says-yes: { run: [/bin/grep, -q, "yes", "{path}"], reads: true }
   spliced: { run: [/bin/sh, -c, "echo {text}"] }
   slow: { run: [/bin/sleep, "60"], timeout: 100ms }
+  status: { run: [/bin/cp, /proc/self/status, status] }
   script: { run: [/bin/sh, ./script.sh] }
 grants:
   Command: { programs: { names: ["*"] }, files: { read: [.] } }
@@ -90,4 +91,13 @@ fn text_that_its_program_refuses_never_takes_the_old_ones_place() {
         (project.tree("out").join(" "), project.read("out/f")),
         ("f".into(), "yes it is".into())
     );
+}
+
+#[test]
+fn a_program_may_use_huge_pages_if_the_caller_may() {
+    let project = project();
+    project.converge_to(&[stock("Command", "c", "program: status")]);
+    let setting = |status: String| status.contains("THP_enabled:\t1");
+    let own = std::fs::read_to_string("/proc/self/status").unwrap();
+    assert_eq!(setting(project.read("status")), setting(own));
 }
