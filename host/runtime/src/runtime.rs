@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use delonix_model::{Fault, FaultClass};
 use wasmtime::component::{self, HasSelf, InstancePre, Linker};
-use wasmtime::{Config, Engine, Strategy};
+use wasmtime::{Config, Engine, OptLevel, Strategy};
 
 use crate::cache::CompileCache;
 use crate::call_state::CallState;
@@ -50,10 +50,10 @@ impl Runtime {
         let engine = Engine::new(&config).map_err(|error| {
             Fault::new(FaultClass::Failed, format!("WebAssembly cannot run here: {error:#}"))
         })?;
+        // Cranelift still makes the trampolines.
+        config.strategy(Strategy::Winch).cranelift_opt_level(OptLevel::None);
         // Elsewhere, Wasmtime does not give Winch its highest tier of support.
-        let baseline_engine = Engine::new(config.strategy(Strategy::Winch))
-            .ok()
-            .filter(|_| cfg!(target_arch = "x86_64"));
+        let baseline_engine = Engine::new(&config).ok().filter(|_| cfg!(target_arch = "x86_64"));
         let cache = cache.and_then(|root| CompileCache::open(&root, &engine));
         let ticker = Ticker::new([&engine].into_iter().chain(&baseline_engine).cloned().collect());
         Ok(Self(Arc::new(Shared { interfaces, engine, baseline_engine, cache, limits, ticker })))
