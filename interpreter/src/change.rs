@@ -37,8 +37,10 @@ pub fn converge(definition: &Definition, change: &Change<AnySpec>) -> Result<Obs
     let flips = is_suspended != was_suspended(definition, change);
     let suspension = definition.suspension.as_ref().filter(|_| flips);
     let main = main_steps(change, &run, suspension.is_some())?;
-    main.map_or(Ok(()), |main| check_removals(definition, main, change))?;
-    main.map_or(Ok(()), |main| check_ignored(definition, main, change))?;
+    if let Some(main) = main {
+        check_removals(definition, main, change)?;
+        check_ignored(definition, main, change)?;
+    }
     let due = [
         suspension.filter(|_| !is_suspended).map(|[_, resume]| resume),
         main,

@@ -77,15 +77,14 @@ impl Diagnostic {
     /// What it shares with every error of the same cause: itself, less its resource and that one's
     /// paths. `None` if it is about no resource.
     pub fn cause(&self) -> Option<(Code, String)> {
-        let key = self.resource.as_ref()?;
-        let text = format!("{} {}", self.message, self.help.as_deref().unwrap_or_default());
-        let text = text.replace(&key.to_string(), "");
+        let key = self.resource.as_ref()?.to_string();
+        let help = self.help.as_deref().unwrap_or_default().replace(&key, "");
+        let text = format!("{} {help}", self.message.replace(&key, ""));
         let server = |url: &str| url.splitn(4, '/').take(3).collect::<String>();
         let is_url = |word: &&str| word.starts_with("http://") || word.starts_with("https://");
         let is_path = |word: &str| word.contains('/') && !word.contains(['"', '{', '<']);
         let words = text.split_whitespace();
         // A help that names a path holds for that path alone.
-        let help = self.help.as_deref().unwrap_or_default().replace(&key.to_string(), "");
         let is_particular = help.contains('/');
         let general = |word: &str| match word {
             _ if is_url(&word) => server(word),

@@ -49,10 +49,11 @@ pub async fn check_renamed_data(
         assessment.indices(|item| item.is_orphan() && item.record.is_some() && keeps_data(item));
     let is_new =
         |it: &Item| it.verdict.action == Action::Create && it.record.is_none() && keeps_data(it);
-    let (twins, new) = (Twins::of(assessment, orphans.iter().copied()), assessment.indices(is_new));
+    let new = assessment.indices(is_new);
     if orphans.is_empty() || new.is_empty() {
         return;
     }
+    let twins = Twins::of(assessment, orphans.iter().copied());
     // By a new resource, its twins that its users had before.
     let mut replaced = HashMap::<usize, BTreeSet<usize>>::new();
     for user in assessment.items() {
