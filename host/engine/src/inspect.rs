@@ -6,7 +6,7 @@ use delonix_model::{
 };
 use delonix_plan::Action;
 
-use crate::assess::{Assessment, Item, Turn};
+use crate::assess::{Assessment, Item};
 
 /// One resource as the engine knows it. Unlike a [`Report`], it may hold sensitive values.
 pub struct KnownResource<'a> {
@@ -131,9 +131,7 @@ impl Assessment {
     /// One for each resource that waits for `release`.
     pub fn holds(&self) -> Errors {
         let held = |item: &Item| {
-            let (Turn::Held(case), Action::Held) = (item.turn, item.verdict.action) else {
-                return None;
-            };
+            let case = item.rare.case.filter(|_| item.verdict.action == Action::Held)?;
             let help = format!("`cases` says why; change its spec, or `release {}`", item.key);
             Some(item.error(Code::Held, format!("is held by case {case}")).help(help))
         };

@@ -101,7 +101,7 @@ impl Row {
         let (graph, scrubber) = (assessment.graph(), assessment.stack().scrubber());
         let is_instance =
             |key: &&Key| graph.instances.contains(key) || graph.published.contains_key(*key);
-        let verdict = progress.map_or(&item.verdict, |progress| progress.shown(&item.verdict));
+        let verdict = progress.map_or(&*item.verdict, |progress| progress.shown(&item.verdict));
         let redactor = Redactor { item, scrubber };
         let scrubbed = |text: &str| scrubber.scrub(text).into_owned();
         Self {

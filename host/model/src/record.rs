@@ -91,7 +91,7 @@ pub struct Record {
     #[serde(skip_serializing_if = "is_default")]
     pub file: Option<ArcStr>,
     /// The idempotency key of its create.
-    pub token: String,
+    pub token: Box<str>,
     #[serde(skip_serializing_if = "is_default")]
     pub intent: Option<Intent>,
 }

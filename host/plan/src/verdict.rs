@@ -1,9 +1,10 @@
 //! What the planner says of one resource, and what `apply` needs to carry that out.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use delonix_model::{
-    ArcStr, Code, Diagnostic, Key, KeyParts, Lifecycle, Remedy, ReplacePolicy, ThinVec,
+    ArcStr, Code, Diagnostic, Empty, Key, KeyParts, Lifecycle, Remedy, ReplacePolicy, ThinVec,
 };
 use serde::{Deserialize, Serialize};
 
@@ -69,6 +70,14 @@ pub struct Verdict {
     pub loss: Option<ArcStr>,
     /// Fields that are written again beside the diffs, since they cannot be read back.
     pub sent_along: ThinVec<String>,
+}
+
+/// Nothing to do, and nothing to say.
+impl Empty for Verdict {
+    fn empty() -> &'static Self {
+        static EMPTY: LazyLock<Verdict> = LazyLock::new(Verdict::default);
+        &EMPTY
+    }
 }
 
 impl Verdict {

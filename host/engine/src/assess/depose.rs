@@ -118,7 +118,7 @@ impl Overlay {
             let (new, old) = (self[index].key.clone(), &mut self.0.items[old]);
             old.record.iter_mut().for_each(|record| record.deposed_by = Some(new.clone()));
             // The consent to the replace covers what is lost with it.
-            old.verdict = Verdict {
+            *old.verdict = Verdict {
                 removes: verdict.removes.clone(),
                 ..Verdict::because(Action::Delete, Reason::Deposed)
             };
@@ -129,7 +129,7 @@ impl Overlay {
         let lags = |it: &Item| it.left_out || it.is_orphan() && !it.must_remove();
         for (old, awaited) in self.0.handovers() {
             if self.0.items[old].is_deposed && awaited.iter().any(|&it| lags(&self.0.items[it])) {
-                self.0.items[old].verdict = Verdict::because(Action::Orphan, Reason::Deposed);
+                *self.0.items[old].verdict = Verdict::because(Action::Orphan, Reason::Deposed);
             }
         }
         deposed

@@ -35,12 +35,12 @@ pub enum Turn {
     /// It is left alone, and so is what depends on it.
     Stalled,
     /// The same, until a person releases it.
-    Held(u64),
+    Held,
 }
 
 impl Turn {
     pub fn blocks(self) -> bool {
-        matches!(self, Self::Stalled | Self::Held(_))
+        matches!(self, Self::Stalled | Self::Held)
     }
 }
 
@@ -77,7 +77,7 @@ pub struct Item {
     pub observed: Option<Observed>,
     /// What stands where the document says, if the record says another place, or one that is empty.
     pub successor: Option<Box<Observed>>,
-    pub verdict: Verdict,
+    pub verdict: Rare<Verdict>,
     pub problem: Option<Box<Diagnostic>>,
     /// Its outputs turned out other than its dependents were told.
     pub surprised: bool,
@@ -98,6 +98,8 @@ pub struct ItemExtras {
     pub moved_to: Option<usize>,
     /// See [`Record::data_key`].
     pub data_key: Option<Key>,
+    /// The case that holds it.
+    pub case: Option<u64>,
     /// What it guards, and what guards it. Its guards are in `after` too.
     pub guarded: ThinVec<usize>,
     pub guards: ThinVec<usize>,
@@ -142,7 +144,7 @@ impl Item {
             has_leftover: false,
             observed: None,
             successor: None,
-            verdict: Verdict::default(),
+            verdict: Rare::default(),
             problem: None,
             surprised: false,
             is_postponed: false,
@@ -356,7 +358,7 @@ impl Item {
                 format!("if it is gone for good, `forget {}` drops it from the state", self.key);
             problem = problem.advise(Remedy::Forget, help);
         }
-        self.verdict = Verdict::because(Action::Unknown, Reason::Other(problem.as_reason()));
+        *self.verdict = Verdict::because(Action::Unknown, Reason::Other(problem.as_reason()));
         self.problem = Some(Box::new(problem));
         self.stage = Stage::Decided;
     }

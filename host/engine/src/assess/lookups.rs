@@ -55,7 +55,7 @@ impl Assessment {
                     .for_each(|id| _ = self.looked_up.insert(kind.scope(Some(id)), id, index));
             }
             let reason = if waits { Reason::LookedUpLater } else { Reason::LookedUp };
-            item.verdict = match item.was_owned {
+            *item.verdict = match item.was_owned {
                 true => Verdict {
                     on_paper: true,
                     ..Verdict::because(Action::Update, Reason::NoLongerOwned)

@@ -129,7 +129,8 @@ pub(crate) async fn assess(linked: Linked, selection: Selection<'_>) -> Result<A
     let Selection { request, depth, held, turn_of } = selection;
     let mut assessment = Assessment::new(linked, request.goal == Goal::Remembered)?;
     for (index, case) in held {
-        assessment.items[index].turn = Turn::Held(case);
+        let item = &mut assessment.items[index];
+        (item.turn, item.rare.case) = (Turn::Held, Some(case));
     }
     if let Some(turn_of) = turn_of {
         assessment.watch(turn_of);
@@ -224,7 +225,7 @@ impl Assessment {
     /// The same, narrowed to the items for which `is_out` does not hold.
     pub(crate) fn without(mut self, is_out: impl Fn(usize) -> bool) -> Self {
         for (_, item) in self.items.iter_mut().enumerate().filter(|(index, _)| is_out(*index)) {
-            (item.left_out, item.problem, item.verdict) = (true, None, Verdict::default());
+            (item.left_out, item.problem, item.verdict) = (true, None, Verdict::default().into());
             item.is_postponed = false;
         }
         self

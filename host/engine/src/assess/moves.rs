@@ -129,7 +129,7 @@ impl Assessment {
         }
         let left = &mut self.items[giver];
         if left.declared.is_none() && left.record.is_none() {
-            (left.rare.moved_to, left.verdict, left.problem) =
+            (left.rare.moved_to, *left.verdict, left.problem) =
                 (Some(taker), Verdict::default(), None);
         }
     }

@@ -306,6 +306,6 @@ impl Item {
             return self
                 .give_up(self.error(Code::IdChanged, format!("is not what we made: {reason}")));
         }
-        (self.verdict, self.stage) = (verdict, Stage::Decided);
+        (self.verdict, self.stage) = (verdict.into(), Stage::Decided);
     }
 }

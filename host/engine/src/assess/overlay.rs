@@ -73,7 +73,7 @@ impl Overlay {
     pub fn forgets_instead(&mut self, index: usize) -> bool {
         let Some(forget) = self.spare(index) else { return false };
         if self[index].declared.is_none() {
-            self.0.items[index].verdict = forget;
+            *self.0.items[index].verdict = forget;
         }
         true
     }
@@ -99,7 +99,7 @@ impl Overlay {
     /// Decides a declared item anew, now that its old place is given up. Gives the old verdict.
     pub fn vacate(&mut self, index: usize) -> Verdict {
         let item = &mut self.0.items[index];
-        let verdict = item.verdict.clone();
+        let verdict = Verdict::clone(&item.verdict);
         (item.observed, item.rare.moved_from) = (item.successor.take().map(|found| *found), None);
         item.observed.take_if(|_| !verdict.adopts);
         self.0.decide(index);

@@ -90,7 +90,7 @@ impl Assessment {
         match (item.record.as_deref(), verb) {
             (Some(record), Verb::Update) => target = remembered(target, record, record.written()),
             (Some(Record { intent: Some(Intent::Create(_)), token, .. }), Verb::Create) => {
-                (target.token, target.interrupted) = (token.clone(), true);
+                (target.token, target.interrupted) = (token.to_string(), true);
             }
             _ => {}
         }
@@ -203,7 +203,7 @@ fn remembered(target: Target, record: &Record, written: Packed) -> Target {
         applied: Some(written),
         id: record.id.clone(),
         outputs: record.outputs.clone(),
-        token: record.token.clone(),
+        token: record.token.to_string(),
         interrupted: record.intent.is_some(),
         adopted: record.adopted,
         ..target

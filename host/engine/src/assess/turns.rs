@@ -16,7 +16,7 @@ impl Assessment {
             let turn = if item.is_foreign { Turn::Resting } else { turn_of(&item.key) };
             item.left_out = turn != Turn::Due;
             item.turn = match (item.turn, turn) {
-                (Turn::Held(_), _) => item.turn,
+                (Turn::Held, _) => item.turn,
                 // It has no record to rest on.
                 (_, Turn::Resting) if item.is_lookup() => Turn::Due,
                 (_, Turn::Resting) if !is_settled && !item.is_orphan() => Turn::Stalled,
@@ -45,7 +45,7 @@ impl Assessment {
         };
         for item in self.items.iter_mut().filter(is_unreached) {
             let reason = Reason::Other("it needs a value that cannot be known".into());
-            (item.verdict, item.turn) = (Verdict::because(Action::Unknown, reason), Turn::Stalled);
+            (*item.verdict, item.turn) = (Verdict::because(Action::Unknown, reason), Turn::Stalled);
         }
         self
     }
@@ -88,8 +88,8 @@ impl Item {
         };
         self.observed = self.record.as_deref().filter(|it| it.applied.is_some()).map(stands);
         self.stage = Stage::Decided;
-        if let Turn::Held(_) = self.turn {
-            self.verdict = Verdict::because(
+        if self.turn == Turn::Held {
+            *self.verdict = Verdict::because(
                 Action::Held,
                 Reason::Other("it failed too often, and waits for `release`".into()),
             );

@@ -44,7 +44,7 @@ impl Job {
             (Some(record), Verb::Update) => {
                 Record { applied: Some(record.written()), accepted: false, ..Record::clone(record) }
             }
-            _ => Record { token: target.token.clone(), ..Record::default() },
+            _ => Record { token: target.token.as_str().into(), ..Record::default() },
         };
         record.adopted = target.adopted;
         let is_counted = change.verb != Verb::Create || target.adopted || target.interrupted;

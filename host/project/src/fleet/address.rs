@@ -124,7 +124,7 @@ impl Fleet {
     /// The same, with those of its unmade machines that can now be found.
     pub fn located(&self, snapshot: &Snapshot, locate: Locate) -> Self {
         let records = snapshot.records.iter().filter(|(_, record)| !record.token.is_empty());
-        let tokens = records.map(|(key, record)| (key.clone(), record.token.clone())).collect();
+        let tokens = records.map(|(key, record)| (key.clone(), record.token.to_string())).collect();
         let find = |machine: &RemoteMachine| {
             let (address, makers) = machine.is_unmade().then(|| fill(&machine.config, locate))?;
             Some(machine.at(address, makers))

@@ -131,7 +131,7 @@ impl Session {
     fn stored_whereabouts(&self, snapshot: Snapshot) -> Vec<StoredWhereabouts> {
         let outputs = StoredOutputs::new(snapshot);
         let stored = |it: &Reference| {
-            Some((outputs.value(&it.path).ok()?, outputs.find(&it.path).ok()?.1.token.clone()))
+            Some((outputs.value(&it.path).ok()?, outputs.find(&it.path).ok()?.1.token.to_string()))
         };
         self.project.machine_outputs().iter().map(stored).collect()
     }
