@@ -15,6 +15,7 @@ pub const TARGET: Target = Target {
             "{% set n = namespace(a=[]) %}{% set n.a = n.a + [map | combine({'c': 1}) | to_json] %}{{ n.a | join(',') }}",
             "{% set a = [] %}{{ a.append(text * 2) }}{{ '%s' % a }}{{ map.b.c | default(7 // 2 ** 2) }}{{ net | ipaddr('network') }}",
             "{% macro m(a) %}{{ a | ansible.builtin.b64encode }}{% endmacro %}{{ m(text) if text is version('1.2', '<') else text.split('.') }}",
+            "{{ text | ansible\n.builtin\n.quote }}",
         ]
         .map(Vec::from)
         .into()

@@ -26,18 +26,18 @@ pub(crate) fn expression(text: &str) -> String {
 }
 
 /// Takes `ansible.builtin.` off the name of a filter or a test.
-fn builtin_collection(tokens: Lexemes) -> Option<Edit> {
+fn builtin_collection(tokens: Lexemes) -> Vec<Edit> {
     use Token::{Dot, Ident, Pipe};
     match tokens {
         [
             (Pipe | Ident("is" | "not"), _),
-            (Ident("ansible"), first),
+            (Ident("ansible"), _),
             (Dot, _),
             (Ident("builtin"), _),
-            (Dot, last),
+            (Dot, _),
             ..,
-        ] => Some((Span { end_offset: last.end_offset, ..*first }, String::new())),
-        _ => None,
+        ] => tokens[1..5].iter().map(|(_, span)| (*span, String::new())).collect(),
+        _ => Vec::new(),
     }
 }
 
