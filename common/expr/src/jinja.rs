@@ -8,6 +8,7 @@ mod network;
 mod operators;
 mod patterns;
 pub mod rewrite;
+mod strict;
 mod text;
 
 use std::error::Error as _;
@@ -35,12 +36,12 @@ pub fn environment() -> Environment<'static> {
     // Else a release build would not say which value is undefined.
     environment.set_debug(true);
     environment.remove_global("debug");
-    environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
     filters::add(&mut environment);
     network::add(&mut environment);
     operators::add(&mut environment);
     patterns::add(&mut environment);
     text::add(&mut environment);
+    strict::add(&mut environment);
     // What a rewritten template calls.
     environment
         .add_filter("_at", |value: &Value, key: &Value| value.get_item(key).unwrap_or_default());

@@ -129,6 +129,13 @@ fn an_expression_that_cannot_be_worked_out_says_why() {
         ("${var.port | nope}", "nope"),
         ("${ref.File/a.path | nope}", "no filter `nope`"),
         ("${var.port ~ port}", "`port` is undefined"),
+        ("${var.list[first] | default(1)}", "`first` is undefined"),
+        ("${var.port if true else port}", "`port` is undefined"),
+        (r#"${"" ~ [[1]] | tojson(999999999)}"#, "limit of 2000000 steps"),
+        (r#"${"a" | indent(999999999, true)}"#, "limit of 2000000 steps"),
+        (r#"${"{:999999999}".format(1)}"#, "limit of 2000000 steps"),
+        (r#"${"a" | indent(width=999999999.0)}"#, "limit of 2000000 steps"),
+        (r#"${"" ~ [[1]] | tojson(indent=999999999.0)}"#, "limit of 2000000 steps"),
         (r#"${"10.0.0.0/24" | nthhost(256)}"#, "no such host"),
         (r#"${"a" * 99999999 * 99}"#, "limit of 2000000 steps"),
         (r#"${"" or [[[0] * 9999] * 9999] * 9999}"#, "limit of 2000000 steps"),
@@ -137,6 +144,36 @@ fn an_expression_that_cannot_be_worked_out_says_why() {
         let problems = stage(json!(text), &known(), Output::Text).unwrap_err();
         assert!(problems[0].failure.to_string().contains(cause), "{text:.60}: {problems:.300?}");
     }
+}
+
+#[test]
+fn no_filter_takes_what_is_undefined_for_nothing() {
+    for code in [
+        "var.prot | e",
+        "var.prot | escape",
+        "var.prot | urlencode",
+        "{'a': var.prot} | urlencode",
+        "[var.prot] | tojson",
+        "var.prot | pprint",
+        "var.prot | truncate",
+        "[1] | zip(var.prot) | list",
+        "var.prot | chain([1]) | list",
+        "[1, 2] | join(var.prot)",
+        "'a' | regex_replace('a', var.prot)",
+        "'a' | hash(var.prot)",
+        "'a' | indent(var.prot)",
+        "'a' | comment(var.prot)",
+        "'10.0.0.1' | ipaddr(var.prot)",
+        "'{}'.format(var.prot)",
+    ] {
+        let problems = stage(json!(format!("${{\"\" ~ ({code})}}")), &known(), Output::Text);
+        let problem = problems.expect_err(code).remove(0).failure;
+        assert!(problem.to_string().contains("did you mean `port`?"), "{code}: {problem}");
+    }
+    let given =
+        r#"${"a b" | urlencode ~ "<" | e ~ {"a": [1]} | tojson ~ [1] | zip([2]) | first | join}"#;
+    let made = stage(json!(given), &known(), Output::Text);
+    assert_eq!(made, Ok(json!(r#"a%20b&lt;{"a": [1]}12"#)));
 }
 
 #[test]

@@ -69,7 +69,7 @@ fn source(tokens: &[Token]) -> (String, Vec<&Token>) {
 }
 
 /// The copies of a document have the same source, whatever their values.
-fn compiled(source: String) -> Result<Rc<Compiled>, Error> {
+fn compiled(source: String, tokens: &[Token]) -> Result<Rc<Compiled>, Failure> {
     thread_local! {
         static RECENT: RefCell<BTreeMap<String, Rc<Compiled>>> = RefCell::default();
     }
@@ -79,7 +79,7 @@ fn compiled(source: String) -> Result<Rc<Compiled>, Error> {
         } else if recent.len() == MOST_COMPILED {
             recent.clear();
         }
-        let compiled = ENVIRONMENT.compile_expression_owned(jinja::rewrite::expression(&source))?;
+        let compiled = compile(&source, tokens)?;
         Ok(recent.entry(source).or_insert(compiled.into()).clone())
     })
 }
@@ -101,12 +101,9 @@ pub fn run(tokens: &[Token]) -> Result<Option<Json>, Failure> {
     };
     let values = operands.iter().map(value).collect();
     let context = Arc::new(Operands { values, lacking: usize::MAX.into() });
-    let answer = compiled(source).and_then(|it| it.eval(Value::from_dyn_object(context.clone())));
+    let answer = compiled(source, tokens)?.eval(Value::from_dyn_object(context.clone()));
     match (answer, operands.get(context.lacking.load(Relaxed))) {
         (Ok(answer), _) => Ok(answer.downcast_object_ref::<Evaluated>().map(|it| it.0.clone())),
-        (Err(error), _) if error.kind() == ErrorKind::SyntaxError => {
-            check(tokens).and(Err(jinja::failure(&error)))
-        }
         // Arithmetic on what is undefined fails as on any wrong type.
         (Err(error), Some(Token::Operand(Operand::Unset(why))))
             if jinja::is_undefined(&error) || !tokens.iter().any(allows_unset) =>
@@ -119,12 +116,23 @@ pub fn run(tokens: &[Token]) -> Result<Option<Json>, Failure> {
 }
 
 pub fn check(tokens: &[Token]) -> Result<(), Failure> {
+    compiled(source(tokens).0, tokens)?;
+    let computed = tokens.iter().filter_map(|it| match it {
+        Token::Computed(_, keys) => Some(keys),
+        _ => None,
+    });
+    computed.flatten().try_for_each(|key| check(key))
+}
+
+/// Refuses a mistake even where today's values would not lead to it.
+fn compile(source: &str, tokens: &[Token]) -> Result<Compiled, Failure> {
     if tokens.iter().any(|it| matches!(it, Token::Code(sign) if sign == "?")) {
         return Err("there is no `?`; write `A if CONDITION else B`".into());
     }
-    let names = compiled(source(tokens).0)
-        .map_err(|error| jinja::failure(&error))?
-        .undeclared_variables(false);
+    let compiled = ENVIRONMENT
+        .compile_expression_owned(jinja::rewrite::expression(source))
+        .map_err(|error| jinja::failure(&error))?;
+    let names = compiled.undeclared_variables(false);
     let is_stray = |name: &&String| {
         !name.starts_with('_') && ENVIRONMENT.globals().all(|(known, _)| known != *name)
     };
@@ -146,9 +154,5 @@ pub fn check(tokens: &[Token]) -> Result<(), Failure> {
             return Err(format!("there is no filter `{name}`").into());
         }
     }
-    let computed = tokens.iter().filter_map(|it| match it {
-        Token::Computed(_, keys) => Some(keys),
-        _ => None,
-    });
-    computed.flatten().try_for_each(|key| check(key))
+    Ok(compiled)
 }

@@ -6,7 +6,7 @@ use minijinja::value::{Kwargs, Rest, Value, ValueOrKwargs};
 use minijinja::{Environment, State, filters};
 
 use super::filters::{Filtered, parsed_text, text};
-use super::{refusal, shallow};
+use super::refusal;
 
 pub fn add(jinja: &mut Environment) {
     jinja.add_filter("basename", |path: &str| path.rsplit('/').next().map(str::to_owned));
@@ -22,35 +22,27 @@ pub fn add(jinja: &mut Environment) {
             path.split_at(path.len() - name.rfind('.').map_or(0, |at| name.len() - at));
         Value::from_iter([stem, extension])
     });
-    jinja.add_filter("comment", comment);
-    jinja.add_filter("truncate", minijinja_contrib::filters::truncate);
+    jinja.add_filter("_comment", comment);
+    jinja.add_filter("_truncate", minijinja_contrib::filters::truncate);
     jinja.add_function("joiner", minijinja_contrib::globals::joiner);
-    for name in ["e", "escape"] {
-        jinja.add_filter(name, |state: &mut State, it: &Value| {
-            state.apply_filter("_escape", std::slice::from_ref(it)).map(|it| {
-                it.to_string()
-                    .replace("&#x2f;", "/")
-                    .replace("&#x27;", "&#39;")
-                    .replace("&quot;", "&#34;")
-            })
-        });
-    }
+    jinja.add_filter("_escape", |state: &mut State, it: &Value| {
+        let escaped = state.apply_filter("_html", std::slice::from_ref(it))?.to_string();
+        Filtered::Ok(
+            escaped.replace("&#x2f;", "/").replace("&#x27;", "&#39;").replace("&quot;", "&#34;"),
+        )
+    });
     jinja.add_test("version", version);
 
-    jinja.add_filter("_escape", filters::escape);
-    jinja.add_filter("_indent", filters::indent);
-    jinja.add_filter("_join", filters::join);
-    jinja.add_filter("indent", |state: &mut State, all: Rest<ValueOrKwargs>| {
+    jinja.add_filter("_html", filters::escape);
+    jinja.add_filter("_indent_lines", filters::indent);
+    jinja.add_filter("_indent", |state: &mut State, all: Rest<ValueOrKwargs>| {
         let all = all.into_values();
-        let ends_line = all.first().and_then(Value::as_str).is_some_and(|it| it.ends_with('\n'));
-        let end = if ends_line { "\n" } else { "" };
-        state.apply_filter("_indent", &all).map(|it| format!("{it}{end}"))
-    });
-    // An undefined item would be joined as an empty one.
-    jinja.add_filter("join", |state: &mut State, all: Rest<ValueOrKwargs>| {
-        let all = all.into_values();
-        all.first().map(|items| shallow(state, items)).transpose()?;
-        state.apply_filter("_join", &all)
+        let text = all.first().map(Value::to_string).unwrap_or_default();
+        let width = |it: &Value| it.as_usize().or_else(|| it.get_attr("width").ok()?.as_usize());
+        let width = all.iter().skip(1).filter_map(width).max().unwrap_or(4);
+        super::spend(state, width.saturating_mul(text.split('\n').count()))?;
+        let end = if text.ends_with('\n') { "\n" } else { "" };
+        state.apply_filter("_indent_lines", &all).map(|it| format!("{it}{end}"))
     });
 }
 
