@@ -29,8 +29,8 @@ fn main() -> ExitCode {
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 3);
     // And it takes back sooner what one thread has allocated and another has freed.
     mimalloc::option_set(mimalloc::sys::mi_option_generic_collect, 100);
-    // And it gives back parts of a huge page too.
-    mimalloc::option_set(mimalloc::sys::mi_option_allow_thp, 1);
+    // It has turned huge pages off for the process, which all that we start would inherit.
+    _ = rustix::thread::disable_transparent_huge_pages(false);
     delonix_local::capabilities::roles::supervise_if_asked();
     if commands::completion::answer() {
         return Exit::Done.into();
