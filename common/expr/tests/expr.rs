@@ -165,6 +165,22 @@ fn no_filter_takes_what_is_undefined_for_nothing() {
         "'a' | comment(var.prot)",
         "'10.0.0.1' | ipaddr(var.prot)",
         "'{}'.format(var.prot)",
+        "var.prot | indent",
+        "var.prot | ipaddr",
+        "var.prot | hash",
+        "var.prot | comment",
+        "1.5 | round(var.prot)",
+        "'a b' | split(var.prot) | first",
+        "'a' | trim(var.prot)",
+        "[1] | sort(attribute=var.prot) | first",
+        "[1] | flatten(levels=var.prot) | first",
+        "[1] | batch(2, var.prot) | first | first",
+        "[['a']] | map('join', var.prot) | first",
+        "'1' is version('1', var.prot)",
+        "'1' is not version('1', var.prot)",
+        "range(2, var.prot) | last",
+        "'%s' % var.prot",
+        "'%s' % (var.prot)",
     ] {
         let problems = stage(json!(format!("${{\"\" ~ ({code})}}")), &known(), Output::Text);
         let problem = problems.expect_err(code).remove(0).failure;
@@ -174,6 +190,9 @@ fn no_filter_takes_what_is_undefined_for_nothing() {
         r#"${"a b" | urlencode ~ "<" | e ~ {"a": [1]} | tojson ~ [1] | zip([2]) | first | join}"#;
     let made = stage(json!(given), &known(), Output::Text);
     assert_eq!(made, Ok(json!(r#"a%20b&lt;{"a": [1]}12"#)));
+    let unread =
+        "${var.port | ternary([1, 2] | sort(reverse=true) | join(), var.prot) | d(var.prot)}";
+    assert_eq!(stage(json!(unread), &known(), Output::Text), Ok(json!("21")));
 }
 
 #[test]

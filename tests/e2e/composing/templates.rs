@@ -201,3 +201,24 @@ fn a_name_leads_out_of_a_linked_folder_as_it_does_in_a_shell() {
     project.converge("");
     assert_eq!(project.read("conf"), "beside the target");
 }
+
+#[test]
+fn a_misspelt_argument_does_not_count_as_left_out() {
+    let project = rendering("", "vars: { digits: 1 }");
+    for template in [
+        "{{ 1.25 | round(digit) }}",
+        "{{ 1.25 | ansible.builtin.round(precision=digit) }}",
+        "{% filter indent(digit) %}a{% endfilter %}",
+        "{% for n in range(3, digit) %}{{ n }}{% endfor %}",
+    ] {
+        project.write("templates/conf.j2", template);
+        project.run("validate").exits(1).says("did you mean `digits`?");
+    }
+    project.write(
+        "templates/conf.j2",
+        "{% macro m(it) %}{{ it | default(1.34 | round(digits)) }}{% endmacro %}{{ m(digit) }}\
+         {% if digits is not in([2]) and not (digits is eq(2)) %}!{% endif %}",
+    );
+    project.converge("");
+    assert_eq!(project.read("conf"), "1.3!");
+}

@@ -61,7 +61,7 @@ pub fn add(jinja: &mut Environment) {
         json.map(|it| from_json(&it)).map_err(|why| refusal(format!("it is not JSON: {why}")))
     });
     jinja.add_filter("from_yaml", from_yaml);
-    jinja.add_filter("_hash", hash);
+    jinja.add_filter("hash", hash);
     jinja.add_filter("items2dict", items2dict);
     jinja.add_filter("mandatory", |state: &mut State, value: Value| {
         to_json(state, &value).map(|_| value)

@@ -18,8 +18,8 @@ pub fn add(jinja: &mut Environment) {
     for collection in ["", "ansible.utils."] {
         jinja.add_filter(format!("{collection}nthhost"), host);
         jinja.add_filter(format!("{collection}ipsubnet"), subnet);
+        jinja.add_filter(format!("{collection}ipaddr"), part);
     }
-    jinja.add_filter("_ipaddr", part);
     jinja.add_filter("cidrhost", host);
     jinja.add_filter("cidrsubnet", move |cidr: &str, bits: u8, index: i128| {
         subnet(cidr, parse(cidr)?.prefix_len().saturating_add(bits), index)

@@ -10,7 +10,7 @@ use super::{refusal, spend};
 pub fn add(jinja: &mut Environment) {
     jinja.add_filter("regex_escape", regex::escape);
     jinja.add_filter("regex_findall", regex_findall);
-    jinja.add_filter("_regex_replace", regex_replace);
+    jinja.add_filter("regex_replace", regex_replace);
     jinja.add_filter("regex_search", regex_search);
     for (name, start) in [("match", r"\A"), ("search", ""), ("regex", "")] {
         jinja.add_test(

@@ -6,7 +6,7 @@ use super::edit::{Edit, Lexemes, apply, before};
 use super::operators;
 
 pub fn template(text: &str, tokens: Lexemes) -> String {
-    let mut edits = operators::edits(tokens);
+    let mut edits = [operators::edits(tokens), arguments(tokens)].concat();
     for at in 0..tokens.len() {
         edits.extend(lenient_path(tokens.split_at(at)));
         edits.extend(builtin_collection(&tokens[at..]));
@@ -22,7 +22,40 @@ pub fn template(text: &str, tokens: Lexemes) -> String {
 pub(crate) fn expression(text: &str) -> String {
     // What is wrong with the rest shows when it is compiled.
     let tokens = Vec::from_iter(tokenize(text, true, Default::default()).map_while(Result::ok));
-    apply(text, operators::edits(&tokens))
+    apply(text, [operators::edits(&tokens), arguments(&tokens)].concat())
+}
+
+/// Has `_defined` check the arguments of filters, tests and built-in functions. MiniJinja takes an
+/// undefined one for one that is left out.
+fn arguments(tokens: Lexemes) -> Vec<Edit> {
+    let (mut edits, mut unclosed) = (Vec::new(), Vec::new());
+    for (at, (token, span)) in tokens.iter().enumerate() {
+        match token {
+            Token::ParenOpen => unclosed.push(needs_values(&tokens[..at]).then_some(*span)),
+            Token::ParenClose if let Some(Some(open)) = unclosed.pop() => {
+                edits.extend([(open, "(*_defined(".into()), (*span, "))".into())]);
+            }
+            _ => {}
+        }
+    }
+    edits
+}
+
+/// Whether these end in the name of such a one. A macro may ask whether its argument is defined.
+fn needs_values(mut tokens: Lexemes) -> bool {
+    use Token::{BlockStart, Dot, Ident, Pipe};
+    let Some((Ident(name), _)) = tokens.last() else { return false };
+    while let [.., (Ident(_), _), (Dot, _), (Ident(_), _)] = tokens {
+        tokens = &tokens[..tokens.len() - 2];
+    }
+    match tokens {
+        _ if ["default", "d", "ternary", "not"].contains(name) => false,
+        [.., (Pipe | Ident("is"), _), _]
+        | [.., (Ident("is"), _), (Ident("not"), _), _]
+        | [.., (BlockStart, _), (Ident("filter"), _), _] => true,
+        [.., (Ident("macro"), _), _] => false,
+        _ => matches!(tokens, [.., (Ident("range" | "joiner"), _)]),
+    }
 }
 
 /// Takes `ansible.builtin.` off the name of a filter or a test.

@@ -1,28 +1,30 @@
 //! Guards on filters and methods that would take what is undefined for nothing, or take too much memory.
 
-use minijinja::value::{Kwargs, Rest, Value, ValueOrKwargs};
+use minijinja::value::{Kwargs, Rest, Value, ValueOrKwargs, from_args};
 use minijinja::{Environment, Error, State, filters};
 use minijinja_contrib::pycompat;
 
 use super::{shallow, spend, to_json};
 
-/// Each is offered without its `_`, once its arguments are checked.
-const LENIENT: &str = "_chain _comment _escape _hash _indent _ipaddr _join _pprint _regex_replace \
-    _tojson _truncate _urlencode _zip";
+/// Each is offered without its `_`, once all that it is given is checked.
+const LENIENT: &str = "_chain _escape _join _truncate _zip";
 
 pub fn add(jinja: &mut Environment) {
     jinja.add_filter("_chain", filters::chain);
     jinja.add_filter("_join", filters::join);
     jinja.add_filter("_zip", filters::zip);
-    jinja.add_filter("_pprint", |state: &mut State, it: &Value| {
+    jinja.add_filter("pprint", |state: &mut State, it: &Value| {
         to_json(state, it).map(|_| filters::pprint(it))
     });
-    jinja.add_filter("_urlencode", |state: &mut State, it: &Value| {
+    jinja.add_filter("urlencode", |state: &mut State, it: &Value| {
         to_json(state, it).and_then(|_| filters::urlencode(it))
     });
-    jinja.add_filter("_tojson", tojson);
+    jinja.add_filter("tojson", tojson);
+    jinja.add_filter("_indent", filters::indent);
+    jinja.add_filter("indent", indent);
+    jinja.add_function("_defined", defined);
     let names = LENIENT.split(' ').map(|inner| (&inner[1..], inner));
-    for (name, inner) in names.chain([("e", "_escape"), ("ansible.utils.ipaddr", "_ipaddr")]) {
+    for (name, inner) in names.chain([("e", "_escape")]) {
         jinja.add_filter(name, move |state: &mut State, all: Rest<ValueOrKwargs>| {
             let all = all.into_values();
             require_defined(state, &all).and_then(|()| state.apply_filter(inner, &all))
@@ -40,6 +42,28 @@ pub fn add(jinja: &mut Environment) {
 
 fn require_defined(state: &mut State, arguments: &[Value]) -> Result<(), Error> {
     shallow(state, &arguments.to_vec().into()).map(drop)
+}
+
+/// Gives a call's arguments back. It does not look into them, which a loop would pay for each time.
+fn defined(state: &mut State, all: Rest<ValueOrKwargs>) -> Result<Value, Error> {
+    let all = all.into_values();
+    let (placed, named): (&[Value], Kwargs) = from_args(&all)?;
+    let named = named.args().filter_map(|name| named.peek::<Value>(name).ok());
+    for lacking in placed.iter().cloned().chain(named).filter(Value::is_undefined) {
+        state.format(lacking)?;
+    }
+    Ok(all.into())
+}
+
+/// MiniJinja's takes no fuel here, and drops a last line break.
+fn indent(state: &mut State, all: Rest<ValueOrKwargs>) -> Result<String, Error> {
+    let all = all.into_values();
+    let text = state.format(all.first().cloned().unwrap_or_default())?;
+    let width = |it: &Value| it.as_usize().or_else(|| it.get_attr("width").ok()?.as_usize());
+    let width = all.iter().skip(1).filter_map(width).max().unwrap_or(4);
+    spend(state, width.saturating_mul(text.split('\n').count()))?;
+    let end = if text.ends_with('\n') { "\n" } else { "" };
+    state.apply_filter("_indent", &all).map(|it| format!("{it}{end}"))
 }
 
 /// MiniJinja's takes its fuel only after it has taken the memory.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use minijinja::value::{Kwargs, Rest, Value, ValueOrKwargs};
+use minijinja::value::{Kwargs, Rest, Value};
 use minijinja::{Environment, State, filters};
 
 use super::filters::{Filtered, parsed_text, text};
@@ -22,7 +22,7 @@ pub fn add(jinja: &mut Environment) {
             path.split_at(path.len() - name.rfind('.').map_or(0, |at| name.len() - at));
         Value::from_iter([stem, extension])
     });
-    jinja.add_filter("_comment", comment);
+    jinja.add_filter("comment", comment);
     jinja.add_filter("_truncate", minijinja_contrib::filters::truncate);
     jinja.add_function("joiner", minijinja_contrib::globals::joiner);
     jinja.add_filter("_escape", |state: &mut State, it: &Value| {
@@ -34,16 +34,6 @@ pub fn add(jinja: &mut Environment) {
     jinja.add_test("version", version);
 
     jinja.add_filter("_html", filters::escape);
-    jinja.add_filter("_indent_lines", filters::indent);
-    jinja.add_filter("_indent", |state: &mut State, all: Rest<ValueOrKwargs>| {
-        let all = all.into_values();
-        let text = all.first().map(Value::to_string).unwrap_or_default();
-        let width = |it: &Value| it.as_usize().or_else(|| it.get_attr("width").ok()?.as_usize());
-        let width = all.iter().skip(1).filter_map(width).max().unwrap_or(4);
-        super::spend(state, width.saturating_mul(text.split('\n').count()))?;
-        let end = if text.ends_with('\n') { "\n" } else { "" };
-        state.apply_filter("_indent_lines", &all).map(|it| format!("{it}{end}"))
-    });
 }
 
 /// For expressions. These would make the word `None` of a null.
