@@ -206,6 +206,7 @@ fn a_problem_has_its_pointer_and_cause() {
         ("${var.port", "closing `}`"),
         ("${var.}", "a name must follow"),
         ("${var[port]}", "`port` is undefined"),
+        ("${var.port + _0}", "`_0` is undefined"),
         ("${var[\"port]}", "quote is not closed"),
         ("${template.loop}", "includes itself"),
     ] {

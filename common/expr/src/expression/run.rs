@@ -1,7 +1,7 @@
 //! Has MiniJinja work out an expression whose operands have been looked up.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -133,15 +133,18 @@ fn compile(source: &str, tokens: &[Token]) -> Result<Compiled, Failure> {
         .compile_expression_owned(jinja::rewrite::expression(source))
         .map_err(|error| jinja::failure(&error))?;
     let names = compiled.undeclared_variables(false);
+    let code =
+        |token: &Token| if let Token::Code(code) = token { code.clone() } else { " ".into() };
+    let words = Vec::from_iter(tokens.iter().map(code).filter(|it| !it.trim().is_empty()));
+    // Ours for the operands start with `_`, and stand in no token.
+    let written = BTreeSet::from_iter(words.windows(2).filter(|it| it[0] != ".").map(|it| &it[1]));
     let is_stray = |name: &&String| {
-        !name.starts_with('_') && ENVIRONMENT.globals().all(|(known, _)| known != *name)
+        (!name.starts_with('_') || written.contains(name))
+            && ENVIRONMENT.globals().all(|(known, _)| known != *name)
     };
     if let Some(name) = names.iter().filter(is_stray).min() {
         return Err(format!("`{name}` is undefined; text needs quotes").into());
     }
-    let code =
-        |token: &Token| if let Token::Code(code) = token { code.clone() } else { " ".into() };
-    let words = Vec::from_iter(tokens.iter().map(code).filter(|it| !it.trim().is_empty()));
     for (at, _) in words.iter().enumerate().filter(|(_, word)| *word == "|") {
         let is_part = |(place, word): &(usize, &String)| place % 2 == 0 || *word == ".";
         let name: String =
