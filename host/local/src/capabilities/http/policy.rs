@@ -150,8 +150,9 @@ fn plain_name(name: &str) -> String {
 }
 
 fn is_one_segment(segment: &str) -> bool {
-    !segment.is_empty()
-        && !percent_decode(segment.as_bytes()).any(|byte| b"/\\;%?#".contains(&byte))
+    let mut bytes = percent_decode(segment.as_bytes());
+    // Some servers trim a segment, or end it at a NUL.
+    bytes.clone().any(|byte| byte > b' ') && !bytes.any(|byte| b"/\\;%?#\0".contains(&byte))
 }
 
 fn is_override(name: &str) -> bool {
@@ -211,6 +212,9 @@ mod tests {
             ("/searches", false),
             ("/search/1", false),
             ("/indices//query", false),
+            ("/indices/%20%13/query", false),
+            ("/indices/%00a/query", false),
+            ("/indices/a%20b/query", true),
             ("/indices/a%2Fdrop/query", false),
             ("/indices/drop%3F/query", false),
         ] {
