@@ -81,3 +81,38 @@ fn a_sensitive_variable_must_be_given_again_and_never_falls_back_to_its_default(
     project.run("apply --plan plan.json --var pin=the-real-one").exits(0);
     assert_eq!(project.read("a"), "the-real-one");
 }
+
+#[test]
+fn it_is_stale_once_a_template_that_it_could_not_show_would_give_another_text() {
+    for waits in ["ref('File/a').path", "secret('db').p"] {
+        let template = format!("{{% if {waits} is string %}}{{% include 'b.j2' %}}{{% endif %}}");
+        let project = Project::with(
+            &[
+                document("Secret", "db", "generate: { p: { length: 20 } }"),
+                file("a", "${ref.File/first.digest}", ""),
+                document("File", "first", "path: first"),
+                file("b", "b", r#"${jinja["a.j2"]}"#),
+            ][usize::from(waits.starts_with("ref"))..],
+        );
+        let (vars, part) = ("vars: { word: one, other: 1 }", "{{ word }}");
+        let restore = || {
+            project.write("a.j2", &template);
+            project.write("b.j2", part);
+            project.configure(vars);
+        };
+        restore();
+        project.run("plan --out plan.json").exits(0);
+        for (path, text) in [
+            ("a.j2", format!("{template}!")),
+            ("b.j2", format!("{part}!")),
+            ("delonix.yaml", vars.replace("one", "two")),
+        ] {
+            project.write(path, text);
+            project.run("apply --plan plan.json").exits(3).says("a template");
+            restore();
+        }
+        project.configure(vars.replace('1', "2"));
+        project.run("apply --plan plan.json").exits(0);
+        assert_eq!(project.read("b"), "one");
+    }
+}

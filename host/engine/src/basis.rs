@@ -26,6 +26,9 @@ pub struct Basis {
     /// The id of each of the project's machines that it is about.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     machines: BTreeMap<String, String>,
+    /// Of what Jinja files are rendered from, where the plan could not show every text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    templates: Option<Digests>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -59,6 +62,10 @@ impl Basis {
             format!("{name} is not the machine that it was")
         } else if let Some(resource) = first_change(&then.resources, &now.resources, differs) {
             format!("{resource} has changed since, in its manifest or on the machine")
+        } else if (then.templates.as_ref())
+            .is_some_and(|then| now.templates.as_ref().is_none_or(|now| differs(then, now)))
+        {
+            "a template, or a value that it reads, has changed since".into()
         } else {
             return None;
         };
@@ -108,6 +115,7 @@ impl Plan {
                     Some((it.key.machine()?.into(), it.kind.as_ref()?.machine.clone()))
                 })
                 .collect(),
+            templates: self.template_digests(),
             kinds: kinds.map(|kind| (kind.facts().kind.clone(), kind.digest.clone())).collect(),
             resources: self
                 .shown()
@@ -115,6 +123,23 @@ impl Plan {
                 .zip(&report.rows)
                 .map(digests)
                 .collect(),
+        })
+    }
+
+    fn template_digests(&self) -> Option<Digests> {
+        self.shown().find(|item| !item.unknown.is_empty())?;
+        let stack = self.stack();
+        let [open, mut hidden] = stack.scope.template_inputs();
+        if open.is_empty() && hidden.is_empty() {
+            return None;
+        }
+        hidden.extend(self.graph().instances.iter().map(|it| it.inputs.clone()));
+        let (open, whole) = (json!(open).to_string(), json!([open, hidden]).to_string());
+        // With no sensitive value in the plan there may be no key, and none is needed.
+        let secret = self.items().iter().find(|item| !item.sensitive.is_empty());
+        Some(Digests {
+            open: hex::encode(Sha256::digest(if secret.is_some() { &open } else { &whole })),
+            keyed: secret.and_then(|item| stack.store.digest(&item.key, &whole)),
         })
     }
 }

@@ -80,6 +80,10 @@ impl Machines {
         key.machine().and_then(|name| self.get(name)).is_some_and(|it| it.is_unmade)
     }
 
+    pub(crate) fn vars(&self) -> impl Iterator<Item = &Value> {
+        self.by_name.values().map(|it| &it.value["vars"])
+    }
+
     pub(crate) fn get(&self, name: &str) -> Option<&Machine> {
         self.by_name.get(name).map(|it| &**it)
     }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use delonix_linux::HostFiles;
 use delonix_model::{Key, Scrubber};
+use serde_json::{Value, json};
 
 use crate::budget::InputLimits;
 use crate::machines::Machines;
@@ -43,6 +44,21 @@ impl Scope {
 
     pub fn is_on_unmade(&self, key: &Key) -> bool {
         self.machines.as_ref().is_some_and(|it| it.is_on_unmade(key))
+    }
+
+    /// What the Jinja files' text may rest on, outputs apart: the part that may be shown, and the rest.
+    pub fn template_inputs(&self) -> [Vec<Value>; 2] {
+        let files = self.templates.reachable(&self.files());
+        let texts = files.iter().map(|(name, it)| (it.is_private, json!([name, it.text()])));
+        let is_read = |name: &str| files.values().any(|it| it.holds(name) || it.holds("var["));
+        let vars = self.vars.0.iter().filter(|(name, _)| is_read(name));
+        let vars = vars.map(|(name, it)| (it.sensitive || it.is_private, json!([name, it.value])));
+        let machines = self.machines.iter().filter(|_| !files.is_empty()).flat_map(|it| it.vars());
+        let mut parts = [Vec::new(), Vec::new()];
+        for (is_hidden, input) in texts.chain(vars).chain(machines.map(|it| (true, it.clone()))) {
+            parts[usize::from(is_hidden)].push(input);
+        }
+        parts
     }
 
     pub(crate) fn files(&self) -> ProjectFiles {

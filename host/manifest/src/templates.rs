@@ -1,6 +1,6 @@
 //! Jinja files, read once and set up as Ansible has them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -36,6 +36,8 @@ pub(crate) struct TemplateFile {
     pub mentions: Vec<Reference>,
     /// Every name in the tags that may give one a value.
     pub assigned: HashSet<String>,
+    /// The texts in its `include`, `import`, `from` and `extends` tags.
+    included: Vec<String>,
 }
 
 impl Templates {
@@ -53,6 +55,21 @@ impl Templates {
         let file =
             TemplateFile::new(source, is_private).map_err(|why| format!("in {name}: {why}"))?;
         Ok(locked(&self.files).entry(name.into()).or_insert(file.into()).clone())
+    }
+
+    /// Those that have been read, and all that they name, even in a branch that was not taken.
+    pub(crate) fn reachable(&self, files: &ProjectFiles) -> BTreeMap<String, Arc<TemplateFile>> {
+        let mut pending = Vec::from_iter(locked(&self.files).keys().cloned());
+        let mut found = BTreeMap::new();
+        while let Some(name) = pending.pop() {
+            if !found.contains_key(&name)
+                && let Ok(file) = self.get(files, &name)
+            {
+                pending.extend(file.included.iter().map(|it| locate(files, it, &name)));
+                found.insert(name, file);
+            }
+        }
+        found
     }
 
     /// One in which `first`, and whatever it includes, can be rendered.
@@ -129,6 +146,7 @@ impl TemplateFile {
         let mentions = tokens.windows(6).filter_map(mention).collect();
         let assigned = tokens.split(is_end).flat_map(assigned).map(Into::into).collect();
         Ok(Self {
+            included: tokens.split(is_end).flat_map(included).collect(),
             assigned,
             source,
             text: rewrite::template(&text, &tokens),
@@ -137,6 +155,10 @@ impl TemplateFile {
             is_private,
             mentions,
         })
+    }
+
+    pub fn text(&self) -> &str {
+        self.source.text()
     }
 
     pub fn holds(&self, word: &str) -> bool {
@@ -168,6 +190,16 @@ fn assigned<'a>(tag: &[(Token<'a>, Span)]) -> Vec<&'a str> {
     let names = Vec::from_iter(tag.iter().filter_map(name));
     let assigns = matches!(names.first(), Some(&("set" | "macro" | "import" | "from")));
     if assigns { names } else { Vec::new() }
+}
+
+fn included(tag: &[(Token, Span)]) -> impl Iterator<Item = String> {
+    let includes = |it: &(Token, Span)| {
+        matches!(it.0, Token::Ident("include" | "import" | "from" | "extends"))
+    };
+    tag.iter().skip_while(move |it| !includes(it)).filter_map(|(token, _)| match token {
+        Token::Str(name) => Some((*name).into()),
+        _ => None,
+    })
 }
 
 fn mention(tokens: &[(Token, Span)]) -> Option<Reference> {
