@@ -34,7 +34,7 @@ pub struct Call {
     pub base: Expr,
     pub without: Vec<String>,
     pub answers_text: bool,
-    /// The step has a `result`, so its author judges the status.
+    /// The step has a `result` that a later one examines, so its author judges the status.
     pub is_judged: bool,
     /// `${self.id}` says where it goes.
     pub needs_id: bool,

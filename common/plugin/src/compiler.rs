@@ -42,6 +42,8 @@ pub struct Compiler<'a> {
     pub section: Section,
     /// The keys of what each slot holds, where they are known.
     pub slots: Vec<&'static [&'static str]>,
+    /// The slots that something other than an `observe` looks at.
+    pub examined: BTreeSet<usize>,
     pub steps: usize,
     /// The primitives that are being inlined, outermost first.
     pub calling: Vec<&'a str>,
@@ -60,6 +62,7 @@ impl<'a> Compiler<'a> {
             primitives: BTreeMap::new(),
             section: Section::Document,
             slots: Vec::new(),
+            examined: BTreeSet::new(),
             steps: 0,
             calling: Vec::new(),
             called: BTreeSet::new(),
@@ -217,11 +220,12 @@ impl<'a> Compiler<'a> {
         Some(found.clone())
     }
 
-    fn result(&self, name: &str, rest: &[Segment], node: &Located) -> Option<Expr> {
+    fn result(&mut self, name: &str, rest: &[Segment], node: &Located) -> Option<Expr> {
         let Some(&slot) = node.scope.results.get(name) else {
             let help = hint(name, node.scope.results.keys().copied());
             return node.refuse(format!("no earlier step binds the result `{name}`"), help);
         };
+        self.examined.insert(slot);
         let mut path = rest.to_vec();
         if let Some(keys) = self.slots.get(slot).filter(|it| !it.is_empty() && !rest.is_empty()) {
             among(node, &format!("part of `{name}` called"), rest, keys)?;

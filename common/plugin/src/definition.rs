@@ -241,7 +241,10 @@ impl<'a> Compiler<'a> {
             "declared" => Sending::Declared,
             _ => Sending::Changed,
         });
-        let steps = list.as_ref().map(|it| self.steps(it, &mut scope)).unwrap_or_default();
+        let mut steps = list.as_ref().map(|it| self.steps(it, &mut scope)).unwrap_or_default();
+        if matches!(section, Section::Change | Section::Remove) {
+            self.fail_unjudged(&mut steps);
+        }
         let is_whole =
             list.is_some_and(|it| it.value.as_array().map(Vec::len) == Some(steps.len()));
         if section == Section::Read && !self.compares && is_whole {

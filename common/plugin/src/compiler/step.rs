@@ -39,6 +39,25 @@ impl<'a> Compiler<'a> {
         steps
     }
 
+    /// A result that no step examines judges nothing, so a refused write must fail by itself.
+    pub(crate) fn fail_unjudged(&mut self, steps: &mut [Step]) {
+        for step in steps {
+            let is_examined = step.result.is_some_and(|slot| self.examined.contains(&slot));
+            match &mut step.action {
+                StepAction::Call(call) if !["GET", "HEAD"].contains(&&*call.method) => {
+                    call.is_judged &= is_examined;
+                }
+                StepAction::Group { steps, result, .. } => {
+                    if let Expr::Lookup(crate::Root::Slot(slot), _) = result {
+                        self.examined.extend(is_examined.then_some(*slot));
+                    }
+                    self.fail_unjudged(steps);
+                }
+                _ => {}
+            }
+        }
+    }
+
     fn step(
         &mut self,
         name: &'a str,
@@ -185,8 +204,10 @@ impl<'a> Compiler<'a> {
                 outputs.key_error(name, message, None);
             }
         }
+        let examined = self.examined.clone();
         let [id, fields, outputs, loss] =
             ["id", "fields", "outputs", "loss"].map(|key| self.optional(node, key));
+        self.examined = examined;
         let observe = Observe { id, fields, outputs, loss };
         self.observes.push((observe.clone(), node.clone()));
         observe
