@@ -43,6 +43,12 @@ pub fn project_path(id: &str) -> Option<&str> {
     id.strip_prefix(PATH_ID).filter(|path| !path.starts_with('/'))
 }
 
+/// The path in the id of a part of a file, which is `SORT:PATH#PART`.
+pub fn edited_path(id: &str) -> Option<&str> {
+    let (_, place) = id.split_once(':').filter(|_| !id.starts_with(PATH_ID))?;
+    Some(place.rsplit_once('#')?.0)
+}
+
 /// How the `secrets` capability begins the id of a secret.
 pub const SECRET_ID: &str = "secret:";
 /// Ends the key under which a secret keeps a value that was rotated.

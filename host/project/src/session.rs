@@ -38,7 +38,8 @@ pub struct Session {
     pub(crate) kinds: BoundKinds,
     pub fleet: Fleet,
     sources: Sources,
-    /// The manifests of the last plan, if another may follow it: for outputs, or for further machines.
+    /// The manifests of the last plan, if another may follow it: for outputs, for further
+    /// machines, or after a prune.
     unfinished: Option<Manifests>,
     /// What the state said of the machines' addresses when they were looked for.
     whereabouts: Vec<StoredWhereabouts>,
@@ -191,8 +192,8 @@ impl Session {
         if is_first && manifests.errors.is_empty() && request.goal == Goal::Manifests {
             self.check_implied_name(&manifests).await?;
         }
-        self.unfinished =
-            (!manifests.late.is_empty() || !self.fleet.is_empty()).then(|| manifests.clone());
+        let goes_on = !manifests.late.is_empty() || !self.fleet.is_empty();
+        self.unfinished = (goes_on || request.prune && request.write).then(|| manifests.clone());
         let (stack, kinds) = (self.stack.clone(), &mut self.kinds);
         let materials = Materials { stack, kinds, manifests, snapshot, cases };
         let mut plan = delonix_engine::plan(materials, request, Mode::Run).await?;

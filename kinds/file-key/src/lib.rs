@@ -142,6 +142,11 @@ fn holds_null(value: &Value) -> bool {
     }
 }
 
+fn has_keys_beyond(found: &Value, ours: &Value) -> bool {
+    let mut entries = found.as_object().into_iter().flatten();
+    entries.any(|(key, it)| ours.get(key).is_none_or(|ours| has_keys_beyond(it, ours)))
+}
+
 impl Kind for FileKey {
     const FACTS: Facts = Facts::primary("FileKey", "filekeys", "storage.delonix.io/v1alpha1")
         .also_accepts(&["delonix.io/v1"])
@@ -197,7 +202,13 @@ impl Kind for FileKey {
         };
         // The host lets a map have keys of others, and this one is all ours.
         let has_more = value.is_object() && value != spec.value;
-        let found = Observed::new(Self { value, ..spec.clone() });
+        let applied = target.applied.as_ref().and_then(|it| it.get("value"));
+        let has_foreign = applied.is_some_and(|ours| has_keys_beyond(&value, ours))
+            && has_keys_beyond(&value, &spec.value);
+        let mut found = Observed::new(Self { value, ..spec.clone() });
+        if has_foreign {
+            found = found.loss("its map holds keys that no manifest gave it, which will be lost");
+        }
         let found = if has_more { found.drift("the whole value is replaced") } else { found };
         spec.file.remark(target, &spec.file.note(&spec.part())?, "value", found).map(Some)
     }

@@ -149,7 +149,11 @@ impl Kind for FileLine {
         {
             return Err(spec.clash(&rival));
         }
-        let found = Observed::new(Self { line: line.into(), ..spec.clone() });
+        let mut found = Observed::new(Self { line: line.into(), ..spec.clone() });
+        let copies = lines.iter().filter(|line| is_ours(target, line)).count();
+        if copies > 1 && target.applied.is_some() && !target.adopted {
+            found = found.loss("someone has added the same line again, and that may be lost too");
+        }
         spec.file.remark(target, &spec.file.note(spec.part())?, "line", found).map(Some)
     }
 

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 
 use delonix_engine::{Goal, Plan, Report, Request, SpecForm, View};
 use delonix_model::{Code, Diagnostic, Errors};
-use delonix_project::SavedPlan;
+use delonix_project::{SavedPlan, Session};
 use delonix_state::Store;
 use serde_json::json;
 
@@ -75,6 +75,7 @@ pub async fn apply(context: &mut Context, args: ApplyArgs) -> Result<Exit, Error
         report.warnings.extend(unplanned.into_iter().map(|it| it.help(help)));
         return Ok(finish(context, &report));
     }
+    let mut may_undo = plan.may_undo_declared();
     let mut report = rollout::apply(plan, &mut session, &request, &args).await;
     let mut has_advanced = due(&report) > 0;
     while !unplanned.is_empty() && has_advanced && report.errors.is_empty() {
@@ -84,12 +85,17 @@ pub async fn apply(context: &mut Context, args: ApplyArgs) -> Result<Exit, Error
                 plan.warnings.retain(|it| it.code != Code::Usage);
                 let earlier = std::mem::replace(&mut unplanned, plan.unplanned());
                 has_advanced = unplanned != earlier;
+                may_undo |= plan.may_undo_declared();
                 show_plan(context, &plan.report());
                 rollout::apply(plan, &mut session, &request, &args).await
             }
             Err(errors) => Report::failure(None, errors),
         };
         report.append(too_late(later));
+    }
+    if may_undo && request.prune && report.errors.is_empty() {
+        let later = mend(context, &mut session, &request, &args).await;
+        later.into_iter().for_each(|later| report.append(too_late(later)));
     }
     match report.errors.is_empty() {
         true => report.errors = unplanned,
@@ -99,6 +105,23 @@ pub async fn apply(context: &mut Context, args: ApplyArgs) -> Result<Exit, Error
         session.vacate().await;
     }
     Ok(finish(context, &report))
+}
+
+/// Makes again what a prune has undone, if anything.
+async fn mend(
+    context: &Context,
+    session: &mut Session,
+    request: &Request,
+    args: &ApplyArgs,
+) -> Option<Report> {
+    let mut plan = match session.plan_again(request).await {
+        Ok(plan) => plan,
+        Err(errors) => return Some(Report::failure(None, errors)),
+    };
+    plan.warnings.retain(|it| it.code != Code::Usage);
+    let report = Some(plan.report()).filter(|it| due(it) > 0 || !it.errors.is_empty())?;
+    show_plan(context, &report);
+    Some(rollout::apply(plan, session, request, args).await)
 }
 
 /// The documents as they would be applied are the result; the plan goes beside them.

@@ -147,7 +147,7 @@ impl Assessment {
             let error = item.error(Code::SecretInId, "would have a sensitive value in its id");
             return self.reject(index, error.help("an id is stored and shown in the clear").into());
         }
-        let rival = self.claimants.insert(kind.scope(Some(&id)), &id, index);
+        let rival = self.claim(&kind, &id, index);
         let claims_it =
             |&rival: &usize| rival != index && self.items[rival].wanted.id.as_ref() == Some(&id);
         if let Some(rival) = rival.filter(claims_it) {

@@ -108,6 +108,8 @@ pub struct Assessment {
     claimants: ById<usize>,
     /// Which lookup has found an id.
     looked_up: ById<usize>,
+    /// By a file's id, a document that edits a part of it.
+    edited: ById<usize>,
     moves: Moves,
     memo: Memo,
     /// Changes have begun.
@@ -173,6 +175,7 @@ impl Assessment {
             holders: ById::default(),
             claimants: ById::default(),
             looked_up: ById::default(),
+            edited: ById::default(),
             moves: Moves::default(),
             memo: Memo::default(),
             is_applying: false,

@@ -1,6 +1,6 @@
 //! One object has one owner: who else has an id, and what follows when two records have the same.
 
-use delonix_model::{ArcStr, Kind, ThinVec};
+use delonix_model::{ArcStr, Effects, Kind, PATH_ID, ThinVec, edited_path};
 use delonix_plan::{Action, Holder, Reason, Verdict, forget};
 
 use super::{Assessment, Item};
@@ -8,6 +8,15 @@ use super::{Assessment, Item};
 impl Assessment {
     pub(super) fn holders_of(&self, kind: &Kind, id: &str) -> &[usize] {
         self.holders.get(kind.scope(Some(id)), id).map_or(&[], ThinVec::as_slice)
+    }
+
+    /// Notes that an item's document asks for an id, and gives the item that did so before.
+    pub(super) fn claim(&mut self, kind: &Kind, id: &ArcStr, index: usize) -> Option<usize> {
+        let scope = kind.scope(Some(id));
+        if let Some(path) = edited_path(id).filter(|_| !kind.has(Effects::REMOTE)) {
+            self.edited.insert(scope, &format!("{PATH_ID}{path}").into(), index);
+        }
+        self.claimants.insert(scope, id, index)
     }
 
     /// The other items whose records have an id, on a server where it may mean the same.
@@ -69,10 +78,14 @@ impl Assessment {
                 let scope = item.kind.as_ref().filter(|_| recorded != Some(id))?.scope(Some(id));
                 self.claimants.get(scope, id).copied().filter(|&other| other != index)
             };
-            // An orphan that the manifests now look up is let go.
+            // An orphan that the manifests now look up, or edit, is let go.
             let reader = || {
                 let scope = item.kind.as_ref().filter(|_| item.declared.is_none())?.scope(Some(id));
-                self.looked_up.get(scope, id).copied()
+                let goes = item.observed.as_ref().is_some_and(|it| it.remarks.stays.is_none());
+                self.looked_up
+                    .get(scope, id)
+                    .or(self.edited.get(scope, id).filter(|_| goes))
+                    .copied()
             };
             match self.other_holders(index, id).find(holds).or_else(finder).or_else(reader) {
                 Some(other) => Some(Holder::Resource(self.items[other].key.clone())),

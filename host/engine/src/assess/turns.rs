@@ -68,7 +68,7 @@ impl Assessment {
             return;
         };
         let after = record.edges.iter().filter_map(|key| self.end_of_edge(key)).collect();
-        record.id.iter().for_each(|id| _ = self.claimants.insert(kind.scope(Some(id)), id, index));
+        record.id.iter().for_each(|id| _ = self.claim(&kind, id, index));
         let item = &mut self.items[index];
         let (fields, claims) = (record.applied.unwrap_or_default(), record.claims);
         let after_kinds = record.after_kinds;

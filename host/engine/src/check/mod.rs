@@ -6,6 +6,7 @@ mod data;
 mod edges;
 mod guards;
 mod ids;
+mod overlap;
 mod renames;
 mod select;
 
