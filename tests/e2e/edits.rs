@@ -278,3 +278,91 @@ fn what_lies_in_a_closed_directory_is_private() {
     project.converge("--adopt");
     assert_eq!(project.mode("out/copy"), 0o600);
 }
+
+#[test]
+fn a_prune_does_not_undo_what_now_stands_for_the_same_text() {
+    let (line, block) = (("FileLine", "line: b"), ("FileBlock", r#"content: "b\nc""#));
+    for (name, text, old, new, left) in [
+        (
+            "f.json",
+            "",
+            ("File", r#"content: '{"a":1}'"#),
+            ("FileKey", "key: a, value: 1"),
+            r#""a":1"#,
+        ),
+        (
+            "f.json",
+            "{}",
+            ("FileKey", "key: s, value: { a: 5 }"),
+            ("FileKey", "key: s.a, value: 5"),
+            "5",
+        ),
+        (
+            "f.ini",
+            "[s]\na = 1\n",
+            ("FileLine", "match: ^a, line: a = 2"),
+            ("FileKey", "key: s.a, value: 2"),
+            "a = 2",
+        ),
+        ("f", "a\n", block, line, "a\nb\n"),
+        ("f", "a\n", line, block, "\nb\nc\n"),
+    ] {
+        let project = Project::new();
+        if !text.is_empty() {
+            project.write(name, text);
+        }
+        for (key, (kind, spec)) in [("old", old), ("new", new)] {
+            project.declare(&[stock(kind, key, &format!("path: {name}, {spec}"))]);
+            project.run("apply --adopt --prune").exits(0);
+            project.run("plan --prune --detailed-exitcode").exits(0);
+        }
+        assert!(project.read(name).contains(left), "{new:?}: {}", project.read(name));
+    }
+}
+
+#[test]
+fn a_pruned_file_stays_in_the_tree_that_has_it_now() {
+    let project = Project::with(&[stock("File", "a", "path: out/a, content: a")]).applied();
+    project.write("src/a", "a");
+    project.declare(&[stock("Tree", "t", "path: out, source: src")]);
+    project.run("apply --adopt").exits(0);
+    project.converge("--prune");
+    assert_eq!(project.read("out/a"), "a");
+}
+
+#[test]
+fn what_someone_has_added_to_an_edit_goes_only_when_it_is_named() {
+    for (kind, spec, later) in [
+        ("FileLine", "line: a", "a\n[other]\na\n"),
+        ("FileKey", "key: s, value: { a: {} }", r#"{"s": {"a": {"theirs": 1}}}"#),
+    ] {
+        let edit = stock(kind, "e", &format!("path: f.json, create: true, {spec}"));
+        let project = Project::with(&[edit]).applied();
+        project.write("f.json", later);
+        project.declare(&[stock("File", "z", "path: z")]);
+        project.run("apply --prune").exits(3).says("DX-4212");
+        assert_eq!(project.read("f.json"), later);
+    }
+}
+
+#[test]
+fn a_new_file_is_closed_whichever_edit_brings_the_secret() {
+    let key = |name: &str, path: &str, value: &str| {
+        let spec = format!("path: {path}, create: true, key: pw, value: '{value}'");
+        stock("FileKey", name, &spec)
+    };
+    let project = Project::with(&[
+        stock("Secret", "db", "generate: { p: { length: 20 } }"),
+        stock("FileLine", "user", "path: out/new.yaml, create: true, line: 'user: a'"),
+        key("new, dependsOn: [FileLine/user]", "out/new.yaml", "${secret.db.p}"),
+        key("old", "out/old.yaml", "${secret.db.p}"),
+    ]);
+    project.write("out/old.yaml", "user: a\n");
+    fs::set_permissions(project.path("out/old.yaml"), fs::Permissions::from_mode(0o644)).unwrap();
+    project
+        .run("apply")
+        .exits(0)
+        .says("out/old.yaml holds a secret")
+        .never_says("out/new.yaml holds");
+    assert_eq!([project.mode("out/new.yaml"), project.mode("out/old.yaml")], [0o600, 0o644]);
+}

@@ -1,13 +1,15 @@
 //! The calls that make or change something. Each is atomic, and durable when it returns.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::os::fd::AsFd;
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use cap_std::fs::Dir;
-use delonix_model::{Fault, FaultClass, UNMISTAKABLE};
+use delonix_linux::path::is_private;
+use delonix_model::{Fault, FaultClass, UNMISTAKABLE, locked};
 use delonix_runtime::wit::files::{Access, Attributes};
 use delonix_runtime::wit::programs::Candidate;
 use rustix::fs::{AtFlags, FileType, OFlags, StatxAttributes, StatxFlags, statx};
@@ -17,6 +19,9 @@ use super::modes::{self, Extended};
 use super::place::{CheckedPath, LastPath, has_other_names, leaf, open_leaf, sync, type_of};
 use super::temporary::WriteClaim;
 use super::{Files, attributes, parents, temporary};
+
+/// The files that an edit has made, until one brings a secret: which edit comes first is chance.
+static MADE_OPEN: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
 impl Files {
     pub(super) fn write(&self, path: &str, contents: &[u8], set: Attributes) -> Result<(), Fault> {
@@ -41,10 +46,22 @@ impl Files {
         if self.digest(path, &LastPath::default())?.as_deref() != expected {
             return Ok(false);
         }
-        let is_private =
-            expected.is_none() && self.run.scrubber.finds(&String::from_utf8_lossy(contents));
-        let set = Attributes { mode: is_private.then_some(0o600), uid: None, gid: None };
-        self.write(path, contents, set).map(|()| true)
+        let (file, text) =
+            (self.place(path, Access::Write)?.path, String::from_utf8_lossy(contents));
+        let (scrubber, mut made) = (&self.run.scrubber, locked(&MADE_OPEN));
+        made.extend(expected.is_none().then(|| file.clone()));
+        let closes = scrubber.finds(&text) && made.remove(&file);
+        self.write(
+            path,
+            contents,
+            Attributes { mode: closes.then_some(0o600), uid: None, gid: None },
+        )?;
+        if scrubber.longest_in(&text) >= UNMISTAKABLE && !is_private(&file, &self.run.project) {
+            tracing::warn!(
+                "{path} holds a secret, and everyone may read it; give it a `mode` with a File"
+            );
+        }
+        Ok(true)
     }
 
     pub(super) fn append(&self, path: &str, contents: &[u8]) -> Result<(), Fault> {
