@@ -28,7 +28,7 @@ pub struct Record {
     /// The name under which its Kind keeps its data, if that is not its own. It outlasts renames.
     #[serde(skip_serializing_if = "is_default")]
     pub data_key: Option<Key>,
-    /// A digest of the entry of a list that its data is for.
+    /// A digest of the entry of a list that its data, or its object on a server, is for.
     #[serde(skip_serializing_if = "is_default")]
     pub entry: Option<u64>,
     /// Its document was renamed, and its Kind has yet to give it the id of the new name.

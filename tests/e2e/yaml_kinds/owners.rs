@@ -81,6 +81,13 @@ fn a_new_entry_of_a_list_does_not_inherit_the_object_of_one_that_left() {
     project.run("apply").exits(3).says("one entry has left the list");
     project.converge("--replace Thing/t-1").changes(&["move t-0 done", "replace t-1 done"]);
     assert_eq!([api.server.count("POST"), api.server.count("DELETE")], [3, 1]);
+
+    declare("bob, dan");
+    project.run("apply").exits(3).says("one entry has left the list");
+    let renamed =
+        document("Thing", "'t-${each.key}', forEach: [bob, cat]", "name: 'x-${each.value}'");
+    project.declare(&[renamed]);
+    project.json("plan").exits(0).changes(&["update t-0", "update t-1"]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use delonix_model::{Fields, Key, Kind, Packed};
+use delonix_model::{Fields, Key, Kind, Packed, field_pointer};
 
 use super::{Assessment, Item};
 
@@ -67,6 +67,22 @@ impl Item {
         is_indexed && self.record.is_some() && self.is_unlike_record(Likeness::Identity)
     }
 
+    /// Whether its entry has given way to one that names another object than the one found.
+    pub(super) fn is_for_another_entry(&self) -> bool {
+        let (Some(declared), Some(record), Some(found)) =
+            (&self.declared, &self.record, &self.observed)
+        else {
+            return false;
+        };
+        let (written, found) = (record.written().open(), found.fields.open());
+        let is_new = |(field, wanted): (&String, &serde_json::Value)| {
+            is_name(&declared.kind, field)
+                && !self.unknown.contains(&field_pointer(field))
+                && [&written, &found].iter().all(|it| it.get(field) != Some(wanted))
+        };
+        record.entry != declared.entry && self.wanted.fields.open().iter().any(is_new)
+    }
+
     fn is_unlike_record(&self, likeness: Likeness) -> bool {
         let differs = |written: Packed| {
             written != self.wanted.fields
@@ -110,7 +126,9 @@ impl Item {
 
 /// Whether one of the fields says which resource it is, marked or not.
 fn has_name(kind: &Kind, fields: &Fields) -> bool {
-    let is_name =
-        |field: &str| field.to_ascii_lowercase().ends_with("name") && kind.requires(field);
-    fields.keys().any(|field| !kind.schema.marks().child(field).hot || is_name(field))
+    fields.keys().any(|field| !kind.schema.marks().child(field).hot || is_name(kind, field))
+}
+
+fn is_name(kind: &Kind, field: &str) -> bool {
+    field.to_ascii_lowercase().ends_with("name") && kind.requires(field)
 }

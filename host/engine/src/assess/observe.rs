@@ -171,7 +171,7 @@ impl Assessment {
             successor: item.successor.as_deref(),
             source_replaced: item.source_replaced,
             is_immutable: item.is_immutable,
-            is_unrelated: item.has_leftover && item.has_shifted(),
+            is_unrelated: item.has_shifted() && (item.has_leftover || item.is_for_another_entry()),
             holder: &|id| self.holder(index, id),
         }
         .decide();

@@ -38,7 +38,10 @@ impl Assessment {
             data_key: item.rare.data_key.clone().or(record.data_key.clone()),
             entry: match declared.is_restored {
                 true => record.entry,
-                false => declared.entry.filter(|_| declared.kind.keeps_data()),
+                false => declared.entry.filter(|_| {
+                    declared.kind.keeps_data()
+                        || declared.kind.goes_by_fields && item.sensitive.is_empty()
+                }),
             },
             deposed_by: None,
             sensitive: item.sensitive.clone(),

@@ -11,7 +11,10 @@ use crate::assess::{Assessment, Item};
 /// Data goes by its name, so it cannot follow its entry to another index.
 pub fn check_shifted_data(assessment: &Assessment, errors: &mut Errors) {
     let entry = |item: &Item| item.declared.as_ref()?.entry;
-    let was = |item: &Item| item.record.as_ref()?.entry.filter(|&it| Some(it) != entry(item));
+    let was = |item: &Item| {
+        let has_data = item.kind.as_ref()?.keeps_data();
+        item.record.as_ref()?.entry.filter(|&it| has_data && Some(it) != entry(item))
+    };
     let mut left = HashMap::<_, Vec<_>>::new();
     for item in assessment.items() {
         was(item).into_iter().for_each(|was| left.entry(was).or_default().push(item));
