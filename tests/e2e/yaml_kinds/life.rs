@@ -188,3 +188,26 @@ fn after_orders_resources_with_no_word_in_the_manifest() {
         project.run("plan").exits(i32::from(fails));
     }
 }
+
+#[test]
+fn a_refused_write_fails_unless_a_step_examines_its_result() {
+    let write = PUT.replace("method: PUT", "method: PUT, result: put");
+    for (next, code) in [
+        ("", 1),
+        ("{ observe: { outputs: { note: '${result.put.body.note}' } } }", 1),
+        ("{ assert: { condition: '${result.put.status} == 409' } }", 0),
+    ] {
+        let api = Api::new();
+        api.answer("PUT", [Reply::with(409, "it is taken")]);
+        let kind = Thing { provision: format!("{write}, {PUT}, {next}"), ..Thing::default() };
+        kind.project(&api, "").run("apply").exits(code);
+    }
+}
+
+#[test]
+fn an_output_that_the_kind_never_gives_is_refused_before_any_change() {
+    let api = Api::new();
+    let project = Thing::default().project(&api, "");
+    project.declare(&[thing("a", ""), thing("b", "note: '${ref.Thing/a.id}'")]);
+    project.run("validate").exits(1).says("Thing/a has no output `id`");
+}

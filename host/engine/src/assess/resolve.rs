@@ -267,7 +267,9 @@ impl Assessment {
         let remembered = remembered.filter(|_| !source.is_outdated());
         let certain = source.lasting().map(|it| &it.outputs).or(remembered.map(|it| &it.outputs));
         let declared = source.kind.as_ref().map(|kind| &kind.facts().extras.outputs);
-        let undeclared = declared.is_some_and(|all| !all.is_empty() && !all.contains_key(name))
+        let lists_all = source.kind.as_ref().is_some_and(|kind| kind.is_interpreted);
+        let undeclared = declared
+            .is_some_and(|all| (lists_all || !all.is_empty()) && !all.contains_key(name))
             && !(source.is_lookup() && output_names(source).any(|it| it == *name));
         let told = self.memo.open(certain.unwrap_or(&source.wanted.outputs));
         let steady = told.get(name).is_none().then(|| source.steady_output(name)).flatten();
