@@ -63,7 +63,7 @@ fn refusal(first: &Entry, second: &Entry, claimed: &str) -> Diagnostic {
     let (one, other, kind) = (first.describe(), second.describe(), &second.facts().kind);
     let help = match first.file.is_none() && first.facts().kind == *kind {
         true => format!(
-            "to replace the stock Kind, add to delonix.yaml\n\
+            "give yours another name; or, to replace the stock Kind, add to delonix.yaml\n\
              grants:\n  {kind}:\n    override: true"
         ),
         false => "keep only one of them, or rebuild one under another name".into(),
