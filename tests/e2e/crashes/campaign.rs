@@ -197,7 +197,11 @@ impl Campaign<'_> {
         let mut lines = Vec::from_iter(things.iter().map(|thing| thing.what.clone()));
         let is_stray = |name: &String| {
             let rest = name.strip_prefix("state.").unwrap_or(name);
-            !["db", "db.lock", "db-wal", "db-shm", "key", ".gitignore"].contains(&rest)
+            // SQLite takes an empty journal for none, and leaves it until its next write.
+            let is_unused =
+                rest == "db-journal" && self.project.read(&format!(".delonix/{name}")).is_empty();
+            !is_unused
+                && !["db", "db.lock", "db-wal", "db-shm", "key", ".gitignore"].contains(&rest)
         };
         if self.project.has(STATE) {
             // Killed before it had tables, it has no rows.
