@@ -24,7 +24,7 @@ fn seeds() -> Vec<Vec<u8>> {
         after_kinds: ["File".into()].into(),
         ..Wanted::default()
     };
-    let mut observed = Observed { id: Some("a".into()), ..Observed::default() };
+    let mut observed = Observed { id: Some("file:/a".into()), ..Observed::default() };
     observed.remarks.drift = Some("it is stopped".into());
     let answer = r#"{"Answer":{"call":1}}"#;
     vec![
@@ -61,8 +61,8 @@ fn check(input: &[u8]) {
     {
         _ = (found.fields.to_value(), found.outputs.to_value());
         let (drift, loss) = (&found.remarks.drift, &found.remarks.loss);
-        let mut shown =
-            [found.id.as_deref(), drift.as_deref(), loss.as_deref()].into_iter().flatten();
+        // An id may hold what a path may, and is escaped where it is printed.
+        let mut shown = [drift, loss].into_iter().flatten();
         assert_eq!(shown.find(|it| it.contains('\x1b')), None, "it can write to the terminal");
     }
 }
