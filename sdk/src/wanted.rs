@@ -17,6 +17,7 @@ pub struct Wanted<S> {
     after_kinds: Vec<Value>,
     before: Vec<Value>,
     claims: Vec<Value>,
+    covers: Vec<Value>,
     spec: PhantomData<S>,
 }
 
@@ -77,6 +78,7 @@ impl<S: Serialize> Wanted<S> {
             after_kinds: Vec::new(),
             before: Vec::new(),
             claims: Vec::new(),
+            covers: Vec::new(),
             spec: PhantomData,
         }
     }
@@ -150,12 +152,25 @@ impl<S: Serialize> Wanted<S> {
         self
     }
 
+    /// Names, by their ids, what it writes or removes besides itself. A stack in which another document
+    /// claims one of them is refused. One that ends in `/` stands for all that begin so.
+    pub fn covers(mut self, ids: impl IntoIterator<Item = String>) -> Self {
+        self.covers.extend(ids.into_iter().map(Value::from));
+        self
+    }
+
     pub(crate) fn into_wire(self) -> Result<reconcile::Wanted> {
-        let lists =
-            [("afterKinds", self.after_kinds), ("before", self.before), ("claims", self.claims)]
-                .into_iter();
-        let extras: Fields =
-            lists.filter(|it| !it.1.is_empty()).map(|it| (it.0.into(), it.1.into())).collect();
+        let lists = [
+            ("afterKinds", self.after_kinds),
+            ("before", self.before),
+            ("claims", self.claims),
+            ("covers", self.covers),
+        ];
+        let extras: Fields = lists
+            .into_iter()
+            .filter(|it| !it.1.is_empty())
+            .map(|it| (it.0.into(), it.1.into()))
+            .collect();
         Ok(reconcile::Wanted {
             fields: json::text(self.fields?),
             id: self.id,

@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use crate::support::scripted::{Reply, Scripted};
-use crate::support::{Project, Run, stock};
+use crate::support::{Project, Run, file, stock};
 
 fn sh(project: &Project, script: &str) -> String {
     Run::of(Command::new("sh").args(["-ec", script]).current_dir(&project.dir)).exits(0).stdout
@@ -61,6 +61,62 @@ fn prune_leaves_a_pipe_and_the_directory_that_holds_it() {
     sh(&project, "cd out/www; mkdir run; mkfifo run/pipe; touch r run/other");
     project.converge("");
     assert_eq!(sh(&project, "cd out/www; echo * run/*"), "a run run/pipe\n");
+}
+
+#[test]
+fn a_tree_does_not_undo_what_another_document_declares() {
+    for (prune, kind, spec, is_refused) in [
+        (true, "Directory", "path: out/www/uploads", true),
+        (true, "File", "path: out/www/uploads/a, content: a", true),
+        (true, "File", "path: out/www2, content: a", false),
+        (false, "File", "path: out/www/sub/conf, content: mine", true),
+        (false, "FileLine", "path: out/www/sub/conf, line: mine", true),
+        (false, "Symlink", "path: out/www/sub/conf, target: a", true),
+        (false, "Tree", "path: out/www/sub, source: src/sub", true),
+        (false, "Tree", "path: out/www/more, source: src/sub", false),
+        (false, "File", "path: out/www/sub/other, content: a", false),
+    ] {
+        let tree = format!("path: out/www, source: src, prune: {prune}");
+        let project = Project::with(&[stock("Tree", "www", &tree), stock(kind, "other", spec)]);
+        project.write("src/sub/conf", "theirs\n");
+        if is_refused {
+            project.write("out/www/uploads/photo", "data");
+            project.run("apply --adopt").exits(1).says("DX-1210").says("would undo");
+            assert_eq!(sh(&project, "find out -type f"), "out/www/uploads/photo\n", "{spec}");
+        } else {
+            project.converge("");
+        }
+    }
+}
+
+#[test]
+fn a_download_does_not_undo_an_edit_of_what_it_has_unpacked() {
+    let project = Project::new();
+    sh(&project, "mkdir served; echo theirs >conf; tar -cf served/a.tar conf");
+    let edit = |name| [stock("FileLine", "e", &format!("path: {name}, line: a, create: true"))];
+    let _server = download(&project, "a.tar", "path: out/tool, unpack: true");
+    project.write("more.yaml", edit("out/tool/own").concat());
+    project.converge("");
+    project.write("more.yaml", edit("out/tool/conf").concat());
+    project.run("plan").exits(1).says("Download/it would undo FileLine/e");
+}
+
+#[test]
+fn a_download_is_a_path_of_the_machine_whichever_server_it_comes_from() {
+    let project = Project::with(&[file("old", "out/tool", "mine")]);
+    project.write("served/tool", "theirs");
+    project.converge("");
+    let _server = download(&project, "tool", "path: out/tool");
+    project.write("more.yaml", file("old", "out/tool", "mine"));
+    project.run("plan").exits(1).says("DX-1210");
+
+    fs::remove_file(project.path("more.yaml")).unwrap();
+    project.converge("--prune --adopt");
+    assert_eq!(project.read("out/tool"), "theirs");
+
+    let mirror = download(&project, "tool", "path: out/tool");
+    project.run("plan --detailed-exitcode").exits(0);
+    assert_eq!(mirror.count("GET"), 0);
 }
 
 /// Serves the project's `served/`, and declares a Download of one file there.

@@ -138,6 +138,8 @@ fn bind_at(
         && !named.is_empty()
         && (!component.definitions().is_empty() || !component.imports(Http::INTERFACE));
     endpoints.retain(|name, _| is_remote && (!is_exact || named.contains(name)));
+    // What only fetches has its resources on the machine, where they may meet those of other Kinds.
+    let is_served = is_remote && schema.json()["x-delonix-fetches"] != true;
     let uses_name = |definition: &String| {
         definition
             .split("${")
@@ -153,7 +155,9 @@ fn bind_at(
         is_away: false,
         credential_secrets: endpoints.values().flat_map(|it| it.secrets.clone()).collect(),
         awaits: endpoints.values().flat_map(|it| it.awaits.clone()).collect(),
-        endpoints: endpoints.into_iter().map(|(name, it)| (name, it.address)).collect(),
+        endpoints: (endpoints.into_iter().filter(|_| is_served))
+            .map(|(name, it)| (name, it.address))
+            .collect(),
         chosen_endpoint: chosen,
         lists: component.lists(),
         admits: component.is_policy().then(|| grant.admits.clone()),
@@ -161,8 +165,8 @@ fn bind_at(
         module: component.module().cloned(),
         operations: component.operations().into(),
         is_interpreted: !component.definitions().is_empty(),
-        is_fallible: is_remote && http.endpoints.stand_in.is_none(),
-        goes_by_fields: is_remote && !component.definitions().iter().any(uses_name),
+        is_fallible: is_served && http.endpoints.stand_in.is_none(),
+        goes_by_fields: is_served && !component.definitions().iter().any(uses_name),
     };
     let bound = BoundCapabilities {
         kind,

@@ -40,6 +40,8 @@ pub struct Wanted {
     /// What it guards, and so comes before.
     pub before: ThinVec<Dependency>,
     pub claims: ThinVec<Range>,
+    /// The ids of what it writes or removes besides itself. One that ends in `/` is a prefix.
+    pub covers: ThinVec<ArcStr>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

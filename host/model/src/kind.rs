@@ -36,7 +36,7 @@ pub struct KindInfo {
     pub machine: String,
     /// It runs on one of the project's `machines`, where nothing lies inside the project.
     pub is_away: bool,
-    /// The URL of each of its endpoints, by its name for that.
+    /// The URL of each endpoint that its resources are on, by its name for that.
     pub endpoints: BTreeMap<String, String>,
     /// The names of the secrets that those take credentials from.
     pub credential_secrets: BTreeSet<String>,

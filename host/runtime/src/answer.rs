@@ -62,6 +62,7 @@ pub fn wanted(wanted: reconcile::Wanted, spec: &str) -> Result<Wanted, Fault> {
         after_kinds: extra(extras, "afterKinds", "is not a list of names")?,
         before: before.into_iter().map(Dependency::OneOf).collect(),
         claims: claims(extras)?,
+        covers: extra(extras, "covers", "is not a list of ids")?,
     })
 }
 

@@ -6,11 +6,11 @@ mod unpack;
 use delonix_sdk::files::{Access, Attributes, EntryType, Permissions};
 use delonix_sdk::prelude::*;
 use delonix_shared_machine::{Kept, Note, is_false, order};
-use delonix_shared_tree::{Destination, scan};
+use delonix_shared_tree::{Destination, Listing, ids, scan};
 
 /// A file from one of the project's endpoints, or all that an archive holds. A plan sends no request.
 #[derive(Clone, Serialize, Deserialize, JsonSchema, Spec)]
-#[schemars(extend("x-delonix-reads-outputs" = [], "examples" = [
+#[schemars(extend("x-delonix-fetches" = true, "x-delonix-reads-outputs" = [], "examples" = [
     { "endpoint": "releases", "from": "v1/tool", "path": "out/tool", "mode": "0755",
       "sha256": "2d27fbdf4e8ca207afbfa388ca9172fbcc6c70e534af2476b3b704f87debadcf" },
     { "endpoint": "releases", "from": "v1/linux/tool", "path": "out/tool", "mode": "0750",
@@ -41,7 +41,7 @@ struct Download {
 }
 
 /// The archive whose entries are in place.
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 struct Unpacked {
     sha256: String,
     strip: Option<u8>,
@@ -50,6 +50,18 @@ struct Unpacked {
 impl Download {
     fn note(&self, about: &str) -> Result<Note> {
         Ok(Note::of(&format!("{about} {}", files::resolve(&self.path, Access::Write)?.name)))
+    }
+
+    fn archive(&self) -> Unpacked {
+        Unpacked { sha256: self.sha256.clone(), strip: self.strip }
+    }
+
+    /// What the archive holds. No plan fetches, so that is known only once it is unpacked.
+    fn known_entries(&self) -> Result<Listing> {
+        match self.unpack && self.note("unpacked")?.read()? == Some(self.archive()) {
+            true => Destination::new(&self.path, Attributes::KEEP)?.placed(),
+            false => Ok(Listing::new()),
+        }
     }
 
     fn find_file(target: &Target<Self>) -> Result<Option<Observed<Self>>> {
@@ -116,7 +128,7 @@ impl Download {
         fetch::fetch(&spec.endpoint, &spec.from, &spec.sha256, fetched)?;
         unpack::unpack(fetched, staged, spec.strip.unwrap_or(0).into())?;
         destination.fill(change, staged, &scan(staged)?, &[])?;
-        spec.note("unpacked")?.write(&Unpacked { sha256: spec.sha256.clone(), strip: spec.strip })
+        spec.note("unpacked")?.write(&spec.archive())
     }
 }
 
@@ -150,7 +162,7 @@ impl Kind for Download {
         (spec.path, spec.permissions) = (location.name.clone(), permissions);
         spec.sha256 = spec.sha256.trim_start_matches("sha256:").to_ascii_lowercase();
         let wanted = order::at(
-            Wanted::new(&spec).id(location.id()),
+            Wanted::new(&spec).id(location.id()).covers(ids(&location, &spec.known_entries()?)),
             &location,
             spec.permissions.accounts(&document),
         );

@@ -3,7 +3,7 @@
 use delonix_sdk::files::{Access, Attributes, EntryType, Permissions};
 use delonix_sdk::prelude::*;
 use delonix_shared_machine::{is_false, order};
-use delonix_shared_tree::{Destination, Listing, scan};
+use delonix_shared_tree::{Destination, Listing, ids, scan};
 
 const MOST_NAMED: usize = 20;
 
@@ -26,7 +26,7 @@ struct Tree {
     #[spec(hot)]
     #[schemars(length(min = 1), extend("x-delonix-source" = true))]
     source: String,
-    /// Remove all else that is there, except sockets, pipes and devices.
+    /// Remove all else that is there, except sockets, pipes and devices. No other document may then be inside.
     #[spec(hot)]
     #[serde(default, skip_serializing_if = "is_false")]
     prune: bool,
@@ -101,7 +101,11 @@ impl Kind for Tree {
         (tree.path, tree.source) = (location.name.clone(), source.name);
         let wanted =
             Wanted::new(&tree).id(location.id()).after([maker]).after(writers).after_every("File");
-        Ok(order::at(wanted, &location, permissions.accounts(&document))
+        let covered = match tree.prune {
+            true => vec![format!("{}/", location.id())],
+            false => ids(&location, &tree.entries),
+        };
+        Ok(order::at(wanted.covers(covered), &location, permissions.accounts(&document))
             .output("path", location.absolute))
     }
 

@@ -11,8 +11,8 @@ impl Item {
     /// A lookup claims nothing, and needs only the resource of this stack that it may be about.
     pub(super) fn want_nothing(&mut self) {
         let maker = self.wanted.id.as_deref().map(|id| Dependency::Claimant(id.into()));
-        (self.wanted.after, self.wanted.before, self.wanted.claims) =
-            (maker.into_iter().collect(), Default::default(), Default::default());
+        self.wanted.after = maker.into_iter().collect();
+        (self.wanted.before, self.wanted.claims, self.wanted.covers) = Default::default();
     }
 }
 

@@ -41,6 +41,12 @@ pub fn scan(root: &str) -> Result<Listing> {
     walk(root, |path, entry| describe(path, entry, 0o755))
 }
 
+/// The ids of the files and links of a copy at `root`. Its directories may hold others' too.
+pub fn ids(root: &files::Location, listing: &Listing) -> Vec<String> {
+    let files = listing.iter().filter(|(_, it)| !it.is_empty() && !is_directory(it));
+    files.map(|(name, _)| format!("{}/{name}", root.id())).collect()
+}
+
 fn walk(root: &str, label: fn(&str, &Entry) -> Result<String>) -> Result<Listing> {
     let (mut listing, mut pending) = (Listing::new(), vec![String::new()]);
     while let Some(folder) = pending.pop() {
