@@ -48,6 +48,12 @@ pub fn private_directory() -> String {
     host::private_directory()
 }
 
+/// A folder in [`private_directory`], for what the Kind keeps about relative paths. It is this
+/// project's alone: it follows a move, and a copy gets a new one.
+pub fn project_data() -> String {
+    host::project_data()
+}
+
 /// A user's number, by its name or its number in digits.
 pub fn user_id(name: &str) -> Result<u32> {
     host::user_id(name).map_err(Error)

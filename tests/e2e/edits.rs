@@ -2,8 +2,9 @@
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::process::Command;
 
-use crate::support::{Project, stock};
+use crate::support::{Project, Run, stock};
 
 /// Applies the edits to `text`, expects `edited`, and then that `destroy` gives `text` back.
 #[track_caller]
@@ -248,6 +249,37 @@ fn a_moved_project_puts_back_what_it_adopted() {
     project.dir = moved;
     project.run("destroy --yes").exits(0);
     assert_eq!([project.read("out/f"), project.read("out/l")], ["theirs", "a 1\n"]);
+}
+
+#[test]
+fn projects_of_one_stack_name_each_put_back_their_own() {
+    let mut project = Project::new();
+    let dirs = ["one", "two"].map(|name| (name, project.root.join(name)));
+    for ((name, dir), source) in dirs.iter().zip(["src/own", "src/other"]) {
+        project.dir.clone_from(dir);
+        project.write("out/f", name);
+        project.write("out/l", format!("a {name}\n"));
+        project.write("out/t/other", "not from the source");
+        project.write(source, "new");
+        project.declare(&[
+            stock("File", "f", "path: out/f, content: ours"),
+            stock("FileLine", "l", "path: out/l, match: ^a, line: a 2"),
+            stock("Tree", "t", "path: out/t, source: src"),
+        ]);
+        project.converge("--adopt");
+    }
+    // A restore from a backup keeps the path, but not the inode.
+    let restore = "cp -a one backup; rm -r one; mv backup one";
+    Run::of(Command::new("sh").args(["-ec", restore]).current_dir(&project.root)).exits(0);
+    for (name, dir) in &dirs {
+        project.dir.clone_from(dir);
+        project.run("plan --detailed-exitcode").exits(0);
+        project.run("destroy --yes").exits(0);
+        assert_eq!(
+            ["out/f", "out/l", "out/t/other"].map(|path| project.read(path)),
+            [name, &*format!("a {name}\n"), "not from the source"]
+        );
+    }
 }
 
 #[test]

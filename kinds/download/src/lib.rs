@@ -49,7 +49,7 @@ struct Unpacked {
 
 impl Download {
     fn note(&self, about: &str) -> Result<Note> {
-        Ok(Note::of(&format!("{about} {}", files::resolve(&self.path, Access::Write)?.name)))
+        Ok(Note::on(&files::resolve(&self.path, Access::Write)?, about))
     }
 
     fn archive(&self) -> Unpacked {

@@ -62,7 +62,7 @@ impl EditedFile {
 
     /// Where an edit keeps what it has replaced.
     pub fn note(&self, part: &str) -> Result<Note> {
-        Ok(Note::of(&format!("{}#{part}", files::resolve(&self.path, Access::Read)?.name)))
+        Ok(Note::on(&files::resolve(&self.path, Access::Read)?, &format!("#{part}")))
     }
 
     /// It exists if the file was there, empty, before the first edit.

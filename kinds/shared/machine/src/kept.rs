@@ -1,4 +1,4 @@
-use delonix_sdk::files::{Access, Attributes, Entry, EntryType, Location};
+use delonix_sdk::files::{Access, Attributes, Entry, EntryType};
 use delonix_sdk::prelude::*;
 
 use crate::{Note, starts_afresh};
@@ -24,9 +24,8 @@ struct Original {
 
 impl Kept {
     pub fn of(path: &str) -> Result<Self> {
-        // The name outlasts a move of the project.
-        let Location { name, absolute: path } = files::resolve(path, Access::Read)?;
-        Ok(Self { note: Note::of(&name), copy: Note::of(&format!("copy of {name}")), path })
+        let at = files::resolve(path, Access::Read)?;
+        Ok(Self { note: Note::on(&at, "original"), copy: Note::on(&at, "copy"), path: at.absolute })
     }
 
     /// For `actual`: says what a removal would do.

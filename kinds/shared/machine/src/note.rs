@@ -1,5 +1,5 @@
 use delonix_sdk::Diff;
-use delonix_sdk::files::Attributes;
+use delonix_sdk::files::{Attributes, Location};
 use delonix_sdk::prelude::*;
 use serde::de::DeserializeOwned;
 
@@ -12,7 +12,18 @@ impl Note {
     pub const PRIVATE: Attributes = Attributes { mode: Some(0o600), ..Attributes::KEEP };
 
     pub fn of(subject: &str) -> Self {
-        Self { path: format!("{}/{}", files::private_directory(), crate::short_digest(subject)) }
+        Self::within(&files::private_directory(), subject)
+    }
+
+    /// One of the notes on a path. A relative name outlasts a move of the project, but is another file in each project.
+    pub fn on(Location { name, .. }: &Location, label: &str) -> Self {
+        let folder =
+            if name.starts_with('/') { files::private_directory } else { files::project_data };
+        Self::within(&folder(), &format!("{label}\0{name}"))
+    }
+
+    fn within(folder: &str, subject: &str) -> Self {
+        Self { path: format!("{folder}/{}", crate::short_digest(subject)) }
     }
 
     pub fn exists(&self) -> Result<bool> {

@@ -75,10 +75,10 @@ pub struct Destination {
 impl Destination {
     /// Only the owner and the group of `owner` count.
     pub fn new(root: &str, owner: Attributes) -> Result<Self> {
-        let files::Location { name, absolute: root } = files::resolve(root, Access::Write)?;
+        let root = files::resolve(root, Access::Write)?;
         Ok(Self {
-            note: Note::of(&format!("tree {name}")),
-            root,
+            note: Note::on(&root, "tree"),
+            root: root.absolute,
             owner: Attributes { mode: None, ..owner },
         })
     }

@@ -1,5 +1,6 @@
 //! The host calls, each on its way through the gate.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use delonix_linux::path::is_private;
@@ -22,6 +23,15 @@ impl Calls<'_, Files> {
             _ => Arc::default(),
         }
     }
+
+    fn folder(
+        &mut self,
+        call: &'static str,
+        of: fn(&Files) -> PathBuf,
+    ) -> wasmtime::Result<String> {
+        let reply = self.call(read(call, ""), |files| Ok(of(files).to_string_lossy().into_owned()));
+        reply?.map_err(|error| stop(delonix_runtime::fault(error)))
+    }
 }
 
 impl Host for Calls<'_, Files> {
@@ -35,10 +45,11 @@ impl Host for Calls<'_, Files> {
     }
 
     fn private_directory(&mut self) -> wasmtime::Result<String> {
-        let reply = self.call(read("files.private-directory", ""), |files| {
-            Ok(files.private_directory().to_string_lossy().into_owned())
-        });
-        reply?.map_err(|error| stop(delonix_runtime::fault(error)))
+        self.folder("files.private-directory", Files::private_directory)
+    }
+
+    fn project_data(&mut self) -> wasmtime::Result<String> {
+        self.folder("files.project-data", Files::project_data)
     }
 
     fn user_id(&mut self, name: String) -> Reply<u32> {

@@ -9,6 +9,7 @@ mod modes;
 mod parents;
 mod place;
 pub(crate) mod policy;
+mod project_data;
 mod read;
 mod remove;
 mod temporary;
@@ -64,6 +65,7 @@ pub struct Files {
     run: Arc<RunContext>,
     /// Worked out at the first use, since it takes a look at the disk.
     policy: OnceLock<PathPolicy>,
+    project_data: OnceLock<PathBuf>,
     /// Only under `watch`.
     watch: Option<KindWatch>,
 }
@@ -107,7 +109,7 @@ impl Files {
         let watch = run.settings.get::<PathWatch>();
         let watch =
             watch.map(|all| KindWatch { all: PathWatch::clone(&all), kind: grantee.kind.clone() });
-        Self { grantee, grant, run, policy: OnceLock::new(), watch }
+        Self { grantee, grant, run, policy: OnceLock::new(), project_data: OnceLock::new(), watch }
     }
 
     /// What is read here can change with no event for its path.
