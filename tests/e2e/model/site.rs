@@ -117,12 +117,13 @@ pub fn raw_state(project: &Project) -> String {
 pub fn kept(project: &Project) -> BTreeMap<String, Kept> {
     let note = |subject: String| {
         let name = hex::encode(&Sha256::digest(subject)[..10]);
-        fs::read_to_string(project.root.join("data/default/File").join(name)).ok()
+        let mut folders = fs::read_dir(project.root.join("data/default/File/projects")).ok()?;
+        folders.find_map(|it| fs::read_to_string(it.unwrap().path().join(&name)).ok())
     };
     let of = |path: &str| {
-        let Some(original) = note(path.into()) else { return Kept::default() };
+        let Some(original) = note(format!("original\0{path}")) else { return Kept::default() };
         let mode = serde_json::from_str::<Value>(&original).unwrap()["mode"].as_u64();
-        Kept { text: note(format!("copy of {path}")), mode: mode.map(|it| it as u32) }
+        Kept { text: note(format!("copy\0{path}")), mode: mode.map(|it| it as u32) }
     };
     let sight = Sight::of(project);
     sight
