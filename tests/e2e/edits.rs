@@ -2,9 +2,8 @@
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::process::Command;
 
-use crate::support::{Project, Run, stock};
+use crate::support::{Project, stock};
 
 /// Applies the edits to `text`, expects `edited`, and then that `destroy` gives `text` back.
 #[track_caller]
@@ -269,8 +268,7 @@ fn projects_of_one_stack_name_each_put_back_their_own() {
         project.converge("--adopt");
     }
     // A restore from a backup keeps the path, but not the inode.
-    let restore = "cp -a one backup; rm -r one; mv backup one";
-    Run::of(Command::new("sh").args(["-ec", restore]).current_dir(&project.root)).exits(0);
+    project.sh(&format!("cd {:?}; cp -a one backup; rm -r one; mv backup one", project.root));
     for (name, dir) in &dirs {
         project.dir.clone_from(dir);
         project.run("plan --detailed-exitcode").exits(0);

@@ -229,5 +229,8 @@ fn starting_or_adding_a_kind_compiles_no_stock_kind() {
     for command in ["init", "kind new note --lang yaml", "kind add ../banner.wasm"] {
         project.run(command).exits(0);
     }
-    assert_eq!(project.tree("../cache").iter().filter(|it| it.ends_with(".code")).count(), 1);
+    assert_eq!(
+        project.tree("../cache/compiled").iter().filter(|it| !it.ends_with(".facts")).count(),
+        1
+    );
 }

@@ -1,26 +1,19 @@
 //! Tree and Download.
 
 use std::fs;
-use std::process::Command;
 
 use crate::support::scripted::{Reply, Scripted};
-use crate::support::{Project, Run, file, stock};
-
-fn sh(project: &Project, script: &str) -> String {
-    Run::of(Command::new("sh").args(["-ec", script]).current_dir(&project.dir)).exits(0).stdout
-}
+use crate::support::{Project, file, stock};
 
 #[test]
 fn a_tree_follows_its_source_and_leaves_or_puts_back_what_is_others() {
     let project = Project::with(&[stock("Tree", "www", "path: out/www, source: src")]);
-    sh(
-        &project,
-        "mkdir -p src/a out/www; echo 1 >src/a/b; echo 2 >src/run; chmod 755 src/run; ln -s run src/link; echo theirs | tee out/www/run out/www/other",
+    project.sh("mkdir -p src/a out/www; echo 1 >src/a/b; echo 2 >src/run; chmod 755 src/run; ln -s run src/link; echo theirs | tee out/www/run out/www/other",
     );
     project.converge("--adopt");
     assert_eq!((project.read("out/www/link"), project.mode("out/www/run")), ("2\n".into(), 0o755));
 
-    sh(&project, "rm -r src/a; echo file >src/a; echo drift >out/www/run");
+    project.sh("rm -r src/a; echo file >src/a; echo drift >out/www/run");
     project.converge("");
     assert_eq!(
         (project.tree("out/www").join(" "), project.read("out/www/run")),
@@ -46,21 +39,21 @@ fn a_tree_follows_its_source_and_leaves_or_puts_back_what_is_others() {
 #[test]
 fn a_link_that_others_have_retargeted_outlasts_its_tree() {
     let project = Project::with(&[stock("Tree", "www", "path: out/www, source: src")]);
-    sh(&project, "mkdir src; ln -s 'a x' src/edited; ln -s 'a x' src/same");
+    project.sh("mkdir src; ln -s 'a x' src/edited; ln -s 'a x' src/same");
     project.converge("");
-    sh(&project, "ln -sfn 'b x' out/www/edited");
+    project.sh("ln -sfn 'b x' out/www/edited");
     project.run("destroy --yes").exits(0).says("was edited");
-    assert_eq!(sh(&project, "ls out/www"), "edited\n");
+    assert_eq!(project.sh("ls out/www"), "edited\n");
 }
 
 #[test]
 fn prune_leaves_a_pipe_and_the_directory_that_holds_it() {
     let project = Project::with(&[stock("Tree", "www", "path: out/www, source: src, prune: true")]);
-    sh(&project, "mkdir src; touch src/a");
+    project.sh("mkdir src; touch src/a");
     project.converge("");
-    sh(&project, "cd out/www; mkdir run; mkfifo run/pipe; touch r run/other");
+    project.sh("cd out/www; mkdir run; mkfifo run/pipe; touch r run/other");
     project.converge("");
-    assert_eq!(sh(&project, "cd out/www; echo * run/*"), "a run run/pipe\n");
+    assert_eq!(project.sh("cd out/www; echo * run/*"), "a run run/pipe\n");
 }
 
 #[test]
@@ -82,7 +75,7 @@ fn a_tree_does_not_undo_what_another_document_declares() {
         if is_refused {
             project.write("out/www/uploads/photo", "data");
             project.run("apply --adopt").exits(1).says("DX-1210").says("would undo");
-            assert_eq!(sh(&project, "find out -type f"), "out/www/uploads/photo\n", "{spec}");
+            assert_eq!(project.sh("find out -type f"), "out/www/uploads/photo\n", "{spec}");
         } else {
             project.converge("");
         }
@@ -92,7 +85,7 @@ fn a_tree_does_not_undo_what_another_document_declares() {
 #[test]
 fn a_download_does_not_undo_an_edit_of_what_it_has_unpacked() {
     let project = Project::new();
-    sh(&project, "mkdir served; echo theirs >conf; tar -cf served/a.tar conf");
+    project.sh("mkdir served; echo theirs >conf; tar -cf served/a.tar conf");
     let edit = |name| [stock("FileLine", "e", &format!("path: {name}, line: a, create: true"))];
     let _server = download(&project, "a.tar", "path: out/tool, unpack: true");
     project.write("more.yaml", edit("out/tool/own").concat());
@@ -126,7 +119,7 @@ fn download(project: &Project, name: &str, spec: &str) -> Scripted {
         Reply::with(200, fs::read(folder.join(&request.target[1..])).unwrap())
     });
     project.configure(format!("endpoints: {{ files: {{ url: '{}' }} }}\ngrants: {{ Download: {{ http: [files], files: {{ write: [./out] }} }} }}", server.url));
-    let sha256 = &sh(project, &format!("sha256sum served/{name}"))[..64];
+    let sha256 = &project.sh(&format!("sha256sum served/{name}"))[..64];
     project.declare(&[stock(
         "Download",
         "it",
@@ -138,9 +131,7 @@ fn download(project: &Project, name: &str, spec: &str) -> Scripted {
 #[test]
 fn a_download_is_checked_unpacked_and_mended_and_no_plan_fetches() {
     let project = Project::new();
-    sh(
-        &project,
-        "mkdir -p served v1/bin; echo tool >v1/bin/tool; chmod 755 v1/bin/tool; ln -s bin/tool v1/link; tar -cf served/a.tar v1; tar -czf served/a.tgz v1; python3 -m zipfile -c served/a.zip v1",
+    project.sh("mkdir -p served v1/bin; echo tool >v1/bin/tool; chmod 755 v1/bin/tool; ln -s bin/tool v1/link; tar -cf served/a.tar v1; tar -czf served/a.tgz v1; python3 -m zipfile -c served/a.zip v1",
     );
     for name in ["a.tar", "a.tgz", "a.zip"] {
         let server = download(&project, name, "path: out/tool, unpack: true, strip: 1");
@@ -168,7 +159,7 @@ fn every_frame_of_a_zstd_archive_is_unpacked() {
     // A frame's header, and that of its only block: 1024 bytes as they are.
     const HEADERS: &[u8] = &[0x28, 0xb5, 0x2f, 0xfd, 0, 0x38, 0x01, 0x20, 0];
     let project = Project::new();
-    sh(&project, "mkdir served; echo 1 >a; echo 2 >b; tar -cf a.tar a b");
+    project.sh("mkdir served; echo 1 >a; echo 2 >b; tar -cf a.tar a b");
     let tar = fs::read(project.path("a.tar")).unwrap();
     for before in [&SKIPPABLE[..0], SKIPPABLE] {
         let frames = tar.chunks(1024).flat_map(|part| [before, HEADERS, part].concat());
@@ -190,7 +181,7 @@ fn no_entry_of_an_archive_leaves_its_target() {
         "ln -s . l; tar -cf ../served/a l l/f",
     ] {
         let project = Project::new();
-        sh(&project, &format!("mkdir served in; cd in; touch f; {archive}"));
+        project.sh(&format!("mkdir served in; cd in; touch f; {archive}"));
         let _server = download(&project, "a", "path: out/target, unpack: true");
         project.run("apply").exits(1).says("leads out of");
         assert!(!project.has("out"), "{archive}");

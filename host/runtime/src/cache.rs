@@ -27,6 +27,11 @@ impl CompileCache {
         Some(Self { directory, host: format!("{:016x}", hasher.finish()) })
     }
 
+    /// Whether there is an entry, which may yet be damaged.
+    pub fn has(&self, digest: &str, part: &str) -> bool {
+        self.directory.exists(self.name(digest, part))
+    }
+
     /// Exactly what `put` was given, or nothing.
     pub fn get(&self, digest: &str, part: &str) -> Option<Vec<u8>> {
         let name = self.name(digest, part);

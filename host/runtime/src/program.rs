@@ -1,7 +1,7 @@
 //! A component's bytes, which are compiled only if they are to run.
 //!
 //! The baseline compiler is many times quicker than the optimising one, and its code is slower. So
-//! it serves the first calls of a first run, which in a CI job may be all that there are. It is
+//! it serves until a run is long enough to be worth the wait, which in a CI job may be never. It is
 //! given only the built-in components: a stranger's code never meets a second compiler's bugs.
 
 use std::borrow::Cow;

@@ -14,6 +14,10 @@ use crate::limits::RuntimeLimits;
 use crate::ticker::{Ticker, Ticking};
 use crate::{compiler, inspect, wasi_calls, wit};
 
+/// The parts of the cache that hold each compiler's code.
+const BASELINE: &str = "baseline";
+const OPTIMISED: &str = "code";
+
 /// Compiles and runs Kinds. Clones share everything.
 #[derive(Clone)]
 pub struct Runtime(Arc<Shared>);
@@ -80,45 +84,47 @@ impl Runtime {
         if Engine::same(engine, &self.0.engine) { 1 } else { 4 }
     }
 
-    /// Code that is quick to make, unless an earlier run has used this component.
+    /// Code that is quick to make, unless an earlier run has left better.
     pub(crate) fn baseline(&self, digest: &str, bytes: &[u8]) -> Option<InstancePre<CallState>> {
-        let engine = self.0.baseline_engine.as_ref()?;
-        if let Some(cache) = self.cache() {
-            if cache.get(digest, "used").is_some() {
-                return None;
-            }
-            cache.put(digest, "used", &[]);
-        }
-        let compiled = compiler::compile(engine, digest, bytes, self.0.limits.compile);
-        let code = compiled.and_then(|compiled| self.link(&compiled));
+        let is_needed = !self.cache().is_some_and(|cache| cache.has(digest, OPTIMISED));
+        let engine = self.0.baseline_engine.as_ref().filter(|_| is_needed)?;
+        let code = self.code(engine, BASELINE, digest, bytes);
         code.inspect_err(|fault| tracing::info!("no baseline code: {}", fault.message)).ok()
     }
 
-    /// Code that runs fast, from the cache if it is there.
+    /// Code that runs fast.
     pub(crate) fn optimised(
         &self,
         digest: &str,
         bytes: &[u8],
     ) -> Result<InstancePre<CallState>, Fault> {
-        if let Some(cached) = self.cached_code(digest) {
+        self.code(&self.0.engine, OPTIMISED, digest, bytes)
+    }
+
+    /// From the cache if it is there.
+    #[expect(unsafe_code, reason = "wasmtime cannot check native code")]
+    fn code(
+        &self,
+        engine: &Engine,
+        part: &str,
+        digest: &str,
+        bytes: &[u8],
+    ) -> Result<InstancePre<CallState>, Fault> {
+        if let Some(native) = self.cache().and_then(|cache| cache.get(digest, part))
+            // SAFETY: these bytes came from `serialize`. Only this user can write to the cache,
+            // and the checksum shows them unchanged.
+            && let Ok(cached) = unsafe { component::Component::deserialize(engine, native) }
+        {
             return self.link(&cached);
         }
-        let compiled = compiler::compile(&self.0.engine, digest, bytes, self.0.limits.compile)?;
+        let compiled = compiler::compile(engine, digest, bytes, self.0.limits.compile)?;
         let code = self.link(&compiled)?;
         if let Some(cache) = self.cache()
             && let Ok(native) = compiled.serialize()
         {
-            cache.put(digest, "code", &native);
+            cache.put(digest, part, &native);
         }
         Ok(code)
-    }
-
-    #[expect(unsafe_code, reason = "wasmtime cannot check native code")]
-    fn cached_code(&self, digest: &str) -> Option<component::Component> {
-        let native = self.cache()?.get(digest, "code")?;
-        // SAFETY: these bytes came from `serialize`. Only this user can write to the cache, and
-        // the checksum shows them unchanged.
-        unsafe { component::Component::deserialize(&self.0.engine, native) }.ok()
     }
 
     fn link(&self, compiled: &component::Component) -> Result<InstancePre<CallState>, Fault> {

@@ -101,19 +101,25 @@ fn a_damaged_or_lost_key_is_refused_and_made_anew_only_if_nothing_was_sealed_wit
 }
 
 #[test]
-fn a_stock_kind_is_optimised_by_its_second_run_or_a_long_one() {
-    for (count, runs) in [(1, 2), (100, 1)] {
-        let files = (0..count).map(|n| file(&format!("f{n}"), &n.to_string(), "1"));
-        let project = Project::with(&Vec::from_iter(files));
-        let cache = project.root.join("cache");
-        let project = project.with_variable("DELONIX_CACHE", cache.to_str().unwrap());
-        for run in 1..=runs {
-            project.run("apply").exits(0);
-            let has_code = project.tree("../cache/compiled").iter().any(|it| it.ends_with(".code"));
-            assert_eq!(has_code, run == runs, "{count} files, run {run}");
-        }
-        project.run("plan --detailed-exitcode").exits(0);
-    }
+fn only_a_long_run_waits_for_a_stock_kind_to_be_optimised() {
+    let project = Project::new().with_variable("DELONIX_CACHE", "../cache");
+    let code = || {
+        let names = project.tree("../cache/compiled").into_iter();
+        let parts = names.map(|it| it.rsplit('.').next().unwrap().to_owned());
+        Vec::from_iter(parts.filter(|it| it != "facts"))
+    };
+    let files = Vec::from_iter((0..100).map(|n| file(&format!("f{n}"), &n.to_string(), "1")));
+    project.converge_to(&files[..1]);
+    let written = project.sh("stat -c %y ../cache/compiled/*");
+    project.converge_to(&files[..2]);
+    assert_eq!(code(), ["baseline"]);
+    assert_eq!(project.sh("stat -c %y ../cache/compiled/*"), written);
+
+    project.converge_to(&files);
+    assert_eq!(code(), ["baseline", "code"]);
+    project.sh("rm ../cache/compiled/*.baseline");
+    project.converge("");
+    assert_eq!(code(), ["code"]);
 }
 
 #[test]
@@ -131,7 +137,6 @@ fn a_compile_cache_that_is_half_written_or_damaged_is_mended() {
 
     // The kernel kills a process that writes past this size.
     fs::remove_dir_all(&cache).unwrap();
-    project.run("plan").exits(0);
     Run::of(&mut wrapped(&project, &["prlimit", "--fsize=50000", "--core=0"], "plan"));
     assert!(entries().iter().any(|(bytes, _)| bytes.len() == 50_000));
     project.converge("");

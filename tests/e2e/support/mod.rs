@@ -189,6 +189,11 @@ impl Project {
         Run::of(&mut self.command(arguments))
     }
 
+    /// Runs a script in its folder, and gives what that prints.
+    pub fn sh(&self, script: &str) -> String {
+        Run::of(Command::new("sh").args(["-ec", script]).current_dir(&self.dir)).exits(0).stdout
+    }
+
     pub fn json(&self, arguments: &str) -> Run {
         self.run(&format!("{arguments} -o json"))
     }

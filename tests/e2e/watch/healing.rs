@@ -210,11 +210,6 @@ fn a_copy_that_takes_the_projects_name_is_kept_from_then_on() {
     let project = Project::with(&[document("File", "a", "path: out/a, content: ours")]);
     let mut watching = project.watch("--resync 1h");
     watching.expect("changed File/a");
-    let swap =
-        "cp -a project new; sed -i s/ours/next/ new/site.yaml; mv project old; mv new project";
-    crate::support::Run::of(
-        std::process::Command::new("sh").args(["-ec", swap]).current_dir(&project.root),
-    )
-    .exits(0);
+    project.sh("cd ..; cp -a project new; sed -i s/ours/next/ new/site.yaml; mv project old; mv new project");
     watching.until("the new text", |_| (project.read("out/a") == "next").then_some(()));
 }
