@@ -165,6 +165,7 @@ fn bind_at(
         module: component.module().cloned(),
         operations: component.operations().into(),
         is_interpreted: !component.definitions().is_empty(),
+        is_served,
         is_fallible: is_served && http.endpoints.stand_in.is_none(),
         goes_by_fields: is_served && !component.definitions().iter().any(uses_name),
     };

@@ -55,6 +55,8 @@ pub struct KindInfo {
     pub lists: bool,
     /// It is written in YAML.
     pub is_interpreted: bool,
+    /// Its resources are on servers. One that only fetches from them has its own on a machine.
+    pub is_served: bool,
     /// It asks real servers, which may lag or give a stray answer. A script in `kind test` does not.
     pub is_fallible: bool,
     /// Two of its documents with the same fields describe the same resource, whatever their names.

@@ -45,6 +45,7 @@ pub fn place(placement: Placement) -> Result<Kind, Fault> {
         awaits: [&here.awaits[..], &machine.makers].concat(),
         // Its resources are on the machine, whichever servers it fetches from.
         endpoints: Default::default(),
+        is_served: false,
         is_fallible: false,
         goes_by_fields: false,
         ..KindInfo::clone(&here)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use delonix_model::{ArcStr, Code, Diagnostic, Effects, Kind, Observed, Record, now};
+use delonix_model::{ArcStr, Code, Diagnostic, Kind, Observed, Record, now};
 use delonix_plan::{Action, Holder, Rules};
 
 use super::item::Item;
@@ -55,7 +55,7 @@ impl Overlay {
         left?;
         self.0.items[index].observed = Some(answer);
         let mut record = self.settled_record(index);
-        record.unseen_since = (is_new && kind.has(Effects::REMOTE)).then(now);
+        record.unseen_since = (is_new && kind.is_served).then(now);
         self.remember(index, Some(record));
         Ok(())
     }

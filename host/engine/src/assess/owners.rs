@@ -1,6 +1,6 @@
 //! One object has one owner: who else has an id, and what follows when two records have the same.
 
-use delonix_model::{ArcStr, Effects, Kind, PATH_ID, ThinVec, edited_path};
+use delonix_model::{ArcStr, Kind, PATH_ID, ThinVec, edited_path};
 use delonix_plan::{Action, Holder, Reason, Verdict, forget};
 
 use super::{Assessment, Item};
@@ -13,7 +13,7 @@ impl Assessment {
     /// Notes that an item's document asks for an id, and gives the item that did so before.
     pub(super) fn claim(&mut self, kind: &Kind, id: &ArcStr, index: usize) -> Option<usize> {
         let scope = kind.scope(Some(id));
-        if let Some(path) = edited_path(id).filter(|_| !kind.has(Effects::REMOTE)) {
+        if let Some(path) = edited_path(id).filter(|_| !kind.is_served) {
             self.edited.insert(scope, &format!("{PATH_ID}{path}").into(), index);
         }
         self.claimants.insert(scope, id, index)

@@ -1,6 +1,6 @@
 //! The record that is stored of a resource, before its change and after it.
 
-use delonix_model::{ArcStr, Effects, Intent, Kind, Record, ThinVec, now, take_out};
+use delonix_model::{ArcStr, Intent, Kind, Record, ThinVec, now, take_out};
 use delonix_plan::Action;
 
 use super::Assessment;
@@ -9,9 +9,7 @@ use super::item::Stage;
 /// The record of a resource that is now known to be ours, though its change has not finished.
 pub fn identified(kind: &Kind, mut record: Record, id: Option<ArcStr>) -> Record {
     let (intent, unseen_since) = match record.intent.take() {
-        Some(Intent::Create(fields)) => {
-            (Some(Intent::Change(fields)), kind.has(Effects::REMOTE).then(now))
-        }
+        Some(Intent::Create(fields)) => (Some(Intent::Change(fields)), kind.is_served.then(now)),
         other => (other, record.unseen_since),
     };
     Record { intent, unseen_since, ..with_id(kind, record, id) }

@@ -62,7 +62,7 @@ pub(crate) async fn check(
         renames::check_renamed_data(&assessment, &mut renamed, &mut warnings).await;
         in_need = edges::check_needs(&assessment, &mut errors);
         edges::check_old_names(&assessment, &mut errors);
-        errors.extend(overlap::check_covered(&assessment));
+        overlap::check_covered(&assessment, &mut errors);
         edges::check_cycles(&assessment, &mut errors);
         errors.extend(
             (0..assessment.items().len()).filter_map(|it| assessment.cannot_be_made_first(it)),

@@ -11,8 +11,8 @@ use crate::link::ById;
 
 /// Refuses a resource that would write or remove what another document declares. The error is that
 /// of the one that covers, so where each fails alone it is the one that stops.
-pub fn check_covered(assessment: &Assessment) -> Errors {
-    let (mut covered, mut errors) = (ById::default(), Errors::new());
+pub fn check_covered(assessment: &Assessment, errors: &mut Errors) {
+    let mut covered = ById::default();
     let mut clash = |index: usize, other: &Item, id: &str| {
         let problem = format!("would undo {}: both decide on {}", other.key, clip(id));
         let error = assessment[index].error(Code::DuplicateId, problem);
@@ -40,7 +40,6 @@ pub fn check_covered(assessment: &Assessment) -> Errors {
             clash(coverer, item, &id);
         }
     }
-    errors
 }
 
 impl Plan {
@@ -56,5 +55,5 @@ impl Plan {
 fn path(item: &Item) -> Option<&Path> {
     let id = item.wanted.id.as_ref().or(item.record.as_ref().and_then(|it| it.id.as_ref()))?;
     let path = id.strip_prefix(PATH_ID).or_else(|| edited_path(id));
-    path.filter(|_| item.kind.as_ref().is_none_or(|kind| kind.endpoints.is_empty())).map(Path::new)
+    path.filter(|_| item.kind.as_ref().is_none_or(|kind| !kind.is_served)).map(Path::new)
 }

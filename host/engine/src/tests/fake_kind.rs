@@ -201,6 +201,7 @@ impl FakeKinds {
             module: None,
             operations: Vec::new(),
             is_interpreted: false,
+            is_served: false,
             is_fallible: false,
             goes_by_fields: false,
         };
