@@ -8,8 +8,7 @@ use crate::support::{Project, file, stock};
 #[test]
 fn a_tree_follows_its_source_and_leaves_or_puts_back_what_is_others() {
     let project = Project::with(&[stock("Tree", "www", "path: out/www, source: src")]);
-    project.sh("mkdir -p src/a out/www; echo 1 >src/a/b; echo 2 >src/run; chmod 755 src/run; ln -s run src/link; echo theirs | tee out/www/run out/www/other",
-    );
+    project.sh("mkdir -p src/a out/www; echo 1 >src/a/b; echo 2 >src/run; chmod 755 src/run; ln -s run src/link; echo theirs | tee out/www/run out/www/other");
     project.converge("--adopt");
     assert_eq!((project.read("out/www/link"), project.mode("out/www/run")), ("2\n".into(), 0o755));
 
@@ -44,6 +43,19 @@ fn a_link_that_others_have_retargeted_outlasts_its_tree() {
     project.sh("ln -sfn 'b x' out/www/edited");
     project.run("destroy --yes").exits(0).says("was edited");
     assert_eq!(project.sh("ls out/www"), "edited\n");
+}
+
+#[test]
+fn an_edited_file_outlasts_its_place_in_the_source_unless_the_tree_prunes() {
+    for (prune, left) in [(false, "d/edited\nnew\n"), (true, "new\n")] {
+        let spec = format!("path: out/www, source: src, prune: {prune}");
+        let project = Project::with(&[stock("Tree", "www", &spec)]);
+        project.sh("mkdir -p src/d; echo ours | tee src/d/edited src/d/same");
+        project.converge("");
+        project.sh("echo theirs >out/www/d/edited; rm -r src/d; touch src/new");
+        project.converge("");
+        assert_eq!(project.sh("find out/www -type f -printf '%P\\n' | sort"), left);
+    }
 }
 
 #[test]
@@ -131,8 +143,7 @@ fn download(project: &Project, name: &str, spec: &str) -> Scripted {
 #[test]
 fn a_download_is_checked_unpacked_and_mended_and_no_plan_fetches() {
     let project = Project::new();
-    project.sh("mkdir -p served v1/bin; echo tool >v1/bin/tool; chmod 755 v1/bin/tool; ln -s bin/tool v1/link; tar -cf served/a.tar v1; tar -czf served/a.tgz v1; python3 -m zipfile -c served/a.zip v1",
-    );
+    project.sh("mkdir -p served v1/bin; echo tool >v1/bin/tool; chmod 755 v1/bin/tool; ln -s bin/tool v1/link; tar -cf served/a.tar v1; tar -czf served/a.tgz v1; python3 -m zipfile -c served/a.zip v1");
     for name in ["a.tar", "a.tgz", "a.zip"] {
         let server = download(&project, name, "path: out/tool, unpack: true, strip: 1");
         project.run("plan").exits(0);
@@ -151,6 +162,20 @@ fn a_download_is_checked_unpacked_and_mended_and_no_plan_fetches() {
     project.write("served/a.tgz", "tampered");
     project.run("apply").exits(1).says("nothing was written");
     assert!(!project.has("out/file"));
+}
+
+#[test]
+fn an_upgrade_leaves_an_edited_file_that_the_new_archive_lacks() {
+    let project = Project::new();
+    project.sh("mkdir served; touch conf old new; tar -cf served/1 conf old; tar -cf served/2 new");
+    let _server = download(&project, "1", "path: out/app, unpack: true");
+    project.converge("");
+    project.write("out/app/conf", "theirs");
+    let _server = download(&project, "2", "path: out/app, unpack: true");
+    project.converge("").says("conf was edited");
+    assert_eq!(project.tree("out/app"), ["conf", "new"]);
+    project.run("destroy --yes").exits(0);
+    assert_eq!(project.read("out/app/conf"), "theirs");
 }
 
 #[test]

@@ -127,7 +127,7 @@ impl Download {
         let destination = Destination::new(&spec.path, spec.permissions.attributes()?)?;
         fetch::fetch(&spec.endpoint, &spec.from, &spec.sha256, fetched)?;
         unpack::unpack(fetched, staged, spec.strip.unwrap_or(0).into())?;
-        destination.fill(change, staged, &scan(staged)?, &[])?;
+        destination.fill(change, staged, &scan(staged)?, false)?;
         spec.note("unpacked")?.write(&spec.archive())
     }
 }

@@ -52,10 +52,6 @@ impl Tree {
         let nobody = Attributes { uid: Some(u32::MAX), ..Attributes::KEEP };
         Destination::new(&self.path, self.permissions().attributes().unwrap_or(nobody))
     }
-
-    fn unwanted(&self, destination: &Destination) -> Result<Vec<String>> {
-        if self.prune { destination.strangers(&self.entries) } else { Ok(Vec::new()) }
-    }
 }
 
 impl Kind for Tree {
@@ -118,7 +114,7 @@ impl Kind for Tree {
         ours.retain(|_, description| !description.is_empty());
         ours.extend(tree.entries.clone());
         let mut found = Observed::new(Self { entries: destination.look(&ours)?, ..tree.clone() });
-        let unwanted = tree.unwanted(&destination)?;
+        let unwanted = if tree.prune { destination.strangers(&tree.entries)? } else { Vec::new() };
         if !unwanted.is_empty() {
             let named = unwanted[..unwanted.len().min(MOST_NAMED)].join(", ");
             let more = unwanted.len().checked_sub(MOST_NAMED).filter(|&it| it > 0);
@@ -136,7 +132,7 @@ impl Kind for Tree {
             return Err(Error::invalid(format!("{} does not exist", tree.source)).field("source"));
         }
         let destination = Destination::new(&tree.path, tree.permissions().attributes()?)?;
-        destination.fill(change, &tree.source, &tree.entries, &tree.unwanted(&destination)?)?;
+        destination.fill(change, &tree.source, &tree.entries, tree.prune)?;
         Ok(Observed::new(Self { entries: destination.look(&tree.entries)?, ..tree.clone() }))
     }
 

@@ -149,14 +149,15 @@ impl Destination {
         Ok(found.keys().filter(is_stranger).cloned().collect())
     }
 
-    /// Makes it hold `listing`, from `source`, and none of `unwanted`. What it replaces of others' is kept.
+    /// Makes it hold `listing`, from `source`, and with `prune` nothing else. What it replaces of others' is kept.
     pub fn fill<S>(
         &self,
         change: &Change<S>,
         source: &str,
         listing: &Listing,
-        unwanted: &[String],
+        prune: bool,
     ) -> Result<()> {
+        let unwanted = if prune { self.strangers(listing)? } else { Vec::new() };
         let mut placed = if starts_afresh(change) { Listing::new() } else { self.placed()? };
         let mut all = placed.clone();
         all.extend(listing.clone());
@@ -180,8 +181,10 @@ impl Destination {
             &self.root,
             if change.target.adopted { Attributes::KEEP } else { own },
         )?;
-        let dropped = found.keys().filter(|name| !listing.contains_key(*name));
-        let mut leaving = Vec::from_iter(dropped.chain(unwanted));
+        let dropped = found.iter().filter(|(name, there)| {
+            !listing.contains_key(*name) && (prune || !self.spares(&placed, name, there))
+        });
+        let mut leaving = Vec::from_iter(dropped.map(|(name, _)| name).chain(&unwanted));
         leaving.sort();
         leaving.into_iter().rev().try_for_each(|name| self.take_away(name))?;
         for (name, description) in listing.iter().filter(|(name, it)| found.get(*name) != Some(it))
@@ -194,6 +197,16 @@ impl Destination {
             placed.extend(Kept::of(&self.path(&name))?.exists()?.then_some((name, String::new())));
         }
         self.note.write(&placed)
+    }
+
+    /// Whether a file that is to go stays, since others have edited it. If so, it warns.
+    fn spares(&self, placed: &Listing, name: &str, there: &str) -> bool {
+        let is_edited = !is_directory(there)
+            && placed.get(name).map(|it| contents(it)) != Some(contents(there));
+        if is_edited {
+            context::warn(format!("{} was edited, so it is left in place", self.path(name)));
+        }
+        is_edited
     }
 
     /// A directory goes only if it is empty.
@@ -223,16 +236,13 @@ impl Destination {
         }
     }
 
-    /// Takes away what we put there, and puts back what that replaced. A file that others have edited stays.
+    /// Takes away what we put there, and puts back what that replaced.
     pub fn clear(&self, adopted: bool) -> Result<()> {
         let placed = self.placed()?;
         let (found, mut edited) = (self.look(&placed)?, Vec::new());
         for (name, there) in found.iter().rev() {
             let kept = Kept::of(&self.path(name))?;
-            if !is_directory(there)
-                && placed.get(name).map(|it| contents(it)) != Some(contents(there))
-            {
-                context::warn(format!("{} was edited, so it is left in place", self.path(name)));
+            if self.spares(&placed, name, there) {
                 edited.push(name);
             } else if !kept.exists()? || kept.has_copy()? || kept.is_link()? {
                 self.take_away(name)?;
